@@ -1,0 +1,1 @@
+"""A fast emulator for AMD GCN GPU kernels."""
