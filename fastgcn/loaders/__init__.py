@@ -1,0 +1,4 @@
+"""Bytes or text to machine code plus launch metadata.
+
+`read(source, arch=None, options=(), **setup)` gives a `Container`; `model` describes what it holds.
+"""
