@@ -1,0 +1,1 @@
+"""Targets, encodings, opcode tables, the decoder and the disassembler."""
