@@ -1,0 +1,20 @@
+"""Atomics in LDS and in global memory: a histogram of unevenly spread bytes."""
+
+import numpy as np
+
+from kernels.workload import EXACT, Launch, Outputs, Workload, round_up
+
+PIXELS_PER_ITEM = 8
+
+
+def make_launch(n: int, rng: np.random.Generator) -> Launch:
+    pixels = rng.normal(128, 40, (n, 4)).clip(0, 255).astype(np.uint8)
+    arguments = {"bins": np.zeros(256, np.uint32), "pixels": pixels, "n": np.uint32(n)}
+    return Launch(arguments, (round_up(n // PIXELS_PER_ITEM, 256),), (256,))
+
+
+def reference(pixels: np.ndarray, **_: object) -> Outputs:
+    return {"bins": np.bincount(pixels.ravel(), minlength=256)}
+
+
+WORKLOAD = Workload("histogram", make_launch, reference, EXACT, test_size=7000, benchmark_size=1 << 21)

@@ -1,0 +1,92 @@
+"""What a workload consists of, and how its outputs are judged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+F32_ROUNDING = 2.0**-24  # the largest relative error of one rounded operation
+F64_ROUNDING = 2.0**-53
+
+Outputs = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Local:
+    """The argument for a `__local` pointer, on any runtime."""
+
+    nbytes: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Arguments by name, in the kernel's order, and sizes in work-items."""
+
+    arguments: dict[str, Any]
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...]
+
+    def copy(self) -> "Launch":
+        arguments = {
+            name: value.copy() if isinstance(value, np.ndarray) else value
+            for name, value in self.arguments.items()
+        }
+        return replace(self, arguments=arguments)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An element is right if it is within `absolute + relative * |expected|`."""
+
+    reason: str
+    absolute: float = 0.0
+    relative: float = 0.0
+
+
+EXACT = Tolerance("integer results")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    make_launch: Callable[[int, np.random.Generator], Launch]
+    reference: Callable[..., Outputs]  # takes the arguments by name, before the launch
+    tolerance: Tolerance
+    test_size: int
+    benchmark_size: int
+
+    @property
+    def source(self) -> Path:
+        return Path(__file__).parent / self.name / f"{self.name}.cl"
+
+    def code_object(self, target: str) -> Path:
+        return self.source.with_name(f"{target}.hsaco")
+
+    def launch(self, size: int) -> Launch:
+        """Fresh arguments, with the same contents on every call."""
+        return self.make_launch(size, np.random.default_rng(0))
+
+    def expected(self, launch: Launch) -> Outputs:
+        return self.reference(**launch.arguments)
+
+    def check(self, finished: Launch, expected: Outputs) -> None:
+        """Raise AssertionError, with the first differences, if an output is wrong."""
+        for name, values in expected.items():
+            actual, label = finished.arguments[name], f"{self.name}: argument {name}"
+            if np.issubdtype(actual.dtype, np.integer):
+                np.testing.assert_array_equal(actual, values, err_msg=label)
+            else:
+                np.testing.assert_allclose(
+                    actual,
+                    values,
+                    rtol=self.tolerance.relative,
+                    atol=self.tolerance.absolute,
+                    equal_nan=False,
+                    err_msg=label,
+                )
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
