@@ -1,0 +1,124 @@
+"""Builds one block, folding constants, sharing equal values and keeping registers in SSA form."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+from fastgcn.ir import ops
+from fastgcn.ir.float_rules import FloatRules
+from fastgcn.ir.nodes import Block, Node, Origin
+from fastgcn.ir.ops import CONST, Kind, Op
+from fastgcn.ir.passes import order_writes
+from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES
+from fastgcn.machine.registers import VECTOR
+from fastgcn.machine.sites import address_of
+
+_CURRENT: ContextVar[Builder] = ContextVar("builder")
+current = _CURRENT.get
+
+_RESULT_WIDTHS = {"": 0, "1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64, "parts": 0, "partsu": 0}
+
+
+class Builder:
+    """Inside `with Builder(site):`, symbolic values record their operations here."""
+
+    def __init__(self, site: int) -> None:
+        self.site = site
+        self.address = address_of(site)
+        self.float_rules = {32: FloatRules(), 64: FloatRules()}
+        self.nodes: list[Node] = []
+        self._origins: list[Origin] = []
+        self._known: dict[tuple[Any, ...], Node] = {}
+        self._read: dict[int, Node] = {}
+        self._written: dict[int, Node] = {}
+
+    def __enter__(self) -> Builder:
+        self._token = _CURRENT.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _CURRENT.reset(self._token)
+
+    def begin(self, origin: Origin) -> None:
+        """What follows belongs to this instruction."""
+        self._origins.append(origin)
+        self.address = origin.address
+
+    def _append(self, op: Op, width: int, varying: bool, args: tuple[Node, ...], imm: Any) -> Node:
+        node = Node(op, width, varying, args, imm, self.address)
+        self.nodes.append(node)
+        return node
+
+    def const(self, width: int, bits: int) -> Node:
+        bits &= (1 << width) - 1
+        node = self._known.get((width, bits))
+        if node is None:
+            node = self._known[width, bits] = self._append(CONST, width, False, (), bits)
+        return node
+
+    def apply(self, op: Op, *args: Node, imm: Any = None) -> Node:
+        """A pure operation."""
+        key = (op, args, imm)
+        node = self._known.get(key)
+        if node is None:
+            node = self._known[key] = self._simplified(op, args, imm)
+        return node
+
+    def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
+        width = args[op.generic].width if op.result == "T" else _RESULT_WIDTHS[op.result]
+        varying, constant = False, True
+        for arg in args:
+            varying |= arg.varying
+            constant &= arg.op is CONST
+        if constant and op in FOLDS:
+            return self.const(width, FOLDS[op](args[0].width, *[arg.imm for arg in args]))
+        if not constant and op in COMMUTATIVE and args[0].op is CONST:
+            return self.apply(op, args[1], args[0])
+        if op in RULES and (simpler := RULES[op](self, *args)):
+            return simpler
+        if op.kind is not Kind.LANEWISE and op.kind is not Kind.FLOAT:
+            varying = not op.result.endswith("u")
+        return self._append(op, width, varying, args, imm)
+
+    def perform(self, op: Op, *args: Node, imm: Any = None) -> Node:
+        """An operation that keeps its place among the others of its kind."""
+        for arg, operand in zip(args, op.operands, strict=False):
+            assert not (arg.varying and operand.endswith("u")), f"{op} needs a uniform operand"
+        if op in ops.INDEXED:
+            self._flush()
+        varying = op.kind is Kind.ACCESS or op.result in ("32", "parts")
+        return self._append(op, _RESULT_WIDTHS[op.result], varying, args, imm)
+
+    def parts(self, node: Node, count: int) -> list[Node]:
+        return [self._append(ops.PART, 32, node.varying, (node,), index) for index in range(count)]
+
+    def get(self, register: int) -> Node:
+        return self._written.get(register) or self._initial(register)
+
+    def _initial(self, register: int) -> Node:
+        node = self._read.get(register)
+        if node is None:
+            node = self._read[register] = self._append(ops.GET, 32, register >= VECTOR, (), register)
+        return node
+
+    def put(self, register: int, value: Node) -> None:
+        assert value.width == 32
+        assert register >= VECTOR or not value.varying, "a scalar register needs a uniform value"
+        self._written[register] = value
+
+    def _flush(self) -> None:
+        """Store the registers written so far."""
+        changed = {reg: value for reg, value in self._written.items() if value is not self._read.get(reg)}
+        for register, value in changed.items():
+            if value.op is ops.GET and value.imm in changed:
+                changed[register] = self._append(ops.COPY, 32, value.varying, (value,), None)
+        for register, value in changed.items():
+            self._append(ops.PUT, 0, register >= VECTOR, (value,), register)
+        self._read.clear()
+        self._written.clear()
+
+    def finish(self, next_site: Node, successors: tuple[int, ...] | None) -> Block:
+        self._flush()
+        self.perform(ops.LEAVE, next_site)
+        return Block(self.site, order_writes(self.nodes), self._origins, successors)

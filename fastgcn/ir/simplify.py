@@ -1,0 +1,230 @@
+"""Rewrites applied while a block is built. None of them changes any lane's bits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.ops import CONST, Op
+
+if TYPE_CHECKING:
+    from fastgcn.ir.builder import Builder
+
+Rule = Callable[..., Node | None]
+RULES: dict[Op, Rule] = {}
+COMMUTATIVE = frozenset({ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.CARRY})
+_BITWISE = (ops.AND, ops.OR, ops.XOR)
+_SEARCH_DEPTH = 4
+
+
+def signed(bits: int, width: int) -> int:
+    return bits - (bits >> (width - 1) << width)
+
+
+# Each takes the operands' width, then their bits. The builder truncates the result.
+FOLDS: dict[Op, Callable[..., int]] = {
+    ops.ADD: lambda width, a, b: a + b,
+    ops.SUB: lambda width, a, b: a - b,
+    ops.MUL: lambda width, a, b: a * b,
+    ops.AND: lambda width, a, b: a & b,
+    ops.OR: lambda width, a, b: a | b,
+    ops.XOR: lambda width, a, b: a ^ b,
+    ops.SHL: lambda width, a, b: a << b % width,
+    ops.LSHR: lambda width, a, b: a >> b % width,
+    ops.ASHR: lambda width, a, b: signed(a, width) >> b % width,
+    ops.EQ: lambda width, a, b: a == b,
+    ops.NE: lambda width, a, b: a != b,
+    ops.ULT: lambda width, a, b: a < b,
+    ops.ULE: lambda width, a, b: a <= b,
+    ops.SLT: lambda width, a, b: signed(a, width) < signed(b, width),
+    ops.SLE: lambda width, a, b: signed(a, width) <= signed(b, width),
+    ops.UMIN: lambda width, a, b: min(a, b),
+    ops.UMAX: lambda width, a, b: max(a, b),
+    ops.FROM_BIT: lambda width, a: a,
+    ops.PACK: lambda width, low, high: high << 32 | low,
+    ops.LOW: lambda width, a: a,
+    ops.HIGH: lambda width, a: a >> 32,
+    ops.ZERO_EXTEND: lambda width, a: a,
+    ops.SIGN_EXTEND: lambda width, a: signed(a, 32),
+    ops.FNEG: lambda width, a: a ^ 1 << (width - 1),
+    ops.FABS: lambda width, a: a & ~(1 << (width - 1)),
+}
+
+
+def rule(*operations: Op) -> Callable[[Rule], Rule]:
+    def register(rewrite: Rule) -> Rule:
+        RULES.update(dict.fromkeys(operations, rewrite))
+        return rewrite
+
+    return register
+
+
+def is_const(node: Node, bits: int) -> bool:
+    return node.op is CONST and node.imm == bits & ((1 << node.width) - 1)
+
+
+def implies(mask: Node, condition: Node, depth: int = _SEARCH_DEPTH) -> bool:
+    if mask is condition:
+        return True
+    return mask.op is ops.AND and depth > 0 and any(implies(arg, condition, depth - 1) for arg in mask.args)
+
+
+def under(mask: Node, node: Node) -> Node:
+    """A simpler value that equals `node` in the lanes of `mask`."""
+    while node.op is ops.SELECT and implies(mask, node.args[0]):
+        node = node.args[1]
+    if node.width == 1 and node.op is ops.AND:
+        for kept, dropped in (node.args, node.args[::-1]):
+            if implies(mask, dropped):
+                return kept
+    return node
+
+
+def any_nan(build: Builder, node: Node, depth: int = _SEARCH_DEPTH) -> Node:
+    """`node` for a user that treats all NaNs alike, which saves making them canonical first."""
+    if node.op is ops.CANONICAL:
+        return node.args[0]
+    if depth and node.op in (ops.FNEG, ops.FABS):
+        return build.apply(node.op, any_nan(build, node.args[0], depth - 1))
+    return node
+
+
+@rule(ops.ADD)
+def _add(build: Builder, a: Node, b: Node) -> Node | None:
+    if b.op is CONST:
+        if b.imm == 0:
+            return a
+        if a.op is ops.ADD and a.args[1].op is CONST:
+            return build.apply(ops.ADD, a.args[0], build.const(a.width, a.args[1].imm + b.imm))
+    return None
+
+
+@rule(ops.SUB, ops.XOR)
+def _difference(build: Builder, a: Node, b: Node) -> Node | None:
+    if a is b:
+        return build.const(a.width, 0)
+    return a if is_const(b, 0) else None
+
+
+@rule(ops.MUL)
+def _mul(build: Builder, a: Node, b: Node) -> Node | None:
+    if is_const(b, 0):
+        return b
+    return a if is_const(b, 1) else None
+
+
+@rule(ops.AND)
+def _and(build: Builder, a: Node, b: Node) -> Node | None:
+    if is_const(b, 0):
+        return b
+    if a is b or is_const(b, -1) or (a.width == 1 and implies(a, b)):
+        return a
+    return b if a.width == 1 and implies(b, a) else None
+
+
+@rule(ops.OR)
+def _or(build: Builder, a: Node, b: Node) -> Node | None:
+    if is_const(b, -1):
+        return b
+    return a if a is b or is_const(b, 0) else None
+
+
+@rule(ops.CARRY)
+def _carry(build: Builder, a: Node, b: Node) -> Node | None:
+    return build.const(1, 0) if is_const(b, 0) else None
+
+
+@rule(ops.LSHR, ops.ASHR)
+def _shift(build: Builder, a: Node, count: Node) -> Node | None:
+    return a if is_const(a, 0) or (count.op is CONST and count.imm % a.width == 0) else None
+
+
+@rule(ops.SHL)
+def _shl(build: Builder, a: Node, count: Node) -> Node | None:
+    if a.width == 64 and a.varying and count.op is CONST and 0 < count.imm < 32:
+        # Addresses are scaled this way, and halves are what registers and memory operations want.
+        low, high = build.apply(ops.LOW, a), build.apply(ops.HIGH, a)
+        rest = build.const(32, 32 - count.imm)
+        if a.op is ops.SIGN_EXTEND:
+            high = build.apply(ops.ASHR, low, rest)
+        else:
+            high = build.apply(ops.OR, build.apply(ops.SHL, high, count), build.apply(ops.LSHR, low, rest))
+        return build.apply(ops.PACK, build.apply(ops.SHL, low, count), high)
+    return _shift(build, a, count)
+
+
+@rule(ops.NE)
+def _ne(build: Builder, a: Node, b: Node) -> Node | None:
+    return a.args[0] if a.op is ops.FROM_BIT and is_const(b, 0) else None
+
+
+@rule(ops.SELECT)
+def _select(build: Builder, condition: Node, a: Node, b: Node) -> Node | None:
+    if condition.op is CONST:
+        return a if condition.imm else b
+    if a is b:
+        return a
+    if b.op is ops.SELECT and b.args[0] is condition:
+        return build.apply(ops.SELECT, condition, a, b.args[2])
+    return None
+
+
+@rule(ops.PACK)
+def _pack(build: Builder, low: Node, high: Node) -> Node | None:
+    if low.op is ops.LOW and high.op is ops.HIGH and low.args[0] is high.args[0]:
+        return low.args[0]
+    if is_const(high, 0):
+        return build.apply(ops.ZERO_EXTEND, low)
+    if high.op is ops.ASHR and high.args[0] is low and is_const(high.args[1], 31):
+        return build.apply(ops.SIGN_EXTEND, low)
+    return None
+
+
+@rule(ops.LOW)
+def _low(build: Builder, a: Node) -> Node | None:
+    return a.args[0] if a.op in (ops.PACK, ops.ZERO_EXTEND, ops.SIGN_EXTEND) else None
+
+
+@rule(ops.HIGH)
+def _high(build: Builder, a: Node) -> Node | None:
+    if a.op is ops.PACK:
+        return a.args[1]
+    if a.op is ops.SIGN_EXTEND:
+        return build.apply(ops.ASHR, a.args[0], build.const(32, 31))
+    return build.const(32, 0) if a.op is ops.ZERO_EXTEND else None
+
+
+def _mask_terms(mask: Node, depth: int = _SEARCH_DEPTH) -> list[Node] | None:
+    """What a mask is made of by bitwise operations, or None if that takes too many of them."""
+    if mask.op not in _BITWISE:
+        return [mask]
+    if not depth:
+        return None
+    left, right = (_mask_terms(arg, depth - 1) for arg in mask.args)
+    return left + right if left and right else None
+
+
+@rule(ops.LANES)
+def _lanes(build: Builder, mask: Node) -> Node | None:
+    if mask.op is ops.BALLOT:
+        return mask.args[0]
+    if is_const(mask, 0) or is_const(mask, -1):
+        return build.const(1, mask.imm)
+    if any(term.op is ops.BALLOT for term in _mask_terms(mask) or ()):
+        # Staying in lanes lets a comparison and its users share one loop.
+        return build.apply(mask.op, *(build.apply(ops.LANES, arg) for arg in mask.args))
+    return None
+
+
+@rule(ops.BALLOT)
+def _ballot(build: Builder, bit: Node) -> Node | None:
+    if not bit.varying:
+        return build.apply(ops.SELECT, bit, build.const(64, -1), build.const(64, 0))
+    return bit.args[0] if bit.op is ops.LANES else None
+
+
+@rule(ops.READ_LANE, ops.PERMUTE)
+def _lane_read(build: Builder, value: Node, lane: Node) -> Node | None:
+    return None if value.varying else value

@@ -1,0 +1,58 @@
+"""Symbolic access to registers by their `machine.registers` numbers, and the end of a block."""
+
+from collections.abc import Sequence
+
+from fastgcn.ir import ops
+from fastgcn.ir.builder import current
+from fastgcn.ir.effects import require
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.values import U32, U64, Bit, Value, halves, pack, select
+from fastgcn.machine.registers import VECTOR
+
+
+def get(register: int) -> U32:
+    return U32.of(current().get(register))
+
+
+def put(register: int, value: Value, mask: Bit | None = None) -> None:
+    """Write a dword, in all lanes or in those of `mask`."""
+    current().put(register, (value if mask is None else select(mask, U32(value), get(register))).node)
+
+
+def get_pair(register: int) -> U64:
+    return pack(get(register), get(register + 1))
+
+
+def put_pair(register: int, value: Value, mask: Bit | None = None) -> None:
+    for offset, half in enumerate(halves(value)):
+        put(register + offset, half, mask)
+
+
+def _checked(registers: range, index: U32) -> Node:
+    require(index < len(registers), "its index points past the kernel's registers")
+    return (index + (registers.start - VECTOR if registers.start >= VECTOR else registers.start)).node
+
+
+def get_indexed(registers: range, index: U32) -> U32:
+    """`registers[index]`, for a uniform index; past the end the launch fails."""
+    op = ops.GET_INDEXED if registers.start >= VECTOR else ops.GET_SCALAR_INDEXED
+    return U32.of(current().perform(op, _checked(registers, index)))
+
+
+def put_indexed(registers: range, index: U32, value: U32) -> None:
+    """Write all lanes of `registers[index]`."""
+    op = ops.PUT_INDEXED if registers.start >= VECTOR else ops.PUT_SCALAR_INDEXED
+    current().perform(op, _checked(registers, index), value.node)
+
+
+def leave(
+    next_site: U64, successors: Sequence[int] | None, instructions: int, cycles: int, may_loop: bool
+) -> Block:
+    """End the block. `successors` are the sites where it can go on, or None if they are computed.
+
+    Every loop needs a block that `may_loop`, or its wavefront could never be stopped.
+    """
+    build = current()
+    build.perform(ops.COUNT, U32(instructions).node, U32(cycles).node)
+    site = build.perform(ops.PREEMPTIBLE, next_site.node) if may_loop else next_site.node
+    return build.finish(site, None if successors is None else tuple(successors))

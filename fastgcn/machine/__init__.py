@@ -1,0 +1,1 @@
+"""The layouts and numbers that native code and Python share."""

@@ -1,0 +1,71 @@
+"""Address spaces, and the kinds of access that native code performs on them.
+
+Device addresses have 48 bits. The upper 16 pick a slot in the memory map, so finding a buffer takes one
+look-up; a buffer longer than 4 GiB takes several slots in a row.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+SLOT_SHIFT = 32
+MAX_SLOTS = 1 << 16
+
+
+class Slot(IntEnum):
+    NULL = 0
+    LDS_APERTURE = 1  # only flat instructions see the apertures
+    PRIVATE_APERTURE = 2
+    SCRATCH = 3  # the running wavefront's own, interleaved: dword d of lane n is at 256 d + 4 n
+    ARGUMENTS = 4
+    PACKET = 5  # the dispatch packet and the queue
+    FIRST_FREE = 6
+
+
+class Space(IntEnum):
+    """The first three are windows: an access past their end reads zero or is dropped, dword by dword."""
+
+    LDS = 0
+    GDS = 1
+    SHARED_REGISTERS = 2
+    GLOBAL = 3
+    FLAT = 4
+
+
+WINDOWS = 3
+
+
+class Atomic(IntEnum):
+    """What an atomic stores, given the `old` value and its operands `a` and `b`."""
+
+    ADD = 0
+    SUB = 1
+    REVERSE_SUB = 2  # a - old
+    INCREMENT = 3  # 0 if old >= a else old + 1
+    DECREMENT = 4  # a if old == 0 or old > a else old - 1
+    SIGNED_MIN = 5
+    SIGNED_MAX = 6
+    UNSIGNED_MIN = 7
+    UNSIGNED_MAX = 8
+    AND = 9
+    OR = 10
+    XOR = 11
+    MASK_OR = 12  # old & ~a | b
+    SWAP = 13
+    COMPARE_SWAP = 14  # b if old == a else old
+    WRAP = 15  # old - a if old >= a else old + b
+    FLOAT_COMPARE_SWAP = 16
+    FLOAT_MIN = 17
+    FLOAT_MAX = 18
+    FLOAT_ADD = 19
+
+
+class Access(NamedTuple):
+    """One memory operation. `size` is bytes per lane: 1, 2, 4, 8, 12 or 16."""
+
+    space: Space
+    size: int
+    atomic: Atomic = Atomic.ADD
+
+    @property
+    def dwords(self) -> int:
+        return (self.size + 3) // 4

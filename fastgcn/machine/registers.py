@@ -1,0 +1,37 @@
+"""The numbering of a wavefront's registers.
+
+Numbers below 128 are the scalar operand numbers of the ISA. State that has no operand number follows,
+and vector registers start at `VECTOR`.
+"""
+
+from enum import IntEnum
+
+LANES = 64
+ROW_BYTES = 4 * LANES
+SCALARS = 144
+VECTOR = 256
+
+
+class Register(IntEnum):
+    VCC = 106
+    M0 = 124
+    EXEC = 126
+    SCC = 128
+    MODE = 130
+    TRAP_STATUS = 131
+    PRIORITY = 132
+    # The dispatch loop sets the rest.
+    WAVE_IN_GROUP = 133
+    WAVE_IN_LAUNCH = 134
+    LDS_BYTES = 135
+    CODE_BASE = 136  # a pair: the device address of code offset 0
+    REQUEST = 138  # a pair: operands for the scheduler, which go with a stop
+
+
+def register_name(number: int) -> str:
+    if number >= VECTOR:
+        return f"v{number - VECTOR}"
+    for pair in (Register.VCC, Register.EXEC, Register.CODE_BASE, Register.REQUEST):
+        if number - pair in (0, 1):
+            return pair.name.lower() + ("_lo", "_hi")[number - pair]
+    return Register(number).name.lower() if number in set(Register) else f"s{number}"

@@ -1,0 +1,33 @@
+"""Sites: where a wavefront goes next.
+
+A site is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-55 the part of the mode that
+changes what instructions mean, and bits 56-62 the reason, if any, to return to the scheduler first.
+"""
+
+from enum import IntEnum
+
+MODE_SHIFT = 32
+STOP_SHIFT = 56
+ADDRESS_MASK = (1 << MODE_SHIFT) - 1
+SITE_MASK = (1 << STOP_SHIFT) - 1
+
+
+class Stop(IntEnum):
+    NONE = 0
+    PREEMPT = 1  # its share of cycles is spent
+    SLEEP = 2
+    BARRIER = 3
+    END = 4
+    FAULT = 5  # the worker's fault record says why
+
+
+def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:
+    return address & ADDRESS_MASK | mode << MODE_SHIFT | stop << STOP_SHIFT
+
+
+def address_of(site: int) -> int:
+    return site & ADDRESS_MASK
+
+
+def mode_of(site: int) -> int:
+    return (site & SITE_MASK) >> MODE_SHIFT
