@@ -1,29 +1,36 @@
 """The kernels and variables that a file holds for one target."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
+from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders.model import CodeObject, KernelInfo, Symbol
 from fastgcn.loaders.names import Names
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+
+class Contents(NamedTuple):
+    kernels: Sequence[str]
+    variables: Sequence[str]
+
+
 class Member:
-    """A code object that is parsed only when one of its names is asked for."""
+    """A code object that is listed, and parsed, only when that is needed."""
 
-    kernel_names: Sequence[str]
-    variable_names: Sequence[str]
-    load: Callable[[], CodeObject]
+    def __init__(self, list_names: Callable[[], Contents], load: Callable[[], CodeObject]) -> None:
+        self._list_names = list_names
+        self._load = load
+
+    @cached_property
+    def contents(self) -> Contents:
+        return self._list_names()
 
     @cached_property
     def code(self) -> CodeObject:
-        return self.load()
-
-    @classmethod
-    def of(cls, code: CodeObject) -> "Member":
-        return cls(list(code.kernels), list(code.variables), lambda: code)
+        return self._load()
 
 
 class Container:
@@ -33,25 +40,30 @@ class Container:
     without the parameter list. They raise KeyError with a message for any other name.
     """
 
-    def __init__(self, target: Target, members: Iterable[Member]) -> None:
+    def __init__(self, target: Target, members: Sequence[Member]) -> None:
         self.target = target
-        self._kernels: dict[str, Member] = {}
-        self._variables: dict[str, Member] = {}
-        for member in members:
-            # A template instantiated in several translation units is the same kernel in each.
-            for name in member.kernel_names:
-                self._kernels.setdefault(name, member)
-            for name in member.variable_names:
-                self._variables.setdefault(name, member)
-        self.kernel_names = Names("kernel", self._kernels)
-        self.variable_names = Names("variable", self._variables)
+        self._members = members
+        self.kernel_names = Names("kernel", len(members), lambda index: members[index].contents.kernels)
+        self.variable_names = Names("variable", len(members), lambda index: members[index].contents.variables)
+
+    @classmethod
+    def of(cls, *objects: CodeObject) -> "Container":
+        def member(code: CodeObject) -> Member:
+            return Member(lambda: Contents(list(code.kernels), list(code.variables)), lambda: code)
+
+        return cls(objects[0].target, [member(code) for code in objects])
 
     def kernel(self, name: str) -> tuple[CodeObject, KernelInfo]:
-        symbol = self.kernel_names.resolve(name)
-        code = self._kernels[symbol].code
-        return code, code.kernels[symbol]
+        return self._find(name, self.kernel_names, lambda code: code.kernels)
 
     def variable(self, name: str) -> tuple[CodeObject, Symbol]:
-        symbol = self.variable_names.resolve(name)
-        code = self._variables[symbol].code
-        return code, code.variables[symbol]
+        return self._find(name, self.variable_names, lambda code: code.variables)
+
+    def _find(
+        self, name: str, names: Names, table: Callable[[CodeObject], Mapping[str, T]]
+    ) -> tuple[CodeObject, T]:
+        symbol = names.resolve(name)
+        code = self._members[names.member_of(symbol)].code
+        if symbol not in table(code):
+            raise LoadError(f"corrupt: {symbol!r} lies outside its code object")
+        return code, table(code)[symbol]

@@ -1,0 +1,58 @@
+"""Tells source languages apart, by suffix or else by content, and compiles them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastgcn.errors import LoadError
+from fastgcn.loaders import assembly, toolchain
+from fastgcn.loaders.container import Container
+from fastgcn.loaders.linking import Linked
+from fastgcn.loaders.toolchain import Job, Source
+
+_SUFFIXES = {
+    ".s": "assembly",
+    ".asm": "assembly",
+    ".ll": "LLVM IR",
+    ".bc": "LLVM IR",
+    ".cl": "OpenCL C",
+    ".hip": "HIP",
+    ".cu": "HIP",
+}
+# In order: C may have inline assembly, and assembly may quote its source in comments.
+_SIGNS = {
+    "LLVM IR": r"\ABC\ufffd|^define\b.*\bamdgpu_kernel\b",
+    "HIP": r"^[^;\n]*\b__global__\b",
+    "OpenCL C": r"^[^;\n]*\b(?:__)?kernel\s+(?:void|__attribute__)|^[ \t]*void\s+(?:__)?kernel\b",
+    "assembly": r"(?i)^[ \t]*(?:[\w.$]+:[ \t]*)?(?:(?:s|v|ds|buffer|flat|global)_\w+|\.amdhsa_kernel)\b",
+}
+_COMPILERS = {
+    "LLVM IR": toolchain.compile_llvm,
+    "OpenCL C": toolchain.compile_opencl,
+    "HIP": toolchain.compile_hip,
+}
+
+
+def translate(data: bytes, path: Path | None, arch: str | None, options: Sequence[str]) -> Container | Linked:
+    source = Source(data, path)
+    text = source.text
+    language = _SUFFIXES.get(path.suffix.lower()) if path else None
+    language = language or _language_of(text)
+    if language == "assembly":
+        return assembly.assemble(source, arch, options)
+    if arch is None and language == "LLVM IR" and (match := re.search(r'"target-cpu"="(\w+)"', text)):
+        arch = match[1]
+    if arch is None:
+        raise LoadError(f"compiling {language} needs an arch, such as gfx900")
+    return _COMPILERS[language](Job(source, arch, options))
+
+
+def _language_of(text: str) -> str:
+    code = re.sub(r"//.*", "", text)
+    for language, sign in _SIGNS.items():
+        if re.search(sign, code, re.MULTILINE):
+            return language
+    raise LoadError(
+        "not a code object or an offload bundle, and no kernel was recognised in it as text; "
+        f"source files end in {', '.join(_SUFFIXES)}"
+    )

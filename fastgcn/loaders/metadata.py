@@ -1,0 +1,171 @@
+"""Arguments and attributes from a code object's metadata note, in the terms of code object v3."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import msgpack
+
+from fastgcn.errors import LoadError
+from fastgcn.loaders.elf import Note
+from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, ParameterKind, PrintfFormat, Supply
+
+T = TypeVar("T")
+Record = dict[str, Any]
+
+_MSGPACK_NOTE = ("AMDGPU", 32)
+YAML_NOTE = ("AMD", 10)
+
+_PER_AXIS = {
+    "block_count": Supply.FULL_GROUP_COUNT,
+    "group_size": Supply.GROUP_SIZE,
+    "remainder": Supply.REMAINDER,
+    "global_offset": Supply.GLOBAL_OFFSET,
+}
+# Hidden arguments that are not listed, such as the queue for device-side enqueue, stay zero.
+_HIDDEN = {
+    **{
+        f"hidden_{name}_{letter}": (supply, axis)
+        for name, supply in _PER_AXIS.items()
+        for axis, letter in enumerate("xyz")
+    },
+    "hidden_grid_dims": (Supply.DIMENSIONS, 0),
+    "hidden_dynamic_lds_size": (Supply.DYNAMIC_LDS_BYTES, 0),
+    "hidden_printf_buffer": (Supply.PRINTF_BUFFER, 0),
+    "hidden_hostcall_buffer": (Supply.HOSTCALL_BUFFER, 0),
+    "hidden_multigrid_sync_arg": (Supply.MULTIGRID_SYNC, 0),
+    "hidden_heap_v1": (Supply.HEAP, 0),
+    "hidden_shared_base": (Supply.SHARED_BASE, 0),
+    "hidden_private_base": (Supply.PRIVATE_BASE, 0),
+    "hidden_queue_ptr": (Supply.QUEUE_POINTER, 0),
+}
+_PARAMETER_KINDS = {
+    "global_buffer": ParameterKind.GLOBAL_POINTER,
+    "dynamic_shared_pointer": ParameterKind.LOCAL_POINTER,
+    "by_value": ParameterKind.VALUE,
+}
+# The OpenCL name, the name in `.value_type`, NumPy's name, and the size.
+_SCALAR_ROWS = (
+    ("char", "i8", "int8", 1),
+    ("uchar", "u8", "uint8", 1),
+    ("short", "i16", "int16", 2),
+    ("ushort", "u16", "uint16", 2),
+    ("int", "i32", "int32", 4),
+    ("uint", "u32", "uint32", 4),
+    ("long", "i64", "int64", 8),
+    ("ulong", "u64", "uint64", 8),
+    ("half", "f16", "float16", 2),
+    ("float", "f32", "float32", 4),
+    ("double", "f64", "float64", 8),
+)
+SCALARS = {name: (dtype, size) for *names, dtype, size in _SCALAR_ROWS for name in names}
+_ESCAPES = {r"\a": "\a", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\v": "\v", r"\72": ":"}
+
+
+def field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
+    """A checked value. Without a default, it must be there."""
+    value = record.get(key, default) if isinstance(record, dict) else None
+    if not isinstance(value, kind) or (isinstance(value, int) and not 0 <= value < 2**32):
+        raise LoadError(f"the metadata's {key} is missing or invalid")
+    return value
+
+
+def documents(notes: Iterable[Note]) -> list[Record]:
+    """A file that was linked from several objects has a note from each."""
+    found = []
+    for note in notes:
+        if (note.owner, note.type) == _MSGPACK_NOTE:
+            try:
+                found.append(msgpack.unpackb(note.data, unicode_errors="replace"))
+            except (ValueError, TypeError) as error:
+                raise LoadError(f"the metadata note is not valid MessagePack: {error}") from None
+        elif (note.owner, note.type) == YAML_NOTE:
+            from fastgcn.loaders.metadata_v2 import upgraded
+
+            found.append(upgraded(note.data))
+    return found
+
+
+def described(kernel: KernelInfo, record: Record) -> KernelInfo:
+    """The kernel with what its metadata adds to its descriptor."""
+    parameters, hidden = [], []
+    end = max(kernel.argument_bytes, field(record, ".kernarg_segment_size", int, 0))
+    for argument in field(record, ".args", list, []):
+        kind = field(argument, ".value_kind", str)
+        offset, size = field(argument, ".offset", int), field(argument, ".size", int)
+        end = max(end, offset + size)
+        if kind in _HIDDEN:
+            supply, axis = _HIDDEN[kind]
+            hidden.append(HiddenArgument(supply, offset, _checked_size(kind, size, (2, 4, 8)), axis))
+        elif not kind.startswith("hidden_"):
+            parameters.append(_parameter(argument, kind, offset, size))
+    return replace(
+        kernel,
+        parameters=tuple(parameters),
+        hidden=tuple(hidden),
+        argument_bytes=end,
+        dynamic_stack=kernel.dynamic_stack or bool(record.get(".uses_dynamic_stack")),
+        required_group_size=group_size(field(record, ".reqd_workgroup_size", list, [])),
+        max_group_size=field(record, ".max_flat_workgroup_size", int, 0) or kernel.max_group_size,
+        uniform_groups=bool(record.get(".uniform_work_group_size")),
+    )
+
+
+def group_size(sizes: list[Any]) -> tuple[int, int, int] | None:
+    if not any(sizes):
+        return None
+    if len(sizes) != 3 or not all(isinstance(size, int) and size > 0 for size in sizes):
+        raise LoadError(f"the required group size {sizes!r:.40} is not three positive numbers")
+    return sizes[0], sizes[1], sizes[2]
+
+
+def _checked_size(kind: str, size: int, allowed: tuple[int, ...]) -> int:
+    if size not in allowed:
+        raise LoadError(f"the metadata gives a {kind} argument {size} bytes")
+    return size
+
+
+def _parameter(argument: Record, value_kind: str, offset: int, size: int) -> Parameter:
+    kind = _PARAMETER_KINDS.get(value_kind, ParameterKind.UNSUPPORTED)
+    type_name = field(argument, ".type_name", str, value_kind if kind is ParameterKind.UNSUPPORTED else "")
+    parameter = Parameter(field(argument, ".name", str, ""), type_name, kind, offset, size)
+    if kind is ParameterKind.VALUE:
+        dtype, scalar_size = SCALARS.get(type_name or field(argument, ".value_type", str, ""), (None, 0))
+        return replace(parameter, dtype=dtype if scalar_size == size else None)
+    if kind is not ParameterKind.UNSUPPORTED:
+        _checked_size(value_kind, size, (4, 8))
+    if kind is ParameterKind.LOCAL_POINTER:
+        # Some compilers say 1 whatever the type.
+        alignment = max(field(argument, ".pointee_align", int, 1), natural_alignment(type_name))
+        return replace(parameter, pointee_align=alignment)
+    return parameter
+
+
+def natural_alignment(pointer_type: str) -> int:
+    """Of what a pointer to an OpenCL scalar or vector points to; 1 for other types."""
+    match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?\s*\*", pointer_type)
+    if not match or match[1] not in SCALARS:
+        return 1
+    length = int(match[2] or 1)
+    return SCALARS[match[1]][1] * (4 if length == 3 else length)
+
+
+def printf_formats(document: Record) -> dict[int, PrintfFormat]:
+    """Entries are "id:count:size:…:text", or "0:0:hash,text" for HIP's buffered printf."""
+    formats = {}
+    for entry in field(document, "amdhsa.printf", list, []):
+        try:
+            identifier, count, rest = str(entry).split(":", 2)
+            if hashed := identifier == "0" and re.match(r"([0-9a-f]+),(.*)", rest, re.DOTALL):
+                formats[int(hashed[1], 16)] = PrintfFormat(hashed[2], ())
+                continue
+            *sizes, text = rest.split(":", int(count))
+            formats[int(identifier)] = PrintfFormat(unescaped(text), tuple(map(int, sizes)))
+        except (ValueError, OverflowError):
+            raise LoadError(f"the metadata's printf entry {entry!r:.60} is invalid") from None
+    return formats
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"\\(?:[abfnrv]|72)", lambda match: _ESCAPES[match[0]], text)

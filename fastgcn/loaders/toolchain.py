@@ -1,0 +1,138 @@
+"""Compiles source to an unlinked object with clang. `linking` does the rest, so no lld is needed."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fastgcn.errors import LoadError
+from fastgcn.isa.targets import target_named
+from fastgcn.loaders import code_object, tools
+from fastgcn.loaders.architectures import settings_of
+from fastgcn.loaders.blob import Blob
+from fastgcn.loaders.linking import Linked, UndefinedSymbol
+from fastgcn.loaders.tools import Clang
+
+TRIPLE = "amdgcn-amd-amdhsa"
+_HEADERS = Path(__file__).with_name("include")
+# These say that the compiler is unfit and that another may do, not that the source is wrong.
+_UNFIT = re.compile(
+    r"No available targets|unable to create target|unknown target (CPU|triple)|invalid target ID"
+    r"|unsupported HIP gpu|Producer: '|cannot find ROCm device library|'opencl-c(-base)?\.h' file not found"
+)
+
+
+class Source(NamedTuple):
+    data: bytes
+    path: Path | None
+
+    @property
+    def name(self) -> str:
+        return str(self.path) if self.path else "<source>"
+
+    @property
+    def text(self) -> str:
+        return re.sub(r"\r\n?", "\n", self.data.decode("utf-8-sig", errors="replace"))
+
+    def line_marker(self, line: int) -> str:
+        """Makes clang count the next line as this line of the user's file."""
+        quoted = re.sub(r'["\\\n]', "_", self.name)
+        return f'# {line} "{quoted}"\n'
+
+
+class Job(NamedTuple):
+    source: Source
+    arch: str
+    options: Sequence[str]
+
+    @property
+    def target_id(self) -> str:
+        return ":".join([target_named(self.arch).name, *sorted(settings_of(self.arch))])
+
+    def target_flags(self, triple: str = TRIPLE) -> list[str]:
+        return ["-target", triple, f"-mcpu={self.target_id}"]
+
+
+def _object_version(clang: Clang) -> str:
+    """Always given, since the device libraries otherwise assume another version than the compiler."""
+    return f"-mcode-object-version={5 if clang.version >= 15 else 4}"
+
+
+def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], needs_headers: bool) -> Linked:
+    failures = []
+    folder = job.source.path.parent if job.source.path else Path()
+    with tempfile.TemporaryDirectory(prefix="fastgcn-") as scratch:
+        source, output = Path(scratch, "source"), Path(scratch, "object")
+        source.write_bytes(content)
+        for clang in tools.clangs(needs_headers=needs_headers):
+            common = ["-c", "-o", str(output), "-Qunused-arguments", "-I", str(folder.absolute())]
+            command = [*clang.command, *flags(clang), *common, str(source), *job.options]
+            try:
+                run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+            except (OSError, ValueError) as error:
+                raise LoadError(f"cannot run {clang.command[0]}: {error}") from None
+            if run.returncode == 0 and output.exists():
+                return code_object.link(Blob.of(output.read_bytes()))
+            message = run.stderr.decode(errors="replace").replace(str(source), job.source.name).rstrip()
+            failures.append(f"{Path(clang.command[0]).name} made no object file:\n{message}")
+            if not _UNFIT.search(message):
+                raise LoadError(failures[-1])
+    install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
+    raise LoadError(
+        "\n".join([f"compiling needs a clang that knows {job.target_id}: {install}", *failures[:1]])
+    )
+
+
+def _marked(source: Source) -> bytes:
+    return (source.line_marker(1) + source.text).encode(errors="replace")
+
+
+def assemble(job: Job, text: str, triple: str = TRIPLE, preprocess: bool = False) -> Linked:
+    flags = ["-x", "assembler-with-cpp" if preprocess else "assembler", *job.target_flags(triple), "-g"]
+    return _compile(job, text.encode(errors="replace"), lambda _: flags, needs_headers=False)
+
+
+def compile_llvm(job: Job) -> Linked:
+    content = job.source.data if job.source.data.startswith(b"BC\xc0\xde") else job.source.text.encode()
+    flags = ["-x", "ir", *job.target_flags(), "-O2", "-nogpulib"]
+    return _compile(job, content, lambda _: flags, needs_headers=False)
+
+
+def compile_opencl(job: Job) -> Linked:
+    flags = ["-x", "cl", *job.target_flags(), "-cl-kernel-arg-info"]
+    try:
+        return _compile_with_libraries(job, flags)
+    except UndefinedSymbol as error:
+        if error.symbol != "__printf_alloc":
+            raise
+    return _compile_with_libraries(job, [*flags, "-include", str(_HEADERS / "keep_printf.h")])
+
+
+def compile_hip(job: Job) -> Linked:
+    prefix = tools.hip_prefix()
+    if prefix is None:
+        raise LoadError(f"compiling HIP needs its headers: {tools.INSTALL_HIP_HEADERS}")
+    flags = ["-x", "hip", f"--offload-arch={job.target_id}", "--cuda-device-only", "--no-gpu-bundle-output"]
+    flags += [f"--rocm-path={prefix}", f"--hip-path={prefix}", "-include", str(_HEADERS / "hip_fence.h")]
+    return _compile_with_libraries(job, flags)
+
+
+def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
+    """Without the device libraries, source that calls no built-in function still compiles."""
+    libraries = tools.device_libraries()
+    library_flag = f"--rocm-device-lib-path={libraries}" if libraries else "-nogpulib"
+    try:
+        return _compile(
+            job,
+            _marked(job.source),
+            lambda clang: [*flags, "-O2", "-gline-tables-only", _object_version(clang), library_flag],
+            needs_headers=True,
+        )
+    except UndefinedSymbol as error:
+        if libraries:
+            raise
+        raise LoadError(
+            f"{error}. Built-in functions need the ROCm device libraries: {tools.INSTALL_DEVICE_LIBRARIES}"
+        ) from None

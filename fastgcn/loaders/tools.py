@@ -1,0 +1,106 @@
+"""Finding clang, the ROCm device libraries and the HIP headers."""
+
+import glob
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fastgcn.errors import LoadError
+
+INSTALL_CLANG = "apt install clang-19 (or name a clang in FASTGCN_CLANG)"
+INSTALL_ZIGLANG = "pip install 'fastgcn[ziglang]'"
+INSTALL_DEVICE_LIBRARIES = (
+    "conda install -c conda-forge --no-deps rocm-device-libs=6.4.3 "
+    "(or name the folder that holds ocml.bc in FASTGCN_DEVICE_LIBS)"
+)
+INSTALL_HIP_HEADERS = "apt install libamdhip64-dev (or name the folder above include/hip in HIP_PATH)"
+
+_LIBRARY_FOLDERS = (
+    "amdgcn/bitcode",
+    "lib/amdgcn/bitcode",
+    "lib/*-linux-gnu/amdgcn/bitcode",
+    "lib*/llvm*/lib/clang/*/amdgcn/bitcode",
+    "lib*/llvm*/lib/clang/*/lib/amdgcn/bitcode",
+    "lib*/clang/*/amdgcn/bitcode",
+    "lib64/amdgcn/bitcode",
+)
+
+
+class Clang(NamedTuple):
+    command: tuple[str, ...]
+    version: int
+
+
+def _prefixes() -> list[Path]:
+    named = (os.environ.get(variable) for variable in ("ROCM_PATH", "CONDA_PREFIX"))
+    return [Path(prefix) for prefix in (*named, sys.prefix, "/opt/rocm", "/usr", "/usr/local") if prefix]
+
+
+def _newest_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: [int(part) for part in re.findall(r"\d+", str(path))], reverse=True)
+
+
+@cache
+def _version(*command: str) -> int:
+    """0 if the command does not run as a clang."""
+    if match := re.fullmatch(r"clang-(\d+)", Path(command[0]).resolve().name):
+        return int(match[1])
+    try:
+        banner = subprocess.run([*command, "--version"], capture_output=True, check=False).stdout
+    except OSError:
+        return 0
+    found = re.search(rb"clang version (\d+)", banner)
+    return int(found[1]) if found else 0
+
+
+@cache
+def _installed_clangs(folders: tuple[str, ...]) -> list[Clang]:
+    programs: dict[str, str] = {}
+    for folder in folders:
+        for path in glob.glob(os.path.join(glob.escape(folder), "clang*")):
+            if re.fullmatch(r"clang(-\d+)?", os.path.basename(path)) and os.access(path, os.X_OK):
+                programs.setdefault(os.path.realpath(path), path)
+    found = [Clang((path,), _version(path)) for path in programs.values()]
+    return sorted((clang for clang in found if clang.version), key=lambda clang: -clang.version)
+
+
+def clangs(*, needs_headers: bool) -> Iterable[Clang]:
+    """The compilers to try, in order. The one in the ziglang package has no OpenCL or HIP headers."""
+    if named := os.environ.get("FASTGCN_CLANG"):
+        command = (named,) if shutil.which(named) else tuple(shlex.split(named))
+        if not (command and shutil.which(command[0]) and _version(*command)):
+            raise LoadError(f"FASTGCN_CLANG is {named!r}, which is not a clang that runs")
+        yield Clang(command, _version(*command))
+        return
+    yield from _installed_clangs((*os.get_exec_path(), *(str(each / "llvm/bin") for each in _prefixes())))
+    ziglang = None if needs_headers else importlib.util.find_spec("ziglang")
+    if ziglang and ziglang.origin:
+        command = (str(Path(ziglang.origin).with_name("zig")), "clang")
+        yield Clang(command, _version(*command))
+
+
+def device_libraries() -> Path | None:
+    if named := os.environ.get("FASTGCN_DEVICE_LIBS"):
+        if not Path(named, "ocml.bc").is_file():
+            raise LoadError(f"FASTGCN_DEVICE_LIBS is {named!r}, which holds no ocml.bc")
+        return Path(named)
+    for prefix in _prefixes():
+        for pattern in _LIBRARY_FOLDERS:
+            if found := _newest_first(prefix.glob(f"{pattern}/ocml.bc")):
+                return found[0].parent
+    return None
+
+
+def hip_prefix() -> Path | None:
+    named = [Path(os.environ["HIP_PATH"])] if os.environ.get("HIP_PATH") else []
+    return next(
+        (each for each in named + _prefixes() if (each / "include/hip/hip_runtime.h").is_file()), None
+    )
