@@ -32,15 +32,13 @@ def reference(
     d1 = (np.log(s / k) + (r + v * v / 2) * t) / (v * np.sqrt(t))
     d2 = d1 - v * np.sqrt(t)
     discounted = k * np.exp(-r * t)
-    return {
-        "call": s * normal_cdf(d1) - discounted * normal_cdf(d2),
-        "put": discounted * normal_cdf(-d2) - s * normal_cdf(-d1),
-    }
+    n1, n2 = normal_cdf(d1), normal_cdf(d2)
+    return {"call": s * n1 - discounted * n2, "put": discounted * (1 - n2) - s * (1 - n1)}
 
 
 TOLERANCE = Tolerance(
     "a difference of terms of up to 60, and OpenCL allows erfc 16 ULP", absolute=60 * 16 * 2 * F32_ROUNDING
 )
 WORKLOAD = Workload(
-    "black_scholes", make_launch, reference, TOLERANCE, test_size=1000, benchmark_size=1 << 20
+    "black_scholes", make_launch, reference, TOLERANCE, test_size=1000, benchmark_size=1 << 21
 )

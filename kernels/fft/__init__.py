@@ -21,4 +21,4 @@ def reference(signals: np.ndarray, **_: object) -> Outputs:
 TOLERANCE = Tolerance(
     "five roundings in each of four passes, of values near 16", absolute=20 * 16 * F32_ROUNDING
 )
-WORKLOAD = Workload("fft", make_launch, reference, TOLERANCE, test_size=6, benchmark_size=1 << 14)
+WORKLOAD = Workload("fft", make_launch, reference, TOLERANCE, test_size=6, benchmark_size=1 << 13)

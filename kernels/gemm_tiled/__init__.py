@@ -10,4 +10,4 @@ def make_launch(n: int, rng: np.random.Generator) -> Launch:
     return Launch(make_arguments(n, rng), (n, n), (16, 16))
 
 
-WORKLOAD = Workload("gemm_tiled", make_launch, reference, TOLERANCE, test_size=48, benchmark_size=448)
+WORKLOAD = Workload("gemm_tiled", make_launch, reference, TOLERANCE, test_size=48, benchmark_size=512)

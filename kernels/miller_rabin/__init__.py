@@ -23,4 +23,4 @@ def reference(candidates: np.ndarray, **_: object) -> Outputs:
     return {"prime": sieve[candidates - FIRST]}
 
 
-WORKLOAD = Workload("miller_rabin", make_launch, reference, EXACT, test_size=200, benchmark_size=1 << 16)
+WORKLOAD = Workload("miller_rabin", make_launch, reference, EXACT, test_size=200, benchmark_size=1 << 17)

@@ -25,4 +25,4 @@ def reference(image: np.ndarray, **_: object) -> Outputs:
     return {"edges": np.minimum((abs(dx) + abs(dy)) // 2, 255)}
 
 
-WORKLOAD = Workload("sobel", make_launch, reference, EXACT, test_size=101, benchmark_size=3840)
+WORKLOAD = Workload("sobel", make_launch, reference, EXACT, test_size=101, benchmark_size=2560)

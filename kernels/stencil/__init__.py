@@ -22,4 +22,4 @@ def reference(now: np.ndarray, rate: np.float32, **_: object) -> Outputs:
 
 
 TOLERANCE = Tolerance("at most eight roundings in a sum of positive terms", relative=8 * F32_ROUNDING)
-WORKLOAD = Workload("stencil", make_launch, reference, TOLERANCE, test_size=18, benchmark_size=224)
+WORKLOAD = Workload("stencil", make_launch, reference, TOLERANCE, test_size=18, benchmark_size=192)
