@@ -1,0 +1,78 @@
+"""Code that others wrote, for tests: Debian's piglit and rocRAND.
+
+`python -m tests.external` fetches both into the user's cache folder, or into `FASTGCN_TEST_DATA`.
+Tests call `piglit()` and `rocrand()`, which skip when the files are absent.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+# For each package, what is kept: a pattern under usr/lib/<architecture>, and its new name.
+KEPT = {
+    "piglit": {"piglit/tests/cl": "tests/cl", "piglit/generated_tests/cl": "generated_tests/cl"},
+    "librocrand1": {"librocrand.so.1.*": "librocrand.so"},
+}
+
+
+def data_folder():
+    return Path(os.environ.get("FASTGCN_TEST_DATA") or platformdirs.user_cache_path("fastgcn-test-data"))
+
+
+def piglit():
+    """The folder that holds piglit's `tests/cl` and `generated_tests/cl`."""
+    return _fetched("piglit")
+
+
+def rocrand():
+    """rocRAND's shared library, a HIP fat binary."""
+    return _fetched("librocrand1") / "librocrand.so"
+
+
+def _fetched(package):
+    folder = data_folder() / package
+    if not folder.is_dir():
+        pytest.skip(f"Debian's {package} is not in {data_folder()}: run `python -m tests.external`")
+    return folder
+
+
+def fetch(package, folder):
+    """Fill `folder`, which appears only once it is complete."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        work = Path(name)
+        subprocess.run(["apt-get", "download", package], cwd=work, check=True)
+        (archive,) = work.glob("*.deb")
+        # Unpacked whole, piglit takes over a gigabyte, so tar picks from dpkg's stream.
+        members = [f"./usr/lib/*/{pattern}" for pattern in KEPT[package]]
+        with subprocess.Popen(["dpkg", "--fsys-tarfile", archive], stdout=subprocess.PIPE) as dpkg:
+            subprocess.run(["tar", "-x", "--wildcards", *members], stdin=dpkg.stdout, cwd=work, check=True)
+        for pattern, new_name in KEPT[package].items():
+            (found,) = work.glob(f"usr/lib/*/{pattern}")
+            destination = work / "kept" / new_name
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            found.rename(destination)
+        (work / "kept").rename(folder)
+
+
+def main():
+    data_folder().mkdir(parents=True, exist_ok=True)
+    for package in KEPT:
+        folder = data_folder() / package
+        if not folder.is_dir():
+            if not shutil.which("apt-get"):
+                sys.exit(f"Fetching {package} needs apt-get, as on Debian or Ubuntu.")
+            try:
+                fetch(package, folder)
+            except subprocess.CalledProcessError as error:
+                sys.exit(f"Cannot fetch {package} (is `apt-get update` needed?): {error}")
+        print(f"{package}: {folder}")
+
+
+if __name__ == "__main__":
+    main()
