@@ -1,0 +1,46 @@
+"""`python -m kernels.build [NAME]...`: rebuild the code objects.
+
+It needs what loading OpenCL C needs, and lld. The committed files come from clang 19 with the
+ROCm 6.4.3 device libraries.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import typer
+
+import kernels
+from fastgcn.errors import LoadError
+from fastgcn.loaders import toolchain
+from kernels.selection import Names, Targets
+from kernels.workload import Workload
+
+
+def build(workload: Workload, target: str, linker: str) -> None:
+    """Linked, as a real GPU's driver wants it, and without debug information, which holds paths."""
+    source = toolchain.Source(workload.source.read_bytes(), workload.source)
+    compiled = toolchain.compile_opencl(toolchain.Job(source, target, ["-g0"]))
+    with tempfile.TemporaryDirectory() as folder:
+        unlinked = Path(folder, "kernel.o")
+        unlinked.write_bytes(compiled.file.blob.read())
+        subprocess.run([linker, "-shared", unlinked, "-o", workload.code_object(target)], check=True)
+    workload.code_object(target).chmod(0o644)
+
+
+def main(names: Names = None, targets: Targets = None) -> None:
+    """Compile workloads at -O2, by default all of them for every prebuilt target."""
+    linker = shutil.which("ld.lld-19") or shutil.which("ld.lld") or sys.exit("Linking needs lld-19.")
+    for workload in map(kernels.workload, names or kernels.NAMES):
+        for target in targets or kernels.TARGETS:
+            try:
+                build(workload, target, linker)
+            except LoadError as error:
+                sys.exit(str(error))
+            print(workload.code_object(target))
+
+
+if __name__ == "__main__":
+    typer.run(main)
