@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fastgcn.errors import Error, UnsupportedInstruction
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.nodes import Node
@@ -16,8 +17,8 @@ from fastgcn.ir.values import U32, U64, Bit, halves, pack
 from fastgcn.machine import host
 from fastgcn.machine.memory import Access, Atomic, Space
 
-# By number, the messages of the requirements translated so far.
-COMPLAINTS: dict[int, str] = {}
+# By number, the error class and message of each requirement translated so far.
+COMPLAINTS: dict[int, tuple[type[Error], str]] = {}
 
 
 class Place(NamedTuple):
@@ -120,11 +121,11 @@ def release() -> None:
         fence()
 
 
-def require(condition: Bit, complaint: str) -> None:
-    """Unless the uniform condition holds, end the launch with UnsupportedInstruction."""
+def require(condition: Bit, complaint: str, error: type[Error] = UnsupportedInstruction) -> None:
+    """Unless the uniform condition holds, end the launch with that error."""
     if not is_const(condition.node, 1):
         number = zlib.crc32(complaint.encode()) >> 1
-        COMPLAINTS[number] = complaint
+        COMPLAINTS[number] = error, complaint
         current().perform(ops.REQUIRE, condition.node, imm=number)
 
 

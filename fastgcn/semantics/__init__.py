@@ -1,0 +1,1 @@
+"""What each GCN instruction means, written once, as lane IR."""
