@@ -18,9 +18,9 @@
 | EXP | `src0` to `src3` |
 
 Implicit vector ALU operands are made explicit: VCC is the `sdst` of a short compare or carry, and the `src2`
-of a short `v_cndmask_b32` or `v_addc_co_u32`; the destination of `v_mac_*`, `v_fmac_*` and `v_dot*c_*` is also
-`src2`; the constant of `v_madmk_*` is `src1` and that of `v_madak_*` is `src2`. `v_readlane_b32` and
-`v_readfirstlane_b32` write `sdst`. The VCC that `v_div_fmas_*` reads stays implicit.
+of a short `v_cndmask_b32` or `v_addc_co_u32`; the destination of `v_mac_*`, `v_fmac_*`, `v_dot*c_*` and
+`v_cvt_pkaccum_u8_f32` is also `src2`; the constant is `src1` of `v_madmk_*` and `src2` of `v_madak_*`.
+`v_readlane_b32` and `v_readfirstlane_b32` write `sdst`. The VCC that `v_div_fmas_*` reads stays implicit.
 
 ## Fields
 
@@ -33,7 +33,8 @@ generation is present, and 0 where this one lacks it. Beyond the raw bits:
 | VOP3P | `op_sel_hi`, `neg_lo`, `neg_hi` (bit n for source n); `cbsz`, `abid`, `blgp` for matrix operations |
 | SDWA | `dst_sel`, `dst_unused`, `src0_sel`, `src1_sel` |
 | DPP | `dpp_ctrl`, `row_mask`, `bank_mask`, `bound_ctrl` |
-| SOPK, SOPP | `simm16`, unsigned as stored |
+| SOPK, SOPP | `simm16`, unsigned as stored; its parts `vmcnt`, `expcnt`, `lgkmcnt` for `s_waitcnt`, and |
+| | `hwreg`, `bit_offset`, `bit_count` for `s_getreg_b32` and `s_setreg_*` |
 | SMRD, SMEM | `offset`: the constant part in bytes on every generation, signed; `glc` |
 | DS | `offset0`, `offset1`, `offset` (the two as one 16-bit number), `gds` |
 | MUBUF, MTBUF | `offset`, `offen`, `idxen`, `addr64`, `glc`, `slc`, `scc`, `lds`, `tfe`; `dfmt`, `nfmt` |
@@ -148,8 +149,8 @@ class Special(int, Enum):
 
 class Operand(NamedTuple):
     kind: OperandKind
-    index: int
-    count: int = 1
+    index: int  # type: ignore[assignment]  # These two hide the tuple's methods.
+    count: int = 1  # type: ignore[assignment]
     """Dwords."""
     bits: int = 0
     """A constant as the hardware supplies it, unsigned: 64 bits for a 64-bit type, or else one dword.
@@ -181,7 +182,7 @@ class Opcode:
     """By role, in the order of the assembly text."""
     flow: Flow
     traits: frozenset[str]
-    """The row's remarks, which `tables/__init__.py` explains."""
+    """The row's remarks, which `tables/table.py` explains."""
 
 
 @dataclass(slots=True)

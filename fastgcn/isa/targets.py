@@ -31,6 +31,10 @@ class Target:
     machine: int
     """The low byte of an ELF file's `e_flags`."""
 
+    def has(self, since: int | str) -> bool:
+        """Whether this target has a feature, or is of at least a generation."""
+        return self.generation >= since if isinstance(since, int) else since in self.features
+
     def __str__(self) -> str:
         return self.name
 
@@ -73,6 +77,8 @@ TARGETS: dict[str, Target] = {
     for name, machine, features, _ in _ROWS
 }
 """Every target, by its gfx name."""
+
+FEATURES = frozenset().union(*(target.features for target in TARGETS.values()))
 
 _BY_ANY_NAME = TARGETS | {chip: TARGETS[name] for name, _, _, chips in _ROWS for chip in chips.split()}
 _BY_MACHINE = {target.machine: target for target in TARGETS.values()}

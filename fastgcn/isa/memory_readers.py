@@ -1,0 +1,124 @@
+"""The operands of memory, image and export instructions."""
+
+from fastgcn.isa.instruction import LITERAL, Format, OperandType, Special
+from fastgcn.isa.operands import InvalidEncoding, vector_register
+from fastgcn.isa.reading import Operands, Reading
+
+NO_SADDR = 0x7F
+_U32 = OperandType("u", 32)
+
+
+def _scalar(reading: Reading) -> Operands:
+    known, types, fields = reading.known, reading.opcode.types, reading.fields
+    operands = {}
+    if "sdata" in types:
+        operands["sdata"] = known.sgpr(fields["sdata"], types["sdata"].dwords)
+    if "sbase" not in types:
+        return operands
+    operands["sbase"] = known.sgpr(2 * fields["sbase"], types["sbase"].dwords)
+    is_smrd = reading.encoding is Format.SMRD
+    if fields["soe"]:
+        operands["soffset"] = known.sgpr(fields["soffset"], 1)
+        fields["offset"] *= fields["imm"]
+    elif fields["imm"]:
+        fields["offset"] *= 4 if is_smrd else 1
+    elif fields["offset"] == LITERAL and known.target.generation == 7:
+        fields["offset"] = 4 * reading.literal(_U32).bits
+    else:
+        operands["soffset"] = known.sgpr(fields["offset"] & (0xFF if is_smrd else 0x7F), 1)
+        fields["offset"] = 0
+    return operands
+
+
+def _data_share(reading: Reading) -> Operands:
+    opcode, fields = reading.opcode, reading.fields
+    fields["offset"] = fields["offset1"] << 8 | fields["offset0"]
+    operands = {}
+    for role, type in opcode.types.items():
+        index = fields["addr" if "gws" in opcode.traits else role]
+        operands[role] = vector_register(index, type.dwords, fields["acc"] and role != "addr")
+    return operands
+
+
+def _buffer(reading: Reading) -> Operands:
+    known, opcode, fields = reading.known, reading.opcode, reading.fields
+    type = opcode.types.get("vdata")
+    if type is None and "lds" not in opcode.traits:
+        return {}
+    if fields["lds"] and "lds" not in opcode.traits:
+        raise InvalidEncoding
+    operands = {}
+    if type:
+        if not fields["lds"]:
+            count = (
+                type.elements if type.width == 16 and "unpacked_d16" in known.target.features else type.dwords
+            )
+            operands["vdata"] = vector_register(fields["vdata"], count + fields["tfe"], fields["acc"])
+        address_dwords = fields["idxen"] + fields["offen"]
+        if fields["addr64"] and address_dwords:
+            raise InvalidEncoding
+        if fields["addr64"] or address_dwords:
+            operands["addr"] = vector_register(fields["addr"], address_dwords or 2)
+    operands["srsrc"] = known.sgpr(4 * fields["srsrc"], 4)
+    if fields["soffset"] == Special.LDS_DIRECT:
+        raise InvalidEncoding
+    operands["soffset"] = known.source(fields["soffset"], _U32)
+    return operands
+
+
+def _flat(reading: Reading) -> Operands:
+    known, opcode, fields, encoding = reading.known, reading.opcode, reading.fields, reading.encoding
+    types = opcode.types
+    if fields["lds"] and "lds" not in opcode.traits:
+        raise InvalidEncoding
+    operands = {}
+    if "vdst" in types and not fields["lds"] and (fields["glc"] or "vdata" not in types):
+        operands["vdst"] = vector_register(fields["vdst"], types["vdst"].dwords, fields["acc"])
+    has_base = encoding is not Format.FLAT and fields["saddr"] != NO_SADDR
+    if encoding is not Format.SCRATCH:
+        operands["addr"] = vector_register(fields["addr"], 1 if has_base else 2)
+    elif fields["sve"] if "cdna3" in known.target.features else not has_base:
+        operands["addr"] = vector_register(fields["addr"], 1)
+    if "vdata" in types:
+        operands["vdata"] = vector_register(fields["vdata"], types["vdata"].dwords, fields["acc"])
+    if has_base:
+        operands["saddr"] = known.sgpr(fields["saddr"], 1 if encoding is Format.SCRATCH else 2)
+    return operands
+
+
+def _image(reading: Reading) -> Operands:
+    known, opcode, fields = reading.known, reading.opcode, reading.fields
+    count = 4 if "gather" in opcode.traits else max(fields["dmask"].bit_count(), 1)
+    if fields["d16"] and "unpacked_d16" not in known.target.features:
+        count = (count + 1) // 2
+    operands = {
+        "vdata": vector_register(fields["vdata"], count + fields["tfe"], fields["acc"]),
+        "addr": vector_register(fields["addr"], opcode.types["addr"].dwords),
+        "srsrc": known.sgpr(4 * fields["srsrc"], 8),
+    }
+    if "ssamp" in opcode.types:
+        operands["ssamp"] = known.sgpr(4 * fields["ssamp"], 4)
+    return operands
+
+
+def _export(reading: Reading) -> Operands:
+    fields = reading.fields
+    return {
+        f"src{place}": vector_register(fields[f"src{place >> fields['compr']}"], 1)
+        for place in range(4)
+        if fields["en"] >> place & 1
+    }
+
+
+READERS = {
+    Format.SMRD: _scalar,
+    Format.SMEM: _scalar,
+    Format.DS: _data_share,
+    Format.MUBUF: _buffer,
+    Format.MTBUF: _buffer,
+    Format.FLAT: _flat,
+    Format.GLOBAL: _flat,
+    Format.SCRATCH: _flat,
+    Format.MIMG: _image,
+    Format.EXP: _export,
+}

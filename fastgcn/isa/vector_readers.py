@@ -1,0 +1,221 @@
+"""The operands of vector ALU instructions, in every form."""
+
+from fastgcn.isa.instruction import VCC, Format, Operand, OperandKind, OperandType, Special
+from fastgcn.isa.operands import FIRST_VGPR, InvalidEncoding, vector_register
+from fastgcn.isa.reading import Operands, Reading
+
+# Values of `src0` that announce a second dword.
+SDWA_MARK = 249
+DPP_MARK = 250
+
+# The values of `dpp_ctrl` above the 256 quad permutations.
+DPP_CONTROLS = {
+    **{0x100 + n: f"row_shl:{n}" for n in range(1, 16)},
+    **{0x110 + n: f"row_shr:{n}" for n in range(1, 16)},
+    **{0x120 + n: f"row_ror:{n}" for n in range(1, 16)},
+    **{0x130: "wave_shl:1", 0x134: "wave_rol:1", 0x138: "wave_shr:1", 0x13C: "wave_ror:1"},
+    **{0x140: "row_mirror", 0x141: "row_half_mirror", 0x142: "row_bcast:15", 0x143: "row_bcast:31"},
+    **{0x150 + n: f"row_newbcast:{n}" for n in range(16)},
+}
+_FIRST_NEWBCAST = 0x150
+
+SOURCES = ("src0", "src1", "src2")
+_VCC = Operand(OperandKind.SGPR, VCC, 2)
+_LDS_DIRECT = Special.LDS_DIRECT.value
+
+
+def _short(reading: Reading) -> Operands:
+    """VOP1, VOP2 and VOPC."""
+    fields, opcode = reading.fields, reading.opcode
+    types, traits = opcode.types, opcode.traits
+    mark = fields["src0"]
+    operands = {}
+    for role, type in types.items():
+        if role == "src0":
+            if mark != SDWA_MARK and mark != DPP_MARK:
+                operands[role] = reading.source(mark, type)
+            else:
+                operands[role] = _VCC  # Holds the role's place until the second dword is read.
+        elif type.base == "mask":
+            operands[role] = _VCC
+        elif role == "vdst":
+            operands[role] = vector_register(fields[role], type.dwords)
+        elif role == "sdst":
+            operands[role] = reading.known.sgpr(fields["vdst"], 1)
+        else:
+            operands[role] = _later_source(reading, role, type) if traits else _vgpr(fields[role], type)
+    if mark in (SDWA_MARK, DPP_MARK):
+        if "one_form" in traits or reading.known.target.generation < 8:
+            raise InvalidEncoding
+        (_sdwa if mark == SDWA_MARK else _dpp)(reading, operands)
+    return _apply_traits(reading, operands) if traits else operands
+
+
+def _vgpr(index: int, type: OperandType) -> Operand:
+    return vector_register(index, type.dwords)
+
+
+def _later_source(reading: Reading, role: str, type: OperandType) -> Operand:
+    traits = reading.opcode.traits
+    if f"literal_{role}" in traits:
+        return reading.literal(type)
+    if role == "src2" and "accumulates" in traits:
+        return _vgpr(reading.fields["vdst"], type)
+    if "scalar_src1" in traits:
+        return reading.scalar_source(reading.fields["src1"], type)
+    return _vgpr(reading.fields["src1"], type)
+
+
+def _sdwa(reading: Reading, operands: Operands) -> None:
+    known, opcode, fields = reading.known, reading.opcode, reading.fields
+    is_compare = opcode.format is Format.VOPC
+    fields |= known.layouts["sdwa_compare" if is_compare else "sdwa"].fields(reading.second_dword())
+    reading.encoding = Format.SDWA
+    if fields["dst_sel"] == 7 or fields["dst_unused"] == 3:
+        raise InvalidEncoding
+    if "accumulates" in opcode.traits and known.target.generation >= 9:
+        raise InvalidEncoding
+    for role in ("src0", "src1"):
+        if type := opcode.types.get(role):
+            if type.width == 64 or fields[f"{role}_sel"] == 7:
+                raise InvalidEncoding
+            number = fields[role] if fields[f"{role}_scalar"] else fields[role] + FIRST_VGPR
+            if number == _LDS_DIRECT:
+                raise InvalidEncoding
+            operands[role] = _modified(
+                known.source(number, type),
+                fields[f"{role}_neg"],
+                fields[f"{role}_abs"],
+                fields[f"{role}_sext"],
+            )
+    if "vdst" in opcode.types and opcode.types["vdst"].width == 64:
+        raise InvalidEncoding
+    if fields["sd"]:
+        operands["sdst"] = known.sgpr(fields["sdst"], 2)
+
+
+def _dpp(reading: Reading, operands: Operands) -> None:
+    known, types, fields = reading.known, reading.opcode.types, reading.fields
+    fields |= known.layouts["dpp"].fields(reading.second_dword())
+    reading.encoding = Format.DPP
+    control = fields["dpp_ctrl"]
+    if control > 0xFF and control not in DPP_CONTROLS:
+        raise InvalidEncoding
+    if control >= _FIRST_NEWBCAST:
+        if "cdna2" not in known.target.features:
+            raise InvalidEncoding
+    elif any(type.width == 64 and type.base != "mask" for type in types.values()):
+        raise InvalidEncoding
+    for role in ("src0", "src1"):
+        if role in types:
+            register = _vgpr(fields[role], types[role])
+            operands[role] = _modified(register, fields[f"{role}_neg"], fields[f"{role}_abs"])
+
+
+def _modified(operand: Operand, neg: int, abs: int, sext: int = 0) -> Operand:
+    if neg or abs or sext:
+        return Operand(*operand[:4], bool(neg), bool(abs), bool(sext))
+    return operand
+
+
+def _long(reading: Reading) -> Operands:
+    """VOP3."""
+    opcode, fields = reading.opcode, reading.fields
+    types, traits = opcode.types, opcode.traits
+    if "interpolates" in traits:
+        return _long_interpolation(reading)
+    operands = {}
+    if "sdst" not in types:
+        if "vdst" in types:
+            operands["vdst"] = _vgpr(fields["vdst"], types["vdst"])
+    elif "vdst" not in types:
+        operands["sdst"] = reading.known.sgpr(fields["vdst"], types["sdst"].dwords)
+    else:
+        fields = reading.change_layout("two_results")
+        operands["vdst"] = _vgpr(fields["vdst"], types["vdst"])
+        operands["sdst"] = reading.known.sgpr(fields["sdst"], 2)
+    _add_sources(reading, operands, fields["neg"], fields["abs"])
+    return _apply_traits(reading, operands) if traits else operands
+
+
+def _add_sources(reading: Reading, operands: Operands, neg: int, abs: int) -> None:
+    opcode, fields, source = reading.opcode, reading.fields, reading.known.source
+    types = opcode.types
+    for place, role in enumerate(SOURCES):
+        type = types.get(role)
+        if type is None:
+            break
+        number = fields[role]
+        if place == 2 and "accumulates" in opcode.traits:
+            number = fields["vdst"] + FIRST_VGPR
+        if (place and number == _LDS_DIRECT) or (number >= FIRST_VGPR and type.base == "mask"):
+            raise InvalidEncoding
+        operand = source(number, type)
+        operands[role] = _modified(operand, neg >> place & 1, abs >> place & 1) if neg or abs else operand
+
+
+def _packed(reading: Reading) -> Operands:
+    """VOP3P."""
+    opcode, fields = reading.opcode, reading.fields
+    if "matrix" in opcode.traits:
+        return _matrix(reading)
+    fields["op_sel_hi"] |= fields.pop("op_sel_hi2") << 2
+    operands = {"vdst": _vgpr(fields["vdst"], opcode.types["vdst"])}
+    if "mix" in opcode.traits:
+        _add_sources(reading, operands, fields["neg_lo"], fields["neg_hi"])
+    else:
+        _add_sources(reading, operands, 0, 0)
+    return _apply_traits(reading, operands)
+
+
+def _matrix(reading: Reading) -> Operands:
+    types, fields = reading.opcode.types, reading.change_layout("matrix")
+    accumulator = fields["acc_cd"] or "cdna2" not in reading.known.target.features
+    operands = {"vdst": vector_register(fields["vdst"], types["vdst"].dwords, accumulator)}
+    in_agprs = (fields["acc"] & 1, fields["acc"] & 2, accumulator and "sparse" not in reading.opcode.traits)
+    for role, in_agpr in zip(SOURCES, in_agprs, strict=True):
+        if role == "src2" and fields[role] < FIRST_VGPR and "sparse" not in reading.opcode.traits:
+            operands[role] = reading.known.source(fields[role], types[role])
+            if operands[role].kind is not OperandKind.CONSTANT:
+                raise InvalidEncoding
+        else:
+            operands[role] = vector_register(fields[role] - FIRST_VGPR, types[role].dwords, in_agpr)
+    return operands
+
+
+def _apply_traits(reading: Reading, operands: Operands) -> Operands:
+    traits = reading.opcode.traits
+    if ("register_src0" in traits or "agpr_src0" in traits) and operands["src0"].kind is not OperandKind.VGPR:
+        raise InvalidEncoding
+    if "scalar_src1" in traits and operands["src1"].kind is OperandKind.VGPR:
+        raise InvalidEncoding
+    if "agpr_src0" in traits:
+        operands["src0"] = operands["src0"]._replace(kind=OperandKind.AGPR)
+    if "agpr_vdst" in traits:
+        operands["vdst"] = operands["vdst"]._replace(kind=OperandKind.AGPR)
+    return operands
+
+
+def _interpolation(reading: Reading) -> Operands:
+    return {role: _vgpr(reading.fields[role], type) for role, type in reading.opcode.types.items()}
+
+
+def _long_interpolation(reading: Reading) -> Operands:
+    types, fields = reading.opcode.types, reading.change_layout("interpolation")
+    operands = {"vdst": _vgpr(fields["vdst"], types["vdst"])}
+    # The attribute takes the first source's place, so the modifiers of `src0` are the second source's.
+    for place, role in ((1, "src0"), (2, "src2")):
+        if role in types:
+            operand = reading.known.source(fields[role], types[role])
+            operands[role] = _modified(operand, fields["neg"] >> place & 1, fields["abs"] >> place & 1)
+    return operands
+
+
+READERS = {
+    Format.VOP1: _short,
+    Format.VOP2: _short,
+    Format.VOPC: _short,
+    Format.VOP3: _long,
+    Format.VOP3P: _packed,
+    Format.VINTRP: _interpolation,
+}
