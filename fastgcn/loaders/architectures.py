@@ -14,6 +14,10 @@ _GENERIC = {
 _V2_XNACK_PROCESSORS = {"gfx901": "gfx900", "gfx903": "gfx902", "gfx905": "gfx904", "gfx907": "gfx906"}
 
 
+class SeveralTargets(LoadError):
+    targets: list[str]
+
+
 def processor_of_version(major: int, minor: int, stepping: int) -> str:
     name = f"gfx{major}{minor}{stepping:x}"
     return _V2_XNACK_PROCESSORS.get(name, name)
@@ -41,7 +45,9 @@ def chosen_target(offered: Iterable[str], arch: str | None) -> Target:
     if arch is None:
         processors = {_runs_on(identifier)[0] for identifier in identifiers}
         if len(processors) > 1:
-            raise LoadError(f"it has code for several targets; choose one with arch: {listed}")
+            error = SeveralTargets(f"it has code for several targets; choose one with arch: {listed}")
+            error.targets = identifiers
+            raise error
         if not processors <= TARGETS.keys():
             raise LoadError(f"the code is for {listed}, which is none of {', '.join(TARGETS)}")
         return TARGETS[processors.pop()]

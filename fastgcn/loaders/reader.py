@@ -39,7 +39,8 @@ def read(
     try:
         return _read(blob, path, arch, _split(options), setup)
     except LoadError as error:
-        raise LoadError(f"{path}: {error}") from None
+        error.args = (f"{path}: {error}",)
+        raise
 
 
 def _split(options: str | Sequence[str]) -> list[str]:

@@ -1,0 +1,18 @@
+"""The list of commands."""
+
+import typer
+
+from fastgcn.cli import cache, disasm, info, run
+from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
+
+app = typer.Typer(
+    help="Run AMD GCN GPU kernels on the CPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
+app.command()(info.info)
+app.command()(disasm.disasm)
+app.add_typer(cache.app, name="cache")

@@ -1,0 +1,82 @@
+"""`fastgcn info`."""
+
+from typing import Any
+
+import fastgcn
+from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernels
+from fastgcn.cli.terminal import AsJson, print_json, print_table
+from fastgcn.loaders.architectures import SeveralTargets
+from fastgcn.loaders.model import KernelInfo, Parameter
+
+RESOURCES = {
+    "code_bytes": "bytes of code",
+    "vgprs": "VGPRs",
+    "agprs": "AGPRs",
+    "sgprs": "SGPRs",
+    "lds_bytes": "bytes of LDS",
+    "scratch_bytes": "bytes of scratch per work-item",
+}
+
+
+def info(
+    file: File,
+    kernel_name: KernelName = None,
+    arch: Arch = None,
+    options: CompilerOptions = "",
+    as_json: AsJson = False,
+) -> None:
+    """Show a file's targets and kernels, with their parameters, registers and LDS."""
+    try:
+        module = fastgcn.load(file, arch, options)
+    except SeveralTargets as error:
+        targets, kernels = error.targets, []
+    else:
+        chosen = chosen_kernels(module, kernel_name)
+        targets = sorted({str(kernel.target) for kernel in chosen})
+        kernels = [_describe(kernel.info) for kernel in chosen]
+
+    if as_json:
+        print_json({"targets": targets, "kernels": kernels})
+    elif len(targets) > 1:
+        print(f"targets: {', '.join(targets)}\nChoose one with --arch to see its kernels.")
+    else:
+        print(f"target: {targets[0]}" if kernels else "The file holds no kernel.")
+        for kernel in kernels:
+            _show(kernel)
+
+
+def _describe(kernel: KernelInfo) -> dict[str, Any]:
+    return {
+        "name": kernel.name,
+        "demangled_name": kernel.demangled_name,
+        **{resource: getattr(kernel, resource) for resource in RESOURCES},
+        "required_group_size": kernel.required_group_size,
+        "max_group_size": kernel.max_group_size,
+        "parameters": None if kernel.parameters is None else [*map(_describe_parameter, kernel.parameters)],
+    }
+
+
+def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
+    return {
+        "name": parameter.name,
+        "type": parameter.type_name,
+        "kind": parameter.kind.name.lower(),
+        "offset": parameter.offset,
+        "size": parameter.size,
+    }
+
+
+def _show(kernel: dict[str, Any]) -> None:
+    print(f"\n{kernel['name']}")
+    if kernel["demangled_name"]:
+        print(f" {kernel['demangled_name']}")
+    print("", ", ".join(f"{kernel[key]:,} {unit}" for key, unit in RESOURCES.items() if kernel[key]))
+    if kernel["required_group_size"]:
+        print(f" workgroups of exactly {'x'.join(map(str, kernel['required_group_size']))}")
+    else:
+        print(f" workgroups of up to {kernel['max_group_size']}")
+    if parameters := kernel["parameters"]:
+        rows = [(position, *parameter.values()) for position, parameter in enumerate(parameters)]
+        print_table(("#", *parameters[0]), rows)
+    elif parameters is None:
+        print(" the file does not describe the parameters")

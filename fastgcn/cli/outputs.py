@@ -1,0 +1,73 @@
+"""Saving the arrays that a kernel wrote, without harm to files that are already there."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from fastgcn.errors import ArgumentError
+from fastgcn.loaders.model import KernelInfo
+
+DEFAULT_FOLDER = "fastgcn-out"
+
+
+def argument_names(info: KernelInfo, count: int) -> Sequence[str]:
+    """The parameters' names where all of them make safe, distinct file names, or else arg0, arg1, ..."""
+    names = [parameter.name for parameter in info.parameters or ()]
+    if all(name.isidentifier() for name in names) and len({name.lower() for name in names}) == count:
+        return names
+    return [f"arg{position}" for position in range(count)]
+
+
+def fingerprint(array: np.ndarray) -> bytes:
+    return hashlib.sha256(array.reshape(-1).view(np.uint8).data).digest()
+
+
+@contextmanager
+def output_folder(chosen: Path | None, overwrite: bool) -> Iterator[Path]:
+    """Made before the launch, so that a bad path costs no work, and removed again if it stays empty."""
+    is_new = chosen is None or not chosen.exists()
+    folder = _new_folder() if chosen is None else _prepared(chosen, overwrite)
+    try:
+        yield folder
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def save(array: np.ndarray, path: Path) -> None:
+    """All or nothing: a full disk or Ctrl-C leaves the earlier file as it was."""
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            np.save(file, array)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _new_folder() -> Path:
+    folder, numbers = Path(DEFAULT_FOLDER), itertools.count(2)
+    while True:
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            folder = Path(f"{DEFAULT_FOLDER}-{next(numbers)}")
+        else:
+            return folder
+
+
+def _prepared(folder: Path, overwrite: bool) -> Path:
+    if folder.exists() and not folder.is_dir():
+        raise ArgumentError(f"--output takes a folder, and {folder} is a file")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise ArgumentError(f"cannot write in the output folder {folder}")
+    if not overwrite and any(folder.glob("*.npy")):
+        raise ArgumentError(f"{folder} already holds .npy files; choose another folder, or pass --overwrite")
+    return folder
