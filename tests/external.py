@@ -1,7 +1,7 @@
-"""Code that others wrote, for tests: Debian's piglit and rocRAND.
+"""Code that others wrote, for tests: Debian's piglit, rocRAND and ROCm device libraries.
 
-`python -m tests.external` fetches both into the user's cache folder, or into `FASTGCN_TEST_DATA`.
-Tests call `piglit()` and `rocrand()`, which skip when the files are absent.
+`python -m tests.external` fetches them into the user's cache folder, or into `FASTGCN_TEST_DATA`.
+Tests call `piglit()`, `rocrand()` and the like, which skip when the files are absent.
 """
 
 import os
@@ -18,6 +18,7 @@ import pytest
 KEPT = {
     "piglit": {"piglit/tests/cl": "tests/cl", "piglit/generated_tests/cl": "generated_tests/cl"},
     "librocrand1": {"librocrand.so.1.*": "librocrand.so"},
+    "rocm-device-libs": {"amdgcn/bitcode": "bitcode"},
 }
 
 
@@ -33,6 +34,11 @@ def piglit():
 def rocrand():
     """rocRAND's shared library, a HIP fat binary."""
     return _fetched("librocrand1") / "librocrand.so"
+
+
+def llvm15_device_libraries():
+    """Debian 12's ROCm device libraries, which clang 15 can read."""
+    return _fetched("rocm-device-libs") / "bitcode"
 
 
 def _fetched(package):

@@ -1,0 +1,1 @@
+"""Timings of fastgcn beside native OpenCL runtimes. Run them with `pytest benchmarks`."""

@@ -1,0 +1,39 @@
+"""Options and the native-code cache that all tests share."""
+
+import os
+import tempfile
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+    parser.addoption("--sweep", action="store_true", help="try every build of the workloads, not a sample")
+
+
+def pytest_configure(config):
+    """Keep away from the user's own cache. `--cache-clear` empties this one."""
+    if hasattr(config, "cache"):
+        folder = config.cache.mkdir("native-code")
+    else:
+        scratch = tempfile.TemporaryDirectory()
+        config.add_cleanup(scratch.cleanup)
+        folder = scratch.name
+    os.environ["FASTGCN_CACHE_DIR"] = str(folder)
+
+
+def _judged(report, config):
+    if report.skipped and not hasattr(report, "wasxfail") and config.getoption("no_skips"):
+        _file, _line, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"{reason} (a failure under --no-skips)"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _judged((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector):
+    return _judged((yield), collector.config)
