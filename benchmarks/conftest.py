@@ -1,0 +1,111 @@
+"""Options, caches and the summary. Goals are printed beside results, and never asserted."""
+
+import dataclasses
+import os
+import shutil
+
+import pytest
+from rich.console import Console
+
+from benchmarks.commands import small_run_seconds
+from benchmarks.programs import Program
+from benchmarks.report import Report
+
+REPORT = pytest.StashKey[Report]()
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("fastgcn benchmarks").addoption
+    add("--targets", default="gfx900", help="comma-separated targets for the workloads")
+    add("--threads", type=int, help="how many cores every runtime gets (default: all)")
+    add("--rounds", type=int, default=5, help="timed launches, of which the shortest counts")
+    add("--compile-sizes", default="1000,10000", help="comma-separated lengths of the generated kernels")
+    add("--distinct-kernels", type=int, default=0, help="follow memory use over this many kernels")
+
+
+def pytest_configure(config):
+    cores = sorted(os.sched_getaffinity(0))
+    threads = config.getoption("threads") or len(cores)
+    if not 1 <= threads <= len(cores):
+        raise pytest.UsageError(f"--threads must be from 1 to {len(cores)}")
+    os.sched_setaffinity(0, cores[:threads])  # every runtime's threads and every child inherit it
+    config.stash[REPORT] = Report(threads)
+
+
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        metafunc.parametrize("target", metafunc.config.getoption("targets").split(","))
+    if "length" in metafunc.fixturenames:
+        metafunc.parametrize(
+            "length", [int(n) for n in metafunc.config.getoption("compile_sizes").split(",")]
+        )
+
+
+def pytest_benchmark_update_json(config, output_json):
+    report = config.stash[REPORT]
+    output_json["fastgcn"] = {
+        "threads": report.threads,
+        "workloads": {name: dataclasses.asdict(timings) for name, timings in report.workloads.items()},
+        "measures": [measure._asdict() for measure in report.measures],
+    }
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter, config):
+    yield
+    console = Console(width=140, markup=False, color_system=None)
+    with console.capture() as capture:
+        for table in config.stash[REPORT].tables():
+            console.print(table)
+    terminalreporter.section("fastgcn")
+    for line in capture.get().splitlines():
+        terminalreporter.line(line.rstrip())
+
+
+@pytest.fixture(scope="session")
+def report(pytestconfig):
+    return pytestconfig.stash[REPORT]
+
+
+@pytest.fixture(scope="session")
+def new_cache(tmp_path_factory, report):
+    """Makes caches that hold the native runtime and no compiled kernel. Building it is the first run."""
+    original = tmp_path_factory.mktemp("runtime")
+    seconds = small_run_seconds(tmp_path_factory.mktemp("first-run"), original)
+    report.add("The very first run on a machine", f"{seconds:.1f} s", "at most about 15 s")
+    return lambda: shutil.copytree(original, tmp_path_factory.mktemp("cache"), dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(new_cache):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FASTGCN_CACHE_DIR", str(new_cache()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A code object of about 100 instructions, and its program."""
+    program = Program.generate(100, registers=8, branchy=False, seed=0)
+    return program.code_object(), program
+
+
+@pytest.fixture(scope="session")
+def native():
+    """Gives the context of "pocl" or "intel", or skips."""
+    pytest.importorskip("pyopencl")
+    from benchmarks.native import contexts
+
+    return lambda runtime: contexts().get(runtime) or pytest.skip(f"the {runtime} runtime is not installed")
+
+
+@pytest.fixture
+def shortest(benchmark, pytestconfig):
+    """Gives the shortest time of a function, which runs after `setup` in each round."""
+
+    def measure(function, setup=None, rounds=None):
+        rounds = rounds or pytestconfig.getoption("rounds")
+        benchmark.pedantic(function, setup=setup, rounds=rounds)
+        return benchmark.stats["min"] if benchmark.stats else pytest.skip("timing is disabled")
+
+    return measure

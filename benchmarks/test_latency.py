@@ -1,0 +1,110 @@
+"""How soon small kernels start."""
+
+import random
+import statistics
+import time
+import timeit
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import fastgcn
+import kernels
+from benchmarks import fresh, programs
+from benchmarks.commands import python_seconds, small_run_seconds
+from benchmarks.programs import Program
+from kernels.emulate import run
+
+LAUNCHES = 500
+
+
+def never_seen_programs(count):
+    """Seeded afresh, since PoCL's own disk cache outlives the run."""
+    seeds = [random.getrandbits(64) for _ in range(count)]
+    return [Program.generate(100, registers=8, branchy=False, seed=seed) for seed in seeds]
+
+
+def test_never_seen_kernel(native, small, report):
+    from benchmarks.native import NativeRun
+
+    def on_fastgcn(program):
+        code, launch = program.code_object(), program.launch()
+        start = time.perf_counter()
+        run(fastgcn.load(code)[programs.NAME], launch)
+        seconds = time.perf_counter() - start
+        np.testing.assert_array_equal(launch.arguments["data"], program.expected())
+        return seconds
+
+    def on_pocl(program):
+        source, launch = program.opencl(), program.launch()
+        start = time.perf_counter()
+        built = NativeRun(context, source, programs.NAME, launch)
+        built()
+        seconds = time.perf_counter() - start
+        np.testing.assert_array_equal(built.finished().arguments["data"], program.expected())
+        return seconds
+
+    context = native("pocl")
+    fresh.warm_up(*small, engine="auto")
+    # Each kernel is new only once, and they differ, so the median stands in for the minimum.
+    ours = statistics.median(map(on_fastgcn, never_seen_programs(21)))
+    pocl = statistics.median(map(on_pocl, never_seen_programs(5)))
+    report.add(
+        "Loading and running a never-seen 100-instruction kernel",
+        f"{pocl / ours:.0f}x sooner than PoCL ({ours * 1e3:.1f} ms, {pocl * 1e3:.0f} ms)",
+        "at least 10x; 10 ms",
+    )
+
+
+def test_repeated_launch(native, shortest, report):
+    from benchmarks.native import NativeRun
+
+    saxpy = kernels.workload("saxpy")
+    launch = replace(saxpy.launch(64), global_size=(64,), local_size=(64,))
+    built = NativeRun(native("pocl"), saxpy.source.read_text(), "saxpy", launch.copy())
+    kernel, expected = fastgcn.load(saxpy.code_object("gfx900"))["saxpy"], saxpy.expected(launch)
+    built()
+    run(kernel, launch)
+    saxpy.check(built.finished(), expected)
+    saxpy.check(launch, expected)
+
+    arguments = list(launch.arguments.values())
+
+    def launch_repeatedly():
+        for _ in range(LAUNCHES):
+            kernel.run(*arguments, global_size=64, local_size=64)
+
+    ours = shortest(launch_repeatedly) / LAUNCHES
+    pocl = min(timeit.repeat(built, number=LAUNCHES, repeat=5)) / LAUNCHES
+    report.add(
+        "Repeated launch of one wavefront",
+        f"{ours / pocl:.2f}x PoCL's enqueue and wait ({ours * 1e6:.1f} us, {pocl * 1e6:.1f} us)",
+        "at most 1x",
+    )
+
+
+def test_command_line_start(new_cache, tmp_path, pytestconfig, report):
+    cache = new_cache()
+    rounds = [
+        (small_run_seconds(tmp_path, cache), python_seconds("-c", "import numba", cache=cache))
+        for _ in range(pytestconfig.getoption("rounds"))
+    ]
+    ours, numba = map(min, zip(*rounds, strict=True))
+    report.add(
+        "`fastgcn run` of a small kernel, warm cache",
+        f"{ours / numba:.2f}x `import numba` ({ours:.2f} s, {numba:.2f} s)",
+        "at most 1.5x",
+    )
+
+
+def test_memory_over_distinct_kernels(small, new_cache, pytestconfig, report):
+    count = pytestconfig.getoption("distinct_kernels")
+    if count < 10:
+        pytest.skip("slow: ask for it with --distinct-kernels 10000")
+    early, late = fresh.in_new_process(new_cache(), fresh.resident_memory_over, count, *small)
+    report.add(
+        f"Memory after {count // 10:,} and {count:,} distinct kernels",
+        f"{early / 1e6:.0f} MB, {late / 1e6:.0f} MB",
+        "flat",
+    )
