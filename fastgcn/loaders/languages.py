@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders import assembly, toolchain
+from fastgcn.loaders.catalyst import listing
 from fastgcn.loaders.container import Container
 from fastgcn.loaders.linking import Linked
 from fastgcn.loaders.toolchain import Job, Source
@@ -26,6 +28,7 @@ _SIGNS = {
     "OpenCL C": r"^[^;\n]*\b(?:__)?kernel\s+(?:void|__attribute__)|^[ \t]*void\s+(?:__)?kernel\b",
     "assembly": r"(?i)^[ \t]*(?:[\w.$]+:[ \t]*)?(?:(?:s|v|ds|buffer|flat|global)_\w+|\.amdhsa_kernel)\b",
 }
+_HETPAS_SIGN = r"(?i)^(?:[^;/\n]*\bisa79xx\b|[^/\n]*\basm_isa\s*\()"
 _COMPILERS = {
     "LLVM IR": toolchain.compile_llvm,
     "OpenCL C": toolchain.compile_opencl,
@@ -33,10 +36,20 @@ _COMPILERS = {
 }
 
 
-def translate(data: bytes, path: Path | None, arch: str | None, options: Sequence[str]) -> Container | Linked:
+def translate(
+    data: bytes, path: Path | None, arch: str | None, options: Sequence[str], setup: dict[str, Any]
+) -> Container | Linked:
+    """Removes from `setup` the keywords that it uses."""
     source = Source(data, path)
     text = source.text
     language = _SUFFIXES.get(path.suffix.lower()) if path else None
+    if language in (None, "assembly"):
+        if re.search(_HETPAS_SIGN, text, re.MULTILINE):
+            from fastgcn.loaders.hetpas import program
+
+            return Container.of(program.load(source, arch, options))
+        if listing.recognises(text):
+            return Container.of(listing.load(source, arch, setup))
     language = language or _language_of(text)
     if language == "assembly":
         return assembly.assemble(source, arch, options)

@@ -8,7 +8,7 @@ CODE_OBJECT_BYTES = 1024 * MIB
 IMAGE_BYTES = 1024 * MIB
 ARGUMENT_BYTES = 1 * MIB
 DECOMPRESSED_BYTES = 2048 * MIB
-EXPANDED_TOKENS = 4 * MIB  # of a HetPas source, after its macros and loops
+EXPANDED_TOKENS = 1_000_000  # of a HetPas source, after its macros and loops
 
 
 def require_within(size: int, limit: int, what: str) -> None:

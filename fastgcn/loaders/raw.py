@@ -61,36 +61,38 @@ def _kernel(
     scratch_bytes: int = 0,
     mode: int = _DEFAULT_MODE,
 ) -> KernelInfo:
-    if _number("entry", entry, 0, len(code) - 4) % 4:
+    if checked_number("entry", entry, 0, len(code) - 4) % 4:
         raise LoadError(f"entry must be a multiple of 4, not {entry}")
-    scratch_bytes = _number("scratch_bytes", scratch_bytes, 0, 1 << 17)
+    scratch_bytes = checked_number("scratch_bytes", scratch_bytes, 0, 1 << 17)
     scratch_in_sgprs = scratch_bytes > 0 and "architected_flat_scratch" not in target.features
     if user_sgprs is None:
         user_sgprs = ["scratch_descriptor", "argument_pointer"] if scratch_in_sgprs else ["argument_pointer"]
     requests = _user_requests(user_sgprs)
-    requests += [Request(Supply.GROUP_ID, 1, axis) for axis in range(_number("group_ids", group_ids, 0, 3))]
+    requests += [
+        Request(Supply.GROUP_ID, 1, axis) for axis in range(checked_number("group_ids", group_ids, 0, 3))
+    ]
     if scratch_in_sgprs:
         requests.append(Request(Supply.SCRATCH_WAVE_OFFSET, 1))
     max_agprs = 256 if "cdna1" in target.features else 0
-    vgprs = _number("vgprs", vgprs, 1, 256)
+    vgprs = checked_number("vgprs", vgprs, 1, 256)
     return KernelInfo(
         name=NAME,
         entry=code.start + entry,
         code_bytes=len(code) - entry,
         vgprs=vgprs,
-        agprs=max_agprs if agprs is None else _number("agprs", agprs, 0, max_agprs),
+        agprs=max_agprs if agprs is None else checked_number("agprs", agprs, 0, max_agprs),
         accum_offset=vgprs + -vgprs % 4 if "unified_registers" in target.features else 0,
-        sgprs=_number("sgprs", sgprs, 1, 112),
-        mode=_number("mode", mode, 0, 2**32 - 1),
+        sgprs=checked_number("sgprs", sgprs, 1, 112),
+        mode=checked_number("mode", mode, 0, 2**32 - 1),
         initial_sgprs=placed(requests),
-        lds_bytes=_number("lds_bytes", lds_bytes, 0, 1 << 16),
+        lds_bytes=checked_number("lds_bytes", lds_bytes, 0, 1 << 16),
         scratch_bytes=scratch_bytes,
-        work_item_ids=_number("work_item_ids", work_item_ids, 1, 3),
+        work_item_ids=checked_number("work_item_ids", work_item_ids, 1, 3),
         packed_work_item_ids="packed_ids" in target.features,
     )
 
 
-def _number(keyword: str, value: Any, low: int, high: int) -> int:
+def checked_number(keyword: str, value: Any, low: int, high: int) -> int:
     if not hasattr(value, "__index__") or not low <= operator.index(value) <= high:
         raise LoadError(f"{keyword} must be an integer from {low} to {high}, not {value!r}")
     return operator.index(value)
@@ -107,7 +109,7 @@ def _user_requests(names: Any) -> list[Request]:
 
 def _user_request(name: Any) -> Request:
     if not isinstance(name, str):
-        return Request(Supply.CONSTANT, 1, _number("a user SGPR", name, -(2**31), 2**32 - 1) % 2**32)
+        return Request(Supply.CONSTANT, 1, checked_number("a user SGPR", name, -(2**31), 2**32 - 1) % 2**32)
     if name in _USER_SGPRS:
         return _USER_SGPRS[name]
     kind, _, number = name.partition(":")

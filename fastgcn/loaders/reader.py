@@ -65,7 +65,7 @@ def _open(path: Path) -> Blob:
 
 
 def _read(
-    blob: Blob, path: Path | None, arch: str | None, options: list[str], setup: Mapping[str, Any]
+    blob: Blob, path: Path | None, arch: str | None, options: list[str], setup: dict[str, Any]
 ) -> Container:
     head = blob.head(_HEAD_BYTES)
     if not head:
@@ -81,7 +81,7 @@ def _read(
             return _read_raw(data, arch, setup)
         from fastgcn.loaders import languages
 
-        loaded = languages.translate(data, path, arch, options)
+        loaded = languages.translate(data, path, arch, options, setup)
     if isinstance(loaded, Linked):
         return _with_entry(loaded, arch, setup)
     _refuse(setup)
@@ -103,6 +103,12 @@ def _read_elf(blob: Blob, arch: str | None) -> Container | Linked:
         return code_object.link(blob)
     if section := file.section(".hip_fatbin"):
         return bundles.read(file.contents(section), arch)
+    from fastgcn.loaders.catalyst import binary
+
+    if file.machine in binary.CHIPS:
+        return Container.of(binary.load(file, arch))
+    if file.machine in binary.OPENCL_2_MACHINES:
+        raise LoadError("Catalyst's OpenCL 2.0 format is not supported; build the kernel with -legacy")
     raise LoadError(f"an ELF file for machine {file.machine}, with no AMD GPU code (no .hip_fatbin section)")
 
 

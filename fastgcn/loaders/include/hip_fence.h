@@ -1,3 +1,14 @@
 // The headers of HIP 5 call __atomic_work_item_fence, which newer device libraries no longer have.
-// The widest fence is right for every order and scope.
-extern "C" __attribute__((device, weak)) void __atomic_work_item_fence(unsigned, unsigned, unsigned);
+// It is defined in a namespace of its own, since those headers declare it again with enum parameters.
+namespace __fastgcn {
+__attribute__((device, weak, always_inline)) void fence(unsigned, unsigned, unsigned) __asm__(
+    "__atomic_work_item_fence");
+
+__attribute__((device)) void fence(unsigned, unsigned, unsigned scope) {
+    if (scope == __OPENCL_MEMORY_SCOPE_WORK_GROUP) {
+        __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup");
+    } else {
+        __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+    }
+}
+}

@@ -1,0 +1,1 @@
+"""What AMD's Catalyst driver wrote: OpenCL binaries and disassembly listings, and their ABI."""

@@ -1,0 +1,1 @@
+"""HetPas assembly, translated for LLVM's assembler. `program.load` is the way in."""
