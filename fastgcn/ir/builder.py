@@ -26,8 +26,9 @@ class Builder:
     def __init__(self, site: int) -> None:
         self.site = site
         self.address = address_of(site)
-        self.float_rules = {32: FloatRules(), 64: FloatRules()}
+        self.float_rules = {16: FloatRules(), 32: FloatRules(), 64: FloatRules()}
         self.nodes: list[Node] = []
+        self.quiet: set[tuple[int, Node]] = set()  # floats, with their size, that are no signalling NaNs
         self._origins: list[Origin] = []
         self._known: dict[tuple[Any, ...], Node] = {}
         self._read: dict[int, Node] = {}

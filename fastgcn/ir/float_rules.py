@@ -20,3 +20,4 @@ class FloatRules(NamedTuple):
     rounding: Rounding = Rounding.NEAREST_EVEN
     flush_inputs: bool = False
     flush_outputs: bool = False
+    saturates: bool = False  # f16 only: an overflow gives the largest finite number

@@ -16,11 +16,11 @@ from typing import Any, ClassVar, Self
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
-from fastgcn.ir.float_rules import HOST_FLUSH, FloatRules
+from fastgcn.ir.float_rules import HOST_FLUSH, FloatRules, Rounding
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
 from fastgcn.ir.simplify import any_nan
-from fastgcn.ir.values import I32, U32, U64, Bit, Integer, Value, select
+from fastgcn.ir.values import I32, U32, U64, Bit, Integer, Value, halves, pack, select
 from fastgcn.machine import host
 
 # The operands to double in order to double the result, for operations that can round up to a normal.
@@ -31,12 +31,28 @@ _SCALED_OPERANDS = {ops.FMUL: (0,), ops.FDIV: (0,), ops.FMA: (0, 2)}
 def float_rules(kind: type[Float], **changes: Any) -> Iterator[None]:
     """Change fields of one width's FloatRules for a while."""
     rules = current().float_rules
-    before = rules[kind.width]
-    rules[kind.width] = before._replace(**changes)
+    before = rules[kind.size]
+    rules[kind.size] = before._replace(**changes)
     try:
         yield
     finally:
-        rules[kind.width] = before
+        rules[kind.size] = before
+
+
+@contextmanager
+def without_denormals(rounding: Rounding = Rounding.NEAREST_EVEN) -> Iterator[None]:
+    """Rules for f32 and f64 arithmetic whose result does not depend on flushing.
+
+    They leave the host's flushing as the f32 code around has it, since changing that is slow.
+    """
+    rules = current().float_rules
+    before = rules[32], rules[64]
+    flush = bool(_environment(before[0]) & HOST_FLUSH)
+    rules[32] = rules[64] = FloatRules(rounding, flush, flush)
+    try:
+        yield
+    finally:
+        rules[32], rules[64] = before
 
 
 def _environment(rules: FloatRules) -> int:
@@ -46,9 +62,20 @@ def _environment(rules: FloatRules) -> int:
 
 class Float(Value):
     __slots__ = ()
+    size: ClassVar[int]  # bits in the format
     fraction_bits: ClassVar[int]
     _format: ClassVar[str]
     _integer: ClassVar[type[Integer]]
+    bias: ClassVar[int]
+    sign_bit: ClassVar[int]
+    quiet_bit: ClassVar[int]
+    infinity_bits: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        cls.sign_bit = 1 << (cls.size - 1)
+        cls.quiet_bit = 1 << (cls.fraction_bits - 1)
+        cls.infinity_bits = cls.sign_bit - (1 << cls.fraction_bits)
+        cls.bias = cls.infinity_bits >> (cls.fraction_bits + 1)
 
     @classmethod
     def _operand(cls, other: Any) -> Node:
@@ -58,7 +85,65 @@ class Float(Value):
 
     @classmethod
     def rules(cls) -> FloatRules:
-        return current().float_rules[cls.width]
+        return current().float_rules[cls.size]
+
+    @classmethod
+    def from_bits(cls, bits: Integer | int) -> Self:
+        return cls(cls._integer(bits))
+
+    @classmethod
+    def from_top(cls, top: Integer) -> Self:
+        """The number with this `top` and no lower bits."""
+        return cls(pack(0, top) if cls.size == 64 else U32(top) >> (32 - cls.size))
+
+    @classmethod
+    def power_of_two(cls, exponent: I32) -> Self:
+        """For the exponent of a normal number."""
+        return cls.from_top((exponent + cls.bias) << (cls.fraction_bits + 32 - cls.size))
+
+    @classmethod
+    def overflowed(cls, negative: Bit) -> Self:
+        """The magnitude of a result that is too large."""
+        rules = cls.rules()
+        if rules.saturates or rules.rounding == Rounding.TOWARD_ZERO:
+            infinite = Bit(0)
+        elif rules.rounding == Rounding.NEAREST_EVEN:
+            infinite = Bit(1)
+        else:
+            infinite = negative if rules.rounding == Rounding.DOWN else ~negative
+        return select(infinite, cls.from_bits(cls.infinity_bits), cls.from_bits(cls.infinity_bits - 1))
+
+    @property
+    def bits(self) -> Integer:
+        return self._integer(self)
+
+    @property
+    def top(self) -> I32:
+        """The 32 bits that start with the sign."""
+        return I32(halves(self)[1] if self.size == 64 else U32(self) << (32 - self.size))
+
+    def exponent_field(self) -> I32:
+        return I32(
+            U32(self.top).field(self.fraction_bits + 32 - self.size, self.size - 1 - self.fraction_bits)
+        )
+
+    def sign(self) -> Bit:
+        return self.top < 0
+
+    def with_sign_of(self, other: Self) -> Self:
+        """For a value whose own sign bit is clear."""
+        return self.from_bits(self.bits | (other.bits & self.sign_bit))
+
+    def quieted(self) -> Self:
+        """For a NaN."""
+        return self.from_bits(self.bits | self.quiet_bit)
+
+    def any_nan(self) -> Self:
+        """The same value, or for a NaN any NaN, which is cheaper."""
+        return self.of(any_nan(current(), self.node))
+
+    def flushed_input(self) -> Self:
+        return self.flushed() if self.rules().flush_inputs else self
 
     def flushed(self) -> Self:
         """A denormal becomes the zero of its sign, whatever the rules."""
@@ -68,7 +153,7 @@ class Float(Value):
         return self._integer(abs(self))
 
     def _zero_where(self, tiny: Bit) -> Self:
-        return select(tiny, type(self)(self._integer(self) & 1 << (self.width - 1)), self)
+        return select(tiny, self.from_bits(self.bits & self.sign_bit), self)
 
     def _raw(self, op: Op, *operands: Any) -> Node:
         build, rules = current(), self.rules()
@@ -169,6 +254,16 @@ class Float(Value):
     def is_nan(self) -> Bit:
         return self.unordered(self)
 
+    def is_signalling(self) -> Bit:
+        if (self.size, self.node) in current().quiet or self.any_nan().node is not self.node:
+            return Bit(0)
+        return self.is_nan() & (self.bits & self.quiet_bit == 0)
+
+    def known_quiet(self) -> Self:
+        """Promises that this is no signalling NaN, which saves testing for one."""
+        current().quiet.add((self.size, self.node))
+        return self
+
     def to_i32(self) -> I32:
         """Like `to_u32`, truncates and saturates, and gives 0 for NaN."""
         return I32.of(self._ignoring_payloads(ops.TO_SIGNED, self))
@@ -179,7 +274,7 @@ class Float(Value):
 
 class F32(Float):
     __slots__ = ()
-    width, fraction_bits, _format, _integer = 32, 23, "<f", U32
+    width, size, fraction_bits, _format, _integer = 32, 32, 23, "<f", U32
 
     @staticmethod
     def from_integer(value: U32 | I32) -> F32:
@@ -192,7 +287,7 @@ class F32(Float):
 
 class F64(Float):
     __slots__ = ()
-    width, fraction_bits, _format, _integer = 64, 52, "<d", U64
+    width, size, fraction_bits, _format, _integer = 64, 64, 52, "<d", U64
 
     @staticmethod
     def from_integer(value: U32 | I32) -> F64:
@@ -203,9 +298,12 @@ class F64(Float):
     def to_f32(self) -> F32:
         """Rounds and flushes its result by the f32 rules."""
         build, rules = current(), F32.rules()
-        source = self.flushed() if self.rules().flush_inputs else self
-        result = F32.of(build.apply(ops.NARROW, any_nan(build, source.node), imm=int(rules.rounding)))
-        if rules.flush_outputs:
-            twice = F32.of(build.apply(ops.NARROW, self._raw(ops.FADD, self, self), imm=int(rules.rounding)))
+        environment = _environment(rules)
+        # An f64 denormal shows in the result only when it is rounded away from zero and kept.
+        shows = rules.rounding in (Rounding.UP, Rounding.DOWN) and not rules.flush_outputs
+        source = self.flushed_input() if shows else self
+        result = F32.of(build.apply(ops.NARROW, source.any_nan().node, imm=environment))
+        if rules.flush_outputs and not environment & HOST_FLUSH:
+            twice = F32.of(build.apply(ops.NARROW, self._raw(ops.FADD, self, self), imm=environment))
             result = result._zero_where(twice._magnitude() < 2 << F32.fraction_bits)
         return result.canonical()

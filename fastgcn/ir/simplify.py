@@ -23,6 +23,10 @@ def signed(bits: int, width: int) -> int:
     return bits - (bits >> (width - 1) << width)
 
 
+def _is_nan(bits: int, width: int) -> bool:
+    return bits & ~(1 << (width - 1)) > (0xFF << 23 if width == 32 else 0x7FF << 52)
+
+
 # Each takes the operands' width, then their bits. The builder truncates the result.
 FOLDS: dict[Op, Callable[..., int]] = {
     ops.ADD: lambda width, a, b: a + b,
@@ -42,6 +46,9 @@ FOLDS: dict[Op, Callable[..., int]] = {
     ops.SLE: lambda width, a, b: signed(a, width) <= signed(b, width),
     ops.UMIN: lambda width, a, b: min(a, b),
     ops.UMAX: lambda width, a, b: max(a, b),
+    ops.SMIN: lambda width, a, b: min(signed(a, width), signed(b, width)),
+    ops.SMAX: lambda width, a, b: max(signed(a, width), signed(b, width)),
+    ops.UNORDERED: lambda width, a, b: _is_nan(a, width) or _is_nan(b, width),
     ops.FROM_BIT: lambda width, a: a,
     ops.PACK: lambda width, low, high: high << 32 | low,
     ops.LOW: lambda width, a: a,
@@ -121,6 +128,8 @@ def _and(build: Builder, a: Node, b: Node) -> Node | None:
         return b
     if a is b or is_const(b, -1) or (a.width == 1 and implies(a, b)):
         return a
+    if b.op is CONST and a.op is ops.AND and a.args[1].op is CONST:
+        return build.apply(ops.AND, a.args[0], build.const(a.width, a.args[1].imm & b.imm))
     return b if a.width == 1 and implies(b, a) else None
 
 
@@ -166,6 +175,8 @@ def _select(build: Builder, condition: Node, a: Node, b: Node) -> Node | None:
         return a if condition.imm else b
     if a is b:
         return a
+    if a.width == 1 and a.op is CONST and b.op is CONST:
+        return condition if a.imm else build.apply(ops.XOR, condition, b)
     if b.op is ops.SELECT and b.args[0] is condition:
         return build.apply(ops.SELECT, condition, a, b.args[2])
     return None

@@ -29,12 +29,15 @@ class Mode(NamedTuple):
     """The register's `STATIC_BITS`, in their places."""
     f32: FloatRules
     f64: FloatRules
-    """Also for f16."""
     dx10_clamp: bool
     ieee: bool
     fp16_overflow: bool
     indexes_vgprs: bool
     skips_vectors: bool
+
+    @property
+    def f16(self) -> FloatRules:
+        return self.f64._replace(saturates=True) if self.fp16_overflow else self.f64
 
 
 def _float_rules(rounding: int, denormals: int) -> FloatRules:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fastgcn.errors import Error, UnsupportedInstruction
 from fastgcn.ir import effects, state
 from fastgcn.ir.builder import current
 from fastgcn.ir.values import I32, U32, U64, Bit, Value, halves, lanes, pack, select
@@ -41,12 +42,13 @@ class Shape:
 class Unsupported(Exception):
     """Raised by a meaning, with the reason. The instruction then fails if it is executed."""
 
+    error: type[Error] = UnsupportedInstruction
+
 
 class Jump(NamedTuple):
-    offset: U32
-    """In the code."""
-    targets: tuple[int, ...] | None
-    """The values that `offset` can have, or None if it is computed."""
+    taken: Bit
+    target: int | U32
+    """An offset in the code."""
 
 
 class Step:
@@ -77,7 +79,7 @@ class Step:
 
     def change_mode(self, key: int) -> None:
         self.mode = mode_from_key(key)
-        current().float_rules.update({32: self.mode.f32, 64: self.mode.f64})
+        current().float_rules.update({16: self.mode.f16, 32: self.mode.f32, 64: self.mode.f64})
 
     @property
     def next_address(self) -> int:
@@ -187,8 +189,7 @@ class Step:
         assert opcode is not None
         if opcode.format not in _VECTOR_ALU:
             return None
-        accumulates = opcode.operation.startswith(("v_mac_", "v_fmac_", "v_cvt_pkaccum"))
-        place = _INDEXED_ROLES["vdst" if accumulates and role == "src2" else role]
+        place = _INDEXED_ROLES["vdst" if "accumulates" in opcode.traits and role == "src2" else role]
         if self.index_modes is None:
             return select(self.m0.bit(12 + place), self.m0 & 0xFF, 0)
         return self.m0 & 0xFF if self.index_modes >> place & 1 else None

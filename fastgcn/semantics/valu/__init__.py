@@ -1,0 +1,16 @@
+"""The vector ALU. Importing this registers its meanings; `frame.py` says how they are written."""
+
+from fastgcn.semantics.valu import (  # noqa: F401
+    arithmetic,
+    bits,
+    compares,
+    conversions,
+    division,
+    exponents,
+    graphics,
+    integers,
+    moves,
+    ordering,
+    sums,
+    transcendental,
+)

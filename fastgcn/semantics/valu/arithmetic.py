@@ -1,0 +1,117 @@
+"""Float sums, products and rounding to whole numbers."""
+
+from typing import TypeVar
+
+from fastgcn.ir.floats import F32, Float, float_rules
+from fastgcn.ir.half import F16
+from fastgcn.ir.values import select
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu.frame import valu
+
+F = TypeVar("F", bound=Float)
+
+
+@valu("v_add_f16", "v_add_f32", "v_add_f64", "v_pk_add_f16", "v_pk_add_f32")
+def add(a: F, b: F) -> F:
+    return a + b
+
+
+@valu("v_sub_f16", "v_sub_f32")
+def subtract(a: F, b: F) -> F:
+    return a - b
+
+
+@valu("v_subrev_f16", "v_subrev_f32")
+def subtract_reversed(a: F, b: F) -> F:
+    return b - a
+
+
+@valu("v_mul_f16", "v_mul_f32", "v_mul_f64", "v_pk_mul_f16", "v_pk_mul_f32")
+def multiply(a: F, b: F) -> F:
+    return a * b
+
+
+@valu("v_fma_f16", "v_fma_legacy_f16", "v_pk_fma_f16", "v_pk_fmac_f16", "v_fma_f64", "v_fmac_f64")
+@valu("v_fma_f32", "v_fmac_f32", "v_fmamk_f32", "v_fmaak_f32", "v_pk_fma_f32", "v_fma_mix_f32")
+def fused_multiply_add(a: F, b: F, c: F) -> F:
+    return a.fma(b, c)
+
+
+@valu("v_mad_f16", "v_mad_legacy_f16", "v_mac_f16", "v_madmk_f16", "v_madak_f16")
+def multiply_add_f16(a: F16, b: F16, c: F16) -> F16:
+    with float_rules(F16, flush_inputs=True, flush_outputs=True):
+        return a * b + c
+
+
+@valu("v_mad_f32", "v_mac_f32", "v_madmk_f32", "v_madak_f32", "v_mad_mix_f32")
+def multiply_add(a: F32, b: F32, c: F32) -> F32:
+    """Rounds twice, and flushes denormals whatever the mode."""
+    rules = F32.rules()
+    if rules.flush_inputs and rules.flush_outputs:
+        return a * b + c
+    # By hand, since changing the host's mode and back takes longer.
+    a, b, c = (operand.any_nan().flushed() for operand in (a, b, c))
+    product = (a * b).any_nan()
+    tiny = abs((a + a) * b) < 2.0**-125
+    product = select(tiny, F32(0.0).with_sign_of(product), product)
+    return (product + c).any_nan().flushed().canonical()
+
+
+@valu("v_fma_mixlo_f16", "v_fma_mixhi_f16")
+def fused_multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
+    return F16.rounded(a.fma(b, c))
+
+
+@valu("v_mad_mixlo_f16", "v_mad_mixhi_f16")
+def multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
+    return F16.rounded(multiply_add(a, b, c))
+
+
+def _legacy_factors(a: F32, b: F32) -> tuple[F32, F32]:
+    """Zero times anything is +0."""
+    zero = (a == 0.0) | (b == 0.0)
+    return select(zero, 0.0, a), select(zero, 0.0, b)
+
+
+@valu()
+def v_mul_legacy_f32(a: F32, b: F32) -> F32:
+    return multiply(*_legacy_factors(a, b))
+
+
+@valu("v_mad_legacy_f32", "v_mac_legacy_f32")
+def legacy_multiply_add(a: F32, b: F32, c: F32) -> F32:
+    return multiply_add(*_legacy_factors(a.flushed(), b.flushed()), c)
+
+
+@valu()
+def v_mullit_f32(a: F32, b: F32, c: F32) -> F32:
+    lowest = -F32.from_bits(F32.infinity_bits - 1)
+    return select((b > lowest) & (c > 0.0), v_mul_legacy_f32(a, b), lowest)
+
+
+@valu("v_floor_f16", "v_floor_f32", "v_floor_f64")
+def floor(a: F) -> F:
+    return a.floor()
+
+
+@valu("v_ceil_f16", "v_ceil_f32", "v_ceil_f64")
+def ceiling(a: F) -> F:
+    return a.ceil()
+
+
+@valu("v_trunc_f16", "v_trunc_f32", "v_trunc_f64")
+def truncate(a: F) -> F:
+    return a.trunc()
+
+
+@valu("v_rndne_f16", "v_rndne_f32", "v_rndne_f64")
+def round_to_even(a: F) -> F:
+    return a.round_even()
+
+
+@valu("v_fract_f16", "v_fract_f32", "v_fract_f64")
+def fraction(step: Step, a: F) -> F:
+    result = a - a.floor()
+    if step.target.generation == 6:
+        return result
+    return select(result == 1.0, a.from_bits(type(a)(1.0).bits - 1), result)

@@ -1,0 +1,184 @@
+"""Logic, shifts, bit fields, bit counts and byte shuffles."""
+
+from functools import reduce
+from operator import or_
+
+from fastgcn.ir.values import I32, U32, U64, Integer, halves, lane_id, pack, select
+from fastgcn.semantics.valu.frame import valu
+
+
+@valu()
+def v_not_b32(a: U32) -> U32:
+    return ~a
+
+
+@valu()
+def v_and_b32(a: U32, b: U32) -> U32:
+    return a & b
+
+
+@valu("v_or_b32", "v_or3_b32")
+def bit_or(*values: U32) -> U32:
+    return reduce(or_, values)
+
+
+@valu()
+def v_xor_b32(a: U32, b: U32) -> U32:
+    return a ^ b
+
+
+@valu()
+def v_xnor_b32(a: U32, b: U32) -> U32:
+    return ~(a ^ b)
+
+
+@valu()
+def v_and_or_b32(a: U32, b: U32, c: U32) -> U32:
+    return (a & b) | c
+
+
+@valu()
+def v_lshl_or_b32(a: U32, count: U32, c: U32) -> U32:
+    return (a << count) | c
+
+
+@valu("v_lshl_b32", "v_lshl_b64")
+def shift_left(a: Integer, count: U32) -> Integer:
+    return a << count
+
+
+@valu("v_lshr_b32", "v_lshr_b64", "v_ashr_i32", "v_ashr_i64")
+def shift_right(a: Integer, count: U32) -> Integer:
+    return a >> count
+
+
+@valu("v_lshlrev_b32", "v_lshlrev_b64")
+def shift_left_reversed(count: U32, a: Integer) -> Integer:
+    return a << count
+
+
+@valu("v_lshrrev_b32", "v_lshrrev_b64", "v_ashrrev_i32", "v_ashrrev_i64")
+def shift_right_reversed(count: U32, a: Integer) -> Integer:
+    return a >> count
+
+
+@valu("v_lshlrev_b16", "v_pk_lshlrev_b16")
+def shift_left_16(count: U32, a: Integer) -> Integer:
+    return a << (count & 15)
+
+
+@valu("v_lshrrev_b16", "v_ashrrev_i16", "v_pk_lshrrev_b16", "v_pk_ashrrev_i16")
+def shift_right_16(count: U32, a: Integer) -> Integer:
+    return a >> (count & 15)
+
+
+@valu()
+def v_alignbit_b32(high: U32, low: U32, count: U32) -> U32:
+    if count.constant is None:
+        return (low >> count) | (high << 1 << ~count)
+    return (low >> count) | (high << -count) if count.constant % 32 else low
+
+
+@valu()
+def v_alignbyte_b32(high: U32, low: U32, count: U32) -> U32:
+    return v_alignbit_b32(high, low, count << 3)
+
+
+def _low_bits(count: U32) -> U32:
+    return (U32(1) << count) - 1
+
+
+@valu()
+def v_bfm_b32(width: U32, offset: U32) -> U32:
+    return _low_bits(width) << offset
+
+
+@valu()
+def v_bfe_u32(a: U32, offset: U32, width: U32) -> U32:
+    return (a >> offset) & _low_bits(width)
+
+
+@valu()
+def v_bfe_i32(a: I32, offset: U32, width: U32) -> I32:
+    return select(width & 31 == 0, 0, a >> offset << -width >> -width)
+
+
+@valu()
+def v_bfi_b32(mask: U32, a: U32, b: U32) -> U32:
+    return ((a ^ b) & mask) ^ b
+
+
+@valu()
+def v_bfrev_b32(a: U32) -> U32:
+    return a.reversed()
+
+
+@valu()
+def v_bcnt_u32_b32(a: U32, b: U32) -> U32:
+    return a.popcount() + b
+
+
+@valu()
+def v_mbcnt_lo_u32_b32(mask: U32, b: U32) -> U32:
+    if mask.constant == 0xFFFFFFFF:
+        return lane_id().min(32) + b
+    return (mask & _lower_lanes()[0]).popcount() + b
+
+
+@valu()
+def v_mbcnt_hi_u32_b32(mask: U32, b: U32) -> U32:
+    if mask.constant == 0xFFFFFFFF:
+        return lane_id().max(32) - 32 + b
+    return (mask & _lower_lanes()[1]).popcount() + b
+
+
+def _lower_lanes() -> tuple[U32, U32]:
+    return halves((U64(1) << lane_id()) - 1)
+
+
+@valu()
+def v_ffbh_u32(a: U32) -> U32:
+    return select(a == 0, -1, a.leading_zeros())
+
+
+@valu()
+def v_ffbh_i32(a: I32) -> U32:
+    return v_ffbh_u32(U32(a ^ (a >> 31)))
+
+
+@valu()
+def v_ffbl_b32(a: U32) -> U32:
+    return select(a == 0, -1, a.trailing_zeros())
+
+
+# Selectors 0 to 7 of `v_perm_b32` pick a byte, and 8 to 11 the sign of a 16-bit word.
+_FIRST_SIGN, _ZEROS = 8, 12
+
+
+@valu()
+def v_perm_b32(high: U32, low: U32, selectors: U32) -> U32:
+    if selectors.constant is not None:
+        return _known_permutation((low, high), selectors.constant)
+    both = pack(low, high)
+    return bit_or(*(_selected_byte(both, selectors.field(at, 8)) << at for at in range(0, 32, 8)))
+
+
+def _selected_byte(both: U64, selector: U32) -> U32:
+    is_byte = selector < _FIRST_SIGN
+    moved = U32(both >> select(is_byte, selector << 3, (selector << 4) + 15))
+    fill = select(selector < _ZEROS, moved, U32(selector != _ZEROS)) & 1
+    return select(is_byte, moved, -fill) & 0xFF
+
+
+def _known_permutation(dwords: tuple[U32, U32], selectors: int) -> U32:
+    """Bytes that move by the same distance share a shift and a mask."""
+    result, masks = U32(0), dict[tuple[int, int], int]()
+    for place, selector in enumerate(selectors.to_bytes(4, "little")):
+        if selector < _FIRST_SIGN:
+            move = (selector // 4, 8 * (place - selector % 4))
+            masks[move] = masks.get(move, 0) | 0xFF << 8 * place
+        else:
+            result |= _selected_byte(pack(*dwords), U32(selector)) << 8 * place
+    for (index, distance), mask in masks.items():
+        result |= (dwords[index] << distance if distance > 0 else dwords[index] >> -distance) & mask
+    return result

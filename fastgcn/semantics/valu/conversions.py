@@ -1,0 +1,152 @@
+"""Conversions between number formats, and packing."""
+
+from fastgcn.ir.float_rules import FloatRules, Rounding
+from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.ir.half import F16
+from fastgcn.ir.values import I32, I64, U32, Integer, select
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu.frame import valu
+
+# Adding this rounds a small f32 to a whole number, which is then the difference of the bits.
+ROUNDER = 1.5 * 2.0**23
+
+
+@valu("v_cvt_f32_i32", "v_cvt_f32_u32")
+def integer_to_f32(a: U32 | I32) -> F32:
+    return F32.from_integer(a)
+
+
+@valu("v_cvt_f64_i32", "v_cvt_f64_u32")
+def integer_to_f64(a: U32 | I32) -> F64:
+    return F64.from_integer(a)
+
+
+@valu("v_cvt_f16_i16", "v_cvt_f16_u16")
+def integer_to_f16(a: Integer) -> F16:
+    return F16.rounded(F32.from_integer(I32(a)))
+
+
+def _byte_to_f32(index: int) -> None:
+    valu(f"v_cvt_f32_ubyte{index}")(lambda a: F32.from_integer(I32(a.field(8 * index, 8))))
+
+
+for _index in range(4):
+    _byte_to_f32(_index)
+
+
+@valu()
+def v_cvt_off_f32_i4(a: I32) -> F32:
+    return F32.from_integer(a.field(0, 4)) * (1 / 16)
+
+
+@valu("v_cvt_i32_f32", "v_cvt_i32_f64")
+def to_signed(a: Float) -> I32:
+    return a.to_i32()
+
+
+@valu("v_cvt_u32_f32", "v_cvt_u32_f64")
+def to_unsigned(a: Float) -> U32:
+    return a.to_u32()
+
+
+@valu("v_cvt_i16_f16", "v_cvt_u16_f16")
+def to_16_bits(a: F16) -> I64:
+    return I64(a.to_i32())
+
+
+@valu()
+def v_cvt_flr_i32_f32(a: F32) -> I32:
+    return a.floor().to_i32()
+
+
+@valu()
+def v_cvt_rpi_i32_f32(a: F32) -> I32:
+    below = a.floor()
+    return below.to_i32() + I32(a - below >= 0.5)
+
+
+@valu()
+def v_cvt_f64_f32(a: F32) -> F64:
+    return a.to_f64()
+
+
+@valu()
+def v_cvt_f32_f64(a: F64) -> F32:
+    return a.to_f32()
+
+
+def _half_rules(step: Step) -> FloatRules:
+    """Before gfx8, f16 has no mode of its own."""
+    return F16.rules() if step.target.generation >= 8 else FloatRules(F32.rules().rounding)
+
+
+@valu()
+def v_cvt_f16_f32(step: Step, a: F32) -> F16:
+    with float_rules(F16, **_half_rules(step)._asdict()):
+        return F16.rounded(a)
+
+
+@valu()
+def v_cvt_f32_f16(step: Step, a: F16) -> F32:
+    with float_rules(F16, **_half_rules(step)._asdict()):
+        return a.to_f32()
+
+
+@valu()
+def v_cvt_pkrtz_f16_f32(step: Step, low: F32, high: F32) -> list[F16]:
+    with float_rules(F16, rounding=Rounding.TOWARD_ZERO, flush_outputs=_half_rules(step).flush_outputs):
+        return [F16.rounded(low), F16.rounded(high)]
+
+
+@valu()
+def v_pack_b32_f16(low: F16, high: F16) -> Integer:
+    return low.flushed_input().bits | (high.flushed_input().bits << 16)
+
+
+@valu("v_cvt_pk_i16_i32", "v_cvt_pk_u16_u32")
+def pack_saturated(low: Integer, high: Integer) -> list[I64]:
+    return [I64(low), I64(high)]
+
+
+@valu()
+def v_sat_pk_u8_i16(a: U32) -> I32:
+    low, high = (I32(a).field(at, 16).max(0).min(0xFF) for at in (0, 16))
+    return low | (high << 8)
+
+
+def _scaled_whole(a: F32, lowest: float, highest: float, scale: float) -> I32:
+    """`a` limited, scaled and rounded once. NaN gives 0."""
+    limited = select(a.is_nan(), 0.0, select(a < lowest, lowest, select(a > highest, highest, a)))
+    return I32(limited.fma(scale, ROUNDER).any_nan()) - I32(F32(ROUNDER))
+
+
+def _normalised(a: F16 | F32, lowest: float, scale: float) -> I32:
+    single = a.to_f32() if isinstance(a, F16) else a
+    with without_denormals():
+        return _scaled_whole(single, lowest, 1.0, scale)
+
+
+@valu("v_cvt_norm_i16_f16")
+def signed_norm(a: F16 | F32) -> I32:
+    return _normalised(a, -1.0, 32767.0)
+
+
+@valu("v_cvt_norm_u16_f16")
+def unsigned_norm(a: F16 | F32) -> I32:
+    return _normalised(a, 0.0, 65535.0)
+
+
+@valu("v_cvt_pknorm_i16_f16", "v_cvt_pknorm_i16_f32")
+def pack_signed_norms(low: F16 | F32, high: F16 | F32) -> list[I32]:
+    return [signed_norm(low), signed_norm(high)]
+
+
+@valu("v_cvt_pknorm_u16_f16", "v_cvt_pknorm_u16_f32")
+def pack_unsigned_norms(low: F16 | F32, high: F16 | F32) -> list[I32]:
+    return [unsigned_norm(low), unsigned_norm(high)]
+
+
+@valu("v_cvt_pk_u8_f32", "v_cvt_pkaccum_u8_f32")
+def insert_byte(a: F32, index: U32, others: U32) -> U32:
+    offset = index << 3
+    return (others & ~(U32(0xFF) << offset)) | (_scaled_whole(a, 0.0, 255.0, 1.0) << offset)

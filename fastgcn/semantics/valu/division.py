@@ -1,0 +1,100 @@
+"""The helpers from which compilers build a correctly rounded division."""
+
+import math
+from typing import NamedTuple, TypeVar
+
+from fastgcn.ir.float_rules import Rounding
+from fastgcn.ir.floats import Float, float_rules
+from fastgcn.ir.values import Bit, lanes, select
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu.frame import valu
+
+F = TypeVar("F", bound=Float)
+
+
+class _Scaling(NamedTuple):
+    factor: float
+    gap: int
+    """How far apart the operands' exponents must be for the quotient to be scaled."""
+
+
+_SCALINGS = {32: _Scaling(2.0**64, 96), 64: _Scaling(2.0**128, 768)}
+
+
+def _invalid(kind: type[F]) -> F:
+    return kind.from_bits(kind.sign_bit | kind.infinity_bits | kind.quiet_bit)
+
+
+@valu("v_div_scale_f32", "v_div_scale_f64")
+def scale(value: F, denominator: F, numerator: F) -> tuple[F, Bit]:
+    """`value` is one of the other two. The flag says that they are scaled differently."""
+    kind, (factor, gap) = type(value), _SCALINGS[value.size]
+    d, n = denominator.any_nan().exponent_field(), numerator.any_nan().exponent_field()
+    huge, tiny = n - d >= gap, n - d <= -gap
+    low = (d == 0) | (n <= kind.fraction_bits + 1)
+    # Equal operands are scaled alike, so the numerator need not be compared.
+    is_denominator = Bit(0) if value.node is numerator.node else value.bits == denominator.bits
+    up = select(is_denominator, huge | (low & ~tiny), tiny | (low & ~huge))
+    down = select(is_denominator | ~tiny, kind(1 / factor), 1.0)
+    scaled = value * select(d >= 2 * kind.bias - 1, down, select(up, kind(factor), 1.0))
+    return select((denominator == 0.0) | (numerator == 0.0), _invalid(kind), scaled), huge | tiny
+
+
+@valu("v_div_fmas_f32", "v_div_fmas_f64")
+def scaled_fma(step: Step, a: F, b: F, c: F) -> F:
+    return _scaled_fma(a, b, c, lanes(step.vcc).under(step.exec))
+
+
+def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
+    kind, factor, rules = type(a), _SCALINGS[a.size].factor, a.rules()
+    with float_rules(kind, flush_inputs=False, flush_outputs=False):
+        up = scales & (abs(c) >= 2.0)
+        # A product that might overflow is scaled down first. Beside it, `c` only breaks ties.
+        early = scales & ~up & (abs(a * b) > 2.0 ** (kind.bias - 1))
+        total = select(early, a * (1 / factor), a.any_nan()).fma(b, c)
+        down = scales & ~up & ~early
+    with float_rules(kind, flush_inputs=False):
+        result = total * select(up, kind(factor), select(down, kind(1 / factor), 1.0))
+        if rules.rounding != Rounding.NEAREST_EVEN or rules.flush_outputs:
+            return result
+        # Scaling into the denormals rounds again. That errs only on a tie that the first rounding made.
+        lost = result.fma(-factor, total)
+        tie = down & (abs(lost) == factor * 2.0 ** (1 - kind.bias - kind.fraction_bits) / 2)
+        error = _fma_error(a, b, c, total)
+        wrong = tie & select(lost > 0.0, error > 0.0, error < 0.0)
+        return select(wrong, lost.fma(2 / factor, result).any_nan(), result.any_nan()).canonical()
+
+
+def _fma_error(a: F, b: F, c: F, total: F) -> F:
+    """A number with the sign of `a * b + c - total`."""
+    difference = c - total
+    part = difference - c
+    remainder = (c - (difference - part)) - (total + part)
+    return a.fma(b, difference) + remainder
+
+
+@valu("v_div_fixup_f16", "v_div_fixup_legacy_f16", "v_div_fixup_f32", "v_div_fixup_f64")
+def fix_up(quotient: F, denominator: F, numerator: F) -> F:
+    kind, d, n = type(quotient), denominator.any_nan(), numerator.any_nan()
+    sign = kind.from_bits(d.bits ^ n.bits)
+    vanishes = (n == 0.0) | (abs(d) == math.inf)
+    explodes = (d == 0.0) | (abs(n) == math.inf)
+    magnitude = kind.from_bits(abs(quotient.any_nan()).bits.min(kind.overflowed(sign.sign()).bits))
+    underflows = n.exponent_field() - d.exponent_field() < -(kind.bias + kind.fraction_bits)
+    if kind.size > 16:
+        magnitude = select(underflows, _underflowed(kind, sign.sign()), magnitude)
+    result = select(explodes, math.inf, select(vanishes, 0.0, magnitude)).with_sign_of(sign)
+    return _with_operand_nans(select(vanishes & explodes, _invalid(kind), result), denominator, numerator)
+
+
+def _underflowed(kind: type[F], negative: Bit) -> F:
+    """The magnitude of a result far below the smallest denormal."""
+    rules = kind.rules()
+    if rules.flush_outputs or rules.rounding not in (Rounding.UP, Rounding.DOWN):
+        return kind(0.0)
+    return select(negative if rules.rounding == Rounding.DOWN else ~negative, kind.from_bits(1), 0.0)
+
+
+def _with_operand_nans(result: F, denominator: F, numerator: F) -> F:
+    nan = select(numerator.is_nan(), numerator, denominator).quieted()
+    return select(numerator.unordered(denominator), nan, result)

@@ -1,0 +1,59 @@
+"""Moves between registers and between lanes."""
+
+from fastgcn.ir.values import U32, Bit, Value, lane_id, read_lane, select
+from fastgcn.semantics.registry import meaning
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu.frame import valu
+
+
+@meaning("v_nop", "v_clrexcp")
+def nothing(step: Step) -> None:
+    """Float exceptions are not modelled, so there are none to clear."""
+
+
+@valu("v_mov_b32", "v_mov_b64", "v_accvgpr_read_b32", "v_accvgpr_write_b32", "v_accvgpr_mov_b32")
+def move(a: Value) -> Value:
+    return a
+
+
+@valu()
+def v_cndmask_b32(if_clear: U32, if_set: U32, condition: Bit) -> U32:
+    return select(condition, if_set, if_clear)
+
+
+@meaning()
+def v_swap_b32(step: Step) -> None:
+    source, destination = step.read("src0"), step.read("vdst")
+    step.write("vdst", source)
+    step.write("src0", destination)
+
+
+@meaning()
+def v_movreld_b32(step: Step) -> None:
+    step.write("vdst", step.read("src0"), index=step.m0)
+
+
+@meaning()
+def v_movrels_b32(step: Step) -> None:
+    step.write("vdst", step.read("src0", index=step.m0))
+
+
+@meaning()
+def v_movrelsd_b32(step: Step) -> None:
+    step.write("vdst", step.read("src0", index=step.m0), index=step.m0)
+
+
+@meaning()
+def v_readlane_b32(step: Step) -> None:
+    step.write("sdst", read_lane(step.read("src0", all_lanes=True), step.read("src1")))
+
+
+@meaning()
+def v_readfirstlane_b32(step: Step) -> None:
+    """With no lane active the count is 64, which names lane 0."""
+    step.write("sdst", read_lane(step.read("src0", all_lanes=True), step.exec_mask.trailing_zeros()))
+
+
+@meaning()
+def v_writelane_b32(step: Step) -> None:
+    step.write("vdst", step.read("src0", all_lanes=True), lane_id() == step.read("src1") & 63)

@@ -1,0 +1,84 @@
+"""Minimum, maximum and median."""
+
+from functools import reduce
+from typing import TypeVar
+
+from fastgcn.ir.floats import F32, Float
+from fastgcn.ir.values import I64, Bit, Integer, select
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu.frame import valu
+
+F = TypeVar("F", bound=Float)
+
+
+@valu("v_min_i16", "v_min_u16", "v_min_i32", "v_min_u32", "v_pk_min_i16", "v_pk_min_u16")
+@valu("v_min3_i16", "v_min3_u16", "v_min3_i32", "v_min3_u32")
+def integer_minimum(*values: Integer) -> Integer:
+    return reduce(Integer.min, values)
+
+
+@valu("v_max_i16", "v_max_u16", "v_max_i32", "v_max_u32", "v_pk_max_i16", "v_pk_max_u16")
+@valu("v_max3_i16", "v_max3_u16", "v_max3_i32", "v_max3_u32")
+def integer_maximum(*values: Integer) -> Integer:
+    return reduce(Integer.max, values)
+
+
+@valu("v_med3_i16", "v_med3_u16", "v_med3_i32", "v_med3_u32")
+def integer_median(a: Integer, b: Integer, c: Integer) -> Integer:
+    return a.min(b).max(a.max(b).min(c))
+
+
+def _sorted(a: F, b: F) -> tuple[F, F]:
+    """The smaller and the larger of two numbers, with -0 below +0 and nothing flushed."""
+    x, y = (I64(a), I64(b)) if a.size == 64 else (a.top, b.top)
+    low, high = x.min(y), x.max(y)
+    both_negative = high < 0 if a.sign().constant != 0 and b.sign().constant != 0 else Bit(0)
+    rebuild = a.from_bits if a.size == 64 else a.from_top
+    return rebuild(select(both_negative, high, low)), rebuild(select(both_negative, low, high))
+
+
+def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
+    """A NaN loses to a number, except that in IEEE mode a signalling one wins and is quieted."""
+    if a.node is b.node:  # how compilers quiet a value
+        result = a
+    else:
+        first = select(a.is_nan(), b, a.any_nan())
+        result = _sorted(first, select(b.is_nan(), first, b.any_nan()))[largest]
+    if step.mode.ieee:
+        result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
+    return result
+
+
+def _finished(step: Step, value: F) -> F:
+    """Before gfx9 these operations pass f32 and f64 denormals in any mode."""
+    rules = value.rules()
+    if (step.target.generation >= 9 or value.size == 16) and (rules.flush_inputs or rules.flush_outputs):
+        value = value.flushed()
+    return value.known_quiet() if step.mode.ieee else value
+
+
+@valu("v_min_f16", "v_min_f32", "v_min_f64", "v_pk_min_f16", "v_min3_f16", "v_min3_f32")
+def minimum(step: Step, *values: F) -> F:
+    return reduce(lambda a, b: _finished(step, _extreme(step, a, b, largest=False)), values)
+
+
+@valu("v_max_f16", "v_max_f32", "v_max_f64", "v_pk_max_f16", "v_max3_f16", "v_max3_f32")
+def maximum(step: Step, *values: F) -> F:
+    return reduce(lambda a, b: _finished(step, _extreme(step, a, b, largest=True)), values)
+
+
+@valu("v_med3_f16", "v_med3_f32")
+def median(step: Step, a: F, b: F, c: F) -> F:
+    low, high = _sorted(b.any_nan(), c.any_nan())
+    middle = _sorted(_sorted(a.any_nan(), low)[1], high)[0]
+    return _finished(step, select(a.is_nan() | b.unordered(c), minimum(step, a, b, c), middle))
+
+
+@valu()
+def v_min_legacy_f32(a: F32, b: F32) -> F32:
+    return select(a < b, a, b)
+
+
+@valu()
+def v_max_legacy_f32(a: F32, b: F32) -> F32:
+    return select(a >= b, a, b)

@@ -1,0 +1,118 @@
+"""Reading vector ALU sources, with SDWA, DPP, `op_sel`, `abs` and `neg`."""
+
+from typing import Any, NamedTuple
+
+from fastgcn.ir.floats import F32, F64, Float
+from fastgcn.ir.half import F16
+from fastgcn.ir.values import I32, I64, U32, U64, Integer, Value, lanes, pack
+from fastgcn.isa.instruction import Format, Opcode, OperandKind, OperandType
+from fastgcn.semantics.step import Step
+from fastgcn.semantics.valu import dpp
+
+# By the value of an SDWA select: the first bit and the width.
+SDWA_PARTS = ((0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32))
+
+_FLOATS: dict[int, type[Float]] = {16: F16, 32: F32, 64: F64}
+_INLINE_FLOATS = range(240, 249)
+
+
+class Source(NamedTuple):
+    role: str
+    place: int
+    """Its bit in `op_sel` and the like."""
+    type: OperandType
+    kind: Any
+    """The class of an element."""
+    mixed: bool
+    """Whether the instruction chooses between f16 and f32."""
+
+
+def sources_of(opcode: Opcode) -> tuple[Source, ...]:
+    return tuple(
+        Source(role, place, opcode.types[role], _kind(opcode.types[role]), "mix" in opcode.traits)
+        for place, role in enumerate(("src0", "src1", "src2"))
+        if role in opcode.types
+    )
+
+
+def _kind(operand: OperandType) -> type[Value]:
+    if operand.is_float:
+        return _FLOATS[operand.width]
+    if operand.width == 64:
+        return I64 if operand.base == "i" else U64
+    return I32 if operand.base == "i" else U32
+
+
+def read_source(step: Step, source: Source) -> Any:
+    role, place, (base, width, elements), kind, mixed = source
+    if base == "mask":
+        return lanes(step.read64(role)).under(step.exec)
+    if width == 128:
+        return step.read_dwords(role)
+    if mixed:
+        return _mixed(step, source)
+    if elements > 1:
+        return _elements(step, source)
+    operand, bits = step.operands[role], _bits(step, source)
+    if width == 16:
+        bits = _part(bits, 16 * (step.fields["op_sel"] >> place & 1), 16, base == "i")
+    negated = operand.neg or bool(step.fields.get("neg_lo", 0) >> place & 1)
+    return _signed(kind.of(bits.node), width, operand.abs, negated)
+
+
+def _bits(step: Step, source: Source) -> Integer:
+    role, encoding = source.role, step.instruction.encoding
+    if encoding is Format.DPP and role == "src0":
+        dwords = [dpp.moved(step, dword) for dword in step.read_dwords(role)]
+        return pack(*dwords) if len(dwords) == 2 else dwords[0]
+    if source.type.dwords == 2:
+        return step.read64(role)
+    dword = step.read(role)
+    if encoding is Format.SDWA and role != "src2":
+        return _part(dword, *SDWA_PARTS[step.fields[f"{role}_sel"]], step.operands[role].sext)
+    return dword
+
+
+def _part(bits: Integer, offset: int, width: int, signed: bool) -> Integer:
+    if bits.width == 64:
+        return U32(bits >> offset)
+    return (I32 if signed else U32)(bits).field(offset, width)
+
+
+def _signed(value: Any, width: int, absolute: bool, negated: bool) -> Any:
+    """The modifiers work on the top bit, whatever the type."""
+    if isinstance(value, Float):
+        value = abs(value) if absolute else value
+        return -value if negated else value
+    if not (absolute or negated):
+        return value
+    sign = 1 << (width - 1)
+    value = value & ~sign if absolute else value
+    return (value ^ sign if negated else value).field(0, width)
+
+
+def _elements(step: Step, source: Source) -> list[Value]:
+    role, place, (base, width, count), kind, _ = source
+    bits, operand, fields = _bits(step, source), step.operands[role], step.fields
+    if count == 2 and step.instruction.encoding is Format.VOP3P:
+        choices = [
+            (fields[select] >> place & 1, bool(fields[neg] >> place & 1))
+            for select, neg in (("op_sel", "neg_lo"), ("op_sel_hi", "neg_hi"))
+        ]
+    else:
+        choices = [(index, operand.neg) for index in range(count)]
+    return [
+        _signed(kind(_part(bits, index * width, width, base == "i")), width, operand.abs, negated)
+        for index, negated in choices
+    ]
+
+
+def _mixed(step: Step, source: Source) -> F32:
+    operand, dword = step.operands[source.role], step.read(source.role)
+    if step.fields["op_sel_hi"] >> source.place & 1:
+        value = F16(dword.field(16 * (step.fields["op_sel"] >> source.place & 1), 16)).to_f32()
+    elif operand.kind is OperandKind.CONSTANT and operand.index in _INLINE_FLOATS:
+        value = F16(dword).to_f32()  # decoded by the table's type
+    else:
+        value = F32(dword)
+    return _signed(value, 32, operand.abs, operand.neg)
