@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 
+from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.semantics.step import Step
 
 Meaning = Callable[[Step], None]
 """Records the IR of `step.instruction`."""
 
+Family = Callable[[Opcode], Meaning | None]
+"""Derives a meaning from an opcode's name and types, on first use."""
+
 MEANINGS: dict[str, Meaning] = {}
+_FAMILIES: dict[Format, Family] = {}
+
+
+def meaning_of(opcode: Opcode) -> Meaning | None:
+    found = MEANINGS.get(opcode.operation)
+    if found is None and opcode.format in _FAMILIES and (found := _FAMILIES[opcode.format](opcode)):
+        MEANINGS[opcode.operation] = found
+    return found
 
 
 def register(operation: str, function: Meaning) -> None:
@@ -21,6 +33,16 @@ def meaning(*operations: str) -> Callable[[Meaning], Meaning]:
     def decorate(function: Meaning) -> Meaning:
         for operation in operations or (function.__name__,):
             register(operation, function)
+        return function
+
+    return decorate
+
+
+def family(*formats: Format) -> Callable[[Family], Family]:
+    """Ask a function about the operations of these formats that have no meaning by name."""
+
+    def decorate(function: Family) -> Family:
+        _FAMILIES.update(dict.fromkeys(formats, function))
         return function
 
     return decorate

@@ -1,0 +1,87 @@
+"""Turns a run of instructions into one block of lane IR."""
+
+from collections.abc import Sequence
+
+from fastgcn.ir import effects, state
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Block
+from fastgcn.ir.values import U32, U64, Bit, pack, select
+from fastgcn.isa.instruction import Format, Instruction, Opcode
+from fastgcn.machine.registers import Register
+from fastgcn.machine.sites import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_site, mode_of
+from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
+from fastgcn.semantics.mode import mode_key
+from fastgcn.semantics.registry import meaning_of
+from fastgcn.semantics.step import Jump, Shape, Step, Unsupported
+
+__all__ = ["Shape", "lift", "mode_key", "why_unsupported"]
+
+_SCALAR_FORMATS = frozenset(
+    {Format.SOP1, Format.SOP2, Format.SOPK, Format.SOPC, Format.SOPP, Format.SMRD, Format.SMEM}
+)
+
+
+def lift(instructions: Sequence[Instruction], site: int, shape: Shape) -> Block:
+    """The instructions are consecutive. The block may end before the last; `origins` are those in it.
+
+    An instruction that cannot run ends the block, and fails only if it is executed.
+    """
+    with Builder(site) as builder:
+        step = Step(shape, mode_of(site))
+        count = 0
+        for instruction in instructions:
+            builder.begin(instruction)
+            step.begin(instruction)
+            count += 1
+            try:
+                _record(step)
+            except Unsupported as failure:
+                effects.require(Bit(0), str(failure), failure.error)
+                step.jump, step.stop = None, Stop.END
+            if step.jump or step.stop not in (Stop.NONE, Stop.SLEEP) or not step.mode_is_known:
+                break
+        return _leave(step, count)
+
+
+def why_unsupported(opcode: Opcode) -> str | None:
+    """None if the opcode runs."""
+    if meaning_of(opcode):
+        return None
+    if opcode.format is Format.MIMG:
+        return "image instructions are not emulated"
+    if opcode.format in (Format.EXP, Format.VINTRP) or "interpolates" in opcode.traits:
+        return "export and interpolation belong to graphics shaders, which are not emulated"
+    if opcode.operation.startswith("s_rfe_"):
+        return "only a trap handler can return from a trap, and none is installed"
+    return f"{opcode.operation} is not emulated"
+
+
+def _record(step: Step) -> None:
+    opcode = step.instruction.opcode
+    if opcode is None:
+        raise Unsupported(f"it is not a valid instruction on {step.target}")
+    if step.mode.skips_vectors and opcode.format not in _SCALAR_FORMATS:
+        return
+    record = meaning_of(opcode)
+    if record is None:
+        raise Unsupported(why_unsupported(opcode))
+    record(step)
+
+
+def _leave(step: Step, count: int) -> Block:
+    key = mode_key(step.mode.bits)
+    run_time_key = U32(key) if step.mode_is_known else mode_key(state.get(Register.MODE))
+    upper = run_time_key | step.stop << (STOP_SHIFT - MODE_SHIFT)
+    taken, target = step.jump or Jump(Bit(0), 0)
+    site: U64 = select(taken, pack(target, upper), pack(step.next_address, upper))
+
+    ways = [way for way, never in ((target, 0), (step.next_address, 1)) if taken.constant != never]
+    offsets = [way & ADDRESS_MASK for way in ways if isinstance(way, int)]
+    is_computed = len(offsets) < len(ways)
+    successors: list[int] | None = [make_site(offset, key) for offset in dict.fromkeys(offsets)]
+    if step.stop is Stop.END:
+        successors = []
+    elif is_computed or not step.mode_is_known:
+        successors = None
+    may_loop = is_computed or min(offsets) <= step.instruction.address
+    return state.leave(site, successors, count, step.cycles, may_loop)

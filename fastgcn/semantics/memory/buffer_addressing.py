@@ -1,0 +1,125 @@
+"""Where a buffer instruction goes, and whether that is in range.
+
+The descriptor is known only at run time, so one formula serves linear and swizzled buffers, and all that
+depends on the descriptor alone is computed once for the wavefront.
+"""
+
+from fastgcn.ir import effects
+from fastgcn.ir.effects import Place
+from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
+from fastgcn.isa.instruction import Format
+from fastgcn.machine.memory import Slot
+from fastgcn.semantics.memory import scratch
+from fastgcn.semantics.memory.alignment import aligned_in_memory, is_aligned
+from fastgcn.semantics.memory.descriptor import Descriptor
+from fastgcn.semantics.memory.transfer import Part
+from fastgcn.semantics.step import Step
+
+_NO_LIMIT = 0xFFFFFFFF
+
+
+class _Buffer:
+    def __init__(self, step: Step) -> None:
+        self.descriptor = Descriptor(*step.read_dwords("srsrc"))
+        self.scalar_offset = step.read("soffset")
+        self.start = self.descriptor.base + U64(self.scalar_offset)
+        self.immediate = step.fields["offset"]
+
+
+class UncheckedBuffer(_Buffer):
+    """With `addr64`, each lane adds 64 bits to the base."""
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self.address = step.read64("addr") + self.start
+
+    def place(self, displacement: int, size: int) -> Place:
+        return aligned_in_memory(self.address, self.immediate + displacement, min(size, 4))
+
+    def holds(self, displacement: U32 | int) -> Bit:
+        return Bit(1)
+
+    def parts(self, size: int) -> list[Part]:
+        return [Part(self.place(0, size), size, Bit(1))]
+
+
+class CheckedBuffer(_Buffer):
+    """Each lane gives an index, an offset, both or neither."""
+
+    def __init__(self, step: Step, formatted: bool) -> None:
+        super().__init__(step)
+        descriptor, fields = self.descriptor, step.fields
+        self.target = step.target
+        self.has_index = bool(fields["idxen"])
+        given = step.read_dwords("addr") if "addr" in step.operands else []
+        self.offset = (given[-1] if fields["offen"] else U32(0)) + self.immediate
+        self.index = (lane_id() & -U32(descriptor.adds_lane)) + (given[0] if self.has_index else 0)
+
+        self.stride = descriptor.stride
+        if self.target.generation >= 8 and not formatted:
+            self.stride |= select(descriptor.adds_lane, descriptor.data_format << 14, 0)
+        has_own_format = step.instruction.encoding is Format.MTBUF
+        self.is_bound = (descriptor.data_format != 0) | descriptor.adds_lane | has_own_format
+
+        # A linear buffer is a swizzled one whose index stride is 1.
+        self.log_index_stride = select(descriptor.swizzled, descriptor.log_index_stride, 0)
+        log_element_size = U32(2) if self.target.generation >= 9 else descriptor.log_element_size
+        self.element_mask = (U32(1) << log_element_size) - 1
+        in_group = self.index & (U32(1) << self.log_index_stride) - 1
+        self.record_start = (self.index - in_group) * self.stride + (in_group << log_element_size)
+
+    def _within_record(self, offset: U32) -> U32:
+        return ((offset & ~self.element_mask) << self.log_index_stride) + (offset & self.element_mask)
+
+    def place(self, displacement: int, size: int) -> Place:
+        alignment = min(size, 4)
+        within = self._within_record(self.offset + displacement)
+        start, spare = self.start & -alignment, U32(self.start) & alignment - 1
+        own = self.record_start + spare
+        if within.uniform and is_aligned(self.offset, alignment):
+            start += U64(within)
+        else:
+            own += within
+        return effects.in_memory(U64(own & -alignment) + start)
+
+    def holds(self, displacement: U32 | int) -> Bit:
+        """Whether the dword that far into the access is in range."""
+        descriptor, offset = self.descriptor, self.offset + displacement
+        records = select(self.is_bound, descriptor.records, 0)
+        by_index = self.stride != 0
+        if self.target.generation >= 9:
+            if self.has_index:
+                return select(by_index, self.index, offset) < records
+            return offset < select(descriptor.adds_lane, _NO_LIMIT, records)
+        if self.target.generation == 8:
+            by_index &= descriptor.swizzled
+            record_size = self.stride
+        else:
+            record_size = select(descriptor.adds_lane | self.has_index, self.stride, _NO_LIMIT)
+        position = select(by_index, offset, self.record_start + self._within_record(offset))
+        limit = select(by_index, record_size, records - records.min(self.scalar_offset))
+        return (position < limit) & ((self.index < records) | ~by_index)
+
+    def parts(self, size: int) -> list[Part]:
+        split = self._splits_scratch(size)
+        parts = [
+            Part(self.place(at, size), min(size, 4), self.holds(at) & ~split, at // 4)
+            for at in range(0, size, 4)
+        ]
+        if split.constant != 0:
+            parts.append(scratch.through_aperture(self.start, self.offset, size, split))
+        return parts
+
+    def _splits_scratch(self, size: int) -> Bit:
+        """From gfx9 on, compilers count on scratch to take any byte address."""
+        if self.target.generation < 9 or self.has_index or "architected_flat_scratch" in self.target.features:
+            return Bit(0)
+        is_scratch = self.descriptor.swizzled & (halves(self.start)[1] == Slot.SCRATCH)
+        return scratch.misaligned(self.offset, size) & is_scratch
+
+
+Buffer = UncheckedBuffer | CheckedBuffer
+
+
+def buffer_of(step: Step, formatted: bool = False) -> Buffer:
+    return UncheckedBuffer(step) if step.fields["addr64"] else CheckedBuffer(step, formatted)

@@ -1,0 +1,73 @@
+"""FLAT, GLOBAL and SCRATCH. Any byte address will do, as under AMD's compute drivers."""
+
+from collections.abc import Callable
+
+from fastgcn.ir import effects, state
+from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, pack, select
+from fastgcn.isa.instruction import Format, Opcode
+from fastgcn.machine.memory import Atomic, Slot
+from fastgcn.semantics.memory import scratch, transfer
+from fastgcn.semantics.memory.transfer import Datum, Part
+from fastgcn.semantics.registry import Meaning, family
+from fastgcn.semantics.step import Step
+
+_FLAT_SCRATCH = 102
+
+
+def _flat(step: Step, size: int) -> list[Part]:
+    address = step.read64("addr")
+    if step.target.generation >= 9:
+        # SH_MEM_BASES can only name multiples of 2**48, so each aperture has a second address there.
+        low, high = halves(address)
+        is_alias = (high == Slot.LDS_APERTURE << 16) | (high == Slot.PRIVATE_APERTURE << 16)
+        address = pack(low, select(is_alias, high >> 16, high))
+    return [Part(effects.in_memory(address + step.fields["offset"], flat=True), size, Bit(1))]
+
+
+def _global(step: Step, size: int) -> list[Part]:
+    has_base = "saddr" in step.operands
+    address = U64(step.read("addr")) + step.read64("saddr") if has_base else step.read64("addr")
+    return [Part(effects.in_memory(address + step.fields["offset"]), size, Bit(1))]
+
+
+def _scratch(step: Step, size: int) -> list[Part]:
+    is_architected = "architected_flat_scratch" in step.target.features
+    frame = U64(scratch.SCRATCH_BASE) if is_architected else state.get_pair(_FLAT_SCRATCH)
+    offset = sum((step.read(role) for role in ("addr", "saddr") if role in step.operands), U32(0))
+    offset += step.fields["offset"]
+    split = scratch.misaligned(offset, size)
+    interleaved = (offset & ~3) << 6 if size >= 4 else (offset & ~3) << 6 | offset & 3
+    if offset.uniform:
+        address = U64(lane_id() << 2) + (frame + U64(interleaved))
+    else:
+        address = U64((lane_id() << 2) + interleaved) + frame
+    dwords = range((size + 3) // 4)
+    parts = [Part(effects.in_memory(address + 256 * at), min(size, 4), ~split, at) for at in dwords]
+    return [*parts, scratch.through_aperture(frame, offset, size, split)]
+
+
+_ADDRESSING: dict[Format, Callable[[Step, int], list[Part]]] = {
+    Format.FLAT: _flat,
+    Format.GLOBAL: _global,
+    Format.SCRATCH: _scratch,
+}
+
+
+def _atomic(step: Step, kind: Atomic, datum: Datum, part: Part) -> None:
+    old = transfer.exchange(step, kind, datum, part.place, step.exec)
+    if "vdst" in step.operands:
+        step.write_dwords("vdst", old)
+
+
+@family(*_ADDRESSING)
+def _access(opcode: Opcode) -> Meaning | None:
+    if not opcode.types:
+        return None
+    locate = _ADDRESSING[opcode.format]
+    datum = Datum.of(opcode, "vdata" if "vdata" in opcode.types else "vdst")
+    if (kind := transfer.atomic_kind(opcode)) is not None:
+        return lambda step: _atomic(step, kind, datum, *locate(step, datum.size))
+    if "_atomic_" in opcode.operation:
+        return None
+    move = transfer.store if datum.role == "vdata" else transfer.load
+    return lambda step: move(step, datum, locate(step, datum.size))

@@ -1,0 +1,41 @@
+"""DS instructions that move data between lanes and touch no memory. An inactive lane supplies zero."""
+
+from fastgcn.ir.values import U32, lane_id, permute, scatter, select
+from fastgcn.semantics.registry import meaning
+from fastgcn.semantics.step import Step
+
+
+def _pull(step: Step, role: str, source_lane: U32) -> None:
+    step.write("vdst", permute(select(step.exec, step.read(role), 0), source_lane))
+
+
+def _addressed_lane(step: Step) -> U32:
+    return (step.read("addr") + step.fields["offset"]) >> 2
+
+
+@meaning()
+def ds_bpermute_b32(step: Step) -> None:
+    _pull(step, "data0", _addressed_lane(step))
+
+
+@meaning()
+def ds_permute_b32(step: Step) -> None:
+    step.write("vdst", scatter(step.read("data0"), _addressed_lane(step), step.exec))
+
+
+def _swizzled(lane: U32, pattern: int, generation: int) -> U32:
+    """Within a group of 32. gfx9 added the FFT and rotating modes."""
+    low, middle, high = (pattern >> place & 31 for place in (0, 5, 10))
+    if generation >= 9 and pattern >= 0xE000:
+        return lane.reversed() >> 27 >> low.bit_count() | lane & low
+    if generation >= 9 and pattern >= 0xC000:
+        return lane & low | (lane - middle if high & 1 else lane + middle) & ~low
+    if pattern >= 0x8000:
+        return lane & ~3 | U32(pattern) >> ((lane & 3) << 1) & 3
+    return (lane & low | middle) ^ high
+
+
+@meaning()
+def ds_swizzle_b32(step: Step) -> None:
+    lane = lane_id()
+    _pull(step, "addr", _swizzled(lane, step.fields["offset"], step.target.generation) & 31 | lane & 32)

@@ -1,0 +1,260 @@
+"""Scalar arithmetic. A formula serves every width: its operands' classes come from the opcode's types."""
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from fastgcn.ir.values import I32, I64, U32, U64, Bit, Integer, add_with_carry, halves, select
+from fastgcn.isa.instruction import Format, Opcode, OperandType
+from fastgcn.semantics.registry import Meaning, family, meaning
+from fastgcn.semantics.step import Step
+
+Formula = Callable[..., Any]
+
+
+def _add_signed(a: I32, b: I32) -> tuple[I32, Bit]:
+    total = a + b
+    return total, (total ^ a) & (total ^ b) < 0
+
+
+def _subtract_signed(a: I32, b: I32) -> tuple[I32, Bit]:
+    difference = a - b
+    return difference, (a ^ b) & (a ^ difference) < 0
+
+
+def _shift_and_add(count: int) -> Formula:
+    def formula(a: U32, b: U32) -> tuple[U32, Bit]:
+        total, carry = add_with_carry(a << count, b)
+        return total, carry | (a >> 32 - count != 0)
+
+    return formula
+
+
+def _extract(a: Integer, control: U32) -> Integer:
+    shifted, length = a >> control, control.field(16, 7)
+    spare = a.width - length.min(a.width)
+    return select(length == 0, 0, shifted << spare >> spare)
+
+
+def _magnitude(a: I32) -> I32:
+    return a.max(-a)
+
+
+def _high_product(a: Integer, b: Integer) -> U32:
+    return halves(U64(a) * U64(b))[1]
+
+
+def _position(a: Integer, zeros: U32) -> U32:
+    return select(a == 0, -1, zeros)
+
+
+def _first_bit_from_top(a: Integer) -> U32:
+    """Of a signed number, the first that differs from its sign."""
+    bits = a ^ a >> (a.width - 1) if a.signed else a
+    return _position(bits, bits.leading_zeros())
+
+
+def _repeated(pattern: int, period: int) -> int:
+    return sum(pattern << place for place in range(0, 64, period))
+
+
+def _live_quads(a: Integer) -> Integer:
+    """The lowest bit of each group of four says whether any is set."""
+    pairs = a | a >> 1
+    return (pairs | pairs >> 2) & _repeated(1, 4)
+
+
+def _quad_mask(a: Integer) -> Integer:
+    bits, gathered = _live_quads(a), 1
+    while 4 * gathered < a.width:
+        bits = (bits | bits >> 3 * gathered) & _repeated((1 << 2 * gathered) - 1, 8 * gathered)
+        gathered *= 2
+    return bits
+
+
+def _replicate_bits(a: U32) -> U64:
+    bits = U64(a)
+    for distance in (16, 8, 4, 2, 1):
+        bits = (bits | bits << distance) & _repeated((1 << distance) - 1, 2 * distance)
+    return bits * 3
+
+
+# Each table goes by an operation's name, with or without the types at its end.
+_BITWISE: dict[str, Formula] = {
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "andn1": lambda a, b: ~a & b,
+    "andn2": lambda a, b: a & ~b,
+    "orn1": lambda a, b: ~a | b,
+    "orn2": lambda a, b: a | ~b,
+    "nand": lambda a, b: ~(a & b),
+    "nor": lambda a, b: ~(a | b),
+    "xnor": lambda a, b: ~(a ^ b),
+}
+
+_SCC_IS_NONZERO: dict[str, Formula] = {
+    **_BITWISE,
+    "not": operator.invert,
+    "lshl": operator.lshift,
+    "lshr": operator.rshift,
+    "ashr": operator.rshift,
+    "bfe": _extract,
+    "abs": _magnitude,
+    "absdiff": lambda a, b: _magnitude(a - b),
+    "bcnt0": lambda a: (~a).popcount(),
+    "bcnt1": Integer.popcount,
+    "wqm": lambda a: _live_quads(a) * 15,
+    "quadmask": _quad_mask,
+}
+
+_SCC_IS_GIVEN: dict[str, Formula] = {
+    "add_u32": add_with_carry,
+    "sub_u32": lambda a, b: (a - b, a < b),
+    "add_i32": _add_signed,
+    "addk": _add_signed,
+    "sub_i32": _subtract_signed,
+    "min": lambda a, b: (a.min(b), a < b),
+    "max": lambda a, b: (a.max(b), a > b),
+    **{f"lshl{count}_add": _shift_and_add(count) for count in (1, 2, 3, 4)},
+}
+
+_SCC_IS_KEPT: dict[str, Formula] = {
+    "mov": lambda a: a,
+    "movk": lambda a: a,
+    "mul": operator.mul,
+    "mulk": operator.mul,
+    "mul_hi": _high_product,
+    "bfm_b32": lambda size, offset: ((U32(1) << size) - 1) << offset,
+    "bfm_b64": lambda size, offset: ((U64(1) << size) - 1) << offset,
+    "brev": Integer.reversed,
+    "ff0": lambda a: _position(~a, (~a).trailing_zeros()),
+    "ff1": lambda a: _position(a, a.trailing_zeros()),
+    "flbit": _first_bit_from_top,
+    "sext_i32_i8": lambda a: I32(a).field(0, 8),
+    "sext_i32_i16": lambda a: I32(a).field(0, 16),
+    "pack_ll": lambda a, b: a & 0xFFFF | b << 16,
+    "pack_lh": lambda a, b: a & 0xFFFF | b & 0xFFFF0000,
+    "pack_hh": lambda a, b: a >> 16 | b & 0xFFFF0000,
+    "bitreplicate": _replicate_bits,
+}
+
+_RELATIONS = {name: getattr(operator, name) for name in ("eq", "gt", "ge", "lt", "le")} | {"lg": operator.ne}
+_ONLY_SCC: dict[str, Formula] = {
+    **{f"{prefix}_{name}": relation for prefix in ("cmp", "cmpk") for name, relation in _RELATIONS.items()},
+    "bitcmp0": lambda a, place: ~a.bit(place),
+    "bitcmp1": Integer.bit,
+}
+
+
+def _keep_scc(step: Step, result: Integer) -> None:
+    step.write("sdst", result)
+
+
+def _flag_nonzero(step: Step, result: Integer) -> None:
+    step.write("sdst", result)
+    step.scc = result != 0
+
+
+def _flag_given(step: Step, results: tuple[Integer, Bit]) -> None:
+    step.write("sdst", results[0])
+    step.scc = results[1]
+
+
+def _only_flag(step: Step, result: Bit) -> None:
+    step.scc = result
+
+
+_TABLES: tuple[tuple[dict[str, Formula], Callable[[Step, Any], None]], ...] = (
+    (_SCC_IS_KEPT, _keep_scc),
+    (_SCC_IS_NONZERO, _flag_nonzero),
+    (_SCC_IS_GIVEN, _flag_given),
+    (_ONLY_SCC, _only_flag),
+)
+
+
+def _reader(role: str, type: OperandType) -> Callable[[Step], Integer]:
+    if type.width == 64:
+        wide = I64 if type.base == "i" else U64
+        return lambda step: wide.of(step.read64(role).node)
+    narrow = I32 if type.base == "i" else U32
+    return lambda step: narrow.of(step.read(role).node)
+
+
+def _on_exec(formula: Formula, saves_old: bool) -> Meaning:
+    def record(step: Step) -> None:
+        old = step.exec_mask
+        new = formula(step.read64("src0"), old)
+        step.write("sdst", old if saves_old else new)
+        step.exec_mask = new
+        step.scc = new != 0
+
+    return record
+
+
+@family(Format.SOP1, Format.SOP2, Format.SOPK, Format.SOPC)
+def _from_formula(opcode: Opcode) -> Meaning | None:
+    name = opcode.operation.removeprefix("s_")
+    stem = re.sub(r"(_[biu]\d+)+$", "", name)
+    if stem.endswith(("_saveexec", "_wrexec")):
+        return _on_exec(_BITWISE[stem.partition("_")[0]], saves_old=stem.endswith("_saveexec"))
+    for table, finish in _TABLES:
+        if formula := table.get(name) or table.get(stem):
+            return _applying(formula, opcode, finish)
+    return None
+
+
+def _applying(formula: Formula, opcode: Opcode, finish: Callable[[Step, Any], None]) -> Meaning:
+    readers = [_reader(role, type) for role, type in opcode.types.items() if role != "sdst"]
+    return lambda step: finish(step, formula(*[read(step) for read in readers]))
+
+
+def _whole(step: Step, role: str, index: U32 | None = None) -> Integer:
+    """An operand that is as wide as the destination."""
+    if step.operands["sdst"].count == 2:
+        return step.read64(role, index=index)
+    return step.read(role, index=index)
+
+
+@meaning()
+def s_addc_u32(step: Step) -> None:
+    _flag_given(step, add_with_carry(step.read("src0"), step.read("src1"), step.scc))
+
+
+@meaning()
+def s_subb_u32(step: Step) -> None:
+    a, b, borrow = step.read("src0"), step.read("src1"), step.scc
+    _flag_given(step, (a - b - U32(borrow), (a < b) | (borrow & (a == b))))
+
+
+@meaning("s_cselect_b32", "s_cselect_b64")
+def _select(step: Step) -> None:
+    step.write("sdst", select(step.scc, _whole(step, "src0"), _whole(step, "src1")))
+
+
+@meaning("s_cmov_b32", "s_cmov_b64", "s_cmovk_i32")
+def _move_if(step: Step) -> None:
+    step.write("sdst", select(step.scc, _whole(step, "src0"), _whole(step, "sdst")))
+
+
+@meaning("s_bitset0_b32", "s_bitset0_b64")
+def _clear_bit(step: Step) -> None:
+    bits = _whole(step, "sdst")
+    step.write("sdst", bits & ~(type(bits)(1) << step.read("src0")))
+
+
+@meaning("s_bitset1_b32", "s_bitset1_b64")
+def _set_bit(step: Step) -> None:
+    bits = _whole(step, "sdst")
+    step.write("sdst", bits | type(bits)(1) << step.read("src0"))
+
+
+@meaning("s_movrels_b32", "s_movrels_b64")
+def _move_from_relative(step: Step) -> None:
+    step.write("sdst", _whole(step, "src0", index=step.m0))
+
+
+@meaning("s_movreld_b32", "s_movreld_b64")
+def _move_to_relative(step: Step) -> None:
+    step.write("sdst", _whole(step, "src0"), index=step.m0)

@@ -1,0 +1,117 @@
+"""MODE and the other registers that `s_getreg_b32` reads, and the instructions that change them."""
+
+from collections.abc import Callable
+
+from fastgcn.ir import state
+from fastgcn.ir.values import U32
+from fastgcn.machine.memory import Slot
+from fastgcn.machine.registers import Register
+from fastgcn.semantics.mode import FP16_OVFL, GPR_IDX_EN, STATIC_BITS, VSKIP, mode_key
+from fastgcn.semantics.registry import meaning
+from fastgcn.semantics.step import Step, Unsupported
+
+_MODE, _TRAP_STATUS = 1, 3
+_VALID = 1 << 16
+
+
+def _status(step: Step) -> U32:
+    flags = U32(step.scc) | U32(step.exec_mask == 0) << 9 | U32(step.vcc == 0) << 10
+    return flags | state.get(Register.PRIORITY) << 3 | _VALID
+
+
+def _hardware_id(step: Step) -> U32:
+    """As if wavefronts were dealt in launch order to the four SIMDs of 16 compute units."""
+    number = state.get(Register.WAVE_IN_LAUNCH)
+    return number.field(6, 3) | number.field(0, 2) << 4 | number.field(2, 4) << 8
+
+
+def _memory_bases(step: Step) -> U32:
+    """Bits 63:48 of the private aperture, then of the shared one; see `memory/flat.py`."""
+    return U32(Slot.PRIVATE_APERTURE | Slot.LDS_APERTURE << 16)
+
+
+_READERS: dict[int, Callable[[Step], U32]] = {
+    _MODE: lambda step: state.get(Register.MODE),
+    2: _status,
+    _TRAP_STATUS: lambda step: state.get(Register.TRAP_STATUS),
+    4: _hardware_id,
+    5: lambda step: U32(max(step.shape.vgprs - 1, 0) // 4 % 64 << 8 | 12 << 24),  # with 104 SGPRs
+    6: lambda step: (state.get(Register.LDS_BYTES) + 255) >> 8 << 12,
+    7: lambda step: U32(0),  # no access is ever in flight
+    15: _memory_bases,
+    **dict.fromkeys(range(16, 20), lambda step: U32(0)),  # there is no trap handler
+}
+
+
+def _field_mask(step: Step) -> int:
+    return ((1 << step.fields["bit_count"]) - 1) << step.fields["bit_offset"] & 0xFFFFFFFF
+
+
+def _set_mode(step: Step, mask: int, bits: U32) -> None:
+    if step.target.generation < 9:
+        mask &= ~(1 << FP16_OVFL)
+    if step.target.generation < 8:
+        mask &= ~(1 << GPR_IDX_EN)
+    state.put(Register.MODE, state.get(Register.MODE) & ~mask | bits & mask)
+    static = (bits & (mask & STATIC_BITS)).constant
+    if static is None:
+        step.mode_is_known = False
+    else:
+        step.change_mode(mode_key(step.mode.bits & ~mask | static))
+
+
+@meaning()
+def s_getreg_b32(step: Step) -> None:
+    number, mask = step.fields["hwreg"], _field_mask(step)
+    if number not in _READERS:
+        raise Unsupported(f"hardware register {number} is not emulated")
+    is_static = number == _MODE and not mask & ~STATIC_BITS
+    whole = U32(step.mode.bits) if is_static else _READERS[number](step)
+    step.write("sdst", (whole & mask) >> step.fields["bit_offset"])
+
+
+@meaning("s_setreg_b32", "s_setreg_imm32_b32")
+def _set_register(step: Step) -> None:
+    """All but two are read-only."""
+    mask, bits = _field_mask(step), step.read("src0") << step.fields["bit_offset"]
+    if step.fields["hwreg"] == _MODE:
+        _set_mode(step, mask, bits)
+    elif step.fields["hwreg"] == _TRAP_STATUS:
+        state.put(Register.TRAP_STATUS, state.get(Register.TRAP_STATUS) & ~mask | bits & mask)
+
+
+@meaning()
+def s_setprio(step: Step) -> None:
+    state.put(Register.PRIORITY, U32(step.fields["simm16"] & 3))
+
+
+@meaning()
+def s_setvskip(step: Step) -> None:
+    _set_mode(step, 1 << VSKIP, step.read("src0") >> step.read("src1") << VSKIP)
+
+
+def _set_index_modes(step: Step, modes: int) -> None:
+    step.index_modes = modes & 15
+    state.put(Register.M0, step.m0 & ~0xF000 | step.index_modes << 12)
+
+
+@meaning()
+def s_set_gpr_idx_idx(step: Step) -> None:
+    state.put(Register.M0, step.m0 & ~0xFF | step.read("src0") & 0xFF)
+
+
+@meaning()
+def s_set_gpr_idx_mode(step: Step) -> None:
+    _set_index_modes(step, step.fields["simm16"])
+
+
+@meaning()
+def s_set_gpr_idx_on(step: Step) -> None:
+    s_set_gpr_idx_idx(step)
+    _set_index_modes(step, step.fields["src1"])
+    _set_mode(step, 1 << GPR_IDX_EN, U32(-1))
+
+
+@meaning()
+def s_set_gpr_idx_off(step: Step) -> None:
+    _set_mode(step, 1 << GPR_IDX_EN, U32(0))
