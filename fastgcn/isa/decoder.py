@@ -7,6 +7,7 @@ an operand number or a selector is reserved, or if a register range is misaligne
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fastgcn.errors import ArgumentError
 from fastgcn.isa import memory_readers, scalar_readers, vector_readers
 from fastgcn.isa.formats import Layout
 from fastgcn.isa.instruction import Format, Instruction, Opcode
@@ -78,7 +79,10 @@ def decode(code: bytes, offset: int, target: Target, base: int = 0) -> Instructi
 def disassemble(code: bytes, arch: str) -> list[Instruction]:
     """Every instruction in raw machine code for `arch`, such as "gfx900" or "tahiti"."""
     target = target_named(arch)
-    code = memoryview(code).tobytes()
+    try:
+        code = memoryview(code).tobytes()
+    except TypeError:
+        raise ArgumentError(f"machine code must be bytes, not {type(code).__name__}") from None
     instructions = []
     offset = 0
     while offset < len(code):

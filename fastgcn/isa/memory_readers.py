@@ -45,7 +45,7 @@ def _buffer(reading: Reading) -> Operands:
     type = opcode.types.get("vdata")
     if type is None and "lds" not in opcode.traits:
         return {}
-    if fields["lds"] and "lds" not in opcode.traits:
+    if ("lds" not in opcode.traits) if fields["lds"] else (type is None):
         raise InvalidEncoding
     operands = {}
     if type:

@@ -13,6 +13,9 @@ from fastgcn.isa.operands import (
 )
 from fastgcn.isa.targets import Target
 
+_F16 = OperandType("f", 16)
+_F64 = OperandType("f", 64)
+
 
 def register_text(operand: Operand, target: Target) -> str:
     """The name of a register, a range of them or a special source."""
@@ -35,14 +38,15 @@ def operand_text(operand: Operand, type: OperandType, target: Target) -> str:
         return register_text(operand, target)
     if operand.index != LITERAL:
         return _inline_text(operand.index, type)
-    if type.width == 64:
-        value = operand.bits if type.is_float else operand.bits & 0xFFFFFFFF
+    mask = 0xFFFF if (type.width, type.elements) == (16, 1) else 0xFFFFFFFF
+    if type == _F64:
+        value, shown = operand.bits, operand.bits >> 32
     else:
-        value = operand.bits & 0xFFFF if (type.width, type.elements) == (16, 1) else operand.bits
+        shown = operand.bits & mask
+        value = shown if type == _F16 else operand.bits & 0xFFFFFFFF
     # LLVM writes a literal that could have been an inline constant as that constant.
-    if (number := _inline_numbers(type, target).get(value)) is not None:
-        return _inline_text(number, type)
-    return hex(value >> 32 if (type.base, type.width) == ("f", 64) else value)
+    number = _inline_numbers(type, target).get(value)
+    return hex(shown) if number is None else _inline_text(number, type)
 
 
 def _inline_text(number: int, type: OperandType) -> str:
@@ -56,8 +60,8 @@ def _inline_text(number: int, type: OperandType) -> str:
 @cache
 def _inline_numbers(type: OperandType, target: Target) -> dict[int, int]:
     numbers = [*INLINE_INTEGERS, *(number for number in INLINE_FLOATS if has_inline_float(number, target))]
-    mask = 0xFFFF if (type.base, type.width, type.elements) == ("f", 16, 1) else -1
-    return {inline_bits(number, type) & mask: number for number in numbers}
+    mask = 0xFFFF if type == _F16 else -1
+    return {inline_bits(number, type, target) & mask: number for number in numbers}
 
 
 def modified_text(operand: Operand, type: OperandType, target: Target) -> str:

@@ -71,7 +71,7 @@ def source(number: int, type: OperandType, target: Target) -> Operand:
     if number < 128:
         return scalar_register(number, count, target)
     if number in INLINE_INTEGERS or (number in INLINE_FLOATS and has_inline_float(number, target)):
-        return Operand(OperandKind.CONSTANT, number, count, inline_bits(number, type))
+        return Operand(OperandKind.CONSTANT, number, count, inline_bits(number, type, target))
     if _has_special(number, count, target):
         return Operand(OperandKind.SPECIAL, Special(number), count)
     raise InvalidEncoding
@@ -89,11 +89,12 @@ def _has_special(number: int, count: int, target: Target) -> bool:
     return count <= 2 and Special.VCCZ <= number <= Special.SCC
 
 
-def inline_bits(number: int, type: OperandType) -> int:
+def inline_bits(number: int, type: OperandType, target: Target) -> int:
     if number in INLINE_INTEGERS:
         return INLINE_INTEGERS[number] % 2 ** (64 if type.width == 64 else 32)
     # 16-bit integer operations get the f32 pattern, although the manuals suggest the f16 one.
-    code = "<d" if type.width == 64 else "<e" if (type.base, type.width) == ("f", 16) else "<f"
+    is_half = (type.base, type.width) == ("f", 16) and target.generation >= 8
+    code = "<d" if type.width == 64 else "<e" if is_half else "<f"
     return int.from_bytes(struct.pack(code, INLINE_FLOATS[number]), "little")
 
 

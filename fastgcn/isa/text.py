@@ -40,17 +40,20 @@ def instruction_text(instruction: Instruction) -> str:
     if opcode is None or encoding is None:
         return f".long {instruction.fields['word']:#010x}"
     operands, modifiers = _WRITERS[encoding](instruction, opcode)
-    parts = (opcode.mnemonic + _suffix(opcode, encoding), ", ".join(operands), *modifiers)
+    mnemonic = opcode.mnemonic + _suffix(opcode, encoding, instruction.target.generation)
+    parts = (mnemonic, ", ".join(operands), *modifiers)
     return " ".join(part for part in parts if part)
 
 
-def _suffix(opcode: Opcode, encoding: Format) -> str:
+def _suffix(opcode: Opcode, encoding: Format, generation: int) -> str:
+    if (opcode.format, encoding, generation) == (Format.VOPC, Format.SDWA, 8):
+        return ""
     is_short = opcode.format in (Format.VOP1, Format.VOP2, Format.VOPC, Format.VINTRP)
     if not is_short or "one_form" in opcode.traits:
         return ""
-    if encoding is opcode.format:
-        return "_e32" if opcode.types else ""
-    return "_e64" if encoding is Format.VOP3 else f"_{encoding.lower()}"
+    if not opcode.types and encoding in (Format.VOP1, Format.DPP):
+        return ""
+    return {opcode.format: "_e32", Format.VOP3: "_e64", Format.SDWA: "_sdwa", Format.DPP: "_dpp"}[encoding]
 
 
 def _flags(instruction: Instruction, *names: str) -> list[str]:
@@ -130,7 +133,7 @@ def _vector(instruction: Instruction, opcode: Opcode) -> Parts:
 def _sdwa(instruction: Instruction, opcode: Opcode) -> Parts:
     fields = instruction.fields
     modifiers = _output_modifiers(instruction)
-    if "vdst" in opcode.types:
+    if "vdst" in opcode.types and "whole_vdst" not in opcode.traits:
         modifiers += [
             f"dst_sel:{_SELECTIONS[fields['dst_sel']]}",
             f"dst_unused:{_UNUSED[fields['dst_unused']]}",

@@ -8,6 +8,8 @@ from fastgcn.isa.reading import Operands, Reading
 SDWA_MARK = 249
 DPP_MARK = 250
 
+_DWORD = 6  # The last of SDWA's selectors.
+
 # The values of `dpp_ctrl` above the 256 quad permutations.
 DPP_CONTROLS = {
     **{0x100 + n: f"row_shl:{n}" for n in range(1, 16)},
@@ -45,7 +47,7 @@ def _short(reading: Reading) -> Operands:
         else:
             operands[role] = _later_source(reading, role, type) if traits else _vgpr(fields[role], type)
     if mark in (SDWA_MARK, DPP_MARK):
-        if "one_form" in traits or reading.known.target.generation < 8:
+        if "one_form" in traits or "unextended" in traits or reading.known.target.generation < 8:
             raise InvalidEncoding
         (_sdwa if mark == SDWA_MARK else _dpp)(reading, operands)
     return _apply_traits(reading, operands) if traits else operands
@@ -71,13 +73,15 @@ def _sdwa(reading: Reading, operands: Operands) -> None:
     is_compare = opcode.format is Format.VOPC
     fields |= known.layouts["sdwa_compare" if is_compare else "sdwa"].fields(reading.second_dword())
     reading.encoding = Format.SDWA
-    if fields["dst_sel"] == 7 or fields["dst_unused"] == 3:
+    if "whole_vdst" in opcode.traits:
+        fields.update(dst_sel=_DWORD, dst_unused=0)
+    if fields["dst_sel"] > _DWORD or fields["dst_unused"] == 3:
         raise InvalidEncoding
     if "accumulates" in opcode.traits and known.target.generation >= 9:
         raise InvalidEncoding
     for role in ("src0", "src1"):
         if type := opcode.types.get(role):
-            if type.width == 64 or fields[f"{role}_sel"] == 7:
+            if type.width == 64 or fields[f"{role}_sel"] > _DWORD:
                 raise InvalidEncoding
             number = fields[role] if fields[f"{role}_scalar"] else fields[role] + FIRST_VGPR
             if number == _LDS_DIRECT:
@@ -104,7 +108,7 @@ def _dpp(reading: Reading, operands: Operands) -> None:
     if control >= _FIRST_NEWBCAST:
         if "cdna2" not in known.target.features:
             raise InvalidEncoding
-    elif any(type.width == 64 and type.base != "mask" for type in types.values()):
+    elif any(type.dwords == 2 and type.base != "mask" for type in types.values()):
         raise InvalidEncoding
     for role in ("src0", "src1"):
         if role in types:
@@ -145,9 +149,10 @@ def _add_sources(reading: Reading, operands: Operands, neg: int, abs: int) -> No
         type = types.get(role)
         if type is None:
             break
-        number = fields[role]
         if place == 2 and "accumulates" in opcode.traits:
-            number = fields["vdst"] + FIRST_VGPR
+            operands[role] = operands["vdst"]
+            break
+        number = fields[role]
         if (place and number == _LDS_DIRECT) or (number >= FIRST_VGPR and type.base == "mask"):
             raise InvalidEncoding
         operand = source(number, type)
@@ -187,8 +192,10 @@ def _apply_traits(reading: Reading, operands: Operands) -> Operands:
     traits = reading.opcode.traits
     if ("register_src0" in traits or "agpr_src0" in traits) and operands["src0"].kind is not OperandKind.VGPR:
         raise InvalidEncoding
-    if "scalar_src1" in traits and operands["src1"].kind is OperandKind.VGPR:
-        raise InvalidEncoding
+    if "scalar_src1" in traits:
+        scalars = ("src0", "src1") if "vdst" in operands else ("src1",)
+        if any(operands[role].kind is OperandKind.VGPR for role in scalars):
+            raise InvalidEncoding
     if "agpr_src0" in traits:
         operands["src0"] = operands["src0"]._replace(kind=OperandKind.AGPR)
     if "agpr_vdst" in traits:

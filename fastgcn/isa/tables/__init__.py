@@ -55,6 +55,6 @@ def build_lookup(tables: Iterable[Table], target: Target) -> Lookup:
                 raise ValueError(f"{opcode.operation} has two rows")
             operations.add(opcode.operation)
             enter(opcode, opcode.format, opcode.number)
-            if opcode.format in vop3_bases and "one_form" not in opcode.traits:
+            if opcode.format in vop3_bases and opcode.traits.isdisjoint(("one_form", "no_vop3")):
                 enter(opcode, Format.VOP3, vop3_bases[opcode.format] + opcode.number)
     return found

@@ -34,16 +34,19 @@ TRAITS = {
     "literal_src2": "`src2` is always a literal",
     "matrix": "MFMA or SMFMAC",
     "mix": "`op_sel_hi` says which sources are f16 and not f32; `neg` and `abs` are in the operands",
+    "no_vop3": "Has no VOP3 form",
     "number": "The immediate is a plain number",
     "one_form": "Has no VOP3, SDWA or DPP form beside its own",
     "paired": "Two accesses, at `offset0` and `offset1`",
     "register_src0": "`src0` must be a register of the destination's kind",
     "relative": "The immediate is a branch's distance",
-    "scalar_src1": "`src1` is a scalar even in VOP2",
+    "scalar_src1": "`src1` is a scalar even in VOP2, and so is what `v_writelane_b32` writes",
     "sendmsg": "The immediate is a message",
     "sparse": "`vdst` is also the accumulator, and `src2` holds the indices",
     "swizzle": "`offset` is a lane pattern",
+    "unextended": "Has no SDWA or DPP form",
     "waitcnt": "The immediate is the fields `vmcnt`, `expcnt` and `lgkmcnt`",
+    "whole_vdst": "SDWA writes all of `vdst`, whatever `dst_sel` is",
 }
 
 _FLOWS = {flow.name.lower(): flow for flow in Flow}

@@ -58,11 +58,11 @@ VOP1 = Table(Format.VOP1, """
     v_fract_f64                 3e    3e    32    32    f64    -     f64
     v_frexp_exp_i32_f32         3f    3f    33    33    i32    -     f32
     v_frexp_mant_f32            40    40    34    34    f32    -     f32
-    v_clrexcp                   41    41    35    35    -      -     -
-    v_movreld_b32               42    42    36    -     b32    -     b32
+    v_clrexcp                   41    41    35    35    -      -     -     unextended
+    v_movreld_b32               42    42    36    -     b32    -     b32   unextended
     v_screen_partition_4se_b32  -     -     -     37    b32    -     b32
-    v_movrels_b32               43    43    37    -     b32    -     b32   register_src0
-    v_movrelsd_b32              44    44    38    -     b32    -     b32   register_src0
+    v_movrels_b32               43    43    37    -     b32    -     b32   register_src0 unextended
+    v_movrelsd_b32              44    44    38    -     b32    -     b32   register_src0 unextended
     v_mov_b64                   -     -     -     -     b64    -     b64   cdna3=38
     v_cvt_f16_u16               -     -     39    39    f16    -     u16
     v_cvt_f16_i16               -     -     3a    3a    f16    -     i16
@@ -89,10 +89,10 @@ VOP1 = Table(Format.VOP1, """
     v_sat_pk_u8_i16             -     -     -     4f    b32    -     b32
     v_swap_b32                  -     -     -     51    b32    -     b32   one_form register_src0
     v_accvgpr_mov_b32           -     -     -     -     b32    -     b32 one_form agpr_vdst agpr_src0 cdna2=52
-    v_cvt_f32_fp8               -     -     -     -     f32    -     b32   cdna3=54
-    v_cvt_f32_bf8               -     -     -     -     f32    -     b32   cdna3=55
-    v_cvt_pk_f32_fp8            -     -     -     -     f32x2  -     b32   cdna3=56
-    v_cvt_pk_f32_bf8            -     -     -     -     f32x2  -     b32   cdna3=57
+    v_cvt_f32_fp8               -     -     -     -     f32    -     b32   whole_vdst cdna3=54
+    v_cvt_f32_bf8               -     -     -     -     f32    -     b32   whole_vdst cdna3=55
+    v_cvt_pk_f32_fp8            -     -     -     -     f32x2  -     b32   whole_vdst cdna3=56
+    v_cvt_pk_f32_bf8            -     -     -     -     f32x2  -     b32   whole_vdst cdna3=57
     v_log_clamp_f32             26    26    -     -     f32    -     f32
     v_rcp_clamp_f32             28    28    -     -     f32    -     f32
     v_rcp_legacy_f32            29    29    -     -     f32    -     f32
@@ -167,7 +167,7 @@ VOP2 = Table(Format.VOP2, """
     v_dot4c_i32_i8    -     -     -     -     i32    -     i8x4   i8x4   i32    accumulates cdna1=39
     v_dot8c_i32_i4    -     -     -     -     i32    -     i4x8   i4x8   i32    accumulates cdna1=3a
     v_fmac_f32        -     -     -     -     f32    -     f32    f32    f32    accumulates dl=3b
-    v_pk_fmac_f16     -     -     -     -     f16x2  -     f16x2  f16x2  f16x2  accumulates cdna1=3c
+    v_pk_fmac_f16     -     -     -     -    f16x2 - f16x2 f16x2 f16x2 accumulates no_vop3 unextended cdna1=3c
     v_xnor_b32        -     -     -     -     b32    -     b32    b32    -      dl=3d
     v_mac_legacy_f32  06    06    -     -     f32    -     f32    f32    f32    accumulates
     v_min_legacy_f32  0d    0d    -     -     f32    -     f32    f32    -
