@@ -7,6 +7,8 @@ from typing import NamedTuple
 from fastgcn.errors import Error, UnsupportedInstruction
 from fastgcn.ir import effects, state
 from fastgcn.ir.builder import current
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.simplify import under
 from fastgcn.ir.values import I32, U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Operand, OperandKind, Special
 from fastgcn.isa.targets import Target
@@ -17,7 +19,9 @@ from fastgcn.semantics.mode import Mode, mode_from_key
 
 ISSUE_CYCLES = 4
 
-_SGPR, _VGPR, _CONSTANT = OperandKind.SGPR, OperandKind.VGPR, OperandKind.CONSTANT
+_SGPR, _VGPR = OperandKind.SGPR, OperandKind.VGPR
+_CONSTANT, _SPECIAL = OperandKind.CONSTANT, OperandKind.SPECIAL
+_EXEC = int(Register.EXEC)
 _VECTOR_ALU = frozenset({Format.VOP1, Format.VOP2, Format.VOPC, Format.VOP3, Format.VOP3P})
 # The bit of M0[15:12] that makes VGPR indexing apply to a role.
 _INDEXED_ROLES = {"src0": 0, "src1": 1, "src2": 2, "vdst": 3}
@@ -69,6 +73,8 @@ class Step:
         self.jump: Jump | None = None
         self.stop = Stop.NONE
         self.mode_is_known = True
+        self._builder = current()
+        self._active: dict[tuple[Node, Node], Bit] = {}
         self.change_mode(mode_key)
 
     def begin(self, instruction: Instruction) -> None:
@@ -79,7 +85,7 @@ class Step:
 
     def change_mode(self, key: int) -> None:
         self.mode = mode_from_key(key)
-        current().float_rules.update({16: self.mode.f16, 32: self.mode.f32, 64: self.mode.f64})
+        self._builder.float_rules.update({16: self.mode.f16, 32: self.mode.f32, 64: self.mode.f64})
 
     @property
     def next_address(self) -> int:
@@ -96,7 +102,11 @@ class Step:
     @property
     def exec(self) -> Bit:
         """Whether each lane is active."""
-        return lanes(state.get_pair(Register.EXEC))
+        get = self._builder.get
+        source = get(_EXEC), get(_EXEC + 1)
+        if source not in self._active:
+            self._active[source] = lanes(self.exec_mask)
+        return self._active[source]
 
     @property
     def vcc(self) -> U64:
@@ -116,6 +126,9 @@ class Step:
 
     def read(self, role: str, *, all_lanes: bool = False, index: U32 | None = None) -> U32:
         """The operand's first dword, without modifiers."""
+        operand = self.operands[role]
+        if operand.kind is _CONSTANT:
+            return U32(operand.bits)
         return self.read_dwords(role, 1, all_lanes=all_lanes, index=index)[0]
 
     def read64(self, role: str, *, all_lanes: bool = False, index: U32 | None = None) -> U64:
@@ -132,7 +145,7 @@ class Step:
         kind, count = operand.kind, count or operand.count
         if kind is _CONSTANT:
             return [U32(operand.bits >> 32 * at) for at in range(count)]
-        if kind is OperandKind.SPECIAL:
+        if kind is _SPECIAL:
             return [*self._special(Special(operand.index)), *[U32(0)] * count][:count]
         first = self._first_register(operand, count)
         if kind is _VGPR and index is None and self.mode.indexes_vgprs:
@@ -141,8 +154,8 @@ class Step:
             return [self._get_indexed(operand, index, at) for at in range(count)]
         if kind is _SGPR or all_lanes:
             return [state.get(first + at) for at in range(count)]
-        active = self.exec
-        return [state.get(first + at).under(active) for at in range(count)]
+        active, get = self.exec.node, self._builder.get
+        return [U32.of(under(active, get(first + at))) for at in range(count)]
 
     def write(self, role: str, value: Value, mask: Bit | None = None, *, index: U32 | None = None) -> None:
         """A 32- or 64-bit value; see `write_dwords`."""
@@ -153,7 +166,7 @@ class Step:
     ) -> None:
         """Vector registers change in the lanes of `mask`, by default EXEC as it is now."""
         operand = self.operands[role]
-        if operand.kind is _CONSTANT or operand.kind is OperandKind.SPECIAL:
+        if operand.kind is _CONSTANT or operand.kind is _SPECIAL:
             raise Unsupported("its destination is not a register")
         first = self._first_register(operand, len(dwords))
         if operand.kind is _SGPR:
