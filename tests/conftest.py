@@ -8,7 +8,7 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
-    parser.addoption("--sweep", action="store_true", help="try every build of the workloads, not a sample")
+    parser.addoption("--sweep", action="store_true", help="run the long sweeps, not a sample of them")
 
 
 def pytest_configure(config):
