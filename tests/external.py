@@ -1,4 +1,4 @@
-"""Code that others wrote, for tests: Debian's piglit, rocRAND and ROCm device libraries.
+"""Code that others wrote, for tests: Debian's piglit, rocRAND, HIP headers and ROCm device libraries.
 
 `python -m tests.external` fetches them into the user's cache folder, or into `FASTGCN_TEST_DATA`.
 Tests call `piglit()`, `rocrand()` and the like, which skip when the files are absent.
@@ -14,11 +14,12 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-# For each package, what is kept: a pattern under usr/lib/<architecture>, and its new name.
+# For each package, what is kept: a pattern under usr, and its new name.
 KEPT = {
-    "piglit": {"piglit/tests/cl": "tests/cl", "piglit/generated_tests/cl": "generated_tests/cl"},
-    "librocrand1": {"librocrand.so.1.*": "librocrand.so"},
-    "rocm-device-libs": {"amdgcn/bitcode": "bitcode"},
+    "piglit": {"lib/*/piglit/tests/cl": "tests/cl", "lib/*/piglit/generated_tests/cl": "generated_tests/cl"},
+    "librocrand1": {"lib/*/librocrand.so.1.*": "librocrand.so"},
+    "rocm-device-libs": {"lib/*/amdgcn/bitcode": "bitcode"},
+    "libamdhip64-dev": {"include/hip": "include/hip", "share/hip": "share/hip"},
 }
 
 
@@ -41,6 +42,11 @@ def llvm15_device_libraries():
     return _fetched("rocm-device-libs") / "bitcode"
 
 
+def hip_headers():
+    """A prefix for HIP_PATH."""
+    return _fetched("libamdhip64-dev")
+
+
 def _fetched(package):
     folder = data_folder() / package
     if not folder.is_dir():
@@ -55,11 +61,11 @@ def fetch(package, folder):
         subprocess.run(["apt-get", "download", package], cwd=work, check=True)
         (archive,) = work.glob("*.deb")
         # Unpacked whole, piglit takes over a gigabyte, so tar picks from dpkg's stream.
-        members = [f"./usr/lib/*/{pattern}" for pattern in KEPT[package]]
+        members = [f"./usr/{pattern}" for pattern in KEPT[package]]
         with subprocess.Popen(["dpkg", "--fsys-tarfile", archive], stdout=subprocess.PIPE) as dpkg:
             subprocess.run(["tar", "-x", "--wildcards", *members], stdin=dpkg.stdout, cwd=work, check=True)
         for pattern, new_name in KEPT[package].items():
-            (found,) = work.glob(f"usr/lib/*/{pattern}")
+            (found,) = work.glob(f"usr/{pattern}")
             destination = work / "kept" / new_name
             destination.parent.mkdir(parents=True, exist_ok=True)
             found.rename(destination)

@@ -13,7 +13,7 @@ from fastgcn.loaders.compression import Compressed
 from fastgcn.loaders.container import Container, Member
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
-_START = re.compile(MAGIC + b"|" + compression.MAGIC + b"[\x01-\x03]\0[\0\x01]\0")
+_START = re.compile(MAGIC + b"|" + compression.MAGIC + b"[\x01-\x0f]\0[\0-\x07]\0")
 # Such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-".
 _ENTRY_NAME = re.compile(r"\w+-amdgcn-amd-amdhsa-(?:unknown)?-?(gfx[-+:\w]+)")
 _MAX_ENTRIES = 4096

@@ -19,7 +19,8 @@ _SIGN = re.compile(r"^[ \t]*(?:shader[ \t]+\w+[ \t]*$|asic\(|codeLenInByte\b)", 
 _WORDS = re.compile(r"//\s*([0-9a-f]{8,16}):((?:[ \t]+[0-9a-f]{8}\b)+)", _FLAGS)
 _SETTING = re.compile(r"^[ \t;]*([\w:\[\]]+)[ \t]*=[ \t]*(0x[0-9a-f]{1,8}|[0-9]{1,10})\b", _FLAGS)
 _USER_ELEMENT = re.compile(
-    r"^[ \t;]*userElements\[[ \d]+\] *=\s*(\w+)(?:, *(\d{1,4}))?[^\n\[]*?s\[?(\d{1,3})(?::(\d{1,3}))?", _FLAGS
+    r"^[ \t;]*userElements\[[ \d]+\]\s*=\s*(\w+)(?:\s*,\s*(\d{1,4}))?[^\n\[]*?s\[?(\d{1,3})(?::(\d{1,3}))?",
+    _FLAGS,
 )
 _CHIPS = {"si": "tahiti", "ci": "hawaii", "vi": "fiji"}
 # The fields of COMPUTE_PGM_RSRC2, for a listing that has only those.

@@ -31,8 +31,8 @@ _LEVELS: tuple[dict[str, Callable[[Any, Any], Any]], ...] = (
         "div": _div,
         "mod": lambda a, b: a - b * _div(a, b),
         "and": operator.and_,
-        "shl": lambda a, b: a << b % 64,
-        "shr": lambda a, b: a >> b % 64,
+        **dict.fromkeys(("shl", "<<"), lambda a, b: a << b % 64),
+        **dict.fromkeys(("shr", ">>"), lambda a, b: a >> b % 64),
     },
 )
 _PREFIXES: dict[str, Callable[[Any], Any]] = {

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fastgcn.loaders.hetpas.expressions import OPERATORS
-from fastgcn.loaders.hetpas.tokens import END_OF_LINE, SEPARATOR, Token, nesting, split_at_commas
+from fastgcn.loaders.hetpas.tokens import END_OF_LINE, SEPARATOR, Token, error_at, nesting, split_at_commas
 
 LABEL = ":"
 _OPTION = re.compile(r"[a-z_]\w*")
@@ -36,6 +36,8 @@ def statements_of(tokens: Sequence[Token], keywords: Collection[str]) -> Iterato
 
 
 def _statement(tokens: list[Token]) -> Statement:
+    if tokens[0].text == LABEL:
+        raise error_at(tokens[0], "this colon follows no label")
     operands = split_at_commas(tokens[1:])
     options: dict[str, list[Token]] = {}
     if operands:
