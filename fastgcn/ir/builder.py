@@ -10,7 +10,7 @@ from fastgcn.ir.float_rules import FloatRules
 from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.ops import CONST, Kind, Op
 from fastgcn.ir.passes import order_writes
-from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES
+from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC
 from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.sites import address_of
 
@@ -76,6 +76,8 @@ class Builder:
             return self.const(width, FOLDS[op](args[0].width, *[arg.imm for arg in args]))
         if not constant and op in COMMUTATIVE and args[0].op is CONST:
             return self.apply(op, args[1], args[0])
+        if op in SYMMETRIC and (swapped := self._known.get((op, (args[1], args[0], *args[2:]), imm))):
+            return swapped
         if op in RULES and (simpler := RULES[op](self, *args)):
             return simpler
         if op.kind is not Kind.LANEWISE and op.kind is not Kind.FLOAT:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Rule = Callable[..., Node | None]
 RULES: dict[Op, Rule] = {}
 COMMUTATIVE = frozenset({ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.CARRY})
+SYMMETRIC = frozenset({ops.EQ, ops.XOR, ops.FMUL, ops.FMA})  # either order of the first two shares a node
 _BITWISE = (ops.AND, ops.OR, ops.XOR)
 _SEARCH_DEPTH = 4
 
@@ -162,6 +163,11 @@ def _shl(build: Builder, a: Node, count: Node) -> Node | None:
             high = build.apply(ops.OR, build.apply(ops.SHL, high, count), build.apply(ops.LSHR, low, rest))
         return build.apply(ops.PACK, build.apply(ops.SHL, low, count), high)
     return _shift(build, a, count)
+
+
+@rule(ops.EQ)
+def _eq(build: Builder, a: Node, b: Node) -> Node | None:
+    return build.const(1, 1) if a is b else None
 
 
 @rule(ops.NE)

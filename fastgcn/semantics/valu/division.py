@@ -1,13 +1,14 @@
 """The helpers from which compilers build a correctly rounded division."""
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fastgcn.ir.float_rules import Rounding
-from fastgcn.ir.floats import Float, float_rules
-from fastgcn.ir.values import Bit, lanes, select
+from fastgcn.ir.floats import F32, F64, Float, float_rules
+from fastgcn.ir.values import Bit, ballot, lanes, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.transcendental import reciprocal, v_rcp_f64
 
 F = TypeVar("F", bound=Float)
 
@@ -51,7 +52,7 @@ def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
         up = scales & (abs(c) >= 2.0)
         # A product that might overflow is scaled down first. Beside it, `c` only breaks ties.
         early = scales & ~up & (abs(a * b) > 2.0 ** (kind.bias - 1))
-        total = select(early, a * (1 / factor), a.any_nan()).fma(b, c)
+        total = select(early, (a * (1 / factor)).any_nan(), a.any_nan()).fma(b, c)
         down = scales & ~up & ~early
     with float_rules(kind, flush_inputs=False):
         result = total * select(up, kind(factor), select(down, kind(1 / factor), 1.0))
@@ -73,7 +74,37 @@ def _fma_error(a: F, b: F, c: F, total: F) -> F:
     return a.fma(b, difference) + remainder
 
 
-@valu("v_div_fixup_f16", "v_div_fixup_legacy_f16", "v_div_fixup_f32", "v_div_fixup_f64")
+def _compiled_quotient(step: Step, denominator: F, numerator: F) -> F:
+    """What LLVM's sequence hands to `v_div_fixup`."""
+    active = step.exec
+    d, _ = scale(denominator, denominator, numerator)
+    n, flag = scale(numerator, denominator, numerator)
+    flags = ballot(flag & active)
+    if step.target.generation == 6 and d.size == 64:
+        flags = ballot((numerator.top == n.top) & active) ^ ballot((denominator.top == d.top) & active)
+    inverse: Any = reciprocal(F32(d)) if d.size == 32 else v_rcp_f64(F64(d))
+    with float_rules(type(d), flush_inputs=False, flush_outputs=False):
+        for _round in range(1 if d.size == 32 else 2):
+            inverse = (-d).fma(inverse, 1.0).fma(inverse, inverse)
+        quotient = n * inverse
+        if d.size == 32:
+            quotient = (-d).fma(quotient, n).fma(inverse, quotient)
+        residue = (-d).fma(quotient, n)
+    return _scaled_fma(residue, inverse, quotient, lanes(flags).under(active))
+
+
+@valu("v_div_fixup_f32", "v_div_fixup_f64")
+def finish_division(step: Step, quotient: F, denominator: F, numerator: F) -> F:
+    """One host division has the same bits as the whole sequence, most of which then falls away unused."""
+    rules = quotient.rules()
+    usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
+    if usual and quotient.node is _compiled_quotient(step, denominator, numerator).node:
+        direct = (numerator / denominator).any_nan()
+        return _with_nans(direct, direct.is_nan(), denominator, numerator)
+    return fix_up(quotient, denominator, numerator)
+
+
+@valu("v_div_fixup_f16", "v_div_fixup_legacy_f16")
 def fix_up(quotient: F, denominator: F, numerator: F) -> F:
     kind, d, n = type(quotient), denominator.any_nan(), numerator.any_nan()
     sign = kind.from_bits(d.bits ^ n.bits)
@@ -84,7 +115,7 @@ def fix_up(quotient: F, denominator: F, numerator: F) -> F:
     if kind.size > 16:
         magnitude = select(underflows, _underflowed(kind, sign.sign()), magnitude)
     result = select(explodes, math.inf, select(vanishes, 0.0, magnitude)).with_sign_of(sign)
-    return _with_operand_nans(select(vanishes & explodes, _invalid(kind), result), denominator, numerator)
+    return _with_nans(result, (vanishes & explodes) | n.unordered(d), denominator, numerator)
 
 
 def _underflowed(kind: type[F], negative: Bit) -> F:
@@ -95,6 +126,8 @@ def _underflowed(kind: type[F], negative: Bit) -> F:
     return select(negative if rules.rounding == Rounding.DOWN else ~negative, kind.from_bits(1), 0.0)
 
 
-def _with_operand_nans(result: F, denominator: F, numerator: F) -> F:
-    nan = select(numerator.is_nan(), numerator, denominator).quieted()
-    return select(numerator.unordered(denominator), nan, result)
+def _with_nans(result: F, is_nan: Bit, denominator: F, numerator: F) -> F:
+    nan = select(
+        numerator.is_nan(), numerator, select(denominator.is_nan(), denominator, _invalid(type(result)))
+    )
+    return select(is_nan, nan.quieted(), result).known_quiet()
