@@ -32,6 +32,14 @@ def assemble(lines, target):
     return [errors.get(str(number)) or next(codes) for number in range(1, len(lines) + 1)]
 
 
+def machine_number(target):
+    """The low byte of `e_flags` in an object file for the target."""
+    with tempfile.TemporaryDirectory() as folder:
+        elf = Path(folder, "empty.o")
+        _mc(target, "", "-filetype=obj", "-o", elf).check_returncode()
+        return elf.read_bytes()[48]
+
+
 def listing(path, target):
     """The address, bytes and text of each instruction that llvm-objdump finds in a file."""
     result = _run("llvm-objdump-19", "-dz", f"--mcpu={target}", path)

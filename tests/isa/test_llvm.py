@@ -26,7 +26,7 @@ LOSSY = (
     r"(16|f64)_e32 .* 0x[0-4]?[0-9a-f]\b",  # These literals come back as inline constants.
     r"gfx[67].* v_cvt_f32_f16_e32 .* 0x",
     r"s_setreg_imm32_b32 .*\d\.\d",  # The assembler keeps the low half of the double.
-    r"v_cmpx?_class_f16_e64 .* sext\(",
+    r"_e64 .* sext\(-?\d",  # The assembler drops sext from a constant.
     r"BITMASK_PERM",  # Several patterns have the same effect.
     r"exp .* compr",  # Sources are enabled in pairs.
     r"gfx94. buffer_(wbl2|inv).* nt",
@@ -102,22 +102,8 @@ class RoundTrips:
 
 
 def test_our_text_assembles_to_the_same_bytes(target, repeats):
+    """Each opcode in each form comes back exactly at least once, and each field is seen set."""
     all_forms = [form for form in forms(target) if not is_beyond_llvm(form)]
-    trips = RoundTrips(target)
-    trips.attempt(all_forms, (0, 0.3) * repeats)
-    # One form of each kind gets many more samples, so that rare fields are reached too.
-    kinds = {(form.encoding, form.opcode.traits, *form.opcode.types): form for form in reversed(all_forms)}
-    trips.attempt(kinds.values(), (0.3,) * 40)
-    for round in range(1, 12):
-        # Not every opcode has SDWA and DPP forms. The next test finds any that we wrongly refuse.
-        claimed = (form for form in all_forms if form.encoding not in EXTENSIONS or form in trips.decoded)
-        unproven = [form for form in claimed if form not in trips.exact]
-        if not unproven:
-            break
-        trips.attempt(unproven, (0.1, 0.3, 0.5) * round)
-
-    assert not trips.wrong
-    assert not [(form.opcode.mnemonic, form.encoding) for form in unproven]
     every_field = {
         (layout.format, field)
         for layout in layouts(target).values()
@@ -125,7 +111,21 @@ def test_our_text_assembles_to_the_same_bytes(target, repeats):
         for field, *_ in layout.places
         if field not in ("op", "op_sel_hi2")
     }
-    assert every_field - trips.fields_set - UNWRITABLE == set()
+    trips = RoundTrips(target)
+    trips.attempt(all_forms, (0, 0.3) * repeats)
+    for round in range(1, 20):
+        # Not every opcode has SDWA and DPP forms. The next test finds any that we wrongly refuse.
+        claimed = (form for form in all_forms if form.encoding not in EXTENSIONS or form in trips.decoded)
+        unproven = [form for form in claimed if form not in trips.exact]
+        unset = every_field - trips.fields_set - UNWRITABLE
+        if not unproven and not unset:
+            break
+        encodings = {encoding for encoding, _ in unset}
+        trips.attempt(unproven, (0.1, 0.3, 0.5) * round)
+        trips.attempt([form for form in all_forms if form.encoding in encodings], (0.2,) * round)
+    assert not trips.wrong
+    assert not [(form.opcode.mnemonic, form.encoding) for form in unproven]
+    assert not unset
 
 
 def test_our_text_is_the_disassemblers(later_target, repeats):
@@ -191,3 +191,9 @@ def test_llvm_assembles_no_other_targets_opcode(target):
     assert not [
         name for name in known if not any(re.fullmatch(alias, f"{target} {name}") for alias in ALIASES)
     ]
+
+
+def test_machine_numbers_are_llvms():
+    assert {name: llvm.machine_number(name) for name in TARGETS} == {
+        name: target.machine for name, target in TARGETS.items()
+    }
