@@ -90,7 +90,8 @@ def _marked(source: Source) -> bytes:
 
 
 def assemble(job: Job, text: str, triple: str = TRIPLE, preprocess: bool = False) -> Linked:
-    flags = ["-x", "assembler-with-cpp" if preprocess else "assembler", *job.target_flags(triple), "-g"]
+    language = "assembler-with-cpp" if preprocess else "assembler"
+    flags = ["-x", language, *job.target_flags(triple), "-g", "-nogpulib", "-fintegrated-as"]
     return _compile(job, text.encode(errors="replace"), lambda _: flags, needs_headers=False)
 
 
