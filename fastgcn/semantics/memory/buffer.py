@@ -8,7 +8,7 @@ from fastgcn.semantics.memory import transfer
 from fastgcn.semantics.memory.buffer_addressing import buffer_of
 from fastgcn.semantics.memory.transfer import Datum
 from fastgcn.semantics.registry import Meaning, family, meaning
-from fastgcn.semantics.step import Step
+from fastgcn.semantics.step import Step, Unsupported
 
 
 def _atomic(step: Step, kind: Atomic, datum: Datum) -> None:
@@ -35,4 +35,6 @@ def _access(opcode: Opcode) -> Meaning | None:
 
 @meaning()
 def buffer_store_lds_dword(step: Step) -> None:
+    if step.fields["idxen"] or step.fields["offen"]:
+        raise Unsupported("it has no register for an index or an offset")
     transfer.spread(step, buffer_of(step).parts(4), effects.load(transfer.lds_row(step), 4, step.exec))
