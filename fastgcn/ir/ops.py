@@ -2,7 +2,7 @@
 
 Values are untyped words of 1, 32 or 64 bits; operations give them meaning. In a signature, `T` is any
 of the operation's widths, and a trailing `u` marks an operand that must be the same in all lanes.
-Every operation is defined for every input. `engine/lanes.py` and its neighbours implement them.
+Every operation is defined for every input. `engine/native/lanes.py` and its neighbours implement them.
 """
 
 from enum import Enum, auto
@@ -133,3 +133,4 @@ ROOTS = frozenset(
     {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, PUT_INDEXED, PUT_SCALAR_INDEXED, REQUIRE, COUNT, LEAVE}
 )
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
+FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})

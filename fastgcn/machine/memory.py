@@ -18,7 +18,9 @@ class Slot(IntEnum):
     SCRATCH = 3  # the running wavefront's own, interleaved: dword d of lane n is at 256 d + 4 n
     ARGUMENTS = 4
     PACKET = 5  # the dispatch packet and the queue
-    FIRST_FREE = 6
+    PRINTF = 6
+    FIRST_ARRAY = 7
+    FIRST_IMAGE = 0x4000  # code objects lie from here to twice this
 
 
 class Space(IntEnum):
@@ -69,3 +71,18 @@ class Access(NamedTuple):
     @property
     def dwords(self) -> int:
         return (self.size + 3) // 4
+
+
+class Action(IntEnum):
+    LOAD = 0
+    STORE = 1
+    ATOMIC = 2
+    SCALAR_LOAD = 3
+
+
+# An access travels to the routines, and back in a fault record, as one number with a byte for each part.
+SIZE_SHIFT, ACTION_SHIFT, ATOMIC_SHIFT = 8, 16, 24
+
+
+def access_code(access: Access, action: Action) -> int:
+    return access.space | access.size << SIZE_SHIFT | action << ACTION_SHIFT | access.atomic << ATOMIC_SHIFT

@@ -1,0 +1,133 @@
+"""A kernel's machine code, found by following control flow and cut into blocks and regions."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from fastgcn.ir.nodes import Block
+from fastgcn.isa import Flow, Instruction, decode
+from fastgcn.machine.sites import ADDRESS_MASK, address_of
+from fastgcn.semantics.lift import Shape, lift
+
+MAX_BLOCK = 200  # instructions
+# Regions stay small so that compile time is linear. They are cut after this many instructions, though
+# not inside a loop until one of the limits is reached.
+_REGION_TARGET, _REGION_LIMIT, _REGION_BLOCK_LIMIT = 150, 500, 48
+
+
+@dataclass(eq=False)
+class Region:
+    """Blocks that are compiled together."""
+
+    starts: list[int]
+    instructions: int = 0
+
+
+class Code(Protocol):
+    """What the engines need of a kernel, whatever its language."""
+
+    def block(self, site: int) -> Block: ...
+
+    def region_at(self, address: int) -> Region: ...
+
+
+def reachable(code: Code, sites: Iterable[int], wanted: Callable[[int], bool]) -> Iterator[Block]:
+    """Blocks breadth first from `sites`, going on only to the sites that are wanted."""
+    pending = deque(dict.fromkeys(sites))
+    seen = set(pending)
+    while pending:
+        block = code.block(pending.popleft())
+        yield block
+        for site in block.successors or ():
+            if site not in seen and wanted(site):
+                seen.add(site)
+                pending.append(site)
+
+
+class MachineCode:
+    def __init__(self, image: bytes, shape: Shape) -> None:
+        self._image, self._shape = image, shape
+        self._instructions: dict[int, Instruction] = {}
+        self._leaders: set[int] = set()
+        self._regions: dict[int, Region] = {}
+        self._blocks: dict[int, Block] = {}
+        self.uses_gds = False  # in the code reached so far
+
+    def instructions_from(self, addresses: Iterable[int]) -> list[Instruction]:
+        """All that has been reached so far, and from these addresses by direct branches."""
+        for address in addresses:
+            self._discover(address)
+        return [self._instructions[address] for address in sorted(self._instructions)]
+
+    def instruction_at(self, address: int) -> Instruction:
+        return decode(self._image, address, self._shape.target)
+
+    def region_at(self, address: int) -> Region:
+        self._discover(address)
+        return self._regions[address]
+
+    def block(self, site: int) -> Block:
+        if site not in self._blocks:
+            address, run = address_of(site), []
+            self._discover(address)
+            while address in self._instructions and (not run or address not in self._leaders):
+                run.append(self._instructions[address])
+                address += run[-1].size
+                if not _falls_through(run[-1]):
+                    break
+            self._blocks[site] = lift(run, site, self._shape)
+        return self._blocks[site]
+
+    def _discover(self, entry: int) -> None:
+        if entry in self._instructions:
+            return
+        found, pending = [], [entry]
+        while pending:
+            address = pending.pop()
+            self._leaders.add(address)
+            for length in range(MAX_BLOCK + 1):
+                if address in self._instructions:
+                    self._leaders.add(address)
+                    break
+                if length == MAX_BLOCK:
+                    pending.append(address)
+                    break
+                instruction = self._instructions[address] = self.instruction_at(address)
+                found.append(instruction)
+                address += instruction.size
+                if not _falls_through(instruction):
+                    pending += _ways_on(instruction)
+                    break
+        self.uses_gds |= any(instruction.fields.get("gds") for instruction in found)
+        self._partition(sorted(found, key=lambda instruction: instruction.address))
+
+    def _partition(self, instructions: list[Instruction]) -> None:
+        positions = {instruction.address: position for position, instruction in enumerate(instructions)}
+        loop_ends: dict[int, int] = {}
+        for position, instruction in enumerate(instructions):
+            head = positions.get(-1 if instruction.branch_target is None else instruction.branch_target)
+            if head is not None and 0 <= position - head < _REGION_LIMIT:
+                loop_ends[head] = position
+
+        region, in_loop_until = Region([]), -1
+        for position, instruction in enumerate(instructions):
+            if instruction.address in self._leaders:
+                full = region.instructions >= _REGION_LIMIT or len(region.starts) >= _REGION_BLOCK_LIMIT
+                if full or (region.instructions >= _REGION_TARGET and position > in_loop_until):
+                    region = Region([])
+                region.starts.append(instruction.address)
+            in_loop_until = max(in_loop_until, loop_ends.get(position, -1))
+            region.instructions += 1
+            self._regions[instruction.address] = region
+
+
+def _falls_through(instruction: Instruction) -> bool:
+    return instruction.opcode is not None and instruction.opcode.flow is Flow.NEXT
+
+
+def _ways_on(instruction: Instruction) -> Iterator[int]:
+    if instruction.branch_target is not None:
+        yield instruction.branch_target & ADDRESS_MASK
+    if instruction.opcode and instruction.opcode.flow in (Flow.BRANCH, Flow.CALL):
+        yield instruction.address + instruction.size

@@ -1,0 +1,146 @@
+"""Drives the native dispatch loop on one or several threads until a launch has ended.
+
+Workers come back to Python every few milliseconds, and when they need code or memory. None of that
+changes the order in which wavefronts run.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from fastgcn.engine.linker import Delays
+from fastgcn.engine.program import Program
+from fastgcn.engine.residents import current_wave
+from fastgcn.engine.workspace import Seat, Slots, Workspace
+from fastgcn.machine.layouts import Status
+
+Progress = Callable[[int, int], None]
+
+_FIRST_FUEL = 20_000  # instructions; a launch that needs no more never starts a thread
+_SLICE_SECONDS = 0.01
+_MAX_FUEL = 4_000_000
+_IDLE_SECONDS = 0.001
+_REVIEW_WEIGHT = 2_000_000
+
+
+class Faulted(Exception):
+    """A worker's fault record says why the launch ended."""
+
+    def __init__(self, seat: Seat) -> None:
+        self.worker = seat.worker
+
+
+class Overdue(Exception):
+    pass
+
+
+class Execution:
+    """One launch, in a workspace that has been given its plan."""
+
+    __slots__ = ("_directory", "_ended", "_engine", "_failure", "_program", "_reviewed", "_space", "delays")
+
+    def __init__(self, space: Workspace, program: Program, engine: str, delays: Delays) -> None:
+        self._space, self._program, self._engine, self.delays = space, program, engine, delays
+        self._directory = program.directories[engine]
+        self._reviewed = 0  # groups finished at the last review
+
+    def run(
+        self,
+        slots: Slots,
+        windows: Iterable[tuple[int, int, int]],
+        deadline: float | None,
+        progress: Progress | None,
+    ) -> None:
+        """`deadline` is on the `perf_counter` clock, and moves on by the time spent translating."""
+        space, first = self._space, self._space.seats[0]
+        first.prepare(slots, windows)
+        fuel = _FIRST_FUEL
+        while (status := self._work(first, fuel)) not in (Status.IDLE, Status.BUSY):
+            fuel = first.worker.fuel
+        if space.launch.finished < space.launch.groups:
+            helpers = space.seats_for(space.launch.threads)[1:]
+            for seat in helpers:
+                seat.prepare(slots, windows)
+            self._run_long(first, helpers, deadline, progress)
+        self._review()
+        if progress:
+            progress(space.launch.groups, space.launch.groups)
+
+    def _work(self, seat: Seat, fuel: int) -> int:
+        status = self._space.library.work(seat.address, fuel, *self._directory.view)
+        if status > Status.IDLE:
+            if status == Status.FAULT:
+                raise Faulted(seat)
+            with self.delays.translating():
+                launch = self._space.launch
+                if status == Status.UNTRANSLATED:
+                    self._program.translate(current_wave(seat.worker).site, self._engine, self.delays)
+                elif launch.arena + launch.group_bytes > launch.arena_end:
+                    self._space.grow_arena()
+        return status
+
+    def _run_long(
+        self, first: Seat, helpers: list[Seat], deadline: float | None, progress: Progress | None
+    ) -> None:
+        launch = self._space.launch
+
+        def attend() -> None:
+            if deadline is not None and time.perf_counter() - self.delays.total > deadline:
+                raise Overdue
+            if progress:
+                progress(launch.finished, launch.groups)
+            self._review()
+
+        self._ended, self._failure = threading.Event(), None
+        threads = []
+        try:
+            for seat in helpers:
+                threads.append(threading.Thread(target=self._help, args=(seat,), name="fastgcn", daemon=True))
+                threads[-1].start()
+            self._serve(first, attend)
+        finally:
+            self._ended.set()
+            for thread in threads:
+                if thread.ident:
+                    thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _help(self, seat: Seat) -> None:
+        try:
+            self._serve(seat, lambda: None)
+        except BaseException as failure:
+            self._failure: BaseException | None = failure
+            self._ended.set()
+
+    def _serve(self, seat: Seat, attend: Callable[[], None]) -> None:
+        launch, fuel = self._space.launch, _FIRST_FUEL
+        while not self._ended.is_set():
+            started = time.perf_counter()
+            status = self._work(seat, fuel)
+            if launch.finished == launch.groups:
+                self._ended.set()
+                return
+            if status == Status.BUSY:
+                elapsed = time.perf_counter() - started + 1e-6
+                fuel = max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, int(fuel * _SLICE_SECONDS / elapsed)))
+            elif status == Status.IDLE:
+                self._ended.wait(_IDLE_SECONDS)
+            attend()
+
+    def _review(self) -> None:
+        """Consider compiling, if enough has been interpreted since the last time."""
+        launch, program = self._space.launch, self._program
+        if self._engine != "auto":
+            return
+        for seat in self._space.seats:
+            if weight := seat.worker.interpreted:
+                seat.worker.interpreted = 0
+                program.unreviewed += weight
+        if program.unreviewed < _REVIEW_WEIGHT:
+            return
+        program.unreviewed = 0
+        finished, self._reviewed = launch.finished - self._reviewed, launch.finished
+        outlook = (launch.groups - launch.finished) / finished if finished > launch.threads else 0.0
+        with self.delays.translating():
+            program.review(outlook, self.delays)

@@ -1,0 +1,113 @@
+"""Gets native code: from the disk cache if it is there, and otherwise from numba."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fastgcn.engine import cache
+
+if TYPE_CHECKING:
+    from fastgcn.engine.processor import LoadedCode
+
+# Held while lifting, compiling or changing a directory. A child must not be forked in the middle of that.
+TRANSLATION = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=TRANSLATION.acquire, after_in_parent=TRANSLATION.release, after_in_child=TRANSLATION.release
+    )
+
+_LIBRARY_KEY = "library"
+
+
+@dataclass(slots=True)
+class Delays:
+    """Seconds that one launch lost to translation."""
+
+    compiling: float = 0.0
+    total: float = 0.0
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        """Hold the lock. Time that several of a launch's threads wait together counts once."""
+        started, before = time.perf_counter(), self.total
+        with TRANSLATION:
+            try:
+                yield
+            finally:
+                self.total = max(self.total, before + time.perf_counter() - started)
+
+
+def _compile(source: str, compiler: Callable[[], bytes], delays: Delays) -> bytes:
+    started = time.perf_counter()
+    object_code = compiler()
+    cache.keep(source, object_code)
+    delays.compiling += time.perf_counter() - started
+    return object_code
+
+
+def _load(object_code: bytes) -> LoadedCode:
+    from fastgcn.engine.processor import LoadedCode
+
+    return LoadedCode(object_code)
+
+
+def cached_region(source: str) -> LoadedCode | None:
+    object_code = cache.fetch(source)
+    return None if object_code is None else _load(object_code)
+
+
+def compiled_region(source: str, delays: Delays) -> LoadedCode:
+    def compiler() -> bytes:
+        from fastgcn.engine.native.regions import compile_region
+
+        return compile_region(source)
+
+    return _load(_compile(source, compiler, delays))
+
+
+def compiler_is_loaded() -> bool:
+    return "fastgcn.engine.native.compiler" in sys.modules
+
+
+def _build_library() -> bytes:
+    print(
+        f"fastgcn: compiling its interpreter for this processor, once; it is kept in {cache.folder()}",
+        file=sys.stderr,
+    )
+    from fastgcn.engine.native.library import compile_library
+
+    return compile_library()
+
+
+class Library:
+    """The dispatch loop, the interpreter and the routines. Calls release the GIL."""
+
+    def __init__(self, delays: Delays) -> None:
+        object_code = cache.fetch(_LIBRARY_KEY)
+        if object_code is None:
+            with cache.building_alone():
+                object_code = cache.fetch(_LIBRARY_KEY) or _compile(_LIBRARY_KEY, _build_library, delays)
+        self.code = _load(object_code)
+        self.work = self._function("work", 4)
+        self.extend_arena = self._function("extend_arena", 3)
+
+    def _function(self, name: str, arguments: int) -> Any:
+        return ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arguments))(self.code.address_of(name))
+
+
+_library: Library | None = None
+
+
+def library(delays: Delays) -> Library:
+    global _library
+    with delays.translating():
+        _library = _library or Library(delays)
+    return _library

@@ -1,0 +1,267 @@
+"""The LLVM function that lane operations are being emitted into.
+
+Generated Python runs once, while numba lowers the intrinsic that stands for it. Its values are LLVM
+values: an integer where all lanes agree, or else a vector of one step's lanes. A bit per lane is a
+32-bit word of all zeros or all ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
+from fastgcn.machine.registers import LANES
+from fastgcn.machine.sites import STOP_SHIFT, Stop
+
+I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
+VOID = ir.VoidType()
+LIKELY, UNLIKELY = (2000, 1), (1, 2000)
+
+_frames: list[Frame] = []
+
+
+def frame() -> Frame:
+    return _frames[-1]
+
+
+def is_vector(value: Any) -> bool:
+    return isinstance(value.type, ir.VectorType)
+
+
+def element_of(kind: Any) -> Any:
+    return kind.element if isinstance(kind, ir.VectorType) else kind
+
+
+def like(value: Any, element: Any) -> Any:
+    """The type with `value`'s shape and another element."""
+    return ir.VectorType(element, value.type.count) if is_vector(value) else element
+
+
+class _VectorConstant(ir.Value):
+    """llvmlite's own makes an object for every element."""
+
+    def __init__(self, kind: Any, text: str) -> None:
+        self.type, self._text = kind, text
+
+    def get_reference(self) -> str:
+        return self._text
+
+    def __str__(self) -> str:
+        return f"{self.type} {self._text}"
+
+
+def constant(kind: Any, number: float) -> Any:
+    if isinstance(kind, ir.VectorType):
+        return _VectorConstant(kind, f"splat ({kind.element(number)})")
+    return kind(number)
+
+
+def numbers(values: Sequence[int]) -> Any:
+    return _VectorConstant(ir.VectorType(I32, len(values)), f"<{', '.join(f'i32 {n}' for n in values)}>")
+
+
+def suffix(kind: Any) -> str:
+    """A type as the names of LLVM's intrinsics spell it."""
+    return (
+        f"v{kind.count}{kind.element.intrinsic_name}"
+        if isinstance(kind, ir.VectorType)
+        else kind.intrinsic_name
+    )
+
+
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    function = builder.module.globals.get(name) or ir.Function(
+        builder.module, ir.FunctionType(result, [arg.type for arg in args]), name
+    )
+    return builder.call(function, args)
+
+
+class Verbatim(ir.Instruction):
+    """An instruction that llvmlite's builder cannot spell; `{0}` is the first operand with its type."""
+
+    def __init__(self, builder: Any, result: Any, template: str, *operands: Any) -> None:
+        super().__init__(builder.block, result, "verbatim", operands)
+        self._template = template
+        builder._insert(self)
+
+    def descr(self, text: list[str]) -> None:
+        text.append(self._template.format(*(f"{o.type} {o.get_reference()}" for o in self.operands)) + "\n")
+
+
+def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    kind = ir.VectorType(first.type.element, len(order))
+    return Verbatim(builder, kind, "shufflevector {0}, {1}, {2}", first, second, numbers(order))
+
+
+class Row:
+    """One value for each of a wavefront's lanes, in memory. Index it with the current step."""
+
+    def __init__(self, base: Any, offset: int, width: int = 32) -> None:
+        self.base, self.offset, self.element = base, offset, ir.IntType(max(width, 32))
+
+    def pointer(self, lane: Any, kind: Any) -> Any:
+        size = self.element.width // 8
+        build = frame().builder
+        scaled = frame().shared(("scaled", lane, size), lambda: build.mul(lane, I64(size)))
+        return frame().pointer(build.gep(self.base, [scaled]), self.offset, kind)
+
+    def __getitem__(self, lane: Any) -> Any:
+        return frame().builder.load(self.pointer(lane, frame().vector(self.element)), align=32)
+
+    def __setitem__(self, lane: Any, value: Any) -> None:
+        vector = frame().spread(as_value(value))
+        frame().builder.store(vector, self.pointer(lane, vector.type), align=32)
+
+
+def as_value(value: Any) -> Any:
+    """Generated code writes constants as Python does, and `b64(n)` for wide ones."""
+    if isinstance(value, int):
+        return I1(value) if isinstance(value, bool) else I32(value)
+    return value
+
+
+class Frame:
+    def __init__(self, builder: Any, worker: Any, wave: Any, step: int, compact: bool = False) -> None:
+        self.builder = builder
+        self.worker = builder.inttoptr(worker, I8.as_pointer())
+        self.wave = builder.inttoptr(wave, I8.as_pointer())
+        self.step = step
+        self.compact = compact  # favour compile time over the speed of scattered accesses
+        self.lane: Any = None  # inside a loop, the first lane of the step
+        self.temporaries = 0  # bytes taken
+        self._preheader: Any = None
+        self._header: Any = None
+        self._shared: dict[Any, Any] = {}
+        self._hoisted: dict[Any, Any] = {}
+        self._carried: list[tuple[Any, Any]] = []
+        self._failure: Any = None
+
+    def run(self, body: Callable[[], Any]) -> Any:
+        """Emit `body`, and give the site that it returns or, after `fail`, one that stops for a fault."""
+        _frames.append(self)
+        try:
+            site = body()
+        finally:
+            _frames.pop()
+        if self._failure is None:
+            return site
+        build = self.builder
+        succeeded, joined = build.block, build.append_basic_block()
+        build.branch(joined)
+        build.position_at_end(self._failure)
+        build.branch(joined)
+        build.position_at_end(joined)
+        result = build.phi(I64)
+        result.add_incoming(site, succeeded)
+        result.add_incoming(I64(Stop.FAULT << STOP_SHIFT), self._failure)
+        return result
+
+    def failure(self) -> Any:
+        """The basic block to go to once the worker's fault record is filled in."""
+        self._failure = self._failure or self.builder.append_basic_block()
+        return self._failure
+
+    def proceed_if(self, condition: Any, otherwise: Any, weights: tuple[int, int] = LIKELY) -> None:
+        onward = self.builder.append_basic_block()
+        self.builder.cbranch(condition, onward, otherwise).set_weights(weights)
+        self.builder.position_at_end(onward)
+
+    def vector(self, element: Any) -> Any:
+        return ir.VectorType(element, self.step)
+
+    def pointer(self, base: Any, offset: int, kind: Any) -> Any:
+        return self.builder.bitcast(
+            self.builder.gep(base, [I64(offset)]) if offset else base, kind.as_pointer()
+        )
+
+    def field(self, name: str, index: int = 0) -> Any:
+        """A pointer to a 64-bit field of the wavefront or, if it has none of that name, of the worker."""
+        base, struct = (self.wave, Wave) if name in Wave.layout else (self.worker, Worker)
+        return self.pointer(base, struct.layout[name].offset + 8 * index, I64)
+
+    def worker_row(self, name: str, index: int = 0) -> Row:
+        return Row(self.worker, Worker.layout[name].offset + 4 * LANES * index)
+
+    def new_row(self, width: int = 32) -> Row:
+        row = Row(self.worker, Worker.layout["temporaries"].offset + self.temporaries, width)
+        self.temporaries += LANES * row.element.width // 8
+        assert self.temporaries <= TEMPORARY_BYTES
+        return row
+
+    def steps(self) -> Iterator[Any]:
+        """The loop over a wavefront's lanes."""
+        build = self.builder
+        self._preheader, self._header = build.block, build.append_basic_block()
+        build.branch(self._header)
+        build.position_at_end(self._header)
+        self.lane = self.carry(I64(0), lambda lane: lane)
+        yield self.lane
+        following = build.add(self.lane, I64(self.step), flags=("nuw", "nsw"))
+        self._carried[0] = (self.lane, following)
+        for variable, value in self._carried:
+            variable.add_incoming(value, build.block)
+        self.proceed_if(build.icmp_unsigned("==", following, I64(LANES)), self._header, (1, 7))
+        self.lane, self._shared, self._hoisted, self._carried = None, {}, {}, []
+
+    def carry(self, initial: Any, update: Callable[[Any], Any]) -> Any:
+        """A variable that lives from step to step; gives its updated value."""
+        block = self.builder.block
+        self.builder.position_at_start(self._header)
+        variable = self.builder.phi(initial.type)
+        variable.add_incoming(initial, self._preheader)
+        self.builder.position_at_end(block)
+        self._carried.append((variable, update(variable)))
+        return self._carried[-1][1]
+
+    def shared(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Compute something once a step."""
+        if self.lane is None:
+            return make()
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
+    @contextmanager
+    def side_path(self) -> Iterator[None]:
+        """Code that not every step runs, so that what it computes cannot be shared afterwards."""
+        known = dict(self._shared)
+        yield
+        self._shared = known
+
+    def hoisted(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Compute something before the loop."""
+        if key not in self._hoisted:
+            with self.builder.goto_block(self._preheader):
+                self._hoisted[key] = make()
+        return self._hoisted[key]
+
+    def splat(self, value: Any) -> Any:
+        kind = self.vector(value.type)
+        if isinstance(value, ir.Constant):
+            return constant(kind, value.constant)
+        first = self.builder.insert_element(kind(ir.Undefined), value, I32(0))
+        return shuffle(self.builder, first, first, [0] * self.step)
+
+    def spread(self, value: Any) -> Any:
+        """The vector form of a lane value, or of a uniform one from before the loop."""
+        if is_vector(value):
+            return value
+        if isinstance(value, ir.Constant):
+            return self.splat(I32(-value.constant) if value.type == I1 else value)
+        widened = (lambda: self.builder.sext(value, I32)) if value.type == I1 else (lambda: value)
+        return self.hoisted(value, lambda: self.splat(widened()))
+
+    def truth(self, bits: Any) -> Any:
+        """LLVM's form of a condition."""
+        return self.builder.icmp_signed("<", bits, constant(bits.type, 0)) if is_vector(bits) else bits
+
+    def as_bits(self, condition: Any) -> Any:
+        return self.builder.sext(condition, self.vector(I32)) if is_vector(condition) else condition
+
+    def bitmask(self, bits: Any) -> Any:
+        """The step's lanes as an integer, lowest first."""
+        return self.builder.bitcast(self.truth(bits), ir.IntType(self.step))

@@ -1,0 +1,198 @@
+"""Runs the wavefronts of one workgroup in turn."""
+
+from fastgcn.engine.directory import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
+from fastgcn.engine.native.compiler import inlined, native
+from fastgcn.engine.native.interpreter import interpret
+from fastgcn.engine.native.primitives import call_region, copy_bytes, larger, smaller, zero_bytes
+from fastgcn.engine.native.references import Elements, address, viewer
+from fastgcn.machine.layouts import Entry, Group, Launch, Status, Wave, WaveState, Worker
+from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, Register
+from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
+
+# A wavefront runs this many cycles before others get a turn. It is a count, not a time, and both engines
+# check it at the same branches, so a launch on one thread repeats exactly.
+QUANTUM = 1 << 16
+# Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
+_POLLING_CYCLES = 32
+# What `run_group` gives besides a Status.
+FINISHED, YIELDED, _STOPPED = -1, -2, -3
+
+as_wave = viewer(Wave)
+as_entries = viewer(Elements(Entry))
+
+
+@inlined
+def wave_of(launch: Launch, group: Group, index: int) -> Wave:
+    return as_wave(address(group) + launch.waves_offset + index * launch.wave_bytes)
+
+
+@native
+def fill_ids(launch: Launch, group: Group, width: int, height: int) -> None:
+    item = 0
+    while item < group.waves * LANES:
+        x, y, z = item % width, item // width % height, item // (width * height)
+        first = item // LANES * 3 * LANES + item % LANES
+        group.ids[first] = x | y << 10 | z << 20 if launch.packed_ids else x
+        group.ids[first + LANES] = y
+        group.ids[first + 2 * LANES] = z
+        item += 1
+
+
+@inlined
+def extent(launch: Launch, group: Group, axis: int) -> int:
+    """The last group along an axis may be partial."""
+    full = launch.group_size[axis]
+    return smaller(full, launch.global_size[axis] - group.position[axis] * full)
+
+
+@native
+def start_group(launch: Launch, group: Group, index: int) -> None:
+    row = index // launch.group_count[0]
+    group.index = index
+    group.position[0] = index - row * launch.group_count[0]
+    group.position[2] = row // launch.group_count[1]
+    group.position[1] = row - group.position[2] * launch.group_count[1]
+    width, height, depth = extent(launch, group, 0), extent(launch, group, 1), extent(launch, group, 2)
+    group.items = width * height * depth
+    group.waves = group.live = (group.items + LANES - 1) // LANES
+    group.at_barrier = group.cursor = group.preempted = group.polling = group.instructions = 0
+    group.turns = 0
+    shape = width | height << 16 | depth << 32
+    if group.shape != shape:
+        group.shape = shape
+        fill_ids(launch, group, width, height)
+    zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
+    number = 0
+    while number < group.waves:
+        wave_of(launch, group, number).state = WaveState.NEW
+        number += 1
+
+
+@inlined
+def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
+    """Registers that the ABI leaves undefined are zero, so results never depend on earlier wavefronts."""
+    wave.site = launch.entry_site
+    wave.state = WaveState.READY
+    wave.instructions = wave.instructions_at_turn = wave.cycles = 0
+    wave.deadline = QUANTUM
+    scalars = wave.scalars
+    copy_bytes(address(scalars), address(launch.scalars), 4 * SCALARS)
+    scalars[launch.group_id_registers[0]] = group.position[0]
+    scalars[launch.group_id_registers[1]] = group.position[1]
+    scalars[launch.group_id_registers[2]] = group.position[2]
+    scalars[launch.group_info_register] = group.waves | (1 << 31 if number == 0 else 0)
+    scalars[Register.WAVE_IN_GROUP] = number
+    scalars[Register.WAVE_IN_LAUNCH] = group.index * launch.group_waves + number
+    items = group.items - number * LANES
+    active = -1 if items >= LANES else (1 << items) - 1
+    scalars[Register.EXEC] = active
+    scalars[Register.EXEC + 1] = active >> 32
+    id_bytes = launch.id_rows * ROW_BYTES
+    copy_bytes(address(wave.vectors), address(group.ids) + number * 3 * ROW_BYTES, id_bytes)
+    zero_bytes(address(wave.vectors) + id_bytes, launch.vector_rows * ROW_BYTES - id_bytes)
+
+
+@inlined
+def entry_for(worker: Worker, site: int) -> Entry:
+    """The site's entry, or the free one where it would go."""
+    entries = as_entries(worker.directory)
+    slot = site * HASH_FACTOR >> HASH_SHIFT & worker.directory_mask
+    while entries[slot].key != site + 1 and entries[slot].key != 0:
+        slot = slot + 1 & worker.directory_mask
+    return entries[slot]
+
+
+@inlined
+def run_wave(worker: Worker, wave: Wave) -> int:
+    """Run until the wavefront stops, and give its site. One without a stop is not translated yet."""
+    site = wave.site
+    while site >> STOP_SHIFT == 0:
+        entry = entry_for(worker, site)
+        if entry.key != site + 1:
+            break
+        if entry.function:
+            site = call_region(entry.function, address(worker), address(wave), site)
+        elif entry.microcode:
+            site = interpret(worker, wave, entry.microcode)
+            # Sampling keeps threads from fighting over the entry's cache line.
+            worker.until_sample -= entry.weight
+            while worker.until_sample < 0:
+                worker.until_sample += SAMPLE_WEIGHT
+                worker.interpreted += SAMPLE_WEIGHT
+                entry.heat += SAMPLE_WEIGHT
+        else:
+            break
+    return site
+
+
+@inlined
+def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
+    launch = worker.launch
+    scratch = worker.memory_map[Slot.SCRATCH]
+    scratch.to_host = address(wave) + launch.scratch_offset - (Slot.SCRATCH << SLOT_SHIFT)
+    before = wave.instructions
+    site = run_wave(worker, wave)
+    worker.fuel -= wave.instructions - before
+    stop = site >> STOP_SHIFT
+    if stop == Stop.FAULT:
+        return Status.FAULT
+    wave.site = site & SITE_MASK
+    if stop == Stop.END:
+        wave.state = WaveState.DONE
+        group.live -= 1
+        group.instructions += wave.instructions
+    elif stop == Stop.BARRIER:
+        wave.state = WaveState.AT_BARRIER
+        group.at_barrier += 1
+    elif stop == Stop.NONE:
+        return Status.UNTRANSLATED
+    else:
+        group.preempted = 1
+        if stop == Stop.SLEEP or (wave.instructions - wave.instructions_at_turn) * _POLLING_CYCLES < QUANTUM:
+            group.polling = 1
+        wave.instructions_at_turn = wave.instructions
+        wave.deadline = wave.cycles + QUANTUM
+    return _STOPPED
+
+
+@inlined
+def release_barrier(launch: Launch, group: Group) -> None:
+    """All leave at the cycle when the last arrived. Waiting does not use up their quantum."""
+    latest = number = 0
+    while number < group.waves:
+        latest = larger(latest, wave_of(launch, group, number).cycles)
+        number += 1
+    number = group.at_barrier = 0
+    while number < group.waves:
+        wave = wave_of(launch, group, number)
+        if wave.state == WaveState.AT_BARRIER:
+            wave.state = WaveState.READY
+            wave.deadline += latest - wave.cycles
+            wave.cycles = latest
+        number += 1
+
+
+@inlined
+def run_group(worker: Worker, group: Group) -> int:
+    """Gives FINISHED, YIELDED, or a Status after which it can go on where it was."""
+    launch = worker.launch
+    worker.window_address[Space.LDS] = address(group) + launch.lds_offset
+    while group.live:
+        if group.cursor == group.waves:
+            group.cursor = 0
+            if group.at_barrier == group.live:
+                release_barrier(launch, group)
+            if group.preempted:
+                return YIELDED
+        if worker.fuel < 0:
+            return Status.BUSY
+        wave = wave_of(launch, group, group.cursor)
+        if wave.state == WaveState.NEW:
+            start_wave(launch, group, wave, group.cursor)
+        if wave.state == WaveState.READY:
+            status = take_turn(worker, group, wave)
+            if status != _STOPPED:
+                return status
+        group.cursor += 1
+    return FINISHED

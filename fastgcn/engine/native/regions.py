@@ -1,0 +1,80 @@
+"""Compiles the generated Python of one region. See `engine/source.py` for what it looks like."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import types
+from numba.extending import intrinsic
+
+from fastgcn.engine.native import control, memory  # noqa: F401  (they register their operations)
+from fastgcn.engine.native.compiler import NativeFunction, compile_object
+from fastgcn.engine.native.frame import I32, I64, Frame, Row, as_value, frame
+from fastgcn.engine.native.lanes import EMITTERS
+from fastgcn.engine.processor import processor
+from fastgcn.machine.layouts import register_offset
+from fastgcn.machine.memory import Space
+from fastgcn.machine.registers import SCALARS, VECTOR, register_name
+
+_SCALAR_NUMBERS = {register_name(number): number for number in range(SCALARS)}
+_blocks: list[tuple[Callable[[], Any], bool]] = []
+
+
+class _ScalarRegisters:
+    def __getattr__(self, name: str) -> Any:
+        return frame().builder.load(_scalar_pointer(name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        frame().builder.store(as_value(value), _scalar_pointer(name))
+
+
+def _scalar_pointer(name: str) -> Any:
+    return frame().pointer(frame().wave, register_offset(_SCALAR_NUMBERS[name]), I32)
+
+
+class _VectorRegisters:
+    def __getitem__(self, number: int) -> Row:
+        return Row(frame().wave, register_offset(VECTOR + number))
+
+
+def _block(compact: bool = False) -> Callable[[Callable[[], Any]], int]:
+    """Blocks are known to `run` by number, so that numba sees one intrinsic and not thousands."""
+
+    def register(body: Callable[[], Any]) -> int:
+        _blocks.append((body, compact))
+        return len(_blocks) - 1
+
+    return register
+
+
+@intrinsic(prefer_literal=True)
+def _run(_context: Any, block: Any, worker: Any, wave: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        body, compact = _blocks[signature.args[0].literal_value]
+        return Frame(builder, args[1], args[2], processor().step, compact).run(body)
+
+    return types.int64(block, types.int64, types.int64), emit
+
+
+_NAMES = {
+    **{op.name: emit for op, emit in EMITTERS.items()},
+    **Space.__members__,
+    "__name__": __name__,
+    "b64": I64,
+    "block": _block,
+    "float_environment": control.float_environment,
+    "new_row": lambda width: frame().new_row(width),
+    "run": _run,
+    "s": _ScalarRegisters(),
+    "steps": lambda: frame().steps(),
+    "v": _VectorRegisters(),
+}
+
+
+def compile_region(source: str) -> bytes:
+    """An object file with the function `region`. The caller holds the translation lock."""
+    namespace = dict(_NAMES)
+    try:
+        exec(compile(source, "<region>", "exec"), namespace)
+        return compile_object([NativeFunction(namespace["region"])], thorough=False)
+    finally:
+        _blocks.clear()

@@ -1,0 +1,135 @@
+"""One kernel's translations, and the choice between interpreting and compiling.
+
+Callers hold the translation lock.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fastgcn.engine import linker
+from fastgcn.engine.code import Code, Region, reachable
+from fastgcn.engine.directory import Directory
+from fastgcn.engine.linker import Delays
+from fastgcn.engine.microcode import encode
+from fastgcn.machine.sites import address_of, make_site, mode_of
+
+if TYPE_CHECKING:
+    from fastgcn.engine.processor import LoadedCode
+
+ENGINES = ("auto", "jit", "interpreter")
+
+# What things cost, in the interpreter's weight, which is roughly nanoseconds.
+_START_COMPILER = 900_000_000
+_COMPILE_REGION, _COMPILE_INSTRUCTION = 30_000_000, 1_500_000
+_CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
+_LOOKAHEAD = 600  # instructions past a region that are searched for registers which it need not store
+
+
+@dataclass(eq=False)
+class _Unit:
+    """A region in one mode."""
+
+    sites: list[int]
+    cost: int
+    heat: int = 0
+    source: str = ""
+    native: LoadedCode | None = None
+
+
+class Program:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.directories: dict[str, Directory] = defaultdict(Directory)
+        self.unreviewed = 0  # weight interpreted since the last review
+        self._microcode: dict[int, tuple[array[int], int]] = {}
+        self._units: dict[tuple[Region, int], _Unit] = {}
+        self._compiled: dict[int, int] = {}  # functions by site
+        self._loaded: list[LoadedCode] = []
+
+    def translate(self, site: int, engine: str, delays: Delays) -> None:
+        """Make sure that the engine's directory has the site."""
+        directory = self.directories[engine]
+        if engine == "jit" and site not in self._compiled:
+            unit = self._unit(site)
+            if site not in unit.sites:  # a computed jump into the middle of a block
+                unit = _Unit([site], 0)
+            self._compile(unit, delays)
+        if engine != "interpreter" and site in self._compiled:
+            directory.set(site, function=self._compiled[site])
+        elif site not in directory:
+            if site not in self._microcode:
+                self._microcode[site] = encode(self.code.block(site))
+            words, weight = self._microcode[site]
+            directory.set(site, microcode=words.buffer_info()[0], weight=weight)
+
+    def review(self, outlook: float, delays: Delays) -> None:
+        """Compile one region if that has come to pay.
+
+        A region pays once interpreting it has cost what compiling will, so that neither choice can
+        lose more than half the time. It also pays if the rest of this launch, `outlook` times the part
+        since the last review, will cost that much.
+        """
+        recent: dict[_Unit, int] = defaultdict(int)
+        for site, heat in self.directories["auto"].take_heat():
+            if site not in self._compiled:
+                recent[self._unit(site)] += heat
+        gains = {}
+        for unit, heat in recent.items():
+            unit.heat += heat
+        for unit in self._units.values():
+            stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
+            if unit.native or stake * _CACHE_SHARE < unit.cost:
+                continue
+            if not unit.source and (native := linker.cached_region(self._source(unit))):
+                self._install(unit, native)
+            elif stake > unit.cost:
+                gains[unit] = stake - unit.cost
+        if gains and (linker.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
+            self._compile(max(gains, key=gains.__getitem__), delays)
+
+    def python(self, sites: list[int]) -> str:
+        """The generated source of the regions that hold these sites."""
+        units = dict.fromkeys(self._unit(site) for site in sites)
+        return "\n\n".join(self._source(_Unit(unit.sites, unit.cost)) for unit in units)
+
+    def _unit(self, site: int) -> _Unit:
+        region, mode = self.code.region_at(address_of(site)), mode_of(site)
+        if (region, mode) not in self._units:
+            starts = [make_site(address, mode) for address in region.starts]
+            blocks = reachable(
+                self.code, starts, lambda site: self.code.region_at(address_of(site)) is region
+            )
+            sites = sorted((block.site for block in blocks), key=lambda site: (address_of(site), site))
+            self._units[region, mode] = _Unit(
+                sites, _COMPILE_REGION + _COMPILE_INSTRUCTION * region.instructions
+            )
+        return self._units[region, mode]
+
+    def _source(self, unit: _Unit) -> str:
+        from fastgcn.engine.liveness import live_at_ends
+        from fastgcn.engine.source import region_source
+
+        if not unit.source:
+            nearby, allowance = {}, _LOOKAHEAD
+            for block in reachable(self.code, unit.sites, lambda _: allowance > 0):
+                nearby[block.site] = block
+                allowance -= len(block.origins) if len(nearby) > len(unit.sites) else 0
+            unit.source = region_source([nearby[site] for site in unit.sites], live_at_ends(nearby))
+        return unit.source
+
+    def _compile(self, unit: _Unit, delays: Delays) -> None:
+        source = self._source(unit)
+        self._install(unit, linker.cached_region(source) or linker.compiled_region(source, delays))
+
+    def _install(self, unit: _Unit, native: LoadedCode) -> None:
+        unit.native, unit.source = native, ""
+        self._loaded.append(native)
+        function = native.address_of("region")
+        for site in unit.sites:
+            self._compiled[site] = function
+            for engine in ("auto", "jit"):
+                self.directories[engine].set(site, function=function)

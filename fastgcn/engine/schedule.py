@@ -1,0 +1,109 @@
+"""Sorts a block's operations into loops over the lanes, with what is uniform between them.
+
+A loop takes a few lanes at a time through all of its operations, so their values stay in the host's
+registers. It has to end wherever one lane's work depends on another's.
+"""
+
+from dataclasses import dataclass, field
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.ops import Kind
+from fastgcn.machine.memory import Space
+
+_OVERLAPS = {Space.FLAT: (Space.FLAT, Space.GLOBAL, Space.LDS), Space.GLOBAL: (Space.GLOBAL,)}
+
+
+@dataclass
+class Loop:
+    nodes: list[Node] = field(default_factory=list)
+    environment: int | None = None
+    loaded: set[Space] = field(default_factory=set)
+    stored: set[Space] = field(default_factory=set)
+
+    def admits(self, node: Node) -> bool:
+        if node.op.kind is Kind.FLOAT:
+            return self.environment in (None, node.imm)
+        if node.op.kind is Kind.ACCESS:
+            earlier = self.stored if node.op is ops.LOAD else self.stored | self.loaded
+            return earlier.isdisjoint(_spaces(node))
+        return True
+
+    def add(self, node: Node) -> None:
+        self.nodes.append(node)
+        if node.op.kind is Kind.FLOAT:
+            self.environment = node.imm
+        elif node.op.kind is Kind.ACCESS:
+            (self.loaded if node.op is ops.LOAD else self.stored).update(_spaces(node))
+
+
+def _spaces(node: Node) -> tuple[Space, ...]:
+    return _OVERLAPS.get(node.imm.space, (node.imm.space,))
+
+
+def is_recomputed(node: Node) -> bool:
+    """Whether each loop that uses the value makes it anew."""
+    return node.op.kind is Kind.SOURCE or (node.op is ops.GET and node.varying)
+
+
+def runs_by_lane(node: Node) -> bool:
+    if node.op is ops.PART:
+        return node.args[0].op is ops.LOAD
+    return node.op is ops.BALLOT or (node.varying and node.op.kind not in (Kind.ACROSS, Kind.EFFECT))
+
+
+class _Scheduler:
+    def __init__(self) -> None:
+        self.items: list[Node | Loop] = []
+        self._loop = Loop()
+        self._after: list[Node] = []
+        self._inside: set[Node] = set()
+        self._late: set[Node] = set()  # not known until the open loop has ended
+
+    def close(self) -> None:
+        self.items += [self._loop, *self._after] if self._loop.nodes else self._after
+        self._loop, self._after, self._inside, self._late = Loop(), [], set(), set()
+
+    def add(self, node: Node) -> None:
+        late = not self._late.isdisjoint(node.args)
+        if is_recomputed(node):
+            if late:
+                self._late.add(node)
+        elif runs_by_lane(node):
+            if late or not self._loop.admits(node):
+                self.close()
+            self._loop.add(node)
+            (self._late if node.op is ops.BALLOT else self._inside).add(node)
+        elif node.op.kind in (Kind.ACROSS, Kind.EFFECT):
+            self._add_whole(node, late)
+        elif late:
+            self._after.append(node)
+            self._late.add(node)
+        else:
+            self.items.append(node)
+
+    def _add_whole(self, node: Node, late: bool) -> None:
+        if any(arg.op.kind is Kind.SOURCE for arg in node.args):
+            node = self._with_sources_stored(node)
+        movable = node.op.kind is Kind.ACROSS or (node.op is ops.SCALAR_LOAD and not self._loop.stored)
+        if late or not movable or not self._inside.isdisjoint(node.args):
+            self.close()
+        self.items.append(node)
+
+    def _with_sources_stored(self, node: Node) -> Node:
+        def stored(arg: Node) -> Node:
+            copy = Node(ops.COPY, arg.width, True, (arg,), None, node.address)
+            self.add(copy)
+            return copy
+
+        node.args = tuple(stored(arg) if arg.op.kind is Kind.SOURCE else arg for arg in node.args)
+        return node
+
+
+def schedule(nodes: list[Node]) -> list[Node | Loop]:
+    """Constants and recomputed values are left out. It may change the nodes, so give it copies."""
+    scheduler = _Scheduler()
+    for node in nodes:
+        if node.op is not ops.CONST:
+            scheduler.add(node)
+    return scheduler.items

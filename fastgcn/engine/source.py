@@ -1,0 +1,187 @@
+"""Writes a region of blocks as Python.
+
+Each block is a function of lane operations that returns the next site. `region` strings them together;
+numba compiles it, and expands each `run` into the operations of its block.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fastgcn.engine.schedule import Loop, runs_by_lane, schedule
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.ir.passes import without_dead
+from fastgcn.machine.memory import Action, access_code
+from fastgcn.machine.registers import VECTOR, register_name
+
+_INDENT = "    "
+_MAX_NESTING = 8
+# With more accesses than this in a region, scattered ones are left to a routine so that it compiles fast.
+_MAX_INLINE_ACCESSES = 1000
+
+
+def _copied(nodes: list[Node]) -> list[Node]:
+    copies: dict[Node, Node] = {}
+    for node in nodes:
+        args = tuple(copies[arg] for arg in node.args)
+        copies[node] = Node(node.op, node.width, node.varying, args, node.imm, node.address)
+    return list(copies.values())
+
+
+class _BlockWriter:
+    def __init__(self, block: Block, live: int) -> None:
+        self._items = schedule(
+            _copied(without_dead(block.nodes, lambda register: bool(live >> register & 1)))
+        )
+        self._uncommented = list(block.origins)
+        self._names: dict[Node, str] = {}
+        self._in_step: set[Node] = set()
+        self._environment: int | None = None
+        self._kept = self._values_that_outlive_their_loop()
+        self._indent = _INDENT
+        self.lines: list[str] = []
+        for item in self._items:
+            if isinstance(item, Loop):
+                self._write_loop(item)
+            else:
+                self._write(item)
+
+    def _values_that_outlive_their_loop(self) -> set[Node]:
+        kept = set()
+        for item in self._items:
+            nodes = item.nodes if isinstance(item, Loop) else [item]
+            inside = set(nodes)
+            kept |= {arg for node in nodes for arg in node.args if arg.varying and arg not in inside}
+        return kept
+
+    def _line(self, text: str) -> None:
+        self.lines.append(self._indent + text)
+
+    def _comment(self, address: int) -> None:
+        """Name every instruction up to this one, once."""
+        while self._uncommented and self._uncommented[0].address <= address:
+            origin = self._uncommented.pop(0)
+            self._line(f"# {origin.address:#06x}  {' '.join(str(origin).split())}")
+
+    def _name(self, node: Node) -> str:
+        return self._names.setdefault(node, f"{'x' if node.varying else 'u'}{len(self._names)}")
+
+    def _row(self, node: Node) -> str:
+        return f"v[{node.imm - VECTOR}]" if node.op is ops.GET else f"{self._name(node)}_row"
+
+    def _operand(self, node: Node, by_lane: bool) -> str:
+        if node.op is ops.CONST:
+            return {1: str(bool(node.imm)), 32: f"{node.imm:#x}", 64: f"b64({node.imm:#x})"}[node.width]
+        if node.varying and not by_lane:
+            return self._row(node)
+        if node.varying and node not in self._in_step:
+            self._in_step.add(node)
+            value = self._call(node, True) if node.op.kind is Kind.SOURCE else f"{self._row(node)}[step]"
+            self._line(f"{self._name(node)} = {value}")
+        return self._name(node)
+
+    def _call(self, node: Node, by_lane: bool) -> str:
+        op, operands = node.op, [self._operand(arg, by_lane) for arg in node.args]
+        if op.kind is Kind.ACCESS:
+            operands[:0] = [node.imm.space.name, str(node.imm.size)]
+        elif op is ops.ATOMIC:
+            operands.insert(0, f"{access_code(node.imm, Action.ATOMIC):#x}")
+        elif op in (ops.SCALAR_LOAD, ops.REQUIRE):
+            operands.insert(0, str(node.imm))
+        if op in ops.FAULTING:
+            operands.append(f"at={node.address:#x}")
+        return f"{op.name}({', '.join(operands)})"
+
+    def _set_environment(self, environment: int | None) -> None:
+        if environment not in (None, self._environment):
+            self._environment = environment
+            self._line(f"float_environment({environment})")
+
+    def _write_loop(self, loop: Loop) -> None:
+        self._set_environment(loop.environment)
+        for node in loop.nodes:
+            if node in self._kept:
+                self._line(f"{self._row(node)} = new_row({node.width})")
+        self._line("for step in steps():")
+        self._indent, self._in_step = 2 * _INDENT, set()
+        for node in loop.nodes:
+            self._write(node)
+            self._in_step.add(node)
+            if node in self._kept:
+                self._line(f"{self._row(node)}[step] = {self._name(node)}")
+        self._indent = _INDENT
+
+    def _write(self, node: Node) -> None:
+        op, by_lane = node.op, runs_by_lane(node)
+        if op is not ops.PUT and (by_lane or op.kind is Kind.EFFECT):
+            self._comment(node.address)
+        if op.kind is Kind.FLOAT and not by_lane:
+            self._set_environment(node.imm)
+        if op is ops.PUT:
+            place = f"v[{node.imm - VECTOR}][step]" if by_lane else f"s.{register_name(node.imm)}"
+            self._line(f"{place} = {self._operand(node.args[0], by_lane)}")
+        elif op is ops.LEAVE:
+            self._line(f"return {self._operand(node.args[0], False)}")
+        elif not op.result:
+            self._line(self._call(node, by_lane))
+        else:
+            if op is ops.GET:
+                value = f"s.{register_name(node.imm)}"
+            else:
+                value = (
+                    f"{self._name(node.args[0])}[{node.imm}]" if op is ops.PART else self._call(node, by_lane)
+                )
+            whole = node.varying and not by_lane and not op.result.startswith("parts")
+            self._line(f"{self._row(node) if whole else self._name(node)} = {value}")
+
+
+def _loops(blocks: Sequence[Block]) -> dict[int, int]:
+    """For each block that a branch goes back to, the position of the last block that does so."""
+    positions = {block.site: position for position, block in enumerate(blocks)}
+    return {
+        positions[successor]: position
+        for position, block in enumerate(blocks)
+        for successor in block.successors or ()
+        if positions.get(successor, len(blocks)) <= position
+    }
+
+
+def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: int) -> Iterator[str]:
+    """Blocks in address order, each tested for in turn, inside one `while` for each loop."""
+    indent, position = _INDENT * depth, span.start
+    while position < span.stop:
+        site = blocks[position].site
+        last = loops.pop(position, None) if depth <= _MAX_NESTING else None
+        if last is None or last == position:
+            yield f"{indent}{'if' if last is None else 'while'} site == {site:#x}:"
+            yield f"{indent}{_INDENT}site = run(block_{site:#x}, worker, wave)"
+            position += 1
+            continue
+        # A loop that starts inside this one and ends after it shares its `while`.
+        heads = [site]
+        for inner in range(position + 1, span.stop):
+            if inner <= last and loops.get(inner, 0) > last:
+                last = loops.pop(inner)
+                heads.append(blocks[inner].site)
+        yield f"{indent}while True:"
+        yield from _flow(blocks, loops, range(position, last + 1), depth + 1)
+        yield f"{indent}{_INDENT}if {' and '.join(f'site != {head:#x}' for head in heads)}:"
+        yield f"{indent}{2 * _INDENT}break"
+        position = last + 1
+
+
+def region_source(blocks: Sequence[Block], live_at_end: Mapping[int, int]) -> str:
+    """`region` runs from any of the blocks, and returns the site where it left them or stopped."""
+    accesses = sum(node.op.kind is Kind.ACCESS for block in blocks for node in block.nodes)
+    lines = []
+    for block in blocks:
+        lines.append(f"@block({'compact=True' if accesses > _MAX_INLINE_ACCESSES else ''})")
+        lines += [
+            f"def block_{block.site:#x}():",
+            *_BlockWriter(block, live_at_end[block.site]).lines,
+            "",
+            "",
+        ]
+    lines.append("def region(worker: int, wave: int, site: int) -> int:")
+    lines += _flow(blocks, _loops(blocks), range(len(blocks)), 1)
+    return "\n".join([*lines, f"{_INDENT}return site", ""])

@@ -1,0 +1,173 @@
+"""The state of a launch, as the dispatch loop, both engines and Python see it."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
+from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
+from fastgcn.machine.structs import Array, Struct, Word, laid_out
+
+TEMPORARY_BYTES = 4 << 20
+UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
+
+
+class WaveState(IntEnum):
+    NEW = 0
+    READY = 1
+    AT_BARRIER = 2
+    DONE = 3
+
+
+class Status(IntEnum):
+    """Why a worker came back to Python. After any but FAULT it can be called again."""
+
+    BUSY = 0  # its fuel ran out
+    IDLE = 1  # there is nothing for it to run
+    UNTRANSLATED = 2  # the directory lacks its wavefront's site
+    OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
+    FAULT = 4
+
+
+class Fault(IntEnum):
+    UNMAPPED = 1
+    READ_ONLY = 2
+    MISALIGNED = 3
+    REQUIREMENT = 4
+
+
+@laid_out
+class Mapping(Struct):
+    """One slot of the memory map: device addresses that may be read and written. All zeros is none."""
+
+    start: int
+    end: int
+    write_start: int
+    write_end: int
+    to_host: int  # add this to a device address
+
+
+@laid_out
+class Entry(Struct):
+    """One slot of a directory, the hash table from sites to their code."""
+
+    key: int  # the site plus one; 0 in a free slot
+    function: int  # a compiled region, or 0
+    microcode: int
+    weight: int  # roughly the interpreter's time for one pass
+    heat: int  # the weight interpreted so far, sampled
+
+
+@laid_out
+class Wave(Struct):
+    """Its vector registers follow, then its scratch memory."""
+
+    site: int
+    state: int
+    instructions: int
+    cycles: int
+    deadline: int  # the cycle from which it can be preempted
+    instructions_at_turn: int  # the count when it was last preempted
+    scalars: Annotated[Array[Word], SCALARS]
+    vectors: Annotated[Array[Word], 0]
+
+
+def register_offset(register: int) -> int:
+    if register >= VECTOR:
+        return Wave.layout["vectors"].offset + (register - VECTOR) * ROW_BYTES
+    return Wave.layout["scalars"].offset + 4 * register
+
+
+@laid_out
+class Group(Struct):
+    """A resident workgroup. Its LDS and wavefronts follow, at offsets that the plan gives."""
+
+    next: int  # in the run queue or the free list
+    index: int
+    items: int
+    waves: int
+    live: int  # wavefronts that have not ended
+    at_barrier: int
+    cursor: int  # the wavefront whose turn it is
+    preempted: int
+    polling: int
+    turns: int
+    instructions: int  # of the wavefronts that have ended
+    shape: int  # the sizes that `ids` was filled for
+    position: Annotated[Array[int], 3]
+    ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
+
+
+@laid_out
+class Launch(Struct):
+    # The plan, which Python fills in.
+    entry_site: int
+    groups: int
+    max_resident: int
+    threads: int
+    group_waves: int  # in a full group
+    vector_rows: int
+    id_rows: int
+    packed_ids: int
+    lds_offset: int
+    lds_bytes: int
+    waves_offset: int
+    wave_bytes: int
+    scratch_offset: int  # in a wavefront
+    scratch_bytes: int  # of a wavefront
+    group_bytes: int
+    group_info_register: int
+    group_id_registers: Annotated[Array[int], 3]
+    global_size: Annotated[Array[int], 3]
+    group_size: Annotated[Array[int], 3]
+    group_count: Annotated[Array[int], 3]
+    scalars: Annotated[Array[Word], SCALARS]
+    # Workers change the rest while they hold the lock.
+    lock: Annotated[Array[int], 1]
+    claimed: int  # groups below this index are resident or finished
+    finished: int
+    instructions: int
+    wavefronts: int
+    queue_head: int
+    queue_tail: int
+    free_groups: int
+    stalled_turns: int
+    arena: int
+    arena_end: int
+
+
+@laid_out
+class Worker(Struct):
+    """One thread's share of a launch."""
+
+    launch: Launch
+    access_routine: int
+    scalar_load_routine: int
+    directory: int
+    directory_mask: int
+    fuel: int  # instructions left before it reports back
+    until_sample: int
+    interpreted: int  # weight that Python has not yet collected
+    float_environment: int
+    window_address: Annotated[Array[int], WINDOWS]
+    window_size: Annotated[Array[int], WINDOWS]
+    # From here to `fault`, all is zero between launches that end well.
+    group: Group
+    spare_group: int
+    next_group: int  # it has claimed the groups from here to `end_group`
+    end_group: int
+    batch: int
+    admit: int  # start a new group before resuming an old one
+    finished: int  # these three are not yet added to the launch's
+    instructions: int
+    wavefronts: int
+    fault: int
+    fault_instruction: int
+    fault_lane: int
+    fault_address: int
+    fault_detail: int  # an access's code, or a complaint's number
+    # Operands and results of the routines.
+    low: Annotated[Array[Word], LANES]
+    high: Annotated[Array[Word], LANES]
+    data: Annotated[Array[Word], 4 * LANES]
+    temporaries: Annotated[Array[Word], TEMPORARY_BYTES // 4]
+    memory_map: Annotated[Array[Mapping], MAX_SLOTS]

@@ -1,0 +1,165 @@
+"""Turns the arguments of a launch into the bytes of its argument segment."""
+
+import operator
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastgcn.errors import ArgumentError
+from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
+from fastgcn.machine.structs import aligned
+from fastgcn.runtime.address_space import AddressSpace, Buffer
+
+_FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
+_BY_VALUE = (np.generic, bytes, int, float)
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    """An argument for a `__local` pointer: that many bytes of each workgroup's LDS."""
+
+    nbytes: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.nbytes, int | np.integer) or self.nbytes < 0:
+            raise ArgumentError(f"LocalMemory takes a number of bytes, not {self.nbytes!r}")
+        object.__setattr__(self, "nbytes", operator.index(self.nbytes))
+
+
+def label(parameters: Sequence[Parameter], index: int) -> str:
+    parameter = parameters[index]
+    declaration = f"{parameter.type_name} {parameter.name}".strip()
+    return f"argument {index}" + (f" ({declaration})" if declaration else "")
+
+
+def inferred_parameters(args: Sequence[Any]) -> tuple[Parameter, ...]:
+    """For a kernel without metadata: each argument at its natural alignment. Python numbers are 32-bit."""
+    parameters, offset = [], 0
+    for value in args:
+        if isinstance(value, _BY_VALUE):
+            size = (
+                value.nbytes
+                if isinstance(value, np.generic)
+                else len(value)
+                if isinstance(value, bytes)
+                else 4
+            )
+            kind, alignment = ParameterKind.VALUE, min(size & -size or 1, 8)
+        elif isinstance(value, LocalMemory):
+            kind, size, alignment = ParameterKind.LOCAL_POINTER, 4, 4
+        else:
+            kind, size, alignment = ParameterKind.GLOBAL_POINTER, 8, 8
+        offset = aligned(offset, alignment)
+        parameters.append(Parameter("", "", kind, offset, size, pointee_align=16))
+        offset += size
+    return tuple(parameters)
+
+
+class Misfit(Exception):
+    """What is wrong with one argument, to follow its name."""
+
+
+def as_array(value: Any) -> tuple[np.ndarray, object]:
+    """An array over the value's memory, and the object that exports it if that is no array itself."""
+    exporter = None
+    if not isinstance(value, np.ndarray):
+        try:
+            if isinstance(value, (*_BY_VALUE, LocalMemory)):
+                raise TypeError
+            view = memoryview(value)
+        except TypeError:
+            raise Misfit(f"is a pointer and takes an array or None, not {type(value).__name__}") from None
+        if not view.c_contiguous:
+            raise Misfit("is a buffer that is not contiguous")
+        value, exporter = np.frombuffer(view, np.uint8), view.obj
+    if not value.flags.c_contiguous:
+        raise Misfit("is an array that is not contiguous in C order; pass np.ascontiguousarray() of it")
+    if value.dtype.hasobject or not value.dtype.isnative:
+        raise Misfit(f"has dtype {value.dtype}, which is not plain little-endian data")
+    return value, exporter
+
+
+def _number_bytes(parameter: Parameter, value: int | float) -> bytes:
+    size, dtype = parameter.size, parameter.dtype
+    wants_float = dtype.startswith("float") if dtype else isinstance(value, float)
+    if size not in (_FLOAT_FORMATS if wants_float else (1, 2, 4, 8)) or (
+        parameter.type_name[-1:].isdigit() and not dtype
+    ):
+        raise Misfit(
+            f"takes {size} bytes; pass a NumPy scalar or bytes of that size, not {type(value).__name__}"
+        )
+    try:
+        if wants_float:
+            return struct.pack(_FLOAT_FORMATS[size], value)
+        if isinstance(value, float):
+            if not value.is_integer():
+                raise Misfit(f"is an integer, but {value!r} is not")
+            value = int(value)
+        return value.to_bytes(size, "little", signed=dtype.startswith("int") if dtype else value < 0)
+    except (OverflowError, struct.error):
+        raise Misfit(f"cannot hold {value!r}") from None
+
+
+def _value_bytes(parameter: Parameter, value: Any) -> bytes:
+    if isinstance(value, np.generic | bytes):
+        data = value if type(value) is bytes else np.asarray(value).tobytes()
+        if len(data) != parameter.size:
+            raise Misfit(f"takes {parameter.size} bytes, but this {type(value).__name__} has {len(data)}")
+        return data
+    if isinstance(value, int | float):
+        return _number_bytes(parameter, value)
+    raise Misfit(
+        f"is passed by value and takes a number, a NumPy scalar or bytes, not {type(value).__name__}"
+    )
+
+
+class Arguments:
+    """The bytes for each parameter, the arrays among them, and the LDS that they take."""
+
+    __slots__ = ("arrays", "fields", "lds_bytes", "parameters")
+
+    def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: AddressSpace, lds_bytes: int) -> None:
+        """Local pointers get the LDS from `lds_bytes` on."""
+        self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
+        if len(args) != len(self.parameters):
+            declared = ", ".join(
+                f"{p.type_name} {p.name}".strip() or f"{p.size} bytes" for p in self.parameters
+            )
+            raise ArgumentError(
+                f"{kernel.name} takes {len(self.parameters)} arguments ({declared}), but {len(args)} were given"
+            )
+        self.lds_bytes = lds_bytes
+        self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
+        self.fields: list[tuple[int, bytes]] = []  # offset and bytes
+        try:
+            for index, parameter in enumerate(self.parameters):
+                self.fields.append((parameter.offset, self._convert(index, parameter, args[index], memory)))
+        except Misfit as misfit:
+            raise ArgumentError(f"{label(self.parameters, index)} of {kernel.name} {misfit}") from None
+
+    def _convert(self, index: int, parameter: Parameter, value: Any, memory: AddressSpace) -> bytes:
+        kind, address = parameter.kind, 0
+        if kind is ParameterKind.VALUE:
+            return _value_bytes(parameter, value)
+        if kind is ParameterKind.UNSUPPORTED:
+            raise Misfit("is an image, sampler or other kind of argument that fastgcn does not emulate")
+        if kind is ParameterKind.LOCAL_POINTER:
+            if not isinstance(value, LocalMemory):
+                raise Misfit(f"is a local pointer and takes LocalMemory(nbytes), not {type(value).__name__}")
+            address = aligned(self.lds_bytes, parameter.pointee_align)
+            self.lds_bytes = address + value.nbytes
+            address &= 0xFFFFFFFF  # the launch refuses that much
+        elif value is not None:
+            array, exporter = as_array(value)
+            self.arrays[index] = memory.map(array, exporter), array
+            address = self.arrays[index][0] if kind is ParameterKind.GLOBAL_POINTER else 0
+        return address.to_bytes(8, "little")[: parameter.size]
+
+    def buffers(self) -> list[Buffer]:
+        return [
+            Buffer(label(self.parameters, index), address, array.nbytes)
+            for index, (address, array) in self.arrays.items()
+        ]

@@ -1,0 +1,99 @@
+"""Says why a launch failed."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fastgcn.engine.residents import current_group, resident_waves
+from fastgcn.engine.workspace import Workspace
+from fastgcn.errors import Error, MemoryFault, Timeout
+from fastgcn.ir.effects import COMPLAINTS
+from fastgcn.machine.layouts import Fault, Group, WaveState, Worker
+from fastgcn.machine.memory import ACTION_SHIFT, SIZE_SHIFT, SLOT_SHIFT, Action, Slot
+from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.machine.sites import address_of
+from fastgcn.runtime.address_space import Buffer
+
+_ACTIONS = {
+    Action.LOAD: "load of {} bytes from",
+    Action.STORE: "store of {} bytes to",
+    Action.ATOMIC: "atomic on {} bytes at",
+    Action.SCALAR_LOAD: "scalar load of {} bytes from",
+}
+_NULL_REACH = 1 << 31
+_PLACES_SHOWN = 5
+
+
+class Scene(NamedTuple):
+    """What a report needs to know about the launch."""
+
+    kernel: str
+    describe: Callable[[int], str]  # the instruction at an offset, and where it is
+    buffers: Sequence[Buffer]
+    scratch_bytes: int
+    lds_bytes: int
+
+
+def position(group: Group) -> str:
+    return f"({group.position[0]}, {group.position[1]}, {group.position[2]})"
+
+
+def fault_error(scene: Scene, worker: Worker) -> Error:
+    group = current_group(worker)
+    where = f"workgroup {position(group)}, wavefront {group.cursor}"
+    instruction = scene.describe(worker.fault_instruction)
+    if worker.fault == Fault.REQUIREMENT:
+        error, complaint = COMPLAINTS[worker.fault_detail]
+        return error(f"kernel {scene.kernel} stopped at {instruction}: {complaint}\n  in {where}")
+    action, size = (
+        Action(worker.fault_detail >> ACTION_SHIFT & 0xFF),
+        worker.fault_detail >> SIZE_SHIFT & 0xFF,
+    )
+    lane = "all lanes" if action is Action.SCALAR_LOAD else f"lane {worker.fault_lane}"
+    problem = {
+        Fault.UNMAPPED: "is outside every buffer",
+        Fault.READ_ONLY: "is into read-only memory",
+        Fault.MISALIGNED: "is not aligned to its size in host memory",
+    }[Fault(worker.fault)]
+    return MemoryFault(
+        f"kernel {scene.kernel}: a {_ACTIONS[action].format(size)} address {worker.fault_address % 2**64:#x} "
+        f"{problem}\n  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, worker.fault_address, size)}"
+    )
+
+
+def _whereabouts(scene: Scene, address: int, size: int) -> str:
+    slot, offset = divmod(address, 1 << SLOT_SHIFT)
+    if slot in (Slot.SCRATCH, Slot.PRIVATE_APERTURE):
+        byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
+        return f"that is byte {byte:,} of the lane's scratch memory and stack, which has {scene.scratch_bytes:,} bytes"
+    if slot == Slot.LDS_APERTURE:
+        return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
+    if abs(address) < _NULL_REACH:
+        return f"that is {address:,} bytes from a null pointer"
+    nearest = min(scene.buffers, key=lambda b: max(b.address - address, address - b.address - b.size, 0))
+    start = address - nearest.address
+    return (
+        f"nearest is {nearest.label}, which has {nearest.size:,} bytes at {nearest.address:#x}; "
+        f"the access is to its bytes {start:,} to {start + size - 1:,}"
+    )
+
+
+def timeout_error(scene: Scene, space: Workspace, seconds: float) -> Timeout:
+    places: Counter[tuple[int, int]] = Counter()
+    first: dict[tuple[int, int], str] = {}
+    for group, number, wave in resident_waves(space):
+        if wave.state not in (WaveState.NEW, WaveState.DONE):
+            place = (address_of(wave.site), wave.state)
+            places[place] += 1
+            first.setdefault(place, f"workgroup {position(group)}, wavefront {number}")
+    launch = space.launch
+    lines = [
+        f"kernel {scene.kernel} ran past its timeout of {seconds:g} s, "
+        f"with {launch.finished:,} of {launch.groups:,} workgroups finished"
+    ]
+    for place, count in places.most_common(_PLACES_SHOWN):
+        doing = "waiting at the barrier before" if place[1] == WaveState.AT_BARRIER else "running at"
+        lines.append(
+            f"  {count:,} wavefront(s) {doing} {scene.describe(place[0])}; the first is {first[place]}"
+        )
+    return Timeout("\n".join(lines))

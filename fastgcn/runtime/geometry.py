@@ -1,0 +1,94 @@
+"""The sizes of a launch, checked against the kernel."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from fastgcn.errors import ArgumentError
+from fastgcn.loaders.model import KernelInfo
+from fastgcn.machine.registers import LANES
+
+Size = int | Iterable[int]
+Triple = tuple[int, ...]
+MAX_GROUP_ITEMS = 1024
+_PREFERRED_GROUP_ITEMS = 256
+_MAX_GROUPS = 1 << 48
+
+
+def axes(size: Any, what: str) -> tuple[int, ...]:
+    if type(size) is int:
+        return (size,)
+    try:
+        values = tuple(map(operator.index, size if _is_sequence(size) else (size,)))
+    except TypeError:
+        values = ()
+    if not 1 <= len(values) <= 3:
+        raise ArgumentError(f"{what} must be an int or one to three ints, not {size!r}")
+    return values
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+
+
+def padded(values: tuple[int, ...], filler: int = 1) -> Triple:
+    return values + (filler,) * (3 - len(values))
+
+
+class Geometry(NamedTuple):
+    dimensions: int
+    global_size: Triple
+    group_size: Triple
+    offset: Triple
+
+    @property
+    def group_count(self) -> Triple:
+        return tuple(-(-total // size) for total, size in zip(self.global_size, self.group_size, strict=True))
+
+    @property
+    def group_waves(self) -> int:
+        return -(-math.prod(self.group_size) // LANES)
+
+
+def _chosen_group_size(kernel: KernelInfo, global_size: Triple) -> Triple:
+    """The largest that divides the grid, so that no group is partial, unless that wastes most lanes."""
+    room, chosen = min(_PREFERRED_GROUP_ITEMS, kernel.max_group_size), []
+    for total in global_size:
+        size = next(size for size in range(min(room, total), 0, -1) if total % size == 0)
+        if size < min(room, total, LANES) // 2 and not kernel.uniform_groups:
+            size = min(room, total)
+        chosen.append(size)
+        room //= size
+    return tuple(chosen)
+
+
+def geometry_for(
+    kernel: KernelInfo, global_size: Triple, local_size: Triple | None, offset: Triple | None
+) -> Geometry:
+    dimensions = max(len(global_size), len(local_size or ()))
+    for what, values, lowest, bits in (
+        ("global_size", global_size, 1, 32),
+        ("local_size", local_size or (), 1, 32),
+        ("global_offset", offset or (), 0, 64),
+    ):
+        if not all(lowest <= value < 1 << bits for value in values):
+            raise ArgumentError(f"{what} is {values}, but each part must be from {lowest} to 2**{bits} - 1")
+    total, required = padded(global_size), kernel.required_group_size
+    group = padded(local_size) if local_size else required or _chosen_group_size(kernel, total)
+    if required and group != required:
+        raise ArgumentError(f"{kernel.name} requires a group size of {required}, not {group}")
+    most = min(kernel.max_group_size, MAX_GROUP_ITEMS)
+    if math.prod(group) > most:
+        raise ArgumentError(
+            f"a group of {group} has {math.prod(group)} work-items, but {kernel.name} allows at most {most}"
+        )
+    if kernel.uniform_groups and any(whole % size for whole, size in zip(total, group, strict=True)):
+        raise ArgumentError(
+            f"{kernel.name} was compiled for uniform groups, so the global size {total} must be a multiple of "
+            f"the group size {group}; -cl-std=CL2.0 allows partial groups"
+        )
+    geometry = Geometry(dimensions, total, group, padded(offset or (), 0))
+    if math.prod(geometry.group_count) > _MAX_GROUPS:
+        raise ArgumentError(f"a grid of {total} has more than 2**48 workgroups")
+    return geometry

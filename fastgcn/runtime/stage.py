@@ -1,0 +1,54 @@
+"""A workspace with the buffers that a launch needs besides, lent to one launch at a time."""
+
+import os
+
+from fastgcn.engine import linker
+from fastgcn.engine.workspace import Pages, Workspace
+from fastgcn.machine.memory import Space
+from fastgcn.runtime.abi import ARGUMENTS_ADDRESS
+from fastgcn.runtime.address_space import mapping
+from fastgcn.runtime.models import MODELS
+
+_GDS_BYTES = max(model.gds_bytes for model in MODELS.values())
+_CLEAN_GDS = bytes(_GDS_BYTES)
+
+
+class Stage:
+    def __init__(self, delays: linker.Delays) -> None:
+        self.space = Workspace(linker.library(delays))
+        self._arguments = Pages(4096)
+        self._gds = Pages(_GDS_BYTES)
+        self._windows = ((int(Space.GDS), self._gds.address, _GDS_BYTES),)
+        self.gds_is_used = False
+
+    def map_arguments(self, segment: bytearray) -> tuple[int, bytes]:
+        if len(segment) > self._arguments.size:
+            self._arguments = Pages(len(segment))
+        self._arguments.bytes[: len(segment)] = segment
+        return mapping(ARGUMENTS_ADDRESS, len(segment), self._arguments.address)
+
+    def clean_windows(self) -> tuple[tuple[int, int, int], ...]:
+        """For a launch without a device."""
+        if self.gds_is_used:
+            self._gds.bytes[:] = _CLEAN_GDS
+            self.gds_is_used = False
+        return self._windows
+
+
+_idle: list[Stage] = []
+
+
+def borrow(delays: linker.Delays) -> Stage:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return Stage(delays)
+
+
+def give_back(stage: Stage) -> None:
+    stage.space.end()
+    _idle.append(stage)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
