@@ -11,6 +11,6 @@ Name = StrEnum("Name", kernels.NAMES)
 Target = StrEnum("Target", kernels.TARGETS)
 
 Names = Annotated[
-    list[Name] | None, typer.Argument(metavar="[NAME]...", help=f"Any of {', '.join(kernels.NAMES)}.")
+    list[Name] | None, typer.Argument(metavar="NAME", help=f"Any of {', '.join(kernels.NAMES)}.")
 ]
 Targets = Annotated[list[Target] | None, typer.Option("--target", help="May be repeated.")]

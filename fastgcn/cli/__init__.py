@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (Error, OSError, MemoryError) as error:
         from fastgcn.cli.terminal import print_json
 
-        message = str(error) or "out of memory"
+        message = "\n".join([str(error) or "out of memory", *getattr(error, "__notes__", ())])
         print(f"fastgcn: {message}", file=sys.stderr)
         if "--json" in arguments:
             print_json({"error": {"kind": type(error).__name__, "message": message}})

@@ -3,6 +3,7 @@
 import typer
 
 from fastgcn.cli.terminal import AsJson, print_json
+from fastgcn.engine import cache
 
 app = typer.Typer(help="Inspect or empty the disk cache of native code.", no_args_is_help=True)
 
@@ -10,8 +11,6 @@ app = typer.Typer(help="Inspect or empty the disk cache of native code.", no_arg
 @app.command()
 def info(as_json: AsJson = False) -> None:
     """Show where the cache is and how full."""
-    from fastgcn.engine import cache
-
     folder, entries, size, limit = cache.describe()
     if as_json:
         print_json({"folder": str(folder), "entries": entries, "bytes": size, "limit": limit})
@@ -22,7 +21,5 @@ def info(as_json: AsJson = False) -> None:
 @app.command()
 def clear() -> None:
     """Delete every entry. The next run compiles the interpreter again."""
-    from fastgcn.engine import cache
-
     cache.clear()
     info()

@@ -39,7 +39,7 @@ def disasm(
         print(listing["text"].rstrip(), end="\n\n")
 
 
-def _machine_code(kernel: "fastgcn.Kernel") -> str:
+def _machine_code(kernel: fastgcn.Kernel) -> str:
     lines = []
     for instruction in kernel.instructions():
         goes_to = "" if instruction.branch_target is None else f" -> {instruction.branch_target:#06x}"

@@ -31,16 +31,15 @@ def info(
     except SeveralTargets as error:
         targets, kernels = error.targets, []
     else:
-        chosen = chosen_kernels(module, kernel_name)
-        targets = sorted({str(kernel.target) for kernel in chosen})
-        kernels = [_describe(kernel.info) for kernel in chosen]
+        targets = [str(module.target)]
+        kernels = [_describe(kernel.info) for kernel in chosen_kernels(module, kernel_name)]
 
     if as_json:
         print_json({"targets": targets, "kernels": kernels})
     elif len(targets) > 1:
         print(f"targets: {', '.join(targets)}\nChoose one with --arch to see its kernels.")
     else:
-        print(f"target: {targets[0]}" if kernels else "The file holds no kernel.")
+        print(f"target: {targets[0]}")
         for kernel in kernels:
             _show(kernel)
 

@@ -18,19 +18,19 @@ CompilerOptions = Annotated[
 ]
 
 
-def named_kernel(module: "fastgcn.Module", name: str) -> "fastgcn.Kernel":
+def named_kernel(module: fastgcn.Module, name: str) -> fastgcn.Kernel:
     try:
         return module[name]
     except KeyError as error:
         raise ArgumentError(error.args[0]) from None
 
 
-def chosen_kernels(module: "fastgcn.Module", name: str | None) -> list["fastgcn.Kernel"]:
+def chosen_kernels(module: fastgcn.Module, name: str | None) -> list[fastgcn.Kernel]:
     """The named kernel, or else all of them."""
     return list(module.kernels.values()) if name is None else [named_kernel(module, name)]
 
 
-def chosen_kernel(module: "fastgcn.Module", name: str | None) -> "fastgcn.Kernel":
+def chosen_kernel(module: fastgcn.Module, name: str | None) -> fastgcn.Kernel:
     """The named kernel, or else the only one."""
     if name is not None:
         return named_kernel(module, name)

@@ -1,6 +1,7 @@
 """`fastgcn run`."""
 
 import sys
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,8 +16,6 @@ from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError
 
-STATS = ("wave_instructions", "wavefronts", "seconds", "compile_seconds")
-
 
 def _size_option(*names: str, help: str) -> Any:
     return typer.Option(*names, metavar="X[,Y[,Z]]", help=help)
@@ -25,7 +24,7 @@ def _size_option(*names: str, help: str) -> Any:
 def run(
     file: File,
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARGUMENT]...", help=f"In the kernel's order: {FORMS}.")
+        list[str] | None, typer.Argument(metavar="ARGUMENT", help=f"In the kernel's order: {FORMS}.")
     ] = None,
     kernel_name: KernelName = None,
     global_size: Annotated[str | None, _size_option("--global-size", "-g", help="Work-items in all.")] = None,
@@ -114,17 +113,17 @@ def _geometry(
     return sizes
 
 
-def _report(kernel: "fastgcn.Kernel", result: "fastgcn.Result", paths: dict[int, Path]) -> dict[str, object]:
+def _report(kernel: fastgcn.Kernel, result: fastgcn.Result, paths: dict[int, Path]) -> dict[str, object]:
     return {
         "kernel": kernel.name,
         "target": str(kernel.target),
-        "stats": {name: getattr(result.stats, name) for name in STATS},
+        "stats": asdict(result.stats),
         "printed": result.printed,
         "outputs": [{"argument": position, "path": str(path)} for position, path in paths.items()],
     }
 
 
-def _show(kernel: "fastgcn.Kernel", result: "fastgcn.Result", saved: dict[Path, np.ndarray]) -> None:
+def _show(kernel: fastgcn.Kernel, result: fastgcn.Result, saved: dict[Path, np.ndarray]) -> None:
     """Standard output holds only what the kernel printed."""
     print(result.printed, end="", flush=True)
     stats = result.stats

@@ -88,7 +88,7 @@ def test_local_memory_device_engine_and_threads(cli):
         (("-g", "12q"), "12q"),
         (("--grid", 2), "--block"),
         (("-g", 128, "--thread", 2), "no such option"),
-        (("-g", 128, "--threads", "many"), "many"),
+        (("-g", 128, "--threads", "many"), "--threads"),
         (("-g", 128, "7"), "argument"),
         (("-g", 4096, "-l", 4096), "256"),
         (("-g", 128, "-k", "[/bold]"), "[/bold]"),
