@@ -6,7 +6,7 @@ depends on the descriptor alone is computed once for the wavefront.
 
 from fastgcn.ir import effects
 from fastgcn.ir.effects import Place
-from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
+from fastgcn.ir.values import I64, U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import Slot
 from fastgcn.semantics.memory import scratch
@@ -31,7 +31,8 @@ class UncheckedBuffer(_Buffer):
 
     def __init__(self, step: Step) -> None:
         super().__init__(step)
-        self.address = step.read64("addr") + self.start
+        # Addresses wrap at 48 bits, and LLVM relies on it: it puts negative offsets in the base.
+        self.address = step.read64("addr") + U64(I64(self.start).field(0, 48))
 
     def place(self, displacement: int, size: int) -> Place:
         return aligned_in_memory(self.address, self.immediate + displacement, min(size, 4))
