@@ -1,4 +1,4 @@
-"""Times the loaders: `python -m tests.loaders.measure`. It writes a 1 GiB file to the temporary folder."""
+"""CPU time of the loaders: `python -m tests.loaders.measure`. It writes a temporary file of 1 GiB."""
 
 import random
 import resource
@@ -27,15 +27,17 @@ def write_library(path, compress):
 
 def main():
     small = samples.OBJECTS / "v5.hsaco"
-    seconds = min(timeit.repeat(lambda: read(small).kernel("probe"), number=100, repeat=5)) / 100
+    seconds = (
+        min(timeit.repeat(lambda: read(small).kernel("probe"), timer=time.process_time, number=100)) / 100
+    )
     print(f"small code object: {seconds * 1e3:.2f} ms")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "library")
         for compress in (False, True):
             write_library(path, compress)
-            start = time.perf_counter()
+            start = time.process_time()
             read(path, "gfx900").kernel(f"k{BUNDLES - 1:04}")
-            print(f"last kernel of 1 GiB, {compress=}: {time.perf_counter() - start:.2f} s")
+            print(f"last kernel of 1 GiB, {compress=}: {time.process_time() - start:.2f} s")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
 
 
