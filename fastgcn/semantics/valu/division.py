@@ -51,7 +51,7 @@ def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
     with float_rules(kind, flush_inputs=False, flush_outputs=False):
         up = scales & (abs(c) >= 2.0)
         # A product that might overflow is scaled down first. Beside it, `c` only breaks ties.
-        early = scales & ~up & (abs(a * b) > 2.0 ** (kind.bias - 1))
+        early = scales & ~up & (abs(a * b) > 2.0 ** (kind.bias - 1)) & (abs(b) < math.inf) & (abs(a) > 0.25)
         total = select(early, (a * (1 / factor)).any_nan(), a.any_nan()).fma(b, c)
         down = scales & ~up & ~early
     with float_rules(kind, flush_inputs=False):
@@ -95,7 +95,10 @@ def _compiled_quotient(step: Step, denominator: F, numerator: F) -> F:
 
 @valu("v_div_fixup_f32", "v_div_fixup_f64")
 def finish_division(step: Step, quotient: F, denominator: F, numerator: F) -> F:
-    """One host division has the same bits as the whole sequence, most of which then falls away unused."""
+    """One host division stands for the whole sequence, most of which then falls away unused.
+
+    They differ only if an f64 quotient lies exactly between two denormals: the sequence may miss the tie.
+    """
     rules = quotient.rules()
     usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
     if usual and quotient.node is _compiled_quotient(step, denominator, numerator).node:

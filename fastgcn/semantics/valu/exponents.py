@@ -39,10 +39,13 @@ def v_ldexp_f64(a: F64, exponent: I32) -> F64:
     """The largest factor comes last, so an earlier product is inexact only far out of range."""
     last = _limited(exponent, F64.bias - 1)
     middle = _limited(exponent - last, F64.bias - 1)
-    for part in (_limited(exponent - last - middle, F64.bias - 1), middle):
-        if part.constant != 0:
-            a = a * F64.power_of_two(part)
-    return a * F64.power_of_two(last)
+    a = a.flushed_input()
+    with float_rules(F64, flush_inputs=False):
+        with float_rules(F64, flush_outputs=False):
+            for part in (_limited(exponent - last - middle, F64.bias - 1), middle):
+                if part.constant != 0:
+                    a = a * F64.power_of_two(part)
+        return a * F64.power_of_two(last)
 
 
 def _normalised(a: F) -> tuple[F, I32, Bit]:

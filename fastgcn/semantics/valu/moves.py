@@ -1,8 +1,9 @@
 """Moves between registers and between lanes."""
 
 from fastgcn.ir.values import U32, Bit, Value, lane_id, read_lane, select
+from fastgcn.isa.instruction import Format
 from fastgcn.semantics.registry import meaning
-from fastgcn.semantics.step import Step
+from fastgcn.semantics.step import Step, Unsupported
 from fastgcn.semantics.valu.frame import valu
 
 
@@ -28,19 +29,25 @@ def v_swap_b32(step: Step) -> None:
     step.write("src0", destination)
 
 
+def _move_relative(step: Step, source_index: U32 | None, destination_index: U32 | None) -> None:
+    if step.instruction.encoding in (Format.SDWA, Format.DPP):
+        raise Unsupported("relative moves with SDWA or DPP are not emulated")
+    step.write("vdst", step.read("src0", index=source_index), index=destination_index)
+
+
 @meaning()
 def v_movreld_b32(step: Step) -> None:
-    step.write("vdst", step.read("src0"), index=step.m0)
+    _move_relative(step, None, step.m0)
 
 
 @meaning()
 def v_movrels_b32(step: Step) -> None:
-    step.write("vdst", step.read("src0", index=step.m0))
+    _move_relative(step, step.m0, None)
 
 
 @meaning()
 def v_movrelsd_b32(step: Step) -> None:
-    step.write("vdst", step.read("src0", index=step.m0), index=step.m0)
+    _move_relative(step, step.m0, step.m0)
 
 
 @meaning()

@@ -50,9 +50,9 @@ def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
 
 
 def _finished(step: Step, value: F) -> F:
-    """Before gfx9 these operations pass f32 and f64 denormals in any mode."""
+    """Before gfx9 these operations pass denormals in any mode."""
     rules = value.rules()
-    if (step.target.generation >= 9 or value.size == 16) and (rules.flush_inputs or rules.flush_outputs):
+    if step.target.generation >= 9 and (rules.flush_inputs or rules.flush_outputs):
         value = value.flushed()
     return value.known_quiet() if step.mode.ieee else value
 
@@ -71,6 +71,11 @@ def maximum(step: Step, *values: F) -> F:
 def median(step: Step, a: F, b: F, c: F) -> F:
     low, high = _sorted(b.any_nan(), c.any_nan())
     middle = _sorted(_sorted(a.any_nan(), low)[1], high)[0]
+    # The manual drops the first operand that equals the largest, and there -0 equals +0.
+    largest = _finished(step, _sorted(a.any_nan(), high)[1])
+    a_is_zero, b_is_zero = (abs(_finished(step, each.any_nan())).bits == 0 for each in (a, b))
+    beside_zero = select(a_is_zero, high, _sorted(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
+    middle = select(abs(largest).bits == 0, beside_zero, middle)
     return _finished(step, select(a.is_nan() | b.unordered(c), minimum(step, a, b, c), middle))
 
 

@@ -14,6 +14,7 @@ SDWA_PARTS = ((0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32))
 
 _FLOATS: dict[int, type[Float]] = {16: F16, 32: F32, 64: F64}
 _INLINE_FLOATS = range(240, 249)
+_WHOLE_DWORDS = frozenset({Format.VOP1, Format.VOP2, Format.VOPC, Format.VOP3})
 
 
 class Source(NamedTuple):
@@ -45,6 +46,10 @@ def _kind(operand: OperandType) -> type[Value]:
 
 def read_source(step: Step, source: Source) -> Any:
     role, place, (base, width, elements), kind, mixed = source
+    operand = step.operands[role]
+    is_plain = step.instruction.encoding in _WHOLE_DWORDS and not (operand.neg or operand.abs)
+    if is_plain and width == 32 and elements == 1:  # most are
+        return kind.of(step.read(role).node)
     if base == "mask":
         return lanes(step.read64(role)).under(step.exec)
     if width == 128:
@@ -53,7 +58,7 @@ def read_source(step: Step, source: Source) -> Any:
         return _mixed(step, source)
     if elements > 1:
         return _elements(step, source)
-    operand, bits = step.operands[role], _bits(step, source)
+    bits = _bits(step, source)
     if width == 16:
         bits = _part(bits, 16 * (step.fields["op_sel"] >> place & 1), 16, base == "i")
     negated = operand.neg or bool(step.fields.get("neg_lo", 0) >> place & 1)

@@ -1,0 +1,58 @@
+"""The approximate instructions stay within the error that AMD documents."""
+
+import numpy as np
+import pytest
+
+from tests.numerics import accuracy, exact, lanes
+from tests.opcodes.harness import ENGINES
+
+
+def over(limit, errors):
+    return {name: found for name, found in errors.items() if found[0] > limit}
+
+
+def singles(sweep):
+    """A spread over all bits, and a denser one around 1, where the polynomials do all the work."""
+    thinning = 1 if sweep else 61
+    spread = np.arange(0, 1 << 32, 499 * thinning).astype(np.uint32).view(np.float32)
+    near_one = np.arange(0x3E000000, 0x40800000, 7 * thinning, dtype=np.uint32).view(np.float32)
+    ends = np.array([-150, -126.00001, -126, -125.99999, 127, 127.99999, 128, 0.25, 0.75], np.float32)
+    return np.concatenate([spread, near_one, -near_one, ends, exact.edges(np.float32)])
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("denormals", [exact.KEEP, exact.FLUSH])
+def test_f32_is_within_one_ulp(request, engine, denormals):
+    inputs = singles(request.config.getoption("--sweep"))
+    assert not over(1.0, accuracy.largest_errors(inputs, engine, exact.Rules(denormals=denormals)))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_f16_is_within_the_documented_error(engine):
+    assert not over(0.51, accuracy.largest_errors(accuracy.every_half(), engine))
+
+
+def test_f64_is_far_closer_than_hardware_promises():
+    """Two roundings bound `1 / sqrt(x)` at 1.5 ULP."""
+    errors = accuracy.largest_double_errors(2000, "interpreter")
+    assert errors.pop("rsq")[0] <= 1.5
+    assert not over(0.5, errors)
+
+
+@pytest.mark.parametrize("rounding", [exact.UP, exact.DOWN, exact.TOWARD_ZERO])
+def test_rounding_mode_changes_nothing(rounding):
+    inputs = singles(sweep=False)[::16]
+    snippets = [f"v_{name}_f{size} v10, v2" for name in accuracy.REFERENCES for size in (16, 32)]
+    nearest = lanes.run(snippets, [inputs], np.uint32, "interpreter")
+    directed = lanes.run(snippets, [inputs], np.uint32, "interpreter", rules=exact.Rules(rounding))
+    assert [code for code, a, b in zip(snippets, nearest, directed, strict=True) if (a != b).any()] == []
+
+
+def test_powers_of_two_are_exact():
+    exponents = np.arange(-126, 128, dtype=np.float32)
+    powers = np.ldexp(np.float32(1), exponents.astype(int))
+    snippets = ["v_exp_f32 v10, v2", "v_log_f32 v10, v4", "v_rsq_f32 v10, v4"]
+    exp, log, rsq = lanes.run(snippets, [exponents, powers], np.float32, "interpreter")
+    exact.assert_same(exp, powers, [exponents])
+    exact.assert_same(log, exponents, [powers])
+    exact.assert_same(rsq[::2], 1 / np.sqrt(powers[::2]), [powers[::2]])
