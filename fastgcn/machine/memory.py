@@ -58,7 +58,7 @@ class Atomic(IntEnum):
     FLOAT_COMPARE_SWAP = 16
     FLOAT_MIN = 17
     FLOAT_MAX = 18
-    FLOAT_ADD = 19
+    FLOAT_ADD = 19  # for f32, bit 0 of b flushes denormal inputs and bit 1 a denormal sum
 
 
 class Access(NamedTuple):

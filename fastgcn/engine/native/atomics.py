@@ -19,17 +19,28 @@ from fastgcn.engine.native.primitives import (
 from fastgcn.machine.memory import Atomic
 
 
+@inlined
+def flushed(single: int, wanted: int) -> int:
+    return single & 0x80000000 if wanted and single & 0x7F800000 == 0 else single
+
+
 @native
 def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
-    """Rounds to nearest and keeps denormals, whatever the wavefront's mode."""
+    """Rounds to nearest, whatever the wavefront's mode. NaNs follow the CDNA3 manual's section 9.2.3."""
     if kind == Atomic.FLOAT_COMPARE_SWAP:
         return b if float_equal(old, a, size) else old
+    quiet = 1 << 22 if size == 4 else 1 << 51
+    # Any NaN passes through a sum, and a signalling one through a minimum or maximum.
+    if not float_equal(old, old, size) and (kind == Atomic.FLOAT_ADD or not old & quiet):
+        return old | quiet
+    if not float_equal(a, a, size) and (kind == Atomic.FLOAT_ADD or not a & quiet):
+        return a | quiet
     if kind == Atomic.FLOAT_ADD:
-        total = float_sum(old, a, size)
+        total = float_sum(flushed(old, b & 1), flushed(a, b & 1), size)
         if float_equal(total, total, size):
-            return total
+            return flushed(total, b & 2)
         return 0x7FC00000 if size == 4 else 0x7FF8 << 48
-    # As in v_min and v_max, a NaN loses to a number, and -0 is below +0.
+    # As in v_min and v_max, a quiet NaN loses to a number, and -0 is below +0.
     if not float_equal(old, old, size):
         return a
     if float_equal(old, a, size):

@@ -41,6 +41,7 @@ def _place(step: Step, address: U32, m0_is_limit: bool = True) -> Place:
     """For GDS, M0 holds a base and a size. For LDS it is a limit, until gfx9."""
     if step.fields["gds"]:
         base, size = step.m0 >> 16, step.m0 & 0xFFFF
+        size += U32(size == 0xFFFF)  # The last dword starts within the largest size, so it is in range.
         return effects.in_window(Space.GDS, address.min(size) + base, base + size)
     return effects.in_window(
         Space.LDS, address, step.m0 if m0_is_limit and step.target.generation < 9 else -1
@@ -81,9 +82,15 @@ def _return(step: Step, old: list[U32]) -> None:
         step.write_dwords("vdst", old)
 
 
+def _second_operand(step: Step, kind: Atomic, size: int) -> list[U32]:
+    if kind is Atomic.FLOAT_ADD and size == 4:
+        return [U32(step.mode.f32.flush_inputs | step.mode.f32.flush_outputs << 1)]
+    return step.read_dwords("data1") if "data1" in step.operands else []
+
+
 def _atomic(step: Step, kind: Atomic, size: int) -> None:
     (place,) = _places(step, size, 0, is_atomic=True)
-    second = step.read_dwords("data1") if "data1" in step.operands else ()
+    second = _second_operand(step, kind, size)
     _return(step, effects.atomic(place, kind, step.read_dwords("data0"), second, step.exec))
 
 
@@ -105,7 +112,7 @@ def _from_second_address(step: Step, kind: Atomic, size: int) -> None:
         distance = I32(offset).field(0, 15)
     address &= -size
     operand = effects.load(_place(step, (address + distance * 4) & -size), size, step.exec)
-    effects.atomic(_place(step, address), kind, operand, (), step.exec)
+    effects.atomic(_place(step, address), kind, operand, _second_operand(step, kind, size), step.exec)
 
 
 @family(Format.DS)

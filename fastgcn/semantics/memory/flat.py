@@ -12,6 +12,8 @@ from fastgcn.semantics.registry import Meaning, family
 from fastgcn.semantics.step import Step
 
 _FLAT_SCRATCH = 102
+# Beyond any scratch. A larger offset would wrap back inside when it is interleaved.
+_FAR_OFFSET = 1 << 25
 
 
 def _flat(step: Step, size: int) -> list[Part]:
@@ -36,7 +38,8 @@ def _scratch(step: Step, size: int) -> list[Part]:
     offset = sum((step.read(role) for role in ("addr", "saddr") if role in step.operands), U32(0))
     offset += step.fields["offset"]
     split = scratch.misaligned(offset, size)
-    interleaved = (offset & ~3) << 6 if size >= 4 else (offset & ~3) << 6 | offset & 3
+    row = (offset.min(_FAR_OFFSET) & ~3) << 6
+    interleaved = row if size >= 4 else row | offset & 3
     if offset.uniform:
         address = U64(lane_id() << 2) + (frame + U64(interleaved))
     else:

@@ -98,8 +98,11 @@ def encoded(dword: U32, width: U32, number: U32) -> U32:
 
 
 def narrowed(dword: U32, number: U32) -> U32:
-    """For a d16 load."""
-    return select(_is_integer(number), dword & 0xFFFF, U32(F16.rounded(F32(dword))))
+    """For a d16 load. A float is truncated and the other formats round to nearest, says the RDNA3 manual."""
+    with float_rules(F16, rounding=Rounding.TOWARD_ZERO):
+        truncated = U32(F16.rounded(F32(dword)))
+    half = select(number == Number.FLOAT, truncated, U32(F16.rounded(F32(dword))))
+    return select(_is_integer(number), dword & 0xFFFF, half)
 
 
 def widened(word: U32, number: U32) -> U32:

@@ -1,4 +1,4 @@
-"""SMRD and SMEM. Addresses ignore their two lowest bits."""
+"""SMRD and SMEM. Each term of an address ignores its two lowest bits."""
 
 from collections.abc import Callable
 
@@ -23,8 +23,8 @@ def _register_offset(step: Step) -> U32:
 
 
 def _by_pointer(step: Step, scale: int = 1) -> tuple[U64, U32]:
-    address = step.read64("sbase") + U64(_register_offset(step)) * scale + step.fields["offset"]
-    return address & ~3, U32(_ALL_BYTES)
+    offset = (U64(_register_offset(step)) * scale & ~3) + (step.fields["offset"] & ~3)
+    return (step.read64("sbase") & ~3) + offset, U32(_ALL_BYTES)
 
 
 def _in_scratch(step: Step) -> tuple[U64, U32]:
@@ -33,7 +33,7 @@ def _in_scratch(step: Step) -> tuple[U64, U32]:
 
 def _by_descriptor(step: Step) -> tuple[U64, U32]:
     descriptor = Descriptor(*step.read_dwords("sbase"))
-    offset = (_register_offset(step) + step.fields["offset"]) & ~3
+    offset = (_register_offset(step) & ~3) + (step.fields["offset"] & ~3)
     size = U32((U64(descriptor.records) * U64(descriptor.stride.max(1))).min(_ALL_BYTES))
     return (descriptor.base & ~3) + U64(offset), size - size.min(offset)
 
