@@ -1,0 +1,1 @@
+"""Runs the OpenCL program tests of piglit, whose expected values are its own."""
