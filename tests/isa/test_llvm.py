@@ -33,6 +33,14 @@ LOSSY = (
     r"gfx90a \w+_atomic_\w+_f\d\d .* scc",
 )
 
+# LLVM lets these operands stand where the hardware needs a register. We call them invalid.
+NOT_REGISTERS = (
+    r"\bnull\b",  # It came with gfx10.
+    r"^(?!s_cmp|s_bitcmp)\w+ src_\w+,",  # A read-only destination.
+    r"^v_mfma.* src_",
+    r"^s_movrels_\w+ .* src_",
+)
+
 # Names that LLVM accepts beside a target's own.
 ALIASES = (
     r"gfx[89].* v_mul_lo_i32",  # It assembles as v_mul_lo_u32.
@@ -150,13 +158,7 @@ def test_our_text_is_the_disassemblers(later_target, repeats):
 
 
 def is_only_llvms(text):
-    """LLVM lets through operands that these processors lack: a read-only destination, or gfx10's `null`."""
-    _, *operands = text.replace(",", " ").split()
-    has_special_accumulator = "mfma" in text and operands[3].startswith("src_")
-    writes_special = any(operand.startswith("src_") for operand in operands[:1]) and not text.startswith(
-        "s_cmp"
-    )
-    return "null" in operands or writes_special or has_special_accumulator
+    return any(re.search(pattern, text) for pattern in NOT_REGISTERS)
 
 
 def test_llvm_disassembles_no_opcode_that_we_lack(later_target):
