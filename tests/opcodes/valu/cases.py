@@ -5,17 +5,23 @@ from functools import cache
 from random import Random
 from zlib import crc32
 
-from fastgcn.isa import opcodes
+from fastgcn.isa import opcodes, target_named
 from tests.opcodes.harness import Case
 from tests.opcodes.valu import samples, wavefront
 from tests.opcodes.valu.forms import Constant, Written
 from tests.opcodes.valu.ieee import FORMATS, width_of
 from tests.opcodes.valu.model import MODELS
 
-# In the sweeps over forms, these targets mostly repeat the next one, and get a share of the operations.
-_LIKE = {"gfx600": "gfx700", "gfx900": "gfx906"}
+# In the sweeps over forms, a target gets the operations that the next one lacks, those that vary between
+# generations, and of the others one in this many.
+_NEXT_AND_SHARE = {
+    "gfx600": ("gfx700", 12),
+    "gfx700": ("gfx803", 6),
+    "gfx803": ("gfx900", 4),
+    "gfx900": ("gfx906", 12),
+}
 _SWEPT_PREDICATES = ("lt", "nlg", "class")
-_ONE_IN_JIT = 60
+_ONE_IN_JIT = 150
 
 
 @cache
@@ -31,9 +37,15 @@ def swept(target):
         for opcode, model in modelled(target)
         if model.result or opcode.operation.split("_")[2] in _SWEPT_PREDICATES
     ]
-    if target.name not in _LIKE:
+    if target.name not in _NEXT_AND_SHARE:
         return chosen
-    return [(o, m) for n, (o, m) in enumerate(chosen) if n % 5 == 0 or m.varies or m.mix]
+    name, share = _NEXT_AND_SHARE[target.name]
+    later = {each.operation for each in opcodes(target_named(name))}
+    return [
+        (opcode, model)
+        for number, (opcode, model) in enumerate(chosen)
+        if opcode.operation not in later or (model.varies and target.generation < 9) or number % share == 0
+    ]
 
 
 def seeded(opcode, purpose):

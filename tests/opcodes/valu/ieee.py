@@ -43,9 +43,8 @@ def to_integer(number, rounding):
     return rounded_quotient(*number.as_integer_ratio(), rounding)
 
 
-def binade(number):
-    """The largest e for which 2**e <= |number|."""
-    numerator, denominator = abs(number).as_integer_ratio()
+def binade(numerator, denominator):
+    """The largest e for which 2**e is at most the positive quotient."""
     guess = numerator.bit_length() - denominator.bit_length()
     return guess - (numerator << max(0, -guess) < denominator << max(0, guess))
 
@@ -92,13 +91,14 @@ class Format:
         if isinstance(number, float) and not (math.isfinite(number) and number):
             sign = self.sign * (math.copysign(1, number) < 0)
             return self.nan if math.isnan(number) else sign | (self.infinity if number else 0)
-        if not number:
-            return 0
-        rounding, sign = self.rounding(mode), self.sign * (number < 0)
-        keeps = self.denormals(mode) & KEEPS_OUTPUTS
-        exponent = max(binade(number), 1 - self.bias) if keeps else binade(number)
-        shift = self.fraction_bits - exponent
         numerator, denominator = number.as_integer_ratio()
+        if not numerator:
+            return 0
+        rounding, sign = self.rounding(mode), self.sign * (numerator < 0)
+        keeps = self.denormals(mode) & KEEPS_OUTPUTS
+        exponent = binade(abs(numerator), denominator)
+        exponent = max(exponent, 1 - self.bias) if keeps else exponent
+        shift = self.fraction_bits - exponent
         significand = rounded_quotient(numerator << max(0, shift), denominator << max(0, -shift), rounding)
         # The leading bit lands in the exponent field, so a carry out of the fraction needs no care.
         magnitude = (exponent + self.bias - 1 << self.fraction_bits) + abs(significand)
@@ -121,16 +121,20 @@ def width_of(type_):
 
 
 def _is_ordinary(number):
-    return isinstance(number, Fraction) or (math.isfinite(number) and number != 0)
+    return not isinstance(number, float) or (math.isfinite(number) and number != 0)
 
 
 def product(a, b):
-    return Fraction(a) * Fraction(b) if _is_ordinary(a) and _is_ordinary(b) else _coarse(a) * _coarse(b)
+    if _is_ordinary(a) and _is_ordinary(b):
+        (p, q), (r, s) = a.as_integer_ratio(), b.as_integer_ratio()
+        return Fraction(p * r, q * s)
+    return _coarse(a) * _coarse(b)
 
 
 def total(a, b, rounding):
     if _is_ordinary(a) and _is_ordinary(b):
-        return Fraction(a) + Fraction(b) or (-0.0 if rounding == DOWN else 0.0)
+        (p, q), (r, s) = a.as_integer_ratio(), b.as_integer_ratio()
+        return Fraction(p * s + r * q, q * s) or (-0.0 if rounding == DOWN else 0.0)
     if a == 0 and b == 0:
         return -(-a + -b) if rounding == DOWN else a + b
     return b if a == 0 else a if b == 0 else _coarse(a) + _coarse(b)

@@ -45,10 +45,15 @@ def test_neg_and_abs(target):
         yield case(target, *one(target, f"v_div_scale_{T}"), Form(neg=0b111), waves=2)
 
 
+def takes_float_clamp(target, model):
+    """Before gfx8, an encoding with a scalar destination has no clamp bit."""
+    return model.result in FORMATS and model.literal is None and (target.generation >= 8 or not model.flag)
+
+
 @family()
 def test_clamp(target):
     for opcode, model in swept(target):
-        if model.result in FORMATS and model.literal is None:
+        if takes_float_clamp(target, model):
             for mode in (Mode(), Mode(dx10_clamp=0)):
                 yield case(target, opcode, model, Form(long=True, clamp=True, mode=mode), waves=2)
         elif model.saturates and target.generation >= 8:
@@ -64,8 +69,8 @@ def test_omod(target):
         forms.append(Form(long=True, omod=4.0, mode=WITH_OMOD._replace(**change)))
     for opcode, model in swept(target):
         # LLVM assembles omod for none of the opcodes that have op_sel.
-        has_omod = opcode.format is not Format.VOP3P and model.literal is None and not model.op_sel
-        if model.result in FORMATS and has_omod:
+        has_omod = opcode.format is not Format.VOP3P and not model.op_sel
+        if takes_float_clamp(target, model) and has_omod:
             yield from (case(target, opcode, model, form) for form in forms)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tests.opcodes.harness import Case, Round, family
 from tests.opcodes.valu import samples, wavefront
-from tests.opcodes.valu.cases import case, data_sources, seeded, swept, with_constant, with_literal
+from tests.opcodes.valu.cases import case, data_sources, modelled, seeded, swept, with_constant, with_literal
 from tests.opcodes.valu.forms import SHORT_FORMATS, Constant, Form, Written
 from tests.opcodes.valu.ieee import FORMATS, width_of
 from tests.opcodes.valu.model.lane import fields
@@ -73,7 +73,7 @@ def test_inline_constants(target):
 
 @family()
 def test_every_inline_constant(target):
-    for opcode, model in swept(target):
+    for opcode, model in modelled(target):
         if opcode.operation in ("v_mov_b32", "v_add_f16", "v_add_f64", "v_lshr_b64", "v_lshrrev_b64"):
             n = int("rev" in opcode.operation)
             for constant in inline_constants(target, model.sources[n]):
@@ -133,6 +133,7 @@ def moved_in(target, opcode, model, row, from_sgprs):
     return Case(
         "\n".join([*code, str(written)]),
         lambda: [Round(inputs, moved | wavefront.round_for(written, registers).expected)],
+        jit=seeded(opcode, row).random() < 0.02,
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 
 import mpmath
 
@@ -21,7 +22,7 @@ INVALID = None
 """For an operand outside the domain, the manual's examples name the negative quiet NaN."""
 
 
-def _near(format_, c, exact, ulps):
+def _near(format_, exact, ulps, directed, saturates):
     if exact is INVALID:
         return format_.sign | format_.nan
     if isinstance(exact, float):
@@ -29,47 +30,44 @@ def _near(format_, c, exact, ulps):
     if not exact:
         return either(0, format_.sign)
     size = Fraction(int(abs(exact).man)) * Fraction(2) ** int(exact.exp)
-    directed = format_.rounding(c.mode) != NEAREST
-    error = max(ulps, directed) * Fraction(2) ** (max(binade(size), 1 - format_.bias) - format_.fraction_bits)
+    exponent = max(binade(*size.as_integer_ratio()), 1 - format_.bias)
+    error = max(ulps, directed) * Fraction(2) ** (exponent - format_.fraction_bits)
     low = format_.bits(max(0, size - error), Mode(UP, UP))
     high = max(format_.bits(size + error, Mode(DOWN, DOWN)), format_.bits(size))
-    if directed or (c.mode.f16_saturates and format_.width == 16):
+    if directed or saturates:
         low = min(low, format_.infinity - 1)
     sign = format_.sign * (exact < 0)
-    return mapped(lambda bits: format_.as_output(sign | bits, c.mode), between(low, high))
+    return between(sign | low, sign | high)
 
 
-def _rcp(c, a):
+def _rcp(a):
     if a == 0:
         return math.copysign(math.inf, a)
     return 1 / _exact.mpf(a) if math.isfinite(a) else 1 / a
 
 
-def _sqrt(c, a):
+def _sqrt(a):
     return _exact.sqrt(a) if 0 < a < math.inf else INVALID if a < 0 else a
 
 
-def _rsq(c, a):
-    return 1 / _exact.sqrt(a) if 0 < a < math.inf else INVALID if a < 0 else _rcp(c, a)
+def _rsq(a):
+    return 1 / _exact.sqrt(a) if 0 < a < math.inf else INVALID if a < 0 else _rcp(a)
 
 
-def _log(c, a):
+def _log(a):
     return _exact.log(a, 2) if 0 < a < math.inf else -math.inf if a == 0 else INVALID if a < 0 else a
 
 
-def _exp(c, a):
+def _exp(a):
     return _exact.power(2, max(-999, min(999, a))) if math.isfinite(a) else 0.0 if a < 0 else a
 
 
-def _of_turns(function, at_zero):
-    def approximated(c, a):
-        if not math.isfinite(a):
-            return INVALID if math.isinf(a) else a
-        if a == 0:
-            return at_zero(a)
-        return at_zero(0.0) if c.generation < 9 and abs(a) > 256 else function(2 * _exact.mpf(a))
+def _sin(a):
+    return INVALID if math.isinf(a) else _exact.sinpi(2 * _exact.mpf(a)) if abs(a) > 0 else a
 
-    return approximated
+
+def _cos(a):
+    return INVALID if math.isinf(a) else a if math.isnan(a) else _exact.cospi(2 * _exact.mpf(a))
 
 
 def _approximate(name, T, function, ulps, **traits):
@@ -80,21 +78,28 @@ def _approximate(name, T, function, ulps, **traits):
         values = [centre + random.uniform(-spread, spread) for spread in spreads for centre in (0, 1) * 16]
         return [(format_.bits(each),) for each in [*values, -127, -126, -24, -14, 16, 128, 256, 256.25]]
 
-    def approximated(c, a):
-        if math.isnan(a) and name in ("sqrt", "rsq"):
+    @cache
+    def near(bits, directed, saturates):
+        return _near(format_, function(format_.value(bits)), ulps[format_.width], directed, saturates)
+
+    def approximated(c, bits):
+        if format_.is_nan(bits) and function in (_sqrt, _rsq):
             # CLRX counts a NaN as outside the domain.
             return either(format_.nan, format_.sign | format_.nan)
-        return _near(format_, c, function(c, a), ulps[format_.width])
+        if function in (_sin, _cos) and c.generation < 9 and 256 < abs(format_.value(bits)) < math.inf:
+            return format_.one if function is _cos else 0
+        outcome = near(bits, format_.rounding(c.mode) != NEAREST, T == "f16" and c.mode.f16_saturates)
+        return mapped(lambda each: format_.as_output(each, c.mode), outcome)
 
-    define(f"v_{name}_{T}", f"{T} = {T}", approximated, rows=rows, **traits)
+    define(f"v_{name}_{T}", f"{T} = {T}", approximated, raw=True, rows=rows, **traits)
 
 
 for T in FORMATS:
     for name, exact in (("rcp", _rcp), ("sqrt", _sqrt), ("rsq", _rsq), ("log", _log), ("exp", _exp)):
         _approximate(name, T, exact, ULPS, modes=flushes if T == "f32" else obeys_mode)
 for T in ("f16", "f32"):
-    _approximate("sin", T, _of_turns(_exact.sinpi, lambda zero: zero), TRIGONOMETRIC_ULPS, varies=True)
-    _approximate("cos", T, _of_turns(_exact.cospi, lambda zero: 1.0), TRIGONOMETRIC_ULPS, varies=True)
+    _approximate("sin", T, _sin, TRIGONOMETRIC_ULPS, varies=True)
+    _approximate("cos", T, _cos, TRIGONOMETRIC_ULPS, varies=True)
 
 derive("v_rcp_iflag_f32", "v_rcp_f32")
 derive("v_exp_legacy_f32", "v_exp_f32")

@@ -1,6 +1,7 @@
 """Float operations whose results are exactly defined."""
 
 import math
+import operator
 
 from tests.opcodes.valu.ieee import (
     DOWN,
@@ -182,15 +183,21 @@ def _mullit(c, a, b, limit):
 
 
 def _legacy_choice(keeps_first):
-    return lambda c, a, b: F32.as_output(a if keeps_first(F32.value(a), F32.value(b)) else b, c.mode)
+    def choose(c, a, b):
+        """No source says whether the comparison or the result sees denormals flushed."""
+        chosen = a if keeps_first(*(F32.value(F32.as_input(each, c.mode)) for each in (a, b))) else b
+        return [chosen, F32.as_output(F32.as_input(chosen, c.mode), c.mode)]
+
+    return choose
 
 
 define("v_mul_legacy_f32", "f32 = f32 f32", lambda c, a, b: legacy_product(a, b))
 define("v_mad_legacy_f32", "f32 = f32 f32 f32", _mad_legacy, modes=flushes, rows=cancelling(F32))
 derive("v_mac_legacy_f32", "v_mad_legacy_f32", accumulates=True)
 define("v_mullit_f32", "f32 = f32 f32 f32", _mullit)
-define("v_min_legacy_f32", "f32 = f32 f32", _legacy_choice(lambda a, b: a < b), raw=True, modes=may_keep)
-define("v_max_legacy_f32", "f32 = f32 f32", _legacy_choice(lambda a, b: a >= b), raw=True, modes=may_keep)
+for stem, test in (("min", operator.lt), ("max", operator.ge)):
+    choice = _legacy_choice(test)
+    define(f"v_{stem}_legacy_f32", "f32 = f32 f32", choice, raw=True, flushes_sources=False, modes=may_keep)
 
 
 def _cube(*sources):

@@ -144,7 +144,7 @@ def _modified(format_, c, omod_mode, column):
             return either(bits, format_.nan)
         if not bits & format_.infinity:
             return 0
-        result = format_.bits(product(format_.value(bits), c.omod), c.mode)
+        result = format_.bits(product(format_.value(bits), c.omod), omod_mode)
         return either(0, result) if result == format_.sign else result
 
     def clamped(bits):

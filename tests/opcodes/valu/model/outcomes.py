@@ -34,7 +34,7 @@ def mapped(function, outcome):
         return function(outcome)
     results = []
     for low, high in outcome.spans:
-        ends = [function(low), function(high)]
+        ends = [function(each) for each in {low, high}]
         results += ends
         if low != high and not any(isinstance(end, Allowed) for end in ends):
             results.append(between(min(ends), max(ends)))
