@@ -8,7 +8,6 @@ import pytest
 from rich.console import Console
 
 from benchmarks.commands import small_run_seconds
-from benchmarks.programs import Program
 from benchmarks.report import Report
 
 REPORT = pytest.StashKey[Report]()
@@ -23,7 +22,9 @@ def pytest_addoption(parser):
     add("--distinct-kernels", type=int, default=0, help="follow memory use over this many kernels")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    config.option.benchmark_columns = config.option.benchmark_columns or ["min", "median", "rounds"]
     cores = sorted(os.sched_getaffinity(0))
     threads = config.getoption("threads") or len(cores)
     if not 1 <= threads <= len(cores):
@@ -81,13 +82,6 @@ def own_cache(new_cache):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FASTGCN_CACHE_DIR", str(new_cache()))
         yield
-
-
-@pytest.fixture(scope="session")
-def small():
-    """A code object of about 100 instructions, and its program."""
-    program = Program.generate(100, registers=8, branchy=False, seed=0)
-    return program.code_object(), program
 
 
 @pytest.fixture(scope="session")

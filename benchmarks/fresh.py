@@ -18,6 +18,8 @@ from benchmarks import programs
 from benchmarks.programs import Program
 from kernels.emulate import run
 
+LIVE_REGISTERS = 64
+
 
 def in_new_process(cache: Path, measure: Callable, *arguments: object) -> object:
     spawn = multiprocessing.get_context("spawn")
@@ -30,26 +32,29 @@ def memory(field: str) -> int:
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def warm_up(code: bytes, program: Program, engine: str) -> None:
-    """Pay for the imports of an engine, which a process does once whatever it runs."""
-    run(fastgcn.load(code)[programs.NAME], program.launch(), engine=engine)
+def warm_up(engine: str) -> None:
+    """Pay for an engine's start-up, which a process does once whatever it runs."""
+    program = Program.small(seed=0)
+    run(fastgcn.load(program.code_object())[programs.NAME], program.launch(), engine=engine)
 
 
-def compile_cost(code: bytes, program: Program, small: tuple[bytes, Program]) -> tuple[float, int]:
-    """Seconds to load, compile and run the program once, and the process's peak memory."""
-    warm_up(*small, engine="jit")
+def compile_cost(length: int, branchy: bool) -> tuple[float, int]:
+    """Seconds per instruction to load, compile and run a program once, and the process's peak memory."""
+    warm_up("jit")
+    program = Program.generate(length, registers=LIVE_REGISTERS, branchy=branchy, seed=length)
+    code = program.code_object()
     launch = program.launch()
     start = time.perf_counter()
     result = run(fastgcn.load(code)[programs.NAME], launch, engine="jit")
     seconds, peak = time.perf_counter() - start, memory("VmHWM")
     assert result.stats.wave_instructions == len(program.instructions()), "some code was never reached"
     np.testing.assert_array_equal(launch.arguments["data"], program.expected())
-    return seconds, peak
+    return seconds / result.stats.wave_instructions, peak
 
 
-def cold_seconds(name: str, size: int, launches: int, engine: str, small: tuple[bytes, Program]) -> float:
+def cold_seconds(name: str, size: int, launches: int, engine: str) -> float:
     """The time of repeated launches, with whatever compiling the engine does and importing numba for it."""
-    warm_up(*small, engine="interpreter")
+    warm_up("interpreter")
     workload = kernels.workload(name)
     launch = workload.launch(size)
     expected = workload.expected(launch)
@@ -62,8 +67,10 @@ def cold_seconds(name: str, size: int, launches: int, engine: str, small: tuple[
     return seconds
 
 
-def resident_memory_over(count: int, code: bytes, program: Program) -> tuple[int, int]:
+def resident_memory_over(count: int) -> tuple[int, int]:
     """Memory after a tenth of `count` distinct kernels, and after all. They differ in one constant."""
+    program = Program.small(seed=0)
+    code = program.code_object()
     steps = next(block.steps for block in program.blocks if "{k}" in block.steps[0].operation.assembly)
     constant = struct.pack("<I", steps[0].k)
     resident = []

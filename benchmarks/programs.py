@@ -92,6 +92,10 @@ class Program:
             length += len(_block_instructions(blocks[-1], 0))
         return cls(registers, blocks)
 
+    @classmethod
+    def small(cls, seed: int) -> "Program":
+        return cls.generate(100, registers=8, branchy=False, seed=seed)
+
     def instructions(self) -> list[str]:
         places = [(vgpr(register), f"s[0:1] offset:{4 * register}") for register in range(self.registers)]
         return [

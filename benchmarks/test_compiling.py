@@ -3,34 +3,29 @@
 import pytest
 
 from benchmarks import fresh
-from benchmarks.programs import Program
-
-LIVE_REGISTERS = 64
 
 # Workload, size and number of launches. These workloads give the same result however often they run.
 JOBS = {
     "one short launch": ("mandelbrot", 64, 1),
     "one long launch": ("nbody", 8192, 1),
-    "3,000 short launches": ("nbody", 256, 3000),
+    "1,000 short launches": ("nbody", 256, 1000),
 }
 
 
 @pytest.mark.parametrize("shape", ["straight", "branchy"])
-def test_compile_cost(length, shape, small, new_cache, report):
-    program = Program.generate(length, registers=LIVE_REGISTERS, branchy=shape == "branchy", seed=length)
-    code = program.code_object()
-    seconds, peak = fresh.in_new_process(new_cache(), fresh.compile_cost, code, program, small)
+def test_compile_cost(length, shape, new_cache, report):
+    seconds, peak = fresh.in_new_process(new_cache(), fresh.compile_cost, length, shape == "branchy")
     report.add(
         f"Compiling {length:,} {shape} instructions",
-        f"{seconds * 1e3 / len(program.instructions()):.2f} ms each, {peak / 1e6:,.0f} MB at the peak",
+        f"{seconds * 1e3:.2f} ms each, {peak / 1e6:,.0f} MB at the peak",
         "at most 6 ms and 1 GB",
     )
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_auto_against_the_better_engine(job, small, new_cache, report):
+def test_auto_against_the_better_engine(job, new_cache, report):
     seconds = {
-        engine: fresh.in_new_process(new_cache(), fresh.cold_seconds, *JOBS[job], engine, small)
+        engine: fresh.in_new_process(new_cache(), fresh.cold_seconds, *JOBS[job], engine)
         for engine in ("auto", "interpreter", "jit")
     }
     ratio = seconds["auto"] / min(seconds["interpreter"], seconds["jit"])

@@ -21,11 +21,10 @@ LAUNCHES = 500
 
 def never_seen_programs(count):
     """Seeded afresh, since PoCL's own disk cache outlives the run."""
-    seeds = [random.getrandbits(64) for _ in range(count)]
-    return [Program.generate(100, registers=8, branchy=False, seed=seed) for seed in seeds]
+    return [Program.small(random.getrandbits(64)) for _ in range(count)]
 
 
-def test_never_seen_kernel(native, small, report):
+def test_never_seen_kernel(native, report):
     from benchmarks.native import NativeRun
 
     def on_fastgcn(program):
@@ -46,7 +45,7 @@ def test_never_seen_kernel(native, small, report):
         return seconds
 
     context = native("pocl")
-    fresh.warm_up(*small, engine="auto")
+    fresh.warm_up("auto")
     # Each kernel is new only once, and they differ, so the median stands in for the minimum.
     ours = statistics.median(map(on_fastgcn, never_seen_programs(21)))
     pocl = statistics.median(map(on_pocl, never_seen_programs(5)))
@@ -98,11 +97,11 @@ def test_command_line_start(new_cache, tmp_path, pytestconfig, report):
     )
 
 
-def test_memory_over_distinct_kernels(small, new_cache, pytestconfig, report):
+def test_memory_over_distinct_kernels(new_cache, pytestconfig, report):
     count = pytestconfig.getoption("distinct_kernels")
     if count < 10:
         pytest.skip("slow: ask for it with --distinct-kernels 10000")
-    early, late = fresh.in_new_process(new_cache(), fresh.resident_memory_over, count, *small)
+    early, late = fresh.in_new_process(new_cache(), fresh.resident_memory_over, count)
     report.add(
         f"Memory after {count // 10:,} and {count:,} distinct kernels",
         f"{early / 1e6:.0f} MB, {late / 1e6:.0f} MB",

@@ -8,7 +8,8 @@ import pytest
 
 import fastgcn
 import kernels
-from kernels.emulate import run, run_checked
+from benchmarks import fresh
+from kernels.emulate import run
 
 COMPUTE_BOUND = ("gemm_blocked", "hmac_sha256", "mandelbrot", "nbody")
 
@@ -44,9 +45,7 @@ def problem(request):
 
 @pytest.fixture(scope="module", autouse=True)
 def _numba_started():
-    """Keep numba's start-up out of the first workload's compile time, with a build that is rarely timed."""
-    saxpy = kernels.workload("saxpy")
-    run_checked(saxpy, saxpy.code_object("gfx700"), saxpy.test_size, engine="jit")
+    fresh.warm_up("jit")
 
 
 @pytest.mark.parametrize("runtime", ["pocl", "intel"])
