@@ -8,7 +8,6 @@
         wave.put_all(1, [number(wave.lds[8:12])] * 64)
 
 Unlike the harness's rounds, a trial has LDS, GDS, scratch and an array of its own, and may fault.
-Its code can read the lane number in `LANE` and use the kernel's `SCRATCH_OPERANDS`.
 """
 
 import random
@@ -21,15 +20,11 @@ import pytest
 import fastgcn
 from fastgcn.isa.targets import TARGETS as TARGET_NAMED
 from tests.opcodes.harness import ENGINES, FAILURES_SHOWN, TARGETS, covers, load
-from tests.opcodes.memory.wave import ROW, SCALAR_BYTES, SGPRS, VGPRS, Wave
+from tests.opcodes.memory.frame import LDS_START, SETUP, VECTOR_START, Frame
+from tests.opcodes.memory.wave import SCALAR_BYTES, Wave
 from tests.opcodes.state import LANES
 from tests.opcodes.targets import present
 
-LANE = "v16"
-SCRATCH_OPERANDS = "s[40:43], s44"
-_USER_SGPRS = ["scratch_descriptor", "argument_pointer", "flat_scratch_init"]
-_VECTOR_START = 4 * LANES
-_LDS_START = _VECTOR_START + LANES * ROW
 _GUARD_BYTES = 64
 _GUARD = 0xA7
 _JUNK = np.random.default_rng(0).bytes(1 << 18)
@@ -42,12 +37,15 @@ class Trial(NamedTuple):
     raises: type | None
 
 
-def bench_test(operations=(), targets=TARGETS, jit=True, **sizes):
+def bench_test(operations=(), targets=TARGETS, jit=False, **sizes):
     """Makes a test of a function that queues trials on a bench, once for each operation that it proves.
 
     The JIT gets each operation's first piece of code, on the last target that has it. A test without
     operations runs whole on its last target, if `jit` is set. With `--full-jit` it gets everything.
     """
+
+    if not operations:
+        targets = [each for each in targets if each != "gfx906"]  # It addresses memory as gfx900 does.
 
     def decorate(build):
         def test(request, target, engine):
@@ -55,9 +53,8 @@ def bench_test(operations=(), targets=TARGETS, jit=True, **sizes):
             bench = Bench(target, engine, build.__name__, **sizes)
             if not operations:
                 build(bench)
-            for operation in (
-                _last_had_by(target, operations, targets) if sampled else present(operations, target)
-            ):
+            chosen = _last_had_by(target, operations, targets) if sampled else present(operations, target)
+            for operation in chosen:
                 first = len(bench.trials)
                 build(bench, operation)
                 queued = bench.trials[first:]
@@ -70,8 +67,8 @@ def bench_test(operations=(), targets=TARGETS, jit=True, **sizes):
             for target in targets:
                 if operations and not present(operations, target):
                     continue
-                sampled = _last_had_by(target, operations, targets) if operations else target == targets[-1]
-                for engine in ENGINES if full_jit or (jit and sampled) else ["interpreter"]:
+                sampled = _last_had_by(target, operations, targets) or (jit and target == targets[-1])
+                for engine in ENGINES if full_jit or sampled else ["interpreter"]:
                     yield target, engine
 
         test.__doc__ = build.__doc__
@@ -118,8 +115,9 @@ class Bench:
         assert self.trials, "there are no trials"
         numbers = {code: n for n, code in enumerate(dict.fromkeys(trial.code for trial in self.trials))}
         sizes = {"lds_bytes": self.lds_bytes, "scratch_bytes": self.scratch_bytes} | self.setup
-        kernel = load(self._kernel(numbers), self.target, user_sgprs=_USER_SGPRS, group_ids=0, **sizes)
-        record = np.zeros((2, _LDS_START + self.lds_bytes + LANES * self.scratch_bytes), np.uint8)
+        frame = Frame(self.target.generation, self.lds_bytes, self.scratch_bytes)
+        kernel = load(frame.kernel(numbers), self.target, **SETUP, **sizes)
+        record = np.zeros((2, frame.record_bytes), np.uint8)
         failures = {}
         for trial in self.trials:
             if trial.code not in failures and (
@@ -133,7 +131,7 @@ class Bench:
 
     def _run(self, kernel, record, number, trial):
         before = trial.before
-        head = (before.scalars + number.to_bytes(4, "little")).ljust(_VECTOR_START, b"\0")
+        head = (before.scalars + number.to_bytes(4, "little")).ljust(VECTOR_START, b"\0")
         record[0] = np.frombuffer(head + before.vgprs + before.lds + before.scratch, np.uint8)
         record[1] = 0
         self.memory[:] = np.frombuffer(before.memory, np.uint8)
@@ -150,97 +148,16 @@ class Bench:
             return ["  wrote outside the array"]
         if error or trial.raises:
             return [] if type(error) is trial.raises else [f"  expected {trial.raises}, got {error!r}"]
-        out, scratch_start = record[1].tobytes(), _LDS_START + self.lds_bytes
+        out, scratch_start = record[1].tobytes(), LDS_START + self.lds_bytes
         actual = {
             "scalars": out[:SCALAR_BYTES],
-            "vgprs": out[_VECTOR_START:_LDS_START],
-            "lds": out[_LDS_START:scratch_start],
+            "vgprs": out[VECTOR_START:LDS_START],
+            "lds": out[LDS_START:scratch_start],
             "scratch": out[scratch_start:],
             "memory": self.memory.tobytes(),
             "gds": gds.tobytes(),
         }
         return list(trial.after.differences(actual))
-
-    def _kernel(self, codes):
-        trials = "\n".join(
-            f"s_cmpk_lg_u32 s27, {n}\ns_cbranch_scc1 .Lafter{n}\n{code}\ns_branch .Lstore\n.Lafter{n}:"
-            for n, code in enumerate(codes)
-        )
-        gather = "\n".join(f"v_writelane_b32 v20, s{n}, {n}" for n in range(SCALAR_BYTES // 4))
-        dword = 4 if self.target.generation >= 8 else 1
-        return f"""
-            {self._scratch_setup()}
-            s_load_dwordx2 s[32:33], s[4:5], 0
-            s_mov_b32 s34, -1
-            s_mov_b32 s35, 0x27fac
-            s_mov_b32 m0, -1
-            v_mov_b32 {LANE}, v0
-            s_waitcnt lgkmcnt(0)
-            {self._copy(inward=True)}
-            s_load_dwordx16 s[0:15], s[32:33], 0
-            s_load_dwordx16 s[16:31], s[32:33], {16 * dword}
-            s_waitcnt vmcnt(0) lgkmcnt(0)
-            s_mov_b64 exec, s[{SGPRS}:{SGPRS + 1}]
-            s_mov_b32 m0, s{SGPRS + 2}
-            {trials}
-            s_endpgm
-        .Lstore:
-            s_waitcnt vmcnt(0) lgkmcnt(0)
-            s_mov_b64 s[{SGPRS}:{SGPRS + 1}], exec
-            s_mov_b32 s{SGPRS + 2}, m0
-            s_mov_b64 exec, -1
-            s_mov_b32 m0, -1
-            s_add_u32 s32, s32, {_LDS_START + self.lds_bytes + LANES * self.scratch_bytes}
-            s_addc_u32 s33, s33, 0
-            {gather}
-            v_lshlrev_b32 v17, 2, {LANE}
-            buffer_store_dword v20, v17, s[32:35], 0 offen
-            {self._copy(inward=False)}
-            s_endpgm
-        """
-
-    def _scratch_setup(self):
-        """As LLVM's kernel prologue does it."""
-        if not self.scratch_bytes:
-            return ""
-        flat = {
-            6: "",
-            9: "s_add_u32 flat_scratch_lo, s6, s8\ns_addc_u32 flat_scratch_hi, s7, 0",
-        }.get(
-            self.target.generation,
-            "s_mov_b32 flat_scratch_lo, s7\ns_add_u32 s6, s6, s8\ns_lshr_b32 flat_scratch_hi, s6, 8",
-        )
-        return f"s_mov_b64 s[40:41], s[0:1]\ns_mov_b64 s[42:43], s[2:3]\ns_mov_b32 s44, s8\n{flat}"
-
-    def _copy(self, inward):
-        """Between the record and the VGPRs, LDS and scratch."""
-        record, wave = ("load", "store") if inward else ("store", "load")
-        lines = [f"v_mul_u32_u24 v17, {ROW}, {LANE}"]
-        lines += [
-            f"buffer_{record}_dwordx4 v[{n}:{n + 3}], v17, s[32:35], 0 offen offset:{_VECTOR_START + 4 * n}"
-            for n in range(0, VGPRS, 4)
-        ]
-        lds = "ds_write_b32 v18, v20" if inward else "ds_read_b32 v20, v18"
-        scratch = f"buffer_{wave}_dword v20, v19, {SCRATCH_OPERANDS} offen"
-        for size, step, stride, start, access in [
-            (self.lds_bytes, 4 * LANES, 4, _LDS_START, lds),
-            (self.scratch_bytes, 4, self.scratch_bytes, _LDS_START + self.lds_bytes, scratch),
-        ]:
-            pair = [f"buffer_{record}_dword v20, v18, s[32:35], s37 offen", "s_waitcnt 0", access]
-            body = "\n".join(pair if inward else reversed(pair))
-            loop = f"""
-                s_mov_b32 s36, 0
-                s_mov_b32 s37, {start}
-                v_mov_b32 v17, {stride}
-            1:  v_mad_u32_u24 v18, v17, {LANE}, s36
-                v_mov_b32 v19, s36
-                {body}
-                s_addk_i32 s36, {step}
-                s_cmp_lt_u32 s36, {size}
-                s_cbranch_scc1 1b
-            """
-            lines += [loop] * bool(size)
-        return "\n".join(lines)
 
 
 @cache

@@ -84,7 +84,7 @@ def test_linear_addressing_modes(bench):
         every_kind(bench, Buffer(start=64, stride=48, add_lane=add_lane, flags=flags, soffset=128), shapes)
 
 
-@bench_test(jit=False, memory_bytes=8192)
+@bench_test(memory_bytes=8192)
 def test_index_plus_lane_and_each_source_of_soffset(bench):
     shapes = structured(bench.rng, 32, 64)
     every_kind(bench, Buffer(stride=32, add_lane=True, flags="idxen", offset=16), shapes)
@@ -112,13 +112,13 @@ def test_swizzled_addressing(bench):
         every_kind(bench, like_scratch, structured(bench.rng, 48, 64), largest=swizzle[0])
 
 
-@bench_test(targets=TARGETS[2:], jit=False, memory_bytes=0x10010)
+@bench_test(targets=TARGETS[2:], memory_bytes=0x10010)
 def test_the_data_format_extends_the_stride_when_lanes_are_added(bench):
     buffer = Buffer(stride=0x8004, add_lane=True, flags="")
     buffer.transfer(buffer.aimed(bench, exec_mask=0b111), "buffer_load_dword")
 
 
-@bench_test()
+@bench_test(jit=True)
 def test_the_range_of_raw_buffers(bench):
     """The range's end cuts the wider accesses, and only before gfx9 does soffset count."""
 
@@ -153,7 +153,7 @@ def test_the_range_of_structured_buffers(bench):
         )
 
 
-@bench_test(jit=False)
+@bench_test()
 def test_a_descriptor_without_a_data_format_is_unbound(bench):
     unbound = Buffer(data_format=0)
     for operation in ("buffer_load_dword", "buffer_store_dword"):
@@ -162,7 +162,7 @@ def test_a_descriptor_without_a_data_format_is_unbound(bench):
         move(wave, Transfer("store" in operation, 4), DATA, lambda lane, at: None)
 
 
-@bench_test(jit=False)
+@bench_test()
 def test_accesses_ignore_the_low_address_bits(bench):
     for operation in present([each for each, size in SIZES.items() if size > 1], bench.target):
         for buffer in (Buffer(), Buffer(offset=2), Buffer(soffset=3)):

@@ -250,20 +250,20 @@ def test_lds_ends_at_its_allocation(bench):
     every_kind(bench, "", lambda size: [(far, ALL_LANES), ([0x10000] * 64, ALL_LANES)])
 
 
-@bench_test(jit=False, lds_bytes=512)
+@bench_test(lds_bytes=512)
 def test_lds_is_allocated_in_whole_units(bench):
     bench.setup["lds_bytes"] = 260
     every_kind(bench, "", lambda size: [([512 - size * (lane % 4) for lane in range(64)], ALL_LANES)])
 
 
-@bench_test(targets=("gfx900", "gfx600", "gfx700", "gfx803"))
+@bench_test()
 def test_m0_limits_lds_before_gfx9(bench):
     every_kind(bench, "", across(bench.rng, 1040), m0=1040)
     for m0 in (0, 0xFFFF, 0x10000):
         every_kind(bench, "", lambda size: [one_shape(bench.rng, size, ROOM)], m0)
 
 
-@bench_test(gds=True)
+@bench_test(gds=True, jit=True)
 def test_m0_is_the_window_into_gds(bench):
     every_kind(bench, "gds", across(bench.rng, 1040), m0=GDS_BASE << 16 | 1040)
     every_kind(bench, "gds", lambda size: [one_shape(bench.rng, size, ROOM)], m0=GDS_BASE << 16)
@@ -273,20 +273,20 @@ def test_m0_is_the_window_into_gds(bench):
     every_kind(bench, "gds", lambda size: [([each - max(size, 4) for each in last], ALL_LANES)], m0=0xFFFF)
 
 
-@bench_test(targets=TARGETS[1:], jit=False, lds_bytes=65536)
+@bench_test(targets=TARGETS[1:], lds_bytes=65536)
 def test_the_largest_lds_and_offsets(bench):
     every_kind(bench, "", lambda size: [([size * lane for lane in range(64)], ALL_LANES)], offset=0xFF00)
     for operation in ("ds_read2st64_b32", "ds_write2st64_b32"):
         paired(aimed(bench, "", range(0, 256, 4)), operation, "", (128, 255))
 
 
-@bench_test(targets=TARGETS[1:], jit=False)
+@bench_test(targets=TARGETS[1:])
 def test_an_offset_lifts_a_negative_base(bench):
     """gfx6 does not do this reliably."""
     every_kind(bench, "", lambda size: [([size * lane - 512 for lane in range(64)], ALL_LANES)], offset=256)
 
 
-@bench_test(targets=("gfx600", "gfx700", "gfx803", "gfx900"), gds=True)
+@bench_test(gds=True)
 def test_misaligned_addresses(bench):
     """gfx6 to gfx8 round base plus offset down. gfx9 does so only for atomics."""
 
@@ -307,7 +307,7 @@ def test_overlapping_writes_go_to_the_highest_lane(bench):
             transfer(aimed(bench, "", addresses, exec_mask), f"ds_write_b{bits}", "")
 
 
-@bench_test(targets=TARGETS[2:], jit=False)
+@bench_test(targets=TARGETS[2:])
 def test_float_addition_flushes_as_the_mode_says(bench):
     """The sums are for the four denormal modes: keeping nothing, inputs, outputs and both."""
     normal = 0x800000

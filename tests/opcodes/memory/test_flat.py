@@ -7,7 +7,8 @@ from fastgcn import MemoryFault
 from tests.opcodes.harness import TARGETS
 from tests.opcodes.memory import atomics
 from tests.opcodes.memory.atomics import ATOMICS
-from tests.opcodes.memory.bench import SCRATCH_OPERANDS, bench_test
+from tests.opcodes.memory.bench import bench_test
+from tests.opcodes.memory.frame import SCRATCH_OPERANDS
 from tests.opcodes.memory.shapes import all_shapes, main_shapes, one_shape, shapes_for
 from tests.opcodes.memory.transfers import TRANSFERS, load_into_lds, move, registers
 from tests.opcodes.state import ALL_LANES
@@ -145,7 +146,7 @@ def main_forms(bench):
     )
 
 
-@bench_test(targets=WITH_FLAT, jit=False, memory_bytes=2045)
+@bench_test(targets=WITH_FLAT, memory_bytes=2045)
 def test_misaligned_and_overlapping_addresses(bench):
     for (kind, form), (name, how) in itertools.product(main_forms(bench), PLAIN.items()):
         for shape in main_shapes(bench.rng, how.size, range(1, 2045)):
@@ -165,7 +166,7 @@ def stepping_outside(size, step=1):
         yield [bad if lane == 37 else size * (5 * lane % 64) for lane in range(64)], ALL_LANES
 
 
-@bench_test(targets=WITH_FLAT)
+@bench_test(targets=WITH_FLAT, jit=True)
 def test_one_byte_outside_the_array_faults(bench):
     for kind, form in main_forms(bench):
         for name, how in PLAIN.items():
@@ -176,13 +177,13 @@ def test_one_byte_outside_the_array_faults(bench):
                 form(bench, *shape).atomic(f"{kind}_{name}", RESULT, raises=MemoryFault)
 
 
-@bench_test(targets=WITH_FLAT, jit=False)
+@bench_test(targets=WITH_FLAT)
 def test_a_misaligned_atomic_faults(bench):
     for name, at in [("atomic_add", 2), ("atomic_swap_x2", 4)]:
         flat(bench, [0] * 63 + [at], ALL_LANES).atomic(f"flat_{name}", RESULT, raises=MemoryFault)
 
 
-@bench_test(targets=WITH_FLAT, jit=False)
+@bench_test(targets=WITH_FLAT)
 def test_wild_addresses_fault(bench):
     for name, far in itertools.product(
         ("load_dword", "store_dword"), (-bench.address, 2**32, 2**47, 2**48, 2**63)
@@ -233,7 +234,7 @@ def test_the_aperture_registers(bench):
         move(aim.wave, TRANSFERS["load_dword"], DATA, aim.locate)
 
 
-@bench_test(targets=GFX9, jit=False, scratch_bytes=SCRATCH_BYTES)
+@bench_test(targets=GFX9, scratch_bytes=SCRATCH_BYTES)
 def test_global_instructions_do_not_see_the_apertures(bench):
     for aperture, name in itertools.product((bench.lds_aperture, bench.private_aperture), ("load", "store")):
         aim = vector_global(bench, [aperture - bench.address] * 64, ALL_LANES)
@@ -264,7 +265,7 @@ def test_scratch_through_its_descriptor(bench):
             move(aim.wave, how, DATA, aim.locate)
 
 
-@bench_test(targets=GFX9, jit=False, scratch_bytes=SCRATCH_BYTES)
+@bench_test(targets=GFX9, scratch_bytes=SCRATCH_BYTES)
 def test_beyond_scratch_faults(bench):
     for name, far in itertools.product(("load_dword", "store_byte"), (4096, 2**26, 2**32 - 4)):
         scratch(bench, [0] * 63 + [far], ALL_LANES).transfer(f"scratch_{name}", raises=MemoryFault)

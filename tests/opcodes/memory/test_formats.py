@@ -137,7 +137,7 @@ def test_stores(bench, operation):
         store(bench, operation, code, kind)
 
 
-@bench_test(jit=False)
+@bench_test()
 def test_a_format_load_into_lds(bench):
     buffer = Buffer(data_format=1, number_format=formats.USCALED)
     wave = buffer.aimed(bench, range(64))
@@ -146,7 +146,7 @@ def test_a_format_load_into_lds(bench):
     wave.lds[256:512] = b"".join(packed(formats.float_bits(byte, 32), 4) for byte in wave.memory[:64])
 
 
-@bench_test(jit=False)
+@bench_test()
 def test_formats_with_an_index(bench):
     """16 records of 24 bytes; gfx8 counts them in bytes."""
     records = 16 * 24 if bench.target.generation == 8 else 16
@@ -158,7 +158,7 @@ def test_formats_with_an_index(bench):
         wave.put_all(DATA, [read(locate, lane, 8) for lane in range(64)], 8)
 
 
-@bench_test(targets=TARGETS[2:], jit=False)
+@bench_test(targets=TARGETS[2:])
 def test_a_d16_load_truncates_floats(bench):
     """As the RDNA3 manual has it; the earlier ones are silent."""
     buffer = Buffer(number_format=formats.FLOAT)

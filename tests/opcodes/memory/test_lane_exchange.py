@@ -64,7 +64,7 @@ def test_permute(bench, operation):
             exchange(bench, f"{operation} v{result}, v0, v1 offset:{offset}", exec_mask, sources_of, result)
 
 
-@bench_test()
+@bench_test(jit=True)
 def test_lds_direct_data_types(bench):
     for (kind, (size, is_signed)), address in itertools.product(DIRECT_TYPES.items(), (0, 0x124, 2044, 2048)):
         for value, exec_mask in [(0x7182F3E4, ALL_LANES), (0x81726354, 0xF0F0_00000002)]:

@@ -78,7 +78,7 @@ def test_loads_and_stores(bench, operation):
     transfer(wave, operation, operands, locator(wave, 16), register=4)
 
 
-@bench_test(jit=False)
+@bench_test()
 def test_the_low_two_bits_are_ignored(bench):
     forms = [("s0", 0x20, 0x23), ("s0", 0x20 - 3, 0x20)] + [("0x22", 0x20, 0)] * (
         bench.target.generation >= 8
@@ -120,7 +120,7 @@ def test_a_load_that_starts_inside_reads_zeros_to_the_next_16_bytes(bench):
                 wave.execute(code, raises=MemoryFault)
 
 
-@bench_test(targets=TARGETS[2:], jit=False, memory_bytes=2034)
+@bench_test(targets=TARGETS[2:], memory_bytes=2034)
 def test_a_store_outside_the_array_faults(bench):
     for name, at in [("dword", 2032), ("dwordx2", 2028), ("dwordx4", 2020), ("dword", -4)]:
         wave, operands = aimed(bench, "s_store", at, ("0", 0, 0))

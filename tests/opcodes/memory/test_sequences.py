@@ -8,8 +8,9 @@ import itertools
 
 from fastgcn import MemoryFault
 from tests.opcodes.harness import TARGETS
-from tests.opcodes.memory.bench import LANE, bench_test
+from tests.opcodes.memory.bench import bench_test
 from tests.opcodes.memory.buffers import Buffer
+from tests.opcodes.memory.frame import LANE
 from tests.opcodes.memory.transfers import DS_TRANSFERS, TRANSFERS, Transfer, move, registers
 from tests.opcodes.memory.wave import number, packed
 from tests.opcodes.state import ALL_LANES
@@ -89,17 +90,17 @@ def spaced_accesses(bench, sizes, steps):
                 move(wave, how, 4, locator(wave, space, start, stride))
 
 
-@bench_test(targets=TARGETS[:4])
+@bench_test(jit=True)
 def test_evenly_spaced_dwords(bench):
     spaced_accesses(bench, [4], (1, 0, -1))
 
 
-@bench_test(targets=TARGETS[1:4], jit=False)
+@bench_test(targets=TARGETS[1:])
 def test_evenly_spaced_accesses_of_every_size(bench):
     spaced_accesses(bench, (1, 2, 8, 16), (1, 0, -1, 2))
 
 
-@bench_test(targets=TARGETS[:4])
+@bench_test(jit=True)
 def test_a_load_sees_other_lanes_stores_and_not_later_ones(bench):
     generation = bench.target.generation
     # Whether it stores, its size and register, then the addresses' start and stride.
@@ -115,18 +116,19 @@ def test_a_load_sees_other_lanes_stores_and_not_later_ones(bench):
     for space, exec_mask in itertools.product(spaces(generation), (ALL_LANES, 0x0FFF_F0F0_1234_567F)):
         wave = started(bench)
         wave.exec = exec_mask
-        wave.execute(
-            "\n".join(
-                f"s_mov_b32 s1, {start}\n{access(space, generation, Transfer(stores, size), register, stride)}"
-                for stores, size, register, start, stride in steps
-            )
-        )
+        lines = []
+        for stores, size, register, start, stride in steps:
+            lines += [
+                f"s_mov_b32 s1, {start}",
+                access(space, generation, Transfer(stores, size), register, stride),
+            ]
+        wave.execute("\n".join(lines))
         for stores, size, register, start, stride in steps:
             wave.s[1] = start
             move(wave, Transfer(stores, size), register, locator(wave, space, start, stride))
 
 
-@bench_test()
+@bench_test(jit=True)
 def test_a_scalar_load_in_a_loop_sees_each_vector_store(bench):
     wave = started(bench)
     wave.memory[:4] = packed(5, 4)
