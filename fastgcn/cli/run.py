@@ -11,7 +11,7 @@ import typer
 
 import fastgcn
 from fastgcn.cli import outputs
-from fastgcn.cli.kernel_arguments import FORMS, FRESH_PREFIX, parse_argument, parse_sizes
+from fastgcn.cli.kernel_arguments import FORMS, FRESH_PREFIX, parse_argument, parse_sizes, width_warning
 from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernel
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError
@@ -54,6 +54,8 @@ def run(
     values = [parse_argument(word) for word in words]
     geometry = _geometry(global_size, grid, local_size, global_offset)
     kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
+    for warning in filter(None, map(width_warning, kernel.info.parameters or (), values)):
+        print(f"fastgcn: warning: {warning}", file=sys.stderr)
     arrays = {position: value for position, value in enumerate(values) if isinstance(value, np.ndarray)}
     inputs = {
         position: outputs.fingerprint(array)
@@ -129,8 +131,8 @@ def _show(kernel: fastgcn.Kernel, result: fastgcn.Result, saved: dict[Path, np.n
     stats = result.stats
     compiling = f", {stats.compile_seconds:.2f} s compiling" if stats.compile_seconds else ""
     lines = [
-        f"{kernel.name} on {kernel.target}: {stats.wavefronts:,} wavefronts, "
-        f"{stats.wave_instructions:,} instructions, {stats.seconds * 1e3:,.1f} ms{compiling}"
+        f"{kernel.name} on {kernel.target}: {stats.wave_instructions:,} wavefront instructions "
+        f"in {stats.seconds * 1e3:,.1f} ms{compiling}"
     ]
     for path, array in saved.items():
         preview = np.array2string(array.reshape(-1), threshold=8, max_line_width=200)
