@@ -18,6 +18,11 @@ class Processor(NamedTuple):
         return f"+{feature}" in self.features.split(",")
 
     @property
+    def lanes(self) -> int:
+        """The dwords in a vector register."""
+        return 16 if self.has("avx512f") else 8 if self.has("avx") else 4
+
+    @property
     def step(self) -> int:
         """The lanes that compiled code works on at a time."""
         return int(os.environ.get("STEP", 16))

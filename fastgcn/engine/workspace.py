@@ -6,13 +6,18 @@ from collections.abc import Iterable
 
 from fastgcn.engine.linker import Library
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.layouts import Launch, Mapping, Worker
+from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, Mapping, Worker
 from fastgcn.machine.structs import pointer_to, size_of
 
 _FIRST_ARENA_BYTES = 1 << 20
 _MAP_OFFSET, _MAPPING_BYTES = Worker.layout["memory_map"].offset, size_of(Mapping)
 _PER_LAUNCH = slice(Worker.layout["group"].offset, Worker.layout["low"].offset)
 _CLEAN = bytes(_PER_LAUNCH.stop - _PER_LAUNCH.start)
+_WIDENED_BITS = b"".join(
+    b"\xff\xff\xff\xff" if index >> bit & 1 else bytes(4)
+    for index in range(1 << BITS_IN_ENTRY)
+    for bit in range(BITS_IN_ENTRY)
+)
 _NO_MAPPING = bytes(_MAPPING_BYTES)
 
 Slots = list[tuple[int, bytes]]  # slot numbers with their packed Mapping
@@ -43,6 +48,7 @@ class Seat:
         self.worker.launch = pointer_to(launch)
         self.worker.access_routine = library.code.address_of("access_routine")
         self.worker.scalar_load_routine = library.code.address_of("scalar_load_routine")
+        ctypes.memmove(self.worker.widened_bits, _WIDENED_BITS, len(_WIDENED_BITS))
         self.windows: Iterable[tuple[int, int, int]] = ()
 
     def prepare(self, slots: Slots, windows: Iterable[tuple[int, int, int]]) -> None:

@@ -8,6 +8,7 @@ from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 
 TEMPORARY_BYTES = 4 << 20
+BITS_IN_ENTRY = 8
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 
 
@@ -169,5 +170,6 @@ class Worker(Struct):
     low: Annotated[Array[Word], LANES]
     high: Annotated[Array[Word], LANES]
     data: Annotated[Array[Word], 4 * LANES]
+    widened_bits: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # each bit of the index as a word
     temporaries: Annotated[Array[Word], TEMPORARY_BYTES // 4]
     memory_map: Annotated[Array[Mapping], MAX_SLOTS]

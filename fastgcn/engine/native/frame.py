@@ -13,7 +13,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
+from fastgcn.engine.processor import processor
+from fastgcn.machine.layouts import BITS_IN_ENTRY, TEMPORARY_BYTES, Wave, Worker
 from fastgcn.machine.registers import LANES
 from fastgcn.machine.sites import STOP_SHIFT, Stop
 
@@ -114,7 +115,8 @@ class Row:
 
     def __setitem__(self, lane: Any, value: Any) -> None:
         vector = frame().spread(as_value(value))
-        frame().builder.store(vector, self.pointer(lane, vector.type), align=32)
+        # Volatile, or LLVM would turn a blend with the old value into a masked store, which is far slower.
+        Verbatim(frame().builder, VOID, "store volatile {0}, {1}, align 32", vector, self.pointer(lane, vector.type))
 
 
 def as_value(value: Any) -> Any:
@@ -130,6 +132,7 @@ class Frame:
         self.worker = builder.inttoptr(worker, I8.as_pointer())
         self.wave = builder.inttoptr(wave, I8.as_pointer())
         self.step = step
+        self._piece = min(step, processor().lanes)
         self.compact = compact  # favour compile time over the speed of scattered accesses
         self.lane: Any = None  # inside a loop, the first lane of the step
         self.temporaries = 0  # bytes taken
@@ -260,8 +263,63 @@ class Frame:
         return self.builder.icmp_signed("<", bits, constant(bits.type, 0)) if is_vector(bits) else bits
 
     def as_bits(self, condition: Any) -> Any:
-        return self.builder.sext(condition, self.vector(I32)) if is_vector(condition) else condition
+        return self.builder.sext(condition, like(condition, I32)) if is_vector(condition) else condition
+
+    def pieces(self, vector: Any) -> list[Any]:
+        """A step's lanes, cut to the width of the host's registers."""
+        if self._piece == self.step:
+            return [vector]
+        orders = (range(first, first + self._piece) for first in range(0, self.step, self._piece))
+        return self.shared(("pieces", vector), lambda: [shuffle(self.builder, vector, vector, order) for order in orders])
+
+    def piecewise(self, emit: Callable[..., Any], *operands: Any) -> Any:
+        """Apply `emit` a host register at a time. LLVM packs and unpacks conditions that are any wider."""
+        if not is_vector(operands[0]):
+            return emit(*operands)
+        return self._joined([emit(*parts) for parts in zip(*map(self.pieces, operands), strict=True)])
+
+    def _joined(self, pieces: list[Any]) -> Any:
+        results = pieces
+        while len(results) > 1:
+            order = range(2 * results[0].type.count)
+            results = [shuffle(self.builder, *results[at : at + 2], order) for at in range(0, len(results), 2)]
+        self._shared["pieces", results[0]] = pieces
+        return results[0]
 
     def bitmask(self, bits: Any) -> Any:
         """The step's lanes as an integer, lowest first."""
-        return self.builder.bitcast(self.truth(bits), ir.IntType(self.step))
+        build = self.builder
+
+        def gather() -> Any:
+            total = None
+            for number, piece in enumerate(self.pieces(bits)):
+                mask = build.zext(self._signs(piece), I64)
+                total = build.or_(total, build.shl(mask, I64(number * self._piece))) if number else mask
+            return total
+
+        return self.shared(("bitmask", bits), gather)
+
+    def _signs(self, piece: Any) -> Any:
+        build = self.builder
+        if self._piece == 8:  # AVX's own instruction, which LLVM does not reliably find
+            floats = build.bitcast(piece, like(piece, ir.FloatType()))
+            return call(build, "llvm.x86.avx.movmsk.ps.256", I32, floats)
+        return build.bitcast(self.truth(piece), ir.IntType(self._piece))
+
+    def lanes_of(self, mask: Any) -> Any:
+        """The step's part of a wavefront's mask, a bit per lane."""
+        build = self.builder
+        part = build.and_(build.lshr(mask, self.lane), I64((1 << self.step) - 1))
+        if self._piece == self.step:
+            bits = self.as_bits(build.bitcast(build.trunc(part, ir.IntType(self.step)), self.vector(I1)))
+        else:
+            # Without mask registers, a table is the quickest way to widen bits.
+            pieces = []
+            for first in range(0, self.step, self._piece):
+                index = build.and_(build.lshr(part, I64(first)), I64((1 << self._piece) - 1))
+                entry = build.gep(self.worker, [build.mul(index, I64(4 * BITS_IN_ENTRY))])
+                kind = ir.VectorType(I32, self._piece)
+                pieces.append(build.load(self.pointer(entry, Worker.layout["widened_bits"].offset, kind), align=16))
+            bits = self._joined(pieces)
+        self._shared["bitmask", bits] = part
+        return bits

@@ -4,6 +4,7 @@ Generated Python calls these by the operations' names, and the interpreter is bu
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -31,6 +32,9 @@ Emitter = Callable[..., Any]
 EMITTERS: dict[Op, Emitter] = {}
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
 _QUIET_NAN = {32: 0x7FC00000, 64: 0x7FF8 << 48}
+_WITH_CONDITIONS = {ops.SELECT, ops.CANONICAL, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
+    op for op in ops.ALL if op.result == "1"
+}
 
 
 def emits(op: Op) -> Callable[[Emitter], Emitter]:
@@ -51,6 +55,8 @@ def lanewise(op: Op) -> Callable[[Emitter], Emitter]:
             values = [as_value(operand) for operand in operands]
             if frame().lane is not None:
                 values = [frame().spread(value) for value in values]
+            if op in _WITH_CONDITIONS:
+                return frame().piecewise(partial(emit, frame().builder), *values)
             return emit(frame().builder, *values)
 
         EMITTERS[op] = apply
@@ -91,7 +97,7 @@ def _counter(name: str, *flags: Any) -> Emitter:
 
 
 _DEFINED_FOR_ZERO = ir.IntType(1)(0)
-for _op, _emit in {
+_INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.COPY: lambda build, a: a,
     ops.ADD: lambda build, a, b: build.add(a, b),
     ops.SUB: lambda build, a, b: build.sub(a, b),
@@ -118,12 +124,13 @@ for _op, _emit in {
     ops.SLT: _comparison("icmp_signed", "<"),
     ops.SLE: _comparison("icmp_signed", "<="),
     ops.SELECT: lambda build, bits, a, b: build.select(frame().truth(bits), a, b),
-    ops.FROM_BIT: lambda build, bits: build.zext(frame().truth(bits), like(bits, I32)),
+    ops.FROM_BIT: lambda build, bits: build.lshr(bits, constant(bits.type, 31)) if is_vector(bits) else build.zext(bits, I32),
     ops.LOW: lambda build, a: _resized(build, a, 32),
     ops.HIGH: lambda build, a: _resized(build, build.lshr(a, constant(a.type, 32)), 32),
     ops.ZERO_EXTEND: lambda build, a: _resized(build, a, 64),
     ops.SIGN_EXTEND: lambda build, a: build.sext(a, like(a, I64)),
-}.items():
+}
+for _op, _emit in _INTEGER_EMITTERS.items():
     lanewise(_op)(_emit)
 
 
@@ -252,16 +259,14 @@ def _lane_id() -> Any:
 
 @emits(ops.LANES)
 def _lanes(mask: Any) -> Any:
-    here, build = frame(), frame().builder
-    bits = build.trunc(build.lshr(mask, here.lane), ir.IntType(here.step))
-    return here.as_bits(build.bitcast(bits, here.vector(ir.IntType(1))))
+    return frame().lanes_of(mask)
 
 
 @emits(ops.BALLOT)
 def ballot(bits: Any) -> Any:
     """The result is complete after the loop."""
     here, build = frame(), frame().builder
-    latest = build.shl(build.zext(here.bitmask(here.spread(as_value(bits))), I64), I64(LANES - here.step))
+    latest = build.shl(here.bitmask(here.spread(as_value(bits))), I64(LANES - here.step))
     return here.carry(I64(0), lambda earlier: build.or_(build.lshr(earlier, I64(here.step)), latest))
 
 

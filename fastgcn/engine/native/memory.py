@@ -22,11 +22,12 @@ from fastgcn.engine.native.frame import (
     constant,
     frame,
     is_vector,
+    like,
     numbers,
     shuffle,
     suffix,
 )
-from fastgcn.engine.native.lanes import ballot, emits, in_step
+from fastgcn.engine.native.lanes import EMITTERS, ballot, emits, in_step
 from fastgcn.ir import ops
 from fastgcn.machine.layouts import Mapping, Worker
 from fastgcn.machine.memory import MAX_SLOTS, SLOT_SHIFT, WINDOWS, Access, Action, Space, access_code
@@ -148,13 +149,10 @@ class Addresses:
             room = call(build, "llvm.smin.i64", I64, build.sub(last, start), I64(2**31 - 1))
             offsets = build.sub(self.low, here.splat(build.trunc(build.sub(start, origin), I32)))
         here.proceed_if(build.icmp_signed(">=", room, I64(0)), otherwise)
-        outside = build.icmp_unsigned(">", offsets, here.splat(build.trunc(room, I32)))
+        excess = build.xor(EMITTERS[ops.UMIN](offsets, here.splat(build.trunc(room, I32))), offsets)
         if self.varying_high:
-            outside = build.or_(
-                outside, build.icmp_unsigned("!=", self.high, here.splat(self._of_lane(self.high, lane)))
-            )
-        strays = here.bitmask(build.and_(here.as_bits(outside), mask))
-        here.proceed_if(build.icmp_unsigned("==", strays, strays.type(0)), otherwise)
+            excess = build.or_(excess, build.xor(self.high, here.splat(self._of_lane(self.high, lane))))
+        here.proceed_if(_all_zero(build.and_(excess, mask)), otherwise)
         return bounds.pointer(start), offsets
 
 
@@ -207,7 +205,7 @@ def _stage(low: Any, high: Any, dwords: Any) -> None:
 def _lane_by_lane(where: Addresses, code: int, at: Any, active: Any, dwords: Any = ()) -> None:
     build = frame().builder
     _stage(where.low, where.high, dwords)
-    call_routine("access_routine", code, at, where.base, build.shl(build.zext(active, I64), frame().lane))
+    call_routine("access_routine", code, at, where.base, build.shl(active, frame().lane))
 
 
 def _element_type(size: int) -> Any:
@@ -255,9 +253,14 @@ def load(space: Space, size: int, base: Any, low: Any, high: Any, mask: Any, at:
 
 def _gather(pointer: Any, offsets: Any, mask: Any) -> Any:
     here, build = frame(), frame().builder
-    places = Verbatim(build, here.vector(I8.as_pointer()), "getelementptr i8, {0}, {1}", pointer, offsets)
-    name = f"llvm.masked.gather.{suffix(offsets.type)}.v{here.step}p0"
-    return call(build, name, offsets.type, places, I32(1), here.truth(mask), constant(offsets.type, 0))
+
+    def gather(offsets: Any, mask: Any) -> Any:
+        kind = like(offsets, I8.as_pointer())
+        places = Verbatim(build, kind, "getelementptr i8, {0}, {1}", pointer, offsets)
+        name = f"llvm.masked.gather.{suffix(offsets.type)}.v{kind.count}p0"
+        return call(build, name, offsets.type, places, I32(1), here.truth(mask), constant(offsets.type, 0))
+
+    return here.piecewise(gather, offsets, mask)
 
 
 def _interleaved(dwords: list[Any]) -> Any:
@@ -277,7 +280,7 @@ def store(space: Space, size: int, base: Any, low: Any, high: Any, mask: Any, *d
     dwords, active, paths = [here.spread(as_value(dword)) for dword in data], here.bitmask(mask), Paths()
 
     with paths.attempt() as otherwise:
-        here.proceed_if(build.icmp_unsigned("==", active, active.type(-1)), otherwise, (8, 1))
+        here.proceed_if(build.icmp_unsigned("==", active, I64((1 << here.step) - 1)), otherwise, (8, 1))
         here.proceed_if(where.have_stride(size), otherwise, (3, 1))
         first = where.address()
         bounds = where.bounds(first)
@@ -305,7 +308,7 @@ def _scatter(pointer: Any, offsets: Any, dwords: list[Any], element: Any, active
     rows = [here.worker_row("low"), *(here.worker_row("data", index) for index in range(len(dwords)))]
     for row, vector in zip(rows, [offsets, *dwords], strict=True):
         row[here.lane] = vector
-    initial = build.shl(build.zext(active, I64), here.lane)
+    initial = build.shl(active, here.lane)
     before, loop = build.block, build.append_basic_block()
     build.branch(loop)
     build.position_at_end(loop)

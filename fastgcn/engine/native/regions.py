@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 from fastgcn.engine.native import control, memory  # noqa: F401  (they register their operations)
 from fastgcn.engine.native.compiler import NativeFunction, compile_object
-from fastgcn.engine.native.frame import I32, I64, Frame, Row, as_value, frame
+from fastgcn.engine.native.frame import I32, I64, Frame, Row, Verbatim, as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS
 from fastgcn.engine.processor import processor
 from fastgcn.machine.layouts import register_offset
@@ -21,7 +21,8 @@ _blocks: list[tuple[Callable[[], Any], bool]] = []
 
 class _ScalarRegisters:
     def __getattr__(self, name: str) -> Any:
-        return frame().builder.load(_scalar_pointer(name))
+        # Volatile, so that two loads never become one: that would stall after two separate stores.
+        return Verbatim(frame().builder, I32, "load volatile i32, {0}", _scalar_pointer(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         frame().builder.store(as_value(value), _scalar_pointer(name))
