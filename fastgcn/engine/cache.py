@@ -54,7 +54,7 @@ def _producer() -> bytes:
     sources = [
         path for part in ("engine", "ir", "machine") for path in sorted((package / part).rglob("*.py"))
     ]
-    digest = hashlib.sha256(repr((processor(), processor().step, llvmlite.__version__, sys.version)).encode())
+    digest = hashlib.sha256(repr((processor(), llvmlite.__version__, sys.version)).encode())
     for path in (*sources, Path(numba.origin).with_name("_version.py")):
         digest.update(path.read_bytes())
     return digest.digest()

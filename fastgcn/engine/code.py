@@ -69,7 +69,8 @@ class MachineCode:
 
     def block(self, site: int) -> Block:
         if site not in self._blocks:
-            address, run = address_of(site), []
+            address = address_of(site)
+            run: list[Instruction] = []
             self._discover(address)
             while address in self._instructions and (not run or address not in self._leaders):
                 run.append(self._instructions[address])

@@ -55,7 +55,7 @@ class Execution:
         space, first = self._space, self._space.seats[0]
         first.prepare(slots, windows)
         fuel = _FIRST_FUEL
-        while (status := self._work(first, fuel)) not in (Status.IDLE, Status.BUSY):
+        while self._work(first, fuel) not in (Status.IDLE, Status.BUSY):
             fuel = first.worker.fuel
         if space.launch.finished < space.launch.groups:
             helpers = space.seats_for(space.launch.threads)[1:]
@@ -91,7 +91,8 @@ class Execution:
                 progress(launch.finished, launch.groups)
             self._review()
 
-        self._ended, self._failure = threading.Event(), None
+        self._ended = threading.Event()
+        self._failure: BaseException | None = None
         threads = []
         try:
             for seat in helpers:
@@ -110,7 +111,7 @@ class Execution:
         try:
             self._serve(seat, lambda: None)
         except BaseException as failure:
-            self._failure: BaseException | None = failure
+            self._failure = failure
             self._ended.set()
 
     def _serve(self, seat: Seat, attend: Callable[[], None]) -> None:

@@ -24,8 +24,8 @@ class Processor(NamedTuple):
 
     @property
     def step(self) -> int:
-        """The lanes that compiled code works on at a time."""
-        return int(os.environ.get("STEP", 16))
+        """The lanes that native code works on at a time: a row of a 16 by 16 group is often contiguous."""
+        return 16 if self.lanes >= 8 else 8
 
 
 @cache

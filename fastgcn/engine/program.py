@@ -115,9 +115,11 @@ class Program:
 
         if not unit.source:
             nearby, allowance = {}, _LOOKAHEAD
-            for block in reachable(self.code, unit.sites, lambda _: allowance > 0):
+            for block in reachable(self.code, unit.sites, lambda _: True):
                 nearby[block.site] = block
                 allowance -= len(block.origins) if len(nearby) > len(unit.sites) else 0
+                if allowance < 0:
+                    break
             unit.source = region_source([nearby[site] for site in unit.sites], live_at_ends(nearby))
         return unit.source
 

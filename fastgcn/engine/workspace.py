@@ -48,7 +48,8 @@ class Seat:
         self.worker.launch = pointer_to(launch)
         self.worker.access_routine = library.code.address_of("access_routine")
         self.worker.scalar_load_routine = library.code.address_of("scalar_load_routine")
-        ctypes.memmove(self.worker.widened_bits, _WIDENED_BITS, len(_WIDENED_BITS))
+        self._pages.bytes.seek(Worker.layout["widened_bits"].offset)
+        self._pages.bytes.write(_WIDENED_BITS)
         self.windows: Iterable[tuple[int, int, int]] = ()
 
     def prepare(self, slots: Slots, windows: Iterable[tuple[int, int, int]]) -> None:

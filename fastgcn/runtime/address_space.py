@@ -71,6 +71,7 @@ class _Allocation(NamedTuple):
     owner: Callable[[], Any]  # gives None once the memory is gone
     spans: list[_Span]
     views: dict[tuple[int, int, bool], int]  # device addresses by host address, size and writability
+    pins: list[np.ndarray]  # while these exist, an exporter such as a bytearray cannot move its memory
 
 
 def _owner_of(array: np.ndarray) -> np.ndarray:
@@ -97,10 +98,10 @@ class AddressSpace:
             key = id(owner if exporter is None else exporter)
             known = self._allocations.get(key)
             if known is None or known.owner() is None:
-                keeper = weakref.ref(owner) if exporter is None else lambda: (owner, exporter)
-                known = self._allocations[key] = _Allocation(keeper, [], {})
-            elif exporter is not None and view not in known.views:
-                known = self._allocations[key] = known._replace(owner=lambda kept=known.owner: (kept, owner))
+                keeper = weakref.ref(owner) if exporter is None else lambda: exporter
+                known = self._allocations[key] = _Allocation(keeper, [], {}, [])
+            if exporter is not None and view not in known.views:
+                known.pins.append(array)
             if view not in known.views:
                 known.views[view] = self._place(known.spans, *view, alignment=min(array.dtype.alignment, 8))
             return known.views[view]

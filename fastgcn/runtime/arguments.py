@@ -128,9 +128,8 @@ class Arguments:
             declared = ", ".join(
                 f"{p.type_name} {p.name}".strip() or f"{p.size} bytes" for p in self.parameters
             )
-            raise ArgumentError(
-                f"{kernel.name} takes {len(self.parameters)} arguments ({declared}), but {len(args)} were given"
-            )
+            count = len(self.parameters)
+            raise ArgumentError(f"{kernel.name} takes {count} arguments ({declared}), but got {len(args)}")
         self.lds_bytes = lds_bytes
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
         self.fields: list[tuple[int, bytes]] = []  # offset and bytes

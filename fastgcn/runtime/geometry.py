@@ -85,8 +85,8 @@ def geometry_for(
         )
     if kernel.uniform_groups and any(whole % size for whole, size in zip(total, group, strict=True)):
         raise ArgumentError(
-            f"{kernel.name} was compiled for uniform groups, so the global size {total} must be a multiple of "
-            f"the group size {group}; -cl-std=CL2.0 allows partial groups"
+            f"{kernel.name} was compiled for uniform groups, so the global size {total} must be a multiple "
+            f"of the group size {group}; -cl-std=CL2.0 allows partial groups"
         )
     geometry = Geometry(dimensions, total, group, padded(offset or (), 0))
     if math.prod(geometry.group_count) > _MAX_GROUPS:

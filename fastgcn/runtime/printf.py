@@ -22,7 +22,8 @@ def new_buffer() -> np.ndarray:
 
 def printed_text(buffer: np.ndarray, formats: Mapping[int, PrintfFormat]) -> str:
     records = buffer[_HEADER_BYTES:][: buffer.view(np.uint32)[0]].tobytes()
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     while position + 4 <= len(records):
         call = formats.get(int.from_bytes(records[position : position + 4], "little"))
         if call is None:

@@ -116,7 +116,13 @@ class Row:
     def __setitem__(self, lane: Any, value: Any) -> None:
         vector = frame().spread(as_value(value))
         # Volatile, or LLVM would turn a blend with the old value into a masked store, which is far slower.
-        Verbatim(frame().builder, VOID, "store volatile {0}, {1}, align 32", vector, self.pointer(lane, vector.type))
+        Verbatim(
+            frame().builder,
+            VOID,
+            "store volatile {0}, {1}, align 32",
+            vector,
+            self.pointer(lane, vector.type),
+        )
 
 
 def as_value(value: Any) -> Any:
@@ -270,7 +276,9 @@ class Frame:
         if self._piece == self.step:
             return [vector]
         orders = (range(first, first + self._piece) for first in range(0, self.step, self._piece))
-        return self.shared(("pieces", vector), lambda: [shuffle(self.builder, vector, vector, order) for order in orders])
+        return self.shared(
+            ("pieces", vector), lambda: [shuffle(self.builder, vector, vector, order) for order in orders]
+        )
 
     def piecewise(self, emit: Callable[..., Any], *operands: Any) -> Any:
         """Apply `emit` a host register at a time. LLVM packs and unpacks conditions that are any wider."""
@@ -282,7 +290,9 @@ class Frame:
         results = pieces
         while len(results) > 1:
             order = range(2 * results[0].type.count)
-            results = [shuffle(self.builder, *results[at : at + 2], order) for at in range(0, len(results), 2)]
+            results = [
+                shuffle(self.builder, results[at], results[at + 1], order) for at in range(0, len(results), 2)
+            ]
         self._shared["pieces", results[0]] = pieces
         return results[0]
 
@@ -319,7 +329,9 @@ class Frame:
                 index = build.and_(build.lshr(part, I64(first)), I64((1 << self._piece) - 1))
                 entry = build.gep(self.worker, [build.mul(index, I64(4 * BITS_IN_ENTRY))])
                 kind = ir.VectorType(I32, self._piece)
-                pieces.append(build.load(self.pointer(entry, Worker.layout["widened_bits"].offset, kind), align=16))
+                pieces.append(
+                    build.load(self.pointer(entry, Worker.layout["widened_bits"].offset, kind), align=16)
+                )
             bits = self._joined(pieces)
         self._shared["bitmask", bits] = part
         return bits

@@ -124,7 +124,9 @@ _INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.SLT: _comparison("icmp_signed", "<"),
     ops.SLE: _comparison("icmp_signed", "<="),
     ops.SELECT: lambda build, bits, a, b: build.select(frame().truth(bits), a, b),
-    ops.FROM_BIT: lambda build, bits: build.lshr(bits, constant(bits.type, 31)) if is_vector(bits) else build.zext(bits, I32),
+    ops.FROM_BIT: lambda build, bits: (
+        build.lshr(bits, constant(bits.type, 31)) if is_vector(bits) else build.zext(bits, I32)
+    ),
     ops.LOW: lambda build, a: _resized(build, a, 32),
     ops.HIGH: lambda build, a: _resized(build, build.lshr(a, constant(a.type, 32)), 32),
     ops.ZERO_EXTEND: lambda build, a: _resized(build, a, 64),

@@ -268,9 +268,9 @@ def _interleaved(dwords: list[Any]) -> Any:
     if len(dwords) == 1:
         return dwords[0]
     padded = [*dwords, dwords[0], dwords[0]]
-    pairs = [shuffle(build, *padded[at : at + 2], range(2 * step)) for at in (0, 2)]
+    pairs = [shuffle(build, padded[at], padded[at + 1], range(2 * step)) for at in (0, 2)]
     order = [index * step + lane for lane in range(step) for index in range(len(dwords))]
-    return shuffle(build, *pairs, order)
+    return shuffle(build, pairs[0], pairs[1], order)
 
 
 @emits(ops.STORE)

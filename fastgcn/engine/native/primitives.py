@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
 from fastgcn.engine.native import control
@@ -19,7 +20,7 @@ def primitive(emit: Callable[..., Any]) -> Any:
             result = emit(builder, *cgutils.unpack_tuple(builder, values[0]))
             return I64(0) if result is None else builder.zext(result, I64)
 
-        return types.int64(types.StarArgTuple.from_types([types.int64] * len(args))), generate
+        return types.int64(StarArgTuple.from_types([types.int64] * len(args))), generate
 
     define.__name__ = emit.__name__
     return intrinsic(define)
