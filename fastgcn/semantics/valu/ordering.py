@@ -72,10 +72,11 @@ def median(step: Step, a: F, b: F, c: F) -> F:
     low, high = _sorted(b.any_nan(), c.any_nan())
     middle = _sorted(_sorted(a.any_nan(), low)[1], high)[0]
     # The manual drops the first operand that equals the largest, and there -0 equals +0.
-    largest = _finished(step, _sorted(a.any_nan(), high)[1])
-    a_is_zero, b_is_zero = (abs(_finished(step, each.any_nan())).bits == 0 for each in (a, b))
+    least = 1 << a.fraction_bits if step.target.generation >= 9 and a.rules().flush_inputs else 1
+    largest = _sorted(a.any_nan(), high)[1]
+    a_is_zero, b_is_zero, ends_at_zero = (abs(each.any_nan()).bits < least for each in (a, b, largest))
     beside_zero = select(a_is_zero, high, _sorted(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
-    middle = select(abs(largest).bits == 0, beside_zero, middle)
+    middle = select(ends_at_zero, beside_zero, middle)
     return _finished(step, select(a.is_nan() | b.unordered(c), minimum(step, a, b, c), middle))
 
 

@@ -62,6 +62,11 @@ def register(file, first, type_):
     return f"{file}{first}" if last == first else f"{file}[{first}:{last}]"
 
 
+def register_numbers(name):
+    ends = [int(each) for each in name.strip("sv[]").split(":")]
+    return range(ends[0], ends[-1] + 1)
+
+
 class Written:
     """An opcode in one form on one target."""
 

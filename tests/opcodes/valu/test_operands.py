@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.opcodes.harness import Case, Round, family
 from tests.opcodes.valu import samples, wavefront
 from tests.opcodes.valu.cases import case, data_sources, modelled, seeded, swept, with_constant, with_literal
-from tests.opcodes.valu.forms import SHORT_FORMATS, Constant, Form, Written
+from tests.opcodes.valu.forms import SHORT_FORMATS, Constant, Form, Written, register_numbers
 from tests.opcodes.valu.ieee import FORMATS, width_of
 from tests.opcodes.valu.model.lane import fields
 
@@ -124,10 +124,9 @@ def moved_in(target, opcode, model, row, from_sgprs):
         if isinstance(value, int):
             inputs[name] = value
             continue
-        first, *last = map(int, name.strip("v[]").split(":"))
-        count = last[0] - first + 1 if last else 1
+        numbers = register_numbers(name)
         registers[name] = (value[0],) * 64
-        for number, dword in enumerate(fields(value[0], 32, count), first):
+        for number, dword in zip(numbers, fields(value[0], 32, len(numbers)), strict=True):
             inputs[f"s{16 + number}"] = moved[f"v{number}"] = dword
             code.append(f"v_mov_b32 v{number}, {f's{16 + number}' if from_sgprs else hex(dword)}")
     return Case(
