@@ -35,9 +35,10 @@ class Mode(NamedTuple):
     indexes_vgprs: bool
     skips_vectors: bool
 
-    @property
-    def f16(self) -> FloatRules:
-        return self.f64._replace(saturates=True) if self.fp16_overflow else self.f64
+    def f16(self, generation: int) -> FloatRules:
+        if generation < 8:  # only conversions exist, and MODE has no bits for them
+            return FloatRules(self.f32.rounding)
+        return self.f64._replace(saturates=True) if self.fp16_overflow and generation >= 9 else self.f64
 
 
 def _float_rules(rounding: int, denormals: int) -> FloatRules:

@@ -84,8 +84,8 @@ class Step:
         self.cycles += ISSUE_CYCLES
 
     def change_mode(self, key: int) -> None:
-        self.mode = mode_from_key(key)
-        self._builder.float_rules.update({16: self.mode.f16, 32: self.mode.f32, 64: self.mode.f64})
+        self.mode = mode = mode_from_key(key)
+        self._builder.float_rules.update({16: mode.f16(self.target.generation), 32: mode.f32, 64: mode.f64})
 
     @property
     def next_address(self) -> int:

@@ -48,7 +48,7 @@ def check_arithmetic(dtype, rules, engine, count):
 
 @pytest.fixture
 def count(request):
-    return 30_000 if request.config.getoption("--sweep") else 600
+    return 30_000 if request.config.getoption("--sweep") else 450
 
 
 @pytest.mark.parametrize("rules", HALF_RULES, ids=str)

@@ -1,10 +1,9 @@
 """Conversions between number formats, and packing."""
 
-from fastgcn.ir.float_rules import FloatRules, Rounding
+from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, I64, U32, Integer, select
-from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 
 # Adding this rounds a small f32 to a whole number, which is then the difference of the bits.
@@ -75,26 +74,19 @@ def v_cvt_f32_f64(a: F64) -> F32:
     return a.to_f32()
 
 
-def _half_rules(step: Step) -> FloatRules:
-    """Before gfx8, f16 has no mode of its own."""
-    return F16.rules() if step.target.generation >= 8 else FloatRules(F32.rules().rounding)
+@valu()
+def v_cvt_f16_f32(a: F32) -> F16:
+    return F16.rounded(a)
 
 
 @valu()
-def v_cvt_f16_f32(step: Step, a: F32) -> F16:
-    with float_rules(F16, **_half_rules(step)._asdict()):
-        return F16.rounded(a)
+def v_cvt_f32_f16(a: F16) -> F32:
+    return a.to_f32()
 
 
 @valu()
-def v_cvt_f32_f16(step: Step, a: F16) -> F32:
-    with float_rules(F16, **_half_rules(step)._asdict()):
-        return a.to_f32()
-
-
-@valu()
-def v_cvt_pkrtz_f16_f32(step: Step, low: F32, high: F32) -> list[F16]:
-    with float_rules(F16, rounding=Rounding.TOWARD_ZERO, flush_outputs=_half_rules(step).flush_outputs):
+def v_cvt_pkrtz_f16_f32(low: F32, high: F32) -> list[F16]:
+    with float_rules(F16, rounding=Rounding.TOWARD_ZERO):
         return [F16.rounded(low), F16.rounded(high)]
 
 
