@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from fastgcn.ir.nodes import Block
 from fastgcn.isa import Flow, Instruction, decode
 from fastgcn.machine.sites import ADDRESS_MASK, address_of
 from fastgcn.semantics.lift import Shape, lift
+from fastgcn.semantics.memory.wave_sync import makes_request
 
 MAX_BLOCK = 200  # instructions
 # Regions stay small so that compile time is linear. They are cut after this many instructions, though
 # not inside a loop until one of the limits is reached.
 _REGION_TARGET, _REGION_LIMIT, _REGION_BLOCK_LIMIT = 150, 500, 48
+_DS_PREFIX = 0b110110
 
 
 @dataclass(eq=False)
@@ -62,6 +66,17 @@ class MachineCode:
 
     def instruction_at(self, address: int) -> Instruction:
         return decode(self._image, address, self._shape.target)
+
+    def can_make_requests(self, entry: int) -> bool:
+        """Whether code that starts there might use GWS or an ordered counter."""
+        reached = self.instructions_from([entry])
+        if not any(map(_jumps_anywhere, reached)):
+            return any(map(makes_request, reached))
+        # A DS instruction's upper half names its operation, so one word of each kind is enough to decode.
+        words = np.frombuffer(self._image, "<u4", len(self._image) // 4)
+        kinds = set((words[words >> 26 == _DS_PREFIX] >> 16).tolist())
+        samples = ((kind << 16).to_bytes(8, "little") for kind in kinds)
+        return any(makes_request(decode(sample, 0, self._shape.target)) for sample in samples)
 
     def region_at(self, address: int) -> Region:
         self._discover(address)
@@ -125,6 +140,11 @@ class MachineCode:
 
 def _falls_through(instruction: Instruction) -> bool:
     return instruction.opcode is not None and instruction.opcode.flow is Flow.NEXT
+
+
+def _jumps_anywhere(instruction: Instruction) -> bool:
+    jumps = instruction.opcode is not None and instruction.opcode.flow not in (Flow.NEXT, Flow.END)
+    return jumps and instruction.branch_target is None
 
 
 def _ways_on(instruction: Instruction) -> Iterator[int]:

@@ -34,6 +34,10 @@ class Overdue(Exception):
     pass
 
 
+class Deadlocked(Exception):
+    pass
+
+
 class Execution:
     """One launch, in a workspace that has been given its plan."""
 
@@ -71,6 +75,8 @@ class Execution:
         if status > Status.IDLE:
             if status == Status.FAULT:
                 raise Faulted(seat)
+            if status == Status.DEADLOCK:
+                raise Deadlocked
             with self.delays.translating():
                 launch = self._space.launch
                 if status == Status.UNTRANSLATED:

@@ -8,7 +8,7 @@ from fastgcn.ir.nodes import Block, Node
 from fastgcn.machine.registers import Register
 
 ALL = -1
-_READ_BY_SCHEDULER = 3 << Register.REQUEST
+_READ_BY_SCHEDULER = 3 << Register.REQUEST | 3 << Register.REQUEST_LANES
 
 
 class _Summary(NamedTuple):

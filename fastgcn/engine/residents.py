@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastgcn.engine.workspace import Workspace
-from fastgcn.machine.layouts import Group, Launch, Wave, Worker
+from fastgcn.machine.layouts import Group, Launch, Wave
 from fastgcn.machine.structs import pointer_to
+from fastgcn.machine.sync import Resource
 
 
 def _wave(launch: Launch, group: Group, number: int) -> Wave:
@@ -21,15 +21,20 @@ def current_wave(worker: Any) -> Wave:
     return _wave(Launch.from_address(worker.launch), group, group.cursor)
 
 
-def resident_waves(space: Workspace) -> Iterator[tuple[Group, int, Wave]]:
+def resident_waves(launch: Launch) -> Iterator[tuple[Group, int, Wave]]:
     """Each with its group and its number there."""
-    launch = space.launch
-    workers: list[Worker] = [seat.worker for seat in space.seats[: launch.threads]]
-    groups = [current_group(worker) for worker in workers if worker.group]
-    address = launch.queue_head
+    groups, address = [], launch.newest_group
     while address:
         groups.append(Group.from_address(address))
-        address = groups[-1].next
+        address = groups[-1].older
     for group in sorted(groups, key=lambda group: group.index):
-        for number in range(group.waves):
+        for number in range(group.waves if group.live else 0):
             yield group, number, _wave(launch, group, number)
+
+
+def queued_waves(resource: Resource) -> list[Wave]:
+    waves, address = [], resource.first
+    while address:
+        waves.append(Wave.from_address(address))
+        address = waves[-1].next
+    return waves

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
+from fastgcn.machine.sync import Sync
 
 TEMPORARY_BYTES = 4 << 20
 BITS_IN_ENTRY = 8
@@ -17,16 +18,18 @@ class WaveState(IntEnum):
     READY = 1
     AT_BARRIER = 2
     DONE = 3
+    WAITING = 4  # for its request to be granted
 
 
 class Status(IntEnum):
-    """Why a worker came back to Python. After any but FAULT it can be called again."""
+    """Why a worker came back to Python. After any but the last two it can be called again."""
 
     BUSY = 0  # its fuel ran out
     IDLE = 1  # there is nothing for it to run
     UNTRANSLATED = 2  # the directory lacks its wavefront's site
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
     FAULT = 4
+    DEADLOCK = 5
 
 
 class Fault(IntEnum):
@@ -68,6 +71,11 @@ class Wave(Struct):
     cycles: int
     deadline: int  # the cycle from which it can be preempted
     instructions_at_turn: int  # the count when it was last preempted
+    group: int  # set while the scheduler has its request or its end, like the next four
+    number: int  # in the launch
+    rank: int  # decides between requests of the same cycle
+    child: int  # in the heap of requests
+    next: int  # there, or in a resource's queue
     scalars: Annotated[Array[Word], SCALARS]
     vectors: Annotated[Array[Word], 0]
 
@@ -83,16 +91,23 @@ class Group(Struct):
     """A resident workgroup. Its LDS and wavefronts follow, at offsets that the plan gives."""
 
     next: int  # in the run queue or the free list
+    older: int  # in the list of all that the arena has given
     index: int
     items: int
     waves: int
     live: int  # wavefronts that have not ended
     at_barrier: int
     cursor: int  # the wavefront whose turn it is
+    served: int  # wavefronts that have had theirs in this pass
+    order: int  # in a seeded launch, the key of this pass's shuffle
     preempted: int
     polling: int
     turns: int
     instructions: int  # of the wavefronts that have ended
+    first_cycle: int  # these four stay zero in a launch without a Sync
+    round: int  # of its last turn
+    parked: int
+    ends_applied: int
     shape: int  # the sizes that `ids` was filled for
     position: Annotated[Array[int], 3]
     ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
@@ -122,6 +137,8 @@ class Launch(Struct):
     group_size: Annotated[Array[int], 3]
     group_count: Annotated[Array[int], 3]
     scalars: Annotated[Array[Word], SCALARS]
+    sync: Sync  # if the kernel can make requests
+    seed: int  # nonzero to shuffle
     # Workers change the rest while they hold the lock.
     lock: Annotated[Array[int], 1]
     claimed: int  # groups below this index are resident or finished
@@ -131,7 +148,9 @@ class Launch(Struct):
     queue_head: int
     queue_tail: int
     free_groups: int
+    newest_group: int
     stalled_turns: int
+    draws: int  # random numbers so far
     arena: int
     arena_end: int
 
@@ -158,6 +177,7 @@ class Worker(Struct):
     end_group: int
     batch: int
     admit: int  # start a new group before resuming an old one
+    stamina: int  # grows with long turns and shrinks with short ones
     finished: int  # these three are not yet added to the launch's
     instructions: int
     wavefronts: int

@@ -59,6 +59,7 @@ class Atomic(IntEnum):
     FLOAT_MIN = 17
     FLOAT_MAX = 18
     FLOAT_ADD = 19  # for f32, bit 0 of b flushes denormal inputs and bit 1 a denormal sum
+    STORE = 20  # in a seeded launch only: a plain store of any size
 
 
 class Access(NamedTuple):

@@ -26,12 +26,13 @@ class Register(IntEnum):
     LDS_BYTES = 135
     CODE_BASE = 136  # a pair: the device address of code offset 0
     REQUEST = 138  # a pair: operands for the scheduler, which go with a stop
+    REQUEST_LANES = 140  # a pair: the lanes that get the scheduler's answer
 
 
 def register_name(number: int) -> str:
     if number >= VECTOR:
         return f"v{number - VECTOR}"
-    for pair in (Register.VCC, Register.EXEC, Register.CODE_BASE, Register.REQUEST):
+    for pair in (Register.VCC, Register.EXEC, Register.CODE_BASE, Register.REQUEST, Register.REQUEST_LANES):
         if number - pair in (0, 1):
             return pair.name.lower() + ("_lo", "_hi")[number - pair]
     return Register(number).name.lower() if number in set(Register) else f"s{number}"

@@ -19,6 +19,7 @@ class Stop(IntEnum):
     BARRIER = 3
     END = 4
     FAULT = 5  # the worker's fault record says why
+    REQUEST = 6  # for the scheduler; see `sync.py`
 
 
 def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:

@@ -4,14 +4,19 @@ import numpy as np
 
 from fastgcn.machine.memory import Space
 from fastgcn.runtime.address_space import AddressSpace, host_address
+from fastgcn.runtime.gws import GlobalWaveSync
 from fastgcn.runtime.models import model_named
 
 
 class Device:
-    """`name` is a chip ("tahiti", "hawaii", "fiji", "polaris10", "vega10", "vega20") or a gfx name."""
+    """`name` is a chip ("tahiti", "hawaii", "fiji", "polaris10", "vega10", "vega20") or a gfx name.
 
-    def __init__(self, name: str) -> None:
+    `gws_base` is the driver's first GWS resource, which is added to every resource number.
+    """
+
+    def __init__(self, name: str, *, gws_base: int = 0) -> None:
         self.model = model_named(name)
+        self.gws = GlobalWaveSync(gws_base)
         self.memory = AddressSpace()
         self._gds = np.zeros(self.model.gds_bytes, np.uint8)
         self.windows = ((int(Space.GDS), host_address(self._gds), self._gds.nbytes),)
@@ -26,4 +31,5 @@ class Device:
         return self._gds[:]
 
     def __repr__(self) -> str:
-        return f"Device({self.name!r})"
+        base = f", gws_base={self.gws.base}" if self.gws.base else ""
+        return f"Device({self.name!r}{base})"

@@ -1,17 +1,14 @@
 """Says why a launch failed."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fastgcn.engine.residents import current_group, resident_waves
-from fastgcn.engine.workspace import Workspace
-from fastgcn.errors import Error, MemoryFault, Timeout
+from fastgcn.engine.residents import current_group
+from fastgcn.errors import Error, MemoryFault
 from fastgcn.ir.effects import COMPLAINTS
-from fastgcn.machine.layouts import Fault, Group, WaveState, Worker
+from fastgcn.machine.layouts import Fault, Group, Worker
 from fastgcn.machine.memory import ACTION_SHIFT, SIZE_SHIFT, SLOT_SHIFT, Action, Slot
 from fastgcn.machine.registers import ROW_BYTES
-from fastgcn.machine.sites import address_of
 from fastgcn.runtime.address_space import Buffer
 
 _ACTIONS = {
@@ -21,7 +18,6 @@ _ACTIONS = {
     Action.SCALAR_LOAD: "scalar load of {} bytes from",
 }
 _NULL_REACH = 1 << 31
-_PLACES_SHOWN = 5
 
 
 class Scene(NamedTuple):
@@ -76,24 +72,3 @@ def _whereabouts(scene: Scene, address: int, size: int) -> str:
         f"nearest is {nearest.label}, which has {nearest.size:,} bytes at {nearest.address:#x}; "
         f"the access is to its bytes {start:,} to {start + size - 1:,}"
     )
-
-
-def timeout_error(scene: Scene, space: Workspace, seconds: float) -> Timeout:
-    places: Counter[tuple[int, int]] = Counter()
-    first: dict[tuple[int, int], str] = {}
-    for group, number, wave in resident_waves(space):
-        if wave.state not in (WaveState.NEW, WaveState.DONE):
-            place = (address_of(wave.site), wave.state)
-            places[place] += 1
-            first.setdefault(place, f"workgroup {position(group)}, wavefront {number}")
-    launch = space.launch
-    lines = [
-        f"kernel {scene.kernel} ran past its timeout of {seconds:g} s, "
-        f"with {launch.finished:,} of {launch.groups:,} workgroups finished"
-    ]
-    for place, count in places.most_common(_PLACES_SHOWN):
-        doing = "waiting at the barrier before" if place[1] == WaveState.AT_BARRIER else "running at"
-        lines.append(
-            f"  {count:,} wavefront(s) {doing} {scene.describe(place[0])}; the first is {first[place]}"
-        )
-    return Timeout("\n".join(lines))

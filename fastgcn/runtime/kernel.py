@@ -1,25 +1,28 @@
 """A kernel, and launching it."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any
 
 from fastgcn.engine.code import MachineCode, reachable
-from fastgcn.engine.execution import Execution, Faulted, Overdue, Progress
+from fastgcn.engine.execution import Deadlocked, Execution, Faulted, Overdue, Progress
 from fastgcn.engine.linker import TRANSLATION, Delays
 from fastgcn.engine.program import ENGINES, Program
-from fastgcn.errors import ArgumentError
+from fastgcn.engine.variants import Transform, Variant, shuffling_stores
+from fastgcn.errors import ArgumentError, Error
 from fastgcn.ir.nodes import Block
 from fastgcn.isa import Instruction, Target
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.sites import address_of, make_site, mode_of
-from fastgcn.runtime import abi, faults, printf, stage
+from fastgcn.runtime import abi, faults, printf, stage, waits
 from fastgcn.runtime.address_space import AddressSpace, Buffer, host_address, mapping
 from fastgcn.runtime.arguments import Arguments
 from fastgcn.runtime.device import Device
 from fastgcn.runtime.geometry import Size, axes, geometry_for, padded
+from fastgcn.runtime.gws import GlobalWaveSync
 from fastgcn.runtime.image import Image
 from fastgcn.runtime.models import model_for
 from fastgcn.runtime.plan import Plan, entry_site, shape_of
@@ -37,6 +40,8 @@ class Kernel:
         self._image = image
         self._code = MachineCode(image.code.image, shape_of(image, info))
         self._program = Program(self._code)
+        self._variants: dict[tuple[Transform, ...], Program] = {}
+        self._makes_requests: bool | None = None  # known from the first launch
         self._default_model = model_for(self.target)
         self._plans: dict[tuple[Any, ...], Plan] = {}
 
@@ -71,12 +76,13 @@ class Kernel:
         engine: str = "auto",
         check: str | Iterable[str] = (),
         timeout: float | None = None,
+        seed: int | None = None,
         progress: Progress | None = None,
         **bindings: Any,
     ) -> Result:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
         started = time.perf_counter()
-        _check_options(lds_bytes, device, threads, engine, timeout)
+        _check_options(lds_bytes, device, threads, engine, timeout, seed)
         if bindings or check:
             raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings), 'check')!r}")
         memory = device.memory if device else AddressSpace()
@@ -97,17 +103,33 @@ class Kernel:
         slots += (*plan.slots, borrowed.map_arguments(segment))
         space.begin(launch)
         space.launch.threads = 1 if plan.groups == 1 else min(threads or stage.available_cores(), plan.groups)
+        program = self._program
+        if seed is not None:
+            space.launch.seed, space.launch.threads = _native_seed(seed), 1
+            program = self._variant(shuffling_stores)
         windows = device.windows if device else borrowed.clean_windows()
         deadline = None if timeout is None else started + timeout
+        if self._makes_requests is None:
+            with delays.translating():
+                self._makes_requests = self._code.can_make_requests(self.info.entry)
+        execution = Execution(space, program, engine, delays)
+        error: Error | None = None
         # After any other exception, such as a second Ctrl-C, a thread might still be using the stage.
         try:
-            Execution(space, self._program, engine, delays).run(slots, windows, deadline, progress)
+            if self._makes_requests:
+                gws = device.gws if device else GlobalWaveSync()
+                with gws.lent_to(space.launch, timeout) as _sync:
+                    execution.run(slots, windows, deadline, progress)
+            else:
+                execution.run(slots, windows, deadline, progress)
         except Faulted as fault:
             error = faults.fault_error(self._scene(arguments, segment, plan), fault.worker)
+        except Deadlocked:
+            error = waits.deadlock_error(self._scene(arguments, segment, plan), space.launch, plan)
         except Overdue:
-            error = faults.timeout_error(self._scene(arguments, segment, plan), space, timeout or 0)
-        else:
-            error = None
+            error = waits.timeout_error(
+                self._scene(arguments, segment, plan), space.launch, plan, timeout or 0
+            )
         instructions, wavefronts = space.launch.instructions, space.launch.wavefronts
         borrowed.gds_is_used |= self._code.uses_gds
         stage.give_back(borrowed)
@@ -119,6 +141,12 @@ class Kernel:
             raise error
         seconds = time.perf_counter() - started - delays.compiling
         return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed)
+
+    def _variant(self, *transforms: Transform) -> Program:
+        """The program whose blocks have been through these."""
+        if transforms not in self._variants:
+            self._variants.setdefault(transforms, Program(Variant(self._code, transforms)))
+        return self._variants[transforms]
 
     def _plan(
         self, device: Device | None, total: Size, local: Size | None, offset: Size | None, lds: int
@@ -189,7 +217,14 @@ class Kernel:
             return self._program.python(sites)
 
 
-def _check_options(lds_bytes: Any, device: Any, threads: Any, engine: Any, timeout: Any) -> None:
+def _native_seed(seed: int) -> int:
+    """Never zero, and unrelated for seeds that are close."""
+    return random.Random(int(seed)).randrange(1, 1 << 32)
+
+
+def _check_options(lds_bytes: Any, device: Any, threads: Any, engine: Any, timeout: Any, seed: Any) -> None:
+    if seed is not None and not (hasattr(seed, "__index__") and seed >= 0):
+        raise ArgumentError(f"seed must be None or a whole number from 0 up, not {seed!r}")
     if engine not in ENGINES:
         raise ArgumentError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}")
     if not hasattr(lds_bytes, "__index__") or lds_bytes < 0:

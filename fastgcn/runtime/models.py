@@ -61,19 +61,29 @@ def model_named(name: str) -> Model:
 class Occupancy(NamedTuple):
     groups_per_unit: int
     limit: str  # what keeps it from being more
+    reason: str  # the figures behind that
 
 
 def occupancy(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> Occupancy:
     """For groups of `waves` wavefronts that each take `lds_bytes`."""
-    per_simd = {
-        "wavefront slots": model.wave_slots,
-        "VGPRs": model.vgprs // aligned(max(kernel.vgprs, 1), 4),
-        "SGPRs": model.sgprs // aligned(max(kernel.sgprs, 1), 8 if model.sgprs == 512 else 16),
-    }
-    limits = {name: SIMDS * count // waves for name, count in per_simd.items()}
-    if lds_bytes:
-        limits["LDS"] = model.lds_bytes // aligned(lds_bytes, model.lds_granule)
+
+    def in_file(name: str, size: int, wanted: int, granule: int) -> Occupancy:
+        taken = aligned(max(wanted, 1), granule)
+        reason = f"a wavefront takes {taken} of a SIMD's {size}"
+        return Occupancy(SIMDS * (size // taken) // waves, name, reason)
+
+    slots = SIMDS * model.wave_slots
+    limits = [
+        Occupancy(
+            slots // waves, "wavefront slots", f"a workgroup takes {waves} of a compute unit's {slots}"
+        ),
+        in_file("VGPRs", model.vgprs, kernel.vgprs, 4),
+        in_file("SGPRs", model.sgprs, kernel.sgprs, 8 if model.sgprs == 512 else 16),
+    ]
+    if taken := aligned(lds_bytes, model.lds_granule):
+        reason = f"a workgroup takes {taken:,} of a compute unit's {model.lds_bytes:,} bytes"
+        limits.append(Occupancy(model.lds_bytes // taken, "LDS", reason))
     if waves > 1:
-        limits["barriers"] = _MAX_BARRIER_GROUPS
-    limit = min(limits, key=limits.__getitem__)
-    return Occupancy(limits[limit], limit)
+        reason = f"a workgroup of several wavefronts takes one of a compute unit's {_MAX_BARRIER_GROUPS}"
+        limits.append(Occupancy(_MAX_BARRIER_GROUPS, "barriers", reason))
+    return min(limits, key=lambda limit: limit.groups_per_unit)

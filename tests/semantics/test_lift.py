@@ -18,7 +18,7 @@ from tests.isa import samples
 GCN = [name for name, target in TARGETS.items() if "cdna1" not in target.features]
 DISTINCT = ["gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx906"]
 GRAPHICS_FORMATS = (Format.MIMG, Format.EXP, Format.VINTRP)
-NOT_EMULATED = ("v_interp_", "s_rfe_", "ds_gws_", "ds_ordered_count")
+NOT_EMULATED = ("v_interp_", "s_rfe_")
 MODE = 0x3C0
 
 S_NOP, S_ENDPGM, S_BARRIER, S_SLEEP_2 = 0xBF800000, 0xBF810000, 0xBF8A0000, 0xBF8E0002

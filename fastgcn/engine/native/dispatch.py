@@ -3,10 +3,12 @@
 A worker normally runs one group after another in the same memory. A group that outlasts its quantum
 goes to the back of a shared queue. If it was polling, or if nothing has finished for a while, another
 group becomes resident, up to what the device holds: that is how groups that wait for each other get on.
+
+If the kernel can make requests, all groups that fit start at once, and each turn ends in `rounds.py`.
 """
 
 from fastgcn.engine.native.compiler import inlined, native
-from fastgcn.engine.native.groups import FINISHED, YIELDED, run_group, start_group, wave_of
+from fastgcn.engine.native.groups import FINISHED, as_group, enqueue, run_group, start_group, wave_of
 from fastgcn.engine.native.primitives import (
     compare_swap64,
     default_floats,
@@ -17,15 +19,20 @@ from fastgcn.engine.native.primitives import (
     write_shared,
     zero_bytes,
 )
-from fastgcn.engine.native.references import address, viewer
+from fastgcn.engine.native.references import address
+from fastgcn.engine.native.rounds import end_round, put_down
 from fastgcn.machine.layouts import Group, Launch, Status, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 
 _PATIENCE = 4  # turns in which nothing finishes, before another group is let in
 # Short groups are claimed several at a time, so that threads seldom meet at the lock.
 _BATCH_INSTRUCTIONS, _MAX_BATCH = 16384, 64
-
-as_group = viewer(Group)
+# Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
+_POLLS, _POLLS_PER_TRADE = 200_000, 2_000
+# Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
+_SHORT_TURN = 48
+_MAX_STAMINA, _MIN_STAMINA = 8192 * _SHORT_TURN, -32 * _SHORT_TURN
+_QUEUE_OFFSET = Launch.layout["queue_head"].offset
 
 
 @native
@@ -37,16 +44,6 @@ def acquire(launch: Launch) -> None:
 @inlined
 def unlock(launch: Launch) -> None:
     write_shared(address(launch.lock), 0)
-
-
-@inlined
-def enqueue(launch: Launch, group: Group) -> None:
-    group.next = 0
-    if launch.queue_head:
-        as_group(launch.queue_tail).next = address(group)
-    else:
-        launch.queue_head = address(group)
-    launch.queue_tail = address(group)
 
 
 @inlined
@@ -79,13 +76,15 @@ def reserve_state(worker: Worker, launch: Launch) -> None:
         group = as_group(launch.arena)
         launch.arena += launch.group_bytes
         worker.spare_group = address(group)
-        group.shape = number = 0
+        group.older = launch.newest_group
+        launch.newest_group = address(group)
+        group.shape = group.live = number = 0
         while number < launch.group_waves:
             zero_bytes(address(wave_of(launch, group, number)) + launch.scratch_offset, launch.scratch_bytes)
             number += 1
 
 
-@inlined
+@native
 def choose_group(worker: Worker, launch: Launch) -> None:
     """With the lock held: resume a queued group, or else prepare to start a new one."""
     report_progress(worker, launch)
@@ -100,9 +99,53 @@ def choose_group(worker: Worker, launch: Launch) -> None:
         launch.queue_head = worker.group.next
 
 
+@native
+def trade_group(worker: Worker, launch: Launch) -> int:
+    """Hand in the worker's group, if it has one, and choose another. Gives 0 if it had better sleep.
+
+    That is so when the lock's holder seems to have lost its core, and when one thread is enough.
+    """
+    polls = 0
+    while read_shared(address(launch.lock)) or compare_swap64(address(launch.lock), 0, 1):
+        polls += 1
+        if polls == _POLLS:
+            return 0
+    sync = launch.sync
+    if not sync.keeper:
+        sync.keeper = address(worker)
+    if address(worker.group):
+        put_down(launch, worker.group)
+        worker.group = as_group(0)
+        if not sync.unseen:
+            end_round(worker, launch)
+    goes_on = worker.stamina > _MIN_STAMINA or sync.keeper == address(worker)
+    if goes_on:
+        worker.admit = 1
+        choose_group(worker, launch)
+    else:
+        worker.stamina = 0
+    unlock(launch)
+    return 1 if goes_on else 0
+
+
+@inlined
+def await_group(worker: Worker, launch: Launch) -> None:
+    polls = 0
+    while polls < _POLLS and not address(worker.group) and worker.next_group == worker.end_group:
+        polls += 1
+        if read_shared(address(launch) + _QUEUE_OFFSET) or launch.claimed < launch.sync.first_groups:
+            polls += _POLLS_PER_TRADE if trade_group(worker, launch) else _POLLS
+        elif launch.sync.deadlocked or launch.finished == launch.groups:
+            return
+
+
 @inlined
 def take_group(worker: Worker, launch: Launch) -> int:
-    if launch.queue_head or worker.next_group == worker.end_group or not worker.spare_group:
+    if address(launch.sync) and worker.next_group == worker.end_group:
+        await_group(worker, launch)
+        if launch.sync.deadlocked:
+            return Status.DEADLOCK
+    elif launch.queue_head or worker.next_group == worker.end_group or not worker.spare_group:
         acquire(launch)
         choose_group(worker, launch)
         unlock(launch)
@@ -155,13 +198,19 @@ def run_groups(worker: Worker, launch: Launch) -> int:
             status = take_group(worker, launch)
             if status != Status.BUSY:
                 return status
+        fuel = worker.fuel
         status = run_group(worker, worker.group)
+        if status >= Status.BUSY:
+            return status
+        if address(launch.sync):
+            worker.stamina = smaller(worker.stamina + fuel - worker.fuel - _SHORT_TURN, _MAX_STAMINA)
+            if not trade_group(worker, launch):
+                return Status.IDLE
+            continue
         if status == FINISHED:
             retire(worker, launch, worker.group)
-        elif status == YIELDED:
-            requeue(worker, launch, worker.group)
         else:
-            return status
+            requeue(worker, launch, worker.group)
         worker.group = as_group(0)
 
 

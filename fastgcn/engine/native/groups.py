@@ -1,9 +1,10 @@
 """Runs the wavefronts of one workgroup in turn."""
 
 from fastgcn.engine.directory import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
+from fastgcn.engine.native.chance import draw, shuffled
 from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.interpreter import interpret
-from fastgcn.engine.native.primitives import call_region, copy_bytes, larger, smaller, zero_bytes
+from fastgcn.engine.native.primitives import call_region, copy_bytes, larger, read_shared, smaller, zero_bytes
 from fastgcn.engine.native.references import Elements, address, viewer
 from fastgcn.machine.layouts import Entry, Group, Launch, Status, Wave, WaveState, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
@@ -18,6 +19,9 @@ _POLLING_CYCLES = 32
 # What `run_group` gives besides a Status.
 FINISHED, YIELDED, _STOPPED = -1, -2, -3
 
+STATE_OFFSET = Wave.layout["state"].offset
+
+as_group = viewer(Group)
 as_wave = viewer(Wave)
 as_entries = viewer(Elements(Entry))
 
@@ -25,6 +29,17 @@ as_entries = viewer(Elements(Entry))
 @inlined
 def wave_of(launch: Launch, group: Group, index: int) -> Wave:
     return as_wave(address(group) + launch.waves_offset + index * launch.wave_bytes)
+
+
+@inlined
+def enqueue(launch: Launch, group: Group) -> None:
+    """With the lock held: put it at the back of the run queue."""
+    group.next = 0
+    if launch.queue_head:
+        as_group(launch.queue_tail).next = address(group)
+    else:
+        launch.queue_head = address(group)
+    launch.queue_tail = address(group)
 
 
 @native
@@ -48,6 +63,12 @@ def extent(launch: Launch, group: Group, axis: int) -> int:
 
 @native
 def start_group(launch: Launch, group: Group, index: int) -> None:
+    if launch.seed:
+        # Only groups that the device can hold together change places, so one can still wait for a lower.
+        first = index - index % launch.max_resident
+        count = smaller(launch.max_resident, launch.groups - first)
+        index = first + shuffled(index - first, count, launch.seed + first)
+        group.order = draw(launch)
     row = index // launch.group_count[0]
     group.index = index
     group.position[0] = index - row * launch.group_count[0]
@@ -56,8 +77,8 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
     width, height, depth = extent(launch, group, 0), extent(launch, group, 1), extent(launch, group, 2)
     group.items = width * height * depth
     group.waves = group.live = (group.items + LANES - 1) // LANES
-    group.at_barrier = group.cursor = group.preempted = group.polling = group.instructions = 0
-    group.turns = 0
+    group.at_barrier = group.served = group.preempted = group.polling = group.instructions = 0
+    group.turns = group.first_cycle = group.round = group.parked = group.ends_applied = 0
     shape = width | height << 16 | depth << 32
     if group.shape != shape:
         group.shape = shape
@@ -74,8 +95,9 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     """Registers that the ABI leaves undefined are zero, so results never depend on earlier wavefronts."""
     wave.site = launch.entry_site
     wave.state = WaveState.READY
-    wave.instructions = wave.instructions_at_turn = wave.cycles = 0
-    wave.deadline = QUANTUM
+    wave.instructions = wave.instructions_at_turn = wave.group = 0
+    wave.cycles = group.first_cycle
+    wave.deadline = wave.cycles + QUANTUM
     scalars = wave.scalars
     copy_bytes(address(scalars), address(launch.scalars), 4 * SCALARS)
     scalars[launch.group_id_registers[0]] = group.position[0]
@@ -145,6 +167,9 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
     elif stop == Stop.BARRIER:
         wave.state = WaveState.AT_BARRIER
         group.at_barrier += 1
+    elif stop == Stop.REQUEST:
+        wave.state = WaveState.WAITING
+        group.preempted = 1
     elif stop == Stop.NONE:
         return Status.UNTRANSLATED
     else:
@@ -179,20 +204,26 @@ def run_group(worker: Worker, group: Group) -> int:
     launch = worker.launch
     worker.window_address[Space.LDS] = address(group) + launch.lds_offset
     while group.live:
-        if group.cursor == group.waves:
-            group.cursor = 0
+        if group.served == group.waves:
+            group.served = 0
+            if launch.seed:
+                group.order = draw(launch)
             if group.at_barrier == group.live:
                 release_barrier(launch, group)
             if group.preempted:
                 return YIELDED
         if worker.fuel < 0:
             return Status.BUSY
+        group.cursor = shuffled(group.served, group.waves, group.order) if launch.seed else group.served
         wave = wave_of(launch, group, group.cursor)
         if wave.state == WaveState.NEW:
             start_wave(launch, group, wave, group.cursor)
-        if wave.state == WaveState.READY:
+        state = read_shared(address(wave) + STATE_OFFSET)  # another thread may have just woken it
+        if state == WaveState.WAITING:
+            group.preempted = 1
+        elif state == WaveState.READY:
             status = take_turn(worker, group, wave)
             if status != _STOPPED:
                 return status
-        group.cursor += 1
+        group.served += 1
     return FINISHED

@@ -1,8 +1,10 @@
 """Memory accesses lane by lane: the path that handles every case, and the only one that faults."""
 
 from fastgcn.engine.native.atomics import update
+from fastgcn.engine.native.chance import draw, shuffled
 from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.primitives import (
+    copy_bytes,
     lowest_bit,
     read8,
     read16,
@@ -156,9 +158,7 @@ def apply_atomics(worker: Worker, code: int, at: int, base: int, mask: int) -> i
 
 
 @native
-def access_routine(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
-    """Perform a load, store or atomic on the operands staged in the worker. Nonzero after a fault."""
-    worker.fuel -= LANES
+def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
     if code >> ACTION_SHIFT & 0xFF != Action.ATOMIC:
         return transfer(worker, code, at, base, mask)
     # The commonest atomics get loops of their own.
@@ -167,6 +167,40 @@ def access_routine(worker: Worker, code: int, at: int, base: int, mask: int) -> 
     if code == _GLOBAL_ADD:
         return apply_atomics(worker, _GLOBAL_ADD, at, base, mask)
     return apply_atomics(worker, code, at, base, mask)
+
+
+@native
+def access_shuffled(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
+    """In LDS and GDS, lanes act in a random order. A store has another for each dword."""
+    space, size, dwords = code & 0xFF, code >> SIZE_SHIFT & 0xFF, 1
+    is_store = code >> ATOMIC_SHIFT == Atomic.STORE
+    if is_store:
+        code = space | size << SIZE_SHIFT | Action.STORE << ACTION_SHIFT
+    slot = lane_address(worker, space, base, lowest_bit(mask) & LANES - 1) >> SLOT_SHIFT
+    if space >= WINDOWS and slot != Slot.LDS_APERTURE:
+        return access_in_order(worker, code, at, base, mask)
+    if is_store and size > 4:
+        code, dwords = code - (size - 4 << SIZE_SHIFT), size // 4
+    done = key = 0
+    while done < dwords * LANES:
+        dword, position = done // LANES, done % LANES
+        if not position:
+            key = draw(worker.launch)
+            if dword:
+                copy_bytes(address(worker.data), address(worker.data) + dword * ROW_BYTES, ROW_BYTES)
+        if access_in_order(worker, code, at, base + 4 * dword, mask & 1 << shuffled(position, LANES, key)):
+            return 1
+        done += 1
+    return 0
+
+
+@native
+def access_routine(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
+    """Perform a load, store or atomic on the operands staged in the worker. Nonzero after a fault."""
+    worker.fuel -= LANES
+    if worker.launch.seed and code >> ACTION_SHIFT & 0xFF == Action.ATOMIC:
+        return access_shuffled(worker, code, at, base, mask)
+    return access_in_order(worker, code, at, base, mask)
 
 
 @native

@@ -1,0 +1,72 @@
+"""GWS operations and `ds_ordered_count`. Each ends its block with a request to the scheduler."""
+
+from fastgcn.ir import state
+from fastgcn.ir.values import U32, read_lane, select
+from fastgcn.isa.instruction import Instruction
+from fastgcn.machine.registers import Register
+from fastgcn.machine.sites import Stop
+from fastgcn.machine.sync import (
+    COUNTER_SHIFT,
+    ORDERED_COUNTERS,
+    RELEASE_SHIFT,
+    RESOURCES,
+    RESULT_SHIFT,
+    TARGET_SHIFT,
+    Request,
+)
+from fastgcn.semantics.registry import meaning
+from fastgcn.semantics.step import Step, Unsupported
+
+INSTRUCTION_BYTES = 8
+_GWS = {
+    "ds_gws_init": Request.INIT,
+    "ds_gws_barrier": Request.BARRIER,
+    "ds_gws_sema_v": Request.SIGNAL,
+    "ds_gws_sema_br": Request.SIGNAL,
+    "ds_gws_sema_p": Request.WAIT,
+    "ds_gws_sema_release_all": Request.RELEASE_ALL,
+}
+_SWAP_BIT = 1 << 4  # of an ordered count's offset1, whose lowest two bits are release and done
+
+
+def makes_request(instruction: Instruction) -> bool:
+    return instruction.opcode is not None and instruction.opcode.operation in (*_GWS, "ds_ordered_count")
+
+
+def _first_active(step: Step, role: str) -> U32:
+    """Lane 0, if none is active."""
+    return read_lane(step.read(role, all_lanes=True), step.exec_mask.trailing_zeros())
+
+
+def _request(step: Step, value: U32, fields: U32) -> None:
+    if not step.fields["gds"]:
+        raise Unsupported("it works only with `gds`")
+    state.put(Register.REQUEST, value)
+    state.put(Register.REQUEST + 1, fields)
+    step.stop = Stop.REQUEST
+
+
+@meaning(*_GWS)
+def _global_wave_sync(step: Step) -> None:
+    """It never fails, so the MEM_VIOL bit that LLVM's retry loop clears and tests stays clear."""
+    assert step.instruction.opcode is not None
+    resource = (step.m0 >> 16) + step.fields["offset0"] & RESOURCES - 1
+    value = _first_active(step, "data0") if "data0" in step.operands else U32(1)
+    _request(step, value, resource << TARGET_SHIFT | _GWS[step.instruction.opcode.operation])
+
+
+@meaning()
+def ds_ordered_count(step: Step) -> None:
+    """The scheduler fills in `vdst`. With no lane active, the wavefront takes its turn and adds nothing."""
+    offset, flags, is_idle = step.fields["offset0"] & ~3, step.fields["offset1"], step.exec_mask == 0
+    step.read("vdst")  # refuses a register that the kernel does not have
+    kind = select(is_idle, U32(Request.ORDERED_ADD), Request.ORDERED_SWAP)
+    fields = (
+        (step.m0 >> 16 & ~3) + offset << TARGET_SHIFT
+        | step.operands["vdst"].index << RESULT_SHIFT
+        | (flags & 3) << RELEASE_SHIFT
+        | offset // 4 % ORDERED_COUNTERS << COUNTER_SHIFT
+        | (kind if flags & _SWAP_BIT else Request.ORDERED_ADD)
+    )
+    _request(step, select(is_idle, 0, _first_active(step, "addr")), fields)
+    state.put_pair(Register.REQUEST_LANES, step.exec_mask)
