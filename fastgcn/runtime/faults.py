@@ -51,9 +51,10 @@ def fault_error(scene: Scene, worker: Worker) -> Error:
         Fault.READ_ONLY: "is into read-only memory",
         Fault.MISALIGNED: "is not aligned to its size in host memory",
     }[Fault(worker.fault)]
+    address = worker.fault_address
     return MemoryFault(
-        f"kernel {scene.kernel}: a {_ACTIONS[action].format(size)} address {worker.fault_address % 2**64:#x} "
-        f"{problem}\n  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, worker.fault_address, size)}"
+        f"kernel {scene.kernel}: a {_ACTIONS[action].format(size)} address {address % 2**64:#x} {problem}\n"
+        f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, address, size)}"
     )
 
 
@@ -61,7 +62,8 @@ def _whereabouts(scene: Scene, address: int, size: int) -> str:
     slot, offset = divmod(address, 1 << SLOT_SHIFT)
     if slot in (Slot.SCRATCH, Slot.PRIVATE_APERTURE):
         byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
-        return f"that is byte {byte:,} of the lane's scratch memory and stack, which has {scene.scratch_bytes:,} bytes"
+        room = scene.scratch_bytes
+        return f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes"
     if slot == Slot.LDS_APERTURE:
         return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
     if abs(address) < _NULL_REACH:

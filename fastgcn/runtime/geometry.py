@@ -11,6 +11,7 @@ from fastgcn.machine.registers import LANES
 
 Size = int | Iterable[int]
 Triple = tuple[int, ...]
+Sizes = tuple[Triple, Triple | None, Triple | None]  # global, local and offset
 MAX_GROUP_ITEMS = 1024
 _PREFERRED_GROUP_ITEMS = 256
 _MAX_GROUPS = 1 << 48
@@ -26,6 +27,14 @@ def axes(size: Any, what: str) -> tuple[int, ...]:
     if not 1 <= len(values) <= 3:
         raise ArgumentError(f"{what} must be an int or one to three ints, not {size!r}")
     return values
+
+
+def sizes_of(total: Size, local: Size | None, offset: Size | None) -> Sizes:
+    return (
+        axes(total, "global_size"),
+        None if local is None else axes(local, "local_size"),
+        None if offset is None else axes(offset, "global_offset"),
+    )
 
 
 def _is_sequence(value: Any) -> bool:

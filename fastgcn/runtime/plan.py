@@ -75,9 +75,7 @@ class Plan:
             value = abi.little_endian(supplier.value(hidden), hidden.size)
             self._segment[hidden.offset : hidden.offset + hidden.size] = value
         supplied: list[HiddenArgument | SgprInput] = [*kernel.hidden, *kernel.initial_sgprs]
-        self._late = [
-            wanted for wanted in supplied if wanted.supply in abi.LATE
-        ]
+        self._late = [wanted for wanted in supplied if wanted.supply in abi.LATE]
         self._packet = np.frombuffer(supplier.packet_and_queue(kernel.entry), np.uint8)
         self.slots = [
             image.slot,

@@ -41,7 +41,10 @@ def test_it_says_why_the_grid_does_not_fit(setup, resident, why):
     assert run(MEET, resident, resident - 1, setup=setup.items()).all()
     text = report(fastgcn.Deadlock, MEET, 1500, 1499, setup=setup.items())
     assert f"expected 1,500 wavefronts, {resident:,} arrived" in text
-    assert f"the grid does not fit on tahiti: it has 1,500 workgroups (1,500 wavefronts), and only {resident:,}" in text
+    assert (
+        f"the grid does not fit on tahiti: it has 1,500 workgroups (1,500 wavefronts), and only {resident:,}"
+        in text
+    )
     assert why in text
 
 

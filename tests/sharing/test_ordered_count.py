@@ -35,7 +35,7 @@ def test_wavefronts_are_served_in_launch_order(groups, group_size, threads, engi
     device, body = fastgcn.Device("tahiti"), SCRAMBLE + count(4 | RELEASE | DONE) + "output v3"
     old = run(body, groups, group_size=group_size, device=device, threads=threads, engine=engine)
     values = np.arange(1, old.size // 64 + 1)
-    assert (old.reshape(-1, 64).T == sums_before(values)).all()
+    assert (sums_before(values) == old.reshape(-1, 64).T).all()
     assert device.gds.view(np.uint32)[0x44 // 4] == values.sum()
 
 

@@ -76,7 +76,10 @@ def test_a_seed_shuffles_the_groups_that_fit_together(groups):
 
 @pytest.mark.parametrize("start", ["", "gws sema_v, 0\n gws sema_p, 0\n"])
 def test_a_seed_replays_whatever_the_engine_and_threads(start):
-    body = start + "s_mov_b32 s4, 200\n again: ticket s9\n s_sub_u32 s4, s4, 1\n s_cbranch_scc0 again\n output s9"
+    body = (
+        start
+        + "s_mov_b32 s4, 200\n again: ticket s9\n s_sub_u32 s4, s4, 1\n s_cbranch_scc0 again\n output s9"
+    )
     outputs = {
         run(body, 30, group_size=128, seed=7, engine=engine, threads=threads).tobytes()
         for engine in (*ENGINES, "auto")

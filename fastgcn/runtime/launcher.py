@@ -1,0 +1,99 @@
+"""Takes one kernel's launches from their set-up to a result or an error."""
+
+import random
+import time
+
+from fastgcn.engine.code import MachineCode
+from fastgcn.engine.execution import Deadlocked, Execution, Faulted, Overdue
+from fastgcn.engine.linker import Delays
+from fastgcn.engine.program import Program
+from fastgcn.engine.variants import Transform, Variant, shuffling_stores
+from fastgcn.errors import Error
+from fastgcn.loaders.model import KernelInfo
+from fastgcn.runtime import abi, faults, printf, stage, waits
+from fastgcn.runtime.address_space import host_address, mapping
+from fastgcn.runtime.gws import GlobalWaveSync
+from fastgcn.runtime.image import Image
+from fastgcn.runtime.options import Options
+from fastgcn.runtime.result import Result, Stats
+from fastgcn.runtime.setup import Setup
+
+
+class Launcher:
+    def __init__(self, image: Image, kernel: KernelInfo, code: MachineCode) -> None:
+        self._image, self._kernel, self._code = image, kernel, code
+        self.program = Program(code)
+        self._variants: dict[tuple[Transform, ...], Program] = {}
+        self._makes_requests: bool | None = None
+
+    def launch(self, setup: Setup, options: Options, started: float) -> Result:
+        device, threads, engine, timeout, seed, progress = options
+        delays = Delays()
+        borrowed = stage.borrow(delays)
+        space, groups = borrowed.space, setup.plan.groups
+        slots = [*setup.slots, borrowed.map_arguments(setup.segment)]
+        if formats := self._image.code.printf_formats:
+            output = printf.new_buffer()
+            size = output.nbytes
+            slots.append(mapping(abi.PRINTF_ADDRESS, size, host_address(output), range(size)))
+
+        space.begin(setup.launch)
+        launch, program = space.launch, self.program
+        launch.threads = 1 if groups == 1 else min(threads or stage.available_cores(), groups)
+        if seed is not None:
+            launch.seed, launch.threads = _native_seed(seed), 1
+            program = self._variant(shuffling_stores)
+        if self._makes_requests is None:
+            with delays.translating():
+                self._makes_requests = self._code.can_make_requests(self._kernel.entry)
+        windows = device.windows if device else borrowed.clean_windows()
+        deadline = None if timeout is None else started + timeout
+        execution = Execution(space, program, engine, delays)
+
+        error: Error | None = None
+        # After any other exception, such as a second Ctrl-C, a thread might still be using the stage.
+        try:
+            if self._makes_requests:
+                with (device.gws if device else GlobalWaveSync()).lent_to(launch, timeout) as _sync:
+                    execution.run(slots, windows, deadline, progress)
+            else:
+                execution.run(slots, windows, deadline, progress)
+        except Faulted as fault:
+            error = faults.fault_error(self._scene(setup), fault.worker)
+        except Deadlocked:
+            error = waits.deadlock_error(self._scene(setup), launch, setup.plan)
+        except Overdue:
+            error = waits.timeout_error(self._scene(setup), launch, setup.plan, timeout or 0)
+        instructions, wavefronts = launch.instructions, launch.wavefronts
+        borrowed.gds_is_used |= self._code.uses_gds
+        stage.give_back(borrowed)
+
+        printed = printf.printed_text(output, formats) if formats else ""
+        if error:
+            if printed:
+                error.add_note(f"The kernel printed:\n{printed}")
+            raise error
+        seconds = time.perf_counter() - started - delays.compiling
+        return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed)
+
+    def _variant(self, *transforms: Transform) -> Program:
+        """The program whose blocks have been through these."""
+        if transforms not in self._variants:
+            self._variants.setdefault(transforms, Program(Variant(self._code, transforms)))
+        return self._variants[transforms]
+
+    def _scene(self, setup: Setup) -> faults.Scene:
+        return faults.Scene(
+            self._kernel.name, self._describe, setup.buffers, setup.plan.scratch_bytes, setup.lds_bytes
+        )
+
+    def _describe(self, address: int) -> str:
+        if address >= len(self._image.code.image):
+            return f"offset {address:#x}, past the end of the code"
+        line = self._image.code.source_line(address)
+        return f"`{self._code.instruction_at(address)}` (offset {address:#x}{f', {line}' if line else ''})"
+
+
+def _native_seed(seed: int) -> int:
+    """Never zero, and unrelated for seeds that are close."""
+    return random.Random(int(seed)).randrange(1, 1 << 32)

@@ -1,0 +1,95 @@
+"""What a launch starts from: its plan, argument segment and memory map. Kernels keep their recent ones."""
+
+import struct
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgcn.engine.workspace import Slots
+from fastgcn.loaders.model import KernelInfo
+from fastgcn.runtime import abi
+from fastgcn.runtime.address_space import AddressSpace, Buffer
+from fastgcn.runtime.arguments import Arguments, LocalMemory
+from fastgcn.runtime.device import Device
+from fastgcn.runtime.geometry import Sizes, geometry_for
+from fastgcn.runtime.image import Image
+from fastgcn.runtime.models import Model, model_for
+from fastgcn.runtime.plan import Plan
+
+_KEPT = 16
+_float_bytes = struct.Struct("d").pack
+
+
+class Setup(NamedTuple):
+    plan: Plan
+    segment: bytearray
+    launch: bytes
+    slots: Slots
+    buffers: list[Buffer]
+    lds_bytes: int
+    kept_alive: list[object]  # a device's arrays, which the kernel may reach though they are no arguments
+
+
+def _fingerprint(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
+    """Equal for arguments that give the same set-up. It holds no array."""
+    marks: list[Any] = []
+    for value in args:
+        kind = type(value)
+        if kind is np.ndarray:
+            marks.append((value.__array_interface__["data"], value.nbytes, value.dtype, value.flags.num))
+        elif kind is float:
+            marks.append((kind, _float_bytes(value)))
+        elif kind is int or kind is bytes or kind is LocalMemory or value is None:
+            marks.append(value)
+        elif isinstance(value, np.number):
+            marks.append((kind, bytes(value.data)))
+        else:
+            return None
+    return tuple(marks)
+
+
+def _keep(recent: dict[Any, Any], key: Hashable, value: object) -> None:
+    if len(recent) >= _KEPT:
+        recent.clear()
+    recent[key] = value
+
+
+class Setups:
+    def __init__(self, image: Image, kernel: KernelInfo) -> None:
+        self._image, self._kernel = image, kernel
+        self._default_model = model_for(image.code.target)
+        self._plans: dict[Hashable, Plan] = {}
+        self._recent: dict[Hashable, Setup] = {}
+
+    def get(self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, device: Device | None) -> Setup:
+        if device:
+            return self._make(args, sizes, lds_bytes, device.memory, device.model)
+        key = (fingerprint := _fingerprint(args), sizes, lds_bytes)
+        known = self._recent.get(key)
+        if known is None:
+            known = self._make(args, sizes, lds_bytes, AddressSpace(), self._default_model)
+            if fingerprint is not None:
+                _keep(self._recent, key, known._replace(kept_alive=[]))
+        return known
+
+    def _make(
+        self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, memory: AddressSpace, model: Model
+    ) -> Setup:
+        image, kernel = self._image, self._kernel
+        arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
+        key = (model.name, sizes, arguments.lds_bytes)
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = Plan(image, kernel, model, geometry_for(kernel, *sizes), arguments.lds_bytes)
+            _keep(self._plans, key, plan)
+        segment, launch = plan.bind(arguments)
+        slots, owners = memory.snapshot()
+        buffers = [
+            *arguments.buffers(),
+            Buffer("the argument segment", abi.ARGUMENTS_ADDRESS, len(segment)),
+            Buffer("the code object's code and data", image.base, image.memory.nbytes),
+        ]
+        return Setup(
+            plan, segment, launch, slots + plan.slots, buffers, arguments.lds_bytes, [*owners, memory]
+        )
