@@ -5,7 +5,7 @@ few vector instructions. Anything else, faults included, goes lane by lane throu
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -162,6 +162,8 @@ class Paths:
     def __init__(self) -> None:
         self._joined = frame().builder.append_basic_block()
         self._arrivals: list[tuple[Any, list[Any]]] = []
+        self._apart = ExitStack()  # what is computed between attempts is no more certain than within one
+        self._apart.enter_context(frame().side_path())
 
     @contextmanager
     def attempt(self) -> Iterator[Any]:
@@ -177,6 +179,7 @@ class Paths:
 
     def join(self) -> list[Any]:
         build = frame().builder
+        self._apart.close()
         build.position_at_end(self._joined)
         results = [build.phi(value.type) for value in self._arrivals[0][1]]
         for block, values in self._arrivals:
@@ -245,9 +248,8 @@ def load(space: Space, size: int, base: Any, low: Any, high: Any, mask: Any, at:
             pointer, offsets = where.scattered(4 * count, mask, active, otherwise)
             dwords = [_gather(build.gep(pointer, [I64(4 * index)]), offsets, mask) for index in range(count)]
             paths.done([build.and_(dwords[0], constant(words, 256**size - 1))] if size < 4 else dwords)
-    with here.side_path():
-        _lane_by_lane(where, access_code(access, Action.LOAD), at, active)
-        paths.done([here.worker_row("data", index)[here.lane] for index in range(count)])
+    _lane_by_lane(where, access_code(access, Action.LOAD), at, active)
+    paths.done([here.worker_row("data", index)[here.lane] for index in range(count)])
     return paths.join()
 
 
@@ -296,9 +298,8 @@ def store(space: Space, size: int, base: Any, low: Any, high: Any, mask: Any, *d
             pointer, offsets = where.scattered(size, mask, active, otherwise)
             _scatter(pointer, offsets, dwords, _element_type(size), active)
             paths.done([])
-    with here.side_path():
-        _lane_by_lane(where, access_code(Access(space, size), Action.STORE), at, active, dwords)
-        paths.done([])
+    _lane_by_lane(where, access_code(Access(space, size), Action.STORE), at, active, dwords)
+    paths.done([])
     paths.join()
 
 
