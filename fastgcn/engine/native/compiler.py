@@ -7,6 +7,7 @@ lane code has no use for.
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from enum import EnumType
 from typing import Any, TypeVar, cast, get_type_hints
 
@@ -168,7 +169,6 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
 def compile_object(exports: Sequence[Any], thorough: bool) -> bytes:
     """An object file with these native functions and all that they call."""
     library = _Collector(registry.cpu_target.target_context.codegen())
-    context = llvm.create_context()
     pending, seen = list(exports), {function.name for function in exports}
     texts = []
     for function in pending:
@@ -179,9 +179,16 @@ def compile_object(exports: Sequence[Any], thorough: bool) -> bytes:
         pending += [_DEFINED[name] for name in called]
     texts += [str(helper._get_module_for_linking()) for helper in library.helpers]
 
-    linked = llvm.parse_assembly(texts[0] + _CALLS_THROUGH_GOT, context)
-    for text in texts[1:]:
-        linked.link_in(llvm.parse_assembly(text, context))
+    # After an error or Ctrl-C, the garbage collector might free the context before its modules, and crash.
+    with llvm.create_context() as context, ExitStack() as modules:
+        texts[0] += _CALLS_THROUGH_GOT
+        linked, *others = (modules.enter_context(llvm.parse_assembly(text, context)) for text in texts)
+        for other in others:
+            linked.link_in(other)
+        return _object_code(linked, exports, thorough)
+
+
+def _object_code(linked: Any, exports: Sequence[Any], thorough: bool) -> bytes:
     for symbol in (*linked.functions, *linked.global_variables):
         if not symbol.is_declaration and all(symbol.name != function.name for function in exports):
             symbol.linkage = "internal"
@@ -195,6 +202,4 @@ def compile_object(exports: Sequence[Any], thorough: bool) -> bytes:
         if symbol.is_declaration and not symbol.name.startswith("llvm.")
     ]
     assert not foreign, f"native code refers to {foreign}"
-    object_code = machine.emit_object(linked)
-    linked.close()
-    return object_code
+    return machine.emit_object(linked)
