@@ -255,13 +255,20 @@ def test_traps_and_halts_are_errors_once_reached(target, stop, engine):
         "s_branch 100\ns_endpgm",
         "s_branch -100\ns_endpgm",
         "s_mov_b64 s[0:1], 0\ns_setpc_b64 s[0:1]\ns_endpgm",
-        "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 10\ns_setpc_b64 s[0:1]\ns_endpgm\ns_endpgm",
+        "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 16\ns_setpc_b64 s[0:1]\ns_endpgm\ns_endpgm",
         "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 12\ns_add_u32 s1, s1, 1\ns_setpc_b64 s[0:1]\ns_endpgm",
     ],
 )
 def test_leaving_the_code_is_an_error(code, engine):
     with pytest.raises((fastgcn.MemoryFault, fastgcn.UnsupportedInstruction)):
         load(code, "gfx900")[1, 64](engine=engine, timeout=5)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_jump_ignores_the_two_lowest_bits(engine):
+    """RDNA3's manual says that they are forced to zero; the older ones are silent."""
+    code = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 15\ns_setpc_b64 s[0:1]\ns_trap 2\ns_endpgm\ns_trap 2"
+    assert load(code, "gfx900")[1, 64](engine=engine).stats.wave_instructions == 4
 
 
 @pytest.mark.parametrize("engine", ENGINES)
