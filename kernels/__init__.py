@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kernels.workload import Workload
 
-TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900")
+TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942")
 NAMES = tuple(sorted(source.parent.name for source in Path(__file__).parent.glob("*/*.cl")))
 
 

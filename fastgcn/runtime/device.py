@@ -9,7 +9,7 @@ from fastgcn.runtime.models import model_named
 
 
 class Device:
-    """`name` is a chip ("tahiti", "hawaii", "fiji", "polaris10", "vega10", "vega20") or a gfx name.
+    """`name` is a chip ("tahiti", "fiji", "vega10", "mi300x" and others) or a gfx name.
 
     `gws_base` is the driver's first GWS resource, which is added to every resource number.
     """

@@ -35,14 +35,24 @@ MODELS = {
         Model("polaris10", "gfx803", 36, 10, 256, 800, 64 * _K, 64 * _K, 512, 64 * _K),
         Model("vega10", "gfx900", 64, 10, 256, 800, 64 * _K, 64 * _K, 512, 64 * _K),
         Model("vega20", "gfx906", 60, 10, 256, 800, 64 * _K, 64 * _K, 512, 64 * _K),
+        Model("mi100", "gfx908", 120, 10, 256, 800, 64 * _K, 64 * _K, 512, 4 * _K),
+        Model("mi210", "gfx90a", 104, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
+        Model("mi300x", "gfx942", 304, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
     )
 }
 
 
+def can_run(model: Model, target: Target) -> bool:
+    """Within a generation, each CDNA version is a family of its own: opcodes and the ABI differ."""
+    own = target_named(model.target)
+    same_version = all(own.has(version) == target.has(version) for version in ("cdna1", "cdna2", "cdna3"))
+    return same_version and own.generation == target.generation
+
+
 @cache
 def model_for(target: Target) -> Model:
-    """The first model with that very target, or else the first of its generation."""
-    relatives = [row for row in MODELS.values() if target_named(row.target).generation == target.generation]
+    """The first model with that very target, or else the first that can run its code."""
+    relatives = [row for row in MODELS.values() if can_run(row, target)]
     return next((row for row in relatives if row.target == target.name), relatives[0])
 
 
@@ -73,11 +83,13 @@ def occupancy(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> O
         return Occupancy(SIMDS * (size // taken) // waves, name, reason)
 
     slots = SIMDS * model.wave_slots
+    is_unified = target_named(model.target).has("unified_registers")
+    vgprs, granule = (kernel.vgprs + kernel.agprs, 8) if is_unified else (kernel.vgprs, 4)
     limits = [
         Occupancy(
             slots // waves, "wavefront slots", f"a workgroup takes {waves} of a compute unit's {slots}"
         ),
-        in_file("VGPRs", model.vgprs, kernel.vgprs, 4),
+        in_file("VGPRs", model.vgprs, vgprs, granule),
         in_file("SGPRs", model.sgprs, kernel.sgprs, 8 if model.sgprs == 512 else 16),
     ]
     if taken := aligned(lds_bytes, model.lds_granule):

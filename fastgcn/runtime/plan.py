@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from fastgcn.errors import ArgumentError
-from fastgcn.isa.targets import target_named
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, SgprInput, Supply
 from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
@@ -16,7 +15,7 @@ from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.arguments import Arguments
 from fastgcn.runtime.geometry import Geometry
 from fastgcn.runtime.image import Image
-from fastgcn.runtime.models import Model, occupancy
+from fastgcn.runtime.models import Model, can_run, occupancy
 from fastgcn.semantics.lift import Shape, mode_key
 
 DYNAMIC_STACK_BYTES = 16 * 1024  # per lane, for a kernel with recursion or indirect calls
@@ -40,7 +39,7 @@ class Plan:
         self, image: Image, kernel: KernelInfo, model: Model, geometry: Geometry, lds_bytes: int
     ) -> None:
         target = image.code.target
-        if target_named(model.target).generation != target.generation:
+        if not can_run(model, target):
             raise ArgumentError(
                 f"{kernel.name} is {target} code, which {model.name} ({model.target}) cannot run"
             )

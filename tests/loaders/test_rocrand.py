@@ -10,7 +10,7 @@ import pytest
 import fastgcn
 from tests import external
 
-TARGETS = ["gfx803", "gfx900", "gfx906", "gfx908"]
+TARGETS = ["gfx803", "gfx900", "gfx906", "gfx908", "gfx90a:xnack-", "gfx90a:xnack+"]
 MASK = 2**32 - 1
 GENERATE = (
     "rocrand_host::detail::generate_kernel<unsigned int, uniform_distribution<unsigned int>>"

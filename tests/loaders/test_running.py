@@ -18,7 +18,7 @@ def run_probe(kernel, bias=1000):
     np.testing.assert_array_equal(out, 7 * ((mirrored % 8) ** 2 + bias) - 3)
 
 
-@pytest.mark.parametrize("name", [name for name in PROBES if name != "cdna3.hsaco"])
+@pytest.mark.parametrize("name", PROBES)
 def test_code_objects(name):
     run_probe(fastgcn.load(OBJECTS / name)["probe"])
 

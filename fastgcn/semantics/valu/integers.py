@@ -1,6 +1,6 @@
 """Integer sums and products."""
 
-from fastgcn.ir.values import I64, U32, U64, Bit, Integer, add_with_carry, halves, select
+from fastgcn.ir.values import I64, U32, U64, Bit, Integer, add_with_carry, halves, pack, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import exact, saturates, valu
 
@@ -52,6 +52,13 @@ def v_xad_u32(a: U32, b: U32, c: U32) -> U32:
 @valu()
 def v_lshl_add_u32(a: U32, count: U32, c: U32) -> U32:
     return (a << count) + c
+
+
+@valu()
+def v_lshl_add_u64(a: U64, count: U32, c: U64) -> U64:
+    (a_low, a_high), (c_low, c_high) = halves(a << (count & 7)), halves(c)
+    low, carry = add_with_carry(a_low, c_low)
+    return pack(low, add_with_carry(a_high, c_high, carry)[0])
 
 
 @valu()

@@ -23,6 +23,13 @@ def v_cndmask_b32(if_clear: U32, if_set: U32, condition: Bit) -> U32:
 
 
 @meaning()
+def v_pk_mov_b32(step: Step) -> None:
+    """Each source gives one dword, which `op_sel` picks."""
+    picks = step.fields["op_sel"]
+    step.write_dwords("vdst", [step.read_dwords(f"src{at}")[picks >> at & 1] for at in (0, 1)])
+
+
+@meaning()
 def v_swap_b32(step: Step) -> None:
     source, destination = step.read("src0"), step.read("vdst")
     step.write("vdst", source)
