@@ -211,8 +211,10 @@ def test_a_semaphore_is_a_lock_for_a_grid_larger_than_the_device(threads, engine
     setup = {"vgprs": 256}.items()
     places = run(body, 500, setup=setup, threads=threads, engine=engine)[:, 1]
     assert sorted(places) == list(range(1, 501))
-    # 128 fit. Of those, the groups that sleep least come first, in launch order.
-    assert list(np.argsort(places)[:128]) == sorted(range(128), key=lambda group: group * 37 % 16)
+    # 128 fit. Of those, the groups that sleep least come first, in launch order. But the init holds
+    # group 0 up for 256 cycles, which is less than one sleep.
+    arrivals = sorted(range(128), key=lambda group: group * 37 % 16 * 9 * 64 + (256 if group == 0 else 0))
+    assert list(np.argsort(places)[:128]) == arrivals
     assert (places == run(body, 500, setup=setup, threads=1)[:, 1]).all()
 
 
