@@ -18,9 +18,12 @@ def main(
 ) -> None:
     """Run workloads from their prebuilt code objects, by default all of them on gfx900."""
     all_right = True
-    for workload in map(kernels.workload, names or kernels.NAMES):
+    for workload in map(kernels.workload, names or kernels.ALL_NAMES):
         size = workload.benchmark_size if large else workload.test_size
         for target in targets or ["gfx900"]:
+            if target not in kernels.targets_for(workload.name):
+                print(f"{workload.name:<19}{target:<8}has no build for this target")
+                continue
             try:
                 _, result = run_checked(workload, workload.code_object(target), size, engine=engine)
             except (AssertionError, fastgcn.Error) as error:
@@ -29,7 +32,7 @@ def main(
                 verdict = (
                     f"matches its reference {result.stats.wave_instructions:>13,} wavefront instructions"
                 )
-            print(f"{workload.name:<15}{target:<8}{verdict}", flush=True)
+            print(f"{workload.name:<19}{target:<8}{verdict}", flush=True)
     raise typer.Exit(0 if all_right else 1)
 
 

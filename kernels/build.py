@@ -14,7 +14,7 @@ import typer
 
 import kernels
 from fastgcn.errors import LoadError
-from fastgcn.loaders import toolchain
+from fastgcn.loaders import assembly, toolchain
 from kernels.selection import Names, Targets
 from kernels.workload import Workload
 
@@ -22,7 +22,10 @@ from kernels.workload import Workload
 def build(workload: Workload, target: str, linker: str) -> None:
     """Linked, as a real GPU's driver wants it, and without debug information, which holds paths."""
     source = toolchain.Source(workload.source.read_bytes(), workload.source)
-    compiled = toolchain.compile_opencl(toolchain.Job(source, target, ["-g0"]))
+    if workload.name in kernels.EXAMPLES:
+        compiled = assembly.assemble(source, target, ["-g0"])
+    else:
+        compiled = toolchain.compile_opencl(toolchain.Job(source, target, ["-g0"]))
     with tempfile.TemporaryDirectory() as folder:
         unlinked = Path(folder, "kernel.o")
         unlinked.write_bytes(compiled.file.blob.read())
@@ -33,8 +36,10 @@ def build(workload: Workload, target: str, linker: str) -> None:
 def main(names: Names = None, targets: Targets = None) -> None:
     """Compile workloads at -O2, by default all of them for every prebuilt target."""
     linker = shutil.which("ld.lld-19") or shutil.which("ld.lld") or sys.exit("Linking needs lld-19.")
-    for workload in map(kernels.workload, names or kernels.NAMES):
-        for target in targets or kernels.TARGETS:
+    for workload in map(kernels.workload, names or kernels.ALL_NAMES):
+        for target in kernels.targets_for(workload.name):
+            if targets and target not in targets:
+                continue
             try:
                 build(workload, target, linker)
             except LoadError as error:

@@ -56,10 +56,12 @@ class Workload:
     tolerance: Tolerance
     test_size: int
     benchmark_size: int
+    unordered: tuple[str, ...] = ()  # outputs whose elements may come in any order
 
     @property
     def source(self) -> Path:
-        return Path(__file__).parent / self.name / f"{self.name}.cl"
+        opencl = Path(__file__).parent / self.name / f"{self.name}.cl"
+        return opencl if opencl.exists() else opencl.with_suffix(".s")
 
     def code_object(self, target: str) -> Path:
         return self.source.with_name(f"{target}.hsaco")
@@ -75,6 +77,8 @@ class Workload:
         """Raise AssertionError, with the first differences, if an output is wrong."""
         for name, values in expected.items():
             actual, label = finished.arguments[name], f"{self.name}: argument {name}"
+            if name in self.unordered:
+                actual, values = np.sort(actual), np.sort(values)
             if np.issubdtype(actual.dtype, np.integer):
                 np.testing.assert_array_equal(actual, values, err_msg=label)
             else:
