@@ -20,8 +20,9 @@ class Request(IntEnum):
     SIGNAL = 2  # add the value to a semaphore
     WAIT = 3
     RELEASE_ALL = 4
-    ORDERED_ADD = 5
-    ORDERED_SWAP = 6
+    NOTHING = 5
+    ORDERED_ADD = 6
+    ORDERED_SWAP = 7
 
 
 KIND_MASK = 7

@@ -214,7 +214,11 @@ def test_a_semaphore_is_a_lock_for_a_grid_larger_than_the_device(threads, engine
     # 128 fit. Of those, the groups that sleep least come first, in launch order. But the init holds
     # group 0 up for 256 cycles, which is less than one sleep.
     arrivals = sorted(range(128), key=lambda group: group * 37 % 16 * 9 * 64 + (256 if group == 0 else 0))
-    assert list(np.argsort(places)[:128]) == arrivals
+    order = list(np.argsort(places))
+    assert [group for group in order if group < 128] == arrivals
+    # The others start as slots come free, so they can get ahead of those that still sleep.
+    assert all(places[group] > group - 127 for group in range(128, 500))
+    assert order.index(128) < order.index(arrivals[-1])
     assert (places == run(body, 500, setup=setup, threads=1)[:, 1]).all()
 
 

@@ -57,9 +57,26 @@ def test_a_wavefront_that_ends_gives_up_its_turn():
     assert (run(body, 2000)[1::2, 0] == sums_before(np.arange(2, 2001, 2))).all()
 
 
+def test_a_count_after_done_is_still_served():
+    """Wavefront 0 holds counter 1 until long after wavefront 1 is done, and has asked for it all the same."""
+    body = SCRAMBLE + count(RELEASE) + "only 0, second\n sleep 3\n s_endpgm\n second:"
+    assert run(body + count(DONE) + count(4) + "output 1", 2)[1, 0] == 1
+
+
+def test_a_counter_beyond_gds_reads_zero():
+    device = fastgcn.Device("mi100")
+    body = f"v_mov_b32 v2, 1\n s_mov_b32 m0, {device.gds.size << 16}\n" + count(RELEASE) + "output v3"
+    assert not run(body, 3, target="gfx908", device=device).any()
+
+
 def test_a_seed_keeps_the_order():
     old = run(SCRAMBLE + count(RELEASE | DONE) + "output v3", 3000, seed=1)
     assert (old[:, 0] == sums_before(np.arange(1, 3001))).all()
+
+
+def test_ring_buffer_operations_are_refused():
+    with pytest.raises(fastgcn.UnsupportedInstruction, match="only add and exchange"):
+        run(count(3 * SWAP), 1)
 
 
 def test_a_turn_that_never_comes_is_a_deadlock():

@@ -66,8 +66,8 @@ def use_resource(launch: Launch, wave: Wave, request: int) -> None:
 def count_in_turn(worker: Worker, wave: Wave, now: int) -> None:
     scalars = wave.scalars
     value, request = scalars[Register.REQUEST], scalars[Register.REQUEST + 1]
-    place = worker.window_address[Space.GDS] + (request >> TARGET_SHIFT)
-    while True:
+    place, old = worker.window_address[Space.GDS] + (request >> TARGET_SHIFT), 0
+    while request >> TARGET_SHIFT < worker.window_size[Space.GDS]:
         old = read32(place)
         new = old + value if request & KIND_MASK == Request.ORDERED_ADD else value
         if compare_swap32(place, old, new) == old:
@@ -93,11 +93,11 @@ def serve_counters(worker: Worker, now: int) -> None:
         ticket = sync.tickets[turn] if turn < waves else 0
         waiter = as_wave(ticket & ~ALL_RELEASED)
         request = waiter.scalars[Register.REQUEST + 1] if address(waiter) else 0
-        if ticket >> counter & 1:
-            sync.turns[counter] = turn + 1
-        elif request and request >> COUNTER_SHIFT & ORDERED_COUNTERS - 1 == counter:
+        if request and request >> COUNTER_SHIFT & ORDERED_COUNTERS - 1 == counter:
             count_in_turn(worker, waiter, now)
             counter = 0  # it may have released the others too
+        elif ticket >> counter & 1:
+            sync.turns[counter] = turn + 1
         else:
             counter += 1
 
@@ -105,6 +105,9 @@ def serve_counters(worker: Worker, now: int) -> None:
 @inlined
 def apply_request(worker: Worker, wave: Wave) -> None:
     sync, request, now = worker.launch.sync, wave.scalars[Register.REQUEST + 1], wave.cycles
+    if request & KIND_MASK == Request.NOTHING:
+        wake(worker.launch, wave, now)
+        return
     if request & KIND_MASK < Request.ORDERED_ADD:
         use_resource(worker.launch, wave, request)
         return

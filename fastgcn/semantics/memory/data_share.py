@@ -38,13 +38,13 @@ _ATOMICS = {
 
 
 def _place(step: Step, address: U32, m0_is_limit: bool = True) -> Place:
-    """For GDS, M0 holds a base and a size. For LDS it is a limit, until gfx9."""
+    """For GDS, M0 holds a base and a size. For LDS its lowest 17 bits are a limit, until gfx9."""
     if step.fields["gds"]:
         base, size = step.m0 >> 16, step.m0 & 0xFFFF
         size += U32(size == 0xFFFF)  # The last dword starts within the largest size, so it is in range.
         return effects.in_window(Space.GDS, address.min(size) + base, base + size)
     return effects.in_window(
-        Space.LDS, address, step.m0 if m0_is_limit and step.target.generation < 9 else -1
+        Space.LDS, address, step.m0 & 0x1FFFF if m0_is_limit and step.target.generation < 9 else -1
     )
 
 

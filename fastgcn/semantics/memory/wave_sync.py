@@ -26,7 +26,8 @@ _GWS = {
     "ds_gws_sema_p": Request.WAIT,
     "ds_gws_sema_release_all": Request.RELEASE_ALL,
 }
-_SWAP_BIT = 1 << 4  # of an ordered count's offset1, whose lowest two bits are release and done
+# Of an ordered count's offset1, whose lowest two bits are release and done.
+_SWAP_BIT, _RING_BIT = 1 << 4, 1 << 5
 
 
 def makes_request(instruction: Instruction) -> bool:
@@ -51,14 +52,20 @@ def _global_wave_sync(step: Step) -> None:
     """It never fails, so the MEM_VIOL bit that LLVM's retry loop clears and tests stays clear."""
     assert step.instruction.opcode is not None
     resource = (step.m0 >> 16) + step.fields["offset0"] & RESOURCES - 1
-    value = _first_active(step, "data0") if "data0" in step.operands else U32(1)
-    _request(step, value, resource << TARGET_SHIFT | _GWS[step.instruction.opcode.operation])
+    kind = U32(_GWS[step.instruction.opcode.operation])
+    if "data0" in step.operands:
+        value = _first_active(step, "data0")
+    else:  # only those with an operand act when no lane is active
+        value, kind = U32(1), select(step.exec_mask == 0, Request.NOTHING, kind)
+    _request(step, value, resource << TARGET_SHIFT | kind)
 
 
 @meaning()
 def ds_ordered_count(step: Step) -> None:
     """The scheduler fills in `vdst`. With no lane active, the wavefront takes its turn and adds nothing."""
     offset, flags, is_idle = step.fields["offset0"] & ~3, step.fields["offset1"], step.exec_mask == 0
+    if flags & _RING_BIT:
+        raise Unsupported("of the ordered operations, only add and exchange are emulated")
     step.read("vdst")  # refuses a register that the kernel does not have
     kind = select(is_idle, U32(Request.ORDERED_ADD), Request.ORDERED_SWAP)
     fields = (

@@ -56,7 +56,7 @@ def window(wave, gds):
     if gds:
         base = wave.m0 >> 16
         return wave.gds, base, min(wave.m0 & 0xFFFF, len(wave.gds) - base)
-    return wave.lds, 0, len(wave.lds) if wave.generation == 9 else min(len(wave.lds), wave.m0)
+    return wave.lds, 0, len(wave.lds) if wave.generation == 9 else min(len(wave.lds), wave.m0 & mask(17))
 
 
 def locator(wave, gds, addresses, size, atomic=False):
@@ -258,7 +258,8 @@ def test_lds_is_allocated_in_whole_units(bench):
 
 @bench_test()
 def test_m0_limits_lds_before_gfx9(bench):
-    every_kind(bench, "", across(bench.rng, 1040), m0=1040)
+    """Only M0[16:0] counts (Southern Islands and GCN3 manuals, "LDS Instruction Fields")."""
+    every_kind(bench, "", across(bench.rng, 1040), m0=0xFFFE0000 | 1040)
     for m0 in (0, 0xFFFF, 0x10000):
         every_kind(bench, "", lambda size: [one_shape(bench.rng, size, ROOM)], m0)
 

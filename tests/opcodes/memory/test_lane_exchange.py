@@ -98,7 +98,7 @@ def test_lds_direct_as_any_first_source(bench):
 @bench_test()
 def test_lds_direct_sees_the_latest_write(bench):
     wave = bench.wave()
-    wave.m0 = 2 << 16 | 64
+    wave.m0 = 3 << 16 | 64  # a dword too, and as a limit it leaves room for the write
     wave.put_all(0, [64] * 64)
     wave.execute(
         "v_mov_b32 v2, src_lds_direct\nds_write_b32 v0, v1\ns_waitcnt 0\nv_mov_b32 v3, src_lds_direct"
