@@ -1,9 +1,12 @@
 """`fastgcn info`."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 import fastgcn
-from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernels
+from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernels
+from fastgcn.cli.occupancy import occupancy_report, show_occupancy
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.loaders.architectures import SeveralTargets
 from fastgcn.loaders.model import KernelInfo, Parameter
@@ -23,16 +26,25 @@ def info(
     kernel_name: KernelName = None,
     arch: Arch = None,
     options: CompilerOptions = "",
+    device: DeviceName = None,
+    local_size: Annotated[
+        str | None,
+        typer.Option("--local-size", "--block", "-l", metavar="X[,Y[,Z]]", help="Work-items in a workgroup."),
+    ] = None,
+    lds_bytes: Annotated[int, typer.Option(min=0, help="Dynamic LDS for each workgroup.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Show a file's targets and kernels, with their parameters, registers and LDS."""
+    """Show a file's targets and kernels, with their parameters, registers, LDS and occupancy."""
     try:
         module = fastgcn.load(file, arch, options)
     except SeveralTargets as error:
         targets, kernels = error.targets, []
     else:
         targets = [str(module.target)]
-        kernels = [_describe(kernel.info) for kernel in chosen_kernels(module, kernel_name)]
+        kernels = [
+            _describe(kernel.info) | {"occupancy": occupancy_report(kernel, device, local_size, lds_bytes)}
+            for kernel in chosen_kernels(module, kernel_name)
+        ]
 
     if as_json:
         print_json({"targets": targets, "kernels": kernels})
@@ -74,6 +86,7 @@ def _show(kernel: dict[str, Any]) -> None:
         print(f" workgroups of exactly {'x'.join(map(str, kernel['required_group_size']))}")
     else:
         print(f" workgroups of up to {kernel['max_group_size']}")
+    show_occupancy(kernel["occupancy"])
     if parameters := kernel["parameters"]:
         rows = [(position, *parameter.values()) for position, parameter in enumerate(parameters)]
         print_table(("#", *parameters[0]), rows)

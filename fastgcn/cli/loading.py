@@ -16,6 +16,7 @@ Arch = Annotated[
 CompilerOptions = Annotated[
     str, typer.Option("--options", help='For the compiler, if FILE is source: "-O3 -DTILE=8".')
 ]
+DeviceName = Annotated[str | None, typer.Option("--device", help="The GPU to model: tahiti, fiji, vega10.")]
 
 
 def named_kernel(module: fastgcn.Module, name: str) -> fastgcn.Kernel:

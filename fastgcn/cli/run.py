@@ -12,7 +12,7 @@ import typer
 import fastgcn
 from fastgcn.cli import outputs
 from fastgcn.cli.kernel_arguments import FORMS, FRESH_PREFIX, parse_argument, parse_sizes, width_warning
-from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernel
+from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError
 
@@ -43,10 +43,14 @@ def run(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files in that folder.")] = False,
     arch: Arch = None,
     options: CompilerOptions = "",
-    device: Annotated[str | None, typer.Option(help="The GPU to model: tahiti, fiji, vega10.")] = None,
+    device: DeviceName = None,
+    gws_base: Annotated[int, typer.Option(help="The driver's first GWS resource.")] = 0,
     engine: Annotated[str, typer.Option(help="auto, jit or interpreter.")] = "auto",
     threads: Annotated[int | None, typer.Option(help="Host threads. By default one for each core.")] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds, not counting compiling.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one kernel on .npy files and scalars, and save the arrays that it changes."""
@@ -69,10 +73,11 @@ def run(
                 *values,
                 **geometry,
                 lds_bytes=lds_bytes,
-                device=None if device is None else fastgcn.Device(device),
+                device=_device(device, gws_base, kernel),
                 engine=engine,
                 threads=threads,
                 timeout=timeout,
+                seed=seed,
                 progress=progress,
             )
         names = outputs.argument_names(kernel.info, len(values))
@@ -88,6 +93,12 @@ def run(
         print_json(_report(kernel, result, paths))
     else:
         _show(kernel, result, {path: arrays[position] for position, path in paths.items()})
+
+
+def _device(name: str | None, gws_base: int, kernel: fastgcn.Kernel) -> fastgcn.Device | None:
+    if name is None and not gws_base:
+        return None
+    return fastgcn.Device(kernel.target.name if name is None else name, gws_base=gws_base)
 
 
 def _geometry(

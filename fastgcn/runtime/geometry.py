@@ -13,7 +13,7 @@ Size = int | Iterable[int]
 Triple = tuple[int, ...]
 Sizes = tuple[Triple, Triple | None, Triple | None]  # global, local and offset
 MAX_GROUP_ITEMS = 1024
-_PREFERRED_GROUP_ITEMS = 256
+PREFERRED_GROUP_ITEMS = 256
 _MAX_GROUPS = 1 << 48
 
 
@@ -62,7 +62,7 @@ class Geometry(NamedTuple):
 
 def _chosen_group_size(kernel: KernelInfo, global_size: Triple) -> Triple:
     """The largest that divides the grid, so that no group is partial, unless that wastes most lanes."""
-    room, chosen = min(_PREFERRED_GROUP_ITEMS, kernel.max_group_size), []
+    room, chosen = min(PREFERRED_GROUP_ITEMS, kernel.max_group_size), []
     for total in global_size:
         size = next(size for size in range(min(room, total), 0, -1) if total % size == 0)
         if size < min(room, total, LANES) // 2 and not kernel.uniform_groups:

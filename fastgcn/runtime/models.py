@@ -49,6 +49,11 @@ def can_run(model: Model, target: Target) -> bool:
     return same_version and own.generation == target.generation
 
 
+def require_runnable(model: Model, kernel: KernelInfo, target: Target) -> None:
+    if not can_run(model, target):
+        raise ArgumentError(f"{kernel.name} is {target} code, which {model.name} ({model.target}) cannot run")
+
+
 @cache
 def model_for(target: Target) -> Model:
     """The first model with that very target, or else the first that can run its code."""
@@ -92,6 +97,9 @@ def occupancy(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> O
         in_file("VGPRs", model.vgprs, vgprs, granule),
         in_file("SGPRs", model.sgprs, kernel.sgprs, 8 if model.sgprs == 512 else 16),
     ]
+    if lds_bytes > model.group_lds_bytes:
+        reason = f"a workgroup needs {lds_bytes:,} bytes, and can have at most {model.group_lds_bytes:,}"
+        return Occupancy(0, "LDS", reason)
     if taken := aligned(lds_bytes, model.lds_granule):
         reason = f"a workgroup takes {taken:,} of a compute unit's {model.lds_bytes:,} bytes"
         limits.append(Occupancy(model.lds_bytes // taken, "LDS", reason))

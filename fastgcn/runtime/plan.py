@@ -15,7 +15,7 @@ from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.arguments import Arguments
 from fastgcn.runtime.geometry import Geometry
 from fastgcn.runtime.image import Image
-from fastgcn.runtime.models import Model, can_run, occupancy
+from fastgcn.runtime.models import Model, occupancy, require_runnable
 from fastgcn.semantics.lift import Shape, mode_key
 
 DYNAMIC_STACK_BYTES = 16 * 1024  # per lane, for a kernel with recursion or indirect calls
@@ -39,10 +39,7 @@ class Plan:
         self, image: Image, kernel: KernelInfo, model: Model, geometry: Geometry, lds_bytes: int
     ) -> None:
         target = image.code.target
-        if not can_run(model, target):
-            raise ArgumentError(
-                f"{kernel.name} is {target} code, which {model.name} ({model.target}) cannot run"
-            )
+        require_runnable(model, kernel, target)
         if lds_bytes > model.group_lds_bytes:
             raise ArgumentError(
                 f"{kernel.name} needs {lds_bytes:,} bytes of LDS ({kernel.lds_bytes:,} of them static), "
