@@ -1,5 +1,8 @@
 """A fast emulator for AMD GCN GPU kernels."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from fastgcn.errors import (
     ArgumentError,
     Deadlock,
@@ -16,6 +19,18 @@ from fastgcn.runtime.kernel import Kernel
 from fastgcn.runtime.module import Module, load
 from fastgcn.runtime.result import Result
 
+if TYPE_CHECKING:
+    from fastgcn.cases.loader import load_case
+    from fastgcn.cases.recording import load_recording
+    from fastgcn.cases.verdict import run_case
+
+# Imported on first use, to keep the start short.
+_LATER = {
+    "load_case": "cases.loader",
+    "load_recording": "cases.recording",
+    "run_case": "cases.verdict",
+}
+
 __all__ = [
     "ArgumentError",
     "Deadlock",
@@ -31,4 +46,13 @@ __all__ = [
     "UnsupportedInstruction",
     "disassemble",
     "load",
+    "load_case",
+    "load_recording",
+    "run_case",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATER:
+        raise AttributeError(f"module 'fastgcn' has no attribute {name!r}")
+    return getattr(import_module(f"fastgcn.{_LATER[name]}"), name)

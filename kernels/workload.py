@@ -63,6 +63,10 @@ class Workload:
         opencl = Path(__file__).parent / self.name / f"{self.name}.cl"
         return opencl if opencl.exists() else opencl.with_suffix(".s")
 
+    @property
+    def case(self) -> Path:
+        return self.source.with_name("case.toml")
+
     def code_object(self, target: str) -> Path:
         return self.source.with_name(f"{target}.hsaco")
 

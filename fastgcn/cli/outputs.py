@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fastgcn.cases.files import replacing
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo
 
@@ -41,14 +42,8 @@ def output_folder(chosen: Path | None, overwrite: bool) -> Iterator[Path]:
 
 
 def save(array: np.ndarray, path: Path) -> None:
-    """All or nothing: a full disk or Ctrl-C leaves the earlier file as it was."""
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.save(file, array)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.save(file, array)
 
 
 def _new_folder() -> Path:

@@ -18,6 +18,10 @@ class SeveralTargets(LoadError):
     targets: list[str]
 
 
+class OtherTarget(LoadError):
+    """The file has no code for the target that was asked for."""
+
+
 def processor_of_version(major: int, minor: int, stepping: int) -> str:
     name = f"gfx{major}{minor}{stepping:x}"
     return _V2_XNACK_PROCESSORS.get(name, name)
@@ -52,7 +56,7 @@ def chosen_target(offered: Iterable[str], arch: str | None) -> Target:
             raise LoadError(f"the code is for {listed}, which is none of {', '.join(TARGETS)}")
         return TARGETS[processors.pop()]
     if best_match(identifiers, arch) is None:
-        raise LoadError(f"the code is for {listed}, not for {arch}")
+        raise OtherTarget(f"the code is for {listed}, not for {arch}")
     return target_named(arch)
 
 

@@ -13,7 +13,7 @@ from fastgcn.loaders import code_object, tools
 from fastgcn.loaders.architectures import settings_of
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.linking import Linked, UndefinedSymbol
-from fastgcn.loaders.tools import Clang
+from fastgcn.loaders.tools import Clang, MissingTool
 
 TRIPLE = "amdgcn-amd-amdhsa"
 _HEADERS = Path(__file__).with_name("include")
@@ -80,7 +80,7 @@ def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], need
             if not _UNFIT.search(message):
                 raise LoadError(failures[-1])
     install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
-    raise LoadError(
+    raise MissingTool(
         "\n".join([f"compiling needs a clang that knows {job.target_id}: {install}", *failures[:1]])
     )
 
@@ -114,7 +114,7 @@ def compile_opencl(job: Job) -> Linked:
 def compile_hip(job: Job) -> Linked:
     prefix = tools.hip_prefix()
     if prefix is None:
-        raise LoadError(f"compiling HIP needs its headers: {tools.INSTALL_HIP_HEADERS}")
+        raise MissingTool(f"compiling HIP needs its headers: {tools.INSTALL_HIP_HEADERS}")
     flags = ["-x", "hip", f"--offload-arch={job.target_id}", "--cuda-device-only", "--no-gpu-bundle-output"]
     flags += [f"--rocm-path={prefix}", f"--hip-path={prefix}", "-include", str(_HEADERS / "hip_fence.h")]
     return _compile_with_libraries(job, flags)
@@ -134,6 +134,6 @@ def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
     except UndefinedSymbol as error:
         if libraries:
             raise
-        raise LoadError(
+        raise MissingTool(
             f"{error}. Built-in functions need the ROCm device libraries: {tools.INSTALL_DEVICE_LIBRARIES}"
         ) from None

@@ -34,6 +34,10 @@ _LIBRARY_FOLDERS = (
 )
 
 
+class MissingTool(LoadError):
+    """Source cannot be compiled on this machine, whether it is right or not."""
+
+
 class Clang(NamedTuple):
     command: tuple[str, ...]
     version: int

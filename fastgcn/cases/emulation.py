@@ -1,0 +1,99 @@
+"""Launching a case on the emulator."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgcn.cases.arguments import bound
+from fastgcn.cases.files import bytes_of
+from fastgcn.cases.model import Buffers, Case, Launch, Structure
+from fastgcn.cases.tables import CaseError, choose_from
+from fastgcn.runtime.device import Device
+from fastgcn.runtime.kernel import Kernel
+from fastgcn.runtime.module import Module, load
+from fastgcn.runtime.result import Result
+
+_LEAST_SECONDS = 1e-3
+
+
+class Call(NamedTuple):
+    """`kernel.run(*arguments, **keywords)` is one launch."""
+
+    kernel: Kernel
+    arguments: list[Any]
+    keywords: dict[str, Any]
+
+
+class Emulation:
+    """A case's kernels, loaded for one target: by default the first that it names."""
+
+    def __init__(self, case: Case, target: str | None = None) -> None:
+        self.case = case
+        target = target or case.targets[0]
+        modules: dict[str, Module] = {}
+        self.kernels: list[Kernel] = []
+        for launch in case.launches:
+            path, options = case.code(launch, target), case.compiler_options(launch)
+            key = repr((path, options, launch.setup))
+            if key not in modules:
+                modules[key] = load(path, target, options, **launch.setup)
+            self.kernels.append(self._kernel(modules[key], launch))
+        self.target = str(self.kernels[0].target)
+
+    def _kernel(self, module: Module, launch: Launch) -> Kernel:
+        if launch.kernel is None:
+            names = list(module.kernels)
+            if len(names) == 1:
+                return module[names[0]]
+            problem = f"is missing, and the file holds {len(names)} kernels; {choose_from('', names[:10])}"
+        else:
+            try:
+                return module[launch.kernel]
+            except KeyError as error:
+                problem = error.args[0]
+        raise CaseError(f"{self.case.path}: kernel: {problem}")
+
+    def calls(self, buffers: Buffers) -> Iterator[Call]:
+        """Each launch in turn, in place on these buffers and on one new device."""
+        case, device = self.case, self._device()
+        gds = bytes_of(buffers[case.gds]) if case.gds else None
+
+        def address_of(array: np.ndarray) -> int:
+            assert device
+            return device.memory.map(array, None)
+
+        if device and gds is not None:
+            if gds.size > device.gds.size:
+                raise CaseError(f"{case.path}: gds: {device.name} has only {device.gds.size:,} bytes of GDS")
+            device.gds[: gds.size] = gds
+        for launch, kernel in zip(case.launches, self.kernels, strict=True):
+            arguments = [bound(argument, buffers, address_of) for argument in launch.arguments]
+            bindings = {resource: buffers[named.buffer] for resource, named in launch.bindings.items()}
+            for _ in range(launch.repeat):
+                yield Call(kernel, arguments, {**launch.keywords, **bindings, "device": device})
+                if device and gds is not None:
+                    gds[:] = device.gds[: gds.size]
+
+    def _device(self) -> Device | None:
+        case, first = self.case, self.case.launches[0]
+        if case.device:
+            return Device(**case.device)
+        has_state = case.gds or len(case.launches) > 1 or first.repeat > 1
+        has_addresses = any(isinstance(argument, Structure) for argument in first.arguments)
+        return Device(self.target) if has_state or has_addresses else None
+
+    def results(self, buffers: Buffers, **options: Any) -> Iterator[Result]:
+        """Runs the launches. `options` go to `Kernel.run`, and a `timeout` covers them all together."""
+        options = {**self.case.options, **options}
+        for kernel, arguments, keywords in self.calls(buffers):
+            started = time.perf_counter()
+            result = kernel.run(*arguments, **keywords | options)
+            if options.get("timeout"):
+                spent = time.perf_counter() - started - result.stats.compile_seconds
+                options["timeout"] = max(options["timeout"] - spent, _LEAST_SECONDS)
+            yield result
+
+    def run(self, buffers: Buffers, **options: Any) -> list[Result]:
+        return list(self.results(buffers, **options))

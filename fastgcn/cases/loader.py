@@ -1,0 +1,295 @@
+"""Reads a case file, and finds its mistakes before anything runs."""
+
+import inspect
+import os
+import shlex
+import tomllib
+from collections.abc import Mapping
+from itertools import zip_longest
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from fastgcn import errors
+from fastgcn.cases.data import Count, Data
+from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure
+from fastgcn.cases.scalars import value_of
+from fastgcn.cases.tables import (
+    CaseError,
+    Mistake,
+    choose_from,
+    converted,
+    in_file,
+    one_of,
+    require_known,
+    under,
+)
+from fastgcn.cases.tolerance import Tolerance
+from fastgcn.engine.program import ENGINES
+from fastgcn.isa.targets import target_named
+from fastgcn.runtime.arguments import LocalMemory
+from fastgcn.runtime.device import Device
+from fastgcn.runtime.kernel import Kernel
+
+VERSION = 1
+MAX_FILE_BYTES = 1 << 24
+CHECKS = ("waitcnt", "race", "uninit", "bounds", "hazard", "sync")
+ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
+
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Size = Positive | Annotated[list[Positive], msgspec.Meta(min_length=1, max_length=3)]
+Table = dict[str, Any]
+
+
+class _LaunchKeys(msgspec.Struct, kw_only=True):
+    """Those of a `[[launch]]`. At the top of the file they hold for every launch."""
+
+    file: str | None = None
+    source: str | None = None
+    kernel: str | None = None
+    options: str | list[str] = ""
+    setup: Table = {}
+    arguments: list[Any] = []
+    bindings: dict[str, str] = {}
+    global_size: Size | None = None
+    grid: Size | None = None
+    local_size: Size | None = None
+    global_offset: Count | list[Count] | None = None
+    lds_bytes: Count | None = None
+    seed: Count | None = None
+    repeat: Positive = 1
+
+
+class _FileKeys(_LaunchKeys, kw_only=True):
+    version: int
+    targets: str | list[str] = []
+    device: str | Table | None = None
+    gds: str | None = None
+    engine: str | None = None
+    threads: Positive | None = None
+    timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    check: str | list[str] | None = None
+    expect_error: str | None = None
+    expect_message: str = ""
+    expect_findings: str | list[str] | None = None
+    expect_printed: str | None = None
+    launch: list[Table] = []
+    buffers: Table = {}
+    expect: Table = {}
+
+
+class _Order(msgspec.Struct):
+    unordered: bool = False
+
+
+def load_case(path: str | os.PathLike[str], *, root: Path = Path("/")) -> Case:
+    """Read a case file. A mistake in it raises a LoadError that names the file and the key."""
+    path = Path(path)
+    with in_file(path):
+        case = _case(path, _document(path), root)
+        _require_files(case)
+    return case
+
+
+def _document(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise Mistake("", f"is past the limit of {MAX_FILE_BYTES >> 20} MiB; keep data in .npy files")
+        document = tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise CaseError(f"cannot read {path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Mistake("", f"is not TOML in UTF-8: {error}") from None
+    if "version" not in document:
+        raise Mistake("version", f"is missing; a case file starts with version = {VERSION}")
+    if document["version"] != VERSION:
+        raise Mistake("version", f"is {document['version']!r}, but this fastgcn reads version = {VERSION}")
+    return document
+
+
+def _case(path: Path, document: Table, root: Path) -> Case:
+    keys = converted(document, _FileKeys)
+    buffers = {name: _buffer(name, entry) for name, entry in keys.buffers.items()}
+    shared = {key: value for key, value in document.items() if key in _LaunchKeys.__struct_fields__}
+    launches = []
+    for index, table in enumerate(keys.launch or [{}]):
+        try:
+            launches.append(_launch(converted(shared | table, _LaunchKeys), buffers))
+        except Mistake as mistake:
+            name = mistake.key.partition("[")[0].partition(".")[0]
+            with under(f"launch[{index}]" if keys.launch and (name in table or name not in shared) else ""):
+                raise
+    with under("targets"):
+        targets = tuple(map(canonical_target, _listed(keys.targets)))
+    with under("gds"):
+        gds = keys.gds and _named(keys.gds, buffers).buffer
+    if keys.expect_message and keys.expect_error is None and not keys.expect_findings:
+        raise Mistake("expect_message", "needs expect_error or expect_findings")
+    findings = [one_of("expect_findings", kind, CHECKS) for kind in _listed(keys.expect_findings)]
+    check = "all" if keys.check is None and keys.expect_findings is not None else keys.check
+    options = {
+        "engine": keys.engine and one_of("engine", keys.engine, ENGINES),
+        "threads": keys.threads,
+        "timeout": keys.timeout,
+        "check": checks_named(_listed(check)),
+    }
+    if unchecked := set(findings) - set(checks_named(_listed(check))):
+        raise Mistake("check", f"leaves out {min(unchecked)!r}, which expect_findings needs")
+    return Case(
+        path,
+        tuple(launches),
+        buffers,
+        {name: _expected(name, entry, buffers) for name, entry in keys.expect.items()},
+        listed_targets=targets,
+        device=None if keys.device is None else _device(keys.device),
+        gds=gds,
+        options={name: value for name, value in options.items() if value},
+        expect_error=keys.expect_error and one_of("expect_error", keys.expect_error, ERRORS),
+        expect_message=keys.expect_message,
+        expect_findings=frozenset(findings),
+        expect_printed=keys.expect_printed,
+        root=root,
+    )
+
+
+def canonical_target(name: str) -> str:
+    """ "gfx600" for "Tahiti". Settings such as ":xnack+" are kept."""
+    return ":".join([target_named(name).name, *name.strip().lower().split(":")[1:]])
+
+
+def checks_named(names: list[str]) -> tuple[str, ...]:
+    chosen = [one_of("check", name, ("all", *CHECKS)) for name in names]
+    return tuple(check for check in CHECKS if check in chosen or "all" in chosen)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _device(entry: str | Table) -> Table:
+    table = {"name": entry} if isinstance(entry, str) else entry
+    with under("device"):
+        require_known(table, inspect.signature(Device).parameters)
+        if "name" not in table:
+            raise Mistake("name", 'is missing; add one, such as name = "tahiti"')
+        Device(**table)
+    return table
+
+
+def _data_table(entry: Any) -> Table:
+    if isinstance(entry, dict):
+        return entry
+    if isinstance(entry, str | list):
+        return {"file" if isinstance(entry, str) else "values": entry}
+    raise Mistake("", 'takes a file name, or a table such as { fill = 0, type = "float", shape = 64 }')
+
+
+def _data(table: Table) -> Data:
+    data = converted(table, Data)
+    data.validate()
+    return data
+
+
+def _buffer(name: str, entry: Any) -> Data:
+    with under(f"buffers.{name}"):
+        if name in _FileKeys.__struct_fields__ and not isinstance(entry, dict) and "." not in str(entry):
+            raise Mistake("", "belongs above the first [table] of the file")
+        if not (name.isidentifier() and name.isascii()) or name.lower() == "null":
+            raise Mistake("", 'a buffer\'s name is letters, digits and underscores, and not "null"')
+        return _data(_data_table(entry))
+
+
+def _expected(name: str, entry: Any, buffers: Mapping[str, Data]) -> Expected:
+    def part(kind: Any) -> Table:
+        return {key: value for key, value in table.items() if key in kind.__struct_fields__}
+
+    with under(f"expect.{name}"):
+        if name not in buffers and name in _FileKeys.__struct_fields__:
+            raise Mistake("", "belongs above the first [table] of the file")
+        _named(name, buffers)
+        table = dict(_data_table(entry))
+        require_known(table, (*Data.__struct_fields__, *Tolerance.__struct_fields__, "unordered"))
+        for key, policies in (("nan", ("equal", "bits", "never")), ("signed_zero", ("equal", "bits"))):
+            if key in table:
+                table[key] = one_of(key, str(table[key]), policies)
+        tolerance, order = converted(part(Tolerance), Tolerance), converted(part(_Order), _Order)
+        return Expected(_data(part(Data)), tolerance, order.unordered)
+
+
+def _named(name: str, buffers: Mapping[str, Data]) -> Named:
+    if name not in buffers:
+        raise Mistake("", f"[buffers] has no {name!r}; {choose_from(name, buffers)}")
+    return Named(name)
+
+
+def _argument(entry: Any, buffers: Mapping[str, Data]) -> Any:
+    if isinstance(entry, str):
+        return value_of(entry) if ":" in entry or entry.lower() == "null" else _named(entry, buffers)
+    if isinstance(entry, list):
+        members = tuple(_argument(member, buffers) for member in entry)
+        if not members or any(type(member) in (int, float, LocalMemory) for member in members):
+            raise Mistake("", 'a structure lists members with their types, such as ["int:3", "float:1.5"]')
+        return Structure(members)
+    if isinstance(entry, int | float):
+        return int(entry) if isinstance(entry, bool) else entry
+    raise Mistake("", 'takes a buffer\'s name, a number, "TYPE:VALUE", "local:BYTES", "null" or a structure')
+
+
+def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
+    file = keys.file or keys.source
+    if not file:
+        raise Mistake("file", 'is missing; name the code, such as file = "saxpy.hsaco"')
+    arguments, bindings = [], {}
+    for position, entry in enumerate(keys.arguments):
+        with under(f"arguments[{position}]"):
+            arguments.append(_argument(entry, buffers))
+    for resource, name in keys.bindings.items():
+        with under(f"bindings.{resource}"):
+            if resource in inspect.signature(Kernel.run).parameters:
+                raise Mistake("", "is no resource, such as g, cb0 or uav0")
+            bindings[resource] = _named(name, buffers)
+    keywords = _sizes(keys) | {"global_offset": keys.global_offset, "lds_bytes": keys.lds_bytes}
+    keywords = {name: value for name, value in (keywords | {"seed": keys.seed}).items() if value is not None}
+    with under("options"):
+        options = _joined(shlex.split(keys.options) if isinstance(keys.options, str) else keys.options)
+    if clash := keys.setup.keys() & {"source", "arch", "options"}:
+        raise Mistake(f"setup.{min(clash)}", "is no part of a launch set-up")
+    return Launch(
+        file, keys.source, keys.kernel, options, keys.setup, tuple(arguments), bindings, keywords, keys.repeat
+    )
+
+
+def _joined(options: list[str]) -> tuple[str, ...]:
+    """With "-I", "folder" as one word, and likewise -D and -U."""
+    words = iter(options)
+    return tuple(word + next(words, "") if word in ("-I", "-D", "-U") else word for word in words)
+
+
+def _sizes(keys: _LaunchKeys) -> Table:
+    if (keys.global_size is None) == (keys.grid is None):
+        raise Mistake("global_size", "give either global_size (in work-items) or grid (in workgroups)")
+    if keys.grid is None:
+        return {"global_size": _listed(keys.global_size), "local_size": _listed(keys.local_size) or None}
+    if keys.local_size is None:
+        raise Mistake("grid", "needs local_size, the size of a workgroup")
+    axes = list(zip_longest(_listed(keys.grid), _listed(keys.local_size), fillvalue=1))
+    return {"global_size": [groups * items for groups, items in axes], "local_size": [n for _, n in axes]}
+
+
+def _require_files(case: Case) -> None:
+    named = {f"buffers.{name}": data.file for name, data in case.buffers.items()}
+    named |= {f"expect.{name}": expected.data.file for name, expected in case.expect.items()}
+    for index, launch in enumerate(case.launches):
+        place = f"launch[{index}]." if len(case.launches) > 1 else ""
+        named[f"{place}source"] = launch.source
+        if TARGET not in launch.file:
+            named[f"{place}file"] = launch.file
+        elif not (launch.source and case.listed_targets) and not case.builds(launch.file):
+            raise Mistake(f"{place}file", f"{launch.file!r} exists for no target")
+    for key, name in named.items():
+        if name is not None and not os.path.exists(path := case.locate(name)):
+            neighbours = sorted(os.listdir(path.parent))[:200] if os.path.isdir(path.parent) else []
+            raise Mistake(key, f"there is no file {path}; {choose_from(path.name, neighbours)}")

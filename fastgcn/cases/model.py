@@ -1,0 +1,159 @@
+"""What a case file says. docs/cases.md describes each key."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgcn.cases.data import Data
+from fastgcn.cases.tables import Mistake, in_file, under
+from fastgcn.cases.tolerance import Tolerance, elements
+from fastgcn.isa.targets import TARGETS, target_named
+
+TARGET = "{target}"
+Buffers = dict[str, np.ndarray]
+
+_INCLUDE = re.compile(
+    rb'^(?:\xef\xbb\xbf)?[ \t]*(?:#[ \t]*|\.)(?:include|incbin)[ \t]*["<]([^">\0\n]+)', re.M
+)
+_MAX_SOURCE_BYTES = 1 << 24
+
+
+class Named(NamedTuple):
+    """An argument that stands for one of the case's buffers."""
+
+    buffer: str
+
+
+class Structure(NamedTuple):
+    """A C structure that is passed by value. A `Named` member holds that buffer's device address."""
+
+    members: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Launch:
+    file: str  # may hold "{target}"
+    source: str | None
+    kernel: str | None
+    options: tuple[str, ...]
+    setup: Mapping[str, Any]
+    arguments: tuple[Any, ...]  # `Named`, `Structure`, or what `Kernel.run` takes
+    bindings: Mapping[str, Named]
+    keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes and seed
+    repeat: int
+
+
+class Expected(NamedTuple):
+    data: Data
+    tolerance: Tolerance
+    unordered: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    """Comes from `load_case`."""
+
+    path: Path
+    launches: tuple[Launch, ...] = field(repr=False)
+    buffers: Mapping[str, Data] = field(repr=False)
+    expect: Mapping[str, Expected] = field(repr=False)
+    listed_targets: tuple[str, ...] = ()
+    device: Mapping[str, Any] | None = None  # the arguments of `Device`
+    gds: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # engine, threads, timeout and check
+    expect_error: str | None = None
+    expect_message: str = ""
+    expect_findings: frozenset[str] = frozenset()
+    expect_printed: str | None = None
+    root: Path = Path("/")  # where absolute paths start; a cluster's worker has a copy of the files
+
+    def locate(self, name: str) -> Path:
+        return self.root / name.lstrip("/") if os.path.isabs(name) else self.path.parent / name
+
+    def builds(self, pattern: str) -> list[str]:
+        """The targets for which a file name with "{target}" in it exists."""
+        return [target for target in TARGETS if self.locate(pattern.replace(TARGET, target)).exists()]
+
+    @property
+    def targets(self) -> Sequence[str | None]:
+        """Those that it runs on by default. None leaves the target to the file."""
+        patterns = [launch.file for launch in self.launches if TARGET in launch.file]
+        return self.listed_targets or (patterns and self.builds(patterns[0])) or [None]
+
+    def suits(self, target: str) -> bool:
+        if self.listed_targets:
+            return target_named(target) in map(target_named, self.listed_targets)
+        return all(self.code(launch, target).exists() for launch in self.launches)
+
+    def code(self, launch: Launch, target: str | None) -> Path:
+        """The file to load: the build for that target, or the source if there is none."""
+        path = self.locate(launch.file.replace(TARGET, target_named(target).name if target else TARGET))
+        return self.locate(launch.source) if launch.source and not path.exists() else path
+
+    def compiler_options(self, launch: Launch) -> list[str]:
+        """With include folders that hold from anywhere."""
+        return [f"-I{self.locate(each[2:])}" if each[:2] == "-I" else each for each in launch.options]
+
+    def rebuilt(self, file: str | os.PathLike[str] | None = None, options: Sequence[str] = ()) -> "Case":
+        """The same case on another build: another file, or its source with further compiler options."""
+
+        def changed(launch: Launch) -> Launch:
+            name = os.path.abspath(file) if file else launch.source or launch.file
+            return replace(launch, file=name, source=None, options=(*launch.options, *options))
+
+        return replace(self, launches=tuple(map(changed, self.launches))) if file or options else self
+
+    def inputs(self) -> Buffers:
+        """New arrays, with the same contents on every call."""
+        arrays = {}
+        for name, data in self.buffers.items():
+            with in_file(self.path), under(f"buffers.{name}"):
+                arrays[name] = data.array(name, self.locate)
+        return arrays
+
+    def expected(self, buffers: Buffers) -> Buffers:
+        """The expected elements, flat, for buffers of these types and shapes."""
+        arrays = {}
+        for name, expected in self.expect.items():
+            with in_file(self.path), under(f"expect.{name}"):
+                actual = elements(buffers[name])
+                arrays[name] = elements(expected.data.array(name, self.locate, like=actual))
+                _require_comparable(actual, arrays[name])
+        return arrays
+
+    def files(self, target: str | None) -> list[Path]:
+        """All that a run on this target reads, the case file and included headers too."""
+        data = [*self.buffers.values(), *(expected.data for expected in self.expect.values())]
+        found = dict.fromkeys([self.path, *(self.locate(each.file) for each in data if each.file)])
+        for launch in self.launches:
+            found |= dict.fromkeys(self.with_headers(self.code(launch, target), launch))
+        return list(found)
+
+    def with_headers(self, source: Path, launch: Launch) -> Iterator[Path]:
+        folders = [Path(each[2:]) for each in self.compiler_options(launch) if each[:2] == "-I"]
+        pending, seen = [source], {os.path.realpath(source)}
+        for path in pending:
+            yield path
+            if path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES:
+                for name in map(os.fsdecode, _INCLUDE.findall(path.read_bytes())):
+                    places = (folder / name for folder in (path.parent, source.parent, *folders))
+                    header = next(filter(os.path.isfile, places), None)
+                    if header and os.path.realpath(header) not in seen:
+                        seen.add(os.path.realpath(header))
+                        pending.append(header)
+
+
+def _require_comparable(actual: np.ndarray, expected: np.ndarray) -> None:
+    if actual.size != expected.size:
+        raise Mistake("", f"has {expected.size:,} elements, but the buffer has {actual.size:,}")
+    if actual.dtype.kind != "f" and expected.size:
+        limits = np.iinfo(actual.dtype)
+        if expected.dtype.kind == "f":
+            raise Mistake("", f"is {expected.dtype}, but the buffer is {actual.dtype}")
+        if not limits.min <= int(expected.min()) <= int(expected.max()) <= limits.max:
+            raise Mistake("", f"has values that do not fit the buffer's type, {actual.dtype}")

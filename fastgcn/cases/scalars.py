@@ -1,0 +1,62 @@
+"""Types and values as they are written on a command line and in a case file."""
+
+import numpy as np
+
+from fastgcn.runtime.arguments import LocalMemory
+
+# NumPy reads "float" and "int" as 64 bits wide, so C's names come first.
+C_TYPES = {
+    "char": "int8",
+    "uchar": "uint8",
+    "short": "int16",
+    "ushort": "uint16",
+    "int": "int32",
+    "uint": "uint32",
+    "long": "int64",
+    "ulong": "uint64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+}
+TYPE_NAMES = (*C_TYPES, *C_TYPES.values())
+
+
+def dtype_named(name: str) -> np.dtype:
+    if name not in TYPE_NAMES:
+        raise ValueError(f"unknown type {name!r}; the types are {', '.join(TYPE_NAMES)}")
+    return np.dtype(C_TYPES.get(name, name))
+
+
+def number(text: str) -> int | float:
+    try:
+        return int(text, 16 if "x" in text else 10)
+    except ValueError:
+        return float(text)
+
+
+def exact_array(numbers: list[int | float], dtype: np.dtype) -> np.ndarray:
+    """Raises ValueError for a number that the type cannot hold."""
+    if dtype.kind != "f" and not all(isinstance(each, int) for each in numbers):
+        raise ValueError(f"{dtype} takes whole numbers")
+    try:
+        with np.errstate(over="raise"):
+            return np.array(numbers, dtype)
+    except (OverflowError, FloatingPointError) as error:
+        raise ValueError(str(error)) from None
+
+
+def typed_value(type_name: str, text: str) -> np.generic | bytes:
+    """A scalar for "3", and a vector's bytes for "1,2,3,4"."""
+    dtype, numbers = dtype_named(type_name), [number(each) for each in text.split(",")]
+    if len(numbers) == 3:  # OpenCL stores a vector of three as one of four
+        numbers.append(0)
+    values = exact_array(numbers, dtype)
+    return values[0] if values.size == 1 else values.tobytes()
+
+
+def value_of(word: str) -> np.generic | bytes | LocalMemory | None:
+    """For "null", "local:BYTES" and "TYPE:VALUE[,VALUE...]"."""
+    kind, _, text = word.lower().partition(":")
+    if kind == "null" and not text:
+        return None
+    return LocalMemory(int(text)) if kind == "local" else typed_value(kind.strip(), text)
