@@ -1,0 +1,108 @@
+"""The arguments and options that every command which launches a kernel takes."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import wraps
+from itertools import zip_longest
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+import fastgcn
+from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes, width_warning
+from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
+from fastgcn.errors import ArgumentError
+
+
+class Request(NamedTuple):
+    """Carried out by `kernel.run(*values, **keywords)`."""
+
+    kernel: fastgcn.Kernel
+    words: list[str]  # the arguments as typed
+    values: list[object]
+    keywords: dict[str, Any]
+
+
+def size_option(*names: str, help: str) -> Any:
+    return typer.Option(*names, metavar="X[,Y[,Z]]", help=help)
+
+
+def _request(
+    file: File,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="ARGUMENT", help=f"In the kernel's order: {FORMS}.")
+    ] = None,
+    kernel_name: KernelName = None,
+    global_size: Annotated[str | None, size_option("--global-size", "-g", help="Work-items in all.")] = None,
+    grid: Annotated[str | None, size_option(help="Workgroups, in place of --global-size.")] = None,
+    local_size: Annotated[
+        str | None, size_option("--local-size", "--block", "-l", help="Work-items in a workgroup.")
+    ] = None,
+    global_offset: Annotated[str | None, size_option(help="Added to each global id.")] = None,
+    lds_bytes: Annotated[int, typer.Option(help="Dynamic LDS for each workgroup.")] = 0,
+    arch: Arch = None,
+    options: CompilerOptions = "",
+    device: DeviceName = None,
+    gws_base: Annotated[int, typer.Option(help="The driver's first GWS resource.")] = 0,
+    engine: Annotated[str, typer.Option(help="auto, jit or interpreter.")] = "auto",
+    threads: Annotated[int | None, typer.Option(help="Host threads. By default one for each core.")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds, not counting compiling.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
+    ] = None,
+) -> Request:
+    words = arguments or []
+    values = [parse_argument(word) for word in words]
+    keywords = _geometry(global_size, grid, local_size, global_offset)
+    kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
+    for warning in filter(None, map(width_warning, kernel.info.parameters or (), values)):
+        print(f"fastgcn: warning: {warning}", file=sys.stderr)
+    keywords.update(lds_bytes=lds_bytes, engine=engine, threads=threads, timeout=timeout, seed=seed)
+    keywords["device"] = _device(device, gws_base, kernel)
+    return Request(kernel, words, values, keywords)
+
+
+def launching(command: Callable[..., None]) -> Callable[..., None]:
+    """Puts the parameters of `_request` in place of the command's first, which is given their Request."""
+    shared = inspect.signature(_request).parameters
+    parameters = [*shared.values(), *list(inspect.signature(command).parameters.values())[1:]]
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        command(_request(**{name: given.pop(name) for name in shared}), **given)
+
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def _device(name: str | None, gws_base: int, kernel: fastgcn.Kernel) -> fastgcn.Device | None:
+    if name is None and not gws_base:
+        return None
+    return fastgcn.Device(kernel.target.name if name is None else name, gws_base=gws_base)
+
+
+def _geometry(
+    global_size: str | None, grid: str | None, local_size: str | None, global_offset: str | None
+) -> dict[str, Any]:
+    """The sizes as `Kernel.run` takes them."""
+    if (global_size is None) == (grid is None):
+        raise ArgumentError("give either --global-size (in work-items) or --grid (in workgroups)")
+    texts = {
+        "global_size": global_size,
+        "grid": grid,
+        "local_size": local_size,
+        "global_offset": global_offset,
+    }
+    try:
+        sizes = {name: parse_sizes(text) for name, text in texts.items() if text is not None}
+    except ValueError as error:
+        raise ArgumentError(str(error)) from None
+    if grid is not None:
+        if local_size is None:
+            raise ArgumentError("--grid needs --block, the size of a workgroup")
+        axes = list(zip_longest(sizes.pop("grid"), sizes["local_size"], fillvalue=1))
+        sizes["global_size"] = tuple(groups * items for groups, items in axes)
+        sizes["local_size"] = tuple(items for _, items in axes)
+    return sizes
