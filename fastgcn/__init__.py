@@ -18,6 +18,7 @@ from fastgcn.runtime.device import Device
 from fastgcn.runtime.kernel import Kernel
 from fastgcn.runtime.module import Module, load
 from fastgcn.runtime.result import Result
+from fastgcn.runtime.triton_adapter import TritonKernel
 
 if TYPE_CHECKING:
     from fastgcn.cases.loader import load_case
@@ -43,6 +44,7 @@ __all__ = [
     "Module",
     "Result",
     "Timeout",
+    "TritonKernel",
     "UnsupportedInstruction",
     "disassemble",
     "load",

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fastgcn.engine import cache
+from fastgcn.machine.matrix import PRODUCTS, Product
 
 if TYPE_CHECKING:
     from fastgcn.engine.processor import LoadedCode
@@ -98,6 +99,22 @@ class Library:
         self.code = _load(object_code)
         self.work = self._function("work", 4)
         self.extend_arena = self._function("extend_arena", 3)
+        self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
+        self._products: dict[Product, LoadedCode] = {}
+
+    def provide(self, product: Product, delays: Delays) -> None:
+        """Make sure that `matrix_routines` has this one. The caller holds the translation lock."""
+
+        def compiler() -> bytes:
+            from fastgcn.engine.native.products import compile_product
+
+            return compile_product(product)
+
+        if product not in self._products:
+            code = self._products[product] = _load(
+                cache.fetch(repr(product)) or _compile(repr(product), compiler, delays)
+            )
+            self.matrix_routines[product.number] = code.address_of("product")
 
     def _function(self, name: str, arguments: int) -> Any:
         return ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arguments))(self.code.address_of(name))

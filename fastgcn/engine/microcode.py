@@ -118,6 +118,8 @@ class _Encoder:
         elif op is ops.PUT:
             if self._places.get(node.args[0]) != register_offset(node.imm):
                 self._fill(node.args[0], register_offset(node.imm), node.varying)
+        elif op is ops.MATRIX:
+            self._encode_matrix(node)
         elif op.kind is not Kind.STRUCTURE:
             self._encode_operation(node, following)
         for arg in node.args:
@@ -146,15 +148,26 @@ class _Encoder:
         if lanewise and following and _stores_in_place(following, node) and self._last_use[node] is following:
             results = [self._places.setdefault(node, register_offset(following.imm))]
         elif op.result.startswith("parts"):
-            results = [self._allocate() for _ in range(result_count(form))]
-            for index, place in enumerate(results):
-                if part := self._parts.get((node, index)):
-                    self._places[part] = place
-                else:
-                    self._free.append(place)
+            results = self._allocate_parts(node, result_count(form))
         else:
             results = [self._places.setdefault(node, self._allocate())] if op.result else []
         self.words += (_NUMBERS[form], *immediates, *results, *operands)
+
+    def _allocate_parts(self, node: Node, count: int) -> list[int]:
+        places = [self._allocate() for _ in range(count)]
+        for index, place in enumerate(places):
+            if part := self._parts.get((node, index)):
+                self._places[part] = place
+            else:
+                self._free.append(place)
+        return places
+
+    def _encode_matrix(self, node: Node) -> None:
+        """Its immediates are the product's number and a count of places. It adds no weight, since
+        compiling would not make it faster."""
+        operands = [self._operand(arg, False) for arg in node.args]
+        places = [*self._allocate_parts(node, node.imm.result_rows), *operands]
+        self.words += (_NUMBERS[Form(ops.MATRIX)], node.imm.number, len(places), *places)
 
 
 def _stores_in_place(put: Node, value: Node) -> bool:

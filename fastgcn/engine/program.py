@@ -15,6 +15,7 @@ from fastgcn.engine.code import Code, Region, reachable
 from fastgcn.engine.directory import Directory
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.microcode import encode
+from fastgcn.ir.ops import MATRIX
 from fastgcn.machine.sites import address_of, make_site, mode_of
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Program:
             directory.set(site, function=self._compiled[site])
         elif site not in directory:
             if site not in self._microcode:
+                self._provide_routines([site], delays)
                 self._microcode[site] = encode(self.code.block(site))
             words, weight = self._microcode[site]
             directory.set(site, microcode=words.buffer_info()[0], weight=weight)
@@ -85,7 +87,7 @@ class Program:
             if unit.native or stake * _CACHE_SHARE < unit.cost:
                 continue
             if not unit.source and (native := linker.cached_region(self._source(unit))):
-                self._install(unit, native)
+                self._install(unit, native, delays)
             elif stake > unit.cost:
                 gains[unit] = stake - unit.cost
         if gains and (linker.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
@@ -125,9 +127,15 @@ class Program:
 
     def _compile(self, unit: _Unit, delays: Delays) -> None:
         source = self._source(unit)
-        self._install(unit, linker.cached_region(source) or linker.compiled_region(source, delays))
+        self._install(unit, linker.cached_region(source) or linker.compiled_region(source, delays), delays)
 
-    def _install(self, unit: _Unit, native: LoadedCode) -> None:
+    def _provide_routines(self, sites: list[int], delays: Delays) -> None:
+        for site in sites:
+            for product in {node.imm for node in self.code.block(site).nodes if node.op is MATRIX}:
+                linker.library(delays).provide(product, delays)
+
+    def _install(self, unit: _Unit, native: LoadedCode, delays: Delays) -> None:
+        self._provide_routines(unit.sites, delays)
         unit.native, unit.source = native, ""
         self._loaded.append(native)
         function = native.address_of("region")

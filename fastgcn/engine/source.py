@@ -88,6 +88,8 @@ class _BlockWriter:
             operands.insert(0, f"{access_code(node.imm, Action.ATOMIC):#x}")
         elif op in (ops.SCALAR_LOAD, ops.REQUIRE):
             operands.insert(0, str(node.imm))
+        elif op is ops.MATRIX:
+            operands[:0] = [str(node.imm.number), str(node.imm.result_rows)]
         if op in ops.FAULTING:
             operands.append(f"at={node.address:#x}")
         return f"{op.name}({', '.join(operands)})"

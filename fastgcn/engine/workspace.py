@@ -48,6 +48,7 @@ class Seat:
         self.worker.launch = pointer_to(launch)
         self.worker.access_routine = library.code.address_of("access_routine")
         self.worker.scalar_load_routine = library.code.address_of("scalar_load_routine")
+        self.worker.matrix_routines = ctypes.addressof(library.matrix_routines)
         self._pages.bytes.seek(Worker.layout["widened_bits"].offset)
         self._pages.bytes.write(_WIDENED_BITS)
         self.windows: Iterable[tuple[int, int, int]] = ()

@@ -109,6 +109,7 @@ BALLOT = Op("ballot", Kind.BALLOT, "1 -> 64u")
 READ_LANE = Op("read_lane", Kind.ACROSS, "32 32u -> 32u")  # lane numbers are taken modulo 64
 PERMUTE = Op("permute", Kind.ACROSS, "32 32 -> 32")  # value, the lane to take it from
 SCATTER = Op("scatter", Kind.ACROSS, "32 32 1 -> 32")  # value, lane to send it to, mask; others get 0
+MATRIX = Op("matrix", Kind.ACROSS, "-> parts")  # imm: a Product, which says what rows it takes and gives
 
 # The address is base + (high << 32 | low). In a window it is base + low, modulo 2**32, and `high` is
 # uniform and limits the window. The immediate is an Access.

@@ -31,6 +31,12 @@ def target_id(file: Elf) -> str:
     return identifier
 
 
+def _sramecc(file: Elf) -> bool | None:
+    if file.abi_version < _V4_ABI_VERSION:  # one bit, which code for either setting has too
+        return None if bits(file.flags, 9) else False
+    return bool(bits(file.flags, 10)) if bits(file.flags, 11) else None
+
+
 def _processor_from_note(file: Elf) -> str:
     for note in file.notes():
         if (note.owner, note.type) == _ISA_VERSION_NOTE:
@@ -98,6 +104,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         printf_formats={
             key: text for document in documents for key, text in metadata.printf_formats(document).items()
         },
+        sramecc=_sramecc(file),
         source_line=SourceLines(file),
     )
 

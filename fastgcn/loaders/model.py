@@ -174,6 +174,7 @@ class CodeObject:
     variables: Mapping[str, Symbol] = field(default_factory=dict)
     functions: Mapping[str, Symbol] = field(default_factory=dict)  # kernels and what they call
     printf_formats: Mapping[int, PrintfFormat] = field(default_factory=dict)
+    sramecc: bool | None = None  # the setting that the code needs, if it needs one
     # An offset in the image gives "file:line", or None. The first call is slow.
     source_line: Callable[[int], str | None] = _no_source_line
 

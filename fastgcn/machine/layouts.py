@@ -162,6 +162,7 @@ class Worker(Struct):
     launch: Launch
     access_routine: int
     scalar_load_routine: int
+    matrix_routines: int  # a table, by the number of the Product
     directory: int
     directory_mask: int
     fuel: int  # instructions left before it reports back

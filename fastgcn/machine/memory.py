@@ -60,6 +60,8 @@ class Atomic(IntEnum):
     FLOAT_MAX = 18
     FLOAT_ADD = 19  # for f32, bit 0 of b flushes denormal inputs and bit 1 a denormal sum
     STORE = 20  # in a seeded launch only: a plain store of any size
+    PACKED_F16_ADD = 21  # these two take b as FLOAT_ADD does
+    PACKED_BF16_ADD = 22
 
 
 class Access(NamedTuple):

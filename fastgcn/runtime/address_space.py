@@ -74,7 +74,7 @@ class _Allocation(NamedTuple):
     pins: list[np.ndarray]  # while these exist, an exporter such as a bytearray cannot move its memory
 
 
-def _owner_of(array: np.ndarray) -> np.ndarray:
+def owner_of(array: np.ndarray) -> np.ndarray:
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array
@@ -91,7 +91,7 @@ class AddressSpace:
 
     def map(self, array: np.ndarray, exporter: object = None) -> int:
         """`exporter` is the user's own object, if the array was made only to wrap it; it is kept alive."""
-        owner = _owner_of(array)
+        owner = owner_of(array)
         host, read_only = array.__array_interface__["data"]
         view = (host, array.nbytes, not read_only)
         with self._lock:

@@ -11,6 +11,7 @@ import numpy as np
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
 from fastgcn.machine.structs import aligned
+from fastgcn.runtime import tensors
 from fastgcn.runtime.address_space import AddressSpace, Buffer
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
@@ -65,7 +66,12 @@ class Misfit(Exception):
 def as_array(value: Any) -> tuple[np.ndarray, object]:
     """An array over the value's memory, and the object that exports it if that is no array itself."""
     exporter = None
-    if not isinstance(value, np.ndarray):
+    if tensors.is_tensor(value):
+        try:
+            value, exporter = tensors.array_of(value), value.untyped_storage()
+        except ValueError as error:
+            raise Misfit(error) from None
+    elif not isinstance(value, np.ndarray):
         try:
             if isinstance(value, (*_BY_VALUE, LocalMemory)):
                 raise TypeError

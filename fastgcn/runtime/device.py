@@ -1,9 +1,13 @@
 """A modelled GPU and the state that it keeps from launch to launch."""
 
+from typing import Any
+
 import numpy as np
 
+from fastgcn.errors import ArgumentError
 from fastgcn.machine.memory import Space
 from fastgcn.runtime.address_space import AddressSpace, host_address
+from fastgcn.runtime.arguments import Misfit, as_array
 from fastgcn.runtime.gws import GlobalWaveSync
 from fastgcn.runtime.models import model_named
 
@@ -29,6 +33,14 @@ class Device:
     def gds(self) -> np.ndarray:
         """The global data share, as writable bytes."""
         return self._gds[:]
+
+    def address_of(self, array: Any) -> int:
+        """The array's device address, to put in a struct or a table. Launches on this device can reach
+        it there for as long as it lives."""
+        try:
+            return self.memory.map(*as_array(array))
+        except Misfit as misfit:
+            raise ArgumentError(f"the argument of address_of {misfit}") from None
 
     def __repr__(self) -> str:
         base = f", gws_base={self.gws.base}" if self.gws.base else ""

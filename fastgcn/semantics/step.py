@@ -41,6 +41,8 @@ class Shape:
     vgprs: int
     agprs: int = 0
     accum_offset: int = 0
+    ecc: bool = False
+    """Registers have ECC, so a 16-bit load clears the other half."""
 
 
 class Unsupported(Exception):

@@ -12,6 +12,7 @@ from fastgcn.engine.native.primitives import (
     read32,
     read64,
     restore_floats,
+    smaller,
     unsigned_below,
     write32,
     write64,
@@ -29,6 +30,10 @@ def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
     """Rounds to nearest, whatever the wavefront's mode. NaNs follow the CDNA3 manual's section 9.2.3."""
     if kind == Atomic.FLOAT_COMPARE_SWAP:
         return b if float_equal(old, a, size) else old
+    if Atomic.PACKED_F16_ADD <= kind <= Atomic.PACKED_BF16_ADD:
+        shift = 13 if kind == Atomic.PACKED_F16_ADD else 16
+        low = short_float_sum(old & 0xFFFF, a & 0xFFFF, b, shift)
+        return short_float_sum(old >> 16, a >> 16, b, shift) << 16 | low
     quiet = 1 << 22 if size == 4 else 1 << 51
     # Any NaN passes through a sum, and a signalling one through a minimum or maximum.
     if not float_equal(old, old, size) and (kind == Atomic.FLOAT_ADD or not old & quiet):
@@ -47,6 +52,25 @@ def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
         return old | a if kind == Atomic.FLOAT_MIN else old & a
     better = float_below(a, old, size) if kind == Atomic.FLOAT_MIN else float_below(old, a, size)
     return a if better else old
+
+
+@native
+def short_float_sum(old: int, a: int, flushing: int, shift: int) -> int:
+    """Of two f16 or bf16 numbers. Moved left by `shift`, they are f32 numbers scaled by a power of two."""
+    quiet, infinity = 1 << 22 - shift, 0x7FFF & -1 << 23 - shift
+    if old & 0x7FFF > infinity:
+        return old | quiet
+    if a & 0x7FFF > infinity:
+        return a | quiet
+    if old & 0x7FFF == infinity:
+        return infinity | quiet if a == old ^ 0x8000 else old
+    if a & 0x7FFF == infinity:
+        return a
+    left = flushed((old & 0x8000) << 16 | (old & 0x7FFF) << shift, flushing & 1)
+    right = flushed((a & 0x8000) << 16 | (a & 0x7FFF) << shift, flushing & 1)
+    total = flushed(float_sum(left, right, 4), flushing & 2)
+    rounded = (total & 0x7FFFFFFF) + (1 << shift - 1) - 1 + (total >> shift & 1) >> shift
+    return total >> 16 & 0x8000 | smaller(rounded, infinity)
 
 
 @inlined

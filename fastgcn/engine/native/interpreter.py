@@ -11,7 +11,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from fastgcn.engine.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
-from fastgcn.engine.native import control, memory  # noqa: F401  (they register their operations)
+from fastgcn.engine.native import control, matrix, memory  # noqa: F401  (they register their operations)
 from fastgcn.engine.native.compiler import native
 from fastgcn.engine.native.frame import I1, I8, I32, I64, Frame, Row, frame
 from fastgcn.engine.native.lanes import EMITTERS
@@ -32,12 +32,15 @@ class _MicroOp:
         self._length += 1
         return frame().builder.load(frame().builder.gep(self._start, [I64(self._length - 1)]))
 
+    def skip(self, count: Any) -> None:
+        self._start = frame().builder.gep(self._start, [count])
+
     def end(self) -> Any:
         return frame().builder.gep(self._start, [I64(self._length)])
 
-    def place(self) -> Any:
+    def place(self, word: Any = None) -> Any:
         here, build = frame(), frame().builder
-        offset = build.sext(self.word(), I64)
+        offset = build.sext(word or self.word(), I64)
         temporaries = here.pointer(here.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
         return build.gep(
             build.select(build.icmp_signed("<", offset, I64(0)), temporaries, here.wave), [offset]
@@ -76,6 +79,18 @@ def _emit_constant(form: Form, words: _MicroOp) -> None:
         control.copy_row(value, Row(words.place(), 0, form.width))
     else:
         _store(words.place(), value)
+
+
+def _emit_matrix(words: _MicroOp) -> None:
+    build = frame().builder
+    number, count, places = words.word(), build.zext(words.word(), I64), words.end()
+
+    def enter(index: Any) -> None:
+        build.store(words.place(build.load(build.gep(places, [index]))), matrix.row_address(index))
+
+    matrix.repeat(count, enter)
+    matrix.call_product(number)
+    words.skip(count)
 
 
 def _emit_operation(form: Form, words: _MicroOp) -> None:
@@ -130,6 +145,8 @@ def _emit_interpreter(microcode: Any) -> Any:
             control.float_environment(words.word())
         elif form.op is ops.CONST:
             _emit_constant(form, words)
+        elif form.op is ops.MATRIX:
+            _emit_matrix(words)
         else:
             _emit_operation(form, words)
         position.add_incoming(words.end(), build.block)

@@ -100,7 +100,7 @@ def _load(step: Step, datum: Datum, count: int) -> None:
             transfer.deliver(step, datum, values)
             return
         if count % 2:
-            values.append(step.read_dwords("vdata")[count // 2] >> 16)
+            values.append(U32(0) if step.shape.ecc else step.read_dwords("vdata")[count // 2] >> 16)
         values = [low | high << 16 for low, high in zip(values[::2], values[1::2], strict=True)]
     transfer.deliver(step, datum._replace(half=None), values)
 

@@ -35,6 +35,7 @@ _ATOMICS = {
     "wrxchg": Atomic.SWAP,
     "write": Atomic.SWAP,
 }
+_PACKED_SUMS = {"f16": Atomic.PACKED_F16_ADD, "bf16": Atomic.PACKED_BF16_ADD}
 
 
 def _place(step: Step, address: U32, m0_is_limit: bool = True) -> Place:
@@ -83,8 +84,9 @@ def _return(step: Step, old: list[U32]) -> None:
 
 
 def _second_operand(step: Step, kind: Atomic, size: int) -> list[U32]:
-    if kind is Atomic.FLOAT_ADD and size == 4:
-        return [U32(step.mode.f32.flush_inputs | step.mode.f32.flush_outputs << 1)]
+    if size == 4 and (kind is Atomic.FLOAT_ADD or kind in _PACKED_SUMS.values()):
+        rules = step.mode.f32 if kind is Atomic.FLOAT_ADD else step.mode.f64
+        return [U32(rules.flush_inputs | rules.flush_outputs << 1)]
     return step.read_dwords("data1") if "data1" in step.operands else []
 
 
@@ -123,6 +125,8 @@ def _access(opcode: Opcode) -> Meaning | None:
         pair_stride = datum.size * (64 if verb.endswith("st64") else 1) if "paired" in opcode.traits else 0
         move = _read if verb.startswith("read") else _write if verb.startswith("write") else _exchange_pair
         return lambda step: move(step, datum, pair_stride)
+    if verb == "pk":
+        return lambda step: _atomic(step, _PACKED_SUMS[words[-1]], 4)
     kind = _ATOMICS.get(verb, _ATOMICS.get(f"{verb} {words[-1][0]}"))
     if kind is None:
         return None

@@ -14,6 +14,14 @@ from fastgcn.semantics.step import Step
 _FLAT_SCRATCH = 102
 # Beyond any scratch. A larger offset would wrap back inside when it is interleaved.
 _FAR_OFFSET = 1 << 25
+# The size and signedness of the loads that have no register to give them a type.
+_TO_LDS = {
+    "ubyte": (1, False),
+    "sbyte": (1, True),
+    "ushort": (2, False),
+    "sshort": (2, True),
+    "dword": (4, False),
+}
 
 
 def _flat(step: Step, size: int) -> list[Part]:
@@ -64,13 +72,12 @@ def _atomic(step: Step, kind: Atomic, datum: Datum, part: Part) -> None:
 
 @family(*_ADDRESSING)
 def _access(opcode: Opcode) -> Meaning | None:
-    if not opcode.types:
-        return None
     locate = _ADDRESSING[opcode.format]
-    datum = Datum.of(opcode, "vdata" if "vdata" in opcode.types else "vdst")
+    if "_load_lds_" in opcode.operation:
+        datum = Datum("lds", *_TO_LDS[opcode.operation.rpartition("_")[2]], half=None)
+    else:
+        datum = Datum.of(opcode, "vdata" if "vdata" in opcode.types else "vdst")
     if (kind := transfer.atomic_kind(opcode)) is not None:
         return lambda step: _atomic(step, kind, datum, *locate(step, datum.size))
-    if "_atomic_" in opcode.operation:
-        return None
     move = transfer.store if datum.role == "vdata" else transfer.load
     return lambda step: move(step, datum, locate(step, datum.size))

@@ -13,6 +13,7 @@ from fastgcn.semantics.step import Step
 
 # For a read that goes past the cache. The scheduler preempts on cycles, so polling loops yield soon.
 COHERENT_CYCLES = 1000
+_FLUSH_INPUTS_AND_SUM = 3  # what an f32 sum in device memory does, whatever the mode
 
 # By the name that follows `atomic_`.
 _ATOMICS = {
@@ -34,6 +35,8 @@ _ATOMICS = {
     "fmax": Atomic.FLOAT_MAX,
     "add_f32": Atomic.FLOAT_ADD,
     "add_f64": Atomic.FLOAT_ADD,
+    "pk_add_f16": Atomic.PACKED_F16_ADD,
+    "pk_add_bf16": Atomic.PACKED_BF16_ADD,
     "min_f64": Atomic.FLOAT_MIN,
     "max_f64": Atomic.FLOAT_MAX,
 }
@@ -61,7 +64,8 @@ class Datum(NamedTuple):
     def of(cls, opcode: Opcode, role: str) -> "Datum":
         type = opcode.types[role]
         half = 1 if "_d16_hi" in opcode.operation else 0 if "_d16" in opcode.operation else None
-        return cls(role, type.width // 8, type.base == "i", half)
+        size = 4 if "_pk_" in opcode.operation else type.width // 8
+        return cls(role, size, type.base == "i", half)
 
     @property
     def dwords(self) -> int:
@@ -89,11 +93,11 @@ def deliver(step: Step, datum: Datum, data: list[U32]) -> None:
     """Put what was loaded in its registers, or in LDS if the instruction says so."""
     if datum.signed and datum.size < 4:
         data = [U32(I32(data[0]).field(0, 8 * datum.size))]
-    if step.fields.get("lds"):
+    if step.fields.get("lds") or datum.role == "lds":
         effects.store(lds_row(step), 4, data, step.exec)
         return
     if datum.half is not None:
-        kept = step.read(datum.role)
+        kept = U32(0) if step.shape.ecc else step.read(datum.role)
         data = [kept & 0xFFFF | data[0] << 16 if datum.half else kept & 0xFFFF0000 | data[0] & 0xFFFF]
     step.write_dwords(datum.role, [*data, U32(0)] if step.fields.get("tfe") else data)
 
@@ -119,7 +123,7 @@ def lds_row(step: Step) -> Place:
 
 
 def order_coherent_load(step: Step) -> None:
-    if step.fields.get("glc"):
+    if step.fields.get("glc") or step.fields.get("scc"):
         step.cycles += COHERENT_CYCLES
         effects.fence()
 
@@ -135,7 +139,8 @@ def exchange(step: Step, kind: Atomic, datum: Datum, place: Place, mask: Bit) ->
     if kind in (Atomic.COMPARE_SWAP, Atomic.FLOAT_COMPARE_SWAP):
         both = step.read_dwords(datum.role, 2 * datum.dwords)
         return effects.atomic(place, kind, both[datum.dwords :], both[: datum.dwords], mask)
-    return effects.atomic(place, kind, step.read_dwords(datum.role, datum.dwords), (), mask)
+    flushing = [U32(_FLUSH_INPUTS_AND_SUM)] if kind is Atomic.FLOAT_ADD and datum.size == 4 else []
+    return effects.atomic(place, kind, step.read_dwords(datum.role, datum.dwords), flushing, mask)
 
 
 @meaning(
