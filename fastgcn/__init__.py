@@ -22,14 +22,18 @@ from fastgcn.runtime.triton_adapter import TritonKernel
 
 if TYPE_CHECKING:
     from fastgcn.cases.loader import load_case
+    from fastgcn.cases.recorder import record
     from fastgcn.cases.recording import load_recording
+    from fastgcn.cases.suite.runner import run_suite
     from fastgcn.cases.verdict import run_case
 
 # Imported on first use, to keep the start short.
 _LATER = {
     "load_case": "cases.loader",
     "load_recording": "cases.recording",
+    "record": "cases.recorder",
     "run_case": "cases.verdict",
+    "run_suite": "cases.suite.runner",
 }
 
 __all__ = [
@@ -50,7 +54,9 @@ __all__ = [
     "load",
     "load_case",
     "load_recording",
+    "record",
     "run_case",
+    "run_suite",
 ]
 
 

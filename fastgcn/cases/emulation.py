@@ -26,6 +26,20 @@ class Call(NamedTuple):
     keywords: dict[str, Any]
 
 
+def kernel_for(case: Case, launch: Launch, module: Module) -> Kernel:
+    if launch.kernel is None:
+        names = list(module.kernels)
+        if len(names) == 1:
+            return module[names[0]]
+        problem = f"is missing, and the file holds {len(names)} kernels; {choose_from('', names[:10])}"
+    else:
+        try:
+            return module[launch.kernel]
+        except KeyError as error:
+            problem = error.args[0]
+    raise CaseError(f"{case.path}: kernel: {problem}")
+
+
 class Emulation:
     """A case's kernels, loaded for one target: by default the first that it names."""
 
@@ -39,21 +53,8 @@ class Emulation:
             key = repr((path, options, launch.setup))
             if key not in modules:
                 modules[key] = load(path, target, options, **launch.setup)
-            self.kernels.append(self._kernel(modules[key], launch))
+            self.kernels.append(kernel_for(case, launch, modules[key]))
         self.target = str(self.kernels[0].target)
-
-    def _kernel(self, module: Module, launch: Launch) -> Kernel:
-        if launch.kernel is None:
-            names = list(module.kernels)
-            if len(names) == 1:
-                return module[names[0]]
-            problem = f"is missing, and the file holds {len(names)} kernels; {choose_from('', names[:10])}"
-        else:
-            try:
-                return module[launch.kernel]
-            except KeyError as error:
-                problem = error.args[0]
-        raise CaseError(f"{self.case.path}: kernel: {problem}")
 
     def calls(self, buffers: Buffers) -> Iterator[Call]:
         """Each launch in turn, in place on these buffers and on one new device."""

@@ -99,6 +99,9 @@ class Case:
         """With include folders that hold from anywhere."""
         return [f"-I{self.locate(each[2:])}" if each[:2] == "-I" else each for each in launch.options]
 
+    def include_folders(self, launch: Launch) -> list[Path]:
+        return [self.locate(each[2:]) for each in launch.options if each[:2] == "-I"]
+
     def rebuilt(self, file: str | os.PathLike[str] | None = None, options: Sequence[str] = ()) -> "Case":
         """The same case on another build: another file, or its source with further compiler options."""
 
@@ -134,8 +137,14 @@ class Case:
             found |= dict.fromkeys(self.with_headers(self.code(launch, target), launch))
         return list(found)
 
+    def named_files(self) -> list[Path]:
+        """The code that it names, for any target."""
+        names = {name for launch in self.launches for name in (launch.file, launch.source) if name}
+        paths = {self.locate(name.replace(TARGET, target)) for name in names for target in TARGETS}
+        return [path for path in paths if path.exists()]
+
     def with_headers(self, source: Path, launch: Launch) -> Iterator[Path]:
-        folders = [Path(each[2:]) for each in self.compiler_options(launch) if each[:2] == "-I"]
+        folders = self.include_folders(launch)
         pending, seen = [source], {os.path.realpath(source)}
         for path in pending:
             yield path

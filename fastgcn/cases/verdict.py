@@ -54,7 +54,9 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     case = case if isinstance(case, Case) else load_case(case)
     options = {name: value for name, value in options.items() if value is not None}
     if check := options.pop("check", ()):
-        options["check"] = checks_of(case, [check] if isinstance(check, str) else list(check))
+        options["check"] = checks_among(
+            [*case.options.get("check", ()), *([check] if isinstance(check, str) else check)]
+        )
     result = CaseResult(target, case.inputs())
     expected = case.expected(result.buffers)
     try:
@@ -72,9 +74,9 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     return result
 
 
-def checks_of(case: Case, more: list[str]) -> tuple[str, ...]:
+def checks_among(names: list[str]) -> tuple[str, ...]:
     try:
-        return checks_named([*case.options.get("check", ()), *more])
+        return checks_named(names)
     except ValueError as error:
         raise ArgumentError(f"check: {error}") from None
 

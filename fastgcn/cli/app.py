@@ -2,7 +2,7 @@
 
 import typer
 
-from fastgcn.cli import cache, disasm, info, run
+from fastgcn.cli import bench, cache, disasm, info, record, run, test
 from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
 
 app = typer.Typer(
@@ -15,4 +15,7 @@ app = typer.Typer(
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
 app.command()(info.info)
 app.command()(disasm.disasm)
+app.command()(test.test)
+app.command()(bench.bench)
+app.command()(record.record)
 app.add_typer(cache.app, name="cache")

@@ -1,11 +1,13 @@
 """The arguments and options that every command which launches a kernel takes."""
 
 import inspect
+import shlex
 import sys
 from collections.abc import Callable
 from functools import wraps
-from itertools import zip_longest
-from typing import Annotated, Any, NamedTuple
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -13,6 +15,9 @@ import fastgcn
 from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes, width_warning
 from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
 from fastgcn.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from fastgcn.cases.model import Case
 
 
 class Request(NamedTuple):
@@ -22,6 +27,12 @@ class Request(NamedTuple):
     words: list[str]  # the arguments as typed
     values: list[object]
     keywords: dict[str, Any]
+
+
+class CaseRequest(NamedTuple):
+    case: "Case"
+    target: str | None
+    keywords: dict[str, Any]  # for `Kernel.run`, in place of the case's own
 
 
 def size_option(*names: str, help: str) -> Any:
@@ -63,18 +74,54 @@ def _request(
     return Request(kernel, words, values, keywords)
 
 
-def launching(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts the parameters of `_request` in place of the command's first, which is given their Request."""
+def launching(
+    command: Callable[..., None], on_case: Callable[..., None] | None = None
+) -> Callable[..., None]:
+    """Puts the parameters of `_request` in place of the command's first, which is given their Request.
+
+    A case file goes to `on_case`. Without that, the Request is for the case's last launch.
+    """
     shared = inspect.signature(_request).parameters
     parameters = [*shared.values(), *list(inspect.signature(command).parameters.values())[1:]]
 
     @wraps(command)
     def with_options(**given: Any) -> None:
-        command(_request(**{name: given.pop(name) for name in shared}), **given)
+        chosen = {name: given.pop(name) for name in shared}
+        if chosen["file"].suffix.lower() != ".toml":
+            return command(_request(**chosen), **given)
+        request = _case_request(
+            **{name: value for name, value in chosen.items() if value != shared[name].default}
+        )
+        on_case(request, **given) if on_case else command(_last_launch(request), **given)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
+
+
+def _case_request(file: Path, arch: str | None = None, options: str = "", **keywords: Any) -> CaseRequest:
+    if refused := keywords.keys() - {"engine", "threads", "timeout", "seed"}:
+        raise ArgumentError(
+            f"a case file describes its own launch, so leave out {min(refused).replace('_', ' ')}"
+        )
+    try:
+        return CaseRequest(fastgcn.load_case(file).rebuilt(options=shlex.split(options)), arch, keywords)
+    except ValueError as error:
+        raise ArgumentError(f"--options: {error}") from None
+
+
+def _last_launch(request: CaseRequest) -> Request:
+    """Runs those before it."""
+    from fastgcn.cases.emulation import Emulation
+
+    case = request.case
+    options = {name: value for name, value in case.options.items() if name != "check"} | request.keywords
+    calls = Emulation(case, request.target).calls(case.inputs())
+    for kernel, values, keywords in islice(calls, sum(launch.repeat for launch in case.launches) - 1):
+        kernel.run(*values, **keywords | options)
+    kernel, values, keywords = next(calls)
+    unset = {"engine": "auto", "threads": None, "timeout": None, "seed": None}
+    return Request(kernel, [""] * len(values), values, unset | keywords | options)
 
 
 def _device(name: str | None, gws_base: int, kernel: fastgcn.Kernel) -> fastgcn.Device | None:

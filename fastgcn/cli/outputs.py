@@ -46,6 +46,20 @@ def save(array: np.ndarray, path: Path) -> None:
         np.save(file, array)
 
 
+def saved_line(path: Path, array: np.ndarray) -> str:
+    preview = np.array2string(array.reshape(-1), threshold=8, max_line_width=200)
+    return f"saved {path}: {array.dtype} {'x'.join(map(str, array.shape))} {preview}"
+
+
+def prepare_file(path: Path) -> None:
+    """Before the work, so that a bad path costs none."""
+    if path.is_dir():
+        raise ArgumentError(f"{path} is a folder; name a file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise ArgumentError(f"cannot write {path}")
+
+
 def _new_folder() -> Path:
     folder, numbers = Path(DEFAULT_FOLDER), itertools.count(2)
     while True:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +13,11 @@ import fastgcn
 from fastgcn.cli import outputs
 from fastgcn.cli.kernel_arguments import FRESH_PREFIX
 from fastgcn.cli.launching import Request, launching
+from fastgcn.cli.run_case import run_case
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 
 
-@launching
+@partial(launching, on_case=run_case)
 def run(
     request: Request,
     output: Annotated[
@@ -27,7 +29,7 @@ def run(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files in that folder.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run one kernel on .npy files and scalars, and save the arrays that it changes."""
+    """Run one kernel on .npy files and scalars, or one case file, and save the arrays that it changes."""
     kernel, words, values, keywords = request
     arrays = {position: value for position, value in enumerate(values) if isinstance(value, np.ndarray)}
     inputs = {
@@ -73,9 +75,7 @@ def _show(kernel: fastgcn.Kernel, result: fastgcn.Result, saved: dict[Path, np.n
         f"{kernel.name} on {kernel.target}: {stats.wave_instructions:,} wavefront instructions "
         f"in {stats.seconds * 1e3:,.1f} ms{compiling}"
     ]
-    for path, array in saved.items():
-        preview = np.array2string(array.reshape(-1), threshold=8, max_line_width=200)
-        lines.append(f"saved {path}: {array.dtype} {'x'.join(map(str, array.shape))} {preview}")
+    lines += [outputs.saved_line(path, array) for path, array in saved.items()]
     if not saved:
         lines.append("no array changed")
     print(*lines, sep="\n", file=sys.stderr)

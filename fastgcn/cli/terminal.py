@@ -43,7 +43,10 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
             from rich.progress import MofNCompleteColumn, Progress
 
             columns = *Progress.get_default_columns(), MofNCompleteColumn()
-            bar = cleanup.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
+            bar = Progress(
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+            )
+            cleanup.enter_context(bar)
             bar.add_task(unit, total=total)
         bar.update(bar.task_ids[0], completed=done)
 

@@ -1,0 +1,209 @@
+"""Launching a case on a real device, through pyopencl."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from fastgcn.cases.arguments import bound
+from fastgcn.cases.emulation import kernel_for
+from fastgcn.cases.model import Buffers, Case, Launch
+from fastgcn.cases.scalars import TYPE_NAMES, dtype_named, exact_array
+from fastgcn.cases.tables import Mistake, choose_from, in_file, under
+from fastgcn.errors import ArgumentError, Error, LoadError
+from fastgcn.isa.targets import target_named
+from fastgcn.loaders import elf
+from fastgcn.loaders.architectures import OtherTarget
+from fastgcn.loaders.toolchain import Source
+from fastgcn.runtime.arguments import LocalMemory
+from fastgcn.runtime.module import load
+
+try:
+    import pyopencl as cl
+except ImportError:
+    raise LoadError("recording needs pyopencl: pip install 'fastgcn[record]'") from None
+
+_AMD = 0x1002
+_POLL_SECONDS = 0.001
+
+
+class Unrecordable(LoadError):
+    """The case is sound, but OpenCL cannot run it on this device."""
+
+
+class Built(NamedTuple):
+    path: Path
+    kernel: Any
+    type_names: list[str]
+
+
+def devices() -> list[Any]:
+    """GPUs first."""
+    found = []
+    with suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                found += platform.get_devices()
+    return sorted(found, key=lambda device: not is_gpu(device))
+
+
+def is_gpu(device: Any) -> bool:
+    return bool(device.type & cl.device_type.GPU)
+
+
+def label(device: Any) -> str:
+    return f"{device.name.strip()} ({device.platform.name.strip()})"
+
+
+def chosen_device(wanted: str | None) -> Any:
+    """The first, or that at a position, or the first with that text in its label."""
+    found = devices()
+    if not found:
+        raise LoadError("there is no OpenCL device; install the GPU's OpenCL driver")
+    wanted = str(wanted or 0)
+    if wanted.isdecimal() and int(wanted) < len(found):
+        return found[int(wanted)]
+    for device in found:
+        if len(wanted) > 1 and wanted.lower() in label(device).lower():
+            return device
+    raise ArgumentError(f"no OpenCL device matches {wanted!r}; there are: {'; '.join(map(label, found))}")
+
+
+class DeviceRun:
+    """A case's kernels, built for one device."""
+
+    def __init__(self, case: Case, device: Any, from_source: bool) -> None:
+        self._case, self._device = case, device
+        self._target = None if from_source else _gcn_target(device)
+        if case.expect_error:
+            self._refuse("it is meant to fail, and might hang the device")
+        if case.gds or any(launch.bindings or launch.keywords.get("lds_bytes") for launch in case.launches):
+            self._refuse("OpenCL has nothing for gds, bindings or lds_bytes")
+        with self._reporting():
+            self._queue = cl.CommandQueue(cl.Context([device]))
+            self.built = [self._from_object(launch) or self._from_source(launch) for launch in case.launches]
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise Unrecordable(f"{self._case.path} cannot be recorded: {reason}")
+
+    @contextmanager
+    def _reporting(self, kind: type[Error] = LoadError) -> Iterator[None]:
+        try:
+            with in_file(self._case.path), warnings.catch_warnings():
+                warnings.simplefilter("ignore", cl.CompilerWarning)
+                yield
+        except cl.Error as error:
+            raise kind(f"{self._case.path} on {label(self._device)}: {error}") from None
+
+    def _from_object(self, launch: Launch) -> Built | None:
+        path = self._case.code(launch, self._target)
+        if not (self._target and path.is_file() and (code := path.read_bytes()).startswith(elf.MAGIC)):
+            return None
+        try:
+            info = kernel_for(self._case, launch, load(path, self._target)).info
+        except OtherTarget:
+            return None
+        program = cl.Program(self._queue.context, [self._device], [code]).build()
+        type_names = [parameter.dtype or parameter.type_name for parameter in info.parameters or ()]
+        return Built(path, cl.Kernel(program, info.name), type_names)
+
+    def _from_source(self, launch: Launch) -> Built:
+        path = self._case.locate(launch.source or launch.file)
+        if path.suffix.lower() != ".cl":
+            self._refuse(f"it has no OpenCL C source, and no code object for {self._device.name.strip()}")
+        options = [each for each in launch.options if each.startswith(("-D", "-U", "-cl-"))]
+        options += ["-cl-opt-disable"] * ("-O0" in launch.options) + ["-cl-kernel-arg-info"]
+        for folder in (path.parent, *self._case.include_folders(launch)):
+            quote = '"' if " " in str(folder.absolute()) else ""
+            options += ["-I", f"{quote}{folder.absolute()}{quote}"]
+        program = cl.Program(self._queue.context, Source(path.read_bytes(), path).text)
+        kernels = {each.function_name: each for each in program.build(options, cache_dir=False).all_kernels()}
+        name = launch.kernel or (next(iter(kernels)) if len(kernels) == 1 else "")
+        if name not in kernels:
+            raise Mistake("kernel", f"{path.name} has {len(kernels)} kernels; {choose_from(name, kernels)}")
+        kernel = kernels[name]
+        type_names = [kernel.get_arg_info(i, cl.kernel_arg_info.TYPE_NAME) for i in range(kernel.num_args)]
+        return Built(path, kernel, type_names)
+
+    def __call__(self, inputs: Buffers) -> Buffers:
+        """The outputs of one run on new copies of the inputs."""
+        queue, flags = self._queue, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        outputs = {name: array.copy() for name, array in inputs.items()}
+        with self._reporting(Error):
+            resident = {
+                name: cl.Buffer(queue.context, flags, hostbuf=array) if array.size else None
+                for name, array in inputs.items()
+                if array.ndim
+            }
+            for launch, built in zip(self._case.launches, self.built, strict=True):
+                self._set_arguments(launch, built, inputs | resident)
+                for _ in range(launch.repeat):
+                    self._launch(launch, built.kernel)
+            for name, buffer in resident.items():
+                if buffer is not None:
+                    cl.enqueue_copy(queue, outputs[name], buffer)
+        return outputs
+
+    def _set_arguments(self, launch: Launch, built: Built, buffers: dict[str, Any]) -> None:
+        def address_of(_: Any) -> int:
+            self._refuse("OpenCL does not tell a buffer's address, which a structure would hold")
+
+        kernel = built.kernel
+        if len(launch.arguments) != kernel.num_args:
+            given = len(launch.arguments)
+            raise Mistake("arguments", f"{kernel.function_name} takes {kernel.num_args}, but got {given}")
+        values = [bound(argument, buffers, address_of) for argument in launch.arguments]
+        for position, value in enumerate(values):
+            type_name = "".join(built.type_names[position : position + 1])
+            with under(f"arguments[{position}]"):
+                is_pointer = value is None or isinstance(value, cl.Buffer | LocalMemory)
+                if type_name.endswith("*") and not is_pointer:  # a driver would take the bytes for a handle
+                    raise ValueError(f"is for a {type_name}, and takes a buffer")
+                try:
+                    kernel.set_arg(position, _native(value, type_name))
+                except cl.Error as error:
+                    raise ValueError(f"does not fit its parameter, a {type_name}: {error}") from None
+
+    def _launch(self, launch: Launch, kernel: Any) -> None:
+        required = kernel.get_work_group_info(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, self._device)
+        total, group = launch.keywords["global_size"], launch.keywords.get("local_size")
+        offset = np.atleast_1d(launch.keywords.get("global_offset", 0)).tolist()
+        axes = max(len(total), len(group or ()))
+        group = group or (required if any(required) else None)
+        event = cl.enqueue_nd_range_kernel(
+            self._queue,
+            kernel,
+            [*total, 1, 1][:axes],
+            group and [*group, 1, 1][:axes],
+            [*offset, 0, 0][:axes],
+        )
+        self._queue.flush()
+        # Unlike the driver's own wait, this lets Ctrl-C through.
+        while event.command_execution_status > cl.command_execution_status.COMPLETE:
+            time.sleep(_POLL_SECONDS)
+        event.wait()
+
+
+def _gcn_target(device: Any) -> str | None:
+    """AMD's drivers name a device by its target or its chip."""
+    with suppress(LoadError):
+        if device.vendor_id == _AMD and is_gpu(device) and target_named(device.name):
+            return device.name.strip()
+    return None
+
+
+def _native(value: Any, type_name: str) -> Any:
+    if isinstance(value, LocalMemory):
+        return cl.LocalMemory(value.nbytes)
+    if type(value) not in (int, float):
+        return value
+    if type_name not in TYPE_NAMES:
+        raise ValueError(
+            f'is for a {type_name or "parameter"} of unknown size; give a type, as in "int:{value}"'
+        )
+    dtype = dtype_named(type_name)
+    return exact_array([int(value) if dtype.kind != "f" and value % 1 == 0 else value], dtype)[0]

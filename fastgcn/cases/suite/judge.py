@@ -1,0 +1,73 @@
+"""Running one job in this process."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fastgcn.cases.emulation import Emulation
+from fastgcn.cases.loader import load_case
+from fastgcn.cases.model import Case
+from fastgcn.cases.suite.jobs import printable
+from fastgcn.cases.suite.outcome import Job, Outcome, Settings
+from fastgcn.cases.verdict import CaseResult, kind_of, run_case, text_of
+from fastgcn.errors import Error
+from fastgcn.loaders.architectures import OtherTarget
+from fastgcn.loaders.tools import MissingTool
+
+_MAX_TEXT = 20_000
+
+
+def outcome_of(job: Job, settings: Settings) -> Outcome:
+    started = time.perf_counter()
+    try:
+        outcome = _judged(job, settings)
+    except (MissingTool, OtherTarget) as error:
+        outcome = job.ended("skipped", "", _kept(str(error)))
+    except (Error, OSError, MemoryError) as error:
+        outcome = job.ended("invalid", kind_of(error), _kept(text_of(error) or "out of memory"))
+    return msgspec.structs.replace(outcome, seconds=time.perf_counter() - started)
+
+
+def _judged(job: Job, settings: Settings) -> Outcome:
+    case = load_case(os.fsdecode(job.path), root=Path(job.root))
+    if job.target and not case.suits(job.target):
+        return job.ended("skipped", "", f"it is only for {', '.join(map(str, case.targets))}")
+    options = {"engine": settings.engine, "threads": settings.threads, "timeout": settings.timeout}
+    options = {name: value for name, value in options.items() if name not in case.options}
+    result = run_case(case, job.target, check=settings.check, **options)
+    seconds = sum(launch.stats.seconds for launch in result.launches)
+    if settings.rounds and result.passed and not result.error:
+        seconds = _shortest(case, job.target, settings.rounds, options)
+    return Outcome(
+        case=job.name,
+        target=job.target,
+        status="passed" if result.passed else "failed",
+        kind=_kind(case, result),
+        message=_kept("\n".join(result.problems)),
+        kernel_seconds=seconds,
+        wave_instructions=sum(launch.stats.wave_instructions for launch in result.launches),
+        printed=_kept(result.printed),
+    )
+
+
+def _shortest(case: Case, target: str | None, rounds: int, options: dict[str, Any]) -> float:
+    """Without checks. The first of these runs also translates, and does not count."""
+    emulation = Emulation(case, target)
+    runs = (emulation.run(case.inputs(), **options, check=()) for _ in range(1 + rounds))
+    return min([sum(launch.stats.seconds for launch in run) for run in runs][1:])
+
+
+def _kind(case: Case, result: CaseResult) -> str:
+    if result.error and kind_of(result.error) != case.expect_error:
+        return kind_of(result.error)
+    if any(finding.kind not in case.expect_findings for finding in result.findings):
+        return "Finding"
+    return "" if result.passed else "Mismatch"
+
+
+def _kept(text: str) -> str:
+    more = len(text) - _MAX_TEXT
+    return printable(text if more <= 0 else f"{text[:_MAX_TEXT]}\n... and {more:,} more characters")

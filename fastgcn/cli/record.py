@@ -1,0 +1,108 @@
+"""`fastgcn record`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastgcn.cli import outputs
+from fastgcn.cli.terminal import AsJson, print_json
+from fastgcn.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from fastgcn.cases.model import Case
+    from fastgcn.cases.recording import Recording
+
+
+def record(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="CASE", help="Case files, or folders to search.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default DEVICE.recording.npz beside the case.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is there.")] = False,
+    device: Annotated[
+        str | None, typer.Option(help="Its number in --list, or part of its name. By default the first GPU.")
+    ] = None,
+    list_devices: Annotated[bool, typer.Option("--list", help="Show the OpenCL devices.")] = False,
+    runs: Annotated[int, typer.Option(min=1, help="Runs, to find outputs that do not repeat.")] = 5,
+    from_source: Annotated[
+        bool, typer.Option("--from-source", help="Build the source even on an AMD card.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a case on a real OpenCL device, and store its inputs and outputs for `fastgcn compare`."""
+    from fastgcn.cases import opencl, recorder
+    from fastgcn.cases.discovery import find_cases
+    from fastgcn.cases.loader import load_case
+
+    if list_devices:
+        return _list([opencl.label(each) for each in opencl.devices()], as_json)
+    cases = [load_case(path) for path in find_cases(paths or ())]
+    if not cases or (output and len(cases) > 1):
+        raise ArgumentError("--output takes the recording of one case" if cases else "name a case file")
+    chosen = opencl.chosen_device(device)
+    if not opencl.is_gpu(chosen):
+        print(f"fastgcn: warning: {opencl.label(chosen)} is not a GPU", file=sys.stderr)
+    files = [output or _beside(case.path, chosen.name) for case in cases]
+    for file in files:
+        if file.exists() and not overwrite:
+            raise ArgumentError(f"{file} is already there; choose another --output, or pass --overwrite")
+        outputs.prepare_file(file)
+
+    reports = []
+    for case, file in zip(cases, files, strict=True):
+        try:
+            recording = recorder.record(case, device, runs=runs, from_source=from_source)
+        except opencl.Unrecordable as reason:
+            if len(cases) == 1:
+                raise
+            print(f"fastgcn: {reason}", file=sys.stderr)
+            continue
+        recording.save(file)
+        reports.append(_report(case, recording, file))
+        if not as_json:
+            _show(reports[-1])
+    if not reports:
+        raise ArgumentError("none of these cases can be recorded")
+    if as_json:
+        print_json({"recordings": reports})
+
+
+def _list(labels: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"devices": labels})
+    else:
+        print("\n".join(f"{number}: {label}" for number, label in enumerate(labels)) or "no OpenCL device")
+
+
+def _beside(case: Path, device_name: str) -> Path:
+    from fastgcn.cases.recording import SUFFIX
+
+    stem = re.sub(r"(?i)(^|\.)case$", "", case.stem)
+    device = "-".join(re.findall(r"[a-z0-9]+", device_name.lower()))[:60] or "device"
+    return case.with_name(f"{stem}{'.' * bool(stem)}{device}{SUFFIX}")
+
+
+def _report(case: "Case", recording: "Recording", file: Path) -> dict[str, Any]:
+    from fastgcn.cases.verdict import wrong_outputs
+
+    return {
+        "path": str(file),
+        "device": recording.about.device,
+        "driver": recording.about.driver,
+        "runs": recording.about.runs,
+        "unstable": {name: int(mask.sum()) for name, mask in recording.unstable.items()},
+        "unexpected": list(wrong_outputs(case, recording.outputs, case.expected(recording.inputs))),
+    }
+
+
+def _show(report: dict[str, Any]) -> None:
+    print(f"saved {report['path']}: {report['runs']} runs on {report['device']}, driver {report['driver']}")
+    for name, count in report["unstable"].items():
+        print(f"  {name}: {count:,} elements differed between runs, and are marked")
+    for problem in report["unexpected"]:
+        print(f"  the device does not give what the case expects in {problem}")

@@ -1,0 +1,55 @@
+"""`fastgcn run` on a case file."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+import fastgcn
+from fastgcn.cases.files import same_bytes
+from fastgcn.cli import FAILED, outputs
+from fastgcn.cli.launching import CaseRequest
+from fastgcn.cli.terminal import print_json, progress_bar
+
+
+def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json: bool) -> None:
+    case, target, options = request
+    with outputs.output_folder(output, overwrite) as folder:
+        with progress_bar("workgroups") as progress:
+            result = fastgcn.run_case(case, target, progress=progress, **options)
+        inputs = case.inputs()
+        paths = {
+            name: folder / f"{name}.npy"
+            for name, array in result.buffers.items()
+            if not result.error and (name in case.expect or not same_bytes(array, inputs[name]))
+        }
+        for name, path in paths.items():
+            outputs.save(result.buffers[name], path)
+
+    if as_json:
+        print_json(
+            {
+                "target": result.target,
+                "passed": result.passed,
+                "problems": result.problems,
+                "launches": [asdict(launch.stats) for launch in result.launches],
+                "printed": result.printed,
+                "findings": list(map(str, result.findings)),
+                "outputs": [{"buffer": name, "path": str(path)} for name, path in paths.items()],
+            }
+        )
+    else:
+        print(result.printed, end="", flush=True)
+        count = sum(launch.stats.wave_instructions for launch in result.launches)
+        lines = [outputs.saved_line(path, result.buffers[name]) for name, path in paths.items()]
+        lines += result.problems or map(str, [*result.findings, *filter(None, [result.error])])
+        verdict = "is as the case expects" if result.passed else "FAILED"
+        work = f", after {count:,} wavefront instructions" if count else ""
+        print(
+            *lines,
+            f"{case.path} on {result.target or 'no target'} {verdict}{work}",
+            sep="\n",
+            file=sys.stderr,
+        )
+    raise typer.Exit(0 if result.passed else FAILED)
