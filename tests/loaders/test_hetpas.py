@@ -2,6 +2,7 @@
 
 import pytest
 
+import fastgcn
 from fastgcn.errors import LoadError
 from fastgcn.loaders import read
 from fastgcn.loaders.model import Supply
@@ -52,6 +53,14 @@ def test_rendezvous(text):
     assert [(each.supply, each.first) for each in kernel.initial_sgprs] == [(Supply.GROUP_ID, 2)]
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_rendezvous_that_only_sleep_orders_runs_to_the_end(threads):
+    kernel = fastgcn.load(SCRIPT.encode())["main"]
+    assert kernel.run(global_size=64 * 3, threads=threads).stats.wave_instructions == 3 * (2 + 300 + 3) + 3
+    with pytest.raises(fastgcn.Deadlock, match=r"<source>:14\)\n.* expected 3 wavefronts, 2 arrived"):
+        kernel.run(global_size=64 * 2, threads=threads)
+
+
 def test_source_lines_are_the_users():
     code, _ = read(SCRIPT.encode()).kernel("main")
     assert [code.source_line(offset) for offset in (0, 100, 1224)] == [f"<source>:{n}" for n in (8, 13, 14)]
@@ -80,6 +89,10 @@ SAME_PROGRAMS = {
         "buffer_store_dword v0, v[2:3], s[8:11], s1 addr64;"
         "tbuffer_store_format_x v1, v0, s[4:7], 0 format:[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_FLOAT] offen;"
         "ds_write2_b32 v0, v1, v2 offset1:3; ds_read_b64 v[0:1], v2 offset:8 gds; s_load_dword s0, s[2:3], 4",
+    ),
+    "semaphores, with and without an unused register": (
+        "ds_gws_sema_v v0 offset0:2 gds ds_gws_sema_p offset0:1+2 gds ds_gws_sema_v gds",
+        "ds_gws_sema_v offset:2 gds; ds_gws_sema_p offset:3 gds; ds_gws_sema_v gds",
     ),
     "waits and hardware registers": (
         "s_waitcnt vmcnt(0) s_waitcnt expcnt(0) s_waitcnt vmcnt(1) & lgkmcnt(0) s_waitcnt vmcnt(2) expcnt(0) "
@@ -137,6 +150,7 @@ def test_include_takes_the_macros_and_leaves_the_pascal(tmp_path):
         ("wrong(v0)", "<source>:4:.*invalid operand"),
         ("s_branch @nowhere", "line 4: the label @nowhere is not defined"),
         ("ds_read_b32 v0, v1 offest:4", "line 4: unknown option 'offest'"),
+        ("ds_gws_init v0 offset0:1", "line 4: ds_gws_init works only with gds"),
         ("wrong(1, 2)", "line 4: wrong takes 1 arguments, not 2"),
         ("numVgprs 300", "line 4: '300' is not an integer from 1 to 256"),
         ("oclBuffers 2,2", "line 4: .*known only for oclBuffers 0,0; 1,0"),

@@ -56,11 +56,15 @@ class Translator:
             return f"s_waitcnt {_wait_mask(statement):#x}"
         options = {"addr64" if name == "adr64" else name: value for name, value in statement.options.items()}
         widths = _widths(opcode, options)
-        if len(statement.operands) != len(widths):
-            raise error_at(at, f"{at.text} takes {len(widths)} operands, not {len(statement.operands)}")
+        written = statement.operands
+        if "gws" in opcode.traits and not widths and len(written) == 1 and self._register(written[0], 1):
+            written = []  # HetPas gives every GWS operation a register, even those that read none
+        if len(written) != len(widths):
+            raise error_at(at, f"{at.text} takes {len(widths)} operands, not {len(written)}")
+        if "gws" in opcode.traits and "gds" not in options:
+            raise error_at(at, f"{at.text} works only with gds")
         operands = [
-            self._operand(tokens, width, opcode, at)
-            for tokens, width in zip(statement.operands, widths, strict=True)
+            self._operand(tokens, width, opcode, at) for tokens, width in zip(written, widths, strict=True)
         ]
         mnemonic = _in_order(opcode, operands)
         if options.pop("vop3", None) is not None and opcode.format in _VECTOR_FORMATS:

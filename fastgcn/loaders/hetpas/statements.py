@@ -42,8 +42,15 @@ def _statement(tokens: list[Token]) -> Statement:
     options: dict[str, list[Token]] = {}
     if operands:
         operands[-1], *rest = _split_before_options(operands[-1])
+        if len(operands) == 1 and _is_option(operands[0]):
+            rest.insert(0, operands.pop())
         options = {option[0].text: option[2:] for option in rest}
     return Statement(tokens[0], operands, options)
+
+
+def _is_option(tokens: list[Token]) -> bool:
+    """Where it stands first, in an instruction without operands."""
+    return [token.text for token in tokens] == ["gds"] or (len(tokens) > 2 and tokens[1].text == LABEL)
 
 
 def _split_before_options(tokens: list[Token]) -> list[list[Token]]:
