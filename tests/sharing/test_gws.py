@@ -222,6 +222,48 @@ def test_a_semaphore_is_a_lock_for_a_grid_larger_than_the_device(threads, engine
     assert (places == run(body, 500, setup=setup, threads=1)[:, 1]).all()
 
 
+@pytest.mark.parametrize("group_size", [64, 192])
+def test_every_wavefronts_clock_is_the_same_on_any_number_of_threads(group_size):
+    """Work of uneven length, a semaphore of five and `s_barrier`, in a grid that does not fit."""
+    body = """
+        only 0, again
+        gws init, 2, 5
+    again:
+        s_add_u32 s9, s7, s4
+        s_mul_i32 s9, s9, 1237
+        s_and_b32 s9, s9, 511
+        gws sema_p, 2
+    busy:
+        s_sub_u32 s9, s9, 1
+        s_cbranch_scc0 busy
+        gws sema_v, 2
+        s_barrier
+        s_sub_u32 s4, s4, 1
+        s_cbranch_scc0 again
+        s_memtime s[10:11]
+        s_waitcnt lgkmcnt(0)
+        output s10
+    """
+    options = {"group_size": group_size, "setup": {"vgprs": 256}.items()}
+    clocks = {run(body, 300, 3, threads=threads, **options).tobytes() for threads in (1, 2, 3, 5, 8)}
+    assert len(clocks) == 1
+
+
+@pytest.mark.parametrize("threads", THREADS)
+def test_a_fault_while_others_wait_leaves_the_barrier_armed(threads):
+    device = fastgcn.Device("tahiti")
+    run(ARM, 1, 9, device=device)
+    with pytest.raises(fastgcn.Error, match="s_trap"):
+        run(
+            f"only 9, meet\n gws sema_v, 0\n sleep 2\n s_trap 2\n meet: {MEET}",
+            10,
+            device=device,
+            threads=threads,
+        )
+    with pytest.raises(fastgcn.Deadlock, match="expected 10 wavefronts, 9 arrived"):
+        run(MEET, 9, device=device, threads=threads)
+
+
 @pytest.mark.parametrize("threads", THREADS)
 @pytest.mark.parametrize("group_size", [64, 128])
 def test_a_spinning_wavefront_does_not_hold_up_requests(group_size, threads):
