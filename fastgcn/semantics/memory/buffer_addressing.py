@@ -5,12 +5,12 @@ depends on the descriptor alone is computed once for the wavefront.
 """
 
 from fastgcn.ir import effects
+from fastgcn.ir.alignment import aligned_in_memory, is_aligned
 from fastgcn.ir.effects import Place
 from fastgcn.ir.values import I64, U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import Slot
 from fastgcn.semantics.memory import scratch
-from fastgcn.semantics.memory.alignment import aligned_in_memory, is_aligned
 from fastgcn.semantics.memory.descriptor import Descriptor
 from fastgcn.semantics.memory.transfer import Part
 from fastgcn.semantics.step import Step

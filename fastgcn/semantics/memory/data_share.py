@@ -1,12 +1,12 @@
 """DS instructions that access LDS or GDS."""
 
 from fastgcn.ir import effects
+from fastgcn.ir.alignment import aligned_sum
 from fastgcn.ir.effects import Place
 from fastgcn.ir.values import I32, U32, lane_id, lanes, read_lane
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.machine.memory import Atomic, Space
 from fastgcn.semantics.memory import transfer
-from fastgcn.semantics.memory.alignment import aligned_sum
 from fastgcn.semantics.memory.transfer import COHERENT_CYCLES, Datum
 from fastgcn.semantics.registry import Meaning, family, meaning
 from fastgcn.semantics.step import Step

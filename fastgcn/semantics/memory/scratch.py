@@ -1,9 +1,9 @@
 """Private memory, which is interleaved by dword."""
 
 from fastgcn.ir import effects
+from fastgcn.ir.alignment import is_aligned
 from fastgcn.ir.values import U32, U64, Bit, pack
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
-from fastgcn.semantics.memory.alignment import is_aligned
 from fastgcn.semantics.memory.transfer import Part
 
 SCRATCH_BASE = Slot.SCRATCH << SLOT_SHIFT

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from fastgcn.ir.float_parts import fraction_below_one, legacy_factors
 from fastgcn.ir.floats import F32, Float, float_rules
 from fastgcn.ir.half import F16
 from fastgcn.ir.values import select
@@ -67,20 +68,14 @@ def multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
     return F16.rounded(multiply_add(a, b, c))
 
 
-def _legacy_factors(a: F32, b: F32) -> tuple[F32, F32]:
-    """Zero times anything is +0."""
-    zero = (a == 0.0) | (b == 0.0)
-    return select(zero, 0.0, a), select(zero, 0.0, b)
-
-
 @valu()
 def v_mul_legacy_f32(a: F32, b: F32) -> F32:
-    return multiply(*_legacy_factors(a, b))
+    return multiply(*legacy_factors(a, b))
 
 
 @valu("v_mad_legacy_f32", "v_mac_legacy_f32")
 def legacy_multiply_add(a: F32, b: F32, c: F32) -> F32:
-    return multiply_add(*_legacy_factors(a.flushed(), b.flushed()), c)
+    return multiply_add(*legacy_factors(a.flushed(), b.flushed()), c)
 
 
 @valu()
@@ -111,7 +106,4 @@ def round_to_even(a: F) -> F:
 
 @valu("v_fract_f16", "v_fract_f32", "v_fract_f64")
 def fraction(step: Step, a: F) -> F:
-    result = a - a.floor()
-    if step.target.generation == 6:
-        return result
-    return select(result == 1.0, a.from_bits(type(a)(1.0).bits - 1), result)
+    return a - a.floor() if step.target.generation == 6 else fraction_below_one(a)

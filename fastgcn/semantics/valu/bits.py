@@ -3,8 +3,19 @@
 from functools import reduce
 from operator import or_
 
-from fastgcn.ir.values import I32, U32, U64, Integer, halves, lane_id, pack, select
+from fastgcn.ir import bitwise
+from fastgcn.ir.values import U32, U64, Integer, halves, lane_id, pack, select
 from fastgcn.semantics.valu.frame import valu
+
+valu("v_alignbit_b32")(bitwise.align_bits)
+valu("v_alignbyte_b32")(bitwise.align_bytes)
+valu("v_bfm_b32")(bitwise.field_mask)
+valu("v_bfe_u32")(bitwise.unsigned_field)
+valu("v_bfe_i32")(bitwise.signed_field)
+valu("v_bfi_b32")(bitwise.blend_bits)
+valu("v_ffbh_u32")(bitwise.first_from_top)
+valu("v_ffbh_i32")(bitwise.first_after_sign)
+valu("v_ffbl_b32")(bitwise.first_from_bottom)
 
 
 @valu()
@@ -73,42 +84,6 @@ def shift_right_16(count: U32, a: Integer) -> Integer:
 
 
 @valu()
-def v_alignbit_b32(high: U32, low: U32, count: U32) -> U32:
-    if count.constant is None:
-        return (low >> count) | (high << 1 << ~count)
-    return (low >> count) | (high << -count) if count.constant % 32 else low
-
-
-@valu()
-def v_alignbyte_b32(high: U32, low: U32, count: U32) -> U32:
-    return v_alignbit_b32(high, low, count << 3)
-
-
-def _low_bits(count: U32) -> U32:
-    return (U32(1) << count) - 1
-
-
-@valu()
-def v_bfm_b32(width: U32, offset: U32) -> U32:
-    return _low_bits(width) << offset
-
-
-@valu()
-def v_bfe_u32(a: U32, offset: U32, width: U32) -> U32:
-    return (a >> offset) & _low_bits(width)
-
-
-@valu()
-def v_bfe_i32(a: I32, offset: U32, width: U32) -> I32:
-    return select(width & 31 == 0, 0, a >> offset << -width >> -width)
-
-
-@valu()
-def v_bfi_b32(mask: U32, a: U32, b: U32) -> U32:
-    return ((a ^ b) & mask) ^ b
-
-
-@valu()
 def v_bfrev_b32(a: U32) -> U32:
     return a.reversed()
 
@@ -134,21 +109,6 @@ def v_mbcnt_hi_u32_b32(mask: U32, b: U32) -> U32:
 
 def _lower_lanes() -> tuple[U32, U32]:
     return halves((U64(1) << lane_id()) - 1)
-
-
-@valu()
-def v_ffbh_u32(a: U32) -> U32:
-    return select(a == 0, -1, a.leading_zeros())
-
-
-@valu()
-def v_ffbh_i32(a: I32) -> U32:
-    return v_ffbh_u32(U32(a ^ (a >> 31)))
-
-
-@valu()
-def v_ffbl_b32(a: U32) -> U32:
-    return select(a == 0, -1, a.trailing_zeros())
 
 
 # Selectors 0 to 7 of `v_perm_b32` pick a byte, and 8 to 11 the sign of a 16-bit word.

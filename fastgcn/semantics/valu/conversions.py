@@ -1,13 +1,11 @@
 """Conversions between number formats, and packing."""
 
+from fastgcn.ir.elementary import ROUNDER
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, I64, U32, Integer, select
 from fastgcn.semantics.valu.frame import valu
-
-# Adding this rounds a small f32 to a whole number, which is then the difference of the bits.
-ROUNDER = 1.5 * 2.0**23
 
 
 @valu("v_cvt_f32_i32", "v_cvt_f32_u32")

@@ -3,8 +3,9 @@
 from functools import reduce
 from typing import TypeVar
 
+from fastgcn.ir.float_parts import extreme, in_order
 from fastgcn.ir.floats import F32, Float
-from fastgcn.ir.values import I64, Bit, Integer, select
+from fastgcn.ir.values import Integer, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 
@@ -28,22 +29,9 @@ def integer_median(a: Integer, b: Integer, c: Integer) -> Integer:
     return a.min(b).max(a.max(b).min(c))
 
 
-def _sorted(a: F, b: F) -> tuple[F, F]:
-    """The smaller and the larger of two numbers, with -0 below +0 and nothing flushed."""
-    x, y = (I64(a), I64(b)) if a.size == 64 else (a.top, b.top)
-    low, high = x.min(y), x.max(y)
-    both_negative = high < 0 if a.sign().constant != 0 and b.sign().constant != 0 else Bit(0)
-    rebuild = a.from_bits if a.size == 64 else a.from_top
-    return rebuild(select(both_negative, high, low)), rebuild(select(both_negative, low, high))
-
-
 def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
     """A NaN loses to a number, except that in IEEE mode a signalling one wins and is quieted."""
-    if a.node is b.node:  # how compilers quiet a value
-        result = a
-    else:
-        first = select(a.is_nan(), b, a.any_nan())
-        result = _sorted(first, select(b.is_nan(), first, b.any_nan()))[largest]
+    result = a if a.node is b.node else extreme(a, b, largest)  # the first is how compilers quiet a value
     if step.mode.ieee:
         result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
     return result
@@ -69,13 +57,13 @@ def maximum(step: Step, *values: F) -> F:
 
 @valu("v_med3_f16", "v_med3_f32")
 def median(step: Step, a: F, b: F, c: F) -> F:
-    low, high = _sorted(b.any_nan(), c.any_nan())
-    middle = _sorted(_sorted(a.any_nan(), low)[1], high)[0]
+    low, high = in_order(b.any_nan(), c.any_nan())
+    middle = in_order(in_order(a.any_nan(), low)[1], high)[0]
     # The manual drops the first operand that equals the largest, and there -0 equals +0.
     least = 1 << a.fraction_bits if step.target.generation >= 9 and a.rules().flush_inputs else 1
-    largest = _sorted(a.any_nan(), high)[1]
+    largest = in_order(a.any_nan(), high)[1]
     a_is_zero, b_is_zero, ends_at_zero = (abs(each.any_nan()).bits < least for each in (a, b, largest))
-    beside_zero = select(a_is_zero, high, _sorted(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
+    beside_zero = select(a_is_zero, high, in_order(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
     middle = select(ends_at_zero, beside_zero, middle)
     return _finished(step, select(a.is_nan() | b.unordered(c), minimum(step, a, b, c), middle))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from fastgcn.ir.bitwise import average_bytes, distance, sum_of
 from fastgcn.ir.floats import F32, without_denormals
 from fastgcn.ir.half import F16
 from fastgcn.ir.values import U32, U64, Integer, pack, select
@@ -9,54 +10,46 @@ from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import exact, saturates, valu
 
 
-def _distance(a: U32, b: U32) -> U32:
-    return a.max(b) - a.min(b)
-
-
 def _masked_distance(a: U32, reference: U32) -> U32:
-    return select(reference == 0, 0, _distance(a, reference))
-
-
-def _sum_of(term: Callable[[U32, U32], U32], a: U32, b: U32, width: int = 8) -> U32:
-    return sum((term(a.field(at, width), b.field(at, width)) for at in range(0, 32, width)), U32(0))
+    return select(reference == 0, 0, distance(a, reference))
 
 
 @valu()
 def v_sad_u32(step: Step, a: U32, b: U32, c: U32) -> Integer:
-    return exact(step, _distance(a, b)) + exact(step, c)
+    return exact(step, distance(a, b)) + exact(step, c)
 
 
 @valu()
 def v_sad_u16(step: Step, a: U32, b: U32, c: U32) -> Integer:
-    return exact(step, _sum_of(_distance, a, b, 16)) + exact(step, c)
+    return exact(step, sum_of(distance, a, b, 16)) + exact(step, c)
 
 
 @valu()
 def v_sad_u8(step: Step, a: U32, b: U32, c: U32) -> Integer:
-    return exact(step, _sum_of(_distance, a, b)) + exact(step, c)
+    return exact(step, sum_of(distance, a, b)) + exact(step, c)
 
 
 @valu()
 def v_sad_hi_u8(step: Step, a: U32, b: U32, c: U32) -> Integer:
-    return exact(step, _sum_of(_distance, a, b) << 16) + exact(step, c)
+    return exact(step, sum_of(distance, a, b) << 16) + exact(step, c)
 
 
 @valu()
 def v_msad_u8(step: Step, a: U32, b: U32, c: U32) -> Integer:
-    return exact(step, _sum_of(_masked_distance, a, b)) + exact(step, c)
+    return exact(step, sum_of(_masked_distance, a, b)) + exact(step, c)
 
 
 def _four_windows(step: Step, term: Callable[[U32, U32], U32], a: U64, b: U32, c: U64) -> U64:
     words = []
     for window in range(4):
-        total = _sum_of(term, U32(a >> 8 * window), b) + U32(c.field(16 * window, 16))
+        total = sum_of(term, U32(a >> 8 * window), b) + U32(c.field(16 * window, 16))
         words.append(total.min(0xFFFF) if saturates(step) else total & 0xFFFF)
     return pack(words[0] | words[1] << 16, words[2] | words[3] << 16)
 
 
 @valu()
 def v_qsad_pk_u16_u8(step: Step, a: U64, b: U32, c: U64) -> U64:
-    return _four_windows(step, _distance, a, b, c)
+    return _four_windows(step, distance, a, b, c)
 
 
 @valu()
@@ -69,10 +62,7 @@ def v_mqsad_u32_u8(step: Step, a: U64, b: U32, totals: list[U32]) -> list[Intege
     return [v_msad_u8(step, U32(a >> 8 * window), b, total) for window, total in enumerate(totals)]
 
 
-@valu()
-def v_lerp_u8(a: U32, b: U32, round_up: U32) -> U32:
-    different = a ^ b
-    return (a & b) + ((different >> 1) & 0x7F7F7F7F) + (different & round_up & 0x01010101)
+valu("v_lerp_u8")(average_bytes)
 
 
 @valu("v_dot2_i32_i16", "v_dot4_i32_i8", "v_dot8_i32_i4", "v_dot2_u32_u16", "v_dot4_u32_u8", "v_dot8_u32_u4")

@@ -1,0 +1,60 @@
+"""Bit fields, bit searches and sums over bytes, for GCN and AMD IL alike. Counts are taken modulo 32."""
+
+from collections.abc import Callable
+
+from fastgcn.ir.values import I32, U32, select
+
+
+def align_bits(high: U32, low: U32, count: U32) -> U32:
+    if count.constant is None:
+        return (low >> count) | (high << 1 << ~count)
+    return (low >> count) | (high << -count) if count.constant % 32 else low
+
+
+def align_bytes(high: U32, low: U32, count: U32) -> U32:
+    return align_bits(high, low, count << 3)
+
+
+def _low_bits(count: U32) -> U32:
+    return (U32(1) << count) - 1
+
+
+def field_mask(width: U32, offset: U32) -> U32:
+    return _low_bits(width) << offset
+
+
+def unsigned_field(a: U32, offset: U32, width: U32) -> U32:
+    return (a >> offset) & _low_bits(width)
+
+
+def signed_field(a: I32, offset: U32, width: U32) -> I32:
+    return select(width & 31 == 0, 0, a >> offset << -width >> -width)
+
+
+def blend_bits(mask: U32, a: U32, b: U32) -> U32:
+    return ((a ^ b) & mask) ^ b
+
+
+def first_from_top(a: U32) -> U32:
+    return select(a == 0, -1, a.leading_zeros())
+
+
+def first_after_sign(a: I32) -> U32:
+    return first_from_top(U32(a ^ (a >> 31)))
+
+
+def first_from_bottom(a: U32) -> U32:
+    return select(a == 0, -1, a.trailing_zeros())
+
+
+def distance(a: U32, b: U32) -> U32:
+    return a.max(b) - a.min(b)
+
+
+def sum_of(term: Callable[[U32, U32], U32], a: U32, b: U32, width: int = 8) -> U32:
+    return sum((term(a.field(at, width), b.field(at, width)) for at in range(0, 32, width)), U32(0))
+
+
+def average_bytes(a: U32, b: U32, round_up: U32) -> U32:
+    different = a ^ b
+    return (a & b) + ((different >> 1) & 0x7F7F7F7F) + (different & round_up & 0x01010101)
