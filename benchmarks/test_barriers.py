@@ -1,6 +1,6 @@
 """GWS barriers across a whole Tahiti."""
 
-import timeit
+import time
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ import pytest
 import fastgcn
 
 WAVEFRONTS = (128, 256, 512, 1280)
-ARRIVALS = 1_280_000  # in each launch, so that all are about as long
+ARRIVALS = 256_000  # in each launch, so that all are about as long
 
 ARM = """
     s_mov_b32 m0, 0
@@ -45,20 +45,22 @@ def test_barrier_rounds(engine, pytestconfig, report):
     arm, meet, device = load(ARM), load(MEET), fastgcn.Device("tahiti")
     total = device.gds[:4].view(np.uint32)
 
-    def seconds_per_arrival(wavefronts, threads):
-        def launch():
-            total[0] = 0
-            meet[wavefronts, 64](
-                wavefronts - 1, ARRIVALS // wavefronts, device=device, engine=engine, threads=threads
-            )
-            assert total[0] == ARRIVALS
-
+    def seconds(wavefronts, rounds, threads):
         arm[1, 64](wavefronts - 1, 0, device=device)
-        launch()
-        return min(timeit.repeat(launch, number=1, repeat=pytestconfig.getoption("rounds"))) / ARRIVALS
+        total[0] = 0
+        started = time.perf_counter()
+        meet[wavefronts, 64](wavefronts - 1, rounds, device=device, engine=engine, threads=threads)
+        elapsed = time.perf_counter() - started
+        assert total[0] == wavefronts * rounds
+        return elapsed
 
     for threads in sorted({1, report.threads}):
-        costs = [seconds_per_arrival(wavefronts, threads) for wavefronts in WAVEFRONTS]
+        # The sizes take turns, so noise hits all alike. The time of a one-round launch is taken off.
+        times = [
+            [[seconds(size, rounds, threads) for rounds in (1, 1 + ARRIVALS // size)] for size in WAVEFRONTS]
+            for _ in range(4 * pytestconfig.getoption("rounds"))
+        ]
+        costs = np.diff(np.min(times, axis=0)).ravel() / ARRIVALS
         setting = f"{engine}, threads: {threads}"
         report.add(
             f"GWS barrier of 1,280 wavefronts, {setting}", f"{1 / costs[-1] / WAVEFRONTS[-1]:,.0f} rounds/s"
