@@ -26,14 +26,19 @@ if TYPE_CHECKING:
     from fastgcn.cases.recording import load_recording
     from fastgcn.cases.suite.runner import run_suite
     from fastgcn.cases.verdict import run_case
+    from fastgcn.inspecting.profiling import profile
+    from fastgcn.inspecting.stepper import Stepper, trace
 
 # Imported on first use, to keep the start short.
 _LATER = {
+    "Stepper": "inspecting.stepper",
     "load_case": "cases.loader",
     "load_recording": "cases.recording",
+    "profile": "inspecting.profiling",
     "record": "cases.recorder",
     "run_case": "cases.verdict",
     "run_suite": "cases.suite.runner",
+    "trace": "inspecting.stepper",
 }
 
 __all__ = [
@@ -47,6 +52,7 @@ __all__ = [
     "MemoryFault",
     "Module",
     "Result",
+    "Stepper",
     "Timeout",
     "TritonKernel",
     "UnsupportedInstruction",
@@ -54,9 +60,11 @@ __all__ = [
     "load",
     "load_case",
     "load_recording",
+    "profile",
     "record",
     "run_case",
     "run_suite",
+    "trace",
 ]
 
 

@@ -6,14 +6,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import typer
 
 from fastgcn.cases.files import replacing
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo
 
 DEFAULT_FOLDER = "fastgcn-out"
+
+HtmlPage = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one self-contained page.")]
 
 
 def argument_names(info: KernelInfo, count: int) -> Sequence[str]:
@@ -58,6 +62,19 @@ def prepare_file(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ArgumentError(f"cannot write {path}")
+
+
+def prepare_page(path: Path | None) -> None:
+    """A slip on the command line must not replace an input."""
+    if path and path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise ArgumentError(f"--html would replace {path}, which is not an .html file")
+    if path:
+        prepare_file(path)
+
+
+def save_page(page: str, path: Path) -> None:
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
 
 
 def _new_folder() -> Path:

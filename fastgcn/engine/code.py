@@ -33,6 +33,9 @@ class Code(Protocol):
 
     def block(self, site: int) -> Block: ...
 
+    def prefix(self, site: int, count: int) -> Block:
+        """The block, ended after `count` instructions at most. Its successor is a site like any other."""
+
     def region_at(self, address: int) -> Region: ...
 
 
@@ -84,16 +87,19 @@ class MachineCode:
 
     def block(self, site: int) -> Block:
         if site not in self._blocks:
-            address = address_of(site)
-            run: list[Instruction] = []
-            self._discover(address)
-            while address in self._instructions and (not run or address not in self._leaders):
-                run.append(self._instructions[address])
-                address += run[-1].size
-                if not _falls_through(run[-1]):
-                    break
-            self._blocks[site] = lift(run, site, self._shape)
+            self._blocks[site] = self.prefix(site, MAX_BLOCK)
         return self._blocks[site]
+
+    def prefix(self, site: int, count: int) -> Block:
+        address = address_of(site)
+        run: list[Instruction] = []
+        self._discover(address)
+        while address in self._instructions and (not run or address not in self._leaders):
+            run.append(self._instructions[address])
+            address += run[-1].size
+            if len(run) == count or not _falls_through(run[-1]):
+                break
+        return lift(run, site, self._shape)
 
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:

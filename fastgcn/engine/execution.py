@@ -77,6 +77,8 @@ class Execution:
                 raise Faulted(seat)
             if status == Status.DEADLOCK:
                 raise Deadlocked
+            if status == Status.UNTRANSLATED and self._program.takes_over(seat.worker, self.delays):
+                return status
             with self.delays.translating():
                 launch = self._space.launch
                 if status == Status.UNTRANSLATED:

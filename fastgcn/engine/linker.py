@@ -74,6 +74,17 @@ def compiled_region(source: str, delays: Delays) -> LoadedCode:
     return _load(_compile(source, compiler, delays))
 
 
+_routines: dict[str, LoadedCode] = {}
+
+
+def routines(key: str, compiler: Callable[[], bytes], delays: Delays) -> LoadedCode:
+    """Native code that only some launches need, so that the library is built without it."""
+    with delays.translating():
+        if key not in _routines:
+            _routines[key] = _load(cache.fetch(key) or _compile(key, compiler, delays))
+    return _routines[key]
+
+
 def compiler_is_loaded() -> bool:
     return "fastgcn.engine.native.compiler" in sys.modules
 

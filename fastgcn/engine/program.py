@@ -8,7 +8,7 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastgcn.engine import linker
 from fastgcn.engine.code import Code, Region, reachable
@@ -16,11 +16,13 @@ from fastgcn.engine.directory import Directory
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.microcode import encode
 from fastgcn.ir.ops import MATRIX
+from fastgcn.machine.layouts import Worker
 from fastgcn.machine.sites import address_of, make_site, mode_of
 
 if TYPE_CHECKING:
     from fastgcn.engine.processor import LoadedCode
 
+P = TypeVar("P", bound="Program")
 ENGINES = ("auto", "jit", "interpreter")
 
 # What things cost, in the interpreter's weight, which is roughly nanoseconds.
@@ -50,6 +52,15 @@ class Program:
         self._units: dict[tuple[Region, int], _Unit] = {}
         self._compiled: dict[int, int] = {}  # functions by site
         self._loaded: list[LoadedCode] = []
+        self._derived: dict[type, Any] = {}
+
+    def derived(self, kind: type[P]) -> P:
+        """Another kind of program for the same code, kept with its translations."""
+        return self._derived.get(kind) or self._derived.setdefault(kind, kind(self.code))
+
+    def takes_over(self, worker: Worker, delays: Delays) -> bool:
+        """Whether it has dealt with an untranslated site in its own way. This alone runs without the lock."""
+        return False
 
     def translate(self, site: int, engine: str, delays: Delays) -> None:
         """Make sure that the engine's directory has the site."""

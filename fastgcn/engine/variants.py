@@ -19,11 +19,16 @@ class Variant:
 
     def block(self, site: int) -> Block:
         if site not in self._blocks:
-            block = self._code.block(site)
-            for transform in self._transforms:
-                block = transform(block)
-            self._blocks[site] = block
+            self._blocks[site] = self._transformed(self._code.block(site))
         return self._blocks[site]
+
+    def prefix(self, site: int, count: int) -> Block:
+        return self._transformed(self._code.prefix(site, count))
+
+    def _transformed(self, block: Block) -> Block:
+        for transform in self._transforms:
+            block = transform(block)
+        return block
 
     def region_at(self, address: int) -> Region:
         return self._code.region_at(address)

@@ -29,6 +29,7 @@ class Builder:
         self.float_rules = {16: FloatRules(), 32: FloatRules(), 64: FloatRules()}
         self.nodes: list[Node] = []
         self.quiet: set[tuple[int, Node]] = set()  # floats, with their size, that are no signalling NaNs
+        self.approximate: list[int] = []
         self._origins: list[Origin] = []
         self._known: dict[tuple[Any, ...], Node] = {}
         self._read: dict[int, Node] = {}
@@ -124,4 +125,4 @@ class Builder:
     def finish(self, next_site: Node, successors: tuple[int, ...] | None) -> Block:
         self._flush()
         self.perform(ops.LEAVE, next_site)
-        return Block(self.site, order_writes(self.nodes), self._origins, successors)
+        return Block(self.site, order_writes(self.nodes), self._origins, successors, tuple(self.approximate))

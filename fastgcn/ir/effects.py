@@ -129,6 +129,11 @@ def require(condition: Bit, complaint: str, error: type[Error] = UnsupportedInst
         current().perform(ops.REQUIRE, condition.node, imm=number)
 
 
+def approximates() -> None:
+    """Note that a GPU's bits for this instruction may differ from ours."""
+    current().approximate.append(current().address)
+
+
 def clock() -> U64:
     """The wavefront's cycles at the start of this block."""
     return U64.of(current().perform(ops.CLOCK))

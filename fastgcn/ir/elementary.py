@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
+from fastgcn.ir.effects import approximates
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.ir.values import I32, select
@@ -49,11 +50,13 @@ def _never_denormal(value: F32) -> F32:
 
 
 def reciprocal(x: F32) -> F32:
+    approximates()
     with to_nearest(F32):
         return _never_denormal(1.0 / _never_denormal(x))
 
 
 def square_root(x: F32) -> F32:
+    approximates()
     with to_nearest(F32):
         return abs(_never_denormal(x).sqrt()).with_sign_of(x)
 
@@ -63,6 +66,7 @@ def reciprocal_root(x: F32) -> F32:
 
     The 4 keeps the quotient normal, and makes it overflow for denormals and the smallest normal number.
     """
+    approximates()
     with without_denormals():
         root = ((4.0 / abs(x)).sqrt() * 0.5).any_nan()
         root = select(x == _SMALLEST_NORMAL, _SMALLEST_NORMAL**-0.5, root)
@@ -70,6 +74,7 @@ def reciprocal_root(x: F32) -> F32:
 
 
 def exponential(x: F32) -> F32:
+    approximates()
     with without_denormals():
         whole = (x + ROUNDER).any_nan()
         power = polynomial(x - (whole - ROUNDER), _EXP2).any_nan()
@@ -78,6 +83,7 @@ def exponential(x: F32) -> F32:
 
 
 def logarithm(x: F32) -> F32:
+    approximates()
     bits = I32(x.any_nan())
     exponent = (bits - _ROOT_OF_HALF) >> F32.fraction_bits
     with without_denormals():
@@ -90,6 +96,7 @@ def logarithm(x: F32) -> F32:
 
 
 def _folded_sine(angle: F64) -> F64:
+    approximates()
     return angle * polynomial(angle * angle, _SINE)
 
 

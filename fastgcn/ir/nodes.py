@@ -39,3 +39,4 @@ class Block:
     nodes: list[Node]
     origins: list[Origin]
     successors: tuple[int, ...] | None  # None after a computed jump
+    approximate: tuple[int, ...] = ()  # the addresses of instructions whose results hardware approximates

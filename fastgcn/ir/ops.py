@@ -129,9 +129,13 @@ CLOCK = Op("clock", Kind.EFFECT, "-> 64u")  # cycles counted so far
 PREEMPTIBLE = Op("preemptible", Kind.EFFECT, "64u -> 64u")  # the site, with a stop if time is up
 LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next site; a block's last operation
 
+# Only programs that are being looked into have these.
+TALLY = Op("tally", Kind.EFFECT, "32u 32u ->")  # the number of a counter in the notebook, and what to add
+OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's code, a detail, where it goes
+
 # Operations that matter even when nothing uses their result. A load may fault.
 ROOTS = frozenset(
     {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, PUT_INDEXED, PUT_SCALAR_INDEXED, REQUIRE, COUNT, LEAVE}
-)
+) | {TALLY, OBSERVE}
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
 FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
+from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import Sync
@@ -163,6 +164,8 @@ class Worker(Struct):
     access_routine: int
     scalar_load_routine: int
     matrix_routines: int  # a table, by the number of the Product
+    observe_routine: int  # this and the notebook are set only for programs that use them
+    notebook: Notebook
     directory: int
     directory_mask: int
     fuel: int  # instructions left before it reports back

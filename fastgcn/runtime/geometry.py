@@ -59,6 +59,11 @@ class Geometry(NamedTuple):
     def group_waves(self) -> int:
         return -(-math.prod(self.group_size) // LANES)
 
+    def extent(self, position: Triple) -> Triple:
+        """The sizes of that group, which may be partial."""
+        sizes = zip(self.global_size, self.group_size, position, strict=True)
+        return tuple(min(size, total - place * size) for total, size, place in sizes)
+
 
 def _chosen_group_size(kernel: KernelInfo, global_size: Triple) -> Triple:
     """The largest that divides the grid, so that no group is partial, unless that wastes most lanes."""

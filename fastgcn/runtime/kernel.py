@@ -104,6 +104,10 @@ class Kernel:
         with TRANSLATION:
             return self._code.instructions_from(sorted(addresses))
 
+    def source_line(self, address: int) -> str | None:
+        """As "file:line", if the code has debug information."""
+        return self._image.code.source_line(address)
+
     def ir(self) -> str:
         """The lane IR, as text."""
         from fastgcn.ir.printer import block_text

@@ -14,6 +14,7 @@ from fastgcn.runtime import abi, faults, printf, stage, waits
 from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.gws import GlobalWaveSync
 from fastgcn.runtime.image import Image
+from fastgcn.runtime.observers import Ready, current_observer
 from fastgcn.runtime.options import Options
 from fastgcn.runtime.result import Result, Stats
 from fastgcn.runtime.setup import Setup
@@ -43,6 +44,8 @@ class Launcher:
         if seed is not None:
             launch.seed, launch.threads = _native_seed(seed), 1
             program = self._variant(shuffling_stores)
+        if observer := current_observer():
+            program = observer(Ready(program, space, setup.plan.geometry, self._scene(setup), delays))
         if self._makes_requests is None:
             with delays.translating():
                 self._makes_requests = self._code.can_make_requests(self._kernel.entry)

@@ -8,6 +8,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding
 from fastgcn.machine import host
 from fastgcn.machine.layouts import Fault, register_offset
+from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import ROW_BYTES, VECTOR
 from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
 
@@ -111,6 +112,15 @@ def _count(instructions: Any, cycles: Any) -> None:
     for name, amount in (("instructions", instructions), ("cycles", cycles)):
         total = here.field(name)
         build.store(build.add(build.load(total), build.zext(as_value(amount), I64)), total)
+
+
+@emits(ops.TALLY)
+def _tally(counter: Any, amount: Any) -> None:
+    here, build = frame(), frame().builder
+    notebook = build.inttoptr(build.load(here.field("notebook")), I8.as_pointer())
+    first = here.pointer(notebook, Notebook.layout["counters"].offset, I64)
+    total = build.gep(first, [build.zext(as_value(counter), I64)])
+    build.store(build.add(build.load(total), build.zext(as_value(amount), I64)), total)
 
 
 @emits(ops.CLOCK)

@@ -339,6 +339,14 @@ def atomic(code: Any, base: Any, low: Any, high: Any, mask: Any, *operands: Any,
     return results
 
 
+@emits(ops.OBSERVE)
+def observe(code: Any, detail: Any, base: Any, low: Any, high: Any, mask: Any) -> None:
+    for lane in frame().steps():
+        _stage(in_step(low, lane), in_step(high, lane), ())
+        active = ballot(in_step(mask, lane))
+    call_routine("observe_routine", code, detail, base, active)
+
+
 @emits(ops.SCALAR_LOAD)
 def scalar_load(count: int, address: Any, in_range: Any, at: Any) -> list[Any]:
     here, build, paths = frame(), frame().builder, Paths()

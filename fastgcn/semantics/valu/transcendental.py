@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
+from fastgcn.ir.effects import approximates
 from fastgcn.ir.elementary import (
     NEGATIVE_NAN,
     cosine_of_turns,
@@ -51,18 +52,21 @@ def cosine(step: Step, turns: F32) -> F32:
 
 @valu()
 def v_rcp_f64(x: F64) -> F64:
+    approximates()
     with to_nearest(F64):
         return 1.0 / x
 
 
 @valu()
 def v_sqrt_f64(x: F64) -> F64:
+    approximates()
     with to_nearest(F64):
         return abs(x.sqrt()).with_sign_of(x)
 
 
 @valu()
 def v_rsq_f64(x: F64) -> F64:
+    approximates()
     with to_nearest(F64):
         return abs(1.0 / x.sqrt()).with_sign_of(x)
 

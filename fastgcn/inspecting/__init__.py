@@ -1,0 +1,1 @@
+"""Looking inside a launch: traces, the stepper, profiles, and who stored what."""

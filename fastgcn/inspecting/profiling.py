@@ -1,0 +1,139 @@
+"""How often each instruction ran, on how many lanes, and what it asked of memory."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from fastgcn.engine.counting import CountingTraffic, Notebooks
+from fastgcn.machine.notebook import MAX_BANKS
+from fastgcn.runtime.observers import Ready, observed_by
+
+if TYPE_CHECKING:
+    from fastgcn.engine.program import Program
+    from fastgcn.runtime.kernel import Kernel
+    from fastgcn.runtime.result import Result
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Sums over a launch. docs/inspecting.md defines them."""
+
+    executions: int
+    vector_executions: int
+    lanes: int
+    lds_cycles: int
+    lds_conflicts: int
+    lines: int
+    fewest_lines: int
+    bytes: int
+
+    @property
+    def active_lanes(self) -> float | None:
+        """The mean, out of 64; None without vector instructions."""
+        return self.lanes / self.vector_executions if self.vector_executions else None
+
+    @property
+    def lds_slowdown(self) -> float | None:
+        """LDS cycles over what they would be without conflicts."""
+        return self.lds_cycles / (self.lds_cycles - self.lds_conflicts) if self.lds_cycles else None
+
+    @property
+    def coalescing(self) -> float | None:
+        """1 if the bytes could not lie in fewer cache lines."""
+        return self.fewest_lines / self.lines if self.lines else None
+
+
+@dataclass(frozen=True)
+class Row(Counts):
+    address: int
+    text: str
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    kernel: str
+    target: str
+    result: Result
+    rows: list[Row]
+    """One for each instruction, in address order."""
+
+    @property
+    def total(self) -> Counts:
+        return Counts(*(sum(getattr(row, name) for row in self.rows) for name in Counts.__annotations__))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kernel": self.kernel,
+            "target": self.target,
+            "stats": asdict(self.result.stats),
+            "printed": self.result.printed,
+            "total": asdict(self.total),
+            "instructions": [asdict(row) for row in self.rows],
+        }
+
+    def html(self) -> str:
+        """One self-contained page."""
+        from fastgcn.inspecting.profile_views import page
+
+        return page(self)
+
+    def __str__(self) -> str:
+        from fastgcn.inspecting.profile_views import listing
+
+        return listing(self)
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.kernel} for {self.target}>"
+
+
+class _Profiler:
+    program: CountingTraffic
+    notebooks: Notebooks
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._features = kernel.target.features
+
+    def __call__(self, ready: Ready) -> Program:
+        self.program = ready.program.derived(CountingTraffic)
+        self.notebooks = Notebooks(self.program, ready.space, ready.delays)
+        for book in self.notebooks.books:
+            book.banks = 16 if "lds_16_banks" in self._features else MAX_BANKS
+            book.crosses_reads = "cdna1" in self._features
+        return self.program
+
+
+def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
+    """Run a launch, with the arguments of `Kernel.run`, and count what each instruction does."""
+    profiler = _Profiler(kernel)
+    with observed_by(profiler):
+        result = kernel.run(*args, **launch)
+    program, totals = profiler.program, profiler.notebooks.totals()
+    texts = {instruction.address: str(instruction) for instruction in kernel.instructions()}
+    executions: Counter[int] = Counter()
+    lanes: Counter[int] = Counter()
+    for origin, passes, active in program.executions(totals):
+        executions[origin.address] += passes
+        lanes[origin.address] += active
+        if passes and origin.address not in texts:
+            texts[origin.address] = str(origin)
+
+    def row(address: int) -> Row:
+        is_vector, traffic = address in program.vector_addresses, program.traffic(totals, address)
+        return Row(
+            executions=executions[address],
+            vector_executions=executions[address] * is_vector,
+            lanes=lanes[address] * is_vector,
+            lds_cycles=traffic.bank_cycles,
+            lds_conflicts=traffic.bank_cycles - traffic.bank_phases,
+            lines=traffic.lines,
+            fewest_lines=traffic.fewest_lines,
+            bytes=traffic.bytes,
+            address=address,
+            text=texts[address],
+            source=kernel.source_line(address),
+        )
+
+    return Profile(kernel.name, str(kernel.target), result, [row(address) for address in sorted(texts)])

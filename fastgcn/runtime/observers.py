@@ -1,0 +1,39 @@
+"""Lets a tool look inside the launches that a piece of code makes, whatever their language."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from fastgcn.engine.linker import Delays
+from fastgcn.engine.program import Program
+from fastgcn.engine.workspace import Workspace
+from fastgcn.runtime.faults import Scene
+from fastgcn.runtime.geometry import Geometry
+
+
+class Ready(NamedTuple):
+    """A launch whose first wavefront has yet to start."""
+
+    program: Program
+    space: Workspace
+    geometry: Geometry
+    scene: Scene
+    delays: Delays
+
+
+Observer = Callable[[Ready], Program]
+"""Gives the program to run in place of the launch's own."""
+
+_OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)
+current_observer = _OBSERVER.get
+
+
+@contextmanager
+def observed_by(observer: Observer | None) -> Iterator[None]:
+    """Applies to launches from this thread."""
+    token = _OBSERVER.set(observer)
+    try:
+        yield
+    finally:
+        _OBSERVER.reset(token)
