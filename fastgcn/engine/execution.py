@@ -47,6 +47,7 @@ class Execution:
         self._space, self._program, self._engine, self.delays = space, program, engine, delays
         self._directory = program.directories[engine]
         self._reviewed = 0  # groups finished at the last review
+        program.sample = program.sample or bytes(space.launch)
 
     def run(
         self,
@@ -71,6 +72,8 @@ class Execution:
             progress(space.launch.groups, space.launch.groups)
 
     def _work(self, seat: Seat, fuel: int) -> int:
+        if (rows := self._program.rows_to_clear) is not None:
+            self._space.launch.rows_to_clear = rows
         status = self._space.library.work(seat.address, fuel, *self._directory.view)
         if status > Status.IDLE:
             if status == Status.FAULT:

@@ -16,10 +16,11 @@ from fastgcn.engine.directory import Directory
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.microcode import encode
 from fastgcn.ir.ops import MATRIX
-from fastgcn.machine.layouts import Worker
+from fastgcn.machine.layouts import Launch, Worker
 from fastgcn.machine.sites import address_of, make_site, mode_of
 
 if TYPE_CHECKING:
+    from fastgcn.engine.optimiser.pipeline import Optimiser
     from fastgcn.engine.processor import LoadedCode
 
 P = TypeVar("P", bound="Program")
@@ -29,7 +30,6 @@ ENGINES = ("auto", "jit", "interpreter")
 _START_COMPILER = 900_000_000
 _COMPILE_REGION, _COMPILE_INSTRUCTION = 30_000_000, 1_500_000
 _CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
-_LOOKAHEAD = 600  # instructions past a region that are searched for registers which it need not store
 
 
 @dataclass(eq=False)
@@ -48,6 +48,9 @@ class Program:
         self.code = code
         self.directories: dict[str, Directory] = defaultdict(Directory)
         self.unreviewed = 0  # weight interpreted since the last review
+        self.sample = b""  # the Launch of its first run, from which the optimiser guesses
+        self.rows_to_clear: int | None = None  # if known, the vector registers that must start as zero
+        self._optimiser: Optimiser | None = None
         self._microcode: dict[int, tuple[array[int], int]] = {}
         self._units: dict[tuple[Region, int], _Unit] = {}
         self._compiled: dict[int, int] = {}  # functions by site
@@ -104,8 +107,9 @@ class Program:
         if gains and (linker.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
             self._compile(max(gains, key=gains.__getitem__), delays)
 
-    def python(self, sites: list[int]) -> str:
+    def python(self, sites: list[int], sample: bytes) -> str:
         """The generated source of the regions that hold these sites."""
+        self.sample = self.sample or sample
         units = dict.fromkeys(self._unit(site) for site in sites)
         return "\n\n".join(self._source(_Unit(unit.sites, unit.cost)) for unit in units)
 
@@ -123,17 +127,13 @@ class Program:
         return self._units[region, mode]
 
     def _source(self, unit: _Unit) -> str:
-        from fastgcn.engine.liveness import live_at_ends
+        from fastgcn.engine.optimiser.pipeline import Optimiser
         from fastgcn.engine.source import region_source
 
         if not unit.source:
-            nearby, allowance = {}, _LOOKAHEAD
-            for block in reachable(self.code, unit.sites, lambda _: True):
-                nearby[block.site] = block
-                allowance -= len(block.origins) if len(nearby) > len(unit.sites) else 0
-                if allowance < 0:
-                    break
-            unit.source = region_source([nearby[site] for site in unit.sites], live_at_ends(nearby))
+            self._optimiser = self._optimiser or Optimiser(self.code, Launch.from_buffer_copy(self.sample))
+            unit.source = region_source(self._optimiser.optimised(unit.sites))
+            self.rows_to_clear = self._optimiser.rows_to_clear
         return unit.source
 
     def _compile(self, unit: _Unit, delays: Delays) -> None:

@@ -101,7 +101,7 @@ class _Scheduler:
 
 
 def schedule(nodes: list[Node]) -> list[Node | Loop]:
-    """Constants and recomputed values are left out. It may change the nodes, so give it copies."""
+    """Constants and recomputed values are left out. It may change the nodes."""
     scheduler = _Scheduler()
     for node in nodes:
         if node.op is not ops.CONST:

@@ -4,35 +4,22 @@ Each block is a function of lane operations that returns the next site. `region`
 numba compiles it, and expands each `run` into the operations of its block.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from fastgcn.engine.schedule import Loop, runs_by_lane, schedule
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
-from fastgcn.ir.passes import without_dead
 from fastgcn.machine.memory import Action, access_code
 from fastgcn.machine.registers import VECTOR, register_name
 
 _INDENT = "    "
 _MAX_NESTING = 8
-# With more accesses than this in a region, scattered ones are left to a routine so that it compiles fast.
-_MAX_INLINE_ACCESSES = 1000
-
-
-def _copied(nodes: list[Node]) -> list[Node]:
-    copies: dict[Node, Node] = {}
-    for node in nodes:
-        args = tuple(copies[arg] for arg in node.args)
-        copies[node] = Node(node.op, node.width, node.varying, args, node.imm, node.address)
-    return list(copies.values())
 
 
 class _BlockWriter:
-    def __init__(self, block: Block, live: int) -> None:
-        self._items = schedule(
-            _copied(without_dead(block.nodes, lambda register: bool(live >> register & 1)))
-        )
+    def __init__(self, block: Block) -> None:
+        self._items = schedule(block.nodes)
         self._uncommented = list(block.origins)
         self._names: dict[Node, str] = {}
         self._in_step: set[Node] = set()
@@ -83,7 +70,10 @@ class _BlockWriter:
     def _call(self, node: Node, by_lane: bool) -> str:
         op, operands = node.op, [self._operand(arg, by_lane) for arg in node.args]
         if op.kind is Kind.ACCESS:
-            operands[:0] = [node.imm.space.name, str(node.imm.size)]
+            space, size, shift, signed, stride = node.imm
+            addend = operands.pop()
+            operands = [space.name, str(size), *operands, *[f"plus={addend}"] * (addend != "0x0")]
+            operands += [f"shift={shift}"] * (shift > 0) + ["signed=True"] * signed + [f"stride={stride}"]
         elif op is ops.ATOMIC:
             operands.insert(0, f"{access_code(node.imm, Action.ATOMIC):#x}")
         elif op in (ops.SCALAR_LOAD, ops.REQUIRE):
@@ -172,18 +162,11 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
         position = last + 1
 
 
-def region_source(blocks: Sequence[Block], live_at_end: Mapping[int, int]) -> str:
+def region_source(blocks: Sequence[Block]) -> str:
     """`region` runs from any of the blocks, and returns the site where it left them or stopped."""
-    accesses = sum(node.op.kind is Kind.ACCESS for block in blocks for node in block.nodes)
     lines = []
     for block in blocks:
-        lines.append(f"@block({'compact=True' if accesses > _MAX_INLINE_ACCESSES else ''})")
-        lines += [
-            f"def block_{block.site:#x}():",
-            *_BlockWriter(block, live_at_end[block.site]).lines,
-            "",
-            "",
-        ]
+        lines += ["@block", f"def block_{block.site:#x}():", *_BlockWriter(block).lines, "", ""]
     lines.append("def region(worker: int, wave: int, site: int) -> int:")
     lines += _flow(blocks, _loops(blocks), range(len(blocks)), 1)
     return "\n".join([*lines, f"{_INDENT}return site", ""])

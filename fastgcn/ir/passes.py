@@ -1,20 +1,14 @@
 """Passes over one block."""
 
-from collections.abc import Callable
-
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 
 
-def without_dead(nodes: list[Node], is_live: Callable[[int], bool] | None = None) -> list[Node]:
-    """Drop what nothing uses, and with `is_live`, stores to registers that nothing will read."""
+def without_dead(nodes: list[Node]) -> list[Node]:
     needed: set[Node] = set()
     kept = []
     for node in reversed(nodes):
-        op = node.op
-        if op in ops.INDEXED:
-            is_live = None
-        if node in needed or (op in ops.ROOTS and (op is not ops.PUT or not is_live or is_live(node.imm))):
+        if node in needed or node.op in ops.ROOTS:
             needed.update(node.args)
             kept.append(node)
     kept.reverse()

@@ -123,6 +123,7 @@ class Launch(Struct):
     threads: int
     group_waves: int  # in a full group
     vector_rows: int
+    rows_to_clear: int  # no wavefront reads a later one before writing it
     id_rows: int
     packed_ids: int
     lds_offset: int

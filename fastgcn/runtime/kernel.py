@@ -118,4 +118,4 @@ class Kernel:
         """The Python that the JIT generates for numba."""
         sites = [block.site for block in self._blocks()]
         with TRANSLATION:
-            return self._launcher.program.python(sites)
+            return self._launcher.program.python(sites, self._setups.typical_plan().launch)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastgcn.engine.workspace import Slots
 from fastgcn.loaders.model import KernelInfo
+from fastgcn.machine.registers import LANES
 from fastgcn.runtime import abi
 from fastgcn.runtime.address_space import AddressSpace, Buffer
 from fastgcn.runtime.arguments import Arguments, LocalMemory
@@ -72,6 +73,11 @@ class Setups:
             if fingerprint is not None:
                 _keep(self._recent, key, known._replace(kept_alive=[]))
         return known
+
+    def typical_plan(self) -> Plan:
+        kernel = self._kernel
+        geometry = geometry_for(kernel, kernel.required_group_size or (LANES,), None, None)
+        return Plan(self._image, kernel, self._default_model, geometry, kernel.lds_bytes)
 
     def _make(
         self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, memory: AddressSpace, model: Model

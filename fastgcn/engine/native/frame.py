@@ -133,13 +133,12 @@ def as_value(value: Any) -> Any:
 
 
 class Frame:
-    def __init__(self, builder: Any, worker: Any, wave: Any, step: int, compact: bool = False) -> None:
+    def __init__(self, builder: Any, worker: Any, wave: Any, step: int) -> None:
         self.builder = builder
         self.worker = builder.inttoptr(worker, I8.as_pointer())
         self.wave = builder.inttoptr(wave, I8.as_pointer())
         self.step = step
         self._piece = min(step, processor().lanes)
-        self.compact = compact  # favour compile time over the speed of scattered accesses
         self.lane: Any = None  # inside a loop, the first lane of the step
         self.temporaries = 0  # bytes taken
         self._preheader: Any = None
@@ -260,7 +259,9 @@ class Frame:
         if is_vector(value):
             return value
         if isinstance(value, ir.Constant):
-            return self.splat(I32(-value.constant) if value.type == I1 else value)
+            return self.hoisted(
+                value, lambda: self.splat(I32(-value.constant) if value.type == I1 else value)
+            )
         widened = (lambda: self.builder.sext(value, I32)) if value.type == I1 else (lambda: value)
         return self.hoisted(value, lambda: self.splat(widened()))
 

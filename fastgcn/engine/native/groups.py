@@ -112,7 +112,8 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     scalars[Register.EXEC + 1] = active >> 32
     id_bytes = launch.id_rows * ROW_BYTES
     copy_bytes(address(wave.vectors), address(group.ids) + number * 3 * ROW_BYTES, id_bytes)
-    zero_bytes(address(wave.vectors) + id_bytes, launch.vector_rows * ROW_BYTES - id_bytes)
+    if launch.rows_to_clear > launch.id_rows:
+        zero_bytes(address(wave.vectors) + id_bytes, launch.rows_to_clear * ROW_BYTES - id_bytes)
 
 
 @inlined

@@ -96,12 +96,23 @@ def _counter(name: str, *flags: Any) -> Emitter:
     return lambda build, value: _resized(build, _intrinsic(name, *flags)(build, value), 32)
 
 
+def _multiply_high(signed: bool) -> Emitter:
+    def emit(build: Any, a: Any, b: Any) -> Any:
+        wide, extend = like(a, I64), build.sext if signed else build.zext
+        product = build.mul(extend(a, wide), extend(b, wide))
+        return build.trunc(build.lshr(product, constant(wide, 32)), a.type)
+
+    return emit
+
+
 _DEFINED_FOR_ZERO = ir.IntType(1)(0)
 _INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.COPY: lambda build, a: a,
     ops.ADD: lambda build, a, b: build.add(a, b),
     ops.SUB: lambda build, a, b: build.sub(a, b),
     ops.MUL: lambda build, a, b: build.mul(a, b),
+    ops.MUL_HIGH: _multiply_high(signed=False),
+    ops.SIGNED_MUL_HIGH: _multiply_high(signed=True),
     ops.CARRY: lambda build, a, b: frame().as_bits(build.icmp_unsigned("<", build.add(a, b), a)),
     ops.AND: lambda build, a, b: build.and_(a, b),
     ops.OR: lambda build, a, b: build.or_(a, b),
@@ -125,7 +136,7 @@ _INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.SLE: _comparison("icmp_signed", "<="),
     ops.SELECT: lambda build, bits, a, b: build.select(frame().truth(bits), a, b),
     ops.FROM_BIT: lambda build, bits: (
-        build.lshr(bits, constant(bits.type, 31)) if is_vector(bits) else build.zext(bits, I32)
+        build.sub(constant(bits.type, 0), bits) if is_vector(bits) else build.zext(bits, I32)
     ),
     ops.LOW: lambda build, a: _resized(build, a, 32),
     ops.HIGH: lambda build, a: _resized(build, build.lshr(a, constant(a.type, 32)), 32),

@@ -16,7 +16,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import SCALARS, VECTOR, register_name
 
 _SCALAR_NUMBERS = {register_name(number): number for number in range(SCALARS)}
-_blocks: list[tuple[Callable[[], Any], bool]] = []
+_blocks: list[Callable[[], Any]] = []
 
 
 class _ScalarRegisters:
@@ -37,21 +37,17 @@ class _VectorRegisters:
         return Row(frame().wave, register_offset(VECTOR + number))
 
 
-def _block(compact: bool = False) -> Callable[[Callable[[], Any]], int]:
+def _block(body: Callable[[], Any]) -> int:
     """Blocks are known to `run` by number, so that numba sees one intrinsic and not thousands."""
-
-    def register(body: Callable[[], Any]) -> int:
-        _blocks.append((body, compact))
-        return len(_blocks) - 1
-
-    return register
+    _blocks.append(body)
+    return len(_blocks) - 1
 
 
 @intrinsic(prefer_literal=True)
 def _run(_context: Any, block: Any, worker: Any, wave: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        body, compact = _blocks[signature.args[0].literal_value]
-        return Frame(builder, args[1], args[2], processor().step, compact).run(body)
+        body = _blocks[signature.args[0].literal_value]
+        return Frame(builder, args[1], args[2], processor().step).run(body)
 
     return types.int64(block, types.int64, types.int64), emit
 
