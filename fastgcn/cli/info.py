@@ -18,6 +18,8 @@ RESOURCES = {
     "sgprs": "SGPRs",
     "lds_bytes": "bytes of LDS",
     "scratch_bytes": "bytes of scratch per work-item",
+    "gds_bytes": "bytes of GDS",
+    "shared_registers": "shared register(s)",
 }
 
 

@@ -1,6 +1,7 @@
 """The arguments and options that every command which launches a kernel takes."""
 
 import inspect
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -15,9 +16,14 @@ import fastgcn
 from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes, width_warning
 from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
 from fastgcn.errors import ArgumentError
+from fastgcn.isa.targets import AMD_IL
+from fastgcn.runtime.bindings import RESOURCE, in_order
 
 if TYPE_CHECKING:
     from fastgcn.cases.model import Case
+
+
+_BINDING = re.compile(rf"(?:{RESOURCE.pattern})=", re.IGNORECASE)
 
 
 class Request(NamedTuple):
@@ -42,7 +48,10 @@ def size_option(*names: str, help: str) -> Any:
 def _request(
     file: File,
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="ARGUMENT", help=f"In the kernel's order: {FORMS}.")
+        list[str] | None,
+        typer.Argument(
+            metavar="ARGUMENT", help=f"In the kernel's order: {FORMS}. For AMD IL also NAME=VALUE."
+        ),
     ] = None,
     kernel_name: KernelName = None,
     global_size: Annotated[str | None, size_option("--global-size", "-g", help="Work-items in all.")] = None,
@@ -63,15 +72,28 @@ def _request(
         int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
     ] = None,
 ) -> Request:
-    words = arguments or []
+    words = [word for word in arguments or () if not _BINDING.match(word)]
     values = [parse_argument(word) for word in words]
     keywords = _geometry(global_size, grid, local_size, global_offset)
     kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
+    if named := [word for word in arguments or () if _BINDING.match(word)]:
+        words += _in_order(kernel, words, named)
+        values += map(parse_argument, words[len(values) :])
     for warning in filter(None, map(width_warning, kernel.info.parameters or (), values)):
         print(f"fastgcn: warning: {warning}", file=sys.stderr)
     keywords.update(lds_bytes=lds_bytes, engine=engine, threads=threads, timeout=timeout, seed=seed)
     keywords["device"] = _device(device, gws_base, kernel)
     return Request(kernel, words, values, keywords)
+
+
+def _in_order(kernel: fastgcn.Kernel, positional: list[str], named: list[str]) -> list[str]:
+    """What `NAME=VALUE` words give for the resources after the positional ones."""
+    if kernel.target is not AMD_IL:
+        raise ArgumentError(f"argument {named[0]!r}: only AMD IL takes resources by name")
+    bindings = {name.lower(): value for name, _, value in (word.partition("=") for word in named)}
+    if len(bindings) < len(named):
+        raise ArgumentError("a resource is bound twice")
+    return list(in_order(kernel.info, positional, bindings).values())[len(positional) :]
 
 
 def launching(

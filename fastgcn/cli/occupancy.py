@@ -7,14 +7,15 @@ import fastgcn
 from fastgcn.cli.kernel_arguments import parse_sizes
 from fastgcn.errors import ArgumentError
 from fastgcn.runtime.geometry import PREFERRED_GROUP_ITEMS, Triple, axes, geometry_for
-from fastgcn.runtime.models import model_for, model_named, occupancy, require_runnable
+from fastgcn.runtime.models import default_model, model_named, occupancy, require_runnable
 
 
 def occupancy_report(
     kernel: fastgcn.Kernel, device: str | None, local_size: str | None, dynamic_lds_bytes: int
 ) -> dict[str, Any]:
     """By default for the device and the workgroup size that a large launch would get."""
-    info, model = kernel.info, model_for(kernel.target) if device is None else model_named(device)
+    info = kernel.info
+    model = default_model(info, kernel.target) if device is None else model_named(device)
     require_runnable(model, info, kernel.target)
     size: Triple = info.required_group_size or (min(PREFERRED_GROUP_ITEMS, info.max_group_size),)
     if local_size is not None:

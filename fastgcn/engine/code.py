@@ -1,13 +1,13 @@
 """A kernel's machine code, found by following control flow and cut into blocks and regions."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from fastgcn.ir.nodes import Block
+from fastgcn.ir.nodes import Block, Origin
 from fastgcn.isa import Flow, Instruction, decode
 from fastgcn.machine.sites import ADDRESS_MASK, address_of
 from fastgcn.semantics.lift import Shape, lift
@@ -26,6 +26,11 @@ class Region:
 
     starts: list[int]
     instructions: int = 0
+
+
+class Placed(Origin, Protocol):
+    @property
+    def branch_target(self) -> int | None: ...
 
 
 class Code(Protocol):
@@ -122,26 +127,29 @@ class MachineCode:
                     pending += _ways_on(instruction)
                     break
         self.uses_gds |= any(instruction.fields.get("gds") for instruction in found)
-        self._partition(sorted(found, key=lambda instruction: instruction.address))
+        self._regions |= partition(sorted(found, key=lambda instruction: instruction.address), self._leaders)
 
-    def _partition(self, instructions: list[Instruction]) -> None:
-        positions = {instruction.address: position for position, instruction in enumerate(instructions)}
-        loop_ends: dict[int, int] = {}
-        for position, instruction in enumerate(instructions):
-            head = positions.get(-1 if instruction.branch_target is None else instruction.branch_target)
-            if head is not None and 0 <= position - head < _REGION_LIMIT:
-                loop_ends[head] = position
 
-        region, in_loop_until = Region([]), -1
-        for position, instruction in enumerate(instructions):
-            if instruction.address in self._leaders:
-                full = region.instructions >= _REGION_LIMIT or len(region.starts) >= _REGION_BLOCK_LIMIT
-                if full or (region.instructions >= _REGION_TARGET and position > in_loop_until):
-                    region = Region([])
-                region.starts.append(instruction.address)
-            in_loop_until = max(in_loop_until, loop_ends.get(position, -1))
-            region.instructions += 1
-            self._regions[instruction.address] = region
+def partition(instructions: Sequence[Placed], leaders: Container[int]) -> dict[int, Region]:
+    """The region of each address. `leaders` are those at which blocks start."""
+    positions = {instruction.address: position for position, instruction in enumerate(instructions)}
+    loop_ends: dict[int, int] = {}
+    for position, instruction in enumerate(instructions):
+        head = positions.get(-1 if instruction.branch_target is None else instruction.branch_target)
+        if head is not None and 0 <= position - head < _REGION_LIMIT:
+            loop_ends[head] = position
+
+    regions, region, in_loop_until = {}, Region([]), -1
+    for position, instruction in enumerate(instructions):
+        if instruction.address in leaders:
+            full = region.instructions >= _REGION_LIMIT or len(region.starts) >= _REGION_BLOCK_LIMIT
+            if full or (region.instructions >= _REGION_TARGET and position > in_loop_until):
+                region = Region([])
+            region.starts.append(instruction.address)
+        in_loop_until = max(in_loop_until, loop_ends.get(position, -1))
+        region.instructions += 1
+        regions[instruction.address] = region
+    return regions
 
 
 def _falls_through(instruction: Instruction) -> bool:

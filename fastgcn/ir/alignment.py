@@ -26,6 +26,14 @@ def is_aligned(value: U32, size: int) -> bool:
     return size == 1 or 1 << _zero_bits(value.node) >= size
 
 
+def constant_term(value: U32) -> tuple[U32, int]:
+    """The rest of a sum, and its constant."""
+    node = value.node
+    if node.op is ops.ADD and node.args[1].op is ops.CONST:
+        return U32.of(node.args[0]), node.args[1].imm
+    return value, 0
+
+
 def aligned_sum(value: U32, offset: int, size: int) -> U32:
     """The offset stays outermost where it can, so that neighbouring accesses share the rest."""
     if offset % size:

@@ -78,6 +78,10 @@ TARGETS: dict[str, Target] = {
 }
 """Every target, by its gfx name."""
 
+AMD_IL = Target("amdil", 0, frozenset(), 0)
+"""Stands for the target of an AMD IL shader, which has no machine code."""
+IL_NAMES = ("amdil", "rv770")
+
 FEATURES = frozenset().union(*(target.features for target in TARGETS.values()))
 
 _BY_ANY_NAME = TARGETS | {chip: TARGETS[name] for name, _, _, chips in _ROWS for chip in chips.split()}

@@ -20,9 +20,11 @@ _SUFFIXES = {
     ".cl": "OpenCL C",
     ".hip": "HIP",
     ".cu": "HIP",
+    ".il": "AMD IL",
 }
 # In order: C may have inline assembly, and assembly may quote its source in comments.
 _SIGNS = {
+    "AMD IL": r"(?i)^[ \t]*il_[cpvghd]s(?:_\d+)*[ \t]*(?:;|/\*|$)",
     "LLVM IR": r"\ABC\ufffd|^define\b.*\bamdgpu_kernel\b",
     "HIP": r"^[^;\n]*\b__global__\b",
     "OpenCL C": r"^[^;\n]*\b(?:__)?kernel\s+(?:void|__attribute__)|^[ \t]*void\s+(?:__)?kernel\b",
@@ -51,6 +53,10 @@ def translate(
         if listing.recognises(text):
             return Container.of(listing.load(source, arch, setup))
     language = language or _language_of(text)
+    if language == "AMD IL":
+        from fastgcn.loaders import amd_il
+
+        return Container.of(amd_il.load(source, options))
     if language == "assembly":
         return assembly.assemble(source, arch, options)
     if arch is None and language == "LLVM IR" and (match := re.search(r'"target-cpu"="(\w+)"', text)):

@@ -7,8 +7,12 @@ sets `initial_sgprs`. Formats differ only in the contents of those lists.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from fastgcn.isa.targets import Target
+
+if TYPE_CHECKING:
+    from fastgcn.il.shader import Shader
 
 
 class Supply(Enum):
@@ -122,6 +126,8 @@ class KernelInfo:
     required_group_size: tuple[int, int, int] | None = None
     max_group_size: int = 1024
     uniform_groups: bool = False  # the global size must be a multiple of the group size
+    shared_registers: int = 0  # like the next, only AMD IL declares this
+    gds_bytes: int = 0
     code_bytes: int = 0  # length of the kernel's own code from `entry`, without functions that it calls
 
     @property
@@ -177,6 +183,7 @@ class CodeObject:
     sramecc: bool | None = None  # the setting that the code needs, if it needs one
     # An offset in the image gives "file:line", or None. The first call is slow.
     source_line: Callable[[int], str | None] = _no_source_line
+    shader: "Shader | None" = None  # for AMD IL, in place of machine code
 
     def relocated(self, base: int) -> bytearray:
         """A copy of the image for mapping at the address `base`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastgcn.errors import LoadError
-from fastgcn.isa.targets import target_named
+from fastgcn.isa.targets import IL_NAMES, target_named
 from fastgcn.loaders import bundles, code_object, compression, elf, limits, raw
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.container import Container
@@ -29,7 +29,8 @@ def read(
     if arch is not None:
         if not isinstance(arch, str):
             raise LoadError(f"arch must be a name such as 'gfx900', not {arch!r}")
-        target_named(arch)
+        if arch.strip().lower() not in IL_NAMES:
+            target_named(arch)
     if isinstance(source, bytes | bytearray | memoryview):
         return _read(Blob.of(bytes(source)), None, arch, _split(options), setup)
     if not isinstance(source, str | os.PathLike):

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
 from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
+from fastgcn.machine.simds import Simds
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import Sync
 
@@ -140,6 +141,7 @@ class Launch(Struct):
     group_count: Annotated[Array[int], 3]
     scalars: Annotated[Array[Word], SCALARS]
     sync: Sync  # if the kernel can make requests
+    simds: Simds  # if it uses shared registers
     seed: int  # nonzero to shuffle
     # Workers change the rest while they hold the lock.
     lock: Annotated[Array[int], 1]

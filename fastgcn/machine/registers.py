@@ -27,6 +27,7 @@ class Register(IntEnum):
     CODE_BASE = 136  # a pair: the device address of code offset 0
     REQUEST = 138  # a pair: operands for the scheduler, which go with a stop
     REQUEST_LANES = 140  # a pair: the lanes that get the scheduler's answer
+    SHARED_BASE = 142  # where its SIMD's shared registers start, in a launch that uses them
 
 
 def register_name(number: int) -> str:

@@ -8,11 +8,13 @@ from typing import Any
 from fastgcn.engine.code import MachineCode, reachable
 from fastgcn.engine.execution import Progress
 from fastgcn.engine.linker import TRANSLATION
+from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.errors import ArgumentError
 from fastgcn.ir.nodes import Block
-from fastgcn.isa import Instruction, Target
+from fastgcn.isa import Target
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.sites import address_of, make_site, mode_of
+from fastgcn.runtime.bindings import bound
 from fastgcn.runtime.device import Device
 from fastgcn.runtime.geometry import Size, axes, padded, sizes_of
 from fastgcn.runtime.image import Image
@@ -29,7 +31,8 @@ class Kernel:
     def __init__(self, image: Image, info: KernelInfo) -> None:
         self.info = info
         self._image = image
-        self._code = MachineCode(image.code.image, shape_of(image, info))
+        shader = image.code.shader
+        self._code = ShaderCode(shader) if shader else MachineCode(image.code.image, shape_of(image, info))
         self._setups = Setups(image, info)
         self._launcher = Launcher(image, info, self._code)
 
@@ -74,6 +77,8 @@ class Kernel:
         options.validate()
         if not is_count(lds_bytes):
             raise ArgumentError(f"lds_bytes must be a number of bytes, not {lds_bytes!r}")
+        if self._image.code.shader:
+            args, bindings = bound(self.info, args, bindings, global_offset), {}
         if bindings or check:
             raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings), 'check')!r}")
         sizes = sizes_of(global_size, local_size, global_offset)
@@ -98,7 +103,7 @@ class Kernel:
                 blocks = list(reachable(self._code, starts, lambda _: True))
         return sorted(blocks, key=lambda block: address_of(block.site))
 
-    def instructions(self) -> list[Instruction]:
+    def instructions(self) -> list[Any]:
         """Those that control flow can reach, in address order."""
         addresses = {origin.address for block in self._blocks() for origin in block.origins}
         with TRANSLATION:

@@ -7,6 +7,7 @@ from fastgcn.engine.code import MachineCode
 from fastgcn.engine.execution import Deadlocked, Execution, Faulted, Overdue
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.program import Program
+from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.engine.variants import Transform, Variant, shuffling_stores
 from fastgcn.errors import Error
 from fastgcn.loaders.model import KernelInfo
@@ -18,10 +19,11 @@ from fastgcn.runtime.observers import Ready, current_observer
 from fastgcn.runtime.options import Options
 from fastgcn.runtime.result import Result, Stats
 from fastgcn.runtime.setup import Setup
+from fastgcn.runtime.simds import SimdArray
 
 
 class Launcher:
-    def __init__(self, image: Image, kernel: KernelInfo, code: MachineCode) -> None:
+    def __init__(self, image: Image, kernel: KernelInfo, code: MachineCode | ShaderCode) -> None:
         self._image, self._kernel, self._code = image, kernel, code
         self.program = Program(code)
         self._variants: dict[tuple[Transform, ...], Program] = {}
@@ -59,7 +61,13 @@ class Launcher:
             if self._makes_requests:
                 with (device.gws if device else GlobalWaveSync()).lent_to(launch, timeout) as _sync:
                     execution.run(slots, windows, deadline, progress)
+            elif self._kernel.shared_registers:
+                simds = (device and device.simds) or SimdArray(setup.plan.model.compute_units)
+                with simds.lent_to(launch, timeout) as _groups:
+                    execution.run(slots, [simds.window], deadline, progress)
             else:
+                if device and device.simds:
+                    device.simds.deal(groups)
                 execution.run(slots, windows, deadline, progress)
         except Faulted as fault:
             error = faults.fault_error(self._scene(setup), fault.worker)

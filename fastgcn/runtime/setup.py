@@ -15,7 +15,7 @@ from fastgcn.runtime.arguments import Arguments, LocalMemory
 from fastgcn.runtime.device import Device
 from fastgcn.runtime.geometry import Sizes, geometry_for
 from fastgcn.runtime.image import Image
-from fastgcn.runtime.models import Model, model_for
+from fastgcn.runtime.models import Model, default_model
 from fastgcn.runtime.plan import Plan
 
 _KEPT = 16
@@ -59,7 +59,7 @@ def _keep(recent: dict[Any, Any], key: Hashable, value: object) -> None:
 class Setups:
     def __init__(self, image: Image, kernel: KernelInfo) -> None:
         self._image, self._kernel = image, kernel
-        self._default_model = model_for(image.code.target)
+        self._default_model = default_model(kernel, image.code.target)
         self._plans: dict[Hashable, Plan] = {}
         self._recent: dict[Hashable, Setup] = {}
 

@@ -9,6 +9,7 @@ If the kernel can make requests, all groups that fit start at once, and each tur
 
 from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.groups import FINISHED, as_group, enqueue, run_group, start_group, wave_of
+from fastgcn.engine.native.pairs import run_pairs
 from fastgcn.engine.native.primitives import (
     compare_swap64,
     default_floats,
@@ -227,7 +228,7 @@ def work(worker: Worker, fuel: int, directory: int, directory_mask: int) -> int:
     scratch.end = scratch.write_end = scratch.start + launch.scratch_bytes
     saved = default_floats()
     worker.float_environment = 0
-    status = run_groups(worker, launch)
+    status = run_pairs(worker, launch) if address(launch.simds) else run_groups(worker, launch)
     restore_floats(saved)
     return status
 

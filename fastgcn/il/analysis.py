@@ -1,0 +1,212 @@
+"""Decides which variables need a register, and which of those can be one value for the whole wavefront.
+
+Lanes that take a jump without the others wait for its label, which then *holds* them. A write needs a blend
+only if waiting lanes will read the variable. A variable is uniform if it is only ever given uniform values,
+without a blend. A jump is *direct*, and needs no mask, if its condition is uniform and it passes no label
+that holds lanes.
+
+What each instruction reads and writes is found by lowering it once, on the assumption that all is uniform.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from fastgcn.il import abi
+from fastgcn.il.instruction import Instruction, Label
+from fastgcn.il.step import Context, Step, Variable
+from fastgcn.ir import ops
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.values import U32
+from fastgcn.machine.sites import Stop
+
+_MAX_BLOCK = 64  # instructions, each of up to four components
+_MAX_VARIABLES = 1 << 16
+_MAX_SWEEPS = 24
+_VARYING = 1  # sets of variables are bit masks, and this bit stands for anything that differs by lane
+
+
+@dataclass(eq=False)
+class Piece:
+    """The instructions of one block. Only the first can have a label, and only the last a jump or a stop."""
+
+    instructions: Sequence[Instruction]
+    needed: int = 0  # by its effects and its jump
+    condition: int = 0
+    sources: dict[Variable, int] = field(default_factory=dict)  # of each variable that it writes
+    live_in: int = 0
+    live_out: int = 0
+    waiting: Label | None = None  # the nearest label after it that may hold lanes
+    kept: int = 0  # what waiting lanes will read
+    direct: bool = True
+    falls_through: bool = True
+
+    @property
+    def address(self) -> int:
+        return self.instructions[0].address
+
+    @property
+    def target(self) -> Label | None:
+        return self.instructions[-1].target
+
+
+class Allocation(NamedTuple):
+    pieces: list[Piece]
+    bits: dict[Variable, int]
+    registers: dict[Variable, int]
+    masks: dict[Label, int]  # the first of two registers, for each label that holds lanes
+    rows: int
+
+
+def _cut(instructions: list[Instruction]) -> Iterator[Piece]:
+    targets = {instruction.target for instruction in instructions} - {None}
+    start = 0
+    for at, instruction in enumerate(instructions, 1):
+        ends = instruction.target or instruction.stop or at - start == _MAX_BLOCK
+        if ends or instructions[at].label in targets:
+            yield Piece(instructions[start:at])
+            start = at
+
+
+class _Analysis:
+    def __init__(self, instructions: list[Instruction], context: Context) -> None:
+        self.bits: dict[Variable, int] = {}  # of those that some block reads before it writes them
+        self.pieces = list(_cut(instructions))
+        for piece in self.pieces:
+            self._survey(piece, context)
+        for piece in self.pieces:
+            piece.sources = {
+                variable: used for variable, used in piece.sources.items() if variable in self.bits
+            }
+        self._numbers = {piece.address: number for number, piece in enumerate(self.pieces)}
+        self.holding: dict[Label, None] = {}
+        self.varying = _VARYING
+
+    def _survey(self, piece: Piece, context: Context) -> None:
+        origins: dict[Node, int] = {}
+        read: dict[Variable, U32] = {}
+
+        def initial(variable: Variable) -> U32:
+            if variable not in read:
+                if len(self.bits) == _MAX_VARIABLES:
+                    raise step.statement.position.error(
+                        f"the shader needs more than {_MAX_VARIABLES // 4:,} registers"
+                    )
+                read[variable] = U32.of(Node(ops.GET, 32, False, (), 0, 0))
+                origins[read[variable].node] = self.bits.setdefault(variable, 2 << len(self.bits))
+            return read[variable]
+
+        with Builder(piece.address) as builder:
+            step = Step(context, initial)
+            for instruction in piece.instructions:
+                condition = step.run(instruction)
+        for node in builder.nodes:
+            used = _VARYING if node.varying else 0
+            for arg in node.args:
+                used |= origins[arg]
+            origins[node] = used
+            piece.needed |= used if node.op in ops.ROOTS else 0
+        piece.sources = {variable: origins[value.node] for variable, value in step.written.items()}
+        piece.condition = 0 if condition is None else origins[condition.node]
+        piece.needed |= piece.condition
+        piece.falls_through = condition is not None if piece.target else instruction.stop != Stop.END
+
+    def _at(self, label: Label) -> Piece:
+        return self.pieces[self._numbers[label.address]]
+
+    def find_live(self) -> None:
+        """As each lane sees it, on its own way through the shader."""
+        predecessors: list[list[int]] = [[] for _ in self.pieces]
+        for number, piece in enumerate(self.pieces):
+            if piece.falls_through:
+                predecessors[number + 1].append(number)
+            if piece.target:
+                predecessors[self._numbers[piece.target.address]].append(number)
+        pending = list(range(len(self.pieces)))
+        while pending:
+            piece = self.pieces[number := pending.pop()]
+            written, live = 0, piece.needed
+            for variable, used in piece.sources.items():
+                written |= self.bits[variable]
+                live |= used if piece.live_out & self.bits[variable] else 0
+            piece.live_in = (live | piece.live_out & ~written) & ~_VARYING
+            for before in predecessors[number]:
+                if piece.live_in & ~self.pieces[before].live_out:
+                    self.pieces[before].live_out |= piece.live_in
+                    pending += [before] if not pending or pending[-1] != before else []
+
+    def _hold(self, label: Label) -> None:
+        if label in self.holding:
+            return
+        self.holding[label] = None
+        number, live = self._numbers[label.address], self._at(label).live_in
+        assert label.opens is not None
+        while number and self.pieces[number].address > label.opens:
+            number -= 1
+            piece = self.pieces[number]
+            if piece.instructions[-1].address > label.opens:  # the first jump's piece has done its writing
+                piece.kept |= live
+            if piece.waiting is None or label.address < piece.waiting.address:
+                piece.waiting = label
+
+    def find_varying(self) -> None:
+        for sweep in count():
+            before = self.varying, len(self.holding)
+            if sweep == _MAX_SWEEPS:  # a chain this long gains little, and would take quadratic time
+                self.varying = -1
+            for piece in self.pieces:
+                for variable, used in piece.sources.items():
+                    bit = self.bits[variable]
+                    if piece.live_out & bit and (used & self.varying or piece.kept & bit):
+                        self.varying |= bit
+                if (target := piece.target) and target.address > piece.address:
+                    passes = piece.waiting is not None and piece.waiting.address < target.address
+                    if passes or piece.condition & self.varying:
+                        piece.direct = False
+                        self._hold(target)
+            if before == (self.varying, len(self.holding)):
+                return
+
+
+def _mask_numbers(labels: list[Label]) -> dict[Label, int]:
+    """Labels that never hold lanes at the same time share one."""
+    numbers, used = {}, 0
+    busy: list[tuple[int, int]] = []
+    free: list[int] = []
+    for label in sorted(labels, key=lambda label: label.opens or 0):
+        while busy and busy[0][0] < (label.opens or 0):
+            heappush(free, heappop(busy)[1])
+        numbers[label] = heappop(free) if free else used
+        used = max(used, numbers[label] + 1)
+        heappush(busy, (label.address, numbers[label]))
+    return numbers
+
+
+def allocate(instructions: list[Instruction], context: Context) -> Allocation:
+    """Raises LoadError for an instruction whose operands are wrong."""
+    analysis = _Analysis(instructions, context)
+    analysis.find_live()
+    analysis.find_varying()
+    live = 0
+    for piece in analysis.pieces:
+        live |= piece.live_in
+    bits = {variable: bit for variable, bit in analysis.bits.items() if live & bit}
+    uniform = [bit for bit in bits.values() if not analysis.varying & bit]
+    if excess := uniform[len(abi.UNIFORM_VARIABLES) :]:
+        analysis.varying |= sum(excess)
+        analysis.find_varying()
+
+    scalars = [variable for variable, bit in bits.items() if not analysis.varying & bit]
+    vectors = [variable for variable, bit in bits.items() if analysis.varying & bit]
+    registers = dict(zip(scalars, abi.UNIFORM_VARIABLES, strict=False))
+    registers |= {variable: abi.FIRST_ROW + at for at, variable in enumerate(vectors)}
+    end, room = abi.FIRST_ROW + len(vectors), len(abi.WAITING_MASKS)
+    masks = {
+        label: abi.WAITING_MASKS[number] if number < room else end + 2 * (number - room)
+        for label, number in _mask_numbers(list(analysis.holding)).items()
+    }
+    rows = max([end, *(first + 2 for first in masks.values())]) - abi.THREAD_ID
+    return Allocation(analysis.pieces, bits, registers, masks, rows)

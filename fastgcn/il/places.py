@@ -1,0 +1,136 @@
+"""The operands that are memory: `g[]`, constant buffers, indexed temporaries and shared registers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from fastgcn.errors import MemoryFault
+from fastgcn.il.abi import MAX_GLOBAL_BYTES
+from fastgcn.il.declarations import VECTOR_BYTES
+from fastgcn.il.syntax import Operand
+from fastgcn.ir import effects, state
+from fastgcn.ir.effects import Place
+from fastgcn.ir.values import I32, U32, U64, Bit, ballot, lane_id, select
+from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.machine.registers import LANES, ROW_BYTES, Register
+
+if TYPE_CHECKING:
+    from fastgcn.il.step import Step
+
+_MAX_CONSTANTS = 1 << 27
+
+
+def runs(components: Iterable[int]) -> Iterator[list[int]]:
+    """Those that are neighbours go in one access."""
+    for _, run in groupby(enumerate(sorted(components)), lambda pair: pair[1] - pair[0]):
+        yield [component for _, component in run]
+
+
+def load_dwords(place: Place, components: Iterable[int], mask: Bit) -> dict[int, U32]:
+    """`place` is that of component 0."""
+    loaded: dict[int, U32] = {}
+    for run in runs(components):
+        loaded.update(zip(run, effects.load(moved(place, 4 * run[0]), 4 * len(run), mask), strict=True))
+    return loaded
+
+
+def store_dwords(place: Place, dwords: dict[int, U32], mask: Bit) -> None:
+    for run in runs(dwords):
+        effects.store(moved(place, 4 * run[0]), 4 * len(run), [dwords[at] for at in run], mask)
+
+
+def moved(place: Place, distance: int) -> Place:
+    return place._replace(base=place.base + distance)
+
+
+def _in_global(step: Step, operand: Operand) -> Place:
+    """A wild index is limited, so that it faults rather than reaching another array."""
+    reach = MAX_GLOBAL_BYTES // VECTOR_BYTES
+    index = I32(step.index(operand)).max(-reach).min(reach - 1)
+    base = step.resource("g")[0] - MAX_GLOBAL_BYTES
+    return Place(Space.GLOBAL, base, U32(index + reach) << 4, U32(0))
+
+
+def _in_private(step: Step, operand: Operand) -> Place:
+    """Components are `ROW_BYTES` apart, since scratch memory is interleaved."""
+    area = step.declarations.area(operand.name, operand, f"dcl_indexed_temp_array {operand.name}[16]")
+    index, length = step.index(operand), area.size // VECTOR_BYTES
+    complaint = f"its index is outside the {length:,} elements of {operand.name}"
+    effects.require(ballot(step.active & (index >= length)) == 0, complaint, MemoryFault)
+    base = U64((Slot.SCRATCH << SLOT_SHIFT) + area.offset * LANES)
+    return Place(Space.GLOBAL, base, index * (4 * ROW_BYTES) + (lane_id() << 2), U32(0))
+
+
+def check_shared(step: Step, operand: Operand) -> None:
+    if operand.number >= step.declarations.shared_registers:
+        raise operand.position.error(
+            f"{operand.name} is not declared; `dcl_shared_temp` takes a count, "
+            f"so it needs `dcl_shared_temp sr{operand.number + 1}`"
+        )
+
+
+def in_shared(register: int, component: int) -> Place:
+    start = state.get(Register.SHARED_BASE) + (4 * register + component) * ROW_BYTES
+    return effects.in_window(Space.SHARED_REGISTERS, (lane_id() << 2) + start)
+
+
+def _constants(step: Step, operand: Operand, components: list[int]) -> dict[int, U32]:
+    """Past the end of the array they are zero."""
+    step.declarations.needed(operand.name, operand, f"dcl_cb {operand.name}[16]")
+    address, size = step.resource(operand.name)
+    offset = step.index(operand).min(_MAX_CONSTANTS) << 4
+    if not offset.uniform:
+        return load_within(address, size, offset, components, step.active)
+    key = (operand.name, offset.node)
+    if key not in step.loaded:
+        step.loaded[key] = effects.scalar_load(address + U64(offset), 4, size.max(offset) - offset)
+    return dict(enumerate(step.loaded[key]))
+
+
+def fits(size: U32, offset: U32, extent: int) -> Bit:
+    """Whether `extent` bytes from the offset lie in a buffer."""
+    return offset < size.max(extent - 1) - (extent - 1)
+
+
+def pieces(size: U32, offset: U32, components: Iterable[int], mask: Bit) -> Iterator[tuple[list[int], Bit]]:
+    """Runs of components with the lanes for each. Lanes that straddle the buffer's end go dword by dword."""
+    for run in runs(components):
+        whole = fits(size, offset, 4 * run[-1] + 4)
+        yield run, mask & whole
+        for at in run[:-1]:
+            yield [at], mask & ~whole & fits(size, offset, 4 * at + 4)
+
+
+def load_within(address: U64, size: U32, offset: U32, components: list[int], mask: Bit) -> dict[int, U32]:
+    values = dict.fromkeys(components, U32(0))
+    for run, chosen in pieces(size, offset, components, mask):
+        for at, dword in load_dwords(Place(Space.GLOBAL, address, offset, U32(0)), run, chosen).items():
+            values[at] = select(chosen, dword, values[at])
+    return values
+
+
+def load(step: Step, operand: Operand, components: list[int]) -> dict[int, U32]:
+    if operand.file == "cb":
+        return _constants(step, operand, components)
+    if operand.file == "g":
+        return load_dwords(_in_global(step, operand), components, step.active)
+    if operand.file == "x":
+        first = _in_private(step, operand)
+        return {at: effects.load(moved(first, at * ROW_BYTES), 4, step.active)[0] for at in components}
+    check_shared(step, operand)
+    return {at: effects.load(in_shared(operand.number, at), 4, step.active)[0] for at in components}
+
+
+def store(step: Step, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
+    first, distance = (
+        (_in_global(step, operand), 4) if operand.file == "g" else (_in_private(step, operand), ROW_BYTES)
+    )
+    if distance == 4 and not where:
+        store_dwords(first, dwords, step.active)
+        return
+    for at, dword in dwords.items():
+        effects.store(
+            moved(first, at * distance), 4, [dword], step.active & where[at] if where else step.active
+        )

@@ -1,0 +1,103 @@
+"""A compute shader, and its blocks of lane IR. A site's address is an instruction's number.
+
+EXEC holds the lanes that run, and is never empty. Each label that holds lanes has a mask of them, which is
+zero whenever none wait.
+"""
+
+from fastgcn.il import meanings  # noqa: F401  (it fills the tables of opcodes)
+from fastgcn.il.analysis import Piece, allocate
+from fastgcn.il.flow import flattened
+from fastgcn.il.instruction import Label
+from fastgcn.il.parser import statements
+from fastgcn.il.step import Context, Step, Variable
+from fastgcn.il.structure import structure_of
+from fastgcn.ir import state
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Block
+from fastgcn.ir.values import U32, U64, Bit, ballot, pack, read_lane, select
+from fastgcn.machine.registers import VECTOR, Register
+from fastgcn.machine.sites import STOP_SHIFT
+
+
+class Shader:
+    def __init__(self, text: str) -> None:
+        """Raises LoadError, with line and column, for anything that is wrong in the text."""
+        structure = structure_of(statements(text))
+        self.instructions, self.declarations = flattened(structure)
+        self.resources: dict[str, int] = {}
+        """The arrays that it needs, each with the offset of its descriptor in the argument segment."""
+        self._context = Context(structure, self.declarations, self.resources)
+        pieces, self._bits, self._registers, self._masks, self.rows = allocate(
+            self.instructions, self._context
+        )
+        self._pieces = {piece.address: piece for piece in pieces}
+        # A label may be reached with no lane left to run. If so it passes on, in a block of its own.
+        self._guards = {
+            piece.address: piece
+            for piece in pieces
+            if piece.instructions[0].label in self._masks and piece.waiting
+        }
+        self._pieces |= {at + 1: piece for at, piece in self._guards.items() if len(piece.instructions) > 1}
+        self.starts = sorted(self._pieces)
+
+    def block(self, address: int) -> Block:
+        piece = self._pieces[address]
+        instructions = piece.instructions[address - piece.address :]
+        with Builder(address):
+            if address == 0:
+                for first in sorted(set(self._masks.values())):
+                    state.put_pair(first, U64(0))
+            if (label := instructions[0].label) and label in self._masks:
+                state.put_pair(Register.EXEC, state.get_pair(Register.EXEC) | self._waiting_for(label))
+                state.put_pair(self._masks[label], U64(0))
+            if address in self._guards:
+                instructions = instructions[:1]
+            step = Step(self._context, self._initial)
+            for instruction in instructions:
+                condition = step.run(instruction)
+            self._keep(step, piece)
+
+            ways = [instruction.address + 1]
+            if address in self._guards:
+                assert piece.waiting
+                ways.append(piece.waiting.address)
+                site = select(state.get_pair(Register.EXEC) == 0, U64(ways[1]), ways[0])
+            elif piece.target:
+                site, taken = self._jump(piece, piece.target, condition)
+                ways = [*ways, taken] if piece.falls_through else [taken]
+            else:
+                site = U64(ways[0] | instruction.stop << STOP_SHIFT)
+                ways = ways if piece.falls_through else []
+            count, cycles = (
+                sum(each.counted for each in instructions),
+                sum(each.cycles for each in instructions),
+            )
+            return state.leave(site, ways, count, cycles, may_loop=any(way <= address for way in ways))
+
+    def _initial(self, variable: Variable) -> U32:
+        """One without a register is read only for results that nothing uses."""
+        return state.get(self._registers[variable]) if variable in self._registers else U32(0)
+
+    def _keep(self, step: Step, piece: Piece) -> None:
+        for variable, value in step.written.items():
+            if (bit := self._bits.get(variable, 0)) & piece.live_out:
+                state.put(self._registers[variable], value, step.active if bit & piece.kept else None)
+
+    def _waiting_for(self, label: Label) -> U64:
+        first = self._masks[label]
+        if first < VECTOR:
+            return state.get_pair(first)
+        return pack(*(read_lane(state.get(first + at), U32(0)) for at in range(2)))
+
+    def _jump(self, piece: Piece, target: Label, condition: Bit | None) -> tuple[U64, int]:
+        """The next site, and where that is if no lane goes straight on."""
+        onward = piece.instructions[-1].address + 1
+        taken = Bit(1) if condition is None else condition
+        if piece.direct:
+            return select(taken, U64(target.address), onward), target.address
+        assert piece.waiting
+        active = state.get_pair(Register.EXEC)
+        leaving = active & ballot(taken)
+        state.put_pair(self._masks[target], self._waiting_for(target) | leaving)
+        state.put_pair(Register.EXEC, staying := active ^ leaving)
+        return select(staying == 0, U64(piece.waiting.address), onward), piece.waiting.address
