@@ -7,8 +7,10 @@ from pathlib import Path
 
 from fastgcn.isa import Format, opcodes, target_named
 from fastgcn.semantics.lift import why_unsupported
-from tests.opcodes.harness import TARGETS
+from tests.opcodes.harness import CDNA
+from tests.opcodes.harness import TARGETS as GCN
 
+TARGETS = (*GCN, *CDNA)
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "coverage.md"
 RUNS, REFUSED, NO_CASE = "runs", "refused", "no case"

@@ -32,6 +32,9 @@ from fastgcn.loaders import tools
 from tests.opcodes import frame, state
 
 TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906")
+CDNA = ("gfx908", "gfx90a", "gfx942")
+"""These get each operation's own cases. The sweeps over operands and addressing stay with gfx9."""
+WITH_CDNA = (*CDNA, *TARGETS)  # CDNA comes first, so the JIT gets from it only what is new
 ENGINES = ("interpreter", "jit")
 CASES_PER_KERNEL = 400
 FAILURES_SHOWN = 12

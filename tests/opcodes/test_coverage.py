@@ -4,7 +4,7 @@ from fastgcn.isa import TARGETS as EVERY_TARGET
 from fastgcn.isa import Format, opcodes, target_named
 from fastgcn.semantics.lift import why_unsupported
 from tests.opcodes import coverage
-from tests.opcodes.harness import TARGETS
+from tests.opcodes.coverage import TARGETS
 
 
 def is_beyond_compute(opcode):
@@ -30,12 +30,11 @@ def test_cases_declare_only_real_operations():
     assert {operation for target in TARGETS for operation in coverage.declared(target)} - known == set()
 
 
-def test_the_tested_targets_have_every_gcn_operation():
+def test_the_tested_targets_have_every_operation():
     def operations(targets):
         return {each.operation for target in targets for each in opcodes(target)}
 
-    gcn = [each for each in EVERY_TARGET.values() if "cdna1" not in each.features]
-    assert operations(gcn) - operations(map(target_named, TARGETS)) == set()
+    assert operations(EVERY_TARGET.values()) - operations(map(target_named, TARGETS)) == set()
 
 
 def test_the_page_is_current():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fastgcn.loaders import toolchain, tools
 from tests import external
 
-TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906")
+TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942")
 _FOLDERS = ("tests/cl/program/execute", "generated_tests/cl")
 
 

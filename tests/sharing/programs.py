@@ -21,8 +21,8 @@ _PROLOGUE = r"""
   .ifb \value
     ds_gws_\operation offset:\resource gds
   .else
-    v_mov_b32 v7, \value
-    ds_gws_\operation v7 offset:\resource gds
+    v_mov_b32 v6, \value
+    ds_gws_\operation v6 offset:\resource gds
   .endif
   s_waitcnt lgkmcnt(0)
 .endm

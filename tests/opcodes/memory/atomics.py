@@ -3,6 +3,7 @@
 import math
 import struct
 
+import ml_dtypes
 import numpy as np
 
 from tests.opcodes.integers import mask, signed
@@ -36,7 +37,24 @@ def _float_choice(choose):
 def _float_sum(old, a, b, bits):
     if nans := [each for each in (old, a) if math.isnan(real(each, bits))]:
         return nans[0] | _QUIET[bits]
-    return float_bits(np.float32(real(old, bits)) + np.float32(real(a, bits)), bits)
+    kind = np.float32 if bits == 32 else np.float64
+    return float_bits(kind(real(old, bits)) + kind(real(a, bits)), bits)
+
+
+def _flushing_sum(old, a, b, bits):
+    """In device memory (CDNA1 manual, 10.4). The pools have no two normal numbers with a denormal sum."""
+    return _float_sum(*(each if each & 0x7F800000 else each & 0x80000000 for each in (old, a)), b, bits)
+
+
+def _packed_sum(kind):
+    def total(old, a, b, bits):
+        left, right = (np.array([each], np.uint32).view(kind) for each in (old, a))
+        with np.errstate(all="ignore"):
+            sums = left + right
+        # Infinity minus infinity is not documented; fastgcn's own NaN is the positive quiet one.
+        return number(np.where(np.isnan(sums), kind(np.nan), sums).tobytes())
+
+    return total
 
 
 # From the old value, two operands and the width.
@@ -64,15 +82,25 @@ FUNCTIONS = {
     "fmax": _float_choice(max),
     "fadd": _float_sum,
 }
+_PLAIN = FUNCTIONS.keys() - {"rsub", "mskor", "wrap", "cmpst", "fcmpst", "fadd"}
+_PACKED = {"fadd_f16": np.float16, "fadd_bf16": ml_dtypes.bfloat16}
+FUNCTIONS |= {"fadd_flushing": _flushing_sum} | {name: _packed_sum(kind) for name, kind in _PACKED.items()}
 BINARY = {"mskor", "wrap", "cmpswap", "cmpst", "fcmpswap", "fcmpst"}
 
 # By what follows "buffer_", "flat_", "global_", "s_" or "s_buffer_": the function and the size.
 ATOMICS = {
-    f"atomic_{name}{suffix}": (name, size)
-    for name in FUNCTIONS.keys() - {"rsub", "mskor", "wrap", "cmpst", "fcmpst", "fadd"}
-    for suffix, size in [("", 4), ("_x2", 8)]
+    f"atomic_{name}{suffix}": (name, size) for name in _PLAIN for suffix, size in [("", 4), ("_x2", 8)]
 }
-ATOMICS = dict(sorted(ATOMICS.items()))
+ATOMICS = dict(sorted(ATOMICS.items())) | {
+    "atomic_add_f32": ("fadd_flushing", 4),
+    "atomic_pk_add_f16": ("fadd_f16", 4),
+    "atomic_pk_add_bf16": ("fadd_bf16", 4),
+    **{f"atomic_{name}_f64": (f"f{name}", 8) for name in ("add", "min", "max")},
+}
+
+
+def can_return(target, function):
+    return target.name != "gfx908" or not function.startswith("fadd")
 
 
 def pool(rng, function, size):
@@ -81,10 +109,17 @@ def pool(rng, function, size):
     top = 1 << bits - 1
     if not function.startswith("f"):
         return [0, 1, 2, top - 1, top, mask(bits), mask(bits // 2), 1 << bits // 2, rng.getrandbits(bits)]
+    if function in _PACKED:
+        infinity = int(np.array(np.inf, _PACKED[function]).view(np.uint16))
+        halves = [0, 1, 3, infinity - 1, infinity, *(0x3C00 + rng.getrandbits(11) for _ in range(8))]
+        return [
+            rng.choice(halves) << 16 | rng.choice(halves) | rng.getrandbits(32) & 0x80008000
+            for _ in range(40)
+        ]
     infinity = float_bits(math.inf, bits)
     values = [1, top | 1, *(float_bits(each, bits) for each in (0.0, -0.0, 1.0, -1.0, -2.5, 0.1))]
     # Which of two NaNs wins, and the sign of infinity minus infinity, are not documented.
-    if function == "fadd":
+    if function.startswith("fadd"):
         return values + rng.choice([[], [], [infinity], [infinity | _QUIET[bits] | 5]])
     return [*values, infinity, top | infinity, infinity | _QUIET[bits] | 5, infinity | 5]
 

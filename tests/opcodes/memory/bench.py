@@ -11,6 +11,7 @@ Unlike the harness's rounds, a trial has LDS, GDS, scratch and an array of its o
 """
 
 import random
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ import pytest
 
 import fastgcn
 from fastgcn.isa.targets import TARGETS as TARGET_NAMED
-from tests.opcodes.harness import ENGINES, FAILURES_SHOWN, TARGETS, covers, load
+from tests.opcodes.harness import CDNA, ENGINES, FAILURES_SHOWN, TARGETS, covers, load
 from tests.opcodes.memory.frame import LDS_START, SETUP, VECTOR_START, Frame
 from tests.opcodes.memory.wave import SCALAR_BYTES, Wave
 from tests.opcodes.state import LANES
@@ -46,6 +47,8 @@ def bench_test(operations=(), targets=TARGETS, jit=False, **sizes):
 
     if not operations:
         targets = [each for each in targets if each != "gfx906"]  # It addresses memory as gfx900 does.
+    elif "gfx906" in targets:
+        targets = (*CDNA, *targets)
 
     def decorate(build):
         def test(request, target, engine):
@@ -108,14 +111,16 @@ class Bench:
         start = self.rng.randrange(len(_JUNK) - size)
         return bytearray(_JUNK[start : start + size])
 
-    def queue(self, *trial):
-        self.trials.append(Trial(*trial))
+    def queue(self, code, *trial):
+        if self.target.has("cdna3") and not code.startswith("s_"):
+            code = re.sub(r"\b(glc|slc)\b", lambda bit: {"glc": "sc0", "slc": "sc1 nt"}[bit[0]], code)
+        self.trials.append(Trial(code, *trial))
 
     def check(self):
         assert self.trials, "there are no trials"
         numbers = {code: n for n, code in enumerate(dict.fromkeys(trial.code for trial in self.trials))}
         sizes = {"lds_bytes": self.lds_bytes, "scratch_bytes": self.scratch_bytes} | self.setup
-        frame = Frame(self.target.generation, self.lds_bytes, self.scratch_bytes)
+        frame = Frame(self.target, self.lds_bytes, self.scratch_bytes)
         kernel = load(frame.kernel(numbers), self.target, **SETUP, **sizes)
         record = np.zeros((2, frame.record_bytes), np.uint8)
         failures = {}

@@ -107,6 +107,7 @@ class Buffer:
 
     def atomic(self, wave, operation, returns):
         function, size = atomics.ATOMICS[operation.removeprefix("buffer_")]
+        returns &= atomics.can_return(wave.bench.target, function)
         operands = atomics.packed_operands(function, size, DATA)
         atomics.prepare(wave, function, size, wave.memory, operands)
         wave.execute(

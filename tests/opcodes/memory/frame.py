@@ -23,9 +23,13 @@ _FLAT_SCRATCH = {6: "", 7: _SIZE_AND_OFFSET, 8: _SIZE_AND_OFFSET, 9: _ADDRESS}
 
 
 class Frame(NamedTuple):
-    generation: int
+    target: object
     lds_bytes: int
     scratch_bytes: int
+
+    @property
+    def generation(self):
+        return self.target.generation
 
     @property
     def record_bytes(self):
@@ -41,7 +45,7 @@ class Frame(NamedTuple):
             s_mov_b64 s[40:41], s[0:1]
             s_mov_b64 s[42:43], s[2:3]
             s_mov_b32 s44, s8
-            {_FLAT_SCRATCH[self.generation]}
+            {"" if self.target.has("architected_flat_scratch") else _FLAT_SCRATCH[self.generation]}
             s_load_dwordx2 s[32:33], s[4:5], 0
             v_mov_b32 {LANE}, v0
             s_waitcnt 0

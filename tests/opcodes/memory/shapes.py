@@ -72,7 +72,7 @@ def main_shapes(rng, size, room, step=None):
 
 def shapes_for(bench, transfer):
     """The engine's paths go by the size, so each generation takes every shape once for each size."""
-    return all_shapes if transfer.is_plain and bench.target.name != "gfx906" else main_shapes
+    return all_shapes if transfer.is_plain and not bench.target.has("dl") else main_shapes
 
 
 def one_shape(rng, size, room, step=None):

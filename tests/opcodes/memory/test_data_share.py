@@ -31,11 +31,13 @@ def _named(infixes, kinds):
         f"ds_{name}{infix}_{kind}{8 * size}": (function, size)
         for (name, kind), function in kinds.items()
         for infix, size in itertools.product(infixes, (4, 8))
-        if (function, size) != ("fadd", 8)
     }
 
 
 ATOMICS = _named(["", "_rtn"], _KINDS) | _named(["_rtn"], {("wrxchg", "b"): "swap"})
+ATOMICS |= {
+    f"ds_pk_add{rtn}_{type_}": (f"fadd_{type_}", 4) for rtn in ("", "_rtn") for type_ in ("f16", "bf16")
+}
 FROM_MEMORY = _named(["_src2"], _KINDS | {("write", "b"): "swap"})
 PAIRED = {
     f"ds_{action}2{st64}{'_rtn' * (action == 'wrxchg')}_b{8 * size}": (action, size, size * stride)
@@ -45,6 +47,11 @@ PAIRED = {
 SOME_TRANSFERS = ["ds_read_i8", "ds_read_u16", "ds_write_b8", "ds_write_b16"] + [
     f"ds_{action}_b{bits}" for action in ("read", "write") for bits in (32, 64, 96, 128)
 ]
+
+
+def spaces(bench):
+    """CDNA has little GDS or none."""
+    return SPACES if bench.gds_bytes > GDS_BASE else SPACES[:1]
 
 
 def alignment(size):
@@ -135,7 +142,9 @@ def every_kind(bench, gds, shapes, m0=None, offset=0):
 @bench_test(DS_TRANSFERS, gds=True)
 def test_reads_and_writes(bench, operation):
     step = alignment(DS_TRANSFERS[operation].size)
-    for gds, shapes in zip(SPACES, (shapes_for(bench, DS_TRANSFERS[operation]), main_shapes), strict=True):
+    for gds, shapes in zip(
+        spaces(bench), (shapes_for(bench, DS_TRANSFERS[operation]), main_shapes), strict=False
+    ):
         for shape in shapes(bench.rng, step, ROOM):
             transfer(aimed(bench, gds, *shape), operation, gds)
         transfer(aimed(bench, gds, *one_shape(bench.rng, step, range(2048 - 0x130))), operation, gds, 0x130)
@@ -147,7 +156,8 @@ def test_atomics(bench, operation):
     size = ATOMICS[operation][1]
     for shape in main_shapes(bench.rng, size, range(2048 - 0x130)):
         atomic(aimed(bench, "", *shape), operation, "", 0x130)
-    atomic(aimed(bench, "gds", *one_shape(bench.rng, size, ROOM)), operation, "gds", result=DATA)
+    gds = spaces(bench)[-1]
+    atomic(aimed(bench, gds, *one_shape(bench.rng, size, ROOM)), operation, gds, result=DATA)
 
 
 @bench_test(PAIRED, gds=True)
@@ -158,7 +168,8 @@ def test_paired_accesses(bench, operation):
     room = range(2048 - unit * max(offsets))
     for shape in main_shapes(bench.rng, size, room):
         paired(aimed(bench, "", *shape), operation, "", offsets)
-    paired(aimed(bench, "gds", *one_shape(bench.rng, size, room)), operation, "gds", offsets)
+    gds = spaces(bench)[-1]
+    paired(aimed(bench, gds, *one_shape(bench.rng, size, room)), operation, gds, offsets)
     neighbours = [2 * size * lane for lane in range(64)]
     for offsets in [(0, 1), (1, 0), (255, 0)] * (unit == size) + [(1, 1)] * (action != "wrxchg"):
         paired(aimed(bench, "", neighbours), operation, "", offsets, result=0)
@@ -178,7 +189,7 @@ def test_st64_counts_256_bytes(bench):
 def test_operands_from_memory(bench, operation):
     """Lanes update bytes 768 to 1279, and read elsewhere: a signed count of dwords away."""
     function, size = FROM_MEMORY[operation]
-    for gds, dwords in [("", None), ("", 130), ("gds", -128)]:
+    for gds, dwords in [("", None), ("", 130), (spaces(bench)[-1], -128)]:
         addresses, exec_mask = one_shape(bench.rng, size, range(768, 1280))
         wave = aimed(bench, gds, addresses, exec_mask)
         distances = [dwords or bench.rng.choice((-192, -130, 128, 140)) for _ in addresses]
@@ -198,7 +209,7 @@ def test_operands_from_memory(bench, operation):
 @bench_test(["ds_condxchg32_rtn_b64"], gds=True)
 def test_conditional_exchange(bench, operation):
     """Each dword is stored only if its top bit is set, and without that bit (CDNA3 manual)."""
-    for gds in SPACES:
+    for gds in spaces(bench):
         for shape in main_shapes(bench.rng, 8, range(2000)):
             wave = aimed(bench, gds, *shape)
             wave.execute(f"{operation} v[12:13], v0, v[4:5] offset:48 {gds}")
@@ -213,7 +224,7 @@ def test_conditional_exchange(bench, operation):
 @bench_test(["ds_append", "ds_consume"], gds=True)
 def test_append_and_consume(bench, operation):
     """For LDS, M0 is the counter's address, as LLVM passes it, and not a limit."""
-    for gds, offset, exec_mask in itertools.product(SPACES, (8, 0), (ALL_LANES, 0xF0_00000301, 0)):
+    for gds, offset, exec_mask in itertools.product(spaces(bench), (8, 0), (ALL_LANES, 0xF0_00000301, 0)):
         for address in (0, 0x140):
             wave = aimed(bench, gds, [], exec_mask, m0=address << 16 | 16 if gds else address)
             wave.execute(f"{operation} v12 offset:{offset} {gds}")

@@ -43,6 +43,7 @@ class Aim(NamedTuple):
 
     def atomic(self, operation, result, raises=None):
         function, size = ATOMICS[operation.split("_", 1)[1]]
+        result = result if atomics.can_return(self.wave.bench.target, function) else None
         operands = atomics.packed_operands(function, size, DATA)
         atomics.prepare(self.wave, function, size, self.wave.memory, operands)
         self.wave.lds[:] = self.wave.memory[: len(self.wave.lds)]
@@ -283,3 +284,45 @@ def test_loads_into_lds(bench):
             aim.wave.m0 = 0x100
             aim.wave.execute(f"{kind}_{name} {aim.address}{aim.rest} lds")
             load_into_lds(aim.wave, TRANSFERS[name], aim.locate, 16)
+
+
+@bench_test(
+    [
+        f"{kind}_load_lds_{size}"
+        for kind in ("global", "scratch")
+        for size in ("ubyte", "sbyte", "ushort", "sshort", "dword")
+    ],
+    ["gfx942"],
+    scratch_bytes=SCRATCH_BYTES,
+)
+def test_the_opcodes_that_load_into_lds(bench, operation):
+    kind, name = operation.replace("_lds", "").split("_", 1)
+    for form in [scratch] if kind == "scratch" else [vector_global, based_global]:
+        aim = form(bench, bench.rng.choices(range(16, 64, 4), k=64), bench.rng.getrandbits(64), 16)
+        aim.wave.m0 = 0x100
+        aim.wave.execute(f"{operation} {aim.address}{aim.rest}")
+        load_into_lds(aim.wave, TRANSFERS[name], aim.locate, 16)
+
+
+@bench_test(targets=["gfx942"], scratch_bytes=SCRATCH_BYTES)
+def test_scratch_adds_both_registers_or_none(bench):
+    aim = scratch(bench, [4 * (lane % 8) + 24 for lane in range(64)], ALL_LANES, offset=20)
+    aim.wave.s[2] = 12
+    aim._replace(rest=", s2 offset:8").transfer("scratch_load_dwordx2")
+    aim = scratch(bench, [40] * 64, ALL_LANES)
+    aim._replace(address="off", rest=", off offset:40").transfer("scratch_store_dword")
+
+
+@bench_test(targets=["gfx90a", "gfx942"])
+def test_accumulation_registers_as_data(bench):
+    for aim, operation in [
+        (vector_global(bench, range(0, 256, 4), ALL_LANES), name) for name in ("load", "store")
+    ]:
+        operands = "a3, v[0:1]" if operation == "load" else "v[0:1], a3"
+        aim.wave.execute(f"""
+            v_accvgpr_write_b32 a3, v4
+            global_{operation}_dword {operands}, off
+            s_waitcnt 0
+            v_accvgpr_read_b32 v4, a3
+        """)
+        move(aim.wave, TRANSFERS[f"{operation}_dword"], DATA, aim.locate)

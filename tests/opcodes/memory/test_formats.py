@@ -87,6 +87,8 @@ def load(bench, operation, code, kind, selects):
         wave.put_all(DATA, [0] * LANES, layout.size)  # Whether the unused halves are kept is not documented.
     wave.execute(text)
     for lane in wave.active:
+        if wave.has_ecc:
+            wave.put(DATA, lane, 0, layout.size)
         values = dict.fromkeys(IDENTITY, 0) | {0: 0, 1: 1}
         if locate(lane, 0):
             values |= {4 + n: formats.decoded(field, widths[n], kind) for n, field in enumerate(rows[lane])}
@@ -119,7 +121,7 @@ def chosen_pairs(bench, operation, stores):
         for code, kind in formats.pairs(bench.target.generation, stores)
         if not stores or len(WIDTHS[code]) <= count
     ]
-    return bench.rng.sample(pairs, len(pairs) if count == 4 else 8)
+    return bench.rng.sample(pairs, 3 if bench.target.has("cdna1") else len(pairs) if count == 4 else 8)
 
 
 @bench_test(LOADS, WITH_GFX810)

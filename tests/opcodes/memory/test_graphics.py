@@ -6,7 +6,7 @@ import pytest
 
 import fastgcn
 from fastgcn.isa import Format, opcodes, target_named
-from tests.opcodes.harness import ENGINES, TARGETS, covers
+from tests.opcodes.harness import ENGINES, TARGETS, WITH_CDNA, covers
 
 S_CBRANCH_SCC1, S_CMP_EQ_S2_0, S_ENDPGM = 0xBF850000, 0xBF068002, 0xBF810000
 
@@ -30,9 +30,9 @@ def words(opcode, target):
     }[opcode.format]
 
 
-@covers(*{opcode.operation for target in TARGETS for opcode in graphics(target)})
+@covers(*{opcode.operation for target in TARGETS for opcode in graphics(target)}, targets=WITH_CDNA)
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [each for each in WITH_CDNA if graphics(each)])
 def test_an_error_once_reached(request, target, engine):
     chosen = graphics(target)
     if engine == "jit" and not request.config.getoption("--full-jit"):

@@ -4,7 +4,7 @@ import itertools
 
 from fastgcn import MemoryFault
 from tests.opcodes.frame import MEMORY_ADDRESS, MEMORY_DESCRIPTOR
-from tests.opcodes.harness import TARGETS, Case, Round, family
+from tests.opcodes.harness import TARGETS, WITH_CDNA, Case, Round, family
 from tests.opcodes.memory import atomics
 from tests.opcodes.memory.atomics import ATOMICS
 from tests.opcodes.memory.bench import bench_test
@@ -26,6 +26,7 @@ CACHE_CONTROLS = [
     *(f"s_dcache_discard {MEMORY_ADDRESS}, 0", f"s_dcache_discard_x2 {MEMORY_ADDRESS}, 0"),
     *(f"s_atc_probe 1, {MEMORY_ADDRESS}, 0", f"s_atc_probe_buffer 1, {MEMORY_DESCRIPTOR}, 0"),
     *("buffer_wbinvl1", "buffer_wbinvl1_sc", "buffer_wbinvl1_vol", "ds_nop"),
+    *("buffer_wbl2", "buffer_invl2", "buffer_inv sc1"),
 ]
 
 
@@ -149,14 +150,14 @@ def test_atomics(bench, operation):
             wave.put_scalar(DATA, old, size)
 
 
-@family()
+@family(WITH_CDNA)
 def test_cache_controls_change_nothing(target):
     for code in CACHE_CONTROLS:
         for operation in present(code.split()[:1], target):
             yield Case(code, [Round({"memory": bytes(range(256))}, {})], [operation])
 
 
-@family()
+@family(WITH_CDNA)
 def test_clocks_advance(target):
     """s_sleep 7 lasts 448 cycles, and the real-time clock is slower than the shader's."""
     for operation, least in [("s_memtime", 448), ("s_memrealtime", 1)]:

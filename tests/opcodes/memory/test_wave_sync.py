@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastgcn
-from tests.opcodes.harness import TARGETS, covers
+from tests.opcodes.harness import CDNA, TARGETS, WITH_CDNA, covers
 from tests.opcodes.memory.bench import bench_test
 from tests.opcodes.memory.wave import number, packed
 from tests.opcodes.state import ALL_LANES
@@ -54,8 +54,8 @@ COUNTERS = {
 }
 
 
-@covers(*(instruction.split()[0] for instruction in COUNTERS))
-@on(TARGETS)
+@covers(*(instruction.split()[0] for instruction in COUNTERS), targets=WITH_CDNA)
+@on(WITH_CDNA)
 @pytest.mark.parametrize("instruction", COUNTERS)
 def test_what_becomes_of_the_counter(instruction, target, engine):
     for exec_mask, lane in MASKS.items():
@@ -64,8 +64,8 @@ def test_what_becomes_of_the_counter(instruction, target, engine):
         assert counter(device, target) == COUNTERS[instruction](10 + lane, exec_mask != 0)
 
 
-@covers("ds_gws_barrier")
-@on(TARGETS)
+@covers("ds_gws_barrier", targets=WITH_CDNA)
+@on(WITH_CDNA)
 def test_a_barrier_counts_down_and_then_takes_its_operand(target, engine):
     body = f"only 0, meet\n gws init, {RESOURCE}, 2\n meet: sleep 1" + under_mask("ds_gws_barrier v2")
     for exec_mask, lane in MASKS.items():
@@ -76,8 +76,8 @@ def test_a_barrier_counts_down_and_then_takes_its_operand(target, engine):
         assert counter(options["device"], target) == 10 + lane
 
 
-@covers("ds_gws_sema_release_all", targets=TARGETS[1:])
-@on(TARGETS[1:])
+@covers("ds_gws_sema_release_all", targets=(*CDNA, *TARGETS[1:]))
+@on((*CDNA, *TARGETS[1:]))
 def test_release_all_frees_the_waiters_and_banks_nothing(target, engine):
     release = under_mask("ds_gws_sema_release_all")
     body = f"only 0, wait\n sleep 1 {release} s_endpgm\n wait: gws sema_p, {RESOURCE}"

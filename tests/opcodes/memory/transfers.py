@@ -93,7 +93,8 @@ def move(wave, transfer, register, locate):
         if transfer.signed:
             value = signed(value, 8 * size)
         if transfer.half is not None:
-            value = wave.get(register, lane) & ~(0xFFFF << shift) | (value & 0xFFFF) << shift
+            kept = 0 if wave.has_ecc else wave.get(register, lane)
+            value = kept & ~(0xFFFF << shift) | (value & 0xFFFF) << shift
         wave.put(register, lane, value, max(size, 4))
 
 

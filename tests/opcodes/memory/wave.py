@@ -31,6 +31,7 @@ class Wave:
     def __init__(self, bench):
         self.bench = bench
         self.generation = bench.target.generation
+        self.has_ecc = bench.target.has("cdna1")  # then a 16-bit load clears the other half
         self.s = memoryview(bench.junk(4 * SGPRS)).cast("I").tolist()
         self.exec = ALL_LANES
         self.m0 = mask(32)

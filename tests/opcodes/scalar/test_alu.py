@@ -5,7 +5,7 @@ import random
 import struct
 from functools import cache, partial
 
-from tests.opcodes.harness import Case, Round, family
+from tests.opcodes.harness import WITH_CDNA, Case, Round, family
 from tests.opcodes.integers import mask, signed
 from tests.opcodes.scalar.models import EXEC_LOGIC, MODELS, WITH_IMMEDIATE
 from tests.opcodes.targets import present
@@ -75,7 +75,7 @@ def table_rounds(operation):
     return rounds
 
 
-@family()
+@family(WITH_CDNA)
 def test_operations_on_registers(target):
     for operation in present(MODELS, target):
         destination, names = operands_of(MODELS[operation])
@@ -132,7 +132,7 @@ def immediate_rounds(operation, immediate):
         yield Round({"s0": old, "scc": scc}, changes("s0", *WITH_IMMEDIATE[operation](old, immediate, scc)))
 
 
-@family()
+@family(WITH_CDNA)
 def test_16_bit_immediates(target):
     for operation, immediate in itertools.product(WITH_IMMEDIATE, IMMEDIATES):
         rounds = partial(immediate_rounds, operation, immediate)
@@ -147,7 +147,7 @@ def exec_rounds(function, saves, destination, source):
         yield Round({source: value, "exec": old, "scc": number % 2}, expected)
 
 
-@family()
+@family(WITH_CDNA)
 def test_operations_on_exec(target):
     for (name, function), kind in itertools.product(EXEC_LOGIC.items(), ("saveexec", "wrexec")):
         for operation in present([f"s_{name}_{kind}_b64"], target):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastgcn
-from tests.opcodes.harness import ENGINES, TARGETS, Case, Round, covers, family, load
+from tests.opcodes.harness import CDNA, ENGINES, TARGETS, WITH_CDNA, Case, Round, covers, family, load
 from tests.opcodes.state import ALL_LANES, anything
 from tests.opcodes.targets import present
 
@@ -59,7 +59,7 @@ def address_of(label, first):
     """
 
 
-@family()
+@family(WITH_CDNA)
 def test_branches(target):
     for operation, taken in CONDITIONS.items():
         rounds = [Round(state, {"s0": 1 if taken(state) else 2}) for state in STATES]
@@ -92,7 +92,7 @@ def test_a_loop_keeps_its_registers_across_time_slices(target):
     yield Case(code, rounds, jit=True)
 
 
-@family()
+@family(WITH_CDNA)
 def test_computed_jumps_and_calls(target):
     junk = {"s[2:3]": anything, "scc": anything}
     code = "s_getpc_b64 s[2:3]\ns_mov_b32 s0, 0x12345\ns_getpc_b64 s[4:5]\ns_sub_u32 s0, s4, s2"
@@ -145,7 +145,7 @@ def fork_round(exec_mask, condition, depth):
     return Round({"exec": exec_mask, "s[24:25]": condition, "s28": 0, "s29": depth}, expected)
 
 
-@family()
+@family(WITH_CDNA)
 def test_fork_and_join(target):
     forks = {
         "s_cbranch_i_fork": "s_cbranch_i_fork s[24:25], 1f",
@@ -195,7 +195,7 @@ def test_nested_forks(target):
     yield Case(code, rounds, jit=True)
 
 
-@family()
+@family(WITH_CDNA)
 def test_hints_change_nothing(target):
     for code in WITHOUT_EFFECT:
         for operation in present(code.split()[:1], target):
@@ -228,17 +228,21 @@ def test_long_branches(target, engine):
     assert result.stats.wave_instructions == 10
 
 
-@covers(*ENDINGS)
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("target", "ending"), [(t, each) for t in TARGETS for each in present(ENDINGS, t)])
+def runs_of(operations):
+    for target in WITH_CDNA:
+        engines = ENGINES[:1] if target in CDNA else ENGINES
+        yield from itertools.product([target], present(operations, target), engines)
+
+
+@covers(*ENDINGS, targets=WITH_CDNA)
+@pytest.mark.parametrize(("target", "ending", "engine"), list(runs_of(ENDINGS)))
 def test_endings(target, ending, engine):
     out, _ = run(f"{DESCRIPTOR}\n{STORE_V0}\n{ending}\nv_mov_b32 v0, 0\n{STORE_V0}\ns_endpgm", target, engine)
     assert out == list(range(64))
 
 
-@covers(*STOPS)
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("target", "stop"), [(t, each) for t in TARGETS for each in present(STOPS, t)])
+@covers(*STOPS, targets=WITH_CDNA)
+@pytest.mark.parametrize(("target", "stop", "engine"), list(runs_of(STOPS)))
 def test_traps_and_halts_are_errors_once_reached(target, stop, engine):
     code = f"s_cmp_eq_u32 s2, 0\ns_cbranch_scc1 1f\n{stop} {STOPS[stop]}\n1: s_endpgm"
     kernel = load(code, target)

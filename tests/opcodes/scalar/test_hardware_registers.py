@@ -3,7 +3,7 @@
 import itertools
 
 from tests.opcodes.frame import MEMORY_ADDRESS, MEMORY_DESCRIPTOR
-from tests.opcodes.harness import TARGETS, Case, Round, family
+from tests.opcodes.harness import CDNA, TARGETS, WITH_CDNA, Case, Round, family
 from tests.opcodes.integers import mask
 from tests.opcodes.state import anything
 
@@ -17,7 +17,7 @@ def inserted(old, value, first, width):
     return old & ~(mask(width) << first) | (value & mask(width)) << first
 
 
-@family()
+@family(WITH_CDNA)
 def test_reading_mode(target):
     mode = 0x5A2C6
     for first, width in [*MODE_FIELDS, (0, 32), (1, 31), (8, 32)]:
@@ -25,7 +25,7 @@ def test_reading_mode(target):
         yield Case(code, [Round({}, {"s0": mode >> first & mask(width)})], ["s_getreg_b32"], {"mode": mode})
 
 
-@family()
+@family(WITH_CDNA)
 def test_writing_mode(target):
     read = "s_nop 1\ns_getreg_b32 s0, hwreg(HW_REG_MODE)"
     for first, width in MODE_FIELDS:
@@ -88,7 +88,7 @@ def test_lds_allocation(target):
     yield Case(code, [Round({}, {"s0": 5 if target.generation == 6 else 6})], setup={"lds_bytes": 1028})
 
 
-@family()
+@family(WITH_CDNA)
 def test_vskip_skips_vector_instructions_only(target):
     code = f"""
         s_setvskip s0, s1
@@ -113,7 +113,7 @@ def test_vskip_skips_vector_instructions_only(target):
     yield Case(code, [Round({}, {})])
 
 
-@family()
+@family(WITH_CDNA)
 def test_relative_scalar_moves(target):
     known = {f"s{n}": 100 + n for n in range(32)}
 
@@ -137,7 +137,7 @@ def test_relative_scalar_moves(target):
     yield Case(f"s_mov_b32 m0, 2\n{code}", [Round({}, {"m0": 2, "s1": 1, "s9": 2, "s2": 2})], jit=True)
 
 
-@family(WITH_INDEXING)
+@family((*CDNA, *WITH_INDEXING))
 def test_switching_vector_indexing(target):
     enabled = "s_getreg_b32 s{}, hwreg(HW_REG_MODE, 27, 1)"
     code = f"s_set_gpr_idx_on s0, 9\n{enabled.format(1)}\ns_set_gpr_idx_off\n{enabled.format(2)}"

@@ -19,6 +19,7 @@ _NEXT_AND_SHARE = {
     "gfx700": ("gfx803", 6),
     "gfx803": ("gfx900", 4),
     "gfx900": ("gfx906", 12),
+    "gfx942": ("gfx906", 100),
 }
 _SWEPT_PREDICATES = ("lt", "nlg", "class")
 _ONE_IN_JIT = 150

@@ -3,7 +3,7 @@
 import itertools
 from random import Random
 
-from tests.opcodes.harness import Case, Round, family
+from tests.opcodes.harness import CDNA, WITH_CDNA, Case, Round, family
 from tests.opcodes.state import ALL_LANES, LANES
 
 NUMBERS = [lane + 100 for lane in range(LANES)]
@@ -20,7 +20,7 @@ def only_lane(selector, value):
     return where_on(1 << selector % LANES, [value] * LANES)
 
 
-@family()
+@family(WITH_CDNA)
 def test_lane_and_scalar_moves(target):
     def first(exec_):
         return next((NUMBERS[lane] for lane in range(LANES) if exec_ >> lane & 1), NUMBERS[0])
@@ -55,13 +55,13 @@ def test_lane_moves_see_past_exec_within_a_block(target):
     yield Case(code, [Round({}, {"v1": [9] + [7] * 63, "s0": 9})], jit=True)
 
 
-@family()
+@family(WITH_CDNA)
 def test_operations_without_effect(target):
     for operation, suffix in itertools.product(("v_nop", "v_clrexcp"), ("", "_e64")):
         yield Case(operation + suffix, [Round({}, {})], [operation])
 
 
-@family(("gfx900", "gfx906"))
+@family((*CDNA, "gfx900", "gfx906"))
 def test_swap(target):
     others = NUMBERS[::-1]
     rounds = [

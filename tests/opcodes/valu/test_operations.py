@@ -1,6 +1,6 @@
 """Every modelled operation in its plain forms, on all its samples, and in every float mode."""
 
-from tests.opcodes.harness import family
+from tests.opcodes.harness import TARGETS, WITH_CDNA, family
 from tests.opcodes.valu.cases import case, modelled, swept, with_literal
 from tests.opcodes.valu.forms import SHORT_FORMATS, Form
 from tests.opcodes.valu.ieee import DOWN, FORMATS, NEAREST, TO_ZERO, UP, Mode
@@ -24,7 +24,7 @@ def uses_floats(model):
     return any(each in FORMATS for each in (model.result, *model.sources))
 
 
-@family()
+@family(WITH_CDNA)
 def test_native_encoding(target):
     for opcode, model in modelled(target):
         yield case(target, opcode, model, Form(), waves=None, covers=[opcode.operation], jit=False)
@@ -47,7 +47,7 @@ def test_short_encoding_with_some_lanes_off(target):
             yield case(target, opcode, model, Form(partial_exec=True))
 
 
-@family()
+@family(("gfx942", *TARGETS))
 def test_float_modes(target):
     for mode in MODES:
         for opcode, model in swept(target):

@@ -166,6 +166,9 @@ for stem in ("mad", "fma"):
     derive(f"v_{stem}_legacy_f16", f"v_{stem}_f16")
     derive(f"v_{stem}_f16", f"v_{stem}_f16", op_sel=True, preserves=True)
 derive("v_fmac_f32", "v_fma_f32", accumulates=True)
+derive("v_fmac_f64", "v_fma_f64", accumulates=True)
+derive("v_fmamk_f32", "v_fma_f32", literal=1)
+derive("v_fmaak_f32", "v_fma_f32", literal=2)
 
 
 def _mad_legacy(c, a, b, addend):

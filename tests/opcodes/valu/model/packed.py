@@ -78,3 +78,6 @@ define(
     modes=_dot_modes,
     rows=_pairs_of_halves,
 )
+
+for dot in ("2_f32_f16", "2_i32_i16", "4_i32_i8", "8_i32_i4"):
+    derive(f"v_dot{dot[0]}c{dot[1:]}", f"v_dot{dot}", accumulates=True)
