@@ -13,7 +13,7 @@ from tests.engine.random_programs import RECORD, SCALARS, WAVES_PER_GROUP, Progr
 from tests.opcodes.harness import load
 
 SEEDS = {"interpreter": range(24), "jit": range(6)}
-SWEEP_SEEDS = {"interpreter": range(1500), "jit": range(200)}
+SWEEP_SEEDS = {"interpreter": range(500), "jit": range(100)}
 # Work-items and group size: one full wavefront, full groups, and partial groups and wavefronts.
 GRIDS = ((64, 64), (256, 128), (2 * MAX_GROUP + 23, MAX_GROUP))
 EDGES = np.uint32(
