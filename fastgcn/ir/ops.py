@@ -135,9 +135,8 @@ LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next site; a block's last oper
 TALLY = Op("tally", Kind.EFFECT, "32u 32u ->")  # the number of a counter in the notebook, and what to add
 OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's code, a detail, where it goes
 
-# Operations that matter even when nothing uses their result. A load may fault.
-ROOTS = frozenset(
-    {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, PUT_INDEXED, PUT_SCALAR_INDEXED, REQUIRE, COUNT, LEAVE}
-) | {TALLY, OBSERVE}
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
+# Operations that matter even when nothing uses their result. A load may fault, and an indexed read
+# keeps the register stores before it apart from the register reads after it.
+ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
 FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})

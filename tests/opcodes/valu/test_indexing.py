@@ -37,6 +37,10 @@ def test_movrel(target):
     expected = {"v7": 9, "v0": 9, "v3": v(8), "v9": v(8)}
     yield Case(code, [Round(FILE | {"m0": 2}, expected)], jit=True)
     yield Case(f"s_mov_b32 m0, 2\n{code}", [Round(FILE, expected | {"m0": 2})], jit=True)
+    # An indexed read whose result is never used, between a register's write and its read.
+    code = "v_not_b32 v7, v8\nv_movrels_b32 v0, v5\nv_and_b32 v0, 7, v7"
+    expected = {"v7": [~each % 2**32 for each in v(8)], "v0": [~each & 7 for each in v(8)]}
+    yield Case(code, [Round(FILE | {"m0": 2}, expected)], jit=True)
 
 
 @family(("gfx600", "gfx700", "gfx803"))
