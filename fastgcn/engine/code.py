@@ -109,25 +109,26 @@ class MachineCode:
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:
             return
-        found, pending = [], [entry]
+        found: dict[int, Instruction] = {}
+        pending = [entry]
         while pending:
             address = pending.pop()
             self._leaders.add(address)
             for length in range(MAX_BLOCK + 1):
-                if address in self._instructions:
+                if address in found or address in self._instructions:
                     self._leaders.add(address)
                     break
                 if length == MAX_BLOCK:
                     pending.append(address)
                     break
-                instruction = self._instructions[address] = self.instruction_at(address)
-                found.append(instruction)
+                instruction = found[address] = self.instruction_at(address)
                 address += instruction.size
                 if not _falls_through(instruction):
                     pending += _ways_on(instruction)
                     break
-        self.uses_gds |= any(instruction.fields.get("gds") for instruction in found)
-        self._regions |= partition(sorted(found, key=lambda instruction: instruction.address), self._leaders)
+        self.uses_gds |= any(instruction.fields.get("gds") for instruction in found.values())
+        self._regions |= partition([found[address] for address in sorted(found)], self._leaders)
+        self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
 
 
 def partition(instructions: Sequence[Placed], leaders: Container[int]) -> dict[int, Region]:

@@ -14,6 +14,14 @@ HASH_FACTOR, HASH_SHIFT = 0x1E3779B97F4A7C15, 36
 SAMPLE_WEIGHT = 4099  # a prime, so that samples do not fall in step with a loop
 
 
+def _entry_for(table: Any, site: int) -> Entry:
+    """The site's entry, or the free one where it would go."""
+    slot = site * HASH_FACTOR >> HASH_SHIFT
+    while table[slot % len(table)].key not in (0, site + 1):
+        slot += 1
+    return table[slot % len(table)]
+
+
 class Directory:
     def __init__(self) -> None:
         self._tables: list[Any] = []
@@ -24,25 +32,18 @@ class Directory:
         return site in self._entries
 
     def _grow(self, slots: int) -> None:
-        table = (Entry * slots)()
+        table, entries = (Entry * slots)(), {}
         self._tables.append(table)
         for site, old in self._entries.items():
-            self._entries[site] = entry = self._free_entry(site)
+            entries[site] = entry = _entry_for(table, site)
             ctypes.pointer(entry)[0] = old
-        # One attribute, so that a reader gets an address and a mask that belong together.
-        self.view = (ctypes.addressof(table), slots - 1)
-
-    def _free_entry(self, site: int) -> Entry:
-        table = self._tables[-1]
-        slot = site * HASH_FACTOR >> HASH_SHIFT
-        while table[slot % len(table)].key:
-            slot += 1
-        return table[slot % len(table)]
+        # Last, in case of Ctrl-C. `view` is one attribute, so that a reader gets a matching address and mask.
+        self._table, self._entries, self.view = table, entries, (ctypes.addressof(table), slots - 1)
 
     def set(self, site: int, **fields: int) -> None:
-        if site not in self._entries and 2 * len(self._entries) >= len(self._tables[-1]):
-            self._grow(4 * len(self._tables[-1]))
-        entry = self._entries.get(site) or self._free_entry(site)
+        if site not in self._entries and 2 * len(self._entries) >= len(self._table):
+            self._grow(4 * len(self._table))
+        entry = _entry_for(self._table, site)
         for name, value in fields.items():
             setattr(entry, name, value)
         entry.key = site + 1

@@ -18,12 +18,16 @@ from fastgcn.machine.matrix import PRODUCTS, Product
 if TYPE_CHECKING:
     from fastgcn.engine.processor import LoadedCode
 
-# Held while lifting, compiling or changing a directory. A child must not be forked in the middle of that.
-TRANSLATION = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=TRANSLATION.acquire, after_in_parent=TRANSLATION.release, after_in_child=TRANSLATION.release
-    )
+
+def fork_safe_lock() -> threading.RLock:
+    """A fork waits for it, since the thread that holds it would not exist in the child."""
+    lock = threading.RLock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
+TRANSLATION = fork_safe_lock()  # held while lifting, compiling or changing a directory
 
 _LIBRARY_KEY = "library"
 
@@ -89,11 +93,12 @@ def compiler_is_loaded() -> bool:
     return "fastgcn.engine.native.compiler" in sys.modules
 
 
+def _tell(message: str) -> None:
+    print(f"fastgcn: {message}", file=sys.stderr)
+
+
 def _build_library() -> bytes:
-    print(
-        f"fastgcn: compiling its interpreter for this processor, once; it is kept in {cache.folder()}",
-        file=sys.stderr,
-    )
+    _tell(f"compiling its interpreter for this processor, once; it is kept in {cache.folder()}")
     from fastgcn.engine.native.library import compile_library
 
     return compile_library()
@@ -107,6 +112,11 @@ class Library:
         if object_code is None:
             with cache.building_alone():
                 object_code = cache.fetch(_LIBRARY_KEY) or _compile(_LIBRARY_KEY, _build_library, delays)
+            if cache.fetch(_LIBRARY_KEY) is None:
+                _tell(
+                    f"{cache.folder()} is read-only or full, so every process will compile again; "
+                    "set FASTGCN_CACHE_DIR or FASTGCN_CACHE_LIMIT_MB"
+                )
         self.code = _load(object_code)
         self.work = self._function("work", 4)
         self.extend_arena = self._function("extend_arena", 3)

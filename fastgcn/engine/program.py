@@ -46,7 +46,7 @@ class _Unit:
 class Program:
     def __init__(self, code: Code) -> None:
         self.code = code
-        self.directories: dict[str, Directory] = defaultdict(Directory)
+        self.directories = {engine: Directory() for engine in ENGINES}
         self.unreviewed = 0  # weight interpreted since the last review
         self.sample = b""  # the Launch of its first run, from which the optimiser guesses
         self.rows_to_clear: int | None = None  # if known, the vector registers that must start as zero
