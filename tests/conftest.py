@@ -22,6 +22,16 @@ def pytest_configure(config):
     os.environ["FASTGCN_CACHE_DIR"] = str(folder)
 
 
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A folder for native code that nothing has used. The interpreter is loaded already."""
+    from tests.runtime.samples import Recurrence
+
+    Recurrence().check(engine="interpreter")
+    monkeypatch.setenv("FASTGCN_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 def _judged(report, config):
     if report.skipped and not hasattr(report, "wasxfail") and config.getoption("no_skips"):
         _file, _line, reason = report.longrepr

@@ -1,13 +1,13 @@
 """Gives arrays device addresses, without copying them. A kernel never sees a host pointer."""
 
 import struct
-import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgcn.engine.linker import fork_safe_lock
 from fastgcn.engine.workspace import Slots
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
@@ -15,6 +15,10 @@ from fastgcn.machine.memory import SLOT_SHIFT, Slot
 _pack_mapping = struct.Struct("<5q").pack
 _FIRST_SLOT, _END_SLOT = int(Slot.FIRST_ARRAY), int(Slot.FIRST_IMAGE)
 _SLOT_BYTES = 1 << SLOT_SHIFT
+Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
+
+# One for all devices, so that a child is never forked while another thread holds it.
+_LOCK = fork_safe_lock()
 
 
 def mapping(start: int, size: int, host: int, writable: range = range(0)) -> tuple[int, bytes]:
@@ -62,8 +66,16 @@ class _Span:
         self.start, self.end = min(self.start, start), max(self.end, end)
         return True
 
-    def slots(self) -> Slots:
-        packed = _pack_mapping(self.start, self.end, self.write_start, self.write_end, self.to_host)
+    def is_frozen_by(self, passed: Passed) -> bool:
+        """Whether a launch has read-only views of all that earlier ones could write, and no other view."""
+        own = [(start, array) for start, array in passed if start >> SLOT_SHIFT in self.room]
+        return not any(array.flags.writeable for _, array in own) and any(
+            start <= self.write_start and start + array.nbytes >= self.write_end for start, array in own
+        )
+
+    def slots(self, frozen: bool) -> Slots:
+        write_end = self.write_start if frozen else self.write_end
+        packed = _pack_mapping(self.start, self.end, self.write_start, write_end, self.to_host)
         return [(slot, packed) for slot in range(self.start >> SLOT_SHIFT, (self.end >> SLOT_SHIFT) + 1)]
 
 
@@ -87,14 +99,13 @@ class AddressSpace:
         self._allocations: dict[int, _Allocation] = {}
         self._next_slot = _FIRST_SLOT
         self._wrapped = False
-        self._lock = threading.Lock()
 
     def map(self, array: np.ndarray, exporter: object = None) -> int:
         """`exporter` is the user's own object, if the array was made only to wrap it; it is kept alive."""
         owner = owner_of(array)
         host, read_only = array.__array_interface__["data"]
         view = (host, array.nbytes, not read_only)
-        with self._lock:
+        with _LOCK:
             key = id(owner if exporter is None else exporter)
             known = self._allocations.get(key)
             if known is None or known.owner() is None:
@@ -133,16 +144,17 @@ class AddressSpace:
             f"a device can hold about {(_END_SLOT - _FIRST_SLOT) // 3:,} live arrays at a time"
         )
 
-    def snapshot(self) -> tuple[Slots, list[object]]:
+    def snapshot(self, passed: Passed) -> tuple[Slots, list[object]]:
         """The memory map for one launch, and what must be kept alive while it runs."""
         slots: Slots = []
         owners = []
-        with self._lock:
+        any_read_only = not all(array.flags.writeable for _, array in passed)
+        with _LOCK:
             for key, known in list(self._allocations.items()):
                 if (owner := known.owner()) is None:
                     del self._allocations[key]
                 else:
                     owners.append(owner)
                     for span in known.spans:
-                        slots += span.slots()
+                        slots += span.slots(any_read_only and span.is_frozen_by(passed))
         return slots, owners

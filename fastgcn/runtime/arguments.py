@@ -1,6 +1,7 @@
 """Turns the arguments of a launch into the bytes of its argument segment."""
 
 import operator
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from fastgcn.runtime import tensors
 from fastgcn.runtime.address_space import AddressSpace, Buffer
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
+_VECTOR_TYPE = re.compile(r"(u?(char|short|int|long)|half|float|double)\d+")
+_FOREIGN_FORMAT = re.compile(r"[>!].*|\W?O")  # big-endian data, or Python objects
 _BY_VALUE = (np.generic, bytes, int, float)
 
 
@@ -80,6 +83,8 @@ def as_array(value: Any) -> tuple[np.ndarray, object]:
             raise Misfit(f"is a pointer and takes an array or None, not {type(value).__name__}") from None
         if not view.c_contiguous:
             raise Misfit("is a buffer that is not contiguous")
+        if _FOREIGN_FORMAT.fullmatch(view.format):
+            raise Misfit(f"has the format {view.format!r}, which is not plain little-endian data")
         value, exporter = np.frombuffer(view, np.uint8), view.obj
     if not value.flags.c_contiguous:
         raise Misfit("is an array that is not contiguous in C order; pass np.ascontiguousarray() of it")
@@ -91,9 +96,8 @@ def as_array(value: Any) -> tuple[np.ndarray, object]:
 def _number_bytes(parameter: Parameter, value: int | float) -> bytes:
     size, dtype = parameter.size, parameter.dtype
     wants_float = dtype.startswith("float") if dtype else isinstance(value, float)
-    if size not in (_FLOAT_FORMATS if wants_float else (1, 2, 4, 8)) or (
-        parameter.type_name[-1:].isdigit() and not dtype
-    ):
+    is_vector = not dtype and _VECTOR_TYPE.fullmatch(parameter.type_name)
+    if is_vector or size not in (_FLOAT_FORMATS if wants_float else (1, 2, 4, 8)):
         raise Misfit(
             f"takes {size} bytes; pass a NumPy scalar or bytes of that size, not {type(value).__name__}"
         )

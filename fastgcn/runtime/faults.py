@@ -12,10 +12,10 @@ from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.runtime.address_space import Buffer
 
 _ACTIONS = {
-    Action.LOAD: "load of {} bytes from",
-    Action.STORE: "store of {} bytes to",
-    Action.ATOMIC: "atomic on {} bytes at",
-    Action.SCALAR_LOAD: "scalar load of {} bytes from",
+    Action.LOAD: "a load of {} from",
+    Action.STORE: "a store of {} to",
+    Action.ATOMIC: "an atomic on {} at",
+    Action.SCALAR_LOAD: "a scalar load of {} from",
 }
 _NULL_REACH = 1 << 31
 
@@ -52,8 +52,9 @@ def fault_error(scene: Scene, worker: Worker) -> Error:
         Fault.MISALIGNED: "is not aligned to its size in host memory",
     }[Fault(worker.fault)]
     address = worker.fault_address
+    access = _ACTIONS[action].format("1 byte" if size == 1 else f"{size} bytes")
     return MemoryFault(
-        f"kernel {scene.kernel}: a {_ACTIONS[action].format(size)} address {address % 2**64:#x} {problem}\n"
+        f"kernel {scene.kernel}: {access} address {address % 2**64:#x} {problem}\n"
         f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, address, size)}"
     )
 

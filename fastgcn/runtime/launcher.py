@@ -52,7 +52,7 @@ class Launcher:
             with delays.translating():
                 self._makes_requests = self._code.can_make_requests(self._kernel.entry)
         windows = device.windows if device else borrowed.clean_windows()
-        deadline = None if timeout is None else started + timeout
+        deadline = None if timeout is None else started + float(timeout)
         execution = Execution(space, program, engine, delays)
 
         error: Error | None = None

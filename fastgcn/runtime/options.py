@@ -3,12 +3,16 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastgcn.engine.execution import Progress
 from fastgcn.engine.program import ENGINES
 from fastgcn.errors import ArgumentError
 from fastgcn.runtime.device import Device
 
 MAX_THREADS = 1024
+_INTEGERS = (int, np.integer)
+_NUMBERS = (float, int, np.floating, np.integer)
 
 
 class Options(NamedTuple):
@@ -27,7 +31,7 @@ class Options(NamedTuple):
             raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
         if threads is not None and not (is_count(threads) and 1 <= threads <= MAX_THREADS):
             raise ArgumentError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
-        if timeout is not None and not (hasattr(timeout, "__float__") and 0 < timeout <= math.inf):
+        if timeout is not None and not (isinstance(timeout, _NUMBERS) and 0 < timeout <= math.inf):
             raise ArgumentError(f"timeout must be None or a positive number of seconds, not {timeout!r}")
         if seed is not None and not is_count(seed):
             raise ArgumentError(f"seed must be None or a whole number from 0 up, not {seed!r}")
@@ -36,4 +40,4 @@ class Options(NamedTuple):
 
 
 def is_count(value: Any) -> bool:
-    return hasattr(value, "__index__") and value >= 0
+    return isinstance(value, _INTEGERS) and int(value) >= 0

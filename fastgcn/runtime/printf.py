@@ -64,7 +64,11 @@ def _number(data: bytes, flags: str, width: str, precision: str, length: str, co
         if conversion not in "aA" and np.isfinite(value):
             return f"%{flags}{width}{precision}{conversion}" % value
         sign = "-" if np.signbit(value) else "+" if "+" in flags else " " if " " in flags else ""
-        text = sign + (_hexadecimal(abs(value), precision) if np.isfinite(value) else str(abs(value)))
+        text = sign + str(abs(value))
+        if np.isfinite(value):
+            zero_padded = int(width or 0) if "0" in flags and "-" not in flags else 0
+            digits = _hexadecimal(abs(value), precision, "#" in flags)
+            text = f"{sign}0x{digits.zfill(zero_padded - len(sign) - 2)}"
         return _padded(text.upper() if conversion.isupper() else text, flags, width)
     number = int.from_bytes(data[: _LENGTHS.get(length)], "little", signed=conversion in "di")
     if conversion == "c":
@@ -75,8 +79,8 @@ def _number(data: bytes, flags: str, width: str, precision: str, length: str, co
     ignored = (
         "+ " * (conversion not in "di") + "#" * (number == 0 or conversion == "o") + "0" * bool(precision)
     )
-    if conversion == "o" and "#" in flags and number:
-        precision = f".{max(int(precision[1:] or 0), len(f'{number:o}') + 1)}"
+    if conversion == "o" and "#" in flags:
+        precision = f".{max(int(precision[1:] or 0), len(f'{number:o}') + bool(number))}"
     if number == 0 and precision in (".", ".0"):
         return _padded("", flags, width)
     return f"%{''.join(flag for flag in flags if flag not in ignored)}{width}{precision}{conversion}" % number
@@ -86,7 +90,7 @@ def _padded(text: str, flags: str, width: str) -> str:
     return text.ljust(int(width or 0)) if "-" in flags else text.rjust(int(width or 0))
 
 
-def _hexadecimal(value: float, precision: str) -> str:
+def _hexadecimal(value: float, precision: str, keeps_point: bool) -> str:
     mantissa, exponent = value.hex().removeprefix("0x").split("p")
     whole, fraction = mantissa.split(".")
     if precision:
@@ -95,4 +99,4 @@ def _hexadecimal(value: float, precision: str) -> str:
         whole, fraction = rounded[0], rounded[1:].ljust(digits, "0")
     else:
         fraction = fraction.rstrip("0")
-    return f"0x{whole}{'.' * bool(fraction)}{fraction}p{exponent}"
+    return f"{whole}{'.' * bool(fraction or keeps_point)}{fraction}p{exponent}"

@@ -90,7 +90,7 @@ class Setups:
             plan = Plan(image, kernel, model, geometry_for(kernel, *sizes), arguments.lds_bytes)
             _keep(self._plans, key, plan)
         segment, launch = plan.bind(arguments)
-        slots, owners = memory.snapshot()
+        slots, owners = memory.snapshot(arguments.arrays.values())
         buffers = [
             *arguments.buffers(),
             Buffer("the argument segment", abi.ARGUMENTS_ADDRESS, len(segment)),
