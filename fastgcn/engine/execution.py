@@ -41,11 +41,22 @@ class Deadlocked(Exception):
 class Execution:
     """One launch, in a workspace that has been given its plan."""
 
-    __slots__ = ("_directory", "_ended", "_engine", "_failure", "_program", "_reviewed", "_space", "delays")
+    __slots__ = (
+        "_directory",
+        "_ended",
+        "_engine",
+        "_failure",
+        "_program",
+        "_reviewed",
+        "_space",
+        "answer_host_calls",
+        "delays",
+    )
 
     def __init__(self, space: Workspace, program: Program, engine: str, delays: Delays) -> None:
         self._space, self._program, self._engine, self.delays = space, program, engine, delays
         self._directory = program.directories[engine]
+        self.answer_host_calls: Callable[[], None] = lambda: None
         self._reviewed = 0  # groups finished at the last review
         program.sample = program.sample or bytes(space.launch)
 
@@ -80,6 +91,9 @@ class Execution:
                 raise Faulted(seat)
             if status == Status.DEADLOCK:
                 raise Deadlocked
+            if status == Status.HOST_CALL:
+                self.answer_host_calls()
+                return status
             if status == Status.UNTRANSLATED and self._program.takes_over(seat.worker, self.delays):
                 return status
             with self.delays.translating():

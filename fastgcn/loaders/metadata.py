@@ -158,7 +158,7 @@ def printf_formats(document: Record) -> dict[int, PrintfFormat]:
         try:
             identifier, count, rest = str(entry).split(":", 2)
             if hashed := identifier == "0" and re.match(r"([0-9a-f]+),(.*)", rest, re.DOTALL):
-                formats[int(hashed[1], 16)] = PrintfFormat(hashed[2], ())
+                formats[int(hashed[1], 16)] = PrintfFormat(hashed[2], (), hashed=True)
                 continue
             *sizes, text = rest.split(":", int(count))
             formats[int(identifier)] = PrintfFormat(unescaped(text), tuple(map(int, sizes)))

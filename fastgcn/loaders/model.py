@@ -162,6 +162,7 @@ class PrintfFormat:
 
     text: str  # escapes are already resolved
     argument_sizes: tuple[int, ...]
+    hashed: bool = False  # HIP's kind: its record has a size, a 64-bit id and arguments of 64 bits
 
 
 def _no_source_line(offset: int) -> None:

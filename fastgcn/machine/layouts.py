@@ -30,8 +30,9 @@ class Status(IntEnum):
     IDLE = 1  # there is nothing for it to run
     UNTRANSLATED = 2  # the directory lacks its wavefront's site
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
-    FAULT = 4
-    DEADLOCK = 5
+    HOST_CALL = 4
+    FAULT = 5
+    DEADLOCK = 6
 
 
 class Fault(IntEnum):

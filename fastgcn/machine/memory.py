@@ -21,6 +21,7 @@ class Slot(IntEnum):
     PRINTF = 6
     FIRST_ARRAY = 7
     FIRST_IMAGE = 0x4000  # code objects lie from here to twice this
+    HOST_CALLS = 0x8000
 
 
 class Space(IntEnum):

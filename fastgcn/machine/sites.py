@@ -11,6 +11,7 @@ MARK_SHIFT = 53  # no mode reaches this far; see `engine/stepping.py`
 STOP_SHIFT = 56
 ADDRESS_MASK = (1 << MODE_SHIFT) - 1
 SITE_MASK = (1 << STOP_SHIFT) - 1
+HOST_EVENT = 0xCA
 
 
 class Stop(IntEnum):
@@ -21,6 +22,7 @@ class Stop(IntEnum):
     END = 4
     FAULT = 5  # the worker's fault record says why
     REQUEST = 6  # for the scheduler; see `sync.py`
+    HOST = 7  # it has sent the interrupt HOST_EVENT, and goes on once Python has answered
 
 
 def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:

@@ -67,6 +67,8 @@ class Supplier(NamedTuple):
                 return PACKET_ADDRESS + _QUEUE_OFFSET
             case Supply.PRINTF_BUFFER:
                 return PRINTF_ADDRESS
+            case Supply.HOSTCALL_BUFFER:
+                return Slot.HOST_CALLS << SLOT_SHIFT
             case Supply.SHARED_BASE:
                 return Slot.LDS_APERTURE
             case Supply.PRIVATE_BASE:

@@ -10,10 +10,11 @@ from fastgcn.engine.program import Program
 from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.engine.variants import Transform, Variant, shuffling_stores
 from fastgcn.errors import Error
-from fastgcn.loaders.model import KernelInfo
+from fastgcn.loaders.model import KernelInfo, Supply
 from fastgcn.runtime import abi, faults, printf, stage, waits
 from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.gws import GlobalWaveSync
+from fastgcn.runtime.host_calls import HostCalls
 from fastgcn.runtime.image import Image
 from fastgcn.runtime.observers import Ready, current_observer
 from fastgcn.runtime.options import Options
@@ -28,6 +29,7 @@ class Launcher:
         self.program = Program(code)
         self._variants: dict[tuple[Transform, ...], Program] = {}
         self._makes_requests: bool | None = None
+        self._calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in kernel.hidden)
 
     def launch(self, setup: Setup, options: Options, started: float) -> Result:
         device, threads, engine, timeout, seed, progress = options
@@ -54,6 +56,10 @@ class Launcher:
         windows = device.windows if device else borrowed.clean_windows()
         deadline = None if timeout is None else started + float(timeout)
         execution = Execution(space, program, engine, delays)
+        if self._calls_host:
+            host = HostCalls(min(groups, launch.max_resident) * launch.group_waves)
+            execution.answer_host_calls = host.answer
+            slots.append(host.slot)
 
         error: Error | None = None
         # After any other exception, such as a second Ctrl-C, a thread might still be using the stage.
@@ -80,6 +86,7 @@ class Launcher:
         stage.give_back(borrowed)
 
         printed = printf.printed_text(output, formats) if formats else ""
+        printed += host.printed if self._calls_host else ""
         if error:
             if printed:
                 error.add_note(f"The kernel printed:\n{printed}")

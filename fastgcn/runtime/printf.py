@@ -1,4 +1,7 @@
-"""OpenCL's printf: the kernel appends records to a buffer, and they are formatted when it has ended."""
+"""printf. An OpenCL kernel appends records to a buffer, and they are formatted when it has ended.
+
+So does a HIP kernel built with `-mprintf-kind=buffered`; by default it uses `host_calls.py`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,8 +12,11 @@ from fastgcn.loaders.model import PrintfFormat
 from fastgcn.machine.structs import aligned
 
 BUFFER_BYTES = 16 << 20
+FULL = f"\n[the printf buffer of {BUFFER_BYTES >> 20} MiB is full; later output is lost]\n"
+_CORRUPT = "\n[the rest of the printf buffer is corrupt]\n"
 _HEADER_BYTES = 8  # the bytes used, then the bytes available
 _SPECIFIER = re.compile(r"%([-+ #0]*)(\d*)(\.\d*)?(?:v(\d+))?(hh|hl|h|ll|l)?([diouxXfFeEgGaAcsp%])")
+_C_SPECIFIER = re.compile(r"%([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?(hh|h|ll|l|[jzt])?([diouxXfFeEgGaAcsp%])")
 _LENGTHS = {"hh": 1, "h": 2, "hl": 4, "l": 8, "ll": 8}
 
 
@@ -22,12 +28,14 @@ def new_buffer() -> np.ndarray:
 
 def printed_text(buffer: np.ndarray, formats: Mapping[int, PrintfFormat]) -> str:
     records = buffer[_HEADER_BYTES:][: buffer.view(np.uint32)[0]].tobytes()
+    if any(call.hashed for call in formats.values()):
+        return "".join(_hip_records(records, formats))
     pieces: list[str] = []
     position = 0
     while position + 4 <= len(records):
         call = formats.get(int.from_bytes(records[position : position + 4], "little"))
         if call is None:
-            return "".join(pieces) + "\n[the rest of the printf buffer is corrupt]\n"
+            return "".join(pieces) + _CORRUPT
         position += 4
         arguments = []
         for size in call.argument_sizes:
@@ -36,8 +44,56 @@ def printed_text(buffer: np.ndarray, formats: Mapping[int, PrintfFormat]) -> str
         pieces.append(_formatted(call.text, iter(arguments)))
     largest = max(4 + sum(aligned(size, 4) for size in call.argument_sizes) for call in formats.values())
     if len(records) + largest > BUFFER_BYTES - _HEADER_BYTES:
-        pieces.append(f"\n[the printf buffer of {BUFFER_BYTES >> 20} MiB is full; later output is lost]\n")
+        pieces.append(FULL)
     return "".join(pieces)
+
+
+def _hip_records(records: bytes, formats: Mapping[int, PrintfFormat]) -> Iterator[str]:
+    position = size = 0
+    while position + 4 <= len(records):
+        control = int.from_bytes(records[position : position + 4], "little")
+        size, has_hash = control >> 2, control & 2
+        message = records[position + 4 : position + size]
+        call = formats.get(int.from_bytes(message[:8], "little"))
+        if size < 4 or (has_hash and call is None):
+            yield _CORRUPT
+            return
+        yield hip_text(message[8:], call.text) if has_hash and call else hip_text(message)
+        position += size
+    if len(records) + size > BUFFER_BYTES - _HEADER_BYTES:
+        yield FULL
+
+
+def hip_text(message: bytes, text: str | None = None) -> str:
+    """Numbers take eight bytes, and strings are padded to that. Without `text`, the first is the format."""
+    position = 0
+
+    def take(size: int) -> bytes:
+        nonlocal position
+        position += size
+        return message[position - size : position]
+
+    def string() -> bytes:
+        return take(aligned(message.find(b"\0", position) + 1 or len(message), 8) - position)
+
+    def count(field: str) -> str:
+        return (
+            field.replace("*", str(int.from_bytes(take(8)[:4], "little", signed=True)))
+            if "*" in field
+            else field
+        )
+
+    def replace(match: re.Match[str]) -> str:
+        flags, width, precision, length, conversion = match.groups("")
+        width, precision = count(width), count(precision)
+        data = b"" if conversion == "%" else string() if conversion == "s" else take(8)
+        if conversion in "diouxX":
+            data = data[: _LENGTHS.get(length, 8) if length else 4]
+        return _formatted(f"%{flags}{width}{'' if '-' in precision else precision}{conversion}", iter([data]))
+
+    if text is None:
+        text = string().partition(b"\0")[0].decode(errors="replace")
+    return _C_SPECIFIER.sub(replace, text)
 
 
 def _formatted(text: str, arguments: Iterator[bytes]) -> str:

@@ -173,6 +173,8 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         group.preempted = 1
     elif stop == Stop.NONE:
         return Status.UNTRANSLATED
+    elif stop == Stop.HOST:
+        return Status.HOST_CALL
     else:
         group.preempted = 1
         if stop == Stop.SLEEP or (wave.instructions - wave.instructions_at_turn) * _POLLING_CYCLES < QUANTUM:

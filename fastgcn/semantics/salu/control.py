@@ -6,7 +6,7 @@ from fastgcn.errors import Error
 from fastgcn.ir import effects, state
 from fastgcn.ir.values import U32, U64, Bit, halves, pack, select
 from fastgcn.machine.registers import Register
-from fastgcn.machine.sites import Stop
+from fastgcn.machine.sites import HOST_EVENT, Stop
 from fastgcn.semantics.mode import STACK_POINTER
 from fastgcn.semantics.registry import Meaning, meaning, register
 from fastgcn.semantics.step import Jump, Step, Unsupported
@@ -77,9 +77,12 @@ def s_sendmsghalt(step: Step) -> None:
 @meaning()
 def s_sendmsg(step: Step) -> None:
     message = step.fields["simm16"] & 15
-    if message not in _IGNORED_MESSAGES:
-        what = "an interrupt" if message == _INTERRUPT else f"message {message}"
-        raise _Trap(f"the kernel sent {what} to the driver, as a trap, a failed assert or a host call does")
+    if message == _INTERRUPT:
+        complaint = "the kernel sent an interrupt to the driver, as a trap or a failed assert does"
+        effects.require(step.m0 == HOST_EVENT, complaint, _Trap.error)
+        step.stop = Stop.HOST
+    elif message not in _IGNORED_MESSAGES:
+        raise _Trap(f"the kernel sent message {message} to the driver")
 
 
 def _direct_target(step: Step) -> int:
