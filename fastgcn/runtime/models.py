@@ -44,7 +44,7 @@ MODELS = {
         Model("mi210", "gfx90a", 104, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
         Model("mi300x", "gfx942", 304, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
         # It runs only AMD IL, and alone has shared registers. AMD calls its compute units SIMDs.
-        Model("rv770", AMD_IL.name, 10, 6, 0, 0, 16 * _K, 16 * _K, 16, 0),
+        Model("rv770", AMD_IL.name, 10, 6, 0, 0, 16 * _K, 16 * _K, 256, 0),
     )
 }
 
