@@ -1,0 +1,74 @@
+"""Code for other processors: lesser ones must give the same results, and the rest must at least compile.
+
+The interpreter takes ten seconds to compile, so only `--sweep` compiles that for each of them.
+"""
+
+import platform
+import re
+from io import BytesIO
+
+import llvmlite.binding as llvm
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from fastgcn.engine import linker, processor
+from fastgcn.machine import host
+from fastgcn.runtime import stage
+from tests.engine.random_programs import Program
+from tests.engine.test_differential import differences, outcomes
+from tests.loaders.samples import needs_assembler
+from tests.opcodes.harness import load
+
+pytestmark = needs_assembler
+_SSE4 = "+sse2,+sse3,+ssse3,+sse4.1,+sse4.2"
+# Values of NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
+LESSER = {"generic": ""}
+if platform.machine() == "x86_64":
+    LESSER |= {"sandybridge": f"{_SSE4},+avx", "haswell": f"{_SSE4},+avx,+avx2,+fma"}
+FOREIGN = {
+    "EM_AARCH64": processor.Processor("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"),
+    "EM_X86_64": processor.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx2,+avx512f"),
+}
+
+
+@pytest.fixture
+def sweep(pytestconfig):
+    return pytestconfig.getoption("sweep")
+
+
+@pytest.mark.parametrize("name", [*LESSER, "as wide as AVX-512"])
+def test_another_processor_gives_the_same_results(name, sweep, empty_cache, restart, monkeypatch):
+    programs = [Program(seed) for seed in range(8)] if sweep else [Program(2, statements=30)]
+    expected = [list(outcomes(program, "interpreter")) for program in programs]
+    if name in LESSER:
+        monkeypatch.setenv("NUMBA_CPU_NAME", name)
+        monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
+    else:
+        monkeypatch.setattr(processor.Processor, "lanes", 16)
+    restart()
+    if sweep:
+        monkeypatch.setattr(linker, "_library", None)
+        monkeypatch.setattr(stage, "_idle", [])
+    for engine in ("jit", "interpreter") if sweep else ("jit",):
+        for program, wanted in zip(programs, expected, strict=True):
+            for got, reference in zip(outcomes(program, engine), wanted, strict=True):
+                assert list(differences(got, reference)) == []
+
+
+@pytest.mark.parametrize("machine", FOREIGN)
+def test_code_compiles_for_a_foreign_processor(machine, sweep, restart, monkeypatch):
+    from fastgcn.engine.native import library, regions
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    monkeypatch.setattr(processor, "Processor", lambda *_: FOREIGN[machine])
+    restart()
+    monkeypatch.setattr(host, "IS_X86", machine == "EM_X86_64")
+    program = Program(2, statements=20)
+    source = load(program.text, program.target, **program.setup).python()
+    objects = list(
+        map(regions.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return site\n", source))
+    )
+    if sweep:
+        objects.append(library.compile_library())
+    assert {ELFFile(BytesIO(each))["e_machine"] for each in objects} == {machine}
