@@ -19,6 +19,7 @@ def pytest_addoption(parser):
     add("--threads", type=int, help="how many cores every runtime gets (default: all)")
     add("--rounds", type=int, default=5, help="timed launches, of which the shortest counts")
     add("--compile-sizes", default="1000,10000", help="comma-separated lengths of the generated kernels")
+    add("--suite-sizes", default="1000", help="comma-separated numbers of cases for `fastgcn test`")
     add("--distinct-kernels", type=int, default=0, help="follow memory use over this many kernels")
 
 
@@ -36,6 +37,8 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         metafunc.parametrize("target", metafunc.config.getoption("targets").split(","))
+    if "cases" in metafunc.fixturenames:
+        metafunc.parametrize("cases", [int(n) for n in metafunc.config.getoption("suite_sizes").split(",")])
     if "length" in metafunc.fixturenames:
         metafunc.parametrize(
             "length", [int(n) for n in metafunc.config.getoption("compile_sizes").split(",")]

@@ -14,8 +14,9 @@ import typer
 import kernels
 from fastgcn.cases.data import Data
 from fastgcn.cases.scalars import C_TYPES
+from kernels import triton_kernels
 from kernels.selection import Names
-from kernels.workload import Local, Workload
+from kernels.workload import Launch, Local, Outputs, Tolerance, Workload
 
 # In place of the test sizes, whose arrays would be large to keep.
 SMALLER = {
@@ -30,6 +31,14 @@ SMALLER = {
     "spmv": 200,
     "stencil": 11,
 }
+TRITON_SIZES = {
+    "vector_add": [1503],
+    "softmax": [2],
+    "layer_norm": [2],
+    "matmul": [128, 128, 128],
+    "attention": [1, 70],
+}
+WIDER = {"float16": np.float32, "float32": np.float64}  # a bound is to the reference before its rounding
 TYPE_NAMES = {numpy_name: name for name, numpy_name in C_TYPES.items()}
 
 
@@ -79,51 +88,98 @@ def _inline(table: dict[str, Any]) -> str:
 def _argument(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f'"{name}"'
-    return f'"local:{value.nbytes}"' if isinstance(value, Local) else str(value)
+    if isinstance(value, Local):
+        return f'"local:{value.nbytes}"'
+    return '"null"' if value is None else str(value)
 
 
-def _size(axes: tuple[int, ...]) -> object:
-    return list(axes) if len(axes) > 1 else axes[0]
-
-
-def write_case(workload: Workload) -> Path:
-    draws, stored = DescribableDraws(), {}
-    launch = workload.make_launch(SMALLER.get(workload.name, workload.test_size), draws)
-    lines = [
-        f"# {import_module(f'kernels.{workload.name}').__doc__.splitlines()[0]}",
-        "# Written by `python -m kernels.write_cases`.",
-        "version = 1",
-        'file = "{target}.hsaco"',
-        f'source = "{workload.source.name}"',
+def _write(
+    path: Path,
+    title: str,
+    keys: dict[str, Any],
+    launch: Launch,
+    draws: DescribableDraws,
+    expected: Outputs,
+    tolerance: Tolerance,
+    unordered: tuple[str, ...] = (),
+) -> None:
+    data = path.with_name(path.name.replace("case.toml", "data.npz"))
+    sizes = {"global_size": launch.global_size, "local_size": launch.local_size}
+    keys = {"version": 1} | keys | {key: axes if len(axes) > 1 else axes[0] for key, axes in sizes.items()}
+    lines = [f"# {title}", "# Written by `python -m kernels.write_cases`."]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+    lines += [
         f"arguments = [{', '.join(_argument(*item) for item in launch.arguments.items())}]",
-        f"global_size = {_size(launch.global_size)}",
-        f"local_size = {_size(launch.local_size)}",
         "\n[buffers]",
     ]
+    stored = {}
     for name, value in launch.arguments.items():
         if isinstance(value, np.ndarray):
             table = draws.table_for(value)
             if table is None:
-                stored[name], table = value, {"file": "data.npz"}
+                stored[name], table = value, {"file": data.name}
             lines.append(f"{name} = {_inline(table)}")
     lines.append("\n[expect]")
-    bounds = {key: bound for key in ("absolute", "relative") if (bound := getattr(workload.tolerance, key))}
+    bounds = {key: bound for key in ("absolute", "relative") if (bound := getattr(tolerance, key))}
     if bounds:
-        lines.append(f"# The tolerance: {workload.tolerance.reason}.")
-    for name, values in workload.expected(launch).items():
+        lines.append(f"# The tolerance: {tolerance.reason}.")
+    for name, values in expected.items():
         dtype, key = launch.arguments[name].dtype, f"expected_{name}"
-        stored[key] = values if dtype.kind == "f" else values.astype(dtype)
-        order = {"unordered": True} if name in workload.unordered else {}
-        lines.append(f"{name} = {_inline({'file': 'data.npz', 'key': key, **bounds, **order})}")
-    np.savez_compressed(workload.case.with_name("data.npz"), **stored)
-    workload.case.write_text("\n".join([*lines, ""]))
-    return workload.case
+        stored[key] = values.astype(WIDER.get(dtype.name, dtype) if bounds else dtype)
+        order = {"unordered": True} if name in unordered else {}
+        lines.append(f"{name} = {_inline({'file': data.name, 'key': key, **bounds, **order})}")
+    np.savez_compressed(data, **stored)
+    path.write_text("\n".join([*lines, ""]))
+    print(path)
+
+
+def write_workload(workload: Workload) -> None:
+    draws, title = DescribableDraws(), import_module(f"kernels.{workload.name}").__doc__.splitlines()[0]
+    launch = workload.make_launch(SMALLER.get(workload.name, workload.test_size), draws)
+    keys = {"file": "{target}.hsaco", "source": workload.source.name}
+    _write(
+        workload.case,
+        title,
+        keys,
+        launch,
+        draws,
+        workload.expected(launch),
+        workload.tolerance,
+        workload.unordered,
+    )
+
+
+def write_triton(name: str) -> None:
+    draws = DescribableDraws()
+    problem = triton_kernels.PROBLEMS[name](
+        *TRITON_SIZES[name],
+        draw=lambda dtype, *shapes: [draws.integers(-2, 2, each, dtype) for each in shapes],
+    )
+    values = (*problem.arguments, None, None)  # Triton adds two pointers
+    arguments = {f"in{number}" if number else "out": value for number, value in enumerate(values)}
+    threads = triton_kernels.THREADS
+    launch = Launch(arguments, (problem.grid[0] * threads, *problem.grid[1:]), (threads,))
+    lds_bytes = max(json.loads(triton_kernels.LDS_SIZES.read_text())[name].values())
+    keys = {"file": f"{name}.{{target}}.hsaco", "lds_bytes": lds_bytes}
+    tolerance = Tolerance("see __init__.py", problem.absolute, problem.relative)
+    path = triton_kernels.FOLDER / f"{name}.case.toml"
+    _write(
+        path,
+        f"Triton's code for `{name}` in source.py.",
+        keys,
+        launch,
+        draws,
+        {"out": problem.expected},
+        tolerance,
+    )
 
 
 def main(names: Names = None) -> None:
-    """Write the cases of these workloads, by default of all."""
+    """Write the cases of these workloads, by default of all and of the Triton kernels."""
     for name in names or kernels.ALL_NAMES:
-        print(write_case(kernels.workload(name)))
+        write_workload(kernels.workload(name))
+    for name in () if names else triton_kernels.PROBLEMS:
+        write_triton(name)
 
 
 if __name__ == "__main__":

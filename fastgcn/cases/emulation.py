@@ -63,7 +63,7 @@ class Emulation:
 
         def address_of(array: np.ndarray) -> int:
             assert device
-            return device.memory.map(array, None)
+            return device.address_of(array)
 
         if device and gds is not None:
             if gds.size > device.gds.size:

@@ -13,7 +13,7 @@ import msgspec
 
 from fastgcn import errors
 from fastgcn.cases.data import Count, Data
-from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure
+from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
 from fastgcn.cases.scalars import value_of
 from fastgcn.cases.tables import (
     CaseError,
@@ -27,10 +27,9 @@ from fastgcn.cases.tables import (
 )
 from fastgcn.cases.tolerance import Tolerance
 from fastgcn.engine.program import ENGINES
-from fastgcn.isa.targets import target_named
 from fastgcn.runtime.arguments import LocalMemory
+from fastgcn.runtime.bindings import RESOURCE
 from fastgcn.runtime.device import Device
-from fastgcn.runtime.kernel import Kernel
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
@@ -157,7 +156,7 @@ def _case(path: Path, document: Table, root: Path) -> Case:
 
 def canonical_target(name: str) -> str:
     """ "gfx600" for "Tahiti". Settings such as ":xnack+" are kept."""
-    return ":".join([target_named(name).name, *name.strip().lower().split(":")[1:]])
+    return ":".join([processor_of(name), *name.strip().lower().split(":")[1:]])
 
 
 def checks_named(names: list[str]) -> tuple[str, ...]:
@@ -248,7 +247,7 @@ def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
             arguments.append(_argument(entry, buffers))
     for resource, name in keys.bindings.items():
         with under(f"bindings.{resource}"):
-            if resource in inspect.signature(Kernel.run).parameters:
+            if not RESOURCE.fullmatch(resource):
                 raise Mistake("", "is no resource, such as g, cb0 or uav0")
             bindings[resource] = _named(name, buffers)
     keywords = _sizes(keys) | {"global_offset": keys.global_offset, "lds_bytes": keys.lds_bytes}

@@ -12,7 +12,7 @@ import numpy as np
 from fastgcn.cases.data import Data
 from fastgcn.cases.tables import Mistake, in_file, under
 from fastgcn.cases.tolerance import Tolerance, elements
-from fastgcn.isa.targets import TARGETS, target_named
+from fastgcn.isa.targets import AMD_IL, IL_NAMES, TARGETS, target_named
 
 TARGET = "{target}"
 Buffers = dict[str, np.ndarray]
@@ -21,6 +21,10 @@ _INCLUDE = re.compile(
     rb'^(?:\xef\xbb\xbf)?[ \t]*(?:#[ \t]*|\.)(?:include|incbin)[ \t]*["<]([^">\0\n]+)', re.M
 )
 _MAX_SOURCE_BYTES = 1 << 24
+
+
+def processor_of(target: str) -> str:
+    return AMD_IL.name if target.strip().lower() in IL_NAMES else target_named(target).name
 
 
 class Named(NamedTuple):
@@ -87,12 +91,12 @@ class Case:
 
     def suits(self, target: str) -> bool:
         if self.listed_targets:
-            return target_named(target) in map(target_named, self.listed_targets)
+            return processor_of(target) in map(processor_of, self.listed_targets)
         return all(self.code(launch, target).exists() for launch in self.launches)
 
     def code(self, launch: Launch, target: str | None) -> Path:
         """The file to load: the build for that target, or the source if there is none."""
-        path = self.locate(launch.file.replace(TARGET, target_named(target).name if target else TARGET))
+        path = self.locate(launch.file.replace(TARGET, processor_of(target) if target else TARGET))
         return self.locate(launch.source) if launch.source and not path.exists() else path
 
     def compiler_options(self, launch: Launch) -> list[str]:

@@ -1,5 +1,6 @@
 """Launching a case on a real device, through pyopencl."""
 
+import tempfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -117,11 +118,14 @@ class DeviceRun:
             self._refuse(f"it has no OpenCL C source, and no code object for {self._device.name.strip()}")
         options = [each for each in launch.options if each.startswith(("-D", "-U", "-cl-"))]
         options += ["-cl-opt-disable"] * ("-O0" in launch.options) + ["-cl-kernel-arg-info"]
-        for folder in (path.parent, *self._case.include_folders(launch)):
-            quote = '"' if " " in str(folder.absolute()) else ""
-            options += ["-I", f"{quote}{folder.absolute()}{quote}"]
-        program = cl.Program(self._queue.context, Source(path.read_bytes(), path).text)
-        kernels = {each.function_name: each for each in program.build(options, cache_dir=False).all_kernels()}
+        with tempfile.TemporaryDirectory(prefix="fastgcn-") as links:
+            # Drivers split their options at spaces, whatever the quotes.
+            for number, folder in enumerate([path.parent, *self._case.include_folders(launch)]):
+                (link := Path(links, str(number))).symlink_to(folder.absolute())
+                options += ["-I", str(link)]
+            program = cl.Program(self._queue.context, Source(path.read_bytes(), path).text)
+            program.build(options, cache_dir=False)
+        kernels = {each.function_name: each for each in program.all_kernels()}
         name = launch.kernel or (next(iter(kernels)) if len(kernels) == 1 else "")
         if name not in kernels:
             raise Mistake("kernel", f"{path.name} has {len(kernels)} kernels; {choose_from(name, kernels)}")

@@ -39,6 +39,10 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
+class _Contents(msgspec.Struct):
+    arrays: list[str]  # a zip file's own directory has no checksum
+
+
 @dataclass(frozen=True)
 class Recording:
     about: About
@@ -55,13 +59,15 @@ class Recording:
             for name, array in self.outputs.items()
             if name not in self.inputs or not same_bytes(array, self.inputs[name])
         }
+        groups = zip(_GROUPS, (self.inputs, changed, self.unstable), strict=True)
+        arrays = {f"{group}/{name}": array for group, members in groups for name, array in members.items()}
+        about = msgspec.structs.asdict(self.about) | {"arrays": list(arrays)}
         with replacing(Path(path)) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
             with archive.open(_ABOUT, "w") as member:
-                member.write(msgspec.json.format(msgspec.json.encode(self.about)))
-            for group, arrays in zip(_GROUPS, (self.inputs, changed, self.unstable), strict=True):
-                for name, array in arrays.items():
-                    with archive.open(f"{group}/{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
+                member.write(msgspec.json.format(msgspec.json.encode(about)))
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
 
     def mismatches(self, case: Case, target: str | None = None) -> list[str]:
         """Each way in which this was made from something other than the case as it is now."""
@@ -91,17 +97,18 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
             about = archive.read(_ABOUT)
             if (version := msgspec.json.decode(about, type=_Versioned).version) != VERSION:
                 raise LoadError(f"{path} is a recording of version {version}; this fastgcn reads {VERSION}")
-            inputs, outputs, unstable = (_arrays(archive, group) for group in _GROUPS)
+            names = msgspec.json.decode(about, type=_Contents).arrays
+            inputs, outputs, unstable = (_arrays(archive, group, names) for group in _GROUPS)
             return Recording(msgspec.json.decode(about, type=About), inputs, inputs | outputs, unstable)
     except OSError as error:
         raise LoadError(f"cannot read {path}: {error.strerror or error}") from None
-    except (*DAMAGE, msgspec.MsgspecError) as error:
+    except (*DAMAGE, KeyError, msgspec.MsgspecError) as error:
         raise LoadError(f"{path} is not a recording, or is damaged: {error}") from None
 
 
-def _arrays(archive: zipfile.ZipFile, group: str) -> Buffers:
-    members = [name for name in archive.namelist() if name.startswith(f"{group}/") and name.endswith(".npy")]
-    return {name[len(group) + 1 : -len(".npy")]: read_npy(archive.open(name)) for name in members}
+def _arrays(archive: zipfile.ZipFile, group: str, names: list[str]) -> Buffers:
+    members = (name for name in names if name.startswith(f"{group}/"))
+    return {name.partition("/")[2]: read_npy(archive.open(f"{name}.npy")) for name in members}
 
 
 def code_hash(case: Case, launch: Launch, path: Path) -> str:

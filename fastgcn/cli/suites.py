@@ -57,7 +57,7 @@ def _show_together(outcomes: list["Outcome"]) -> None:
     if outcomes:
         first, targets = outcomes[0], " ".join(sorted(each.target for each in outcomes if each.target))
         reason = f"\n{' ' * 8}{first.message.splitlines()[0]}" if first.message else ""
-        print(f"{first.status:<8}{first.case:<32} {targets}".rstrip() + reason, flush=True)
+        print(f"{first.status:<8}{first.case:<40} {targets}".rstrip() + reason, flush=True)
 
 
 def exit_status(outcomes: list["Outcome"], no_skips: bool = False) -> int:

@@ -19,6 +19,8 @@ LDS_SIZES = FOLDER / "lds_bytes.json"  # Triton keeps these outside the code obj
 THREADS = 256
 F16_ROUNDING = 2.0**-11
 
+Draw = Callable[..., list[np.ndarray]]  # takes a type, and a shape for each array
+
 
 class Problem(NamedTuple):
     """The first argument is the output. The code objects assume which integers are multiples of 16."""
@@ -51,41 +53,42 @@ def _softmax(x: np.ndarray) -> np.ndarray:
     return weights / weights.sum(-1, keepdims=True)
 
 
-def vector_add() -> Problem:
-    x, y = _normal(np.float32, (5003,), (5003,))
-    return Problem("vector_add", (5,), (np.zeros_like(x), x, y, x.size), {"BLOCK": 1024}, x + y)
+def vector_add(n: int = 5003, draw: Draw = _normal) -> Problem:
+    x, y = draw(np.float32, (n,), (n,))
+    return Problem("vector_add", (-(-n // 1024),), (np.zeros_like(x), x, y, x.size), {"BLOCK": 1024}, x + y)
 
 
-def softmax() -> Problem:
-    (x,) = _normal(np.float32, (9, 781))
+def softmax(rows: int = 9, draw: Draw = _normal) -> Problem:
+    (x,) = draw(np.float32, (rows, 781))
     arguments = np.zeros_like(x), x, 781
-    return Problem("softmax", (9,), arguments, {"BLOCK": 1024}, _softmax(x.astype(float)), relative=2e-6)
+    return Problem("softmax", (rows,), arguments, {"BLOCK": 1024}, _softmax(x.astype(float)), relative=2e-6)
 
 
-def layer_norm() -> Problem:
-    x, gain, bias = _normal(np.float16, (7, 1000), (1000,), (1000,))
+def layer_norm(rows: int = 7, draw: Draw = _normal) -> Problem:
+    x, gain, bias = draw(np.float16, (rows, 1000), (1000,), (1000,))
     wide = x.astype(float)
     expected = (wide - wide.mean(1, keepdims=True)) / np.sqrt(wide.var(1, keepdims=True) + 1e-5) * gain + bias
     arguments = np.zeros_like(x), x, gain, bias, 1000, 1e-5
-    return Problem("layer_norm", (7,), arguments, {"BLOCK": 1024}, expected, F16_ROUNDING, absolute=2e-6)
+    return Problem("layer_norm", (rows,), arguments, {"BLOCK": 1024}, expected, F16_ROUNDING, absolute=2e-6)
 
 
-def matmul(m: int = 128, n: int = 256, k: int = 192) -> Problem:
-    a, b = _normal(np.float16, (m, k), (k, n))
+def matmul(m: int = 128, n: int = 256, k: int = 192, draw: Draw = _normal) -> Problem:
+    a, b = draw(np.float16, (m, k), (k, n))
     arguments, constants = (np.zeros((m, n), np.float16), a, b, n, k), {"TILE": 128, "DEPTH": 64}
     expected = a.astype(float) @ b.astype(float)
     # The result is rounded to f16, after k additions in f32 to sums of about the root of k.
     return Problem("matmul", (n // 128, m // 128), arguments, constants, expected, F16_ROUNDING, k * 2.0**-21)
 
 
-def attention() -> Problem:
-    heads, length, width = shape = 2, 150, 64
-    q, k, v = _normal(np.float16, shape, shape, shape)
+def attention(heads: int = 2, length: int = 150, draw: Draw = _normal) -> Problem:
+    width, grid = 64, (-(-length // 64), heads)
+    shape = heads, length, width
+    q, k, v = draw(np.float16, shape, shape, shape)
     scores = q.astype(float) @ k.astype(float).mT / 8
     expected = _softmax(np.where(np.tri(length, dtype=bool), scores, -np.inf)) @ v
     arguments, constants = (np.zeros_like(q), q, k, v, length, 1 / 8), {"WIDTH": width, "BLOCK": 64}
     # The weights are rounded to f16, and they average values of about 1.
-    return Problem("attention", (3, heads), arguments, constants, expected, F16_ROUNDING, 2 * F16_ROUNDING)
+    return Problem("attention", grid, arguments, constants, expected, F16_ROUNDING, 2 * F16_ROUNDING)
 
 
 PROBLEMS = {make.__name__: make for make in (vector_add, softmax, layer_norm, matmul, attention)}

@@ -7,6 +7,7 @@ from typing import Any
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target, target_named
 from fastgcn.loaders import metadata, raw
+from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.blob import bits
 from fastgcn.loaders.catalyst import abi
 from fastgcn.loaders.catalyst.abi import Program, UserData, UserElement
@@ -97,7 +98,7 @@ def _target(text: str, arch: str | None) -> Target:
             raise LoadError("the listing has no asic(SI), asic(CI) or asic(VI) line, so it needs an arch")
         return target_named(chip)
     if chip and target_named(chip).generation != target_named(arch).generation:
-        raise LoadError(f"the listing is for gfx{target_named(chip).generation} chips, not for {arch}")
+        raise OtherTarget(f"the listing is for gfx{target_named(chip).generation} chips, not for {arch}")
     return target_named(arch)
 
 

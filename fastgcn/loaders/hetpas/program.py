@@ -8,6 +8,7 @@ from pathlib import Path
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target, target_named
 from fastgcn.loaders import code_object, raw, toolchain
+from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.catalyst import abi
 from fastgcn.loaders.catalyst.abi import Program, UserData, UserElement
 from fastgcn.loaders.catalyst.signature import parameters_of
@@ -56,7 +57,7 @@ class _Translation:
 def load(source: Source, arch: str | None, options: Sequence[str]) -> CodeObject:
     target = target_named(arch or "tahiti")
     if target.generation > 7:
-        raise LoadError(f"HetPas assembly is for gfx6 and gfx7, not for {arch}")
+        raise OtherTarget(f"HetPas assembly is for gfx6 and gfx7, not for {arch}")
     preprocessor = Preprocessor(source.path.parent if source.path else Path())
     tokens = preprocessor.expanded(_kernel_tokens(source.text))
     preprocessor.finish()
