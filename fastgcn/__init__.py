@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastgcn.checks.findings import Finding
 from fastgcn.errors import (
     ArgumentError,
     Deadlock,
@@ -46,6 +47,7 @@ __all__ = [
     "Deadlock",
     "Device",
     "Error",
+    "Finding",
     "Kernel",
     "LoadError",
     "LocalMemory",

@@ -1,8 +1,14 @@
 """The exceptions. After any of them the process and the device stay usable."""
 
+from collections.abc import Sequence
+from typing import Any
+
 
 class Error(Exception):
     """The base of everything that fastgcn raises, and a kernel's own trap or failed assertion."""
+
+    findings: Sequence[Any] = ()
+    """What a checked launch had found by the time that it failed."""
 
 
 class LoadError(Error):

@@ -26,6 +26,7 @@ from fastgcn.cases.tables import (
     under,
 )
 from fastgcn.cases.tolerance import Tolerance
+from fastgcn.checks.findings import CHECKS
 from fastgcn.engine.program import ENGINES
 from fastgcn.runtime.arguments import LocalMemory
 from fastgcn.runtime.bindings import RESOURCE
@@ -33,7 +34,6 @@ from fastgcn.runtime.device import Device
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
-CHECKS = ("waitcnt", "race", "uninit", "bounds", "hazard", "sync")
 ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]

@@ -13,6 +13,7 @@ from fastgcn.cases.loader import checks_named, load_case
 from fastgcn.cases.model import Buffers, Case, Expected
 from fastgcn.cases.tables import CaseError
 from fastgcn.cases.tolerance import NAN_DISTANCE, elements, shown, ulp_distances
+from fastgcn.checks.findings import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.tools import MissingTool
@@ -41,8 +42,9 @@ class CaseResult:
         return "".join(result.printed for result in self.launches)
 
     @property
-    def findings(self) -> list[Any]:
-        return [finding for result in self.launches for finding in result.findings]
+    def findings(self) -> list[Finding]:
+        before_error = self.error.findings if self.error else ()
+        return [*(finding for result in self.launches for finding in result.findings), *before_error]
 
 
 def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **options: Any) -> CaseResult:

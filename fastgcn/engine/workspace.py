@@ -1,7 +1,9 @@
 """The memory that a launch works in. It is kept for the next launch, which then allocates nothing."""
 
+import contextlib
 import ctypes
 import mmap
+import sys
 from collections.abc import Iterable
 
 from fastgcn.engine.linker import Library
@@ -9,6 +11,7 @@ from fastgcn.errors import ArgumentError
 from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, Mapping, Worker
 from fastgcn.machine.structs import pointer_to, size_of
 
+_MAP_NORESERVE = 0x4000  # Python names it only from 3.13 on
 _FIRST_ARENA_BYTES = 1 << 20
 _MAP_OFFSET, _MAPPING_BYTES = Worker.layout["memory_map"].offset, size_of(Mapping)
 _PER_LAUNCH = slice(Worker.layout["group"].offset, Worker.layout["low"].offset)
@@ -26,9 +29,15 @@ Slots = list[tuple[int, bytes]]  # slot numbers with their packed Mapping
 class Pages:
     """Zeroed memory that costs nothing until it is touched."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, sparse: bool = False) -> None:
+        """If little of it will be touched, `sparse` asks Linux to reserve none, and to use small pages."""
         try:
-            self.bytes = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # private, so a fork does not share it
+            if sparse and sys.platform == "linux":
+                self.bytes = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+                with contextlib.suppress(OSError):
+                    self.bytes.madvise(mmap.MADV_NOHUGEPAGE)
+            else:
+                self.bytes = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # private: a fork does not share it
         except (OSError, OverflowError) as error:
             raise ArgumentError(
                 f"the launch needs {size:,} more bytes than the host gives: {error}"

@@ -11,6 +11,7 @@ from fastgcn.il.instruction import Label
 from fastgcn.il.parser import statements
 from fastgcn.il.step import Context, Step, Variable
 from fastgcn.il.structure import structure_of
+from fastgcn.il.syntax import COMPONENTS
 from fastgcn.ir import state
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
@@ -73,6 +74,14 @@ class Shader:
                 sum(each.cycles for each in instructions),
             )
             return state.leave(site, ways, count, cycles, may_loop=any(way <= address for way in ways))
+
+    def register_name(self, number: int) -> str:
+        """Of the temporary that lives there."""
+        for variable, register in self._registers.items():
+            match variable:
+                case (int(), str(name), int(component)) if register == number:
+                    return f"{name}.{COMPONENTS[component]}"
+        return "a temporary"
 
     def _initial(self, variable: Variable) -> U32:
         """One without a register is read only for results that nothing uses."""

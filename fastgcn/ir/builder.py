@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -16,8 +18,20 @@ from fastgcn.machine.sites import address_of
 
 _CURRENT: ContextVar[Builder] = ContextVar("builder")
 current = _CURRENT.get
+_REMARKING = ContextVar("remarking", default=False)
+wants_remarks = _REMARKING.get
 
 _RESULT_WIDTHS = {"": 0, "1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64, "parts": 0, "partsu": 0}
+
+
+@contextmanager
+def with_remarks() -> Iterator[None]:
+    """Blocks that are built inside keep their `effects.remark`s."""
+    token = _REMARKING.set(True)
+    try:
+        yield
+    finally:
+        _REMARKING.reset(token)
 
 
 class Builder:

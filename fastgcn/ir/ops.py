@@ -135,8 +135,13 @@ LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next site; a block's last oper
 TALLY = Op("tally", Kind.EFFECT, "32u 32u ->")  # the number of a counter in the notebook, and what to add
 OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's code, a detail, where it goes
 
+# Only code that is being checked has these. It is interpreted, so no pass sees them.
+PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->")  # calls the launch's routine, which sees all registers
+REMARK = Op("remark", Kind.STRUCTURE, "64u ->")  # the lanes that it holds for; imm: an Oddity and a number
+
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
 # Operations that matter even when nothing uses their result. A load may fault, and an indexed read
 # keeps the register stores before it apart from the register reads after it.
 ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
+ROOTS |= {PROBE, REMARK}
 FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})

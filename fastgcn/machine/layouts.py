@@ -144,6 +144,8 @@ class Launch(Struct):
     sync: Sync  # if the kernel can make requests
     simds: Simds  # if it uses shared registers
     seed: int  # nonzero to shuffle
+    probe_routine: int  # these two are set in a checked launch
+    probe_state: int
     # Workers change the rest while they hold the lock.
     lock: Annotated[Array[int], 1]
     claimed: int  # groups below this index are resident or finished

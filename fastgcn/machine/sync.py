@@ -37,6 +37,7 @@ class Resource(Struct):
     counter: int
     flag: int  # flips with each round of a barrier
     is_barrier: int
+    armed: int  # one more than the value of its last init
     # The rest is zero when a launch starts.
     first: int  # the queue of waiting wavefronts
     last: int

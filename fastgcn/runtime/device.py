@@ -46,6 +46,8 @@ class Device:
     @property
     def shared_registers(self) -> np.ndarray:
         """Writable dwords, by SIMD, register, lane and component. Only an rv770 has any."""
+        if self.simds:
+            self.simds.lose_track()
         return self.simds.registers.swapaxes(2, 3) if self.simds else np.zeros((0, 0, LANES, 4), np.uint32)
 
     def address_of(self, array: Any) -> int:

@@ -18,7 +18,7 @@ class GlobalWaveSync:
         if not (hasattr(base, "__index__") and 0 <= base < RESOURCES):
             raise ArgumentError(f"gws_base must be from 0 to {RESOURCES - 1}, not {base!r}")
         self.base = int(base)
-        self._states: dict[int, tuple[int, int, int]] = {}  # by resource: counter, flag and type
+        self._states: dict[int, tuple[int, ...]] = {}  # by resource: counter, flag, type and init
         self._in_use = threading.Lock()
 
     @contextmanager
@@ -30,7 +30,7 @@ class GlobalWaveSync:
         try:
             for number, state in self._states.items():
                 resource = sync.resources[number]
-                resource.counter, resource.flag, resource.is_barrier = state
+                resource.counter, resource.flag, resource.is_barrier, resource.armed = state
             try:
                 yield sync
             finally:
@@ -51,4 +51,9 @@ class GlobalWaveSync:
         for number in range(RESOURCES):
             resource = sync.resources[number]
             abandoned = len(queued_waves(resource)) if resource.first and resource.is_barrier else 0
-            self._states[number] = resource.counter + abandoned, resource.flag, resource.is_barrier
+            self._states[number] = (
+                resource.counter + abandoned,
+                resource.flag,
+                resource.is_barrier,
+                resource.armed,
+            )

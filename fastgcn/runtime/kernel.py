@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any
 
+from fastgcn.checks.findings import checks_named
 from fastgcn.engine.code import MachineCode, reachable
 from fastgcn.engine.execution import Progress
 from fastgcn.engine.linker import TRANSLATION
@@ -73,14 +74,16 @@ class Kernel:
     ) -> Result:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
         started = time.perf_counter()
-        options = Options(device, threads, engine, timeout, seed, progress)
+        options = Options(
+            device, threads, engine, timeout, seed, progress, checks_named(check) if check else frozenset()
+        )
         options.validate()
         if not is_count(lds_bytes):
             raise ArgumentError(f"lds_bytes must be a number of bytes, not {lds_bytes!r}")
         if self._image.code.shader:
             args, bindings = bound(self.info, args, bindings, global_offset), {}
-        if bindings or check:
-            raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings), 'check')!r}")
+        if bindings:
+            raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings))!r}")
         sizes = sizes_of(global_size, local_size, global_offset)
         return self._launcher.launch(self._setups.get(args, sizes, int(lds_bytes), device), options, started)
 

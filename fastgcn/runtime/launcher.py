@@ -2,6 +2,8 @@
 
 import random
 import time
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fastgcn.engine.code import MachineCode
 from fastgcn.engine.execution import Deadlocked, Execution, Faulted, Overdue
@@ -22,6 +24,9 @@ from fastgcn.runtime.result import Result, Stats
 from fastgcn.runtime.setup import Setup
 from fastgcn.runtime.simds import SimdArray
 
+if TYPE_CHECKING:
+    from fastgcn.runtime.checking import Checker
+
 
 class Launcher:
     def __init__(self, image: Image, kernel: KernelInfo, code: MachineCode | ShaderCode) -> None:
@@ -32,7 +37,7 @@ class Launcher:
         self._calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in kernel.hidden)
 
     def launch(self, setup: Setup, options: Options, started: float) -> Result:
-        device, threads, engine, timeout, seed, progress = options
+        device, threads, engine, timeout, seed, progress, checks = options
         delays = Delays()
         borrowed = stage.borrow(delays)
         space, groups = borrowed.space, setup.plan.groups
@@ -54,6 +59,10 @@ class Launcher:
             with delays.translating():
                 self._makes_requests = self._code.can_make_requests(self._kernel.entry)
         windows = device.windows if device else borrowed.clean_windows()
+        if checks:
+            program, watching = self._checker.begin(checks, launch, delays)
+            watching.cover(slots, windows)
+            engine = "interpreter"  # probes take most of the time, so compiling would not pay
         deadline = None if timeout is None else started + float(timeout)
         execution = Execution(space, program, engine, delays)
         if self._calls_host:
@@ -70,6 +79,11 @@ class Launcher:
             elif self._kernel.shared_registers:
                 simds = (device and device.simds) or SimdArray(setup.plan.model.compute_units)
                 with simds.lent_to(launch, timeout) as _groups:
+                    if "uninit" not in checks:
+                        simds.lose_track()
+                    if checks:
+                        undefined = simds.undefined_bits()
+                        watching.cover_shared(simds.window, host_address(undefined))
                     execution.run(slots, [simds.window], deadline, progress)
             else:
                 if device and device.simds:
@@ -82,6 +96,7 @@ class Launcher:
         except Overdue:
             error = waits.timeout_error(self._scene(setup), launch, setup.plan, timeout or 0)
         instructions, wavefronts = launch.instructions, launch.wavefronts
+        findings = watching.findings(self._kernel.name, setup.buffers) if checks else []
         borrowed.gds_is_used |= self._code.uses_gds
         stage.give_back(borrowed)
 
@@ -90,9 +105,18 @@ class Launcher:
         if error:
             if printed:
                 error.add_note(f"The kernel printed:\n{printed}")
+            error.findings = findings
+            for finding in findings:
+                error.add_note(finding.message)
             raise error
         seconds = time.perf_counter() - started - delays.compiling
-        return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed)
+        return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
+
+    @cached_property
+    def _checker(self) -> "Checker":
+        from fastgcn.runtime.checking import Checker
+
+        return Checker(self._image.code, self._kernel, self._code)
 
     def _variant(self, *transforms: Transform) -> Program:
         """The program whose blocks have been through these."""

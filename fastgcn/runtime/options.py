@@ -22,9 +22,10 @@ class Options(NamedTuple):
     timeout: float | None
     seed: int | None
     progress: Progress | None
+    checks: frozenset[str] = frozenset()
 
     def validate(self) -> None:
-        device, threads, engine, timeout, seed, progress = self
+        device, threads, engine, timeout, seed, progress, _ = self
         if engine not in ENGINES:
             raise ArgumentError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}")
         if device is not None and not isinstance(device, Device):

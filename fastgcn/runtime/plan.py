@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fastgcn.errors import ArgumentError
+from fastgcn.isa.targets import Target
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, SgprInput, Supply
 from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
@@ -34,6 +35,12 @@ def shape_of(image: Image, kernel: KernelInfo) -> Shape:
 
 def entry_site(kernel: KernelInfo) -> int:
     return make_site(kernel.entry, mode_key(kernel.mode))
+
+
+def initial_scalars(kernel: KernelInfo, target: Target) -> list[int]:
+    """The registers that the ABI gives a value."""
+    given = [wanted.first + index for wanted in kernel.initial_sgprs for index in range(wanted.count)]
+    return given + [_FLAT_SCRATCH, _FLAT_SCRATCH + 1] * target.has("architected_flat_scratch")
 
 
 class Plan:

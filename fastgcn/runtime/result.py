@@ -1,7 +1,8 @@
 """What a launch gives back."""
 
 from dataclasses import dataclass, field
-from typing import Any
+
+from fastgcn.checks.findings import Finding
 
 
 @dataclass(slots=True)
@@ -20,4 +21,4 @@ class Result:
     stats: Stats
     printed: str = ""
     """What the kernel's printf wrote."""
-    findings: list[Any] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)

@@ -22,6 +22,8 @@ class SimdArray:
         self.registers = np.zeros((count, SHARED_REGISTERS, 4, LANES), np.uint32)
         self.window = (int(Space.SHARED_REGISTERS), host_address(self.registers), self.registers.nbytes)
         self._next = 0
+        self._undefined: np.ndarray | None = None
+        self._is_fresh = True
         self._in_use, self._dealing = threading.Lock(), threading.Lock()
 
     def deal(self, groups: int) -> int:
@@ -29,6 +31,16 @@ class SimdArray:
         with self._dealing:
             first, self._next = self._next, (self._next + groups) % self.count
         return first
+
+    def undefined_bits(self) -> np.ndarray:
+        """For a launch that keeps track of them."""
+        if self._undefined is None:
+            self._undefined = np.full_like(self.registers, 0xFFFFFFFF if self._is_fresh else 0)
+        return self._undefined
+
+    def lose_track(self) -> None:
+        """Anything may have been written, so all of it counts as defined."""
+        self._undefined, self._is_fresh = None, False
 
     @contextmanager
     def lent_to(self, launch: Any, timeout: float | None) -> Iterator[Pages]:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from llvmlite import ir
+
 from fastgcn.engine.native.frame import I8, I32, I64, UNLIKELY, VOID, Row, as_value, call, frame
 from fastgcn.engine.native.lanes import emits, in_step
 from fastgcn.ir import ops
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding
 from fastgcn.machine import host
-from fastgcn.machine.layouts import Fault, register_offset
+from fastgcn.machine.layouts import Fault, Launch, register_offset
 from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import ROW_BYTES, VECTOR
 from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
@@ -121,6 +123,15 @@ def _tally(counter: Any, amount: Any) -> None:
     first = here.pointer(notebook, Notebook.layout["counters"].offset, I64)
     total = build.gep(first, [build.zext(as_value(counter), I64)])
     build.store(build.add(build.load(total), build.zext(as_value(amount), I64)), total)
+
+
+@emits(ops.PROBE)
+def _probe(*operands: Any) -> None:
+    here, build = frame(), frame().builder
+    launch = build.inttoptr(build.load(here.field("launch")), I8.as_pointer())
+    routine = build.load(here.pointer(launch, Launch.layout["probe_routine"].offset, I64))
+    arguments = [build.ptrtoint(here.worker, I64), build.ptrtoint(here.wave, I64), *operands]
+    build.call(build.inttoptr(routine, ir.FunctionType(I64, [I64] * len(arguments)).as_pointer()), arguments)
 
 
 @emits(ops.CLOCK)

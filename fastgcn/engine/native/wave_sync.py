@@ -41,7 +41,7 @@ def use_resource(launch: Launch, wave: Wave, request: int) -> None:
     if kind == Request.INIT:
         # Those at a barrier wait for its flag to change.
         frees_all = resource.is_barrier & resource.flag == 1
-        resource.counter, resource.flag = value, 0
+        resource.counter, resource.flag, resource.armed = value, 0, value + 1
     else:
         resource.is_barrier = 1 if kind == Request.BARRIER else 0
     if kind == Request.SIGNAL:

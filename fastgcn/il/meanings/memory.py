@@ -65,6 +65,7 @@ def _target(step: Step, address: Operand, offset: Operand | None = None, *, alig
         start = _scaled(start, stride) + (
             step.scalar(offset) if offset else step.scalar(address, component=1)
         )
+    effects.remark_realigned(lambda: start, alignment, lambda: step.active)
     start = aligned_sum(*constant_term(start), alignment)
     if kind not in _WINDOWS:
         base, size = step.resource(name)

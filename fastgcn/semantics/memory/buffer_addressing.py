@@ -6,7 +6,7 @@ depends on the descriptor alone is computed once for the wavefront.
 
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_in_memory, is_aligned
-from fastgcn.ir.effects import Place
+from fastgcn.ir.effects import Oddity, Place
 from fastgcn.ir.values import I64, U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import Slot
@@ -20,6 +20,7 @@ _NO_LIMIT = 0xFFFFFFFF
 
 class _Buffer:
     def __init__(self, step: Step) -> None:
+        self.step = step
         self.descriptor = Descriptor(*step.read_dwords("srsrc"))
         self.scalar_offset = step.read("soffset")
         self.start = self.descriptor.base + U64(self.scalar_offset)
@@ -40,7 +41,13 @@ class UncheckedBuffer(_Buffer):
     def holds(self, displacement: U32 | int) -> Bit:
         return Bit(1)
 
+    def remark(self, size: int) -> None:
+        effects.remark_realigned(
+            lambda: U32(self.address) + self.immediate, min(size, 4), lambda: self.step.exec
+        )
+
     def parts(self, size: int) -> list[Part]:
+        self.remark(size)
         return [Part(self.place(0, size), size, Bit(1))]
 
 
@@ -101,7 +108,16 @@ class CheckedBuffer(_Buffer):
         limit = select(by_index, record_size, records - records.min(self.scalar_offset))
         return (position < limit) & ((self.index < records) | ~by_index)
 
+    def remark(self, size: int) -> None:
+        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.step.exec & ~self.holds(max(size - 4, 0)))
+        effects.remark_realigned(
+            lambda: U32(self.start) + self.record_start + self.offset,
+            min(size, 4),
+            lambda: self.step.exec & self.holds(0) & ~self._splits_scratch(size),
+        )
+
     def parts(self, size: int) -> list[Part]:
+        self.remark(size)
         split = self._splits_scratch(size)
         parts = [
             Part(self.place(at, size), min(size, 4), self.holds(at) & ~split, at // 4)

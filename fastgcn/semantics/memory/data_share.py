@@ -60,6 +60,7 @@ def _places(step: Step, size: int, pair_stride: int, is_atomic: bool = False) ->
     alignment = 16 if size == 12 else size
     if step.target.generation >= 9 and not is_atomic:
         alignment = 1
+    effects.remark_realigned(lambda: address + offsets[0], alignment, lambda: step.exec)
     return [_place(step, aligned_sum(address, offset, alignment)) for offset in offsets]
 
 

@@ -1,0 +1,276 @@
+"""What probes, their routines and Python share."""
+
+from enum import IntEnum, auto
+from typing import Annotated
+
+from fastgcn.machine.layouts import register_offset
+from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
+from fastgcn.machine.registers import SCALARS, VECTOR
+from fastgcn.machine.structs import Array, Struct, Word, laid_out
+from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
+
+
+class Probe(IntEnum):
+    """A probe's first operand is this, an instruction's address and a detail. Three more follow."""
+
+    ENTER = 0  # a block
+    STEP = 1  # before an instruction; detail: where its Note is
+    ISSUE = 2  # after one that a counter counts
+    WAIT = 3  # detail: a byte each for vmcnt, expcnt and lgkmcnt
+    INDEXED = 4  # detail: whether it writes; then the register
+    ACCESS = 5  # detail: see below; then the base, the active lanes and the lanes that store junk
+    REPORT = 6  # detail: a Rule; then the lanes that break it, and a number for the message
+    UNDEFINED = 7  # the same, for the rules of `uninit`
+    LEAVE = 8  # a block; then the next site
+
+
+ADDRESS_SHIFT, DETAIL_SHIFT = 4, 32
+ADDRESS_BITS = DETAIL_SHIFT - ADDRESS_SHIFT
+CODE_MASK = (1 << ADDRESS_BITS) - 1
+
+
+class Touch(IntEnum):
+    """What an access does, as far as races go."""
+
+    READ = 0
+    POLL = 1  # a read that goes past the cache
+    WRITE = 2
+    UPDATE = 3  # an atomic that returns nothing
+    FETCH = 4  # one that returns the old value
+    SWAP = 5
+    COMPARE = 6  # compare and swap
+
+
+# An access's detail is its space, then these.
+TOUCH_SHIFT, SIZE_SHIFT = 4, 8
+IS_SCALAR, IDLES_ON_ZERO = 1 << 16, 1 << 17
+
+
+class Rule(IntEnum):
+    EDGE = 0  # no fault: one block followed another, which is all that `hazard` needs to know
+    EARLY_READ = auto()
+    EARLY_OVERWRITE = auto()
+    DATA_OVERWRITTEN = auto()
+    UNFINISHED_LDS_WRITE = auto()
+    EARLY_LDS_READ = auto()
+    STALE_VCCZ = auto()
+    DATA_RACE = auto()
+    LANE_CONFLICT = auto()
+    LOST_UPDATE = auto()
+    UNDEFINED_ADDRESS = auto()
+    UNDEFINED_BRANCH = auto()
+    UNDEFINED_STORE = auto()
+    UNDEFINED_CONTROL = auto()
+    DROPPED_ACCESS = auto()
+    REALIGNED_ACCESS = auto()
+    OUT_OF_RANGE = auto()
+    WAIT_STATES = auto()
+    MISSED_BARRIER = auto()
+    GWS_BEFORE_INIT = auto()
+    GWS_INIT_RACE = auto()
+    GWS_WITHOUT_WAIT = auto()
+    GWS_COUNT_CHANGE = auto()
+
+
+class Queue(IntEnum):
+    """Operations that share a counter and an order of completion."""
+
+    NONE = 0
+    VECTOR = 1
+    LDS = 2
+    GDS = 3
+    STORE_DATA = 4  # these two hold data that has yet to be read out of its registers
+    GDS_DATA = 5
+    SCALAR = 6  # these two complete in any order
+    FLAT_LDS = 7
+
+
+QUEUE_BITS = 3  # a ticket is an operation's number in its queue, above the queue
+
+
+class Trait(IntEnum):
+    READS_ALL_LANES = 1
+    TESTS_VCCZ = 2
+    SEES_EARLIER_LOADS = 4  # its block may give it loaded values with no register between
+    FOLLOWS_GWS_WAIT = 8  # must not run before the wait for a GWS operation
+
+
+@laid_out
+class Note(Struct):
+    """What the routines need to know of one instruction."""
+
+    reads: int
+    writes: int
+    locks: int
+    queue: int
+    lock_queue: int
+    traits: int
+    registers: Annotated[Array[Word], 0]  # those it reads, then writes, then locks
+
+
+# An origin says where an undefined value came from: a register or memory, above the instruction that read it.
+FROM_LDS, FROM_SCRATCH, FROM_SHARED, FROM_REGISTER = range(1, 5)
+
+
+@laid_out
+class RegisterWatch(Struct):
+    awaited: int  # the ticket of the load that will write it
+    loader: int
+    lock: int  # the ticket that frees it
+    lock_backstop: int  # that of the whole operation, which frees it too
+    locker: int
+    origin: int
+
+
+@laid_out
+class WaveWatch(Struct):
+    block: int  # the last one's address plus one
+    note: Note
+    issued: Annotated[Array[int], len(Queue)]
+    done: Annotated[Array[int], len(Queue)]
+    flat_done: Annotated[Array[int], 2]  # as vmcnt and as lgkmcnt tell
+    touched_lds: int  # by this instruction: 1 if it read, 3 if it wrote
+    lds_write: int  # the ticket of the last
+    lds_writer: int
+    scalar_loader: int
+    gws: int  # the ticket of the last
+    gws_user: int
+    resource: int  # one more than the one it has been waiting at
+    blame: int  # the origin of this instruction's first undefined operand
+    load_blame: int  # the last that a load gave
+    barriers: int
+    at_barrier: int
+    horizon: int  # see `native/ordering.py`
+    known: int
+    scratch_ready: int  # bytes of the scratch shadow that have been set up
+    undefined: Annotated[Array[Word], SCALARS]
+    registers: Annotated[Array[RegisterWatch], 0]
+
+
+@laid_out
+class GroupWatch(Struct):
+    """The shadow of its LDS follows, then its history, then the direct loads into it."""
+
+    barriers: int  # that have been passed
+    barrier_time: int
+    horizon: int
+    known: int
+    arriving_horizon: int
+    arriving_known: int
+    most_arrivals: int  # of any wavefront, the last of which was at `barrier`
+    barrier: int
+    waiting_wave: int
+    fewest_at_end: int  # one more than the fewest barriers that a wavefront ended with, at `end`
+    end: int
+    ended_wave: int
+    has_direct_loads: int
+    undefined: Annotated[Array[Word], 0]
+
+
+@laid_out
+class Stamp(Struct):
+    """One access to a dword."""
+
+    when: int  # its time, and below that the fields that follow
+    who: int  # the wavefront, above the instruction's address
+
+
+BYTES_MASK, LANE_SHIFT, STAMP_TOUCH_SHIFT, TOLD, TIME_SHIFT = 15, 4, 10, 1 << 13, 14
+WAVE_BITS = 4  # a wavefront's name is its workgroup's index, above its own in that group
+
+
+@laid_out
+class History(Struct):
+    """The accesses to a stretch of memory, in four arrays, so that only those in use take memory."""
+
+    first: int  # the address of its first dword, divided by four
+    dwords: int
+    writes: int  # Stamps, like the next two
+    reads: int
+    other_reads: int  # one that the last read was not ordered after
+    told: int  # what the writer knew, if its stamp says TOLD
+
+
+HISTORY_BYTES = 56  # for a dword
+
+
+@laid_out
+class ResourceWatch(Struct):
+    init: Annotated[Array[Stamp], 1]
+    uses: Annotated[Array[Stamp], 2]
+    armed: int  # one more than the last init's value
+    horizon: int
+    known: int
+    released: int  # the scheduler's count when the next two were copied from the last two
+    settled_horizon: int
+    settled_known: int
+
+
+@laid_out
+class Record(Struct):
+    """A rule that was broken, how often, and the first time."""
+
+    rule: int
+    key: int
+    count: int
+    serial: int  # of the instruction that was last counted
+    at: int
+    other_at: int
+    wave: int
+    other_wave: int
+    lane: int
+    other_lane: int
+    subject: int  # a register, an address or a resource
+    detail: int
+
+
+MAX_RECORDS = 1 << 19
+INDEX_SLOTS = 2 * MAX_RECORDS
+
+
+@laid_out
+class Watch(Struct):
+    """One checked launch, which runs on one thread."""
+
+    notes: int
+    finds_races: int
+    finds_undefined: int
+    logs_edges: int
+    rows: int  # the kernel's own vector registers
+    wave_offset: int  # of the WaveWatch in a wavefront, like the next one
+    scratch_shadow_offset: int
+    group_offset: int
+    direct_loads_offset: int  # in a GroupWatch
+    no_wait: Annotated[Array[int], len(Queue)]  # the count at which each queue's counter saturates
+    undefined: Annotated[Array[Word], SCALARS]  # when a wavefront starts
+    shared_shadow: int
+    # Where the probe is that is being answered.
+    wave: WaveWatch
+    group: GroupWatch
+    staging: int
+    me: int
+    at: int
+    active: int  # the lanes of an access
+    to_host: int  # add this to its addresses
+    serial: int  # counts instructions
+    now: int  # counts accesses and barriers
+    records: int
+    windows: Annotated[Array[History], WINDOWS]
+    resources: Annotated[Array[ResourceWatch], RESOURCES + ORDERED_COUNTERS]
+    slots: Annotated[Array[History], MAX_SLOTS]
+    index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
+    log: Annotated[Array[Record], MAX_RECORDS]
+
+
+class Staged(IntEnum):
+    """Rows that carry an access's operands. They follow the kernel's vector registers and their shadows."""
+
+    LOW = 0
+    HIGH = 1
+    DATA = 2
+    SHADOW = 6
+    END = 10
+
+
+def wave_watch_offset(rows: int) -> int:
+    return register_offset(VECTOR + 2 * rows + Staged.END)

@@ -1,0 +1,212 @@
+"""How undefined bits spread through the pure operations of the IR.
+
+Operations that move or mask bits are followed bit by bit, and sums spread upwards. Any other result is
+undefined as a whole if an operand is in part. An instruction's meaning can take a hundred operations, so
+that case is kept symbolic, as a Blanket, and costs nothing until a register or a precise rule needs it.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.ops import CONST, Op
+from fastgcn.ir.simplify import FOLDS, is_const
+
+
+class Blanket(NamedTuple):
+    """The `bits` are undefined wherever one of the causes, which are one bit wide, is set."""
+
+    causes: tuple[Node, ...]
+    bits: int
+
+
+Shadow = Node | Blanket
+CLEAN = Blanket((), 0)
+_Rule = Callable[..., Shadow]
+_RULES: dict[Op, _Rule] = {}
+
+
+def _ones(width: int) -> int:
+    return (1 << width) - 1
+
+
+def _blanket(causes: Iterable[Node], bits: int) -> Blanket:
+    distinct = tuple(dict.fromkeys(causes))
+    return Blanket(distinct, bits) if distinct and bits else CLEAN
+
+
+def _accumulator_rows(matrix: Node) -> range:
+    end = len(matrix.args) - matrix.imm.sparse
+    return range(end - matrix.imm.result_rows, end)
+
+
+def _rule(*operations: Op) -> Callable[[_Rule], _Rule]:
+    def register(rule: _Rule) -> _Rule:
+        _RULES.update(dict.fromkeys(operations, rule))
+        return rule
+
+    return register
+
+
+class Shadows:
+    def __init__(self, build: Builder) -> None:
+        self._build = build
+        self._parts: dict[tuple[Node, int], Shadow] = {}
+        self.known: dict[Node, Shadow] = {}
+
+    def of(self, node: Node) -> Shadow:
+        return self.known.get(node, CLEAN)
+
+    def follow(self, node: Node) -> None:
+        """Work out a pure operation's shadow from its operands'."""
+        shadows = [self.known.get(arg, CLEAN) for arg in node.args]
+        if any(shadow is not CLEAN for shadow in shadows):
+            shadow = _RULES.get(node.op, Shadows._opaque)(self, node, *shadows)
+            if isinstance(shadow, Blanket) or not is_const(shadow, 0):
+                self.known[node] = shadow
+
+    def exact(self, shadow: Shadow, width: int) -> Node:
+        if isinstance(shadow, Node):
+            return shadow
+        build, anywhere = self._build, self.anywhere(shadow)
+        if width == 1:
+            return anywhere
+        return build.apply(ops.SELECT, anywhere, build.const(width, shadow.bits), build.const(width, 0))
+
+    def anywhere(self, *shadows: Shadow) -> Node:
+        """A bit: whether any of theirs is undefined."""
+        causes = dict.fromkeys(cause for shadow in shadows for cause in self._causes(shadow))
+        return reduce(lambda a, b: self._build.apply(ops.OR, a, b), causes, self._build.const(1, 0))
+
+    def within(self, shadow: Shadow, bits: int) -> Shadow:
+        if isinstance(shadow, Blanket):
+            return _blanket(shadow.causes, shadow.bits & bits)
+        return self._build.apply(ops.AND, shadow, self._build.const(shadow.width, bits))
+
+    def _causes(self, shadow: Shadow) -> tuple[Node, ...]:
+        if isinstance(shadow, Blanket):
+            return shadow.causes
+        if shadow.width > 1:
+            shadow = self._build.apply(ops.NE, shadow, self._build.const(shadow.width, 0))
+        return () if is_const(shadow, 0) else (shadow,)
+
+    def _inverse(self, node: Node) -> Node:
+        return self._build.apply(ops.XOR, node, self._build.const(node.width, -1))
+
+    def _opaque(self, node: Node, *shadows: Shadow) -> Blanket:
+        build = self._build
+        causes = [cause for shadow in shadows for cause in self._causes(shadow)]
+        if not node.varying and any(cause.varying for cause in causes):
+            causes = [
+                build.apply(ops.NE, build.apply(ops.BALLOT, self.anywhere(*shadows)), build.const(64, 0))
+            ]
+        return _blanket(causes, _ones(node.width or 32))
+
+    def _union(self, width: int, a: Shadow, b: Shadow) -> Shadow:
+        if a is CLEAN or b is CLEAN:
+            return b if a is CLEAN else a
+        if isinstance(a, Blanket) and isinstance(b, Blanket) and (a.bits & b.bits or a.causes == b.causes):
+            return _blanket(a.causes + b.causes, a.bits | b.bits)
+        return self._build.apply(ops.OR, self.exact(a, width), self.exact(b, width))
+
+    @_rule(ops.COPY)
+    def _copied(self, node: Node, shadow: Shadow) -> Shadow:
+        """A copy outlives the register that it was made of, and so must its shadow."""
+        return self._build.apply(ops.COPY, shadow) if isinstance(shadow, Node) else shadow
+
+    @_rule(ops.MATRIX)
+    def _factors(self, node: Node, *shadows: Shadow) -> Shadow:
+        """A lane of a factor reaches only some results, so only a row that is undefined in all counts."""
+        build, accumulator = self._build, _accumulator_rows(node)
+        rows = [build.apply(ops.BALLOT, self.anywhere(shadow)) for shadow in shadows[: accumulator.start]]
+        everywhere = self.anywhere(*(build.apply(ops.EQ, row, build.const(64, -1)) for row in rows))
+        for index, row in enumerate(accumulator):
+            self._parts[node, index] = _blanket([everywhere, *self._causes(shadows[row])], _ones(32))
+        return _blanket([everywhere], _ones(32))
+
+    @_rule(ops.PART)
+    def _part(self, node: Node, whole: Shadow) -> Shadow:
+        return self._parts.get((node.args[0], node.imm), whole)
+
+    @_rule(ops.FNEG, ops.FABS)
+    def _unchanged(self, node: Node, shadow: Shadow) -> Shadow:
+        return shadow
+
+    @_rule(ops.XOR)
+    def _either(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        return self._union(node.width, a, b)
+
+    @_rule(ops.AND, ops.OR)
+    def _masked(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        """A defined zero in an AND, or a defined one in an OR, settles that bit."""
+        build, (left, right), is_and = self._build, node.args, node.op is ops.AND
+        if right.op is CONST:
+            return self.within(a, right.imm if is_and else ~right.imm)
+        if isinstance(a, Blanket) and isinstance(b, Blanket) and a.causes == b.causes:
+            return self._union(node.width, a, b)
+        if not is_and:
+            left, right = self._inverse(left), self._inverse(right)
+        first, second = self.exact(a, node.width), self.exact(b, node.width)
+        from_left = build.apply(ops.AND, first, build.apply(ops.OR, right, second))
+        return build.apply(ops.OR, from_left, build.apply(ops.AND, second, left))
+
+    @_rule(ops.SHL, ops.LSHR, ops.ASHR)
+    def _shifted(self, node: Node, value: Shadow, count: Shadow) -> Shadow:
+        width, amount = node.width, node.args[1]
+        if isinstance(value, Node):
+            moved: Shadow = self._build.apply(node.op, value, amount)
+        else:
+            bits = FOLDS[node.op](width, value.bits, amount.imm) if amount.op is CONST else -1
+            moved = _blanket(value.causes, bits & _ones(width))
+        return self._union(width, moved, self._opaque(node, self.within(count, width - 1)))
+
+    @_rule(ops.ADD, ops.SUB, ops.MUL)
+    def _upwards(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        build, both = self._build, self._union(node.width, a, b)
+        if isinstance(both, Blanket):
+            return _blanket(both.causes, (both.bits | -both.bits) & _ones(node.width))
+        return build.apply(ops.OR, both, build.apply(ops.SUB, build.const(node.width, 0), both))
+
+    @_rule(ops.EQ, ops.NE)
+    def _compared(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        """Masks differ for certain if they differ in a defined bit."""
+        if node.varying:
+            return self._opaque(node, a, b)
+        build, width = self._build, node.args[0].width
+        both = self.exact(self._union(width, a, b), width)
+        difference = build.apply(ops.AND, build.apply(ops.XOR, *node.args), self._inverse(both))
+        return build.apply(
+            ops.AND, self.anywhere(both), build.apply(ops.EQ, difference, build.const(width, 0))
+        )
+
+    @_rule(ops.SELECT)
+    def _selected(self, node: Node, condition: Shadow, a: Shadow, b: Shadow) -> Shadow:
+        width, doubt = node.width, self._opaque(node, condition)
+        if doubt.causes and set(doubt.causes).issuperset(self._causes(a) + self._causes(b)):
+            return doubt
+        if isinstance(a, Blanket) and a == b:
+            return self._union(width, a, doubt)
+        chosen = self._build.apply(ops.SELECT, node.args[0], self.exact(a, width), self.exact(b, width))
+        return self._union(width, chosen, doubt)
+
+    @_rule(ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND, ops.FROM_BIT, ops.PACK)
+    @_rule(ops.BIT_REVERSE, ops.LANES, ops.BALLOT)
+    def _rearranged(self, node: Node, *shadows: Shadow) -> Shadow:
+        blankets = [shadow for shadow in shadows if isinstance(shadow, Blanket)]
+        causes = {blanket.causes for blanket in blankets} - {()}
+        if node.op in FOLDS and len(blankets) == len(shadows) and len(causes) == 1:
+            bits = FOLDS[node.op](node.args[0].width, *(blanket.bits for blanket in blankets))
+            return _blanket(causes.pop(), bits & _ones(node.width))
+        exact = [self.exact(shadow, arg.width) for shadow, arg in zip(shadows, node.args, strict=True)]
+        return self._build.apply(node.op, *exact)
+
+    @_rule(ops.READ_LANE, ops.PERMUTE, ops.SCATTER)
+    def _across_lanes(self, node: Node, value: Shadow, lane: Shadow, *mask: Shadow) -> Shadow:
+        moved = self._build.apply(node.op, self.exact(value, 32), *node.args[1:])
+        doubt = self._opaque(node, self.within(lane, 63))
+        if mask:  # only the lanes that send have a say
+            doubt = _blanket([self._build.apply(ops.AND, self.anywhere(doubt), node.args[2])], _ones(32))
+        return self._union(32, moved, doubt)
