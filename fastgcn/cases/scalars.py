@@ -1,7 +1,10 @@
 """Types and values as they are written on a command line and in a case file."""
 
+import re
+
 import numpy as np
 
+from fastgcn.loaders.model import Parameter
 from fastgcn.runtime.arguments import LocalMemory
 
 # NumPy reads "float" and "int" as 64 bits wide, so C's names come first.
@@ -25,6 +28,17 @@ def dtype_named(name: str) -> np.dtype:
     if name not in TYPE_NAMES:
         raise ValueError(f"unknown type {name!r}; the types are {', '.join(TYPE_NAMES)}")
     return np.dtype(C_TYPES.get(name, name))
+
+
+def width_warning(parameter: Parameter, value: object) -> str | None:
+    """NumPy's default types have 64 bits, and a kernel would read such an array as noise."""
+    pointee = re.fullmatch(r"([a-z]+)\d*\*", parameter.type_name)
+    if not (pointee and pointee[1] in C_TYPES and isinstance(value, np.ndarray)):
+        return None
+    wanted = dtype_named(pointee[1])
+    if value.dtype.name in ("float64", "int64") and value.dtype.itemsize > wanted.itemsize:
+        return f"{parameter.type_name} {parameter.name} points to {wanted}, but its array is {value.dtype}"
+    return None
 
 
 def number(text: str) -> int | float:

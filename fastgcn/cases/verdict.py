@@ -60,7 +60,7 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
             [*case.options.get("check", ()), *([check] if isinstance(check, str) else check)]
         )
     result = CaseResult(target, case.inputs())
-    expected = case.expected(result.buffers)
+    expected, emulation = case.expected(result.buffers), None
     try:
         emulation = Emulation(case, target)
         result.target = emulation.target
@@ -73,6 +73,8 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
             raise
         result.error = error
     result.problems = list(_problems(case, result, expected))
+    if result.problems and emulation:
+        result.problems += (f"note: {text}" for text in emulation.width_warnings(result.buffers))
     return result
 
 

@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from fastgcn.cases.files import DAMAGE, read_npy
-from fastgcn.cases.scalars import C_TYPES, dtype_named, number, value_of
+from fastgcn.cases.scalars import dtype_named, number, value_of
 from fastgcn.errors import ArgumentError
-from fastgcn.loaders.model import Parameter
 
 # Without this setting the parser takes -1.5 for an option.
 ALLOW_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
@@ -31,17 +30,6 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*\d+\s*([x,]\s*\d+\s*)*", text, re.IGNORECASE):
         raise ValueError(f"{text!r} is not a size such as 1024 or 64x64")
     return tuple(map(int, re.findall(r"\d+", text)))
-
-
-def width_warning(parameter: Parameter, value: object) -> str | None:
-    """NumPy's default types have 64 bits, and a kernel would read such an array as noise."""
-    pointee = re.fullmatch(r"([a-z]+)\d*\*", parameter.type_name)
-    if not (pointee and pointee[1] in C_TYPES and isinstance(value, np.ndarray)):
-        return None
-    wanted = dtype_named(pointee[1])
-    if value.dtype.name in ("float64", "int64") and value.dtype.itemsize > wanted.itemsize:
-        return f"{parameter.type_name} {parameter.name} points to {wanted}, but its array is {value.dtype}"
-    return None
 
 
 def _parse(text: str) -> object:

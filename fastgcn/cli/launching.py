@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import fastgcn
-from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes, width_warning
+from fastgcn.cases.scalars import width_warning
+from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes
 from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL

@@ -42,6 +42,8 @@ def test(
     as_json: AsJson = False,
 ) -> None:
     """Run every case file under the paths, in parallel, and check what each expects."""
+    import logging
+
     from fastgcn.cases.suite import reports
     from fastgcn.cases.suite.runner import Suite
 
@@ -53,6 +55,7 @@ def test(
     journal = results or _default_journal(paths, choices)
     if resume and not journal.exists():
         print(f"fastgcn: there is no {journal} to resume from, so every case runs", file=sys.stderr)
+    logging.getLogger("distributed.client").disabled = True  # it logs a lost scheduler with tracebacks
     interrupted = False
     try:
         with closing(suite.run(processes, scheduler, journal, resume)) as coming:

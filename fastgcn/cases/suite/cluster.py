@@ -1,6 +1,7 @@
 """Jobs on a Dask cluster. Each travels with its files, since the workers may not see ours."""
 
 import os
+import sys
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -34,34 +35,45 @@ def outcomes(jobs: Sequence[Job], settings: Settings, address: str) -> Iterator[
     except (OSError, ValueError, RuntimeError) as error:
         raise ArgumentError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        waiting, finishing, room = deque(jobs), distributed.as_completed(loop=client.loop), 0
-        running: dict[Any, Job] = {}
-        while waiting or running:
-            if len(running) <= room // 2:  # the cluster may have grown
-                room = _AHEAD * max(sum(client.nthreads().values()), 1)
-                while waiting and len(running) < room:
-                    job = waiting.popleft()
-                    try:
-                        parcel = _parcel(job, settings)
-                    except (LoadError, OSError):  # the same mistake, with its message
-                        yield job, outcome_of(job, settings)
-                        continue
-                    finishing.add(future := client.submit(run_parcel, parcel, pure=False))
-                    running[future] = job
-            if running:
-                job = running.pop(future := next(finishing))
-                yield job, _result(future, job, address)
+        try:
+            if not client.nthreads():
+                print(f"fastgcn: waiting for a Dask worker to join {address}", file=sys.stderr)
+            yield from _on_client(client, jobs, settings)
+        except (CancelledError, OSError, distributed.client.ClosedClientError):
+            raise Error(f"lost the Dask scheduler at {address}") from None
 
 
-def _result(future: Any, job: Job, address: str) -> Outcome:
+def _on_client(client: Any, jobs: Sequence[Job], settings: Settings) -> Iterator[tuple[Job, Outcome]]:
+    from distributed import as_completed
+
+    waiting, finishing, room = deque(jobs), as_completed(loop=client.loop), 0
+    running: dict[Any, Job] = {}
+    while waiting or running:
+        if len(running) <= room // 2:  # the cluster may have grown
+            room = _AHEAD * max(sum(client.nthreads().values()), 1)
+            while waiting and len(running) < room:
+                job = waiting.popleft()
+                try:
+                    parcel = _parcel(job, settings)
+                except (LoadError, OSError):  # the same mistake, with its message
+                    yield job, outcome_of(job, settings)
+                    continue
+                finishing.add(future := client.submit(run_parcel, parcel, pure=False))
+                running[future] = job
+        if running:
+            job = running.pop(future := next(finishing))
+            yield job, _result(future, job)
+
+
+def _result(future: Any, job: Job) -> Outcome:
     from distributed import KilledWorker
 
     try:
         return msgspec.msgpack.decode(future.result(), type=Outcome)
     except KilledWorker:
         return job.ended("failed", "Crash", "each Dask worker that took it died")
-    except (CancelledError, OSError):
-        raise Error(f"lost the Dask scheduler at {address}") from None
+    except CancelledError:
+        raise
     except Exception as error:
         raise Error(f"a Dask worker could not run {job.name}; each needs this fastgcn: {error}") from None
 

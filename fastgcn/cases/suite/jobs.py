@@ -44,7 +44,8 @@ def printable(text: str) -> str:
 def _fingerprint(files: Iterable[Path], target: str | None, settings: Settings) -> str:
     marks: list[object] = [target, msgspec.structs.replace(settings, threads=None)]
     for path in files:
+        marks.append(os.path.abspath(path))
         with suppress(OSError):
             status = path.stat()
-            marks.append((os.path.abspath(path), status.st_size, status.st_mtime_ns))
+            marks.append((status.st_size, status.st_mtime_ns))
     return hashlib.blake2b(ascii(marks).encode(), digest_size=12).hexdigest()

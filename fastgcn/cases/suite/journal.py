@@ -33,8 +33,11 @@ class Journal:
         self._write(b"\n" if self._earlier else _HEADER)
 
     def earlier(self, job: Job) -> Outcome | None:
+        """A case that could not run gets another try, since the compiler may have been the cause."""
         outcome = self._earlier.get(job.fingerprint)
-        return outcome and msgspec.structs.replace(outcome, case=job.name)
+        if outcome is None or outcome.status in ("skipped", "invalid"):
+            return None
+        return msgspec.structs.replace(outcome, case=job.name)
 
     def add(self, job: Job, outcome: Outcome) -> None:
         self._write(msgspec.json.encode(_Line(job.fingerprint, outcome)) + b"\n")
