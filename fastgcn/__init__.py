@@ -22,6 +22,7 @@ from fastgcn.runtime.result import Result
 from fastgcn.runtime.triton_adapter import TritonKernel
 
 if TYPE_CHECKING:
+    from fastgcn.cases.comparing.comparison import compare
     from fastgcn.cases.loader import load_case
     from fastgcn.cases.recorder import record
     from fastgcn.cases.recording import load_recording
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 # Imported on first use, to keep the start short.
 _LATER = {
     "Stepper": "inspecting.stepper",
+    "compare": "cases.comparing.comparison",
     "load_case": "cases.loader",
     "load_recording": "cases.recording",
     "profile": "inspecting.profiling",
@@ -58,6 +60,7 @@ __all__ = [
     "Timeout",
     "TritonKernel",
     "UnsupportedInstruction",
+    "compare",
     "disassemble",
     "load",
     "load_case",

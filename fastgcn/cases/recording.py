@@ -3,6 +3,7 @@
 import hashlib
 import os
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -87,6 +88,17 @@ class Recording:
         ]:
             found.append(f"the recording was made from other inputs: {', '.join(other)}")
         return list(dict.fromkeys(found))
+
+
+def is_recording(path: Path) -> bool:
+    """By its name, or by its contents if it has been renamed."""
+    if path.name.lower().endswith(SUFFIX):
+        return True
+    with suppress(OSError, *DAMAGE):
+        if path.is_file():  # a pipe can be read only once
+            with zipfile.ZipFile(path) as archive:
+                return _ABOUT in archive.namelist()
+    return False
 
 
 def load_recording(path: str | os.PathLike[str]) -> Recording:

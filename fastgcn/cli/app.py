@@ -2,7 +2,7 @@
 
 import typer
 
-from fastgcn.cli import bench, cache, disasm, info, profile, record, run, test, trace
+from fastgcn.cli import bench, cache, compare, disasm, info, profile, record, run, test, trace
 from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
 
 app = typer.Typer(
@@ -20,4 +20,5 @@ app.command()(disasm.disasm)
 app.command()(test.test)
 app.command()(bench.bench)
 app.command()(record.record)
+app.command()(compare.compare)
 app.add_typer(cache.app, name="cache")

@@ -39,7 +39,7 @@ class Code(Protocol):
     def block(self, site: int) -> Block: ...
 
     def prefix(self, site: int, count: int) -> Block:
-        """The block, ended after `count` instructions at most. Its successor is a site like any other."""
+        """The block, ended after `count` instructions if it can be. Its successor is an ordinary site."""
 
     def region_at(self, address: int) -> Region: ...
 

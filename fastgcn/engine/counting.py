@@ -1,5 +1,6 @@
 """Programs that count what runs and show its accesses to a routine, and the notebooks that they fill."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,8 +16,8 @@ from fastgcn.ir import ops, state
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.values import U32
-from fastgcn.machine.memory import WINDOWS, Action, Space, access_code
-from fastgcn.machine.notebook import COUNTERS, Notebook, Traffic
+from fastgcn.machine.memory import Action, Space, access_code
+from fastgcn.machine.notebook import COUNTERS, FIRST_ACCESS, LAST_ACCESS, TRAFFIC_SHIFT, Notebook, Traffic
 from fastgcn.machine.registers import Register
 from fastgcn.machine.structs import size_of
 
@@ -32,17 +33,17 @@ class _OneMask:
         self.vector_addresses: set[int] = set()
 
     def block(self, site: int) -> Block:
-        whole, following = self._code.block(site), site
-        for count, origin in enumerate(whole.origins, 1):
+        whole, following, count = self._code.block(site), site, 0
+        while True:
             single = self._code.prefix(following, 1)
+            count += len(single.origins)
             if any(node.varying for node in single.nodes):
-                self.vector_addresses.add(origin.address)
-            if count == len(whole.origins):
-                break
+                self.vector_addresses.update(origin.address for origin in single.origins)
+            if count >= len(whole.origins):
+                return whole
             if not single.successors or any(map(_writes_exec, single.nodes)):
                 return self._code.prefix(site, count)
             following = single.successors[0]
-        return whole
 
     def region_at(self, address: int) -> Region:
         return self._code.region_at(address)
@@ -67,8 +68,8 @@ class Counting(Program):
     def counted(self, block: Block) -> Sequence[Origin]:
         return block.origins
 
-    def detail(self, access: Node, is_first: bool) -> int | None:
-        """What the routine is told about this access, or None if it need not see it."""
+    def detail(self, access: Node, siblings: list[Node]) -> int | None:
+        """What the routine is told about this one of an instruction's accesses; None to pass it over."""
         raise NotImplementedError
 
     def executions(self, totals: np.ndarray) -> Iterator[tuple[Origin, int, int]]:
@@ -93,11 +94,15 @@ class Counting(Program):
                 for offset, amount in enumerate((U32(1), state.get_pair(Register.EXEC).popcount())):
                     build.perform(ops.TALLY, U32(counter + offset).node, amount.node)
             copies: dict[Node, Node] = {}
-            latest = None
+            accesses = defaultdict(list)
+            for node in block.nodes:
+                if node.op in _ACTIONS and node.imm.space is not Space.SHARED_REGISTERS:
+                    accesses[node.address].append(node)
             for node in block.nodes:
                 args = tuple(copies[arg] for arg in node.args)
-                if node.op in _ACTIONS and (detail := self.detail(node, node.address != latest)) is not None:
-                    build.address = latest = node.address
+                siblings = accesses.get(node.address, [])
+                if node in siblings and (detail := self.detail(node, siblings)) is not None:
+                    build.address = node.address
                     code = access_code(node.imm, _ACTIONS[node.op])
                     build.perform(ops.OBSERVE, U32(code).node, U32(detail).node, *args[:4])
                 copies[node] = Node(node.op, node.width, node.varying, args, node.imm, node.address)
@@ -112,16 +117,17 @@ class CountingTraffic(Counting):
         super().__init__(code)
         self._traffic: dict[int, int] = {}  # first counters, by address
 
-    def detail(self, access: Node, is_first: bool) -> int | None:
-        if access.imm.space is Space.SHARED_REGISTERS:
-            return None
+    def detail(self, access: Node, siblings: list[Node]) -> int | None:
         if access.address not in self._traffic:
             self._traffic[access.address] = self._allocate(len(Traffic.layout))
-        return 2 * self._traffic[access.address] + is_first
+        ends = FIRST_ACCESS * (access is siblings[0]) | LAST_ACCESS * (access is siblings[-1])
+        return self._traffic[access.address] << TRAFFIC_SHIFT | ends
 
-    def traffic(self, totals: np.ndarray, address: int) -> Traffic:
-        first = self._traffic.get(address, len(totals))
-        return Traffic(*totals[first : first + len(Traffic.layout)].tolist())
+    def traffic(self, totals: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Addresses with the fields of their Traffic."""
+        for address, first in list(self._traffic.items()):
+            if first < len(totals):
+                yield address, totals[first : first + len(Traffic.layout)]
 
 
 class StampingStores(Counting):
@@ -132,8 +138,8 @@ class StampingStores(Counting):
     def counted(self, block: Block) -> Sequence[Origin]:
         return [origin for origin in block.origins if origin.address in block.approximate]
 
-    def detail(self, access: Node, is_first: bool) -> int | None:
-        return None if access.op is ops.LOAD or access.imm.space < WINDOWS else access.address
+    def detail(self, access: Node, siblings: list[Node]) -> int | None:
+        return None if access.op is ops.LOAD or access.imm.space is Space.LDS else access.address
 
 
 def _compile_routines() -> bytes:

@@ -38,3 +38,7 @@ class ShaderCode:
         if site not in self._blocks:
             self._blocks[site] = self._shader.block(address_of(site))
         return self._blocks[site]
+
+    def prefix(self, site: int, count: int) -> Block:
+        """Temporaries have no registers inside a block, so it can be cut only where EXEC changes."""
+        return self._shader.block(address_of(site), label_alone=count <= 1)

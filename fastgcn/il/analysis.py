@@ -61,22 +61,23 @@ class Allocation(NamedTuple):
     rows: int
 
 
-def _cut(instructions: list[Instruction]) -> Iterator[Piece]:
+def _cut(instructions: list[Instruction], longest: int) -> Iterator[Piece]:
     targets = {instruction.target for instruction in instructions} - {None}
     start = 0
     for at, instruction in enumerate(instructions, 1):
-        ends = instruction.target or instruction.stop or at - start == _MAX_BLOCK
+        ends = instruction.target or instruction.stop or at - start == longest
         if ends or instructions[at].label in targets:
             yield Piece(instructions[start:at])
             start = at
 
 
 class _Analysis:
-    def __init__(self, instructions: list[Instruction], context: Context) -> None:
+    def __init__(self, instructions: list[Instruction], context: Context, longest: int) -> None:
         self.bits: dict[Variable, int] = {}  # of those that some block reads before it writes them
-        self.pieces = list(_cut(instructions))
+        self.pieces = list(_cut(instructions, longest))
         for piece in self.pieces:
             self._survey(piece, context)
+        self.written = dict.fromkeys(variable for piece in self.pieces for variable in piece.sources)
         for piece in self.pieces:
             piece.sources = {
                 variable: used for variable, used in piece.sources.items() if variable in self.bits
@@ -138,6 +139,15 @@ class _Analysis:
                     self.pieces[before].live_out |= piece.live_in
                     pending += [before] if not pending or pending[-1] != before else []
 
+    def keep_everything(self) -> None:
+        """In place of `find_live`: each variable has a vector register, which is always up to date."""
+        for variable in self.written:
+            self.bits.setdefault(variable, 2 << len(self.bits))
+        self.varying = -1
+        everything = sum(self.bits.values())
+        for piece in self.pieces:
+            piece.live_in = piece.live_out = everything
+
     def _hold(self, label: Label) -> None:
         if label in self.holding:
             return
@@ -185,10 +195,10 @@ def _mask_numbers(labels: list[Label]) -> dict[Label, int]:
     return numbers
 
 
-def allocate(instructions: list[Instruction], context: Context) -> Allocation:
+def allocate(instructions: list[Instruction], context: Context, stepwise: bool) -> Allocation:
     """Raises LoadError for an instruction whose operands are wrong."""
-    analysis = _Analysis(instructions, context)
-    analysis.find_live()
+    analysis = _Analysis(instructions, context, 1 if stepwise else _MAX_BLOCK)
+    analysis.keep_everything() if stepwise else analysis.find_live()
     analysis.find_varying()
     live = 0
     for piece in analysis.pieces:

@@ -21,15 +21,19 @@ from fastgcn.machine.sites import STOP_SHIFT
 
 
 class Shader:
-    def __init__(self, text: str) -> None:
-        """Raises LoadError, with line and column, for anything that is wrong in the text."""
+    def __init__(self, text: str, stepwise: bool = False) -> None:
+        """Raises LoadError, with line and column, for anything that is wrong in the text.
+
+        If `stepwise`, each instruction is a block and every result goes to a register, for a debugger.
+        """
+        self.text = text
         structure = structure_of(statements(text))
         self.instructions, self.declarations = flattened(structure)
         self.resources: dict[str, int] = {}
         """The arrays that it needs, each with the offset of its descriptor in the argument segment."""
         self._context = Context(structure, self.declarations, self.resources)
         pieces, self._bits, self._registers, self._masks, self.rows = allocate(
-            self.instructions, self._context
+            self.instructions, self._context, stepwise
         )
         self._pieces = {piece.address: piece for piece in pieces}
         # A label may be reached with no lane left to run. If so it passes on, in a block of its own.
@@ -41,8 +45,18 @@ class Shader:
         self._pieces |= {at + 1: piece for at, piece in self._guards.items() if len(piece.instructions) > 1}
         self.starts = sorted(self._pieces)
 
-    def block(self, address: int) -> Block:
-        piece = self._pieces[address]
+    def temporaries(self) -> dict[int, str]:
+        """Their names, by the registers that hold them. A macro's own also say where it was expanded."""
+        names = {}
+        for variable, register in self._registers.items():
+            match variable:
+                case (int(scope), str(name), int(component)):
+                    names[register] = f"{name}.{COMPONENTS[component]}" + f"@{scope}" * bool(scope)
+        return names
+
+    def block(self, address: int, label_alone: bool = False) -> Block:
+        """With `label_alone`, it ends as soon as waiting lanes have rejoined."""
+        piece = self._pieces.get(address) or self._pieces[address - 1]
         instructions = piece.instructions[address - piece.address :]
         with Builder(address):
             if address == 0:
@@ -51,7 +65,8 @@ class Shader:
             if (label := instructions[0].label) and label in self._masks:
                 state.put_pair(Register.EXEC, state.get_pair(Register.EXEC) | self._waiting_for(label))
                 state.put_pair(self._masks[label], U64(0))
-            if address in self._guards:
+            is_cut = label_alone and label in self._masks and len(instructions) > 1
+            if address in self._guards or is_cut:
                 instructions = instructions[:1]
             step = Step(self._context, self._initial)
             for instruction in instructions:
@@ -63,6 +78,8 @@ class Shader:
                 assert piece.waiting
                 ways.append(piece.waiting.address)
                 site = select(state.get_pair(Register.EXEC) == 0, U64(ways[1]), ways[0])
+            elif is_cut:
+                site = U64(ways[0])
             elif piece.target:
                 site, taken = self._jump(piece, piece.target, condition)
                 ways = [*ways, taken] if piece.falls_through else [taken]

@@ -141,6 +141,8 @@ class Follower:
             return self._program.single(site)
 
     def _pause(self, worker: Worker, site: int) -> Mark:
+        if not self._single(site).origins:  # AMD IL's bookkeeping, which counts to the instruction before
+            return Mark.ONE_INSTRUCTION
         registers, lds = self._view(worker)
         executed = self._wave.instructions
         self._report(registers)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fastgcn.engine.counting import CountingTraffic, Notebooks
-from fastgcn.machine.notebook import MAX_BANKS
-from fastgcn.runtime.observers import Ready, observed_by
+from fastgcn.machine.notebook import MAX_BANKS, Traffic
+from fastgcn.runtime.observers import Ready, observed_by, refuse_checks
 
 if TYPE_CHECKING:
     from fastgcn.engine.program import Program
@@ -107,6 +110,7 @@ class _Profiler:
 
 def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
     """Run a launch, with the arguments of `Kernel.run`, and count what each instruction does."""
+    refuse_checks(launch)
     profiler = _Profiler(kernel)
     with observed_by(profiler):
         result = kernel.run(*args, **launch)
@@ -120,8 +124,16 @@ def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
         if passes and origin.address not in texts:
             texts[origin.address] = str(origin)
 
+    addresses = sorted(texts)
+    sums: dict[int, Any] = defaultdict(lambda: np.zeros(len(Traffic.layout), np.int64))
+    for address, counters in program.traffic(totals):
+        sums[addresses[bisect_right(addresses, address) - 1]] += (
+            counters  # AMD IL has steps that it never lists
+        )
+
     def row(address: int) -> Row:
-        is_vector, traffic = address in program.vector_addresses, program.traffic(totals, address)
+        is_vector = address in program.vector_addresses
+        traffic = Traffic(*sums[address].tolist()) if address in sums else Traffic()
         return Row(
             executions=executions[address],
             vector_executions=executions[address] * is_vector,
@@ -136,4 +148,4 @@ def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
             source=kernel.source_line(address),
         )
 
-    return Profile(kernel.name, str(kernel.target), result, [row(address) for address in sorted(texts)])
+    return Profile(kernel.name, str(kernel.target), result, list(map(row, addresses)))

@@ -13,6 +13,7 @@ from fastgcn.ir.nodes import Origin
 from fastgcn.machine.registers import Register
 from fastgcn.runtime.geometry import Size
 from fastgcn.runtime.kernel import Kernel
+from fastgcn.runtime.observers import refuse_checks
 from fastgcn.runtime.options import is_count
 from fastgcn.runtime.result import Result
 
@@ -48,6 +49,8 @@ class Stepper:
     scc = _register(Register.SCC, 1)
 
     def __init__(self, kernel: Kernel, *args: Any, group: Size = 0, wave: int = 0, **launch: Any) -> None:
+        refuse_checks(launch)
+        kernel = kernel._stepwise
         self.breakpoints: set[int] = set()
         self.instruction: Origin | None = None
         """The next to run; None once the launch has ended."""
@@ -62,6 +65,8 @@ class Stepper:
         self.sgprs = follower.registers.scalars[: Register.SCC]
         self.vgprs = follower.registers.vectors[:first_agpr]
         self.agprs = follower.registers.vectors[first_agpr : first_agpr + kernel.info.agprs]
+        self.vectors = {name: follower.registers.vectors[row] for row, name in follower.names.vectors.items()}
+        """Each vector register by its name, which in AMD IL is a temporary's component: "r0.x"."""
         self.lds = follower.lds
 
     @property

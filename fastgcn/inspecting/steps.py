@@ -11,7 +11,7 @@ from fastgcn.isa import Instruction
 from fastgcn.isa.instruction import Operand, OperandKind
 from fastgcn.isa.operand_text import register_text
 from fastgcn.isa.operands import scalar_banks
-from fastgcn.machine.registers import Register, register_name
+from fastgcn.machine.registers import VECTOR, Register, register_name
 from fastgcn.runtime.kernel import Kernel
 
 Value = int | np.ndarray
@@ -102,21 +102,25 @@ class Names:
     """A kernel's registers, without the emulator's own."""
 
     def __init__(self, kernel: Kernel) -> None:
+        info, shader = kernel.info, kernel._image.code.shader
+        self.first_agpr = info.accum_offset or info.vgprs
+        if shader:
+            self.vectors = {register - VECTOR: name for register, name in shader.temporaries().items()}
+            self._scalars = {number: register_name(number) for number in (Register.EXEC, Register.EXEC + 1)}
+            return
+        self.vectors = {row: f"v{row}" for row in range(info.vgprs)}
+        self.vectors |= {self.first_agpr + number: f"a{number}" for number in range(info.agprs)}
         self._scalars = {
             number: register_text(Operand(OperandKind.SGPR, number), kernel.target)
             for bank in scalar_banks(kernel.target)
             for number in range(bank.first, bank.first + bank.size)
         }
         self._scalars |= {n: register_name(n) for n in range(Register.SCC, Register.WAVE_IN_GROUP)}
-        self.first_agpr = kernel.info.accum_offset or kernel.info.vgprs
-
-    def _vector(self, row: int) -> str:
-        return f"v{row}" if row < self.first_agpr else f"a{row - self.first_agpr}"
 
     def step(self, number: int, instruction: Origin, before: Registers, after: Registers) -> Step:
         changed = before.vectors != after.vectors
-        rows = np.flatnonzero(changed.any(axis=1)).tolist()
-        written = {self._vector(row): after.vectors[row].copy() for row in rows}
+        rows = [row for row in np.flatnonzero(changed.any(axis=1)).tolist() if row in self.vectors]
+        written = {self.vectors[row]: after.vectors[row].copy() for row in rows}
         result = _result_of(instruction) if rows else None
         if result and result.type == "f64" and set(rows) <= {result.first, result.first + 1}:
             pair = slice(result.first, result.first + 2)

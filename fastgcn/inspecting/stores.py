@@ -58,10 +58,11 @@ def _unflattened(index: int, sizes: Triple) -> Triple:
 class StoreWatch:
     """Follows the launches inside `with watch.watching():`. Stamps take 16 bytes for each element stored."""
 
-    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, arrays: Mapping[str, np.ndarray], gds: str | None = None) -> None:
+        """`gds` names the array that stands for the start of GDS."""
         if len(arrays) > MAX_WATCHED:
             raise ArgumentError(f"at most {MAX_WATCHED:,} buffers can be watched, not {len(arrays):,}")
-        self._arrays = dict(arrays)
+        self._arrays, self._gds = dict(arrays), gds
         self._stamps = {name: np.zeros(array.size, _STAMP) for name, array in arrays.items()}
         self._launches: list[_Launch] = []
         self._running: tuple[StampingStores, Notebooks] | None = None
@@ -83,7 +84,10 @@ class StoreWatch:
         for book in notebooks.books:
             book.launch, book.watched_count = len(self._launches), len(self._arrays)
             for index, (name, array) in enumerate(self._arrays.items()):
-                start, stamps = host_address(array), host_address(self._stamps[name])
+                start, stamps = (
+                    0 if name == self._gds else host_address(array),
+                    host_address(self._stamps[name]),
+                )
                 book.watched[index] = Watched(start, start + array.nbytes, array.itemsize, stamps)
         return program
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from fastgcn.machine.registers import LANES
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 
 COUNTERS = 1 << 22
@@ -10,6 +11,9 @@ WINDOW_DWORDS = 1 << 14
 LINE_SHIFT = 6
 LINE_SLOTS = 1 << 11
 MAX_WATCHED = 1 << 12
+PATTERN_SLOTS = 1 << 8
+# What `count_traffic` is told: where in its instruction the access is, and the first counter of its Traffic.
+FIRST_ACCESS, LAST_ACCESS, TRAFFIC_SHIFT = 1, 2, 2
 
 
 @laid_out
@@ -21,6 +25,17 @@ class Traffic(Struct):
     lines: int
     fewest_lines: int  # that could hold the same bytes
     bytes: int
+
+
+@laid_out
+class Pattern(Struct):
+    """A recent access, with addresses counted from its first lane's. Most accesses repeat one."""
+
+    code: int
+    mask: int
+    alignment: int
+    traffic: Annotated[Array[Traffic], 1]
+    distances: Annotated[Array[Word], LANES]
 
 
 @laid_out
@@ -42,7 +57,7 @@ class Stamp(Struct):
 
 @laid_out
 class Watched(Struct):
-    """An array in host memory, and its stamps."""
+    """An array by its host addresses, or GDS by its offsets, and the stamps."""
 
     start: int
     end: int
@@ -64,5 +79,6 @@ class Notebook(Struct):
     depth: Annotated[Array[Word], MAX_BANKS]
     seen: Annotated[Array[int], WINDOW_DWORDS]
     lines: Annotated[Array[Line], LINE_SLOTS]
+    patterns: Annotated[Array[Pattern], PATTERN_SLOTS]
     watched: Annotated[Array[Watched], MAX_WATCHED]
     counters: Annotated[Array[int], COUNTERS]

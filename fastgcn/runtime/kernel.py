@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -86,6 +87,15 @@ class Kernel:
             raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings))!r}")
         sizes = sizes_of(global_size, local_size, global_offset)
         return self._launcher.launch(self._setups.get(args, sizes, int(lds_bytes), device), options, started)
+
+    @cached_property
+    def _stepwise(self) -> "Kernel":
+        """The same kernel, with every value in a register after every instruction."""
+        code = self._image.code
+        if not code.shader:
+            return self
+        shader = type(code.shader)(code.shader.text, stepwise=True)
+        return Kernel(Image(replace(code, shader=shader)), replace(self.info, vgprs=shader.rows))
 
     @cached_property
     def _entries(self) -> list[int]:

@@ -1,13 +1,14 @@
 """Lets a tool look inside the launches that a piece of code makes, whatever their language."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.program import Program
 from fastgcn.engine.workspace import Workspace
+from fastgcn.errors import ArgumentError
 from fastgcn.runtime.faults import Scene
 from fastgcn.runtime.geometry import Geometry
 
@@ -37,3 +38,9 @@ def observed_by(observer: Observer | None) -> Iterator[None]:
         yield
     finally:
         _OBSERVER.reset(token)
+
+
+def refuse_checks(launch: Mapping[str, Any]) -> None:
+    """A checked launch runs a program of its own, in which no observer has a part."""
+    if launch.get("check"):
+        raise ArgumentError("a launch cannot be checked and looked into at once; leave out check")

@@ -1,12 +1,12 @@
 """`fastgcn trace` and `fastgcn profile`."""
 
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import kernels
+from tests.cli.pages import texts_of
 from tests.loaders.samples import needs_assembler
 
 SAXPY = (kernels.workload("saxpy").code_object("gfx900"), "zeros:float:1000", "x.npy", -2.5, 1000)
@@ -73,10 +73,4 @@ def test_profile_as_text_and_as_a_page(cli):
     assert status == 0
     assert f"2   64.0  32.0x  0x0004  ds_read_b32 v2, v1  ; {NAME}:2" in out
     assert "124 of 128 LDS cycles lost" in out
-
-    tags, texts, parser = [], [], HTMLParser()
-    parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
-    parser.feed(Path("page.html").read_text())
-    assert {f"{NAME}:2", "32.0x"} <= set(texts)
-    assert not {"img", "script", "link"} & {name for name, _ in tags}
-    assert all(value[0] == "#" for _, pairs in tags for key, value in pairs if key in ("href", "src"))
+    assert {f"{NAME}:2", "32.0x"} <= set(texts_of(Path("page.html")))

@@ -144,6 +144,23 @@ def test_cache_lines(code, size, alignment):
     assert row.coalescing == 1
 
 
+def test_a_repeated_pattern_counts_anew_at_another_alignment():
+    code = """
+        s_mov_b32 s3, 15
+    again:
+        global_load_dword v4, v1, s[6:7]
+        ds_read_b32 v4, v1
+        v_add_u32 v1, 2, v1
+        s_sub_u32 s3, s3, 1
+        s_cbranch_scc0 again
+        s_endpgm"""
+    kernel, addresses = load(GIVEN + code, "gfx900", lds_bytes=1024), 4 * np.arange(64, dtype=np.uint32)
+    profile = fastgcn.profile(kernel, addresses, np.zeros(512, np.uint8), global_size=64)
+    assert row_of(profile, "global_load").lines == 4 + 15 * 5
+    # Off a dword's boundary, 32 lanes span 33 dwords.
+    assert row_of(profile, "ds_read").lds_cycles == 8 * 2 + 8 * 4
+
+
 def test_a_flat_access_counts_where_each_lane_goes():
     profiled = access("""
         s_mov_b64 s[12:13], src_shared_base

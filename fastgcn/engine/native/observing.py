@@ -5,9 +5,11 @@ Each sees an access's addresses staged in the worker, before the access happens.
 
 from typing import Any
 
+from llvmlite import ir
+
 from fastgcn.engine.directory import HASH_FACTOR, HASH_SHIFT
 from fastgcn.engine.native.compiler import compile_object, inlined, native
-from fastgcn.engine.native.frame import I64, call
+from fastgcn.engine.native.frame import I32, I64, call, shuffle
 from fastgcn.engine.native.groups import wave_of
 from fastgcn.engine.native.primitives import larger, lowest_bit, primitive, smaller, zero_bytes
 from fastgcn.engine.native.references import Elements, address, viewer
@@ -25,18 +27,25 @@ from fastgcn.machine.memory import (
     Space,
 )
 from fastgcn.machine.notebook import (
+    FIRST_ACCESS,
+    LAST_ACCESS,
     LINE_SHIFT,
     LINE_SLOTS,
     MAX_BANKS,
+    PATTERN_SLOTS,
+    TRAFFIC_SHIFT,
     WINDOW_DWORDS,
     Notebook,
     Stamp,
     Traffic,
 )
 from fastgcn.machine.registers import LANES, ROW_BYTES, Register
+from fastgcn.machine.structs import size_of
 
 _WORD = 0xFFFFFFFF
 _LINE_BYTES = 1 << LINE_SHIFT
+_TRAFFIC_BYTES = size_of(Traffic)
+_ROW = ir.VectorType(I32, LANES)
 
 as_traffic = viewer(Traffic)
 as_stamps = viewer(Elements(Stamp))
@@ -45,6 +54,30 @@ as_stamps = viewer(Elements(Stamp))
 @primitive
 def ones(build: Any, mask: Any) -> Any:
     return call(build, "llvm.ctpop.i64", I64, mask)
+
+
+def _distances(build: Any, row: Any) -> Any:
+    """Of each lane's word from the first lane's."""
+    words = build.load(build.inttoptr(row, _ROW.as_pointer()), align=4)
+    return build.sub(words, shuffle(build, words, words, [0] * LANES))
+
+
+def _is_zero(build: Any, words: Any) -> Any:
+    return build.icmp_unsigned("==", call(build, f"llvm.vector.reduce.or.v{LANES}i32", I32, words), I32(0))
+
+
+@primitive
+def all_equal(build: Any, row: Any) -> Any:
+    return _is_zero(build, _distances(build, row))
+
+
+@primitive
+def repeats(build: Any, row: Any, known: Any) -> Any:
+    """Whether the row has the known distances, which it then replaces."""
+    distances, place = _distances(build, row), build.inttoptr(known, _ROW.as_pointer())
+    before = build.load(place, align=4)
+    build.store(distances, place, align=4)
+    return _is_zero(build, build.xor(distances, before))
 
 
 @inlined
@@ -137,21 +170,54 @@ def lanes_in_lds(worker: Worker, base: int, mask: int) -> int:
 
 
 @native
-def count_traffic(worker: Worker, code: int, detail: int, base: int, mask: int) -> int:
-    """`detail` is twice the number of the Traffic's first counter, plus 1 for an instruction's first access.
-
-    An instruction may take several accesses, a dword each, and they share its cache lines.
-    """
-    book, space = worker.notebook, code & 0xFF
-    traffic = as_traffic(address(book.counters) + 8 * (detail >> 1))
-    if detail & 1 or book.instruction_lines > LINE_SLOTS // 2:
-        book.line_epoch += 1
-        book.instruction_lines = book.instruction_bytes = 0
+def measure(worker: Worker, traffic: Traffic, code: int, base: int, mask: int) -> None:
+    space = code & 0xFF
     banked = mask if space < WINDOWS else lanes_in_lds(worker, base, mask) if space == Space.FLAT else 0
     if banked:
         count_banks(worker, traffic, code, base, banked)
     if mask != banked:
         count_lines(worker, traffic, code, base, mask & ~banked)
+
+
+@inlined
+def known_traffic(worker: Worker, code: int, base: int, mask: int, alignment: int) -> Traffic:
+    low = worker.low
+    key = (code + mask + (alignment << 40) + (low[1] - low[0] << 20) + low[LANES - 1] - low[0]) * HASH_FACTOR
+    pattern = worker.notebook.patterns[key >> 56 & PATTERN_SLOTS - 1]
+    is_known = repeats(address(low), address(pattern.distances))
+    if not is_known or pattern.code != code or pattern.mask != mask or pattern.alignment != alignment:
+        pattern.code, pattern.mask, pattern.alignment = code, mask, alignment
+        zero_bytes(address(pattern.traffic), _TRAFFIC_BYTES)
+        measure(worker, pattern.traffic[0], code, base, mask)
+    return pattern.traffic[0]
+
+
+@native
+def count_traffic(worker: Worker, code: int, detail: int, base: int, mask: int) -> int:
+    """An instruction may make several accesses, a dword each, and they share its cache lines."""
+    book, space = worker.notebook, code & 0xFF
+    traffic = as_traffic(address(book.counters) + 8 * (detail >> TRAFFIC_SHIFT))
+    if detail & FIRST_ACCESS or book.instruction_lines > LINE_SLOTS // 2:
+        book.line_epoch += 1
+        book.instruction_lines = book.instruction_bytes = 0
+    first = lane_address(worker, space, base, 0)
+    if space < WINDOWS:
+        known = known_traffic(worker, code, base, mask, first & 3)
+    elif (
+        detail & FIRST_ACCESS
+        and detail & LAST_ACCESS
+        and first >> SLOT_SHIFT >= Slot.SCRATCH
+        and all_equal(address(worker.high))
+    ):
+        known = known_traffic(worker, code, base, mask, first & _LINE_BYTES - 1)
+    else:
+        measure(worker, traffic, code, base, mask)
+        return 0
+    traffic.bank_cycles += known.bank_cycles
+    traffic.bank_phases += known.bank_phases
+    traffic.lines += known.lines
+    traffic.fewest_lines += known.fewest_lines
+    traffic.bytes += known.bytes
     return 0
 
 
@@ -162,9 +228,13 @@ def stamp_stores(worker: Worker, code: int, instruction: int, base: int, mask: i
     while mask:
         lane = lowest_bit(mask)
         mask &= mask - 1
-        pointer = in_buffer(worker, lane_address(worker, space, base, lane), size, 1)
+        pointer = lane_address(worker, space, base, lane)
+        if space != Space.GDS:
+            pointer = in_buffer(worker, pointer, size, 1)
+        elif pointer + size > worker.high[lane]:
+            continue
         index = 0
-        while index < book.watched_count:
+        while pointer >= 0 and index < book.watched_count:
             array = book.watched[index]
             index += 1
             if pointer < array.end and pointer + size > array.start:

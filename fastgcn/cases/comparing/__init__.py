@@ -1,0 +1,1 @@
+"""Holding a case's emulated outputs against a recording, dumps or another build."""

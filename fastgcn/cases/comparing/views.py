@@ -1,0 +1,191 @@
+"""A comparison as text, as JSON and as a page."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastgcn.cases.comparing.maps import map_of
+from fastgcn.cases.tolerance import BIT_FOR_BIT, bits_of, shown
+from fastgcn.inspecting.stores import Store
+
+if TYPE_CHECKING:
+    from fastgcn.cases.comparing.comparison import Comparison
+    from fastgcn.cases.comparing.differences import BufferComparison, Difference
+
+_BAR_WIDTH, _PLACES_SHOWN = 40, 8
+_NEVER_STORED = "no store: it still holds its input"
+
+
+def verdict(comparison: Comparison) -> str:
+    buffers = comparison.buffers.values()
+    if wrong := sum(buffer.wrong.size for buffer in buffers):
+        return f"{wrong:,} {'element is' if wrong == 1 else 'elements are'} beyond the tolerance"
+    if any(buffer.differing.size for buffer in buffers):
+        return "all differences are within the tolerance"
+    return "the same, bit for bit" if any(buffer.compared for buffer in buffers) else "nothing was compared"
+
+
+def _unit(buffer: BufferComparison) -> str:
+    return " ULP" if buffer.dtype.kind == "f" else ""
+
+
+def _summary(buffer: BufferComparison) -> str:
+    elements = f"{buffer.compared:,} {'sorted ' * buffer.unordered}elements"
+    if buffer.differing.size:
+        tolerance = "bit for bit" if buffer.tolerance == BIT_FOR_BIT else buffer.tolerance
+        by = f", by up to {buffer.largest_distance:,}{_unit(buffer)}" * (buffer.largest_distance > 0)
+        parts = [
+            f"{buffer.differing.size:,} of {elements} differ{by}",
+            f"{buffer.wrong.size:,} beyond the tolerance ({tolerance})",
+        ]
+    else:
+        parts = [f"all {elements} are the same"]
+    if buffer.unstable.size:
+        parts.append(f"{buffer.unstable.size:,} left out, which the device does not repeat")
+    if missing := math.prod(buffer.shape) - buffer.compared - buffer.unstable.size:
+        parts.append(f"the last {missing:,} are not in the reference")
+    return "; ".join(parts)
+
+
+def _kind(buffer: BufferComparison) -> str:
+    return f"{buffer.dtype} {'x'.join(map(str, buffer.shape))}"
+
+
+def _distance(difference: Difference, buffer: BufferComparison) -> str:
+    return "one is NaN" if difference.distance is None else f"{difference.distance:,}{_unit(buffer)} apart"
+
+
+def _who(store: Store, comparison: Comparison) -> str:
+    launch = f"launch {store.launch} ({store.place.kernel}), " * (comparison.launches > 1)
+    return (
+        f"{launch}workgroup {store.workgroup}, wavefront {store.wavefront}, lane {store.lane}; "
+        f"global id {store.work_item}"
+    )
+
+
+def _counted(places: Counter[Any]) -> list[tuple[str, str]]:
+    """The commonest first, as a count and what it counts."""
+    names_kernels = len({place.kernel for place in places if place}) > 1
+    ranked = places.most_common()
+    rows = [
+        (f"{count:,}", place.description + f" in {place.kernel}" * names_kernels if place else _NEVER_STORED)
+        for place, count in ranked[:_PLACES_SHOWN]
+    ]
+    if rest := ranked[_PLACES_SHOWN:]:
+        rows.append((f"{sum(count for _, count in rest):,}", f"{len(rest):,} more instructions"))
+    return rows
+
+
+def _stores(buffer: BufferComparison) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    which = "Elements beyond the tolerance" if buffer.wrong.size else "Differing elements"
+    for places, where in ((buffer.stored_by, ""), (buffer.other_stored_by, " in the reference")):
+        if places:
+            yield f"{which}, by their last store{where}", _counted(places)
+
+
+def _approximations(comparison: Comparison) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    sides = [(comparison.approximations, ""), (comparison.other_approximations, " in the reference")]
+    for places, where in sides[: 1 + comparison.is_between_builds]:
+        if places:
+            yield f"Approximate instructions that ran{where}, by lanes", _counted(places)
+        else:
+            yield f"No approximate instruction ran{where}", []
+
+
+def _table(heading: str, rows: list[tuple[str, str]], indent: str) -> Iterator[str]:
+    yield f"{indent}{heading}{':' if rows else '.'}"
+    width = max((len(first) for first, _ in rows), default=0)
+    yield from (f"{indent}  {first:>{width}}  {second}" for first, second in rows)
+
+
+def _buffer_text(buffer: BufferComparison, comparison: Comparison) -> Iterator[str]:
+    yield f"{buffer.name} ({_kind(buffer)}): {_summary(buffer)}"
+    if not buffer.differing.size:
+        return
+    most = max(buffer.histogram.values())
+    bars = [
+        (label, f"{count:>{len(f'{most:,}')},} {'#' * -(-_BAR_WIDTH * count // most)}")
+        for label, count in buffer.histogram.items()
+    ]
+    yield from _table(f"Distances{_unit(buffer) and ' in ULPs'}", bars, "  ")
+    for heading, rows in _stores(buffer):
+        yield from _table(heading, rows, "  ")
+    for each in buffer.first:
+        yield (
+            f"  {buffer.name}{list(each.index)} is {shown(each.actual)}, "
+            f"not {shown(each.reference)}: {_distance(each, buffer)}"
+        )
+        for store, side in [(each.store, ""), (each.other_store, "in the reference, ")][
+            : 1 + comparison.is_between_builds
+        ]:
+            yield f"    {side}stored by {store.place.description}" if store else f"    {side}{_NEVER_STORED}"
+            if store:
+                yield f"      in {_who(store, comparison)}"
+
+
+def text(comparison: Comparison) -> str:
+    lines = [f"{comparison.case}: {comparison.build} against {comparison.reference}"]
+    lines += [f"warning: {warning}" for warning in comparison.warnings]
+    for buffer in comparison.buffers.values():
+        lines += ["", *_buffer_text(buffer, comparison)]
+    lines.append("")
+    for heading, rows in _approximations(comparison):
+        lines += _table(heading, rows, "")
+    return "\n".join([*lines, f"{'PASSED' if comparison.passed else 'FAILED'}: {verdict(comparison)}"])
+
+
+def _value_report(value: np.generic) -> dict[str, str]:
+    """As text, since JSON has no NaN and many of its readers round long integers."""
+    return {"decimal": str(value), "hex": f"0x{int(bits_of(np.array(value))):0{2 * value.itemsize}x}"}
+
+
+def _places_report(places: Counter[Any], unit: str) -> list[dict[str, Any]]:
+    return [{"place": place and asdict(place), unit: count} for place, count in places.most_common()]
+
+
+def _buffer_report(buffer: BufferComparison) -> dict[str, Any]:
+    return {
+        "name": buffer.name,
+        "type": str(buffer.dtype),
+        "shape": buffer.shape,
+        "compared": buffer.compared,
+        "differing": buffer.differing.size,
+        "wrong": buffer.wrong.size,
+        "unstable": buffer.unstable.size,
+        "tolerance": {name: getattr(buffer.tolerance, name) for name in buffer.tolerance.__struct_fields__},
+        "largest_distance": buffer.largest_distance,
+        "histogram": buffer.histogram,
+        "first": [
+            asdict(each) | {"actual": _value_report(each.actual), "reference": _value_report(each.reference)}
+            for each in buffer.first
+        ],
+        "stored_by": _places_report(buffer.stored_by, "elements"),
+        "other_stored_by": _places_report(buffer.other_stored_by, "elements"),
+    }
+
+
+def report(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "case": comparison.case,
+        "build": comparison.build,
+        "reference": comparison.reference,
+        "passed": comparison.passed,
+        "warnings": comparison.warnings,
+        "buffers": list(map(_buffer_report, comparison.buffers.values())),
+        "approximations": _places_report(comparison.approximations, "lanes"),
+        "other_approximations": _places_report(comparison.other_approximations, "lanes"),
+    }
+
+
+def page(comparison: Comparison) -> str:
+    from fastgcn.pages import render
+
+    helpers = (_approximations, _distance, _kind, _stores, _summary, _unit, _who, map_of, shown, verdict)
+    named = {helper.__name__.lstrip("_"): helper for helper in helpers}
+    return render("comparison.html", comparison=comparison, never_stored=_NEVER_STORED, **named)
