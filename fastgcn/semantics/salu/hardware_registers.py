@@ -40,6 +40,7 @@ _READERS: dict[int, Callable[[Step], U32]] = {
     7: lambda step: U32(0),  # no access is ever in flight
     15: _memory_bases,
     **dict.fromkeys(range(16, 20), lambda step: U32(0)),  # there is no trap handler
+    20: lambda step: U32(0),  # CDNA3's chiplet, of which there is one
 }
 
 
