@@ -22,6 +22,7 @@ class Slot(IntEnum):
     FIRST_ARRAY = 7
     FIRST_IMAGE = 0x4000  # code objects lie from here to twice this
     HOST_CALLS = 0x8000
+    HEAP = 0x8001  # never mapped, so that a fault there can be explained
 
 
 class Space(IntEnum):

@@ -69,6 +69,8 @@ class Supplier(NamedTuple):
                 return PRINTF_ADDRESS
             case Supply.HOSTCALL_BUFFER:
                 return Slot.HOST_CALLS << SLOT_SHIFT
+            case Supply.HEAP:
+                return Slot.HEAP << SLOT_SHIFT
             case Supply.SHARED_BASE:
                 return Slot.LDS_APERTURE
             case Supply.PRIVATE_BASE:

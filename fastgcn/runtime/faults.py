@@ -65,6 +65,8 @@ def _whereabouts(scene: Scene, address: int, size: int) -> str:
         byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
         room = scene.scratch_bytes
         return f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes"
+    if slot == Slot.HEAP:
+        return "that is the heap of malloc and new, which is not emulated"
     if slot == Slot.LDS_APERTURE:
         return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
     if abs(address) < _NULL_REACH:

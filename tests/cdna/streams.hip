@@ -26,3 +26,5 @@ extern "C" __global__ void report(int *lengths, int every, int limit) {
     }
     assert(id < limit);
 }
+
+extern "C" __global__ void allocate(void **blocks) { blocks[threadIdx.x] = malloc(64); }

@@ -57,3 +57,8 @@ def test_buffered_printf():
 def test_a_failed_assert_says_what_failed():
     with pytest.raises(fastgcn.Error, match=r"(?s)s_trap.*assertion `id < limit' failed"):
         streams("mi300x")["report"][1, 64](np.zeros(64, np.int32), 100, 63)
+
+
+def test_malloc_is_refused_by_name():
+    with pytest.raises(fastgcn.MemoryFault, match="heap of malloc"):
+        streams("mi300x")["allocate"][1, 4](np.zeros(4, np.uint64))

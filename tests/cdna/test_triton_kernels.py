@@ -13,6 +13,14 @@ def test_they_match_numpy(name, target):
     problem.check()
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_checks_find_nothing(name, target):
+    problem = PROBLEMS[name]()
+    assert problem.prebuilt(target)(check="all").findings == []
+    problem.check()
+
+
 def pytest_generate_tests(metafunc):
     if "compiled" in metafunc.fixturenames:
         every = [(name, target) for name in PROBLEMS for target in TARGETS]

@@ -22,7 +22,8 @@ TARGETS = (*kernels.TARGETS, "gfx906")
 
 
 def pytest_generate_tests(metafunc):
-    settings = list(itertools.product(COMPILERS, LEVELS, TARGETS))
+    every = itertools.product(COMPILERS, LEVELS, TARGETS)
+    settings = [each for each in every if each[::2] != ("clang-15", "gfx942")]  # it is older than that chip
     if metafunc.config.getoption("sweep"):
         builds = list(itertools.product(kernels.NAMES, settings))
     else:
