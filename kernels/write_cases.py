@@ -137,6 +137,8 @@ def write_workload(workload: Workload) -> None:
     draws, title = DescribableDraws(), import_module(f"kernels.{workload.name}").__doc__.splitlines()[0]
     launch = workload.make_launch(SMALLER.get(workload.name, workload.test_size), draws)
     keys = {"file": "{target}.hsaco", "source": workload.source.name}
+    if workload.name in kernels.EXAMPLES:  # their source suits no others
+        keys["targets"] = kernels.targets_for(workload.name)
     _write(
         workload.case,
         title,

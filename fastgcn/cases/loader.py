@@ -26,7 +26,7 @@ from fastgcn.cases.tables import (
     under,
 )
 from fastgcn.cases.tolerance import Tolerance
-from fastgcn.checks.findings import CHECKS
+from fastgcn.checks.findings import CHECKS, RANGE, checks_named
 from fastgcn.engine.program import ENGINES
 from fastgcn.runtime.arguments import LocalMemory
 from fastgcn.runtime.bindings import RESOURCE
@@ -128,14 +128,17 @@ def _case(path: Path, document: Table, root: Path) -> Case:
     if keys.expect_message and keys.expect_error is None and not keys.expect_findings:
         raise Mistake("expect_message", "needs expect_error or expect_findings")
     findings = [one_of("expect_findings", kind, CHECKS) for kind in _listed(keys.expect_findings)]
-    check = "all" if keys.check is None and keys.expect_findings is not None else keys.check
+    with under("check"):
+        checks = checks_named(
+            "all" if keys.check is None and keys.expect_findings is not None else keys.check
+        )
     options = {
         "engine": keys.engine and one_of("engine", keys.engine, ENGINES),
         "threads": keys.threads,
         "timeout": keys.timeout,
-        "check": checks_named(_listed(check)),
+        "check": checks,
     }
-    if unchecked := set(findings) - set(checks_named(_listed(check))):
+    if unchecked := set(findings) - checks - {"bounds" if RANGE in checks else ""}:
         raise Mistake("check", f"leaves out {min(unchecked)!r}, which expect_findings needs")
     return Case(
         path,
@@ -157,11 +160,6 @@ def _case(path: Path, document: Table, root: Path) -> Case:
 def canonical_target(name: str) -> str:
     """ "gfx600" for "Tahiti". Settings such as ":xnack+" are kept."""
     return ":".join([processor_of(name), *name.strip().lower().split(":")[1:]])
-
-
-def checks_named(names: list[str]) -> tuple[str, ...]:
-    chosen = [one_of("check", name, ("all", *CHECKS)) for name in names]
-    return tuple(check for check in CHECKS if check in chosen or "all" in chosen)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -92,7 +92,9 @@ class Case:
     def suits(self, target: str) -> bool:
         if self.listed_targets:
             return processor_of(target) in map(processor_of, self.listed_targets)
-        return all(self.code(launch, target).exists() for launch in self.launches)
+        paths = [self.code(launch, target) for launch in self.launches]
+        wants_il = processor_of(target) == AMD_IL.name
+        return all(path.exists() and (path.suffix.lower() == ".il") == wants_il for path in paths)
 
     def code(self, launch: Launch, target: str | None) -> Path:
         """The file to load: the build for that target, or the source if there is none."""

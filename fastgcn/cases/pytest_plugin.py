@@ -59,7 +59,7 @@ class CaseFile(pytest.File):
         from fastgcn.cases.suite.jobs import jobs_for
         from fastgcn.cases.suite.outcome import Settings
 
-        settings = Settings(check=tuple(_words(self.config.getoption("gcn_check"))))
+        settings = Settings(check=tuple(self.config.getoption("gcn_check")))
         for job in jobs_for(self.path, _targets(self.config), settings):
             yield CaseItem.from_parent(self, name=job.target or "case", job=job, settings=settings)
 

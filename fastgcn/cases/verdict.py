@@ -9,11 +9,11 @@ import numpy as np
 
 from fastgcn import errors
 from fastgcn.cases.emulation import Emulation
-from fastgcn.cases.loader import checks_named, load_case
+from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case, Expected
 from fastgcn.cases.tables import CaseError
 from fastgcn.cases.tolerance import NAN_DISTANCE, elements, shown, ulp_distances
-from fastgcn.checks.findings import Finding
+from fastgcn.checks.findings import Finding, checks_named
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.tools import MissingTool
@@ -55,10 +55,7 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     """
     case = case if isinstance(case, Case) else load_case(case)
     options = {name: value for name, value in options.items() if value is not None}
-    if check := options.pop("check", ()):
-        options["check"] = checks_among(
-            [*case.options.get("check", ()), *([check] if isinstance(check, str) else check)]
-        )
+    options["check"] = checks_named(options.get("check")) | checks_named(case.options.get("check"))
     result = CaseResult(target, case.inputs())
     expected, emulation = case.expected(result.buffers), None
     try:
@@ -76,13 +73,6 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     if result.problems and emulation:
         result.problems += (f"note: {text}" for text in emulation.width_warnings(result.buffers))
     return result
-
-
-def checks_among(names: list[str]) -> tuple[str, ...]:
-    try:
-        return checks_named(names)
-    except ValueError as error:
-        raise ArgumentError(f"check: {error}") from None
 
 
 def kind_of(error: Exception) -> str:

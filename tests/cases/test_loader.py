@@ -146,5 +146,8 @@ def test_a_bom_and_crlf_change_nothing(tmp_path):
 def test_targets_are_the_listed_ones_or_else_the_builds_that_exist(tmp_path):
     path = write_case(tmp_path, targets=("gfx900", "gfx600"))
     assert fastgcn.load_case(path).targets == ["gfx600", "gfx900"]
+    assert list(map(fastgcn.load_case(path).suits, ["tahiti", "gfx803", "amdil"])) == [True, False, False]
+    path.write_text(with_keys('source = "gfx900.hsaco"'))
+    assert list(map(fastgcn.load_case(path).suits, ["tahiti", "gfx803", "amdil"])) == [True, True, False]
     path.write_text(with_keys('targets = "Tahiti"'))
     assert fastgcn.load_case(path).targets == ("gfx600",)

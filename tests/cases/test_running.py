@@ -122,3 +122,22 @@ def test_gds_lasts_from_launch_to_launch_and_shows_in_a_buffer(tmp_path):
     """
     result = fastgcn.run_case(write_case(tmp_path, text), "gfx803")
     np.testing.assert_array_equal(result.buffers["shared"], [7, 100 + 3 * sum(range(5))])
+
+
+@needs_assembler
+@pytest.mark.parametrize(
+    ("keys", "check", "problem"),
+    [
+        ("", None, None),
+        ("", "waitcnt", "waitcnt: "),
+        ('check = "all"', None, "waitcnt: "),
+        ("expect_findings = []", None, "waitcnt: "),
+        ('expect_findings = ["waitcnt"]\nexpect_message = "lgkmcnt(0)"', None, None),
+        ('expect_findings = ["waitcnt", "race"]', None, "expects a race finding, but there is none"),
+    ],
+)
+def test_findings_fail_a_case_unless_it_expects_them(tmp_path, keys, check, problem):
+    (tmp_path / "k.s").write_text("s_load_dword s2, s[0:1], 0\ns_mov_b32 s3, s2\ns_endpgm")
+    text = f'version = 1\nfile = "k.s"\narguments = [1]\nglobal_size = 1\n{keys}'
+    result = fastgcn.run_case(write_case(tmp_path, text), "gfx900", check=check)
+    assert [problem in each for each in result.problems] == ([True] if problem else [])

@@ -145,7 +145,7 @@ def test_ctrl_c_keeps_the_results_and_resume_runs_only_what_is_left_or_changed(c
         ("test empty", "holds no case file"),
         ("test s -k other", "the filters leave no case"),
         ("test s -t gfx9000", "Did you mean 'gfx900'"),
-        ("test s --check races", "did you mean 'race'"),
+        ("test s --check races", "there is no check 'races'"),
         ("test s --engine fast", "engine must be one of"),
         ("test s --timeout 0", "timeout must be"),
         ("test s -j 0", "1 or more"),

@@ -34,7 +34,9 @@ def outcome_of(job: Job, settings: Settings) -> Outcome:
 def _judged(job: Job, settings: Settings) -> Outcome:
     case = load_case(os.fsdecode(job.path), root=Path(job.root))
     if job.target and not case.suits(job.target):
-        return job.ended("skipped", "", f"it is only for {', '.join(map(str, case.targets))}")
+        return job.ended(
+            "skipped", "", f"it is for {', '.join(filter(None, case.targets)) or 'other targets'}"
+        )
     options = {"engine": settings.engine, "threads": settings.threads, "timeout": settings.timeout}
     options = {name: value for name, value in options.items() if name not in case.options}
     result = run_case(case, job.target, check=settings.check, **options)

@@ -14,7 +14,7 @@ from fastgcn.cases.suite import cluster, pool
 from fastgcn.cases.suite.jobs import is_chosen, jobs_for
 from fastgcn.cases.suite.journal import Journal
 from fastgcn.cases.suite.outcome import Outcome, Settings
-from fastgcn.cases.verdict import checks_among
+from fastgcn.checks.findings import checks_named
 from fastgcn.errors import ArgumentError
 from fastgcn.runtime.options import Options, is_count
 from fastgcn.runtime.stage import available_cores
@@ -34,7 +34,7 @@ class Suite:
         check: str | Sequence[str] = (),
         **settings: Any,
     ) -> None:
-        self.settings = _validated(Settings(check=checks_among(_several(check)), **settings))
+        self.settings = _validated(Settings(check=tuple(sorted(checks_named(check))), **settings))
         targets = list(dict.fromkeys(map(canonical_target, _several(targets))))
         jobs = (job for path in find_cases(_several(paths)) for job in jobs_for(path, targets, self.settings))
         only, exclude = _several(only), _several(exclude)
