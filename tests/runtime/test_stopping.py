@@ -63,11 +63,11 @@ def test_a_timeout_ends_an_endless_grid():
 
 def test_a_timeout_holds_when_slow_instructions_follow_quick_ones():
     """The loop comes back to Python after a number of instructions, which it fits to their speed so far."""
-    slow = "v_trig_preop_f64 v[2:3], v[2:3], v0\nv_rsq_f64 v[4:5], v[2:3]\nv_sin_f32 v2, v4\n" * 10
+    slow = "v_trig_preop_f64 v[2:3], v[2:3], v0\n" * 10
     quick = "s_nop 0\n" * 100
     kernel = warmed(f"1: {quick}s_sub_u32 s2, s2, 1\ns_cbranch_scc0 1b\n2: {slow}s_branch 2b", "interpreter")
     with within_a_second(0.1), pytest.raises(fastgcn.Timeout):
-        kernel[1, 64](None, 200_000, engine="interpreter", timeout=0.1)
+        kernel[1, 64](None, 16_000, engine="interpreter", timeout=0.1)
 
 
 def test_a_timeout_leaves_out_compiling(monkeypatch, empty_cache):

@@ -16,6 +16,8 @@ from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
 QUANTUM = 1 << 16
 # Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
 _POLLING_CYCLES = 32
+# Some instructions take microseconds to interpret. They burn extra fuel, so that Ctrl-C is not kept waiting.
+_WEIGHT_PER_FUEL = 64
 # What `run_group` gives besides a Status.
 FINISHED, YIELDED, _STOPPED = -1, -2, -3
 
@@ -144,6 +146,7 @@ def run_wave(worker: Worker, wave: Wave) -> int:
                 worker.until_sample += SAMPLE_WEIGHT
                 worker.interpreted += SAMPLE_WEIGHT
                 entry.heat += SAMPLE_WEIGHT
+                worker.fuel -= SAMPLE_WEIGHT // _WEIGHT_PER_FUEL
         else:
             break
     return site
