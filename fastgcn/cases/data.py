@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from fastgcn.cases.files import DAMAGE, read_npy
+from fastgcn.cases.files import DAMAGE, parts, read_npy
 from fastgcn.cases.scalars import TYPE_NAMES, dtype_named, exact_array
 from fastgcn.cases.tables import Mistake, choose_from, one_of, under
 
@@ -123,26 +123,32 @@ def _stepped(bounds: list[Number], dtype: np.dtype) -> np.ndarray:
     if not step or not (stop - start) / step > 0:
         raise ValueError(f"steps of {step} do not lead from {start} to {stop}")
     _require_room((stop - start) / step, dtype)
-    if dtype.kind == "f":
-        exact_array([start, stop], dtype)
-        return np.arange(start, stop, step, dtype=np.float64).astype(dtype)
-    count = int(-((start - stop) // step))
+    count = int(-((start - stop) // step)) if dtype.kind != "f" else math.ceil((stop - start) / step)
     exact_array([start, start + (count - 1) * step], dtype)
-    return _offset(start, np.arange(count, dtype=np.uint64) * np.uint64(step % 2**64), dtype)
+    array = np.empty(count, dtype)
+    for part in parts(count):
+        steps = np.arange(part.start, part.stop, dtype=np.uint64)
+        if dtype.kind == "f":
+            array[part] = start + steps * float(step)
+        else:
+            array[part] = steps * _wrapped(step) + _wrapped(start)
+    return array
 
 
 def _random(low: Number, high: Number, seed: int, count: int, dtype: np.dtype) -> np.ndarray:
     """From PCG64's raw output, which NumPy keeps the same in every version, unlike its distributions."""
     if not 0 < high - low < math.inf:
         raise ValueError("takes [low, high], both finite and with low below high")
-    raw = np.random.PCG64(seed).random_raw(count)
-    if dtype.kind == "f":
-        lowest, beyond = exact_array([low, high], dtype)
-        values = (low + (high - low) * ((raw >> 11) * 2.0**-53)).astype(dtype)
-        return np.minimum(values, np.nextafter(beyond, lowest))
-    exact_array([low, high - 1], dtype)
-    return _offset(low, raw if high - low == 2**64 else raw % np.uint64(high - low), dtype)
+    first, last = exact_array([low, high if dtype.kind == "f" else high - 1], dtype)
+    generator, array = np.random.PCG64(seed), np.empty(count, dtype)
+    for part in parts(count):
+        raw = generator.random_raw(part.stop - part.start)
+        if dtype.kind == "f":
+            array[part] = np.minimum(low + (high - low) * ((raw >> 11) * 2.0**-53), np.nextafter(last, first))
+        else:
+            array[part] = (raw if high - low == 2**64 else raw % _wrapped(high - low)) + _wrapped(low)
+    return array
 
 
-def _offset(start: Number, distances: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    return (distances + np.uint64(start % 2**64)).astype(dtype)
+def _wrapped(number: Number) -> np.uint64:
+    return np.uint64(number % 2**64)

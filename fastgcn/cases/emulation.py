@@ -1,6 +1,5 @@
 """Launching a case on the emulator."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,12 +10,11 @@ from fastgcn.cases.files import bytes_of
 from fastgcn.cases.model import Buffers, Case, Launch, Named, Structure
 from fastgcn.cases.scalars import width_warning
 from fastgcn.cases.tables import CaseError, choose_from
+from fastgcn.errors import Timeout
 from fastgcn.runtime.device import Device
 from fastgcn.runtime.kernel import Kernel
 from fastgcn.runtime.module import Module, load
 from fastgcn.runtime.result import Result
-
-_LEAST_SECONDS = 1e-3
 
 
 class Call(NamedTuple):
@@ -94,12 +92,13 @@ class Emulation:
     def results(self, buffers: Buffers, **options: Any) -> Iterator[Result]:
         """Runs the launches. `options` go to `Kernel.run`, and a `timeout` covers them all together."""
         options = {**self.case.options, **options}
-        for kernel, arguments, keywords in self.calls(buffers):
-            started = time.perf_counter()
+        limit = options.get("timeout")
+        for done, (kernel, arguments, keywords) in enumerate(self.calls(buffers)):
+            if done and limit and options["timeout"] <= 0:
+                raise Timeout(f"{self.case.path} used up its {limit:g} s in its first {done:,} launches")
             result = kernel.run(*arguments, **keywords | options)
-            if options.get("timeout"):
-                spent = time.perf_counter() - started - result.stats.compile_seconds
-                options["timeout"] = max(options["timeout"] - spent, _LEAST_SECONDS)
+            if limit:
+                options["timeout"] -= result.stats.seconds
             yield result
 
     def run(self, buffers: Buffers, **options: Any) -> list[Result]:

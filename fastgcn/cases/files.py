@@ -11,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+_PART = 1 << 16
 # What NumPy and zipfile raise for a damaged file.
 DAMAGE = (ValueError, EOFError, MemoryError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -19,6 +20,11 @@ def read_npy(file: IO[bytes]) -> np.ndarray:
     """Row-major and little-endian, as a kernel sees it, however the file stores it. Never unpickles."""
     array = np.lib.format.read_array(file, allow_pickle=False)
     return array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
+
+
+def parts(count: int) -> Iterator[slice]:
+    """For working through an array with temporaries that stay small."""
+    return (slice(start, min(start + _PART, count)) for start in range(0, count, _PART))
 
 
 def bytes_of(array: np.ndarray) -> np.ndarray:

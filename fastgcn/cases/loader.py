@@ -116,7 +116,7 @@ def _case(path: Path, document: Table, root: Path) -> Case:
     launches = []
     for index, table in enumerate(keys.launch or [{}]):
         try:
-            launches.append(_launch(converted(shared | table, _LaunchKeys), buffers))
+            launches.append(_launch(converted(_inherited(shared, table) | table, _LaunchKeys), buffers))
         except Mistake as mistake:
             name = mistake.key.partition("[")[0].partition(".")[0]
             with under(f"launch[{index}]" if keys.launch and (name in table or name not in shared) else ""):
@@ -155,6 +155,13 @@ def _case(path: Path, document: Table, root: Path) -> Case:
         expect_printed=keys.expect_printed,
         root=root,
     )
+
+
+def _inherited(shared: Table, table: Table) -> Table:
+    """A launch that gives one key of a pair inherits neither."""
+    pairs = (pair for pair in (("file", "source"), ("global_size", "grid")) if table.keys() & pair)
+    replaced = {key for pair in pairs for key in pair}
+    return {key: value for key, value in shared.items() if key not in replaced}
 
 
 def canonical_target(name: str) -> str:

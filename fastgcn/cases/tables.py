@@ -69,7 +69,7 @@ def under(key: str) -> Iterator[None]:
         yield
     except Mistake as mistake:
         raise Mistake(".".join(filter(None, (key, mistake.key))), str(mistake)) from None
-    except (ValueError, Error) as error:
+    except (ValueError, OverflowError, Error) as error:
         raise Mistake(key, str(error)) from None
 
 

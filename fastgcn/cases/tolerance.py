@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
+from fastgcn.cases.files import parts
+
 NAN_DISTANCE = np.iinfo(np.uint64).max  # between a NaN and a number
 
 Bound = Annotated[float, msgspec.Meta(ge=0)]
@@ -29,6 +31,12 @@ class Tolerance(msgspec.Struct, frozen=True, kw_only=True):
 
     def wrong(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """A mask of the elements beyond the tolerance. `expected` may have a more precise type."""
+        mask = np.empty(actual.shape, bool)
+        for part in parts(len(actual)):
+            mask[part] = self._wrong(actual[part], expected[part])
+        return mask
+
+    def _wrong(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
         rounded = _in_type_of(actual, expected)
         distances = ulp_distances(actual, rounded)
         right = distances <= min(self.ulp, NAN_DISTANCE - 1)

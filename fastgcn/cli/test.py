@@ -37,7 +37,9 @@ def test(
         typer.Option(help="Keep results in this file as they come, for --resume."),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was interrupted.")] = False,
-    no_skips: Annotated[bool, typer.Option("--no-skips", help="Fail if a case is skipped.")] = False,
+    no_skips: Annotated[
+        bool, typer.Option("--no-skips", envvar="FASTGCN_NO_SKIPS", help="Fail if a case is skipped.")
+    ] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Do not list the cases that pass.")] = False,
     as_json: AsJson = False,
 ) -> None:

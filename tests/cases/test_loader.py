@@ -1,11 +1,14 @@
 """What a case file may say, and what its mistakes are told."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.cases import loader
+from fastgcn.cases.data import ORIGINS
 from tests.cases.samples import SAXPY, with_keys, write_case
 
 X = 'x = { range = [0, 100], type = "float" }'
@@ -44,12 +47,12 @@ def test_each_origin_of_data(tmp_path, entry, expected):
 
 
 def test_random_data_follows_its_documented_recipe(tmp_path):
-    raw = np.random.PCG64(7).random_raw(500).tolist()
-    integers = buffer(tmp_path, '{ random = [-3, 4], seed = 7, type = "short", shape = 500 }')
+    raw = np.random.PCG64(7).random_raw(70_000).tolist()
+    integers = buffer(tmp_path, '{ random = [-3, 4], seed = 7, type = "short", shape = 70_000 }')
     assert integers.tolist() == [-3 + each % 7 for each in raw]
-    floats = buffer(tmp_path, '{ random = [1, 3], seed = 7, type = "double", shape = 500 }')
+    floats = buffer(tmp_path, '{ random = [1, 3], seed = 7, type = "double", shape = 70_000 }')
     assert floats.tolist() == [1 + 2 * (each >> 11) / 2**53 for each in raw]
-    assert buffer(tmp_path, '{ random = [1, 1.002], seed = 7, type = "half", shape = 500 }').max() < 1.0015
+    assert buffer(tmp_path, '{ random = [1, 1.002], seed = 7, type = "half", shape = 70_000 }').max() < 1.0015
 
 
 @pytest.mark.parametrize(
@@ -115,6 +118,43 @@ def test_a_mistake_is_told_with_its_file_and_key(tmp_path, old, new, message):
     assert old in SAXPY
     with pytest.raises(fastgcn.LoadError, match=f"case.toml: {message}"):
         fastgcn.run_case(write_case(tmp_path, SAXPY.replace(old, new)))
+
+
+ODD_VALUES = """2024-01-01 | -1 | 0 | 3 | 1e400 | nan | 0.5 | 1180591620717411303424 | true | "" | "\\u0000"
+    | "x" | "." | "a:b" | [] | [[]] | [0, 0] | [-1, nan] | [0, 1180591620717411303424] | ["x"] | [{}] | {}
+    | { name = 1 }"""
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(
+            f"KEY{key}"
+            for key in loader._FileKeys.__struct_fields__
+            if key not in ("repeat", "buffers", "expect")
+        ),
+        *(f"{X[:-1]}, {key} = ODD }}" for key in ("shape", "seed", "key")),
+        *(
+            f'x = {{ {key} = ODD, type = "{kind}", shape = 2 }}'
+            for key in ORIGINS
+            for kind in ("int", "half")
+        ),
+        *(f'x = {{ random = ODD, seed = 1, type = "{kind}", shape = 2 }}' for kind in ("int", "half")),
+        *(f"{Y[:-1]}, {key} = ODD }}" for key in ("ulp", "absolute", "nan", "type", "unordered")),
+    ],
+)
+def test_no_value_gives_another_exception(tmp_path, template, pytestconfig):
+    refusals = 0
+    for value in map(str.strip, ODD_VALUES.split("|")[:: 1 if pytestconfig.getoption("sweep") else 6]):
+        if (key := template.removeprefix("KEY")) != template:
+            text = with_keys(f"{key} = {value}", re.sub(rf"(?m)^{key} = .*", "", SAXPY))
+        else:
+            text = SAXPY.replace(X if template[0] == "x" else Y, template.replace("ODD", value))
+        try:
+            fastgcn.run_case(write_case(tmp_path, text), check=(), engine="interpreter")
+        except fastgcn.Error:
+            refusals += 1
+    assert refusals
 
 
 class Trap:

@@ -63,7 +63,8 @@ def test_an_unordered_output(tmp_path):
 
 
 def test_launches_share_buffers_and_take_what_the_top_of_the_file_says(tmp_path):
-    launches = '[[launch]]\nrepeat = 3\n[[launch]]\narguments = ["y", "x", "float:-4", "uint:100"]'
+    launches = "[[launch]]\nrepeat = 3\n[[launch]]\ngrid = 2\nlocal_size = 64\n"
+    launches += 'arguments = ["y", "x", "float:-4", "uint:100"]'
     result = fastgcn.run_case(write_case(tmp_path, SAXPY + launches))
     assert (result.passed, len(result.launches)) == (True, 4)
 
@@ -83,6 +84,11 @@ def test_launches_share_buffers_and_take_what_the_top_of_the_file_says(tmp_path)
 def test_expected_failures(tmp_path, keys, text, problem):
     result = fastgcn.run_case(write_case(tmp_path, with_keys(keys, text.partition("[expect]")[0])))
     assert [problem in each for each in result.problems] == ([True] if problem else [])
+
+
+def test_a_time_out_covers_all_launches_together(tmp_path):
+    result = fastgcn.run_case(write_case(tmp_path, with_keys("repeat = 1_000_000_000")), timeout=0.05)
+    assert isinstance(result.error, fastgcn.Timeout)
 
 
 def test_a_case_may_expect_its_time_out(tmp_path):

@@ -55,6 +55,12 @@ def test_floats_against_a_more_precise_reference(tolerance, actual, expected, is
     assert tolerance.wrong(np.float32([actual]), np.float64([expected])).tolist() == [not is_right]
 
 
+def test_every_part_of_a_long_array_counts():
+    expected = np.arange(200_000)
+    actual = expected + np.isin(expected, [0, 65_535, 65_536, 199_999])
+    assert np.flatnonzero(Tolerance().wrong(actual, expected)).tolist() == [0, 65_535, 65_536, 199_999]
+
+
 def test_nan_policies():
     actual, expected = np.array([NAN, NAN]), np.array([NAN, OTHER_NAN])
     assert Tolerance().wrong(actual, expected).tolist() == [False, False]

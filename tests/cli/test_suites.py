@@ -71,6 +71,7 @@ def test_a_worker_that_hangs_outside_the_kernel_is_killed_with_its_compiler(cli,
 
 
 def test_the_matrix_filters_and_skips(cli, monkeypatch):
+    monkeypatch.delenv("FASTGCN_NO_SKIPS", raising=False)
     source_case(Path("s/source"), "echo 'No available targets' >&2; exit 1", monkeypatch)
     write_case(Path("s/both"), targets=("gfx600", "gfx900"))
     write_case(Path("s/fixed"), SAXPY.replace("{target}", "gfx900"))
