@@ -49,8 +49,7 @@ def _in_global(step: Step, operand: Operand) -> Place:
     """A wild index is limited, so that it faults rather than reaching another array."""
     reach = MAX_GLOBAL_BYTES // VECTOR_BYTES
     index = I32(step.index(operand)).max(-reach).min(reach - 1)
-    base = step.resource("g")[0] - MAX_GLOBAL_BYTES
-    return Place(Space.GLOBAL, base, U32(index + reach) << 4, U32(0))
+    return effects.in_memory(step.resource("g")[0] + (U64(index) << 4))
 
 
 def _in_private(step: Step, operand: Operand) -> Place:
