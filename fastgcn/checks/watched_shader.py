@@ -19,7 +19,7 @@ class WatchedShader(WatchedCode):
 
     def register_name(self, number: int) -> str:
         assert self.source.shader
-        return self.source.shader.register_name(number)
+        return self.source.shader.temporaries().get(number, "a temporary")
 
     def _probed(self, prober: Prober, start: int, count: int) -> Block:
         assert self.source.shader

@@ -63,6 +63,7 @@ def _describe(kernel: KernelInfo) -> dict[str, Any]:
         "name": kernel.name,
         "demangled_name": kernel.demangled_name,
         **{resource: getattr(kernel, resource) for resource in RESOURCES},
+        **({} if kernel.sgprs else {"vgprs": 0}),  # those of AMD IL are the emulator's own
         "required_group_size": kernel.required_group_size,
         "max_group_size": kernel.max_group_size,
         "parameters": None if kernel.parameters is None else [*map(_describe_parameter, kernel.parameters)],

@@ -4,6 +4,7 @@ Calls are inlined, so each place in the list has one fixed nest of constructs ar
 `analysis` tell, without running anything, where lanes may be waiting.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -88,7 +89,9 @@ class _Flattener:
     def _place(self, label: Label, statement: Statement, counted: bool = True) -> None:
         label.address = len(self.instructions)
         if counted or label.opens is not None:
-            self._add(statement, counted=counted, label=label)
+            self._add(statement, counted=False, label=label)
+        if counted:  # apart from the label, which may be passed with no lane active
+            self._add(statement)
 
     def _body(self, level: _Level, head: Statement, body: list[Statement | Construct]) -> None:
         if len(self._levels) == _MAX_NESTING:
@@ -194,7 +197,7 @@ class _Flattener:
         level = _Level("routine", end or Label(), len(self.instructions))
         last = (
             body[-1]
-            if body and isinstance(body[-1], Statement) and body[-1].text.lower() in ("ret", "ret_dyn")
+            if body and isinstance(body[-1], Statement) and body[-1].name in ("ret", "ret_dyn")
             else None
         )
         self._scope = scope
@@ -233,4 +236,8 @@ def flattened(structure: Structure) -> tuple[list[Instruction], Declarations]:
     declarations = Declarations()
     flattener = _Flattener(structure, declarations)
     flattener.main()
+    counted = [each.address for each in flattener.instructions if each.counted]
+    for each in flattener.instructions:
+        if each.target:
+            each.branch_target = counted[bisect_left(counted, each.target.address)]
     return flattener.instructions, declarations

@@ -42,15 +42,13 @@ class Instruction:
     counted: bool = True
     label: Label | None = None  # that stands here
     target: Label | None = None
+    branch_target: int | None = None  # the first counted instruction from the target on
     stop: Stop = Stop.NONE  # after it
     cycles: int = INSTRUCTION_CYCLES
+    gives_floats: bool = False  # like the next, known once it has been lowered
     # The shared registers' components that it computed and the next one stores: register, component.
     deferred: dict[tuple[int, int], None] = field(default_factory=dict)
     size = 1
-
-    @property
-    def branch_target(self) -> int | None:
-        return self.target.address if self.target else None
 
     def __str__(self) -> str:
         return self.statement.text

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fastgcn.il.opcodes import A_NUMBER, FORMS, OPTION_VALUES, Form, why_refused
 from fastgcn.il.syntax import NUMBER, Operand, Position, Statement, suggestion
 
-MAX_STATEMENTS = 200_000
+MAX_STATEMENTS = 100_000
 _MAX_LINE, _MAX_INDEX_DEPTH = 1000, 8
 
 # Each name of an id register, with its present one.

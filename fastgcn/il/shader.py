@@ -9,7 +9,7 @@ from fastgcn.il.analysis import Piece, allocate
 from fastgcn.il.flow import flattened
 from fastgcn.il.instruction import Label
 from fastgcn.il.parser import statements
-from fastgcn.il.step import Context, Step, Variable
+from fastgcn.il.step import Context, Step, Temporary, Variable
 from fastgcn.il.structure import structure_of
 from fastgcn.il.syntax import COMPONENTS
 from fastgcn.ir import state
@@ -47,12 +47,11 @@ class Shader:
 
     def temporaries(self) -> dict[int, str]:
         """Their names, by the registers that hold them. A macro's own also say where it was expanded."""
-        names = {}
-        for variable, register in self._registers.items():
-            match variable:
-                case (int(scope), str(name), int(component)):
-                    names[register] = f"{name}.{COMPONENTS[component]}" + f"@{scope}" * bool(scope)
-        return names
+        return {
+            register: f"{each.register}.{COMPONENTS[each.component]}" + f"@{each.scope}" * bool(each.scope)
+            for each, register in self._registers.items()
+            if isinstance(each, Temporary)
+        }
 
     def block(self, address: int, label_alone: bool = False) -> Block:
         """With `label_alone`, it ends as soon as waiting lanes have rejoined."""
@@ -91,14 +90,6 @@ class Shader:
                 sum(each.cycles for each in instructions),
             )
             return state.leave(site, ways, count, cycles, may_loop=any(way <= address for way in ways))
-
-    def register_name(self, number: int) -> str:
-        """Of the temporary that lives there."""
-        for variable, register in self._registers.items():
-            match variable:
-                case (int(), str(name), int(component)) if register == number:
-                    return f"{name}.{COMPONENTS[component]}"
-        return "a temporary"
 
     def _initial(self, variable: Variable) -> U32:
         """One without a register is read only for results that nothing uses."""

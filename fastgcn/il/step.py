@@ -16,16 +16,23 @@ from fastgcn.il.syntax import COMPONENTS, NUMBER, Operand
 from fastgcn.ir import effects, state
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import FloatRules
+from fastgcn.ir.floats import F32
 from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.machine.registers import Register
 
 V = TypeVar("V", bound=Value)
-Variable = Hashable  # one component of a temporary register, or a value that the translation keeps
+Variable = Hashable  # a Temporary, or a value that the translation keeps
 
 ALL = range(4)
 _CONSTANTS = {"0": 0, "1": 0x3F800000}  # the 1 is a float, even for an integer instruction
 _TEMPORARIES, _LITERALS = ("r", "in", "out"), ("l", "c", "i", "b")
+
+
+class Temporary(NamedTuple):
+    scope: int
+    register: str
+    component: int
 
 
 class Context(NamedTuple):
@@ -116,7 +123,7 @@ class Step:
         scope = self.instruction.scope
         if operand.file != "r" and scope.macro is None:
             raise operand.position.error(f"{operand.name} exists only inside a macro")
-        return scope.number, operand.name, component
+        return Temporary(scope.number, operand.name, component)
 
     def computed(self) -> list[int]:
         """The components that the destination takes from the result."""
@@ -124,6 +131,10 @@ class Step:
 
     def write_result(self, result: Value | dict[int, Any], where: dict[int, Bit] | None = None) -> None:
         """One value goes to all components, or to xy and zw. Its type decides how modifiers treat it."""
+        values = result.values() if isinstance(result, dict) else [result]
+        self.instruction.gives_floats = "mov" not in self.statement.name and all(
+            type(each) is F32 for each in values
+        )
         if isinstance(result, dict):
             dwords = {at: modifiers.of_result(self.statement, value)[0] for at, value in result.items()}
         else:

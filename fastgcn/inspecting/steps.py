@@ -152,7 +152,7 @@ class _Result(NamedTuple):
 def _result_of(instruction: Origin) -> _Result | None:
     if isinstance(instruction, Instruction) and instruction.opcode and "vdst" in instruction.operands:
         return _Result(instruction.operands["vdst"].index, str(instruction.opcode.types.get("vdst")))
-    return None
+    return _Result(0, "f32") if getattr(instruction, "gives_floats", False) else None
 
 
 def lanes_of(mask: int) -> np.ndarray:

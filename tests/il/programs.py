@@ -135,7 +135,10 @@ class Generator:
             lines += [f"func {number}", *function.lines, "endfunc"]
 
         def run(thread):
-            variables = {name: 3 + 3 * int(name[1]) for name in VARIABLES} | {"vAbsTidFlat.x": thread, "log": 0}
+            variables = {name: 3 + 3 * int(name[1]) for name in VARIABLES} | {
+                "vAbsTidFlat.x": thread,
+                "log": 0,
+            }
             main.run(variables)
             return [*(variables[name] * (name in self.kept) for name in VARIABLES), variables["log"], 0, 0, 0]
 

@@ -32,8 +32,12 @@ def register(letter, domain, rng):
     if dtype.kind == "f":
         drawn = (rng.normal(size=shape) * 2.0 ** rng.integers(-8, 8, shape)).astype(dtype)
     else:
-        drawn = rng.integers(0, 256**dtype.itemsize, shape, dtype) >> rng.choice(np.array([0, 0, 9, 27], dtype), shape)
-    return np.where(rng.random(shape) < 0.5, rng.choice(np.array(EDGES[letter], dtype), shape), drawn).view(np.uint32)
+        drawn = rng.integers(0, 256**dtype.itemsize, shape, dtype) >> rng.choice(
+            np.array([0, 0, 9, 27], dtype), shape
+        )
+    return np.where(rng.random(shape) < 0.5, rng.choice(np.array(EDGES[letter], dtype), shape), drawn).view(
+        np.uint32
+    )
 
 
 def letters_of(model):
@@ -51,8 +55,12 @@ def line_of(model):
 
 def results_of(model, registers):
     """The type and value of each element of r0."""
-    vectors = [dwords.view(TYPES[letter]) for letter, dwords in zip(letters_of(model), registers, strict=True)]
-    vectors = [list(each) if each.dtype.kind == "f" and not model.domain else each.tolist() for each in vectors]
+    vectors = [
+        dwords.view(TYPES[letter]) for letter, dwords in zip(letters_of(model), registers, strict=True)
+    ]
+    vectors = [
+        list(each) if each.dtype.kind == "f" and not model.domain else each.tolist() for each in vectors
+    ]
     if model.shape == "each":
         return [(model.result, model.function(*values)) for values in zip(*vectors, strict=True)]
     at = {"x": 0, "w": -1, "whole": slice(None)}[model.shape]
@@ -69,7 +77,9 @@ def agrees(model, letter, expected, actual):
         return (int(actual) - expected) % 256**actual.itemsize == 0
     if model.tolerance:
         return math.isclose(actual, expected, rel_tol=model.tolerance, abs_tol=model.tolerance)
-    return math.isnan(actual) if math.isnan(expected) else actual.tobytes() == type(actual)(expected).tobytes()
+    return (
+        math.isnan(actual) if math.isnan(expected) else actual.tobytes() == type(actual)(expected).tobytes()
+    )
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.mnemonic)
@@ -142,9 +152,19 @@ LINES = {
     "bitalign r0.xy, 0x01234567, 0x89ABCDEF, 11\nbitalign r0.y, 0x01234567, 0x89ABCDEF, 24": [
         *(0xACF13579, 0x23456789, U, U)
     ],
-    "log r0.x, 0\nln_zeroop(infinity) r0.y, 0\nrsq r0.z, 0\nrsq_zeroop(zero) r0.w, 0": [-FLT_MAX, -INF, FLT_MAX, 0],
+    "log r0.x, 0\nln_zeroop(infinity) r0.y, 0\nrsq r0.z, 0\nrsq_zeroop(zero) r0.w, 0": [
+        -FLT_MAX,
+        -INF,
+        FLT_MAX,
+        0,
+    ],
     "log_vec r0.x, 0\nrsq_vec r0.y, 0\npow r0.z, 0, 0\nnrm r0.w, 0": [-INF, INF, 1.0, 0.0],
-    "asin r0.x, 1.0\nacos r0.y, 1.0\nacos r0.z, -1.0\natan r0.w, 0xff800000": [math.pi / 2, 0, math.pi, -math.pi / 2],
+    "asin r0.x, 1.0\nacos r0.y, 1.0\nacos r0.z, -1.0\natan r0.w, 0xff800000": [
+        math.pi / 2,
+        0,
+        math.pi,
+        -math.pi / 2,
+    ],
     "dp2 r0.x, 0, 0x7f800000\ndp2_ieee r0.y, 0, 0x7f800000": [0.0, 0x7FC00000, U, U],
     "transpose r8, r1\nmov r0.xy, r8\nmov r0.zw, r11.xxxz": [1.0, 1, 8.0, 0xC0080000],
     "nop": [U] * 4,

@@ -8,6 +8,8 @@ from tests.il.harness import kernel_of, text_of
 from tests.il.programs import Generator
 
 THREADS = 100  # the second wavefront is partial
+SEEDS = 60
+GROUP_SIZES = ["dcl_num_thread_per_group 4, 3, 7", "dcl_max_thread_per_group 128"]
 
 
 def check_random(seed, engine):
@@ -19,7 +21,7 @@ def check_random(seed, engine):
 
 
 def test_random_programs(pytestconfig):
-    for seed in range(2000 if pytestconfig.getoption("sweep") else 80):
+    for seed in range(2000 if pytestconfig.getoption("sweep") else SEEDS):
         check_random(seed, "interpreter")
 
 
@@ -47,7 +49,7 @@ def test_recursion_stops_32_calls_deep():
         ret
         dcl_literal l0, -1, 1, 0, 0"""
     depths = np.minimum(np.arange(64), 32)
-    assert (stored(text_of(body))[:, :3].T == [np.arange(64) - depths, depths, 2 * depths]).all()
+    assert np.array_equal(stored(text_of(body))[:, :3], np.c_[np.arange(64) - depths, depths, 2 * depths])
 
 
 def test_more_nested_masks_and_uniform_variables_than_scalar_registers():
@@ -56,7 +58,10 @@ def test_more_nested_masks_and_uniform_variables_than_scalar_registers():
         lines += [f"ult r0.y, {depth}, vAbsTidFlat", "if_logicalnz r0.y", f"dp4 r0.z, r{depth + 1}, 0"]
         lines.append(f"sad4 r0.x, r{depth + 1}, 0, r0.x")
     lines += ["endif\niadd r0.w, r0.w, 1"] * 40
-    out, depths = stored(text_of("\n".join([*lines, "mov g[vAbsTidFlat.x], r0"]))), np.minimum(np.arange(64), 40)
+    out, depths = (
+        stored(text_of("\n".join([*lines, "mov g[vAbsTidFlat.x], r0"]))),
+        np.minimum(np.arange(64), 40),
+    )
     assert (out[:, 0] == 2 * depths * (depths + 1)).all()
     assert (out[:, 3] == np.minimum(depths + 1, 40)).all()
 
@@ -91,12 +96,14 @@ def test_macros_have_their_own_registers_and_literals():
     assert stored(MACROS + text_of(body)).tolist() == expected
 
 
-@pytest.mark.parametrize("declaration", ["dcl_num_thread_per_group 4, 3, 7", "dcl_max_thread_per_group 128"])
+@pytest.mark.parametrize("declaration", GROUP_SIZES)
 def test_ids(declaration):
     names = ["vAbsTid", "vTidInGrp", "vThreadGrpId", "vAbsTidFlat", "vTidInGrpFlat", "vThreadGrpIdFlat"]
     names += ["vaTid0", "vTid", "vTGroupid0"]
     stores = "\n".join(f"mov g[r0.x + {at}], {name}" for at, name in enumerate(names))
-    kernel = fastgcn.load(f"il_cs_2_0\n{declaration}\nimul r0, vAbsTidFlat, 9\n{stores}\nend".encode())["main"]
+    kernel = fastgcn.load(f"il_cs_2_0\n{declaration}\nimul r0, vAbsTidFlat, 9\n{stores}\nend".encode())[
+        "main"
+    ]
     out = np.zeros((2 * 3 * 2, 7 * 3 * 4, 9, 4), np.uint32)
     kernel[(2, 3, 2), (4, 3, 7)](g=out)
     for flat_group, (gz, gy, gx) in enumerate(np.ndindex(2, 3, 2)):

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastgcn.il.instruction import Instruction, Scope
 from fastgcn.il.places import in_shared
-from fastgcn.il.step import ALL, Step
+from fastgcn.il.step import ALL, Step, Temporary
 from fastgcn.ir import effects, ops
 from fastgcn.ir.floats import F32
 from fastgcn.ir.simplify import is_const
@@ -54,12 +54,12 @@ def has_run_out(construct: int, step: Step) -> Bit:
 def pass_inputs(inner: Scope, outputs: int, step: Step) -> None:
     for number, operand in enumerate(step.operands[outputs:]):
         for at, value in step.read(operand, F32).items():
-            step.written[inner.number, f"in{number}", at] = U32(value)
+            step.written[Temporary(inner.number, f"in{number}", at)] = U32(value)
 
 
 def take_outputs(inner: Scope, outputs: int, step: Step) -> None:
     for number, operand in enumerate(step.operands[:outputs]):
-        step.write(operand, {at: step.get((inner.number, f"out{number}", at)) for at in ALL})
+        step.write(operand, {at: step.get(Temporary(inner.number, f"out{number}", at)) for at in ALL})
 
 
 def store_deferred(reading: Instruction, step: Step) -> None:
