@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from fastgcn.cases.suite.outcome import Outcome
     from fastgcn.cases.suite.runner import Suite
 
+_LISTED_TARGETS = 4
+
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Case files, or folders to search.")]
 Targets = Annotated[
     list[str] | None,
@@ -56,6 +58,8 @@ def follow(suite: "Suite", outcomes: Iterator["Outcome"], passes: bool, problems
 def _show_together(outcomes: list["Outcome"]) -> None:
     if outcomes:
         first, targets = outcomes[0], " ".join(sorted(each.target for each in outcomes if each.target))
+        if len(outcomes) > _LISTED_TARGETS:
+            targets = f"{len(outcomes)} targets"
         reason = f"\n{' ' * 8}{first.message.splitlines()[0]}" if first.message else ""
         print(f"{first.status:<8}{first.case:<40} {targets}".rstrip() + reason, flush=True)
 

@@ -53,13 +53,13 @@ class Worker:
                 raise Error("the run has ended")
             self._pipe, theirs = Pipe()
             with theirs:
-                # In a session of its own, Ctrl-C passes it by, and it can be killed with its compiler.
+                # In a group of its own, Ctrl-C passes it by, and it can be killed with its compiler.
                 self._process = subprocess.Popen(
                     [sys.executable, "-c", _SERVE, str(theirs.fileno()), *map(str, sys.path)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    start_new_session=True,
+                    process_group=0,
                     env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
                 )
         try:
