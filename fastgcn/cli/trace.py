@@ -50,9 +50,10 @@ def trace(
                 if as_json:
                     report["steps"].append(step.to_json() | {"source": kernel.source_line(step.address)})
                     continue
-                if (line := kernel.source_line(step.address)) and line != source:
-                    print(f"; {(source := line)}")
-                print(step.text(shown))
+                file, _, line = (kernel.source_line(step.address) or "").rpartition(":")
+                if file and file != source:
+                    print(f"; {(source := file)}")
+                print(step.text(shown, line))
         except Error as error:
             sys.stdout.flush()
             raise typer.Exit(report_failure(error, report if as_json else None)) from None

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastgcn.inspecting.profiling import Counts, Profile, Row
 
 _WORST_SHOWN = 5
+_TEXT_WIDTH = 52
 
 
 class Column(NamedTuple):
@@ -73,21 +74,13 @@ def listing(profile: Profile) -> str:
 
     def line(row: Row) -> str:
         cells = [column.text(row).rjust(width) for column, width in columns]
-        return "  ".join([*cells, f"{row.address:#06x}", row.text])
+        text = f"{row.text:<{_TEXT_WIDTH}}  ; {row.source}" if row.source else row.text
+        return "  ".join([*cells, f"{row.address:#06x}", text])
 
     headings = [column.heading.rjust(width) for column, width in columns]
-    lines, source = ["  ".join([*headings, "Offset", "Instruction"])], None
-    for row in profile.rows:
-        if row.source and row.source != source:
-            source = row.source
-            lines.append(f"; {source}")
-        lines.append(line(row))
+    lines = ["  ".join([*headings, "Offset", "Instruction"]), *map(line, profile.rows)]
     for heading, rows in _worst(profile):
-        lines += [
-            "",
-            f"{heading}:",
-            *(line(row) + (f"  ; {row.source}" if row.source else "") for row in rows),
-        ]
+        lines += ["", f"{heading}:", *map(line, rows)]
     lines += ["", f"{profile.kernel} on {profile.target}:"]
     return "\n".join(lines + [f"  {figure} {caption}" for figure, caption in _figures(profile, total)])
 

@@ -84,9 +84,10 @@ class Step:
             "changes": changes,
         }
 
-    def text(self, lanes: Sequence[int] | None = None) -> str:
-        """Vector registers show these lanes, or by default a summary."""
-        head = f"{self.number:>6}  {self.address:#06x}  {self.instruction!s:<{_INSTRUCTION_WIDTH}}  "
+    def text(self, lanes: Sequence[int] | None = None, line: str = "") -> str:
+        """Vector registers show these lanes, or by default a summary. `line` is a source line's number."""
+        place = f"{self.address:#06x}  :{line:<4}" if line else f"{self.address:#06x}"
+        head = f"{self.number:>6}  {place}  {self.instruction!s:<{_INSTRUCTION_WIDTH}}  "
         lines = [
             f"{vector.name} = {vector.summary(self.exec) if lanes is None else vector.listed(lanes)}"
             for vector in self._vectors

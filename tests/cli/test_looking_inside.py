@@ -67,10 +67,21 @@ def test_profile_as_json(cli):
 
 
 @needs_assembler
+def test_a_trace_from_a_source_line(cli):
+    Path("k.s").write_text(STRIDED)
+    out = cli("trace", "k.s", "-g", 64, "--arch", "gfx900", "--from", "K.S:2").out
+    assert [line.split()[:4] for line in out.splitlines()] == [
+        [";", "k.s"],
+        ["1", "0x0004", ":2", "ds_read_b32"],
+        ["2", "0x000c", ":3", "s_endpgm"],
+    ]
+
+
+@needs_assembler
 def test_profile_as_text_and_as_a_page(cli):
     Path(NAME).write_text(STRIDED)
     status, out, _ = cli("profile", NAME, "-g", 128, "--arch", "gfx900", "--html", "page.html")
     assert status == 0
-    assert f"2   64.0  32.0x  0x0004  ds_read_b32 v2, v1  ; {NAME}:2" in out
+    assert f"2   64.0  32.0x  0x0004  {'ds_read_b32 v2, v1':<52}  ; {NAME}:2" in out
     assert "124 of 128 LDS cycles lost" in out
     assert {f"{NAME}:2", "32.0x"} <= set(texts_of(Path("page.html")))

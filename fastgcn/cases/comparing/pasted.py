@@ -1,6 +1,8 @@
 """Numbers as people print and paste them. docs/compare.md lists the forms. Problems are ValueErrors."""
 
+import math
 import re
+import struct
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
@@ -28,6 +30,7 @@ class Pasted(NamedTuple):
     values: np.ndarray
     digits: int | None = None
     """The most significant digits that any value has, if they are decimal fractions."""
+    first_line: int = 1
 
 
 class _Line(NamedTuple):
@@ -60,14 +63,16 @@ def read_pasted(text: str, like: np.ndarray, radix: str | None) -> Pasted:
                 value = int(given, 16) if (given := next(hex_of)) else from_decimal(word)
                 if value >> 8 * like.itemsize:
                     raise OverflowError
-            except (OverflowError, FloatingPointError):
+            except OverflowError:
                 raise ValueError(f"line {line.number}: {word[:40]!r} does not fit in {like.dtype}") from None
             except ValueError as error:
                 raise ValueError(f"line {line.number}: {word[:40]!r} {error}") from None
             bits.append(value)
     fractions = [word for word in words if "." in word and "x" not in word]
     return Pasted(
-        np.array(bits, f"u{like.itemsize}").view(like.dtype), max(map(_digits, fractions), default=None)
+        np.array(bits, f"u{like.itemsize}").view(like.dtype),
+        max(map(_digits, fractions), default=None),
+        min(line.number for line in lines),
     )
 
 
@@ -143,6 +148,8 @@ def _other_words(digits: list[str], like: np.ndarray) -> bytes | None:
     size = len(digits[0]) // 2
     if size == like.itemsize or len(digits) * size != like.nbytes or {*map(len, digits)} != {2 * size}:
         return None
+    if size == 2:
+        raise ValueError("tools print groups of four hex digits in either byte order; dump single bytes")
     return b"".join(bytes.fromhex(word)[::-1] for word in digits)
 
 
@@ -161,13 +168,16 @@ def _decimal(word: str) -> str:
 
 
 def _float_bits(dtype: np.dtype) -> Callable[[str], int]:
+    pack = struct.Struct(f"<{dtype.char}").pack
+
     def convert(word: str) -> int:
-        if exact := _HEX_FLOAT.fullmatch(word):
-            value = float.fromhex(exact[1])
-        else:
-            value = float(_decimal(_MSVC_WORDS.sub(lambda match: match[1] or "nan", word)))
-        with np.errstate(over="raise"):
-            return int.from_bytes(dtype.type(value).tobytes(), "little")
+        if "#" in word:
+            word = _MSVC_WORDS.sub(lambda match: match[1] or "nan", word)
+        exact = _HEX_FLOAT.fullmatch(word) if "x" in word else None
+        value = float.fromhex(exact[1]) if exact else float(_decimal(word))
+        if math.isinf(value) and "inf" not in word:
+            raise OverflowError
+        return int.from_bytes(pack(value), "little")
 
     return convert
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastgcn.cases.comparing.pasted import read_pasted
+from fastgcn.cases.comparing.pasted import Pasted, read_pasted
 from fastgcn.cases.data import Data
 from fastgcn.cases.files import DAMAGE
 from fastgcn.cases.model import Buffers, Case
@@ -91,7 +91,12 @@ def from_dumps(dumps: Mapping[str, Any], buffers: Buffers, format: str | None) -
         elif format in ("hex", "decimal") or not (
             format or Path(dump).suffix.lower() in (".npy", ".npz", *_RAW_SUFFIXES)
         ):
-            side.outputs[name], digits = _text(Path(dump), like, format)
+            side.outputs[name], digits, first_line = _text(Path(dump), like, format)
+            if side.outputs[name].size != like.size:
+                side.warnings.append(
+                    f"{dump} was read from line {first_line} on, with # starting a comment and every comma "
+                    "ending a value"
+                )
             if digits and like.dtype.kind == "f" and digits <= np.finfo(like.dtype).precision + 1:
                 side.digits[name] = digits
         else:
@@ -127,7 +132,7 @@ def _binary(name: str, path: Path, like: np.ndarray) -> np.ndarray:
     return np.frombuffer(data, like.dtype)
 
 
-def _text(path: Path, like: np.ndarray, radix: str | None) -> tuple[np.ndarray, int | None]:
+def _text(path: Path, like: np.ndarray, radix: str | None) -> Pasted:
     limit = _TEXT_BYTES_PER_ELEMENT * like.size + _SPARE_TEXT_BYTES
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fastgcn.cases.comparing.comparison import Comparison
     from fastgcn.cases.comparing.differences import BufferComparison, Difference
 
-_BAR_WIDTH, _PLACES_SHOWN = 40, 8
+_BAR_WIDTH, _ROWS_SHOWN = 40, 12
 _NEVER_STORED = "no store: it still holds its input"
 
 
@@ -72,14 +72,10 @@ def _who(store: Store, comparison: Comparison) -> str:
 def _counted(places: Counter[Any]) -> list[tuple[str, str]]:
     """The commonest first, as a count and what it counts."""
     names_kernels = len({place.kernel for place in places if place}) > 1
-    ranked = places.most_common()
-    rows = [
+    return [
         (f"{count:,}", place.description + f" in {place.kernel}" * names_kernels if place else _NEVER_STORED)
-        for place, count in ranked[:_PLACES_SHOWN]
+        for place, count in places.most_common()
     ]
-    if rest := ranked[_PLACES_SHOWN:]:
-        rows.append((f"{sum(count for _, count in rest):,}", f"{len(rest):,} more instructions"))
-    return rows
 
 
 def _stores(buffer: BufferComparison) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -101,7 +97,9 @@ def _approximations(comparison: Comparison) -> Iterator[tuple[str, list[tuple[st
 def _table(heading: str, rows: list[tuple[str, str]], indent: str) -> Iterator[str]:
     yield f"{indent}{heading}{':' if rows else '.'}"
     width = max((len(first) for first, _ in rows), default=0)
-    yield from (f"{indent}  {first:>{width}}  {second}" for first, second in rows)
+    yield from (f"{indent}  {first:>{width}}  {second}" for first, second in rows[:_ROWS_SHOWN])
+    if len(rows) > _ROWS_SHOWN:
+        yield f"{indent}  and {len(rows) - _ROWS_SHOWN:,} more, which the page and the JSON list"
 
 
 def _buffer_text(buffer: BufferComparison, comparison: Comparison) -> Iterator[str]:

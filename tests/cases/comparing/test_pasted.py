@@ -83,6 +83,8 @@ def test_what_could_be_either_radix_needs_a_word():
         ("1 2 3 1e50", FLOATS, "'1e50' does not fit in float32"),
         ("1 2 3 0x100000000", INTEGERS, "does not fit"),
         ("1 2 3 4294967296", INTEGERS, "does not fit"),
+        ("0000 803f 0000 20c0 cdcc cc3d 0000 807f", FLOATS, "either byte order"),
+        ("1e999", FLOATS.astype(np.float64), "does not fit"),
         ("1 2 3 4.5", INTEGERS, "not a whole number"),
         ("a[0] = 1\nb[0] = 2", INTEGERS, "line 2: line 1 has the same index"),
         ("a[0] = 1\na[2] = 2", INTEGERS, "no line has the index 1"),
