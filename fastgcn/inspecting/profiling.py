@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastgcn.engine.counting import CountingTraffic, Notebooks
+from fastgcn.inspecting import require_kernel
 from fastgcn.machine.notebook import MAX_BANKS, Traffic
 from fastgcn.runtime.observers import Ready, observed_by, refuse_checks
 
@@ -110,6 +111,7 @@ class _Profiler:
 
 def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
     """Run a launch, with the arguments of `Kernel.run`, and count what each instruction does."""
+    require_kernel(kernel)
     refuse_checks(launch)
     profiler = _Profiler(kernel)
     with observed_by(profiler):

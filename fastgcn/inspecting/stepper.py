@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastgcn.errors import ArgumentError
+from fastgcn.inspecting import require_kernel
 from fastgcn.inspecting.following import Follower, Order, Paused
 from fastgcn.inspecting.steps import Step, lanes_of
 from fastgcn.ir.nodes import Origin
@@ -49,6 +50,7 @@ class Stepper:
     scc = _register(Register.SCC, 1)
 
     def __init__(self, kernel: Kernel, *args: Any, group: Size = 0, wave: int = 0, **launch: Any) -> None:
+        require_kernel(kernel)
         refuse_checks(launch)
         kernel = kernel._stepwise
         self.breakpoints: set[int] = set()

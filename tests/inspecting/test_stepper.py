@@ -190,6 +190,14 @@ def test_bad_choices(mirror, out, keywords, message):
         list(fastgcn.trace(mirror, out, **SIZES | keywords))
 
 
+@pytest.mark.parametrize("tool", [fastgcn.Stepper, fastgcn.profile])
+def test_only_an_unchecked_kernel_can_be_looked_into(tool, mirror, out):
+    with pytest.raises(fastgcn.ArgumentError, match="must be a Kernel"):
+        tool(mirror[4, 128], out)
+    with pytest.raises(fastgcn.ArgumentError, match="leave out check"):
+        tool(mirror, out, check="all", **SIZES)
+
+
 @pytest.mark.parametrize("name", ["black_scholes", "histogram", "miller_rabin", *kernels.EXAMPLES])
 def test_a_stepped_workload_is_still_right(name):
     workload = kernels.workload(name)
