@@ -86,6 +86,7 @@ class Execution:
         if (rows := self._program.rows_to_clear) is not None:
             self._space.launch.rows_to_clear = rows
         status = self._space.library.work(seat.address, fuel, *self._directory.view)
+        self._program.executed += fuel - seat.worker.fuel
         if status > Status.IDLE:
             if status == Status.FAULT:
                 raise Faulted(seat)
@@ -157,7 +158,7 @@ class Execution:
     def _review(self) -> None:
         """Consider compiling, if enough has been interpreted since the last time."""
         launch, program = self._space.launch, self._program
-        if self._engine != "auto":
+        if self._engine == "interpreter":
             return
         for seat in self._space.seats:
             if weight := seat.worker.interpreted:
@@ -169,4 +170,4 @@ class Execution:
         finished, self._reviewed = launch.finished - self._reviewed, launch.finished
         outlook = (launch.groups - launch.finished) / finished if finished > launch.threads else 0.0
         with self.delays.translating():
-            program.review(outlook, self.delays)
+            program.review(self._engine, outlook, self.delays)

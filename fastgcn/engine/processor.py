@@ -9,6 +9,9 @@ import llvmlite.binding as llvm
 from fastgcn.errors import Error
 
 
+_VECTOR_REGISTERS = 24  # or about that: values that are read once need none, and a few spills are cheap
+
+
 class Processor(NamedTuple):
     triple: str
     name: str
@@ -26,6 +29,10 @@ class Processor(NamedTuple):
     def step(self) -> int:
         """The lanes that native code works on at a time: a row of a 16 by 16 group is often contiguous."""
         return 16 if self.lanes >= 8 else 8
+
+    def step_for(self, alive: int) -> int:
+        """Fewer lanes if the registers would not hold that many dwords for each."""
+        return self.step if alive * self.step <= _VECTOR_REGISTERS * self.lanes else self.lanes
 
 
 @cache

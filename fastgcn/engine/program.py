@@ -6,8 +6,8 @@ Callers hold the translation lock.
 from __future__ import annotations
 
 from array import array
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastgcn.engine import linker
@@ -30,6 +30,8 @@ ENGINES = ("auto", "jit", "interpreter")
 _START_COMPILER = 900_000_000
 _COMPILE_REGION, _COMPILE_INSTRUCTION = 30_000_000, 1_500_000
 _CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
+_TOLERABLE_DOUBT = 0.7  # interpreter's weight for each instruction executed, or a quarter of the time
+_MINOR_DOUBT = 50  # sites with less than this fraction of a region's doubt keep their assumptions
 
 
 @dataclass(eq=False)
@@ -39,6 +41,7 @@ class _Unit:
     sites: list[int]
     cost: int
     heat: int = 0
+    doubts: Counter[int] = field(default_factory=Counter)  # heat at sites whose assumptions failed
     source: str = ""
     native: LoadedCode | None = None
 
@@ -48,6 +51,7 @@ class Program:
         self.code = code
         self.directories = {engine: Directory() for engine in ENGINES}
         self.unreviewed = 0  # weight interpreted since the last review
+        self.executed = 0  # instructions since then
         self.sample = b""  # the Launch of its first run, from which the optimiser guesses
         self.rows_to_clear: int | None = None  # if known, the vector registers that must start as zero
         self._optimiser: Optimiser | None = None
@@ -74,15 +78,21 @@ class Program:
                 unit = _Unit([site], 0)
             self._compile(unit, delays)
         if engine != "interpreter" and site in self._compiled:
-            directory.set(site, function=self._compiled[site])
+            self._enter(directory, site, delays, function=self._compiled[site])
         elif site not in directory:
-            if site not in self._microcode:
-                self._provide_routines([site], delays)
-                self._microcode[site] = encode(self.code.block(site))
-            words, weight = self._microcode[site]
-            directory.set(site, microcode=words.buffer_info()[0], weight=weight)
+            self._enter(directory, site, delays)
 
-    def review(self, outlook: float, delays: Delays) -> None:
+    def _enter(self, directory: Directory, site: int, delays: Delays, **compiled: int) -> None:
+        """Compiled code needs the microcode too, for when its assumptions fail."""
+        if site not in self._microcode:
+            block = self.code.block(site)
+            for product in {node.imm for node in block.nodes if node.op is MATRIX}:
+                linker.library(delays).provide(product, delays)
+            self._microcode[site] = encode(block)
+        words, weight = self._microcode[site]
+        directory.set(site, microcode=words.buffer_info()[0], weight=weight, **compiled)
+
+    def review(self, engine: str, outlook: float, delays: Delays) -> None:
         """Compile one region if that has come to pay.
 
         A region pays once interpreting it has cost what compiling will, so that neither choice can
@@ -90,9 +100,13 @@ class Program:
         since the last review, will cost that much.
         """
         recent: dict[_Unit, int] = defaultdict(int)
-        for site, heat in self.directories["auto"].take_heat():
-            if site not in self._compiled:
+        doubts = {}
+        for site, heat in self.directories[engine].take_heat():
+            if site in self._compiled:
+                doubts[site] = heat
+            else:
                 recent[self._unit(site)] += heat
+        self._heed(doubts, outlook, delays)
         gains = {}
         for unit, heat in recent.items():
             unit.heat += heat
@@ -106,6 +120,23 @@ class Program:
                 gains[unit] = stake - unit.cost
         if gains and (linker.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
             self._compile(max(gains, key=gains.__getitem__), delays)
+
+    def _heed(self, doubts: dict[int, int], outlook: float, delays: Delays) -> None:
+        """Compile a region again without the assumptions that keep failing, once that pays."""
+        executed, self.executed = self.executed, 0
+        if self._optimiser is None or sum(doubts.values()) < executed * _TOLERABLE_DOUBT:
+            return
+        for site, heat in doubts.items():
+            self._unit(site).doubts[site] += heat
+        for unit in dict.fromkeys(map(self._unit, doubts)):
+            lost = unit.doubts.total()
+            stake = max(lost, int(outlook * sum(doubts.get(site, 0) for site in unit.sites)))
+            if stake > unit.cost + (0 if linker.compiler_is_loaded() else _START_COMPILER):
+                self._optimiser.doubted |= {
+                    site for site, heat in unit.doubts.items() if heat * _MINOR_DOUBT > lost
+                }
+                unit.doubts.clear()
+                self._compile(unit, delays)
 
     def python(self, sites: list[int], sample: bytes) -> str:
         """The generated source of the regions that hold these sites."""
@@ -140,17 +171,11 @@ class Program:
         source = self._source(unit)
         self._install(unit, linker.cached_region(source) or linker.compiled_region(source, delays), delays)
 
-    def _provide_routines(self, sites: list[int], delays: Delays) -> None:
-        for site in sites:
-            for product in {node.imm for node in self.code.block(site).nodes if node.op is MATRIX}:
-                linker.library(delays).provide(product, delays)
-
     def _install(self, unit: _Unit, native: LoadedCode, delays: Delays) -> None:
-        self._provide_routines(unit.sites, delays)
         unit.native, unit.source = native, ""
         self._loaded.append(native)
         function = native.address_of("region")
         for site in unit.sites:
             self._compiled[site] = function
             for engine in ("auto", "jit"):
-                self.directories[engine].set(site, function=function)
+                self._enter(self.directories[engine], site, delays, function=function)

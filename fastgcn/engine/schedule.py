@@ -25,16 +25,31 @@ class Loop:
         if node.op.kind is Kind.FLOAT:
             return self.environment in (None, node.imm)
         if node.op.kind is Kind.ACCESS:
-            earlier = self.stored if node.op is ops.LOAD else self.stored | self.loaded
+            earlier = self.stored if node.op.result else self.stored | self.loaded
             return earlier.isdisjoint(_spaces(node))
         return True
+
+    def peak_dwords(self) -> int:
+        """The most that is alive at once for each lane, if operations keep their order."""
+        alive: set[Node] = set()
+        dwords = peak = 0
+        for node in reversed(self.nodes):
+            if node in alive:
+                alive.remove(node)
+                dwords -= 1 + (node.width == 64)
+            for arg in node.args:
+                if arg.varying and arg not in alive:
+                    alive.add(arg)
+                    dwords += 1 + (arg.width == 64)
+            peak = max(peak, dwords)
+        return peak
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
         if node.op.kind is Kind.FLOAT:
             self.environment = node.imm
         elif node.op.kind is Kind.ACCESS:
-            (self.loaded if node.op is ops.LOAD else self.stored).update(_spaces(node))
+            (self.loaded if node.op.result else self.stored).update(_spaces(node))
 
 
 def _spaces(node: Node) -> tuple[Space, ...]:
@@ -48,7 +63,7 @@ def is_recomputed(node: Node) -> bool:
 
 def runs_by_lane(node: Node) -> bool:
     if node.op is ops.PART:
-        return node.args[0].op is ops.LOAD
+        return node.args[0].op.kind is Kind.ACCESS
     return node.op is ops.BALLOT or (node.varying and node.op.kind not in (Kind.ACROSS, Kind.EFFECT))
 
 

@@ -5,6 +5,7 @@ numba compiles it, and expands each `run` into the operations of its block.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 from fastgcn.engine.schedule import Loop, runs_by_lane, schedule
 from fastgcn.ir import ops
@@ -69,7 +70,15 @@ class _BlockWriter:
 
     def _call(self, node: Node, by_lane: bool) -> str:
         op, operands = node.op, [self._operand(arg, by_lane) for arg in node.args]
-        if op.kind is Kind.ACCESS:
+        if op is ops.SPECULATE:
+            operands = [f"b64({node.imm:#x})"]
+        elif op is ops.SPACING:
+            operands.append(f"stride={node.imm}")
+        elif op is ops.REACH or op is ops.SPACED_LOAD or op is ops.SPACED_STORE:
+            form = asdict(node.imm) if op is ops.REACH else node.imm._asdict()
+            operands[:0] = [form.pop("space").name, *([str(form.pop("size"))] if "size" in form else [])]
+            operands += [f"{name}={value}" for name, value in form.items()]
+        elif op.kind is Kind.ACCESS:
             space, size, shift, signed, stride = node.imm
             addend = operands.pop()
             operands = [space.name, str(size), *operands, *[f"plus={addend}"] * (addend != "0x0")]
@@ -94,7 +103,7 @@ class _BlockWriter:
         for node in loop.nodes:
             if node in self._kept:
                 self._line(f"{self._row(node)} = new_row({node.width})")
-        self._line("for step in steps():")
+        self._line(f"for step in steps(alive={loop.peak_dwords()}):")
         self._indent, self._in_step = 2 * _INDENT, set()
         for node in loop.nodes:
             self._write(node)

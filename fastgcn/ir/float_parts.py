@@ -66,7 +66,9 @@ def normalised(a: F) -> tuple[F, I32, Bit]:
 
 def significand_of(a: F) -> F:
     """Of a finite number: zero, or from 1/2 up to 1, with the sign."""
-    kind = type(a)
     normal, _, zero = normalised(a)
-    in_range = kind.from_bits((normal.bits & ~kind.infinity_bits) | kind(0.5).bits)
-    return select(zero, kind(0.0).with_sign_of(normal), in_range)
+    return select(zero, type(a)(0.0).with_sign_of(normal), with_exponent_of_half(normal))
+
+
+def with_exponent_of_half(a: F) -> F:
+    return a.from_bits((a.bits & ~a.infinity_bits) | type(a)(0.5).bits)

@@ -72,6 +72,7 @@ ULE = Op("ule", Kind.LANEWISE, "T T -> 1")
 SLT = Op("slt", Kind.LANEWISE, "T T -> 1")
 SLE = Op("sle", Kind.LANEWISE, "T T -> 1")
 SELECT = Op("select", Kind.LANEWISE, "1 T T -> T", _ANY)
+UNLIKELY = Op("unlikely", Kind.LANEWISE, "1 1 -> 1")  # an AND, of a rare case with the lanes that count
 FROM_BIT = Op("from_bit", Kind.LANEWISE, "1 -> 32")
 PACK = Op("pack", Kind.LANEWISE, "32 32 -> 64")  # low, high
 LOW = Op("low", Kind.LANEWISE, "64 -> 32")
@@ -139,9 +140,19 @@ OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's co
 PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->")  # calls the launch's routine, which sees all registers
 REMARK = Op("remark", Kind.STRUCTURE, "64u ->")  # the lanes that it holds for; imm: an Oddity and a number
 
+# Only the JIT's optimiser makes these; see `engine/optimiser/speculation.py`.
+SPECULATE = Op("speculate", Kind.EFFECT, "->")  # from here on, a failure leaves the block to the interpreter
+COMMIT = Op("commit", Kind.EFFECT, "->")  # until here, nothing was changed
+ASSUME = Op("assume", Kind.EFFECT, "1u ->")
+SPACING = Op("spacing", Kind.EFFECT, "32 32 64u -> 64u")  # index, a value that all lanes share, mask
+REACH = Op("reach", Kind.EFFECT, "64u 64u 32u 32u -> 64u")  # a spacing, base, addend, a window's limit
+SPACED_LOAD = Op("spaced_load", Kind.ACCESS, "64u 64u -> parts")  # a spacing, its reach
+SPACED_STORE = Op("spaced_store", Kind.ACCESS, "64u 64u 1 32 32 32 32 ->")  # then the mask and the data
+SPECULATIVE = frozenset({SPECULATE, COMMIT, ASSUME, SPACING, REACH, SPACED_LOAD, SPACED_STORE})
+
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
 # Operations that matter even when nothing uses their result. A load may fault, and an indexed read
 # keeps the register stores before it apart from the register reads after it.
 ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
-ROOTS |= {PROBE, REMARK}
+ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, REACH, SPACED_STORE}
 FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})

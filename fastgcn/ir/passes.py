@@ -54,10 +54,11 @@ def _order_stretch(nodes: list[Node]) -> list[Node]:
             elif node.op is ops.PART:
                 ready[arg] = position
     following: dict[int, list[Node]] = {}
+    earliest = next((position for position, node in enumerate(others) if node.op is ops.COMMIT), -1)
     for put in puts:
         value = put.args[0]
         position = ready.get(value.args[0] if value.op is ops.PART else value, -1)
-        following.setdefault(max(position, last_read.get(put.imm, -1)), []).append(put)
+        following.setdefault(max(position, earliest, last_read.get(put.imm, -1)), []).append(put)
 
     ordered = following.get(-1, [])
     for position, node in enumerate(others):

@@ -168,6 +168,22 @@ def _shl(build: Builder, a: Node, count: Node) -> Node | None:
     return _shift(build, a, count)
 
 
+def _is_nonnegative(node: Node) -> bool:
+    if node.op is CONST:
+        return not node.imm >> node.width - 1
+    return node.op is ops.FABS or (
+        node.op is ops.AND and node.args[1].op is CONST and _is_nonnegative(node.args[1])
+    )
+
+
+@rule(ops.ULT)
+def _ult(build: Builder, a: Node, b: Node) -> Node | None:
+    if is_const(b, 0):
+        return build.const(1, 0)
+    # Most hosts compare vectors only as signed numbers.
+    return build.apply(ops.SLT, a, b) if _is_nonnegative(a) and _is_nonnegative(b) else None
+
+
 @rule(ops.EQ)
 def _eq(build: Builder, a: Node, b: Node) -> Node | None:
     return build.const(1, 1) if a is b else None

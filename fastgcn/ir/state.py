@@ -6,8 +6,8 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.effects import require
 from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.values import U32, U64, Bit, Value, halves, pack, select
-from fastgcn.machine.registers import VECTOR
+from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
+from fastgcn.machine.registers import VECTOR, Register
 
 
 def get(register: int) -> U32:
@@ -26,6 +26,13 @@ def get_pair(register: int) -> U64:
 def put_pair(register: int, value: Value, mask: Bit | None = None) -> None:
     for offset, half in enumerate(halves(value)):
         put(register + offset, half, mask)
+
+
+def rarely(case: Bit) -> Bit:
+    """The same in the active lanes. Compiled code may leave out what only this case needs."""
+    if case.constant is not None:
+        return case
+    return Bit.of(current().apply(ops.UNLIKELY, case.node, lanes(get_pair(Register.EXEC)).node))
 
 
 def _checked(registers: range, index: U32) -> Node:

@@ -136,6 +136,7 @@ class Launch(Struct):
     scratch_bytes: int  # of a wavefront
     group_bytes: int
     group_info_register: int
+    steady_scalars: int  # a bit for each that starts the same in all launches and wavefronts
     group_id_registers: Annotated[Array[int], 3]
     global_size: Annotated[Array[int], 3]
     group_size: Annotated[Array[int], 3]

@@ -23,6 +23,7 @@ class Stop(IntEnum):
     FAULT = 5  # the worker's fault record says why
     REQUEST = 6  # for the scheduler; see `sync.py`
     HOST = 7  # it has sent the interrupt HOST_EVENT, and goes on once Python has answered
+    DOUBT = 8  # a compiled block's assumptions do not hold, so it must be interpreted
 
 
 def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:

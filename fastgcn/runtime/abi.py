@@ -13,6 +13,13 @@ PACKET_ADDRESS = Slot.PACKET << SLOT_SHIFT
 PRINTF_ADDRESS = Slot.PRINTF << SLOT_SHIFT
 SCRATCH_ADDRESS = Slot.SCRATCH << SLOT_SHIFT
 # These depend on a launch's arguments, so they are written last.
+STEADY = (
+    Supply.ARGUMENT_POINTER,
+    Supply.DISPATCH_POINTER,
+    Supply.SCRATCH_DESCRIPTOR,
+    Supply.SCRATCH_WAVE_OFFSET,
+    Supply.FLAT_SCRATCH_INIT,
+)
 LATE = (Supply.PARAMETER_DESCRIPTOR, Supply.PRELOADED_ARGUMENTS)
 
 _PACKET = struct.Struct("<HH3HH3IIIQQQQ")

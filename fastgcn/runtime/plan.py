@@ -149,6 +149,8 @@ def _set_registers(launch: Launch, kernel: KernelInfo, supplier: abi.Supplier) -
             launch.group_info_register = wanted.first
         else:
             put(wanted.first, wanted.count, supplier.value(wanted))
+            if wanted.supply in abi.STEADY:
+                launch.steady_scalars |= (1 << wanted.count) - 1 << wanted.first
     if "architected_flat_scratch" in supplier.target.features:
         put(_FLAT_SCRATCH, 2, abi.SCRATCH_ADDRESS)
     put(Register.MODE, 1, kernel.mode)

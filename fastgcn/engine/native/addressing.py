@@ -41,11 +41,11 @@ def mapped_at(address: Any, writing: bool) -> Bounds:
     return Bounds(*(build.load(here.pointer(entry, offset, I64)) for offset in offsets))
 
 
-def _limit(name: str, a: Any, b: Any) -> Any:
-    return call(frame().builder, f"llvm.{name}.i64", I64, a, b)
+def extreme(name: str, a: Any, b: Any) -> Any:
+    return call(frame().builder, f"llvm.{name}.{suffix(a.type)}", a.type, a, b)
 
 
-def _all_zero(vector: Any) -> Any:
+def all_zero(vector: Any) -> Any:
     build = frame().builder
     combined = call(build, f"llvm.vector.reduce.or.{suffix(vector.type)}", I32, vector)
     return build.icmp_unsigned("==", combined, I32(0))
@@ -91,18 +91,18 @@ class Addresses:
             return _Reach(
                 I64(0),
                 build.inttoptr(start, I8.as_pointer()),
-                _limit("umin", size, build.zext(self.high, I64)),
+                extreme("umin", size, build.zext(self.high, I64)),
             )
 
         def of_buffer() -> _Reach:
             start, end, to_host = mapped_at(build.add(self.base, I64(_UNDERSHOOT)), self.writing)
             least, beyond = (-(1 << 31), 1 << 31) if self.signed else (0, 1 << 32)
             lowest = build.neg(build.ashr(build.sub(self.base, start), shift))
-            lowest = _limit("smin", _limit("smax", lowest, I64(least)), I64(beyond))
+            lowest = extreme("smin", extreme("smax", lowest, I64(least)), I64(beyond))
             first = build.add(self.base, build.shl(lowest, shift))
             # However the base wrapped, this leaves only bytes of the buffer.
-            length = _limit("usub.sat", build.sub(end, start), build.sub(first, start))
-            length = _limit("umin", length, build.shl(build.sub(I64(beyond), lowest), shift))
+            length = extreme("usub.sat", build.sub(end, start), build.sub(first, start))
+            length = extreme("umin", length, build.shl(build.sub(I64(beyond), lowest), shift))
             return _Reach(lowest, build.inttoptr(build.add(first, to_host), I8.as_pointer()), length)
 
         if self.in_window:
@@ -121,7 +121,7 @@ class Addresses:
 
         def count() -> Any:
             room = build.add(length, I64((1 << self.shift) - size))
-            return build.ashr(_limit("smax", room, I64(0)), I64(self.shift))
+            return build.ashr(extreme("smax", room, I64(0)), I64(self.shift))
 
         return self._once(self._key("count", size), count)
 
@@ -137,7 +137,7 @@ class Addresses:
 
     def _with_high(self, errors: Any) -> Any:
         build = frame().builder
-        return _all_zero(
+        return all_zero(
             build.and_(build.or_(errors, self.high) if is_vector(self.high) else errors, self.mask)
         )
 
@@ -172,7 +172,7 @@ class Addresses:
         here, build, count, bias = frame(), frame().builder, self._count(size), self._bias()
 
         def splats() -> tuple[Any, Any]:
-            capped = _limit("umin", count, I64(1 << 31 - self.shift))  # offsets are signed
+            capped = extreme("umin", count, I64(1 << 31 - self.shift))  # offsets are signed
             return here.splat(build.trunc(bias, I32)), here.splat(build.trunc(capped, I32))
 
         biases, counts = self._once(self._key("splats", size, bias), splats)

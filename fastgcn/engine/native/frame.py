@@ -22,6 +22,8 @@ I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
 VOID = ir.VoidType()
 LIKELY, UNLIKELY = (2000, 1), (1, 2000)
 
+_FAULT = I64(Stop.FAULT << STOP_SHIFT)
+
 _frames: list[Frame] = []
 
 
@@ -138,7 +140,6 @@ class Frame:
         self.worker = builder.inttoptr(worker, I8.as_pointer())
         self.wave = builder.inttoptr(wave, I8.as_pointer())
         self.step = step
-        self._piece = min(step, processor().lanes)
         self.lane: Any = None  # inside a loop, the first lane of the step
         self.temporaries = 0  # bytes taken
         self._preheader: Any = None
@@ -146,32 +147,44 @@ class Frame:
         self._shared: dict[Any, Any] = {}
         self._hoisted: dict[Any, Any] = {}
         self._carried: list[tuple[Any, Any]] = []
-        self._failure: Any = None
+        self._on_failure = _FAULT
+        self._exits: dict[Any, Any] = {}  # basic blocks, by the site that they give
+
+    @property
+    def _piece(self) -> int:
+        return min(self.step, processor().lanes)
 
     def run(self, body: Callable[[], Any]) -> Any:
-        """Emit `body`, and give the site that it returns or, after `fail`, one that stops for a fault."""
+        """Emit `body`, and give the site that it returns or, after a failure, one that says so."""
         _frames.append(self)
         try:
             site = body()
         finally:
             _frames.pop()
-        if self._failure is None:
+        if not self._exits:
             return site
         build = self.builder
-        succeeded, joined = build.block, build.append_basic_block()
-        build.branch(joined)
-        build.position_at_end(self._failure)
-        build.branch(joined)
+        joined, arrivals = build.append_basic_block(), [(site, build.block), *self._exits.items()]
+        for _, block in arrivals:
+            build.position_at_end(block)
+            build.branch(joined)
         build.position_at_end(joined)
         result = build.phi(I64)
-        result.add_incoming(site, succeeded)
-        result.add_incoming(I64(Stop.FAULT << STOP_SHIFT), self._failure)
+        for value, block in arrivals:
+            result.add_incoming(value, block)
         return result
 
+    def speculate(self, site: Any) -> None:
+        self._on_failure = I64(site.constant | Stop.DOUBT << STOP_SHIFT)
+
+    def commit(self) -> None:
+        self._on_failure = _FAULT
+
     def failure(self) -> Any:
-        """The basic block to go to once the worker's fault record is filled in."""
-        self._failure = self._failure or self.builder.append_basic_block()
-        return self._failure
+        """The basic block to go to when an assumption fails, or once the fault record is filled in."""
+        if self._on_failure not in self._exits:
+            self._exits[self._on_failure] = self.builder.append_basic_block()
+        return self._exits[self._on_failure]
 
     def proceed_if(self, condition: Any, otherwise: Any, weights: tuple[int, int] = LIKELY) -> None:
         onward = self.builder.append_basic_block()
@@ -200,9 +213,10 @@ class Frame:
         assert self.temporaries <= TEMPORARY_BYTES
         return row
 
-    def steps(self) -> Iterator[Any]:
+    def steps(self, step: int | None = None) -> Iterator[Any]:
         """The loop over a wavefront's lanes."""
-        build = self.builder
+        build, usual = self.builder, self.step
+        self.step = step or usual
         self._preheader, self._header = build.block, build.append_basic_block()
         build.branch(self._header)
         build.position_at_end(self._header)
@@ -213,7 +227,7 @@ class Frame:
         for variable, value in self._carried:
             variable.add_incoming(value, build.block)
         self.proceed_if(build.icmp_unsigned("==", following, I64(LANES)), self._header, (1, 7))
-        self.lane, self._shared, self._hoisted, self._carried = None, {}, {}, []
+        self.step, self.lane, self._shared, self._hoisted, self._carried = usual, None, {}, {}, []
 
     def carry(self, initial: Any, update: Callable[[Any], Any]) -> Any:
         """A variable that lives from step to step; gives its updated value."""

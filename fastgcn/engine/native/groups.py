@@ -131,15 +131,17 @@ def entry_for(worker: Worker, site: int) -> Entry:
 @inlined
 def run_wave(worker: Worker, wave: Wave) -> int:
     """Run until the wavefront stops, and give its site. One without a stop is not translated yet."""
-    site = wave.site
+    site, in_doubt = wave.site, False
     while site >> STOP_SHIFT == 0:
         entry = entry_for(worker, site)
         if entry.key != site + 1:
             break
-        if entry.function:
+        if entry.function and not in_doubt:
             site = call_region(entry.function, address(worker), address(wave), site)
+            in_doubt = site >> STOP_SHIFT == Stop.DOUBT
+            site = site & SITE_MASK if in_doubt else site
         elif entry.microcode:
-            site = interpret(worker, wave, entry.microcode)
+            site, in_doubt = interpret(worker, wave, entry.microcode), False
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
             while worker.until_sample < 0:

@@ -17,13 +17,20 @@ from fastgcn.engine.native.frame import (
     shuffle,
     suffix,
 )
+from fastgcn.engine.native.lanes import EMITTERS
+from fastgcn.ir import ops
 
 _QUAD = ir.VectorType(I32, 4)  # host shuffles are cheapest within 16 bytes
 _SCATTER_UNROLL = 4
+_PREFETCH_BYTES = 2048
 
 
 def element_type(size: int) -> Any:
     return ir.IntType(8 * min(size, 4))
+
+
+def _lane_type(size: int) -> Any:
+    return ir.VectorType(I32, size // 4) if size > 4 else element_type(size)
 
 
 def _joined(vectors: list[Any]) -> Any:
@@ -125,19 +132,60 @@ def gathered(pointer: Any, offsets: Any, mask: Any, size: int) -> list[Any]:
         Verbatim(build, I32, "load volatile i32, {0}", staged.pointer(I64(lane), I32))
         for lane in range(here.step)
     ]
-    kind = ir.VectorType(I32, size // 4)
-    parts = [_read(build.gep(pointer, [build.zext(place, I64)]), 0, kind) for place in places]
-    return _from_quads(
-        parts if size == 16 else [_joined(parts[at : at + 2]) for at in range(0, here.step, 2)], size // 4
+    return _from_places([build.gep(pointer, [build.zext(place, I64)]) for place in places], size)
+
+
+def strided(pointer: Any, apart: int, size: int) -> list[Any]:
+    return _from_places(
+        [frame().builder.gep(pointer, [I64(apart * lane)]) for lane in range(frame().step)], size
     )
 
 
-def store_blended(pointer: Any, block: Any, mask: Any) -> None:
+def _from_places(places: list[Any], size: int) -> list[Any]:
+    here, build = frame(), frame().builder
+    if size in (8, 16):
+        parts = [_read(place, 0, _lane_type(size)) for place in places]
+        quads = parts if size == 16 else [_joined(parts[at : at + 2]) for at in range(0, here.step, 2)]
+        return _from_quads(quads, size // 4)
+    dwords = []
+    for at in range(0, size, 4):
+        dword = here.vector(I32)(ir.Undefined)
+        for lane, place in enumerate(places):
+            dword = build.insert_element(
+                dword, build.zext(_read(place, at, element_type(size)), I32), I32(lane)
+            )
+        dwords.append(dword)
+    return dwords
+
+
+def store_contiguous(pointer: Any, dwords: list[Any], size: int, streams: bool) -> None:
+    if streams:
+        prefetch(pointer, size)
+    block = interleaved(dwords, size)
+    frame().builder.store(block, frame().pointer(pointer, 0, block.type), align=1)
+
+
+def store_strided(pointer: Any, apart: int, dwords: list[Any], size: int) -> None:
+    here, build = frame(), frame().builder
+    staged, kind = here.worker_row("data"), _lane_type(size)
+    block = interleaved(dwords, 4 * len(dwords))
+    build.store(block, staged.pointer(I64(0), block.type), align=32)
+    for lane in range(here.step):
+        value = Verbatim(
+            build,
+            kind,
+            f"load volatile {kind}, {{0}}, align 4",
+            staged.pointer(I64(lane * len(dwords)), kind),
+        )
+        build.store(value, here.pointer(pointer, apart * lane, kind), align=1)
+
+
+def store_blended(pointer: Any, dword: Any, size: int, mask: Any) -> None:
     """It writes the inactive lanes' bytes back, so no other thread may be using them."""
     here, build = frame(), frame().builder
-    place = here.pointer(pointer, 0, block.type)
-    keep = build.and_(build.load(place, align=1), build.not_(mask))
-    Verbatim(build, VOID, "store volatile {0}, {1}, align 1", build.or_(keep, build.and_(block, mask)), place)
+    (old,) = contiguous(pointer, size)
+    block = interleaved([EMITTERS[ops.SELECT](mask, dword, old)], size)
+    Verbatim(build, VOID, "store volatile {0}, {1}, align 1", block, here.pointer(pointer, 0, block.type))
 
 
 def store_masked(pointer: Any, block: Any, mask: Any) -> None:
@@ -162,7 +210,7 @@ def scatter(pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int)
     build.branch(loop)
     build.position_at_end(loop)
     first = build.phi(I64)
-    kind = ir.VectorType(I32, len(dwords)) if len(dwords) > 1 else element_type(size)
+    kind = _lane_type(size)
     offsets_at = targets.pointer(build.shl(first, I64(1)), I8)
     data_at = data.pointer(build.mul(first, I64(len(dwords))), I8)
     for lane in range(_SCATTER_UNROLL):
@@ -174,7 +222,8 @@ def scatter(pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int)
     here.proceed_if(build.icmp_unsigned("==", following, I64(here.step)), loop, (1, 3))
 
 
-def prefetch(pointer: Any, size: int, distance: int) -> None:
-    for line in range(0, size, 64):
-        place = frame().builder.gep(pointer, [I64(distance + line)])
+def prefetch(pointer: Any, size: int) -> None:
+    """For lanes of that size, which wavefronts to come are likely to carry on from."""
+    for line in range(0, size * frame().step, 64):
+        place = frame().builder.gep(pointer, [I64(_PREFETCH_BYTES + line)])
         call(frame().builder, "llvm.prefetch.p0", VOID, place, I32(0), I32(3), I32(1))

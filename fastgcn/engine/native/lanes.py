@@ -98,9 +98,19 @@ def _counter(name: str, *flags: Any) -> Emitter:
 
 def _multiply_high(signed: bool) -> Emitter:
     def emit(build: Any, a: Any, b: Any) -> Any:
-        wide, extend = like(a, I64), build.sext if signed else build.zext
-        product = build.mul(extend(a, wide), extend(b, wide))
-        return build.trunc(build.lshr(product, constant(wide, 32)), a.type)
+        if not is_vector(a):
+            extend = build.sext if signed else build.zext
+            return build.trunc(build.lshr(build.mul(extend(a, I64), extend(b, I64)), I64(32)), I32)
+        # Hosts multiply the even lanes, or the odd, into products twice as wide.
+        count, products = a.type.count, []
+        wide = ir.VectorType(I64, count // 2)
+        lower, places = build.ashr if signed else build.lshr, constant(wide, 32)
+        for lift in (lambda pairs: build.shl(pairs, places), lambda pairs: pairs):
+            x, y = (lower(lift(build.bitcast(value, wide)), places) for value in (a, b))
+            products.append(build.bitcast(build.mul(x, y), a.type))
+        return shuffle(
+            build, products[0], products[1], [(lane | 1) + lane % 2 * count for lane in range(count)]
+        )
 
     return emit
 
@@ -115,6 +125,7 @@ _INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.SIGNED_MUL_HIGH: _multiply_high(signed=True),
     ops.CARRY: lambda build, a, b: frame().as_bits(build.icmp_unsigned("<", build.add(a, b), a)),
     ops.AND: lambda build, a, b: build.and_(a, b),
+    ops.UNLIKELY: lambda build, a, b: build.and_(a, b),
     ops.OR: lambda build, a, b: build.or_(a, b),
     ops.XOR: lambda build, a, b: build.xor(a, b),
     ops.SHL: _shift("shl"),

@@ -4,7 +4,7 @@ A step whose lanes are contiguous, all equal, or at least within one buffer is c
 few vector instructions. Anything else, faults included, goes lane by lane through `routines.py`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -17,10 +17,9 @@ from fastgcn.engine.native.lanes import ballot, emits, in_step
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.memory import Access, Action, Space, access_code
+from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code
 
 EVEN = (1, 1)
-_PREFETCH_BYTES = 2048
 
 
 class Paths:
@@ -43,6 +42,12 @@ class Paths:
     def done(self, values: list[Any]) -> None:
         self._arrivals.append((frame().builder.block, values))
         frame().builder.branch(self._joined)
+
+    def unless_idle(self, mask: Any, values: list[Any]) -> None:
+        here = frame()
+        with self.attempt() as otherwise:
+            here.proceed_if(here.builder.icmp_unsigned("==", here.bitmask(mask), I64(0)), otherwise, (1, 4))
+            self.done(values)
 
     def join(self) -> list[Any]:
         build = frame().builder
@@ -86,13 +91,6 @@ def _stride_if_contiguous(size: int, form: dict[str, Any]) -> int | None:
     return stride if not rest and form.get("stride") in (None, stride) else None
 
 
-def _unless_idle(paths: Paths, mask: Any, values: list[Any]) -> None:
-    here = frame()
-    with paths.attempt() as otherwise:
-        here.proceed_if(here.builder.icmp_unsigned("==", here.bitmask(mask), I64(0)), otherwise, (1, 4))
-        paths.done(values)
-
-
 @emits(ops.LOAD)
 def load(
     space: Space, size: int, base: Any, index: Any, high: Any, mask: Any, at: Any, **form: Any
@@ -109,13 +107,13 @@ def load(
         with paths.attempt() as otherwise:
             pointer = where.evenly_spaced(stride, size * here.step, otherwise, weights)
             if not where.in_window:
-                lane_moves.prefetch(pointer, size * here.step, _PREFETCH_BYTES)
+                lane_moves.prefetch(pointer, size)
             paths.done(lane_moves.contiguous(pointer, size))
     if expected == 0 or not form:
         with paths.attempt() as otherwise:
             paths.done(lane_moves.broadcast(where.evenly_spaced(0, size, otherwise, weights), size))
     if expected is None or expected not in (0, stride):
-        _unless_idle(paths, where.mask, [constant(here.vector(I32), 0)] * access.dwords)
+        paths.unless_idle(where.mask, [constant(here.vector(I32), 0)] * access.dwords)
         with paths.attempt() as otherwise:
             paths.done(lane_moves.gathered(*where.scattered(max(size, 4), otherwise), where.mask, size))
     _lane_by_lane(where, access_code(access, Action.LOAD), at)
@@ -123,29 +121,35 @@ def load(
     return paths.join()
 
 
-def _store_contiguous(
-    where: Addresses, pointer: Any, dwords: list[Any], size: int, paths: Paths, otherwise: Any
+def store_run(
+    space: Space,
+    pointer: Any,
+    dwords: list[Any],
+    size: int,
+    mask: Any,
+    is_private: Callable[[], Any],
+    paths: Paths,
+    otherwise: Any,
 ) -> None:
+    """Store for contiguous lanes, or go on `otherwise` if there is no quick way to skip the inactive."""
     here, build = frame(), frame().builder
-    block = lane_moves.interleaved(dwords, size)
-    if where.space is Space.LDS and size <= 4:
-        lane_moves.store_blended(pointer, block, lane_moves.interleaved([where.mask], size))
+    if space is Space.LDS and size <= 4:
+        lane_moves.store_blended(pointer, dwords[0], size, mask)
         paths.done([])
         return
-    if not where.in_window:
-        lane_moves.prefetch(pointer, size * here.step, _PREFETCH_BYTES)
     with paths.attempt() as some_idle:
-        is_full = build.icmp_unsigned("==", here.bitmask(where.mask), I64((1 << here.step) - 1))
+        is_full = build.icmp_unsigned("==", here.bitmask(mask), I64((1 << here.step) - 1))
         here.proceed_if(is_full, some_idle, (8, 1))
-        build.store(block, here.pointer(pointer, 0, block.type), align=1)
+        lane_moves.store_contiguous(pointer, dwords, size, space >= WINDOWS)
         paths.done([])
-    if size == 4 and where.space is Space.GLOBAL:
+    if size == 4 and space is Space.GLOBAL:
         with paths.attempt() as shared:
-            here.proceed_if(where.is_private(), shared, EVEN)
-            lane_moves.store_blended(pointer, block, where.mask)
+            here.proceed_if(is_private(), shared, EVEN)
+            lane_moves.store_blended(pointer, dwords[0], size, mask)
             paths.done([])
     if size == 4 and processor().has("avx"):
-        lane_moves.store_masked(pointer, block, where.mask)
+        paths.unless_idle(mask, [])
+        lane_moves.store_masked(pointer, dwords[0], mask)
         paths.done([])
     else:
         build.branch(otherwise)
@@ -161,13 +165,13 @@ def store(
     where.prepare(stride)
     paths = Paths()
 
-    _unless_idle(paths, where.mask, [])
+    paths.unless_idle(where.mask, [])
     if stride is not None:
         with paths.attempt() as otherwise:
             pointer = where.evenly_spaced(
                 stride, size * here.step, otherwise, EVEN if expected is None else LIKELY
             )
-            _store_contiguous(where, pointer, dwords, size, paths, otherwise)
+            store_run(space, pointer, dwords, size, where.mask, where.is_private, paths, otherwise)
     if expected is None or expected not in (0, stride):
         with paths.attempt() as otherwise:
             lane_moves.scatter(*where.scattered(size, otherwise), where.mask, dwords, size)

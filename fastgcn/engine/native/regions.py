@@ -6,7 +6,7 @@ from typing import Any
 from numba.core import types
 from numba.extending import intrinsic
 
-from fastgcn.engine.native import control, matrix, memory  # noqa: F401  (they register their operations)
+from fastgcn.engine.native import control, matrix, memory, spacing  # noqa: F401  (they register their operations)
 from fastgcn.engine.native.compiler import NativeFunction, compile_object
 from fastgcn.engine.native.frame import I32, I64, Frame, Row, Verbatim, as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS
@@ -62,7 +62,7 @@ _NAMES = {
     "new_row": lambda width: frame().new_row(width),
     "run": _run,
     "s": _ScalarRegisters(),
-    "steps": lambda: frame().steps(),
+    "steps": lambda alive: frame().steps(processor().step_for(alive)),
     "v": _VectorRegisters(),
 }
 

@@ -1,6 +1,6 @@
-"""Guesses how values change from lane to lane, so that each access gets only the code it will likely need.
+"""Guesses which values are constants, and how others change from lane to lane.
 
-A wrong guess costs time and nothing else: native code tests every address before it relies on one.
+A wrong guess costs time and nothing else: native code tests each one before it relies on it.
 """
 
 from collections.abc import Mapping
@@ -10,9 +10,11 @@ from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.simplify import FOLDS, signed
 from fastgcn.machine.layouts import Launch
-from fastgcn.machine.registers import SCALARS, VECTOR
+from fastgcn.machine.memory import Slot
+from fastgcn.machine.registers import LANES, SCALARS, VECTOR, Register
 
 RUN = 16  # a stride holds for this many lanes at a time
+_USER_SCALARS = 32
 _WORD = 0xFFFFFFFF
 _SUMS = (ops.ADD, ops.OR, ops.PACK, ops.LOW, ops.COPY, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
 _CLAMPS = (ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX)
@@ -34,9 +36,22 @@ Registers = dict[int, Guess]
 def at_start(launch: Launch) -> Registers:
     width, height, depth = (launch.group_size[axis] for axis in range(3))
     across, down = (Guess(1), UNIFORM) if width % RUN == 0 or height * depth == 1 else (UNKNOWN, UNKNOWN)
-    registers = {register: Guess(0, launch.scalars[register]) for register in range(SCALARS)}
-    registers |= {launch.group_id_registers[axis]: UNIFORM for axis in range(3)}
+    steady = (register for register in range(_USER_SCALARS) if launch.steady_scalars >> register & 1)
+    registers = {register: Guess(0, launch.scalars[register]) for register in steady}
+    is_whole = all(launch.global_size[axis] % launch.group_size[axis] == 0 for axis in range(3))
+    active = Guess(0, _WORD) if is_whole and width * height * depth % LANES == 0 else UNIFORM
+    registers = (
+        dict.fromkeys(range(SCALARS), UNIFORM)
+        | registers
+        | dict.fromkeys((Register.EXEC, Register.EXEC + 1), active)
+    )
     return registers | {VECTOR + row: down if row else across for row in range(launch.id_rows)}
+
+
+def in_functions(start: Registers) -> Registers:
+    """Where nothing else is known, a scratch descriptor is likely still in its place."""
+    has_descriptor = (start[1].value or 0) & 0xFFFF == Slot.SCRATCH
+    return {register: start[register] for register in range(4)} if has_descriptor else {}
 
 
 def _shifted_down(stride: int, places: int) -> int | None:
@@ -79,13 +94,17 @@ def _of_operation(node: Node, operands: list[Guess]) -> Guess:
         return UNKNOWN if condition.stride is None else chosen | other
     if op is ops.COPY or op is ops.PART:
         return operands[0]
-    if op is ops.LOAD:  # only lanes that read the same place get the same value
-        return UNIFORM if operands[1].stride == 0 else UNKNOWN
+    if op is ops.LOAD or op is ops.SPACED_LOAD:  # only lanes that read the same place get the same value
+        return UNIFORM if (operands[1].stride if op is ops.LOAD else node.imm.stride) == 0 else UNKNOWN
+    if op is ops.UNLIKELY:
+        return Guess(0, 0)
     values = [operand.value for operand in operands]
     if op in FOLDS and None not in values:
         return Guess(0, FOLDS[op](node.args[0].width, *values) & (1 << node.width) - 1)
     if op in (ops.AND, ops.MUL) and 0 in values:
         return Guess(0, 0)
+    if op is ops.OR and (1 << node.width) - 1 in values:
+        return Guess(0, (1 << node.width) - 1)
     if op is ops.LANE_ID:
         return Guess(1)
     strides = [operand.stride for operand in operands if operand.stride is not None]
@@ -113,10 +132,13 @@ class Guesser:
             if node.op is ops.CONST:
                 guesses[node] = Guess(0, node.imm)
             elif node.op is ops.GET:
-                guesses[node] = self._registers.get(node.imm, UNKNOWN if node.varying else UNIFORM)
+                guesses[node] = self.of_register(node.imm)
             elif node.op is not ops.PUT:
                 guesses[node] = _of_operation(node, [guesses[arg] for arg in node.args])
         self._seen = len(nodes)
+
+    def of_register(self, register: int) -> Guess:
+        return self._registers.get(register, UNKNOWN if register >= VECTOR else UNIFORM)
 
     def __getitem__(self, node: Node) -> Guess:
         return self._guesses[node]

@@ -10,6 +10,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import is_const
+from fastgcn.ir.simplify import signed as signed_value
 from fastgcn.ir.values import U32, U64, pack
 from fastgcn.machine.memory import WINDOWS, Space
 
@@ -18,12 +19,17 @@ _SEARCH_DEPTH = 6
 _LIKELY_ZERO = (ops.ASHR, ops.LSHR, ops.MUL_HIGH, ops.SIGNED_MUL_HIGH, ops.FROM_BIT)
 
 
-class Indexed(NamedTuple):
-    """Takes the place of an Access. The operands are base, index, high, mask, any data, and an addend.
+class Address(NamedTuple):
+    """`base + (extended(index + addend) << shift) + (high << 32)`. In a window, `high` is its limit."""
 
-    The address is `base + (extended(index + addend) << shift) + (high << 32)`, and `high` is likely zero.
-    In a window, the operands are as they were.
-    """
+    base: Node
+    index: Node  # type: ignore[assignment]
+    high: Node
+    addend: Node
+
+
+class Indexed(NamedTuple):
+    """Takes the place of an Access."""
 
     space: Space
     size: int
@@ -102,9 +108,8 @@ def _likely(node: Node, mask: Node, depth: int = _SEARCH_DEPTH) -> Node:
     return build.apply(ops.READ_LANE, node, _first_lane(mask).node)
 
 
-def with_index(node: Node, args: tuple[Node, ...], guesser: Guesser) -> Node:
-    build = current()
-    base, index, high, mask, *data = args
+def taken_apart(node: Node, args: tuple[Node, ...], guesser: Guesser) -> tuple[Indexed, Address]:
+    base, index, high = args[:3]
     shift, signed, addend = 0, False, U32(0)
     if node.imm.space >= WINDOWS:
         start, terms = U64.of(base), _terms(high)
@@ -113,10 +118,28 @@ def with_index(node: Node, args: tuple[Node, ...], guesser: Guesser) -> Node:
         index, shift, signed = _take_extension(index, terms)
         while parts := _split(index):
             index, addend = parts[0], addend + U32.of(parts[1])
-        rest = sum((U32.of(term) for term in terms if term.varying), U32(0))
-        likely = U32.of(_likely(rest.node, mask))
-        shared = sum((U32.of(term) for term in terms if not term.varying), likely)
-        base, high = (start + pack(0, shared)).node, (rest - likely).node
-    guesser.catch_up(build.nodes)
+        varying, shared = (
+            sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False)
+        )
+        base, high = (start + pack(0, shared)).node, varying.node
+    guesser.catch_up(current().nodes)
     form = Indexed(node.imm.space, node.imm.size, shift, signed, guesser[index].stride)
-    return build.perform(node.op, base, index, high, mask, *data, addend.node, imm=form)
+    return form, Address(base, index, high, addend.node)
+
+
+def checked_access(form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node:
+    """One that tests its addresses as it goes. Its `high` is likely zero, and the addend comes last."""
+    base, index, high, addend = address
+    if form.space >= WINDOWS:
+        likely = U32.of(_likely(high, mask))
+        base, high = (U64.of(base) + pack(0, likely)).node, (U32.of(high) - likely).node
+    return current().perform(
+        ops.STORE if data else ops.LOAD, base, index, high, mask, *data, addend, imm=form
+    )
+
+
+def split_constant(node: Node, limit: int) -> tuple[Node, int]:
+    """The rest of a sum, and its constant term if that is small."""
+    rest, last = node.args if node.op is ops.ADD else (current().const(node.width, 0), node)
+    offset = signed_value(last.imm, last.width) if last.op is ops.CONST else limit
+    return (rest, offset) if abs(offset) < limit else (node, 0)

@@ -65,14 +65,14 @@ class BlockNeeds:
         self.live_in = _LEAST
         self._live_out: Live | None = None
         self._masks = Masks(block.nodes)
-        self._is_indexed = any(node.op in ops.INDEXED for node in block.nodes)
+        self.is_indexed = any(node.op in ops.INDEXED for node in block.nodes)
 
     def update(self, live_out: Live) -> bool:
         """Whether the needs before the block may have changed."""
         if live_out == self._live_out:
             return False
         self._live_out, before = live_out, self.live_in
-        if self._is_indexed:
+        if self.is_indexed:
             self.needs, self.live_in = dict.fromkeys(self.block.nodes, _WHOLE), _ALL
         else:
             self.live_in = before | self._walk(live_out)
@@ -118,7 +118,7 @@ class BlockNeeds:
         exact = need if need.exact else Need(need.lanes, True)
         if op is ops.SELECT:
             return self._of_choices(node, need, exact)
-        if op is ops.AND and node.width == 1:
+        if op in (ops.AND, ops.UNLIKELY) and node.width == 1:
             for mask, other in (args[::-1], args):
                 if self._masks[mask].is_tracked:
                     return [(mask, exact), (other, self._restricted(exact, mask))]

@@ -99,7 +99,7 @@ class Masks:
         op, args = node.op, node.args
         if op is ops.LANES or op is ops.BALLOT:
             return self[args[0]]
-        if op is ops.AND:
+        if op is ops.AND or op is ops.UNLIKELY:
             a, b = self[args[0]], self[args[1]]
             return Mask(a.exactly | b.exactly, intersected(a.within, b.within))
         if op is ops.OR or op is ops.XOR:

@@ -3,10 +3,9 @@
 from fastgcn.engine.code import Code, reachable
 from fastgcn.engine.optimiser import guesses
 from fastgcn.engine.optimiser.guesses import Guesser, Registers
-from fastgcn.engine.optimiser.liveness import BlockNeeds, needs_of
+from fastgcn.engine.optimiser.liveness import needs_of
 from fastgcn.engine.optimiser.rewriting import rewritten
 from fastgcn.ir.nodes import Block
-from fastgcn.ir.ops import Kind
 from fastgcn.machine.layouts import Launch
 
 _LOOKAHEAD = 400  # instructions past a region that are searched for what it need not compute
@@ -30,6 +29,8 @@ class Optimiser:
         self._code, self._entry = code, launch.entry_site
         self._start = guesses.at_start(launch)
         self._guesses: dict[int, Registers] | None = None
+        self.doubted: set[int] = set()
+        """Sites where guesses have proved wrong."""
         self.rows_to_clear: int | None = None
         """Once known, how many vector registers there are up to the last that can be read unwritten."""
 
@@ -37,18 +38,13 @@ class Optimiser:
         needs = needs_of(_nearby(self._code, sites, _LOOKAHEAD))
         if self._entry in needs:
             self.rows_to_clear = needs[self._entry].live_in.vector_rows()
-        return [self._rewritten(needs[site]) for site in sites]
+        return [
+            rewritten(needs[site], Guesser(self._guesses_at(site)), site not in self.doubted)
+            for site in sites
+        ]
 
     def _guesses_at(self, site: int) -> Registers:
         if self._guesses is None:
             blocks = _nearby(self._code, [self._entry], _GUESSED)
             self._guesses = guesses.spread(blocks, self._entry, self._start)
-        # Elsewhere, as in a function, the scratch descriptor is likely still where it was.
-        return self._guesses.get(site) or {
-            register: guess for register, guess in self._start.items() if register < 4
-        }
-
-    def _rewritten(self, needs: BlockNeeds) -> Block:
-        block = needs.block
-        has_access = any(node.op.kind is Kind.ACCESS for node in block.nodes)
-        return rewritten(block, needs, Guesser(self._guesses_at(block.site) if has_access else {}))
+        return self._guesses.get(site) or guesses.in_functions(self._start)

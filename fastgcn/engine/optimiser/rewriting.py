@@ -4,14 +4,17 @@ from dataclasses import replace
 
 from fastgcn.engine.optimiser.guesses import Guesser
 from fastgcn.engine.optimiser.halves import by_halves
-from fastgcn.engine.optimiser.indexing import with_index
+from fastgcn.engine.optimiser.indexing import checked_access, taken_apart
 from fastgcn.engine.optimiser.liveness import BlockNeeds
+from fastgcn.engine.optimiser.speculation import Speculation
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder, current
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
-from fastgcn.ir.passes import order_writes
+from fastgcn.ir.simplify import is_const
+from fastgcn.machine.registers import Register
 
+_EXEC = (Register.EXEC, Register.EXEC + 1)
 _PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
 
 
@@ -30,16 +33,45 @@ def _rebuilt(node: Node, args: tuple[Node, ...]) -> Node:
     return build.nodes[-1]
 
 
-def rewritten(block: Block, needs: BlockNeeds, guesser: Guesser) -> Block:
-    new: dict[Node, Node] = {}
+class _Rewriter:
+    def __init__(self, block: Block, guesser: Guesser, speculates: bool) -> None:
+        self.speculation = Speculation()
+        self._guesser, self._speculates = guesser, speculates
+        # Elsewhere a constant saves less than testing for it costs.
+        self._wants_constants = any(node.op in ops.FAULTING for node in block.nodes)
+
+    def rewrite(self, node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op.kind is Kind.ACCESS:
+            return self._access(node, args)
+        if node.op is ops.PART and args[0].op is ops.CONST:
+            return args[0]
+        if node.op is ops.UNLIKELY:
+            return (self._speculates and self.speculation.ruled_out(*args)) or current().apply(ops.AND, *args)
+        new = (node.varying and by_halves(node.op, args)) or _rebuilt(node, args)
+        if node.op is ops.GET and self._speculates and not node.varying:
+            value = self._guesser.of_register(node.imm).value
+            if value is not None and (self._wants_constants or node.imm in _EXEC):
+                return self.speculation.constant(new, value)
+        return new
+
+    def _access(self, node: Node, args: tuple[Node, ...]) -> Node:
+        mask, *data = args[3:]
+        if is_const(mask, 0):
+            return current().const(32, 0)
+        form, address = taken_apart(node, args, self._guesser)
+        if not self._speculates:
+            form = form._replace(stride=None)
+        return self.speculation.spaced(form, address, mask, data) or checked_access(form, address, mask, data)
+
+
+def rewritten(needs: BlockNeeds, guesser: Guesser, speculates: bool) -> Block:
+    block, new = needs.block, dict[Node, Node]()
     with Builder(block.site) as build:
+        rewriter = _Rewriter(block, guesser, speculates and not needs.is_indexed)
         for node in block.nodes:
             if node in needs.stand_ins:
                 new[node] = new[needs.stand_ins[node]]
             elif node in needs.needs:
-                build.address, args = node.address, tuple([new[arg] for arg in node.args])
-                if node.op.kind is Kind.ACCESS:
-                    new[node] = with_index(node, args, guesser)
-                else:
-                    new[node] = (node.varying and by_halves(node.op, args)) or _rebuilt(node, args)
-    return replace(block, nodes=order_writes(build.nodes))
+                build.address = node.address
+                new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args]))
+        return replace(block, nodes=rewriter.speculation.arranged())

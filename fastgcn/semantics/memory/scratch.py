@@ -2,6 +2,7 @@
 
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import is_aligned
+from fastgcn.ir.state import rarely
 from fastgcn.ir.values import U32, U64, Bit, pack
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.semantics.memory.transfer import Part
@@ -11,7 +12,7 @@ SCRATCH_BASE = Slot.SCRATCH << SLOT_SHIFT
 
 def misaligned(offset: U32, size: int) -> Bit:
     alignment = min(size, 4)
-    return Bit(0) if is_aligned(offset, alignment) else offset & alignment - 1 != 0
+    return Bit(0) if is_aligned(offset, alignment) else rarely(offset & alignment - 1 != 0)
 
 
 def through_aperture(frame: U64, offset: U32, size: int, condition: Bit) -> Part:

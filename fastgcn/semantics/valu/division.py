@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from fastgcn.ir.elementary import reciprocal
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.floats import F32, F64, Float, float_rules
+from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Bit, ballot, lanes, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
@@ -104,7 +105,7 @@ def finish_division(step: Step, quotient: F, denominator: F, numerator: F) -> F:
     usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
     if usual and quotient.node is _compiled_quotient(step, denominator, numerator).node:
         direct = (numerator / denominator).any_nan()
-        return _with_nans(direct, direct.is_nan(), denominator, numerator)
+        return _with_nans(direct, rarely(direct.is_nan()), denominator, numerator)
     return fix_up(quotient, denominator, numerator)
 
 

@@ -2,11 +2,12 @@
 
 from typing import TypeVar
 
-from fastgcn.ir.float_parts import limited, normalised, scaled_f64, significand_of
+from fastgcn.ir.float_parts import limited, normalised, scaled_f64, significand_of, with_exponent_of_half
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.ir.half import F16
-from fastgcn.ir.values import I32, U32, select
+from fastgcn.ir.state import rarely
+from fastgcn.ir.values import I32, U32, Bit, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.tables import TWO_OVER_PI, dwords_at
@@ -23,15 +24,25 @@ def v_ldexp_f16(a: F16, exponent: I32) -> F16:
 
 @valu()
 def v_ldexp_f32(a: F32, exponent: I32) -> F32:
-    if limited(exponent, F32.bias - 1).node is exponent.node:
-        return a * F32.power_of_two(exponent)
     double = a.to_f64()
     with without_denormals(F32.rules().rounding):
         scaled = double * F64.power_of_two(limited(exponent, 512))
-    return scaled.to_f32()
+    return _usually_one_product(a, exponent, scaled.to_f32())
 
 
-valu("v_ldexp_f64")(scaled_f64)
+@valu()
+def v_ldexp_f64(a: F64, exponent: I32) -> F64:
+    return _usually_one_product(a, exponent, scaled_f64(a, exponent))
+
+
+def _usually_one_product(a: F, exponent: I32, scaled: F) -> F:
+    is_far = rarely(U32(exponent + (a.bias - 1)) > 2 * (a.bias - 1))
+    return select(is_far, scaled.any_nan(), (a * a.power_of_two(exponent)).any_nan()).canonical()
+
+
+def _is_special(a: Float) -> Bit:
+    """Zero, denormal, infinite or NaN."""
+    return rarely((a.any_nan().exponent_field() + 1) & 2 * a.bias == 0)
 
 
 @valu("v_frexp_mant_f16", "v_frexp_mant_f32", "v_frexp_mant_f64")
@@ -40,14 +51,16 @@ def significand(step: Step, a: F) -> F:
     _, field, _ = normalised(a)
     nan = kind.from_bits(kind.infinity_bits | kind.quiet_bit)
     other = select(a.is_nan(), a.quieted(), -nan if step.target.generation == 6 else a)
-    return select(field > 2 * kind.bias, other, significand_of(a))
+    special = select(field > 2 * kind.bias, other, significand_of(a))
+    return select(_is_special(a), special, with_exponent_of_half(a.any_nan()))
 
 
 @valu("v_frexp_exp_i16_f16", "v_frexp_exp_i32_f32", "v_frexp_exp_i32_f64")
 def exponent_of(step: Step, a: Float) -> I32:
     _, field, zero = normalised(a)
     other = -1 if step.target.generation == 6 else 0
-    return select(field > 2 * a.bias, other, select(zero, 0, field - (a.bias - 1)))
+    special = select(field > 2 * a.bias, other, select(zero, 0, field - (a.bias - 1)))
+    return select(_is_special(a), special, a.any_nan().exponent_field() - (a.bias - 1))
 
 
 @valu()

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from fastgcn.ir.float_parts import extreme, in_order
 from fastgcn.ir.floats import F32, Float
+from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Integer, select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
@@ -31,10 +32,13 @@ def integer_median(a: Integer, b: Integer, c: Integer) -> Integer:
 
 def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
     """A NaN loses to a number, except that in IEEE mode a signalling one wins and is quieted."""
-    result = a if a.node is b.node else extreme(a, b, largest)  # the first is how compilers quiet a value
+    quiets = a.node is b.node  # how compilers quiet a value
+    result = a if quiets else extreme(a, b, largest)
     if step.mode.ieee:
         result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
-    return result
+    if quiets:
+        return result
+    return select(rarely(a.unordered(b)), result, in_order(a.any_nan(), b.any_nan())[largest])
 
 
 def _finished(step: Step, value: F) -> F:

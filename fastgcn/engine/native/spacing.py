@@ -1,0 +1,174 @@
+"""The operations with which a compiled block tests its assumptions, and the accesses that rely on them.
+
+See `optimiser/speculation.py`.
+"""
+
+from typing import Any, NamedTuple
+
+from fastgcn.engine.native import lane_moves
+from fastgcn.engine.native.addressing import all_zero, extreme, mapped_at
+from fastgcn.engine.native.frame import I1, I8, I32, I64, Row, as_value, call, frame, numbers
+from fastgcn.engine.native.lanes import emits, in_step
+from fastgcn.engine.native.memory import Paths, store_run
+from fastgcn.engine.optimiser.guesses import RUN
+from fastgcn.ir import ops
+from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Slot, Space
+from fastgcn.machine.registers import LANES
+
+
+class _Spacing(NamedTuple):
+    firsts: Row  # in the first lane of each run, the index that it has or would have if it were active
+    least: Any  # of those
+    greatest: Any
+
+
+class _Reach(NamedTuple):
+    pointer: Any  # where index 0 points in host memory
+    start: Any  # the device address of its buffer
+
+
+@emits(ops.SPECULATE)
+def _speculate(site: Any) -> None:
+    frame().speculate(site)
+
+
+@emits(ops.COMMIT)
+def _commit() -> None:
+    frame().commit()
+
+
+@emits(ops.ASSUME)
+def assume(condition: Any) -> None:
+    frame().proceed_if(as_value(condition), frame().failure())
+
+
+def _lowest_lane(mask: Any, lanes: int) -> Any:
+    build = frame().builder
+    return build.and_(call(build, "llvm.cttz.i64", I64, mask, I1(0)), I64(lanes - 1))
+
+
+@emits(ops.SPACING)
+def _spacing(index: Row, steady: Any, active: Any, stride: int) -> _Spacing:
+    """Fails unless `index` has the stride in each run and `steady` is one value, in the active lanes."""
+    here, build, firsts = frame(), frame().builder, frame().new_row()
+    is_full = getattr(active, "constant", None) == (1 << LANES) - 1
+
+    def first_of_run(lane: Any) -> Any:
+        place = build.trunc(build.and_(lane, I64(RUN - 1)), I32)
+        return build.sub(build.load(index.pointer(lane, I32)), build.mul(place, I32(stride)))
+
+    leader = I64(0) if is_full else _lowest_lane(active, LANES)
+    # A run without active lanes still reads, so it borrows the place of one that has some.
+    spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), first_of_run(leader))
+    wanted = build.load(steady.pointer(leader, I32)) if isinstance(steady, Row) else None
+    for lane in here.steps(RUN):
+        if is_full:
+            first = first_of_run(lane)
+        else:
+            mask = here.lanes_of(active)
+            bits = here.bitmask(mask)
+            own = first_of_run(build.add(lane, _lowest_lane(bits, RUN)))
+            first = build.select(build.icmp_unsigned("==", bits, I64(0)), spare, own)
+        build.store(first, firsts.pointer(lane, I32))
+        expected = build.add(here.splat(first), numbers([stride * at for at in range(RUN)]))
+        errors = build.xor(index[lane], expected)
+        if wanted is not None:
+            errors = build.or_(errors, build.xor(steady[lane], in_step(wanted, lane)))
+        errors = errors if is_full else build.and_(errors, mask)
+        pieces = here.pieces(errors)
+        for piece in pieces[1:]:
+            pieces[0] = build.or_(pieces[0], piece)
+        all_errors = here.carry(pieces[0].type(None), lambda so_far: build.or_(so_far, pieces[0]))  # noqa: B023
+        least, greatest = (
+            here.carry(spare, lambda so_far: extreme(name, so_far, first))  # noqa: B023
+            for name in ("smin", "smax")
+        )
+    assume(all_zero(all_errors))
+    return _Spacing(firsts, build.sext(least, I64), build.sext(greatest, I64))
+
+
+@emits(ops.REACH)
+def _reach(space: Space, spacing: _Spacing, base: Any, addend: Any, limit: Any, **form: Any) -> _Reach:
+    """Fails unless every lane's bytes are in bounds."""
+    here, build, shift = frame(), frame().builder, I64(form["shift"])
+    addend = build.sext(as_value(addend), I64)
+    least = build.add(spacing.least, addend)
+    greatest = build.add(build.add(spacing.greatest, addend), I64(form["stride"] * (RUN - 1)))
+    if space < WINDOWS:
+        size = extreme("umin", build.load(here.field("window_size", space)), build.zext(as_value(limit), I64))
+        start, end, to_host = I64(0), size, build.load(here.field("window_address", space))
+    else:
+        assume(build.icmp_signed(">=", least, I64(-(1 << 31) if form["signed"] else 0)))
+        assume(build.icmp_signed("<", greatest, I64(1 << 31)))
+    first = build.add(build.add(base, I64(form["first"])), build.shl(least, shift))
+    if space >= WINDOWS:
+        start, end, to_host = mapped_at(first, form["writing"])
+    span = build.add(build.shl(build.sub(greatest, least), shift), I64(form["end"] - form["first"]))
+    assume(build.icmp_signed(">=", first, start))
+    assume(build.icmp_signed("<=", span, build.sub(end, first)))
+    origin = build.add(build.add(base, to_host), build.shl(addend, shift))
+    return _Reach(build.inttoptr(origin, I8.as_pointer()), start)
+
+
+def _place(spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: int) -> Any:
+    """Where the step's first lane points."""
+    here, build = frame(), frame().builder
+
+    def first_index() -> Any:
+        if here.step == RUN:
+            return build.sext(build.load(spacing.firsts.pointer(here.lane, I32)), I64)
+        run, within = (build.and_(here.lane, I64(bits)) for bits in (-RUN, RUN - 1))
+        first = build.sext(build.load(spacing.firsts.pointer(run, I32)), I64)
+        return build.add(first, build.mul(within, I64(stride)))
+
+    index = here.shared(("first index", spacing), first_index)
+    pointer = here.shared(("place", reach), lambda: build.gep(reach.pointer, [build.shl(index, I64(shift))]))
+    return build.gep(pointer, [I64(offset)])
+
+
+@emits(ops.SPACED_LOAD)
+def _load(
+    space: Space, size: int, spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: int
+) -> list[Any]:
+    pointer, apart = _place(spacing, reach, shift, stride, offset), stride << shift
+    if apart == size:
+        if space >= WINDOWS:
+            lane_moves.prefetch(pointer, size)
+        return lane_moves.contiguous(pointer, size)
+    return lane_moves.strided(pointer, apart, size) if apart else lane_moves.broadcast(pointer, size)
+
+
+@emits(ops.SPACED_STORE)
+def _store(
+    space: Space,
+    size: int,
+    spacing: _Spacing,
+    reach: _Reach,
+    mask: Any,
+    *data: Any,
+    shift: int,
+    stride: int,
+    offset: int,
+) -> None:
+    here, build = frame(), frame().builder
+    pointer, apart = _place(spacing, reach, shift, stride, offset), stride << shift
+    dwords = [here.spread(as_value(dword)) for dword in data]
+    if mask is True:
+        if apart == size:
+            lane_moves.store_contiguous(pointer, dwords, size, space >= WINDOWS)
+        else:
+            lane_moves.store_strided(pointer, apart, dwords, size)
+        return
+    mask = here.spread(as_value(mask))
+
+    def is_private() -> Any:
+        return build.icmp_unsigned("==", reach.start, I64(Slot.SCRATCH << SLOT_SHIFT))
+
+    paths = Paths()
+    if apart == size:
+        with paths.attempt() as otherwise:
+            store_run(space, pointer, dwords, size, mask, is_private, paths, otherwise)
+    paths.unless_idle(mask, [])
+    lane_moves.scatter(pointer, numbers([apart * lane for lane in range(here.step)]), mask, dwords, size)
+    paths.done([])
+    paths.join()
