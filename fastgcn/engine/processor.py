@@ -8,7 +8,6 @@ import llvmlite.binding as llvm
 
 from fastgcn.errors import Error
 
-
 _VECTOR_REGISTERS = 24  # or about that: values that are read once need none, and a few spills are cheap
 
 
