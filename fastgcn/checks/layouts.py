@@ -71,6 +71,10 @@ class Rule(IntEnum):
     GWS_WITHOUT_WAIT = auto()
     GWS_COUNT_CHANGE = auto()
 
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
 
 class Queue(IntEnum):
     """Operations that share a counter and an order of completion."""

@@ -2,13 +2,13 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from fastgcn.checks import wording
 from fastgcn.checks.findings import RANGE, Finding, Location
 from fastgcn.checks.hazards import Shortfall
-from fastgcn.checks.layouts import WAVE_BITS, Record, Rule
+from fastgcn.checks.layouts import FROM_REGISTER, WAVE_BITS, Record, Rule
 from fastgcn.checks.watched import WatchedCode
 from fastgcn.checks.wording import RULES, Words
 
@@ -69,13 +69,12 @@ class Reporter:
             Location(role, at, *self._code.text_at(at))
             for role, at in dict.fromkeys([("at", address), *words.others])
         )
-        name = rule.name.lower().replace("_", "-")
         marks = sorted(f"{each.instruction} {self._code.twins_before(each.address)}" for each in locations)
         digest = zlib.crc32("\n".join([self._surroundings.kernel, *marks]).encode())
         return Finding(
             kind=RULES[rule][0],
-            rule=name,
-            id=f"{name}-{digest:08x}",
+            rule=rule.label,
+            id=f"{rule.label}-{digest:08x}",
             summary=words.summary,
             locations=locations,
             workgroup=self._position(record.wave),
@@ -110,11 +109,16 @@ class Reporter:
         return address in self._code.vector_stores
 
 
+def _fault_of(record: Record) -> Hashable:
+    """A race is one fault whichever instruction came first, and a register never written whoever reads it."""
+    if record.rule in _EITHER_WAY:
+        return frozenset((record.at, record.other_at))
+    is_of_register = RULES[Rule(record.rule)][0] == "uninit" and record.subject >= FROM_REGISTER
+    return ("register", record.subject) if is_of_register else record.key
+
+
 def _alike(records: list[Record]) -> Iterable[list[Record]]:
-    """A race is one finding, whichever of its two instructions came first."""
     groups = defaultdict(list)
     for record in records:
-        groups[frozenset((record.at, record.other_at)) if record.rule in _EITHER_WAY else record.key].append(
-            record
-        )
+        groups[_fault_of(record)].append(record)
     return groups.values()

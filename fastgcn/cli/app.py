@@ -2,7 +2,7 @@
 
 import typer
 
-from fastgcn.cli import bench, cache, compare, disasm, info, profile, record, run, test, trace
+from fastgcn.cli import bench, cache, check, compare, disasm, info, profile, record, run, test, trace
 from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
 
 app = typer.Typer(
@@ -13,6 +13,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
+app.command("check", context_settings=ALLOW_NEGATIVE_NUMBERS)(check.check)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(trace.trace)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(profile.profile)
 app.command()(info.info)

@@ -30,6 +30,21 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one kernel on .npy files and scalars, or one case file, and save the arrays that it changes."""
+    result, paths = run_and_save(request, output, overwrite)
+    if as_json:
+        print_json(_report(request.kernel, result, paths))
+    else:
+        _show(
+            request.kernel,
+            result,
+            {path: np.asarray(request.values[position]) for position, path in paths.items()},
+        )
+
+
+def run_and_save(
+    request: Request, output: Path | None, overwrite: bool
+) -> tuple[fastgcn.Result, dict[int, Path]]:
+    """Also gives where each changed argument went."""
     kernel, words, values, keywords = request
     arrays = {position: value for position, value in enumerate(values) if isinstance(value, np.ndarray)}
     inputs = {
@@ -49,11 +64,7 @@ def run(
         }
         for position, path in paths.items():
             outputs.save(arrays[position], path)
-
-    if as_json:
-        print_json(_report(kernel, result, paths))
-    else:
-        _show(kernel, result, {path: arrays[position] for position, path in paths.items()})
+    return result, paths
 
 
 def _report(kernel: fastgcn.Kernel, result: fastgcn.Result, paths: dict[int, Path]) -> dict[str, object]:

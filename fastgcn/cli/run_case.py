@@ -3,6 +3,7 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,8 +13,13 @@ from fastgcn.cli import FAILED, outputs
 from fastgcn.cli.launching import CaseRequest
 from fastgcn.cli.terminal import print_json, progress_bar
 
+if TYPE_CHECKING:
+    from fastgcn.cases.verdict import CaseResult
 
-def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json: bool) -> None:
+
+def run_and_save_case(
+    request: CaseRequest, output: Path | None, overwrite: bool
+) -> tuple["CaseResult", dict[str, Path]]:
     case, target, options = request
     with outputs.output_folder(output, overwrite) as folder:
         with progress_bar("workgroups") as progress:
@@ -26,7 +32,12 @@ def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json
         }
         for name, path in paths.items():
             outputs.save(result.buffers[name], path)
+    return result, paths
 
+
+def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json: bool) -> None:
+    case = request.case
+    result, paths = run_and_save_case(request, output, overwrite)
     if as_json:
         print_json(
             {

@@ -31,7 +31,9 @@ def assemble(source: Source, arch: str | None, options: Sequence[str]) -> Linked
     triple = toolchain.TRIPLE
     if _V2_HEADER.search(text):
         text, triple = _v2_for_any_llvm(text), "amdgcn--"
-    return toolchain.assemble(Job(source, arch, options), source.line_marker(1) + text, triple, preprocess)
+    # In assembly, the preprocessor takes a plain line marker for a comment.
+    marker = source.line_marker(1).replace("#", "#line" if preprocess else "#", 1)
+    return toolchain.assemble(Job(source, arch, options), marker + text, triple, preprocess)
 
 
 def _stated_target(text: str) -> str | None:

@@ -11,11 +11,11 @@ import fastgcn
 from tests.piglit import programs, running
 
 
-def sweep(paths, target, engine):
+def sweep(paths, target, **options):
     tally = Counter()
     for path in paths:
         try:
-            for name, outcome, why in running.run(path, target, engine=engine):
+            for name, outcome, why in running.run(path, target, **options):
                 tally[outcome] += 1
                 if outcome == "failed":
                     print(f"{target} {path.name}: {name}: {why}", flush=True)
@@ -30,6 +30,7 @@ def main(
     pattern: Annotated[str, typer.Argument(help="A glob for the files' names.")] = "*",
     target: Annotated[list[str] | None, typer.Option(help="By default, one of each kind.")] = None,
     engine: str = "auto",
+    check: Annotated[str, typer.Option(help="Checks to run under, or all. A finding fails its test.")] = "",
 ):
     """Run piglit's OpenCL program tests."""
     try:
@@ -38,7 +39,7 @@ def main(
         sys.exit(str(absent))
     if not paths:
         sys.exit(f"No test file matches {pattern}.")
-    failures = sum(sweep(paths, each, engine) for each in target or programs.TARGETS)
+    failures = sum(sweep(paths, each, engine=engine, check=check) for each in target or programs.TARGETS)
     sys.exit(1 if failures else 0)
 
 

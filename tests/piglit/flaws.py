@@ -21,9 +21,12 @@ class Flaw(NamedTuple):
     """The mend is this work-item's right result, from C99's Annex F. piglit's own comparison passes any
     number where it expects NaN."""
 
+    finding: str | None = None
+    """The rule that the checks rightly say it breaks."""
+
     @property
     def excludes(self):
-        return not (self.overruns or self.correction)
+        return not (self.overruns or self.correction or self.finding)
 
 
 FLAWS = (

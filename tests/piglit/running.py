@@ -41,19 +41,22 @@ def _failure(module, test, options, mend=None):
     sizes = {key: _sizes(settings, key) for key in ("global_size", "local_size", "global_offset")}
     outputs = [arguments.parse(line) for line in test.outputs]
     if mend and mend.correction:
-        work_item, result = mend.correction
-        outputs[0].data.reshape(*sizes["global_size"], -1)[work_item] = result
+        work_item, right = mend.correction
+        outputs[0].data.reshape(*sizes["global_size"], -1)[work_item] = right
     spare_bytes = _SPARE_BYTES if mend and mend.overruns else 0
     values = {output.index: _buffer(output, spare_bytes) for output in outputs}
     for argument in map(arguments.parse, test.inputs):
         values[argument.index] = _passed_as(argument, kernel.info.parameters[argument.index], spare_bytes)
     try:
-        kernel.run(*(values[index] for index in sorted(values)), **sizes, timeout=_SECONDS, **options)
+        result = kernel.run(
+            *(values[index] for index in sorted(values)), **sizes, timeout=_SECONDS, **options
+        )
     except fastgcn.Error as error:
         return f"{type(error).__name__}: {error}"
     failures = [found for output in outputs if (found := arguments.mismatch(values[output.index], output))]
     if settings.get("expect_test_fail") == "true":
         return None if failures else "it should have failed"
+    failures += [str(each) for each in result.findings if not (mend and each.rule == mend.finding)]
     return "\n".join(failures) or None
 
 

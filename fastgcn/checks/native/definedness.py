@@ -63,10 +63,14 @@ def active_lanes(wave: Wave) -> int:
 
 @inlined
 def find_blame(watch: Watch, wave: Wave, note: Note) -> None:
-    lanes = -1 if note.traits & Trait.READS_ALL_LANES else active_lanes(wave)
+    """Inactive lanes come last, if they are read at all."""
+    end = note.reads * (2 if note.traits & Trait.READS_ALL_LANES else 1)
     watch.wave.blame = position = 0
-    while position < note.reads and not watch.wave.blame:
-        blame_if_undefined(watch, wave, note.registers[position], lanes)
+    while position < end and not watch.wave.blame:
+        if position < note.reads:
+            blame_if_undefined(watch, wave, note.registers[position], active_lanes(wave))
+        else:
+            blame_if_undefined(watch, wave, note.registers[position - note.reads], -1)
         position += 1
     if not watch.wave.blame and note.traits & Trait.SEES_EARLIER_LOADS:
         watch.wave.blame = watch.wave.load_blame
