@@ -19,6 +19,12 @@ GENERATE = (
 NO_DISTRIBUTION_STATE = b"\0"
 
 
+@pytest.fixture
+def check(target, pytestconfig):
+    """Checks are slower, so only a sweep has them for every target."""
+    return "all" if target == "gfx803" or pytestconfig.getoption("sweep") else ()
+
+
 def philox(counter, key):
     """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3")."""
     (a, b, c, d), (k0, k1) = counter, key
@@ -37,13 +43,13 @@ def test_the_reference_gives_random123s_known_answer():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_philox(target):
+def test_philox(target, check):
     kernel = fastgcn.load(external.rocrand(), target)[
         GENERATE.format("rocrand_host::detail::philox4x32_10_device_engine")
     ]
     engine = struct.pack("<10I8x", *PI_COUNTER, *philox(PI_COUNTER, PI_KEY), *PI_KEY)
     out = np.zeros(4003, np.uint32)
-    kernel[2, 128](engine, out, out.size, NO_DISTRIBUTION_STATE)
+    assert kernel[2, 128](engine, out, out.size, NO_DISTRIBUTION_STATE, check=check).findings == []
     blocks = [philox((PI_COUNTER[0] + step, *PI_COUNTER[1:]), PI_KEY) for step in range(1001)]
     np.testing.assert_array_equal(out, np.ravel(blocks)[: out.size])
 
@@ -85,7 +91,7 @@ def xorwow_streams(streams, skipped, length):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_xorwow(target):
+def test_xorwow(target, check):
     module = fastgcn.load(external.rocrand(), target)
     engine = "rocrand_device::xorwow_engine*, unsigned int"
     initialise = module[
@@ -93,6 +99,7 @@ def test_xorwow(target):
     ]
     seed_that_leaves_the_papers_state = 0xA03697CB_2C7F967F
     engines, out = np.zeros((64, 6), np.uint32), np.zeros((20, 64), np.uint32)
-    initialise[2, 32](engines, 0, seed_that_leaves_the_papers_state, 5)
-    module[GENERATE.format(engine)][2, 32](engines, 0, out, out.size, NO_DISTRIBUTION_STATE)
+    generate = module[GENERATE.format(engine)]
+    assert initialise[2, 32](engines, 0, seed_that_leaves_the_papers_state, 5, check=check).findings == []
+    assert generate[2, 32](engines, 0, out, out.size, NO_DISTRIBUTION_STATE, check=check).findings == []
     np.testing.assert_array_equal(out.T, xorwow_streams(64, skipped=5, length=20))

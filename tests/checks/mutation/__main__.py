@@ -32,7 +32,7 @@ def mutants_for(workload, target):
 
 
 def main(names: Names = None, targets: Targets = None):
-    """Weaken each wait by one and remove each barrier and s_nop, one at a time. Lists those that are missed."""
+    """Weaken each wait by one and remove each barrier and s_nop, one at a time."""
     tally = Counter()
     for workload in map(kernels.workload, names or kernels.ALL_NAMES):
         for target in kernels.targets_for(workload.name):
@@ -48,16 +48,15 @@ def main(names: Names = None, targets: Targets = None):
                 if fate == "missed":
                     print(f"missed: {workload.name} on {target}: {mutant.change}", flush=True)
     print(
-        "| Mutants of | In all | Provably harmless | Reported | Missed | Share reported |",
+        "| Mutants of | In all | Provably harmless | Reported | Missed | Share |",
         "|---" * 6 + "|",
         sep="\n",
     )
     for kind in (*CHECKS, "All"):
         harmless, reported, missed = (tally[kind, fate] for fate in ("harmless", "reported", "missed"))
         share = f"{reported / (reported + missed):.1%}" if reported + missed else "-"
-        print(
-            f"| {kind} | {harmless + reported + missed:,} | {harmless:,} | {reported:,} | {missed:,} | {share} |"
-        )
+        counts = (f"{count:,}" for count in (harmless + reported + missed, harmless, reported, missed))
+        print("|", " | ".join([kind, *counts, share]), "|")
 
 
 if __name__ == "__main__":

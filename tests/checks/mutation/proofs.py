@@ -1,6 +1,6 @@
-"""Shows that a mutant is harmless, from its disassembly alone and over all paths. It shares no code with the checks.
+"""Shows that a mutant is harmless, from its disassembly alone and over all paths.
 
-Flat accesses count as global ones, since OpenCL C 1.2 has no generic pointers.
+It shares no code with the checks. Flat accesses count as global, as OpenCL C 1.2 has no generic pointers.
 """
 
 from fastgcn.isa.instruction import Format, OperandKind

@@ -1,0 +1,65 @@
+"""Every check, against Oclgrind's `--data-races --uninitialized` on the same OpenCL C."""
+
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import fastgcn
+import kernels
+from kernels.emulate import run
+
+# Oclgrind takes seconds on each.
+SIZES = {
+    "saxpy": 1 << 17,
+    "gemm_tiled": 64,
+    "histogram": 1 << 16,
+    "mandelbrot": 128,
+    "nbody": 256,
+    "sobel": 256,
+}
+
+
+def oclgrind_seconds(name):
+    """Wall time and CPU time."""
+    pytest.importorskip("pyopencl")
+    command = [shutil.which("oclgrind") or pytest.skip("needs oclgrind"), "--data-races", "--uninitialized"]
+    command += [sys.executable, "-m", "benchmarks.under_oclgrind", name, str(SIZES[name])]
+    process = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parent.parent)
+    assert process.returncode == 0, process.stderr
+    return map(float, process.stdout.split())
+
+
+def checked_seconds(kernel, workload):
+    launch = workload.launch(SIZES[workload.name])
+    expected = workload.expected(launch)
+    start, cpu_start = time.perf_counter(), time.process_time()
+    result = run(kernel, launch, check="all")
+    seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    workload.check(launch, expected)
+    assert result.findings == []
+    return seconds
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _checks_compiled():
+    saxpy = kernels.workload("saxpy")
+    checked_seconds(fastgcn.load(saxpy.code_object("gfx900"))["saxpy"], saxpy)
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_against_oclgrind(name, target, report):
+    workload = kernels.workload(name)
+    kernel = fastgcn.load(workload.code_object(target))[name]
+    theirs, their_cpu = oclgrind_seconds(name)
+    (first, _), *later = (checked_seconds(kernel, workload) for _ in range(4))
+    ours, our_cpu = min(later)
+    report.add(
+        f"{name} on {target}, all checks, against Oclgrind",
+        f"{ours * 1e3:.0f} ms, {theirs / ours:.0f}x as fast ({their_cpu / our_cpu:.0f}x in CPU time; "
+        f"{theirs / first:.0f}x at first)",
+        "at least 10x",
+    )
