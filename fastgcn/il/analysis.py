@@ -127,13 +127,15 @@ class _Analysis:
             if piece.target:
                 predecessors[self._numbers[piece.target.address]].append(number)
         pending = list(range(len(self.pieces)))
+        patience = _MAX_SWEEPS * len(self.pieces)
         while pending:
             piece = self.pieces[number := pending.pop()]
+            patience -= 1  # once it is gone, even a value that nothing uses keeps its sources alive
             written, live = 0, piece.needed
             for variable, used in piece.sources.items():
                 written |= self.bits[variable]
-                live |= used if piece.live_out & self.bits[variable] else 0
-            piece.live_in = (live | piece.live_out & ~written) & ~_VARYING
+                live |= used if patience < 0 or piece.live_out & self.bits[variable] else 0
+            piece.live_in |= (live | piece.live_out & ~written) & ~_VARYING
             for before in predecessors[number]:
                 if piece.live_in & ~self.pieces[before].live_out:
                     self.pieces[before].live_out |= piece.live_in

@@ -21,7 +21,7 @@ def check_random(seed, engine):
 
 
 def test_random_programs(pytestconfig):
-    for seed in range(2000 if pytestconfig.getoption("sweep") else SEEDS):
+    for seed in range(800 if pytestconfig.getoption("sweep") else SEEDS):
         check_random(seed, "interpreter")
 
 

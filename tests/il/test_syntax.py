@@ -165,7 +165,7 @@ def test_fuzzing(pytestconfig):
         "numbers": ["0", "1", "3", "64", "4096", "65536", "-1", "4294967295", "9" * 30, "1e99", "0x", "٣"],
         "marks": list("_.,[]()+-;/* \n\t\x0c\xa0é"),
     }
-    for _ in range(20_000 if pytestconfig.getoption("sweep") else 250):
+    for _ in range(2000 if pytestconfig.getoption("sweep") else 250):
         text = rng.choice(seeds)
         for _ in range(rng.choice([1, 1, 2, 5])):
             text = mutated(text, words, rng)

@@ -17,7 +17,7 @@ I64 = ir.IntType(64)
 class Reference(types.Type):
     def __init__(self, struct: type[Struct]) -> None:
         self.struct = struct
-        super().__init__(f"Reference({struct.__name__})")
+        super().__init__(f"Reference({struct.__module__}.{struct.__name__})")
 
 
 class Elements(types.Type):

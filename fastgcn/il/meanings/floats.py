@@ -11,6 +11,7 @@ from fastgcn.il.modifiers import sign
 from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import Step
 from fastgcn.ir import elementary
+from fastgcn.ir.effects import approximates
 from fastgcn.ir.elementary import exponential, logarithm
 from fastgcn.ir.float_parts import extreme, fraction_below_one, legacy_factors
 from fastgcn.ir.float_rules import Rounding
@@ -71,7 +72,8 @@ def at_zero(argument: F, result: F, zeroop: str, negative: Bit) -> F:
 
 
 @each("div", F32, F32, options="zeroop")
-def quotient(a: F32, b: F32, zeroop: str = "fltmax") -> F32:
+def quotient(a: F, b: F, zeroop: str = "fltmax") -> F:
+    approximates()
     return at_zero(b, a / b, zeroop, a < 0.0)
 
 
@@ -138,6 +140,7 @@ def _arc(tangent_of: Callable[[F64], F64], factor: int) -> Callable[[F32], F32]:
     """`factor` times an arc tangent. Halving the angle three times leaves little for the series to do."""
 
     def arc(a: F32) -> F32:
+        approximates()
         double = a.to_f64()
         with without_denormals():
             tangent = tangent_of(double)
