@@ -69,6 +69,7 @@ class _FileKeys(_LaunchKeys, kw_only=True):
     threads: Positive | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
     check: str | list[str] | None = None
+    suppress: str | list[str] = []
     expect_error: str | None = None
     expect_message: str = ""
     expect_findings: str | list[str] | None = None
@@ -149,6 +150,7 @@ def _case(path: Path, document: Table, root: Path) -> Case:
         device=None if keys.device is None else _device(keys.device),
         gds=gds,
         options={name: value for name, value in options.items() if value},
+        suppressions=_suppressions(_listed(keys.suppress)) if keys.suppress else None,
         expect_error=keys.expect_error and one_of("expect_error", keys.expect_error, ERRORS),
         expect_message=keys.expect_message,
         expect_findings=frozenset(findings),
@@ -181,6 +183,13 @@ def _device(entry: str | Table) -> Table:
             raise Mistake("name", 'is missing; add one, such as name = "tahiti"')
         Device(**table)
     return table
+
+
+def _suppressions(names: list[str]) -> Any:
+    from fastgcn.checks.suppressions import Suppressions
+
+    with under(""):
+        return Suppressions(names, place="suppress")
 
 
 def _data_table(entry: Any) -> Table:

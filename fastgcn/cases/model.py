@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from fastgcn.cases.data import Data
 from fastgcn.cases.tables import Mistake, in_file, under
 from fastgcn.cases.tolerance import Tolerance, elements
 from fastgcn.isa.targets import AMD_IL, IL_NAMES, TARGETS, target_named
+
+if TYPE_CHECKING:
+    from fastgcn.checks.suppressions import Suppressions
 
 TARGET = "{target}"
 Buffers = dict[str, np.ndarray]
@@ -70,6 +73,7 @@ class Case:
     device: Mapping[str, Any] | None = None  # the arguments of `Device`
     gds: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # engine, threads, timeout and check
+    suppressions: "Suppressions | None" = None
     expect_error: str | None = None
     expect_message: str = ""
     expect_findings: frozenset[str] = frozenset()

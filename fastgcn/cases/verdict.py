@@ -30,6 +30,8 @@ class CaseResult:
     launches: list[Result] = field(default_factory=list, repr=False)
     error: Error | None = None
     """What ended a launch, whether the case expects that or not."""
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    """Without those that the case suppresses."""
     problems: list[str] = field(default_factory=list)
     """Each expectation that was not met."""
 
@@ -40,11 +42,6 @@ class CaseResult:
     @property
     def printed(self) -> str:
         return "".join(result.printed for result in self.launches)
-
-    @property
-    def findings(self) -> list[Finding]:
-        before_error = self.error.findings if self.error else ()
-        return [*(finding for result in self.launches for finding in result.findings), *before_error]
 
 
 def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **options: Any) -> CaseResult:
@@ -69,6 +66,8 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
         if isinstance(error, LoadError | ArgumentError) and kind_of(error) != case.expect_error:
             raise
         result.error = error
+    found = (each for source in [*result.launches, result.error] if source for each in source.findings)
+    result.findings = [each for each in found if not (case.suppressions and case.suppressions.cover(each))]
     result.problems = list(_problems(case, result, expected))
     if result.problems and emulation:
         result.problems += (f"note: {text}" for text in emulation.width_warnings(result.buffers))

@@ -81,8 +81,8 @@ def _check(
     as_json: AsJson = False,
 ) -> None:
     """Run one kernel or case file, and say what is wrong with its waits, races, hazards and more."""
+    from fastgcn.checks.suppressions import Suppressions
     from fastgcn.cli.sarif import write_sarif
-    from fastgcn.cli.suppressions import Suppressions
 
     if not (checks := sorted(checks_named(check))):
         raise ArgumentError("--check names no check")

@@ -137,6 +137,8 @@ def test_gds_lasts_from_launch_to_launch_and_shows_in_a_buffer(tmp_path):
         ("", None, None),
         ("", "waitcnt", "waitcnt: "),
         ('check = "all"', None, "waitcnt: "),
+        ('suppress = "early-read"', "all", None),
+        ('suppress = ["lost-update"]', "all", "waitcnt: "),
         ("expect_findings = []", None, "waitcnt: "),
         ('expect_findings = ["waitcnt"]\nexpect_message = "lgkmcnt(0)"', None, None),
         ('expect_findings = ["waitcnt", "race"]', None, "expects a race finding, but there is none"),

@@ -15,12 +15,12 @@ _NAME = re.compile(rf"({'|'.join(_RULES)})(-[0-9a-f]{{8}})?")
 class Suppressions:
     """Each is a finding's id or a rule. In the file, `#` starts a comment."""
 
-    def __init__(self, given: Sequence[str], file: Path | None) -> None:
-        entries = [("--suppress", text) for text in given]
+    def __init__(self, given: Sequence[str], file: Path | None = None, place: str = "--suppress") -> None:
+        entries = [(place, text) for text in given]
         if file:
             lines = file.read_text("utf-8-sig", errors="replace").splitlines()
             entries += [(f"{file}:{number}", line.partition("#")[0]) for number, line in enumerate(lines, 1)]
-        self._names = [_name(place, text.strip()) for place, text in entries if text.strip()]
+        self._names = [_name(where, text.strip()) for where, text in entries if text.strip()]
 
     def cover(self, finding: Finding) -> bool:
         return finding.id in self._names or finding.rule in self._names
