@@ -49,7 +49,7 @@ FORMS = [
     SET_ENVIRONMENT,
     *(Form(ops.CONST, width, varying) for width in (1, 32, 64) for varying in (False, True)),
     *(Form(ops.COPY, width, True, "spread") for width in (1, 32, 64)),
-    *(form for op in ops.ALL if op not in ops.SPECULATIVE for form in _forms(op)),
+    *(form for op in ops.ALL if op not in ops.JIT_ONLY for form in _forms(op)),
 ]
 _NUMBERS: dict[tuple[object, ...], int] = {form: number for number, form in enumerate(FORMS)}
 

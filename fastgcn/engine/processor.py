@@ -29,9 +29,9 @@ class Processor(NamedTuple):
         """The lanes that native code works on at a time: a row of a 16 by 16 group is often contiguous."""
         return 16 if self.lanes >= 8 else 8
 
-    def step_for(self, alive: int) -> int:
-        """Fewer lanes if the registers would not hold that many dwords for each."""
-        return self.step if alive * self.step <= _VECTOR_REGISTERS * self.lanes else self.lanes
+    def step_for(self, alive: int, serial: bool) -> int:
+        """Fewer lanes if that many dwords each would spill, unless the host needs the extra work."""
+        return self.step if serial or alive * self.step <= _VECTOR_REGISTERS * self.lanes else self.lanes
 
 
 @cache

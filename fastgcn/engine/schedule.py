@@ -11,6 +11,7 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
 from fastgcn.machine.memory import Space
 
+_LATENCIES = {ops.FDIV: 12, ops.SQRT: 15, ops.MUL: 4, ops.MUL_HIGH: 6, ops.TO_SIGNED: 6, ops.TO_UNSIGNED: 10}
 _OVERLAPS = {Space.FLAT: (Space.FLAT, Space.GLOBAL, Space.LDS), Space.GLOBAL: (Space.GLOBAL,)}
 
 
@@ -28,6 +29,14 @@ class Loop:
             earlier = self.stored if node.op.result else self.stored | self.loaded
             return earlier.isdisjoint(_spaces(node))
         return True
+
+    def is_serial(self) -> bool:
+        """Whether the host would mostly be waiting for results, unless it had more lanes in hand."""
+        ready: dict[Node, int] = {}
+        for node in self.nodes:
+            latency = _LATENCIES.get(node.op, 4 if node.op.kind is Kind.FLOAT else 1)
+            ready[node] = latency + max((ready.get(arg, 0) for arg in node.args), default=0)
+        return max(ready.values()) * 2 > len(self.nodes)
 
     def peak_dwords(self) -> int:
         """The most that is alive at once for each lane, if operations keep their order."""

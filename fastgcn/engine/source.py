@@ -22,6 +22,7 @@ class _BlockWriter:
     def __init__(self, block: Block) -> None:
         self._items = schedule(block.nodes)
         self._uncommented = list(block.origins)
+        self._parts_used = {node.args[0]: node.imm + 1 for node in block.nodes if node.op is ops.PART}
         self._names: dict[Node, str] = {}
         self._in_step: set[Node] = set()
         self._environment: int | None = None
@@ -78,6 +79,8 @@ class _BlockWriter:
             form = asdict(node.imm) if op is ops.REACH else node.imm._asdict()
             operands[:0] = [form.pop("space").name, *([str(form.pop("size"))] if "size" in form else [])]
             operands += [f"{name}={value}" for name, value in form.items()]
+        elif op is ops.UPDATE:
+            operands.insert(0, str(int(node.imm.atomic)))
         elif op.kind is Kind.ACCESS:
             space, size, shift, signed, stride = node.imm
             addend = operands.pop()
@@ -85,6 +88,7 @@ class _BlockWriter:
             operands += [f"shift={shift}"] * (shift > 0) + ["signed=True"] * signed + [f"stride={stride}"]
         elif op is ops.ATOMIC:
             operands.insert(0, f"{access_code(node.imm, Action.ATOMIC):#x}")
+            operands.append(f"results={self._parts_used.get(node, 0)}")
         elif op in (ops.SCALAR_LOAD, ops.REQUIRE):
             operands.insert(0, str(node.imm))
         elif op is ops.MATRIX:
@@ -103,7 +107,7 @@ class _BlockWriter:
         for node in loop.nodes:
             if node in self._kept:
                 self._line(f"{self._row(node)} = new_row({node.width})")
-        self._line(f"for step in steps(alive={loop.peak_dwords()}):")
+        self._line(f"for step in steps(alive={loop.peak_dwords()}, serial={loop.is_serial()}):")
         self._indent, self._in_step = 2 * _INDENT, set()
         for node in loop.nodes:
             self._write(node)

@@ -7,6 +7,8 @@ Every operation is defined for every input. `engine/native/lanes.py` and its nei
 
 from enum import Enum, auto
 
+from fastgcn.machine.memory import Atomic
+
 
 class Kind(Enum):
     LANEWISE = auto()  # pure; runs once, not per lane, if all of its operands are uniform
@@ -140,7 +142,7 @@ OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's co
 PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->")  # calls the launch's routine, which sees all registers
 REMARK = Op("remark", Kind.STRUCTURE, "64u ->")  # the lanes that it holds for; imm: an Oddity and a number
 
-# Only the JIT's optimiser makes these; see `engine/optimiser/speculation.py`.
+# Only the JIT's optimiser makes these.
 SPECULATE = Op("speculate", Kind.EFFECT, "->")  # from here on, a failure leaves the block to the interpreter
 COMMIT = Op("commit", Kind.EFFECT, "->")  # until here, nothing was changed
 ASSUME = Op("assume", Kind.EFFECT, "1u ->")
@@ -148,11 +150,23 @@ SPACING = Op("spacing", Kind.EFFECT, "32 32 64u -> 64u")  # index, a value that 
 REACH = Op("reach", Kind.EFFECT, "64u 64u 32u 32u -> 64u")  # a spacing, base, addend, a window's limit
 SPACED_LOAD = Op("spaced_load", Kind.ACCESS, "64u 64u -> parts")  # a spacing, its reach
 SPACED_STORE = Op("spaced_store", Kind.ACCESS, "64u 64u 1 32 32 32 32 ->")  # then the mask and the data
-SPECULATIVE = frozenset({SPECULATE, COMMIT, ASSUME, SPACING, REACH, SPACED_LOAD, SPACED_STORE})
+UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->")  # an atomic on a dword of LDS that returns nothing
+UPDATES = {  # each with an operand that changes nothing
+    Atomic.ADD: (ADD, 0),
+    Atomic.SUB: (SUB, 0),
+    Atomic.AND: (AND, 0xFFFFFFFF),
+    Atomic.OR: (OR, 0),
+    Atomic.XOR: (XOR, 0),
+    Atomic.SIGNED_MIN: (SMIN, 0x7FFFFFFF),
+    Atomic.SIGNED_MAX: (SMAX, 0x80000000),
+    Atomic.UNSIGNED_MIN: (UMIN, 0xFFFFFFFF),
+    Atomic.UNSIGNED_MAX: (UMAX, 0),
+}
+JIT_ONLY = frozenset({SPECULATE, COMMIT, ASSUME, SPACING, REACH, SPACED_LOAD, SPACED_STORE, UPDATE})
 
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
 # Operations that matter even when nothing uses their result. A load may fault, and an indexed read
 # keeps the register stores before it apart from the register reads after it.
 ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
-ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, REACH, SPACED_STORE}
-FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE})
+ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, REACH, SPACED_STORE, UPDATE}
+FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE, UPDATE})

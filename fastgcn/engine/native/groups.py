@@ -4,7 +4,7 @@ from fastgcn.engine.directory import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
 from fastgcn.engine.native.chance import draw, shuffled
 from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.interpreter import interpret
-from fastgcn.engine.native.primitives import call_region, copy_bytes, larger, read_shared, smaller, zero_bytes
+from fastgcn.engine.native.primitives import call_region, copier, larger, read_shared, smaller, zero_bytes
 from fastgcn.engine.native.references import Elements, address, viewer
 from fastgcn.machine.layouts import Entry, Group, Launch, Status, Wave, WaveState, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
@@ -23,6 +23,7 @@ FINISHED, YIELDED, _STOPPED = -1, -2, -3
 
 STATE_OFFSET = Wave.layout["state"].offset
 
+copy_row, copy_scalars = copier(ROW_BYTES), copier(4 * SCALARS)
 as_group = viewer(Group)
 as_wave = viewer(Wave)
 as_entries = viewer(Elements(Entry))
@@ -101,7 +102,7 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     wave.cycles = group.first_cycle
     wave.deadline = wave.cycles + QUANTUM
     scalars = wave.scalars
-    copy_bytes(address(scalars), address(launch.scalars), 4 * SCALARS)
+    copy_scalars(address(scalars), address(launch.scalars))
     scalars[launch.group_id_registers[0]] = group.position[0]
     scalars[launch.group_id_registers[1]] = group.position[1]
     scalars[launch.group_id_registers[2]] = group.position[2]
@@ -112,8 +113,10 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     active = -1 if items >= LANES else (1 << items) - 1
     scalars[Register.EXEC] = active
     scalars[Register.EXEC + 1] = active >> 32
-    id_bytes = launch.id_rows * ROW_BYTES
-    copy_bytes(address(wave.vectors), address(group.ids) + number * 3 * ROW_BYTES, id_bytes)
+    id_bytes = 0
+    while id_bytes < launch.id_rows * ROW_BYTES:
+        copy_row(address(wave.vectors) + id_bytes, address(group.ids) + number * 3 * ROW_BYTES + id_bytes)
+        id_bytes += ROW_BYTES
     if launch.rows_to_clear > launch.id_rows:
         zero_bytes(address(wave.vectors) + id_bytes, launch.rows_to_clear * ROW_BYTES - id_bytes)
 

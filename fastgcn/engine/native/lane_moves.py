@@ -1,5 +1,6 @@
 """Moves one step's data between lanes and host memory that has been checked."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -9,6 +10,7 @@ from fastgcn.engine.native.frame import (
     I32,
     I64,
     VOID,
+    Row,
     Verbatim,
     call,
     constant,
@@ -91,6 +93,13 @@ def _read(pointer: Any, offset: int, kind: Any) -> Any:
     return frame().builder.load(frame().pointer(pointer, offset, kind), align=1)
 
 
+def _staged(row: Row, dword: int, kind: Any) -> Any:
+    """Volatile, or LLVM would take the vector that was just stored apart with slower instructions."""
+    return Verbatim(
+        frame().builder, kind, f"load volatile {kind}, {{0}}, align 4", row.pointer(I64(dword), kind)
+    )
+
+
 def contiguous(pointer: Any, size: int) -> list[Any]:
     here, build, count = frame(), frame().builder, (size + 3) // 4
     if count in (2, 4):
@@ -128,10 +137,7 @@ def gathered(pointer: Any, offsets: Any, mask: Any, size: int) -> list[Any]:
         return [build.and_(dwords[0], constant(offsets.type, 256**size - 1))] if size < 4 else dwords
     staged = here.worker_row("low")
     staged[I64(0)] = build.and_(offsets, mask)
-    places = [
-        Verbatim(build, I32, "load volatile i32, {0}", staged.pointer(I64(lane), I32))
-        for lane in range(here.step)
-    ]
+    places = [_staged(staged, lane, I32) for lane in range(here.step)]
     return _from_places([build.gep(pointer, [build.zext(place, I64)]) for place in places], size)
 
 
@@ -171,13 +177,9 @@ def store_strided(pointer: Any, apart: int, dwords: list[Any], size: int) -> Non
     block = interleaved(dwords, 4 * len(dwords))
     build.store(block, staged.pointer(I64(0), block.type), align=32)
     for lane in range(here.step):
-        value = Verbatim(
-            build,
-            kind,
-            f"load volatile {kind}, {{0}}, align 4",
-            staged.pointer(I64(lane * len(dwords)), kind),
+        build.store(
+            _staged(staged, lane * len(dwords), kind), here.pointer(pointer, apart * lane, kind), align=1
         )
-        build.store(value, here.pointer(pointer, apart * lane, kind), align=1)
 
 
 def store_blended(pointer: Any, dword: Any, size: int, mask: Any) -> None:
@@ -220,6 +222,17 @@ def scatter(pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int)
     first.add_incoming(I64(0), before)
     first.add_incoming(following, loop)
     here.proceed_if(build.icmp_unsigned("==", following, I64(here.step)), loop, (1, 3))
+
+
+def update(pointer: Any, offsets: Any, operands: Any, combine: Callable[[Any, Any], Any]) -> None:
+    """Change a dword for every lane in turn, from its old value and the lane's operand."""
+    here, build = frame(), frame().builder
+    rows = here.worker_row("low"), here.worker_row("data")
+    rows[0][I64(0)], rows[1][I64(0)] = offsets, operands
+    for lane in range(here.step):
+        offset, operand = (_staged(row, lane, I32) for row in rows)
+        place = here.pointer(build.gep(pointer, [build.zext(offset, I64)]), 0, I32)
+        build.store(combine(build.load(place, align=1), operand), place, align=1)
 
 
 def prefetch(pointer: Any, size: int) -> None:

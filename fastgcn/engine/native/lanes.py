@@ -24,6 +24,7 @@ from fastgcn.engine.native.frame import (
     shuffle,
     suffix,
 )
+from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
 from fastgcn.ir.ops import Op
 from fastgcn.machine.registers import LANES
@@ -69,9 +70,70 @@ def _width(value: Any) -> int:
     return element_of(value.type).width
 
 
+def _wide_order(count: int) -> list[int]:
+    """The lanes that a vector of 64-bit values holds. AVX interleaves fastest within 16 bytes."""
+    eight = (0, 1, 4, 5, 2, 3, 6, 7) if processor().lanes == 8 else range(8)
+    return [lane - lane % 8 + eight[lane % 8] for lane in range(count)]
+
+
+def _reordered(build: Any, value: Any) -> Any:
+    """32-bit values from the order of lanes to that of 64-bit ones, or back."""
+    return shuffle(build, value, value, _wide_order(value.type.count)) if is_vector(value) else value
+
+
+def _pack(build: Any, low: Any, high: Any) -> Any:
+    if not is_vector(low):
+        return build.or_(build.zext(low, I64), build.shl(build.zext(high, I64), I64(32)))
+    count = low.type.count
+    order = [lane + half for lane in _wide_order(count) for half in (0, count)]
+    return build.bitcast(shuffle(build, low, high, order), like(low, I64))
+
+
+def _half(build: Any, value: Any, upper: int) -> Any:
+    if not is_vector(value):
+        return build.trunc(build.lshr(value, I64(32 * upper)), I32)
+    count = value.type.count
+    dwords = build.bitcast(value, ir.VectorType(I32, 2 * count))
+    return shuffle(build, dwords, dwords, [2 * place + upper for place in _wide_order(count)])
+
+
 def _resized(build: Any, value: Any, width: int) -> Any:
-    resize = build.zext if width > _width(value) else build.trunc
-    return resize(value, like(value, ir.IntType(width)))
+    if width == _width(value):
+        return value
+    return _pack(build, value, constant(value.type, 0)) if width == 64 else _half(build, value, 0)
+
+
+def _bits_of(build: Any, test: Callable[..., Any], *operands: Any) -> Any:
+    """A bit for each lane, from a test that gives LLVM's conditions."""
+    if (
+        not is_vector(operands[0])
+        or element_of(operands[0].type) in (I32, _FLOATS[32])
+        or processor().lanes != 8
+    ):
+        return frame().as_bits(test(*operands))
+    return _half(build, _by_register(build, lambda *parts: _widened(build, test(*parts)), *operands), 0)
+
+
+def _widened(build: Any, condition: Any) -> Any:
+    return build.sext(condition, like(condition, I64))
+
+
+def _by_register(build: Any, emit: Callable[..., Any], *operands: Any) -> Any:
+    """For 64-bit operands, of which a piece fills two registers. LLVM would pack their conditions."""
+    count = operands[0].type.count
+    low, high = (
+        emit(*(shuffle(build, operand, operand, order) for operand in operands))
+        for order in (range(count // 2), range(count // 2, count))
+    )
+    return shuffle(build, low, high, range(count))
+
+
+def _select(build: Any, bits: Any, a: Any, b: Any) -> Any:
+    if not is_vector(a) or _width(a) == 32 or processor().lanes != 8:
+        return build.select(frame().truth(bits), a, b)
+    return _by_register(
+        build, lambda mask, *ways: build.select(frame().truth(mask), *ways), _pack(build, bits, bits), a, b
+    )
 
 
 def _intrinsic(name: str, *flags: Any) -> Emitter:
@@ -89,7 +151,7 @@ def _shift(method: str) -> Emitter:
 
 
 def _comparison(method: str, relation: str) -> Emitter:
-    return lambda build, a, b: frame().as_bits(getattr(build, method)(relation, a, b))
+    return lambda build, a, b: _bits_of(build, partial(getattr(build, method), relation), a, b)
 
 
 def _counter(name: str, *flags: Any) -> Emitter:
@@ -116,7 +178,7 @@ def _multiply_high(signed: bool) -> Emitter:
 
 
 _DEFINED_FOR_ZERO = ir.IntType(1)(0)
-_INTEGER_EMITTERS: dict[Op, Emitter] = {
+INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.COPY: lambda build, a: a,
     ops.ADD: lambda build, a, b: build.add(a, b),
     ops.SUB: lambda build, a, b: build.sub(a, b),
@@ -145,26 +207,18 @@ _INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.ULE: _comparison("icmp_unsigned", "<="),
     ops.SLT: _comparison("icmp_signed", "<"),
     ops.SLE: _comparison("icmp_signed", "<="),
-    ops.SELECT: lambda build, bits, a, b: build.select(frame().truth(bits), a, b),
+    ops.SELECT: _select,
     ops.FROM_BIT: lambda build, bits: (
         build.sub(constant(bits.type, 0), bits) if is_vector(bits) else build.zext(bits, I32)
     ),
-    ops.LOW: lambda build, a: _resized(build, a, 32),
-    ops.HIGH: lambda build, a: _resized(build, build.lshr(a, constant(a.type, 32)), 32),
+    ops.PACK: _pack,
+    ops.LOW: lambda build, a: _half(build, a, 0),
+    ops.HIGH: lambda build, a: _half(build, a, 1),
     ops.ZERO_EXTEND: lambda build, a: _resized(build, a, 64),
-    ops.SIGN_EXTEND: lambda build, a: build.sext(a, like(a, I64)),
+    ops.SIGN_EXTEND: lambda build, a: _pack(build, a, build.ashr(a, constant(a.type, 31))),
 }
-for _op, _emit in _INTEGER_EMITTERS.items():
+for _op, _emit in INTEGER_EMITTERS.items():
     lanewise(_op)(_emit)
-
-
-@lanewise(ops.PACK)
-def _pack(build: Any, low: Any, high: Any) -> Any:
-    if is_vector(low):
-        count = low.type.count
-        order = [lane + half for lane in range(count) for half in (0, count)]
-        return build.bitcast(shuffle(build, low, high, order), like(low, I64))
-    return build.or_(build.zext(low, I64), build.shl(build.zext(high, I64), I64(32)))
 
 
 def _float(build: Any, bits: Any) -> Any:
@@ -195,19 +249,24 @@ def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
 
 def _conversion(name: str, width: int, options: tuple[str, ...] = _ROUNDED) -> Emitter:
     def emit(build: Any, operand: Any) -> Any:
+        operand = _reordered(build, operand) if width > _width(operand) else operand
         value = operand if name == "sitofp" else _float(build, operand)
         kind = like(value, _FLOATS[width])
         typed_name = f"{name}.{suffix(kind)}.{suffix(value.type)}"
-        return _bits(build, _constrained(build, typed_name, kind, value, options=options))
+        result = _bits(build, _constrained(build, typed_name, kind, value, options=options))
+        return _reordered(build, result) if width < _width(operand) else result
 
     return emit
 
 
 def _float_comparison(predicate: str) -> Emitter:
     def emit(build: Any, a: Any, b: Any) -> Any:
-        a, b = _float(build, a), _float(build, b)
-        name, result = f"fcmp.{suffix(a.type)}", like(a, ir.IntType(1))
-        return frame().as_bits(_constrained(build, name, result, a, b, options=(predicate,)))
+        def test(a: Any, b: Any) -> Any:
+            return _constrained(
+                build, f"fcmp.{suffix(a.type)}", like(a, ir.IntType(1)), a, b, options=(predicate,)
+            )
+
+        return _bits_of(build, test, _float(build, a), _float(build, b))
 
     return emit
 
@@ -224,7 +283,7 @@ def _saturating(signed: bool) -> Emitter:
             (build.fcmp_unordered("uno", value, value), 0),
         ):
             result = build.select(condition, constant(kind, replacement), result)
-        return result
+        return _reordered(build, result) if _width(operand) == 64 else result
 
     return emit
 
@@ -266,13 +325,18 @@ def _f32_from_unsigned(build: Any, a: Any) -> Any:
 
 @lanewise(ops.UNORDERED)
 def _unordered(build: Any, a: Any, b: Any) -> Any:
-    return frame().as_bits(build.fcmp_unordered("uno", _float(build, a), _float(build, b)))
+    return _bits_of(build, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
 
 
 @lanewise(ops.CANONICAL)
 def _canonical(build: Any, a: Any) -> Any:
-    value = _float(build, a)
-    return build.select(build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[_width(a)]), a)
+    def canonical(a: Any) -> Any:
+        value = _float(build, a)
+        return build.select(
+            build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[_width(a)]), a
+        )
+
+    return _by_register(build, canonical, a) if is_vector(a) and _width(a) == 64 else canonical(a)
 
 
 @emits(ops.LANE_ID)

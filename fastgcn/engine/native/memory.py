@@ -6,6 +6,7 @@ few vector instructions. Anything else, faults included, goes lane by lane throu
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -13,11 +14,11 @@ from llvmlite import ir
 from fastgcn.engine.native import lane_moves
 from fastgcn.engine.native.addressing import Addresses, mapped_at
 from fastgcn.engine.native.frame import I8, I32, I64, LIKELY, Row, as_value, constant, frame
-from fastgcn.engine.native.lanes import ballot, emits, in_step
+from fastgcn.engine.native.lanes import EMITTERS, INTEGER_EMITTERS, ballot, emits, in_step
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code
+from fastgcn.machine.memory import WINDOWS, Access, Action, Atomic, Space, access_code
 
 EVEN = (1, 1)
 
@@ -181,18 +182,38 @@ def store(
     paths.join()
 
 
+@emits(ops.UPDATE)
+def update(kind: int, base: Any, index: Any, limit: Any, mask: Any, value: Any, at: Any) -> None:
+    here, atomic = frame(), Atomic(kind)
+    where, dwords = Addresses(Space.LDS, base, index, limit, mask, True), [here.spread(as_value(value))]
+    paths = Paths()
+    paths.unless_idle(where.mask, [])
+    with paths.attempt() as otherwise:
+        op, harmless = ops.UPDATES[atomic]
+        pointer, offsets = where.scattered(4, otherwise)
+        operands = EMITTERS[ops.SELECT](where.mask, dwords[0], harmless)
+        combine = partial(INTEGER_EMITTERS[op], here.builder)
+        lane_moves.update(pointer, here.builder.and_(offsets, where.mask), operands, combine)
+        paths.done([])
+    _lane_by_lane(where, access_code(Access(Space.LDS, 4, atomic), Action.ATOMIC), at, dwords)
+    paths.done([])
+    paths.join()
+
+
 @emits(ops.ATOMIC)
-def atomic(code: Any, base: Any, low: Any, high: Any, mask: Any, *operands: Any, at: Any) -> list[Row]:
+def atomic(
+    code: Any, base: Any, low: Any, high: Any, mask: Any, *operands: Any, at: Any, results: int = 2
+) -> list[Row]:
     here = frame()
     for lane in here.steps():
         _stage(in_step(low, lane), in_step(high, lane), [in_step(operand, lane) for operand in operands])
         active = ballot(in_step(mask, lane))
     call_routine("access_routine", code, at, base, active)
-    results = [here.new_row(), here.new_row()]
-    for lane in here.steps():
-        for index, result in enumerate(results):
-            result[lane] = here.worker_row("data", index)[lane]
-    return results
+    rows = [here.new_row() for _ in range(results)]
+    for lane in here.steps() if rows else ():
+        for index, row in enumerate(rows):
+            row[lane] = here.worker_row("data", index)[lane]
+    return rows
 
 
 @emits(ops.OBSERVE)

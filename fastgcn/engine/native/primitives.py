@@ -76,6 +76,17 @@ def copy_bytes(build: Any, destination: Any, source: Any, size: Any) -> None:
     cgutils.raw_memcpy(build, _to(build, destination, 8), _to(build, source, 8), size, 1)
 
 
+def copier(size: int) -> Any:
+    """For a size so small that calling the C library would take longer than copying."""
+
+    def copy(build: Any, destination: Any, source: Any) -> None:
+        kind = ir.VectorType(I8, size).as_pointer()
+        data = build.load(build.inttoptr(source, kind), align=4)
+        build.store(data, build.inttoptr(destination, kind), align=4)
+
+    return primitive(copy)
+
+
 @primitive
 def zero_bytes(build: Any, address: Any, size: Any) -> None:
     cgutils.memset(build, _to(build, address, 8), size, I8(0))

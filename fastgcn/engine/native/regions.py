@@ -62,7 +62,7 @@ _NAMES = {
     "new_row": lambda width: frame().new_row(width),
     "run": _run,
     "s": _ScalarRegisters(),
-    "steps": lambda alive: frame().steps(processor().step_for(alive)),
+    "steps": lambda **traits: frame().steps(processor().step_for(**traits)),
     "v": _VectorRegisters(),
 }
 

@@ -5,6 +5,7 @@ from fastgcn.engine.native.chance import draw, shuffled
 from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.primitives import (
     copy_bytes,
+    fetch_add32,
     lowest_bit,
     read8,
     read16,
@@ -157,6 +158,26 @@ def apply_atomics(worker: Worker, code: int, at: int, base: int, mask: int) -> i
     return 0
 
 
+@inlined
+def add_in_memory(worker: Worker, at: int, base: int, mask: int) -> int:
+    """Neighbouring lanes that add to one dword do so together, since a locked operation is slow."""
+    data = worker.data
+    while mask:
+        first = lowest_bit(mask)
+        location, before, total = lane_address(worker, Space.GLOBAL, base, first), mask, 0
+        pointer = in_buffer(worker, location, 4, 1)
+        if pointer == _FAULTED or pointer & 3:
+            return apply_atomics(worker, _GLOBAL_ADD, at, base, mask)
+        while mask and lane_address(worker, Space.GLOBAL, base, lowest_bit(mask)) == location:
+            data[lowest_bit(mask)], total = total, total + data[lowest_bit(mask)]
+            mask &= mask - 1
+        old, run = fetch_add32(pointer, total), before ^ mask
+        while run:
+            data[lowest_bit(run)] += old
+            run &= run - 1
+    return 0
+
+
 @native
 def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
     if code >> ACTION_SHIFT & 0xFF != Action.ATOMIC:
@@ -165,7 +186,7 @@ def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) ->
     if code == _LDS_ADD:
         return apply_atomics(worker, _LDS_ADD, at, base, mask)
     if code == _GLOBAL_ADD:
-        return apply_atomics(worker, _GLOBAL_ADD, at, base, mask)
+        return add_in_memory(worker, at, base, mask)
     return apply_atomics(worker, code, at, base, mask)
 
 

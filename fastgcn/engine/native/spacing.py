@@ -3,6 +3,7 @@
 See `optimiser/speculation.py`.
 """
 
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from fastgcn.engine.native import lane_moves
@@ -50,41 +51,48 @@ def _lowest_lane(mask: Any, lanes: int) -> Any:
 @emits(ops.SPACING)
 def _spacing(index: Row, steady: Any, active: Any, stride: int) -> _Spacing:
     """Fails unless `index` has the stride in each run and `steady` is one value, in the active lanes."""
-    here, build, firsts = frame(), frame().builder, frame().new_row()
-    is_full = getattr(active, "constant", None) == (1 << LANES) - 1
+    here, build, firsts, paths = frame(), frame().builder, frame().new_row(), Paths()
+    # A branch lets the host run ahead of whatever made the mask.
+    if getattr(active, "constant", None) != (1 << LANES) - 1:
+        with paths.attempt() as all_active:
+            here.proceed_if(build.icmp_unsigned("!=", active, I64(-1)), all_active, (1, 3))
+            paths.done(_test_runs(index, steady, active, stride, firsts))
+    paths.done(_test_runs(index, steady, None, stride, firsts))
+    return _Spacing(firsts, *(build.sext(limit, I64) for limit in paths.join()))
 
-    def first_of_run(lane: Any) -> Any:
-        place = build.trunc(build.and_(lane, I64(RUN - 1)), I32)
-        return build.sub(build.load(index.pointer(lane, I32)), build.mul(place, I32(stride)))
 
-    leader = I64(0) if is_full else _lowest_lane(active, LANES)
-    # A run without active lanes still reads, so it borrows the place of one that has some.
-    spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), first_of_run(leader))
+def _test_runs(index: Row, steady: Any, active: Any, stride: int, firsts: Row) -> list[Any]:
+    """Fills in `firsts`, and gives the least and the greatest. `active` is None for all lanes."""
+    here, build = frame(), frame().builder
+
+    def first_of_run(lane: Any, within: Any) -> Any:
+        own = build.load(index.pointer(build.add(lane, within), I32))
+        return build.sub(own, build.mul(build.trunc(within, I32), I32(stride)))
+
+    leader = I64(0) if active is None else _lowest_lane(active, LANES)
+    spare = first_of_run(build.and_(leader, I64(-RUN)), build.and_(leader, I64(RUN - 1)))
+    if active is not None:
+        spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), spare)
     wanted = build.load(steady.pointer(leader, I32)) if isinstance(steady, Row) else None
     for lane in here.steps(RUN):
-        if is_full:
-            first = first_of_run(lane)
+        if active is None:
+            first = first_of_run(lane, I64(0))
         else:
+            # A run without active lanes still reads, so it borrows the place of one that has some.
             mask = here.lanes_of(active)
-            bits = here.bitmask(mask)
-            own = first_of_run(build.add(lane, _lowest_lane(bits, RUN)))
-            first = build.select(build.icmp_unsigned("==", bits, I64(0)), spare, own)
+            own = first_of_run(lane, _lowest_lane(here.bitmask(mask), RUN))
+            first = build.select(build.icmp_unsigned("==", here.bitmask(mask), I64(0)), spare, own)
         build.store(first, firsts.pointer(lane, I32))
-        expected = build.add(here.splat(first), numbers([stride * at for at in range(RUN)]))
-        errors = build.xor(index[lane], expected)
+        errors = build.xor(
+            index[lane], build.add(here.splat(first), numbers([stride * at for at in range(RUN)]))
+        )
         if wanted is not None:
             errors = build.or_(errors, build.xor(steady[lane], in_step(wanted, lane)))
-        errors = errors if is_full else build.and_(errors, mask)
-        pieces = here.pieces(errors)
-        for piece in pieces[1:]:
-            pieces[0] = build.or_(pieces[0], piece)
-        all_errors = here.carry(pieces[0].type(None), lambda so_far: build.or_(so_far, pieces[0]))  # noqa: B023
-        least, greatest = (
-            here.carry(spare, lambda so_far: extreme(name, so_far, first))  # noqa: B023
-            for name in ("smin", "smax")
-        )
-    assume(all_zero(all_errors))
-    return _Spacing(firsts, build.sext(least, I64), build.sext(greatest, I64))
+        errors = reduce(build.or_, here.pieces(errors if active is None else build.and_(errors, mask)))
+        errors = here.carry(errors.type(None), partial(build.or_, errors))
+        limits = [here.carry(spare, partial(extreme, name, first)) for name in ("smin", "smax")]
+    assume(all_zero(errors))
+    return limits
 
 
 @emits(ops.REACH)

@@ -19,6 +19,7 @@ EVERY_LANE: Lanes = frozenset({0})
 _REGISTERS = SCALARS
 _IN_REGISTERS = (1 << _REGISTERS) - 1
 _EXEC = 1 << Register.EXEC
+IN_EXEC: Lanes = frozenset({_EXEC})
 _MAX_TERMS = 6
 
 

@@ -27,6 +27,7 @@ class Optimiser:
     def __init__(self, code: Code, launch: Launch) -> None:
         """The launch is any of the kernel's, and only informs guesses."""
         self._code, self._entry = code, launch.entry_site
+        self._is_seeded = bool(launch.seed)
         self._start = guesses.at_start(launch)
         self._guesses: dict[int, Registers] | None = None
         self.doubted: set[int] = set()
@@ -39,7 +40,7 @@ class Optimiser:
         if self._entry in needs:
             self.rows_to_clear = needs[self._entry].live_in.vector_rows()
         return [
-            rewritten(needs[site], Guesser(self._guesses_at(site)), site not in self.doubted)
+            rewritten(needs[site], Guesser(self._guesses_at(site)), site not in self.doubted, self._is_seeded)
             for site in sites
         ]
 

@@ -14,8 +14,10 @@ from fastgcn.ir.builder import current
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.passes import order_writes
-from fastgcn.ir.values import U32, U64, Bit, ballot, pack
+from fastgcn.ir.state import get_pair
+from fastgcn.ir.values import U32, U64, Bit, ballot, lanes, pack
 from fastgcn.machine.memory import WINDOWS, Space
+from fastgcn.machine.registers import Register
 
 _REPEATABLE = (ops.LOAD, ops.SPACED_LOAD, ops.SCALAR_LOAD, ops.SPACING, ops.REACH)
 _MAX_STRIDE, _MAX_OFFSET = 1 << 20, 1 << 20  # bytes
@@ -87,7 +89,11 @@ class Speculation:
         return self._early.issuperset(nodes)
 
     def constant(self, register: Node, value: int) -> Node:
-        self._wrong_bits |= U32.of(register) ^ value
+        """A vector register is assumed to hold it only in the lanes that are active at the start."""
+        if register.varying:
+            self.ruled_out((U32.of(register) != value).node, lanes(get_pair(Register.EXEC)).node)
+        else:
+            self._wrong_bits |= U32.of(register) ^ value
         return U32(value).node
 
     def ruled_out(self, bit: Node, active: Node) -> Node | None:
