@@ -189,7 +189,7 @@ SHARING = by_body(
         "dcl_lds_id(1) 16",
         "lds_store_id(0) 12, 7",
         "lds_store_id(0) 16, 8",
-        "lds_store_id(1) -4, 9",
+        "lds_store_id(0) -4, 9",
         "lds_load_id(0) r2.x, 12",
         "lds_load_id(1) r2.y, 0",
         np.tile([7, 0, 0, 0], (128, 1)),

@@ -70,9 +70,7 @@ def _target(step: Step, address: Operand, offset: Operand | None = None, *, alig
     if kind not in _WINDOWS:
         base, size = step.resource(name)
         return _Target(Place(Space.GLOBAL, base, start, U32(0)), size)
-    if area.offset:  # or a negative address would reach the area before
-        start = start.min(area.size) + area.offset
-    return _Target(effects.in_window(_WINDOWS[kind], start, area.offset + area.size), None)
+    return _Target(effects.in_window(_WINDOWS[kind], start + area.offset, area.offset + area.size), None)
 
 
 def _scaled(index: U32, stride: int) -> U32:
