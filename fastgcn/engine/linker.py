@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import os
 import sys
 import threading
@@ -44,9 +45,13 @@ class Delays:
         """Hold the lock. Time that several of a launch's threads wait together counts once."""
         started, before = time.perf_counter(), self.total
         with TRANSLATION:
+            collects = gc.isenabled()
+            gc.disable()  # translating makes many objects that all live to its end
             try:
                 yield
             finally:
+                if collects:
+                    gc.enable()
                 self.total = max(self.total, before + time.perf_counter() - started)
 
 

@@ -1,7 +1,7 @@
 """Writes a region of blocks as Python.
 
 Each block is a function of lane operations that returns the next site. `region` strings them together;
-numba compiles it, and expands each `run` into the operations of its block.
+numba compiles it, and expands each `run_if_at` into the operations of its block.
 """
 
 from collections.abc import Iterator, Sequence
@@ -158,8 +158,9 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
         site = blocks[position].site
         last = loops.pop(position, None) if depth <= _MAX_NESTING else None
         if last is None or last == position:
-            yield f"{indent}{'if' if last is None else 'while'} site == {site:#x}:"
-            yield f"{indent}{_INDENT}site = run(block_{site:#x}, worker, wave)"
+            if last is not None:
+                yield f"{indent}while site == {site:#x}:"
+            yield f"{indent}{_INDENT * (last is not None)}site = run_if_at(block_{site:#x}, site, worker, wave)"
             position += 1
             continue
         # A loop that starts inside this one and ends after it shares its `while`.
@@ -179,7 +180,13 @@ def region_source(blocks: Sequence[Block]) -> str:
     """`region` runs from any of the blocks, and returns the site where it left them or stopped."""
     lines = []
     for block in blocks:
-        lines += ["@block", f"def block_{block.site:#x}():", *_BlockWriter(block).lines, "", ""]
+        lines += [
+            f"@block({block.site:#x})",
+            f"def block_{block.site:#x}():",
+            *_BlockWriter(block).lines,
+            "",
+            "",
+        ]
     lines.append("def region(worker: int, wave: int, site: int) -> int:")
     lines += _flow(blocks, _loops(blocks), range(len(blocks)), 1)
     return "\n".join([*lines, f"{_INDENT}return site", ""])

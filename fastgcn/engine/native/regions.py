@@ -16,7 +16,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import SCALARS, VECTOR, register_name
 
 _SCALAR_NUMBERS = {register_name(number): number for number in range(SCALARS)}
-_blocks: list[Callable[[], Any]] = []
+_blocks: list[tuple[int, Callable[[], Any]]] = []
 
 
 class _ScalarRegisters:
@@ -37,19 +37,30 @@ class _VectorRegisters:
         return Row(frame().wave, register_offset(VECTOR + number))
 
 
-def _block(body: Callable[[], Any]) -> int:
-    """Blocks are known to `run` by number, so that numba sees one intrinsic and not thousands."""
-    _blocks.append(body)
-    return len(_blocks) - 1
+def _block(site: int) -> Callable[[Callable[[], Any]], int]:
+    """Blocks are known to `run_if_at` by number, so that numba sees one intrinsic and not thousands."""
+
+    def register(body: Callable[[], Any]) -> int:
+        _blocks.append((site, body))
+        return len(_blocks) - 1
+
+    return register
 
 
 @intrinsic(prefer_literal=True)
-def _run(_context: Any, block: Any, worker: Any, wave: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        body = _blocks[signature.args[0].literal_value]
-        return Frame(builder, args[1], args[2], processor().step).run(body)
+def _run_if_at(_context: Any, block: Any, site: Any, worker: Any, wave: Any) -> Any:
+    """Gives the next site. It holds the test too, since numba is slow to analyse many branches."""
 
-    return types.int64(block, types.int64, types.int64), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (start, body), before = _blocks[signature.args[0].literal_value], builder.block
+        with builder.if_then(builder.icmp_unsigned("==", args[1], I64(start))):
+            following, last = Frame(builder, args[2], args[3], processor().step).run(body), builder.block
+        result = builder.phi(I64)
+        result.add_incoming(args[1], before)
+        result.add_incoming(following, last)
+        return result
+
+    return types.int64(block, types.int64, types.int64, types.int64), emit
 
 
 _NAMES = {
@@ -60,7 +71,7 @@ _NAMES = {
     "block": _block,
     "float_environment": control.float_environment,
     "new_row": lambda width: frame().new_row(width),
-    "run": _run,
+    "run_if_at": _run_if_at,
     "s": _ScalarRegisters(),
     "steps": lambda **traits: frame().steps(processor().step_for(**traits)),
     "v": _VectorRegisters(),
