@@ -12,13 +12,12 @@ import fastgcn
 import kernels
 from kernels.emulate import run
 
-# Oclgrind takes seconds on each.
+# Oclgrind takes seconds on each. Version 21.10 crashes on nbody.
 SIZES = {
     "saxpy": 1 << 17,
     "gemm_tiled": 64,
     "histogram": 1 << 16,
     "mandelbrot": 128,
-    "nbody": 256,
     "sobel": 256,
 }
 

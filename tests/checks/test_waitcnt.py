@@ -112,6 +112,17 @@ LDS_POINTER = "v_mov_b32 v2, v0\ns_mov_b64 s[8:9], src_shared_base\nv_mov_b32 v3
         s_waitcnt vmcnt(0)
         v_mov_b32 v6, v4  ; early-read: vmcnt(0) lgkmcnt(0)""",
     ),
+    a_flat_store_at_a_barrier_needs_only_lgkmcnt=(
+        "gfx900",
+        f"""{LDS_POINTER}
+        flat_store_dword v[2:3], v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        flat_store_dword v[2:3], v0
+        s_waitcnt vmcnt(0)
+        s_barrier  ; unfinished-lds-write: `s_waitcnt lgkmcnt(0)`""",
+        {"waves": 2},
+    ),
     follows_the_path_taken=(
         "gfx900",
         f"""s_cmp_eq_u32 s6, 0

@@ -125,3 +125,15 @@ def issue(watch: Watch, note: Note) -> None:
         wave.scalar_loader = watch.at
     elif wave.touched_lds > 1 and queue != Queue.VECTOR:
         wave.lds_write, wave.lds_writer = ticket, watch.at
+
+
+@inlined
+def require_lds_written(watch: Watch) -> None:
+    """lgkmcnt alone tells when a flat store's lanes in LDS are done."""
+    wave, ticket = watch.wave, watch.wave.lds_write
+    if ticket & _QUEUE_MASK != Queue.FLAT_LDS:
+        if in_flight(wave, ticket):
+            report_early(watch, Rule.UNFINISHED_LDS_WRITE, ticket, wave.lds_writer, 0)
+    elif ticket >> QUEUE_BITS > wave.flat_done[1]:
+        report(watch, Rule.UNFINISHED_LDS_WRITE, wave.lds_writer, -1, -1, 0, Queue.LDS)
+        wave.lds_write = 0

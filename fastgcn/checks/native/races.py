@@ -135,6 +135,10 @@ def remember(watch: Watch, history: History, dword: int, touch: int, fields: int
         stamp_read(watch, read, as_stamps(history.other_reads)[dword], fields)
     elif touch != Touch.POLL:
         fields |= write.when & BYTES_MASK if write.when >> TIME_SHIFT == watch.now else 0
+        if touch != Touch.WRITE and write.when and touch_of(write) == Touch.WRITE:
+            # Other atomics may race with that store too, and the reads before it have been dealt with.
+            read = as_stamps(history.reads)[dword]
+            read.when, read.who = write.when, write.who
         told |= watch.wave.known  # an atomic also passes on what earlier writers knew
         if told:
             write64(history.told + 8 * dword, told)

@@ -11,7 +11,7 @@ from fastgcn.checks.layouts import (
     Watch,
     WaveWatch,
 )
-from fastgcn.checks.native.counters import in_flight, last_ticket, report_early
+from fastgcn.checks.native.counters import last_ticket, require_lds_written
 from fastgcn.checks.native.definedness import fill_with_ones
 from fastgcn.checks.native.log import report, tally
 from fastgcn.checks.native.ordering import (
@@ -62,8 +62,8 @@ def start_watching(worker: Worker, wave: Wave, watch: Watch) -> None:
 @inlined
 def arrive_at_barrier(worker: Worker, watch: Watch) -> None:
     wave, group = watch.wave, watch.group
-    if worker.group.waves > 1 and in_flight(wave, wave.lds_write):
-        report_early(watch, Rule.UNFINISHED_LDS_WRITE, wave.lds_write, wave.lds_writer, 0)
+    if worker.group.waves > 1:
+        require_lds_written(watch)
     wave.barriers += 1
     wave.at_barrier = 1
     group.arriving_horizon = larger(group.arriving_horizon, wave.horizon)

@@ -1,0 +1,42 @@
+"""What compilers make of right and wrong OpenCL C."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastgcn
+from tests.workloads.test_builds import choose
+
+SOURCE = Path(__file__).with_name("idioms.cl")
+
+
+def marked_lines():
+    for number, line in enumerate(SOURCE.read_text().splitlines(), 1):
+        if named := re.match(r"kernel void (\w+)", line):
+            name = named[1]
+        if mark := re.search(r"; // (\w+)$", line):
+            yield name, (mark[1], f"idioms.cl:{number}")
+
+
+def pytest_generate_tests(metafunc):
+    slow = [("gfx900", "-O0")] * metafunc.config.getoption("sweep")
+    metafunc.parametrize("target, level", [("gfx700", "-O2"), ("gfx942", "-O2"), *slow])
+
+
+def test_idioms(target, level, monkeypatch):
+    choose("default", monkeypatch)
+    expected, wrong = dict(marked_lines()), []
+    for name, kernel in fastgcn.load(SOURCE, target, [level, "-cl-std=CL2.0"]).kernels.items():
+        arrays = [np.zeros(4096, np.int32) for _ in kernel.info.parameters]
+        findings = kernel[3, 128](*arrays, check="all", timeout=30).findings
+        # At -O0 a built-in function has no line of its caller's, so only the kind is compared.
+        lines = {place.source for each in findings for place in each.locations}
+        kind, line = expected.get(name, (None, None))
+        if {each.kind for each in findings} != {kind} - {None} or (
+            kind and level != "-O0" and line not in lines
+        ):
+            wrong += [name, *map(str, findings)]
+    assert len(expected) == 4
+    assert not wrong, "\n".join(wrong)
