@@ -61,7 +61,7 @@ def _show_together(outcomes: list["Outcome"]) -> None:
         if len(outcomes) > _LISTED_TARGETS:
             targets = f"{len(outcomes)} targets"
         reason = f"\n{' ' * 8}{first.message.splitlines()[0]}" if first.message else ""
-        print(f"{first.status:<8}{first.case:<40} {targets}".rstrip() + reason, flush=True)
+        print(f"{first.status:<8}{first.case:<42} {targets}".rstrip() + reason, flush=True)
 
 
 def exit_status(outcomes: list["Outcome"], no_skips: bool = False) -> int:
