@@ -158,9 +158,8 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
         site = blocks[position].site
         last = loops.pop(position, None) if depth <= _MAX_NESTING else None
         if last is None or last == position:
-            if last is not None:
-                yield f"{indent}while site == {site:#x}:"
-            yield f"{indent}{_INDENT * (last is not None)}site = run_if_at(block_{site:#x}, site, worker, wave)"
+            run = f"site = run_if_at(block_{site:#x}, site, worker, wave)"
+            yield indent + (run if last is None else f"while site == {site:#x}:\n{indent}{_INDENT}{run}")
             position += 1
             continue
         # A loop that starts inside this one and ends after it shares its `while`.

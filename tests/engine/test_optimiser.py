@@ -1,0 +1,319 @@
+"""Each of the JIT's passes against the interpreter, which has none of them.
+
+A kernel's source must show that the pass applied, and it runs on inputs that keep its assumptions and
+on inputs that break them. `--sweep` tries many more random programs.
+"""
+
+import numpy as np
+import pytest
+
+import fastgcn
+from fastgcn.engine import execution
+from fastgcn.engine.optimiser import rewriting
+from tests.engine.random_programs import Program
+from tests.engine.test_differential import GRIDS, differences, dwords, outcomes
+from tests.opcodes.harness import load
+
+ITEMS = 128
+# Leaves s[4:5] at the output, s[6:7] at the input, s[8:11] as given, and v1 at 16 bytes for each work-item.
+PROLOGUE = """
+    s_load_dwordx8 s[4:11], s[0:1], 0
+    v_lshlrev_b32 v1, 4, v0
+    s_waitcnt lgkmcnt(0)
+"""
+INPUTS = "global_load_dwordx4 v[2:5], v1, s[6:7]\ns_waitcnt vmcnt(0)\n"
+OUTPUTS = "\nglobal_store_dwordx4 v1, v[2:5], s[4:5]\n"
+
+
+def kernel_of(body, **setup):
+    return load(f"{PROLOGUE}{body}\ns_endpgm", "gfx900", vgprs=24, **setup)
+
+
+def outcome(kernel, engine, source, words, items):
+    out = np.arange(4096, dtype=np.uint32)
+    words = np.array([*words, 0, 0, 0, 0][:4]).astype(np.uint32)
+    try:
+        result = kernel.run(
+            out, source, *words, global_size=items, local_size=items, engine=engine, threads=1
+        )
+    except fastgcn.MemoryFault as fault:
+        return str(fault)
+    return out.tolist(), result.stats.wave_instructions
+
+
+def agree(kernel, source=None, *words, items=ITEMS):
+    """Gives whether the kernel ran to its end."""
+    source = dwords(np.random.default_rng(1), 4096) if source is None else source
+    expected = outcome(kernel, "interpreter", source, words, items)
+    assert outcome(kernel, "jit", source, words, items) == expected
+    return not isinstance(expected, str)
+
+
+def test_64_bit_arithmetic_by_halves():
+    steps = [
+        "v_mad_u64_u32 v[6:7], vcc, v2, v3, v[4:5]\nv_addc_co_u32 v6, vcc, 0, v6, vcc",
+        "v_mad_i64_i32 v[6:7], vcc, v2, v3, v[4:5]",
+        "v_mul_hi_u32 v6, v2, v4\nv_mul_hi_i32 v7, v3, v5",
+        *(
+            f"v_{shift}rev_b64 v[6:7], {count}, v[2:3]".replace("ashrrev_b", "ashrrev_i")
+            for shift in ("lshl", "lshr", "ashr")
+            for count in (1, 31, 32, 33, 63)
+        ),
+        *(
+            f"v_cmp_{relation}_{kind}64 vcc, v[2:3], {other}\nv_cndmask_b32 v6, 1, 2, vcc"
+            for relation in ("lt", "le", "eq", "ne")
+            for kind in "ui"
+            for other in ("v[4:5]", "0")
+        ),
+    ]
+    mix = "\nv_alignbit_b32 v8, v8, v8, 5\nv_add_u32 v8, v8, v6\nv_xad_u32 v9, v9, v7, v8\n"
+    kernel = kernel_of(INPUTS + mix.join([*steps, ""]) + "global_store_dwordx2 v1, v[8:9], s[4:5]")
+    assert "mul_high(" in kernel.python() and "pack(x" not in kernel.python()
+    source = dwords(np.random.default_rng(2), ITEMS, 4)
+    source[::3, 3] = source[::3, 1]
+    source[::6, 2] = source[::6, 0]
+    assert agree(kernel, source)
+
+
+# What follows a write of v2 under a narrower EXEC, which s[12:13] was saved from.
+LATER_READS = {
+    "the same lanes": ("", False),
+    "fewer lanes": ("v_cmpx_lt_u32 vcc, v3, v4", False),
+    "the restored lanes": ("s_or_b64 exec, exec, s[12:13]", True),
+    "the other lanes": ("s_xor_b64 exec, exec, s[12:13]", True),
+    "a copied mask": ("s_mov_b64 s[14:15], s[12:13]\ns_branch 2f\n2: s_mov_b64 exec, s[14:15]", True),
+    "half a mask": ("s_mov_b32 exec_hi, s13", True),
+    "one lane": ("v_readlane_b32 s14, v2, 5\nv_mov_b32 v2, s14", True),
+    "a neighbour": ("v_mov_b32_dpp v2, v2 row_shr:1\nds_swizzle_b32 v3, v2 offset:0x41f", None),
+}
+
+
+@pytest.mark.parametrize("reader", LATER_READS)
+def test_inactive_lanes_are_kept_only_if_they_are_read(reader):
+    later, keeps = LATER_READS[reader]
+    narrowing = "v_cmp_lt_u32 vcc, v2, v3\ns_and_saveexec_b64 s[12:13], vcc\ns_branch 1f\n1:"
+    kernel = kernel_of(f"{INPUTS}{narrowing} v_sub_u32 v2, v4, v5\ns_branch 3f\n3: {later}{OUTPUTS}")
+    writing = next(block for block in kernel.python().split("@block") if "v_sub_u32" in block)
+    assert keeps in (None, "select(" in writing)
+    assert agree(kernel)
+
+
+@pytest.mark.parametrize(
+    ("reader", "is_made_canonical"),
+    [
+        ("v_add_f32 v2, v6, v4", False),
+        ("v_cmp_lt_f32 vcc, v6, v4\nv_cndmask_b32 v2, 1, 2, vcc", False),
+        ("v_mov_b32 v2, v6", True),
+        ("v_cvt_f32_u32 v2, v6", True),
+        ("v_add_f64 v[2:3], v[5:6], 1.0", True),
+    ],
+)
+def test_a_nan_is_made_canonical_only_if_its_bits_can_show(reader, is_made_canonical):
+    kernel = kernel_of(f"{INPUTS}v_mul_f32 v6, v2, v3\ns_branch 1f\n1: {reader}{OUTPUTS}")
+    assert ("canonical(" in kernel.python().split("@block")[1]) == is_made_canonical
+    source = dwords(np.random.default_rng(3), ITEMS, 4)
+    source[::2, 0] = 0xFFA12345
+    assert agree(kernel, source)
+
+
+def test_registers_that_are_read_unwritten_start_as_zero():
+    kernel = kernel_of(f"v_add_u32 v2, v9, v0\nv_mov_b32 v9, 7\nv_mov_b32 v20, 7{OUTPUTS}s_barrier\ns_nop 0")
+    dirtying = kernel_of("\n".join(f"v_mov_b32 v{number}, -1" for number in range(2, 24)))
+    for _ in range(2):
+        outcome(dirtying, "interpreter", None, (), ITEMS)
+        out, _ = outcome(kernel, "jit", None, (), ITEMS)
+        assert out[: 4 * ITEMS] == [word for item in range(ITEMS) for word in (item, 0, 0, 0)]
+
+
+# s8 is added to the index, s9 limits it, and s[10:11] holds the lanes that are left out.
+INDEX = "s_andn2_b64 exec, exec, s[10:11]\nv_add_u32 v6, s8, v0\nv_min_i32 v6, s9, v6\ns_branch 1f\n1:"
+BIG = 2**31 - 1
+INDEX_INPUTS = [
+    (0, BIG),
+    (5, BIG, 0x0000FFFF, 0x80000001),
+    (3, BIG, 0x12345671, 0xFFFF0000),
+    (0, BIG, -1, -1),
+    (0, 70),  # the stride stops holding
+    (0, 70, 0, -1),
+    (-1, BIG),
+    (-1, BIG, 1),
+    (BIG - 70, BIG),
+    *((end - ITEMS + past, BIG) for end in (512, 1024, 2048, 4096, 16384) for past in (0, 1)),
+]
+
+
+def pointer(base, shift, signed):
+    upper = "v_ashrrev_i32 v7, 31, v6" if signed else "v_mov_b32 v7, 0"
+    return f"""
+        {upper}
+        v_lshlrev_b64 v[8:9], {shift}, v[6:7]
+        v_mov_b32 v10, s{base + 1}
+        v_add_co_u32 v8, vcc, s{base}, v8
+        v_addc_co_u32 v9, vcc, v10, v9, vcc
+    """
+
+
+SHAPES = [
+    ("ubyte v2", 0, True),
+    ("ushort v2", 2, False),
+    ("dword v2", 2, True),
+    ("dwordx2 v[2:3]", 3, False),
+    ("dwordx3 v[2:4]", 4, True),
+    ("dwordx4 v[2:5]", 4, False),
+    ("dwordx4 v[2:5]", 5, True),
+]
+
+
+@pytest.mark.parametrize("speculates", [True, False])
+@pytest.mark.parametrize(("data", "shift", "signed"), SHAPES)
+def test_indexed_accesses(data, shift, signed, speculates, monkeypatch):
+    if not speculates:
+        monkeypatch.setattr(rewriting.Speculation, "spaced", lambda *_: None)
+    suffix, registers = data.split()
+    kernel = kernel_of(
+        f"""{INDEX}{pointer(6, shift, signed)}
+        global_load_{data}, v[8:9], off
+        {pointer(4, shift, signed)}
+        s_waitcnt vmcnt(0)
+        global_store_{suffix.removeprefix("u")} v[8:9], {registers}, off
+        """
+    )
+    assert kernel.python().count("spaced_") == 2 * speculates
+    assert (f"shift={shift}" in kernel.python()) or not shift
+    assert {agree(kernel, None, *words) for words in INDEX_INPUTS} == {True, False}
+
+
+def test_an_index_may_reach_back_from_the_middle_of_a_buffer():
+    kernel = kernel_of(
+        f"s_add_u32 s6, s6, 2000\n{INDEX}{pointer(6, 2, True)}global_load_dword v2, v[8:9], off offset:-8{OUTPUTS}"
+    )
+    assert [agree(kernel, None, start, BIG) for start in (-100, -498, -499)] == [True, True, False]
+
+
+def test_spaced_accesses_to_lds():
+    body = f"""{INPUTS}ds_write_b128 v1, v[2:5]
+        s_barrier
+        {INDEX} v_lshlrev_b32 v7, 2, v6
+        ds_read2_b32 v[2:3], v7 offset0:1 offset1:200
+        ds_write_b32 v7, v4 offset:8
+        ds_write_b16 v6, v5 offset:3
+        s_mov_b64 exec, -1
+        s_barrier
+        ds_read_b64 v[4:5], v1{OUTPUTS}"""
+    kernel = kernel_of(body, lds_bytes=16 * ITEMS)
+    assert kernel.python().count("spaced_store(LDS") == 3
+    assert all(agree(kernel, None, *words) for words in [*INDEX_INPUTS, (200, BIG), (300, BIG)])
+
+
+def test_lds_atomics_that_return_nothing():
+    kinds = ("add_u32", "sub_u32", "and_b32", "or_b32", "xor_b32", "min_i32", "max_i32", "min_u32", "max_u32")
+    updates = "\n".join(f"ds_{kind} v6, v3 offset:{64 * at}" for at, kind in enumerate(kinds))
+    body = f"""{INPUTS}ds_write_b128 v1, v[2:5]
+        s_barrier
+        v_and_b32 v6, s8, v2
+        s_andn2_b64 exec, exec, s[10:11]
+        {updates}
+        s_mov_b64 exec, -1
+        s_barrier
+        ds_read_b128 v[2:5], v1{OUTPUTS}"""
+    kernel = kernel_of(body, lds_bytes=16 * ITEMS)
+    assert kernel.python().count("update(") == len(kinds)
+    for words in ((0x3C, 0, 0, 0), (0x3C, 0, 0xF0FFFFFF, 0xFFFF7FFE), (0xFFC, 0, 0x55, 0)):
+        assert agree(kernel, None, *words)
+
+
+@pytest.mark.parametrize("mode", [0x3F0, 0x3C0])
+def test_rare_cases(mode):
+    body = """
+        v_ashrrev_i32 v6, 24, v5
+        v_ldexp_f32 v7, v2, v6
+        v_frexp_exp_i32_f32 v5, v3
+        v_frexp_mant_f32 v4, v4
+        v_max_f32 v3, v2, v3
+        v_mov_b32 v2, v7
+    """
+    kernel = kernel_of(INPUTS + body + OUTPUTS, mode=mode)
+    assert "assume(" in kernel.python() and "widen(" not in kernel.python()
+    ordinary = np.random.default_rng(4).normal(0, 4, (ITEMS, 4)).astype(np.float32).view(np.uint32)
+    assert agree(kernel, ordinary)
+    for column, rare in enumerate((0x7F800001, 0x00000005, 0x7F800000, 0x7F000000)):
+        source = ordinary.copy()
+        source[70, column] = rare
+        assert agree(kernel, source)
+
+
+def test_constants_that_turn_out_otherwise():
+    """A function changes what the code before it set, and the first launch's wavefronts were all full."""
+    body = """
+        s_mov_b32 s12, 4
+        v_mov_b32 v6, 0x260
+        s_cmp_eq_u32 s8, 0
+        s_cbranch_scc1 2f
+        s_getpc_b64 s[14:15]
+    1:  s_add_u32 s14, s14, 3f - 1b
+        s_setpc_b64 s[14:15]
+    3:  s_getpc_b64 s[14:15]
+    4:  s_add_u32 s14, s14, 2f - 4b
+        s_mov_b32 s12, s9
+        v_xor_b32 v6, s10, v6
+        s_setpc_b64 s[14:15]
+    2:  v_add_u32 v7, s12, v1
+        global_load_dword v2, v7, s[6:7]
+        v_cmp_class_f32 vcc, v2, v6
+        v_cndmask_b32 v3, 1, 2, vcc
+    """
+    kernel = kernel_of(body + OUTPUTS)
+    assert "0x260)" in kernel.python().split("@block")[-1]
+    for words, items in (((0,), ITEMS), ((1, 8, 0), ITEMS), ((1, 4, 0x3FF), ITEMS), ((0,), 70)):
+        assert agree(kernel, None, *words, items=items)
+
+
+def test_a_region_whose_assumptions_keep_failing_is_compiled_without_them(monkeypatch):
+    monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 1)
+    body = f"""
+        v_mov_b32 v2, 0
+    2:  {INDEX}{pointer(6, 2, True)}
+        global_load_dword v3, v[8:9], off
+        v_add_u32 v2, v2, v3
+        s_add_u32 s12, s12, 1
+        s_cmp_lt_u32 s12, 400000
+        s_cbranch_scc1 2b{OUTPUTS}"""
+    kernel, source = kernel_of(body), np.arange(64, dtype=np.uint32)
+    assert "spaced_load(" in kernel.python()
+    for _ in range(20):
+        out, _ = outcome(kernel, "jit", source, (0, 5), 64)
+        assert out[:256:4] == [400_000 * min(item, 5) for item in range(64)]
+        if "spaced_load(" not in kernel.python():
+            return
+    pytest.fail("it still relies on the stride")
+
+
+class Forgetful(Program):
+    """Keeps two registers, in some lanes, so that most of what it computes does not matter."""
+
+    def _prologue(self):
+        return f"{super()._prologue()}\nv_cmpx_lt_u32 vcc, v0, v1"
+
+    def _epilogue(self):
+        return f"""
+            v_add_f32 v13, {self._alu.v()}, {self._alu.v()}
+            v_lshlrev_b32 v18, 6, v16
+            v_and_b32 v18, 0xFC0, v18
+            v_or_b32 v18, s12, v18
+            v_mov_b32 v19, s13
+            {self._memory.through_pointer("store_dwordx2", "v[12:13]")}
+            s_endpgm
+        """
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(1000, 1150 if metafunc.config.getoption("sweep") else 1003))
+
+
+def test_random_programs_that_leave_little_behind(seed):
+    program = Forgetful(seed, statements=40)
+    results = zip(GRIDS, outcomes(program, "jit"), outcomes(program, "interpreter"), strict=True)
+    assert [(grid, *differences(got, expected)) for grid, got, expected in results] == [
+        (grid,) for grid in GRIDS
+    ]
