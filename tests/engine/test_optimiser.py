@@ -184,9 +184,8 @@ def test_indexed_accesses(data, shift, signed, speculates, monkeypatch):
 
 
 def test_an_index_may_reach_back_from_the_middle_of_a_buffer():
-    kernel = kernel_of(
-        f"s_add_u32 s6, s6, 2000\n{INDEX}{pointer(6, 2, True)}global_load_dword v2, v[8:9], off offset:-8{OUTPUTS}"
-    )
+    reading = f"{pointer(6, 2, True)}global_load_dword v2, v[8:9], off offset:-8"
+    kernel = kernel_of(f"s_add_u32 s6, s6, 2000\n{INDEX}{reading}{OUTPUTS}")
     assert [agree(kernel, None, start, BIG) for start in (-100, -498, -499)] == [True, True, False]
 
 
