@@ -82,3 +82,14 @@ def resident_memory_over(count: int) -> tuple[int, int]:
         if number + 1 in (count // 10, count):
             resident.append(memory("VmRSS"))
     return resident[0], resident[1]
+
+
+def grid_cost(items: int) -> tuple[float, int]:
+    """The shortest time of saxpy on that many elements, and the process's peak memory less theirs."""
+    kernel = fastgcn.load(kernels.workload("saxpy").code_object(programs.ARCH))["saxpy"]
+    x, y = np.ones(items, np.float32), np.zeros(items, np.float32)
+    results = [
+        kernel.run(y, x, 1.0, items, global_size=items, local_size=256, engine="jit") for _ in range(6)
+    ]
+    assert y.min() == y.max() == len(results)
+    return min(result.stats.seconds for result in results), memory("VmHWM") - x.nbytes - y.nbytes
