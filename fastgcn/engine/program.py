@@ -15,7 +15,7 @@ from fastgcn.engine.code import Code, Region, reachable
 from fastgcn.engine.directory import Directory
 from fastgcn.engine.linker import Delays
 from fastgcn.engine.microcode import encode
-from fastgcn.ir.ops import MATRIX
+from fastgcn.ir.ops import MATRIX, Kind
 from fastgcn.machine.layouts import Launch, Worker
 from fastgcn.machine.sites import address_of, make_site, mode_of
 
@@ -28,7 +28,8 @@ ENGINES = ("auto", "jit", "interpreter")
 
 # What things cost, in the interpreter's weight, which is roughly nanoseconds.
 _START_COMPILER = 900_000_000
-_COMPILE_REGION, _COMPILE_INSTRUCTION = 30_000_000, 1_500_000
+_COMPILE_REGION, _COMPILE_NODE = 30_000_000, 350_000
+_NODES_IN_ACCESS = 10  # a load or store takes as long to compile as this many other nodes
 _CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
 _TOLERABLE_DOUBT = 0.7  # interpreter's weight for each instruction executed, or a quarter of the time
 _MINOR_DOUBT = 50  # sites with less than this fraction of a region's doubt keep their assumptions
@@ -152,9 +153,9 @@ class Program:
                 self.code, starts, lambda site: self.code.region_at(address_of(site)) is region
             )
             sites = sorted((block.site for block in blocks), key=lambda site: (address_of(site), site))
-            self._units[region, mode] = _Unit(
-                sites, _COMPILE_REGION + _COMPILE_INSTRUCTION * region.instructions
-            )
+            nodes = (node for site in sites for node in self.code.block(site).nodes)
+            size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
+            self._units[region, mode] = _Unit(sites, _COMPILE_REGION + _COMPILE_NODE * size)
         return self._units[region, mode]
 
     def _source(self, unit: _Unit) -> str:

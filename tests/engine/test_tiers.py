@@ -87,7 +87,7 @@ def test_changing_engine_in_mid_flight_changes_nothing(seed, compiled, monkeypat
     monkeypatch.setattr(execution, "_MAX_FUEL", 300)
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 10_000)
     monkeypatch.setattr(program, "_COMPILE_REGION", 0)
-    monkeypatch.setattr(program, "_COMPILE_INSTRUCTION", 1)
+    monkeypatch.setattr(program, "_COMPILE_NODE", 1)
     for got, wanted in zip(outcomes(random_program, "auto"), expected, strict=True):
         assert list(differences(got, wanted)) == []
     assert compiled
