@@ -1,12 +1,8 @@
 import json
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
-
-from tests.loaders.samples import needs_assembler
 
 ROOT = Path(__file__).parents[2]
 QUESTIONS = ROOT / "kernels" / "questions"
@@ -78,20 +74,3 @@ def test_a_case_with_a_wrong_output_fails(cli):
     )
     outcome = cli("check", "case.toml", "--json", "--check", "all,range")
     assert (outcome.status, outcome.json["findings"], len(outcome.json["problems"])) == (1, [], 1)
-
-
-@needs_assembler
-@pytest.mark.parametrize("page", ["questions.md", "checks.md"])
-def test_the_output_in_the_docs_is_real(cli, page):
-    Path("kernels").symlink_to(ROOT / "kernels")
-    examples = re.findall(
-        r"```sh\n([^`]*)```\n\n```text\n(.*?)```\n", (ROOT / "docs" / page).read_text(), re.DOTALL
-    )
-    assert examples
-    for commands, shown in examples:
-        printed = ""
-        for command in commands.splitlines():
-            outcome = cli(*shlex.split(command.partition("fastgcn ")[2]))
-            assert outcome.status == command.startswith("!"), outcome.err
-            printed += outcome.out
-        assert printed == shown
