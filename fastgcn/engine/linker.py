@@ -19,13 +19,27 @@ from fastgcn.machine.matrix import PRODUCTS, Product
 if TYPE_CHECKING:
     from fastgcn.engine.processor import LoadedCode
 
+# A fork takes these, in order, since a thread that holds one would not exist in the child.
+_FORK_LOCKS: list[threading.RLock] = []
+
+
+def _before_fork() -> None:
+    for lock in _FORK_LOCKS:
+        lock.acquire()
+
+
+def _after_fork() -> None:
+    for lock in _FORK_LOCKS:
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+
 
 def fork_safe_lock() -> threading.RLock:
-    """A fork waits for it, since the thread that holds it would not exist in the child."""
-    lock = threading.RLock()
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
-    return lock
+    _FORK_LOCKS.append(threading.RLock())
+    return _FORK_LOCKS[-1]
 
 
 TRANSLATION = fork_safe_lock()  # held while lifting, compiling or changing a directory
@@ -98,6 +112,13 @@ def compiler_is_loaded() -> bool:
     return "fastgcn.engine.native.compiler" in sys.modules
 
 
+def _guard_llvm_against_forks() -> None:
+    """Any thread takes llvmlite's lock when it frees native code, whatever else it holds."""
+    from llvmlite.binding import ffi
+
+    _FORK_LOCKS.append(ffi.lib._lock._lock)
+
+
 def _tell(message: str) -> None:
     print(f"fastgcn: {message}", file=sys.stderr)
 
@@ -123,6 +144,7 @@ class Library:
                     "set FASTGCN_CACHE_DIR or FASTGCN_CACHE_LIMIT_MB"
                 )
         self.code = _load(object_code)
+        _guard_llvm_against_forks()
         self.work = self._function("work", 4)
         self.extend_arena = self._function("extend_arena", 3)
         self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()

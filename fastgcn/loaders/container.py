@@ -1,11 +1,11 @@
 """The kernels and variables that a file holds for one target."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
+from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import CodeObject, KernelInfo, Symbol
 from fastgcn.loaders.names import Names
 
@@ -24,11 +24,11 @@ class Member:
         self._list_names = list_names
         self._load = load
 
-    @cached_property
+    @lazy_property
     def contents(self) -> Contents:
         return self._list_names()
 
-    @cached_property
+    @lazy_property
     def code(self) -> CodeObject:
         return self._load()
 

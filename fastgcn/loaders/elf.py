@@ -4,11 +4,11 @@ pyelftools would do, but importing it takes longer than all the rest of loading 
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders.blob import Blob, aligned, c_string
+from fastgcn.loaders.lazy import lazy_property
 
 MAGIC = b"\x7fELF"
 ET_REL = 1
@@ -61,7 +61,7 @@ class Elf:
         self.type, self.machine, self._segments_at, self._sections_at, self.flags = fields[:5]
         self._segment_bytes, self._segment_count, self._section_count, self._names_index = fields[5:]
 
-    @cached_property
+    @lazy_property
     def sections(self) -> list[Section]:
         layout, size = ("<IIQQQQIIQ8x", 64) if self.is_64_bit else ("<9I4x", 40)
         table = self.blob.part(self._sections_at, self._section_count * size, "the ELF section table")
@@ -94,7 +94,7 @@ class Elf:
             for name, info, section, value, size in rows
         ]
 
-    @cached_property
+    @lazy_property
     def symbols(self) -> list[ElfSymbol]:
         """The defined symbols: of the full table, or of the dynamic one in a stripped file."""
         tables = {section.type: section for section in self.sections}

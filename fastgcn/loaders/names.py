@@ -1,7 +1,8 @@
 """Finding a kernel or variable by its symbol or by its C++ name."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property
+
+from fastgcn.loaders.lazy import lazy_property
 
 _MAX_LISTED = 12
 
@@ -71,7 +72,7 @@ class Names(Collection[str]):
                 self._members.setdefault(name, index)
             self._scanned = index + 1
 
-    @cached_property
+    @lazy_property
     def _by_spelling(self) -> dict[str, list[str]]:
         symbols: dict[str, list[str]] = {}
         for symbol in self:

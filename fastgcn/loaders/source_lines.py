@@ -2,10 +2,10 @@
 
 import bisect
 import io
-from functools import cached_property
 from typing import Any
 
 from fastgcn.loaders.elf import Elf
+from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.linking import Linked
 
 _SECTIONS = ("info", "abbrev", "line", "str", "line_str", "str_offsets", "addr")
@@ -19,7 +19,7 @@ class SourceLines:
         index = bisect.bisect_right(self._rows, offset, key=lambda row: row[0])
         return (self._rows[index - 1][1] or None) if index else None
 
-    @cached_property
+    @lazy_property
     def _rows(self) -> list[tuple[int, str]]:
         """Where each stretch of code starts, and its line; an empty line ends a sequence."""
         if self._file.section(".debug_line") is None:

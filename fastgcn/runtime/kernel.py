@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from fastgcn.checks.findings import checks_named
@@ -14,6 +14,7 @@ from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.errors import ArgumentError
 from fastgcn.ir.nodes import Block
 from fastgcn.isa import Target
+from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.sites import address_of, make_site, mode_of
 from fastgcn.runtime.bindings import bound
@@ -88,7 +89,7 @@ class Kernel:
         sizes = sizes_of(global_size, local_size, global_offset)
         return self._launcher.launch(self._setups.get(args, sizes, int(lds_bytes), device), options, started)
 
-    @cached_property
+    @lazy_property
     def _stepwise(self) -> "Kernel":
         """The same kernel, with every value in a register after every instruction."""
         code = self._image.code
@@ -97,7 +98,7 @@ class Kernel:
         shader = type(code.shader)(code.shader.text, stepwise=True)
         return Kernel(Image(replace(code, shader=shader)), replace(self.info, vgprs=shader.rows))
 
-    @cached_property
+    @lazy_property
     def _entries(self) -> list[int]:
         """Where the kernel starts, and the functions of its code object, which it may call."""
         code = self._image.code

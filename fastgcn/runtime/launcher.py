@@ -2,7 +2,6 @@
 
 import random
 import time
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fastgcn.engine.code import MachineCode
@@ -12,6 +11,7 @@ from fastgcn.engine.program import Program
 from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.engine.variants import Transform, Variant, shuffling_stores
 from fastgcn.errors import Error
+from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo, Supply
 from fastgcn.runtime import abi, faults, printf, stage, waits
 from fastgcn.runtime.address_space import host_address, mapping
@@ -112,7 +112,7 @@ class Launcher:
         seconds = time.perf_counter() - started - delays.compiling
         return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
 
-    @cached_property
+    @lazy_property
     def _checker(self) -> "Checker":
         from fastgcn.runtime.checking import Checker
 

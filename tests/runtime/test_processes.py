@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.loaders.elf import Elf
 from tests.loaders.samples import needs_assembler
 from tests.runtime.samples import PATIENCE, Recurrence, assembled, check_saxpy, launch_saxpy, saxpy
 
@@ -90,6 +92,35 @@ def test_children_forked_while_other_threads_launch_and_compile(empty_cache):
         child.join(PATIENCE)
     assert [child.exitcode for child in children] == [0, 0, 0]
     assert [each.exception() for each in busy] == [None, None]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("activity", ["freeing native code", "reading a file"])
+def test_a_child_forked_while_another_thread_is_in_the_middle_of(activity, monkeypatch):
+    from llvmlite.binding import ffi
+
+    def linger(*_):
+        inside.set()
+        time.sleep(0.2)
+
+    def free():
+        with ffi.lib._lock:
+            linger()
+
+    inside = threading.Event()
+    check_saxpy(saxpy(), engine="jit")
+    with monkeypatch.context() as patched:
+        patched.setattr(Elf.sections, "func", linger)
+        thread = threading.Thread(target=free if "freeing" in activity else lambda: Elf.__new__(Elf).sections)
+        thread.start()
+        assert inside.wait(PATIENCE)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: check_saxpy(saxpy(), engine="jit"), daemon=True
+    )
+    child.start()
+    child.join(60)
+    thread.join()
+    assert child.exitcode == 0
 
 
 def test_a_spawned_child_sends_back_results_and_errors():
