@@ -102,7 +102,7 @@ def _document(path: Path) -> Table:
     except OSError as error:
         raise CaseError(f"cannot read {path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Mistake("", f"is not TOML in UTF-8: {error}") from None
+        raise Mistake("", f"is not TOML in UTF-8, as a case file must be: {error}") from None
     if "version" not in document:
         raise Mistake("version", f"is missing; a case file starts with version = {VERSION}")
     if document["version"] != VERSION:

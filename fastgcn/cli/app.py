@@ -1,5 +1,7 @@
 """The list of commands."""
 
+from typing import Annotated
+
 import typer
 
 from fastgcn.cli import bench, cache, check, compare, disasm, info, profile, record, run, test, trace
@@ -12,6 +14,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fastgcn {version('fastgcn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
 app.command("check", context_settings=ALLOW_NEGATIVE_NUMBERS)(check.check)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(trace.trace)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import fastgcn
-from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernels
+from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernels, require_code
 from fastgcn.cli.terminal import AsJson, print_json
 from fastgcn.errors import ArgumentError
 
@@ -22,6 +22,7 @@ def disasm(
     """Show a file's machine code, or what fastgcn translates it into."""
     if ir and python:
         raise ArgumentError("give only one of --ir and --python")
+    require_code(file)
     kernels = chosen_kernels(fastgcn.load(file, arch, options), kernel_name)
     listings = (
         {

@@ -5,7 +5,15 @@ from typing import Annotated, Any
 import typer
 
 import fastgcn
-from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernels
+from fastgcn.cli.loading import (
+    Arch,
+    CompilerOptions,
+    DeviceName,
+    File,
+    KernelName,
+    chosen_kernels,
+    require_code,
+)
 from fastgcn.cli.occupancy import occupancy_report, show_occupancy
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.loaders.architectures import SeveralTargets
@@ -37,6 +45,7 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Show a file's targets and kernels, with their parameters, registers, LDS and occupancy."""
+    require_code(file)
     try:
         module = fastgcn.load(file, arch, options)
     except SeveralTargets as error:

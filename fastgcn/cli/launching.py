@@ -15,7 +15,16 @@ import typer
 import fastgcn
 from fastgcn.cases.scalars import width_warning
 from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes
-from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName, chosen_kernel
+from fastgcn.cli.loading import (
+    Arch,
+    CompilerOptions,
+    DeviceName,
+    File,
+    KernelName,
+    chosen_kernel,
+    is_case,
+    require_code,
+)
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL
 from fastgcn.runtime.bindings import RESOURCE, in_order
@@ -73,6 +82,7 @@ def _request(
         int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
     ] = None,
 ) -> Request:
+    require_code(file)
     words = [word for word in arguments or () if not _BINDING.match(word)]
     values = [parse_argument(word) for word in words]
     keywords = _geometry(global_size, grid, local_size, global_offset)
@@ -110,7 +120,7 @@ def launching(
     @wraps(command)
     def with_options(**given: Any) -> None:
         chosen = {name: given.pop(name) for name in shared}
-        if chosen["file"].suffix.lower() != ".toml":
+        if not is_case(chosen["file"]):
             return command(_request(**chosen), **given)
         request = _case_request(
             **{name: value for name, value in chosen.items() if value != shared[name].default}
@@ -123,6 +133,9 @@ def launching(
 
 
 def _case_request(file: Path, arch: str | None = None, options: str = "", **keywords: Any) -> CaseRequest:
+    for word in keywords.get("arguments") or ():
+        if re.match("--?[A-Za-z]", word):
+            raise ArgumentError(f"argument {word!r}: no such option")
     if refused := keywords.keys() - {"engine", "threads", "timeout", "seed"}:
         raise ArgumentError(
             f"a case file describes its own launch, so leave out {min(refused).replace('_', ' ')}"

@@ -19,6 +19,18 @@ CompilerOptions = Annotated[
 DeviceName = Annotated[str | None, typer.Option("--device", help="The GPU to model: tahiti, fiji, vega10.")]
 
 
+def is_case(file: Path) -> bool:
+    return file.suffix.lower() == ".toml"
+
+
+def require_code(file: Path) -> None:
+    """Refuses what other commands take, with a better message than the loaders could give."""
+    if is_case(file):
+        raise ArgumentError(f"{file} is a case file; give the code that its `file` or `source` names")
+    if file.is_dir():
+        raise ArgumentError(f"{file} is a folder; give a file in it, or run its cases with `fastgcn test`")
+
+
 def named_kernel(module: fastgcn.Module, name: str) -> fastgcn.Kernel:
     try:
         return module[name]

@@ -16,6 +16,7 @@ A target's `features` name what differs within a generation:
 | `architected_flat_scratch` | The hardware sets up `flat_scratch` |
 """
 
+import re
 from dataclasses import dataclass
 
 from fastgcn.errors import LoadError
@@ -97,6 +98,8 @@ def target_named(name: str) -> Target:
 
         close = difflib.get_close_matches(processor, _BY_ANY_NAME, n=1)
         suggestion = f" Did you mean {close[0]!r}?" if close else ""
+        if re.fullmatch(r"gfx1\d\d\w", processor):
+            suggestion = " RDNA is not emulated."
         raise LoadError(f"unknown target {name!r}.{suggestion} The targets are {', '.join(TARGETS)}")
     for setting in settings:
         if setting not in _SETTINGS:

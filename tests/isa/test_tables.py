@@ -27,7 +27,12 @@ def test_names(name, expected):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("tahitti", "Did you mean 'tahiti'"), ("", "gfx600, gfx601"), ("gfx900:xnak+", "unknown setting 'xnak")],
+    [
+        ("tahitti", "Did you mean 'tahiti'"),
+        ("", "gfx600, gfx601"),
+        ("gfx1100", "not emulated"),
+        ("gfx900:xnak+", "unknown setting 'xnak"),
+    ],
 )
 def test_unknown_names(name, message):
     with pytest.raises(LoadError, match=message):
