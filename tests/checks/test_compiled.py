@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import fastgcn
 from tests.workloads.test_builds import choose
