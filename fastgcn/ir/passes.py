@@ -44,21 +44,20 @@ def _copied(get: Node, stretch: list[Node]) -> Node:
 def _order_stretch(nodes: list[Node]) -> list[Node]:
     puts = [node for node in nodes if node.op is ops.PUT]
     others = [node for node in nodes if node.op is not ops.PUT]
+    # Nothing may come between an operation and its parts, which have to share a loop.
+    last_part = {node.args[0]: position for position, node in enumerate(others) if node.op is ops.PART}
     ready: dict[Node, int] = {}
     last_read: dict[int, int] = {}
     for position, node in enumerate(others):
-        ready[node] = position
+        ready[node] = last_part.get(node.args[0] if node.op is ops.PART else node, position)
         for arg in node.args:
             if arg.op is ops.GET:
-                last_read[arg.imm] = position
-            elif node.op is ops.PART:
-                ready[arg] = position
+                last_read[arg.imm] = max(ready[node], last_read.get(arg.imm, -1))
     following: dict[int, list[Node]] = {}
     earliest = next((position for position, node in enumerate(others) if node.op is ops.COMMIT), -1)
     for put in puts:
-        value = put.args[0]
-        position = ready.get(value.args[0] if value.op is ops.PART else value, -1)
-        following.setdefault(max(position, earliest, last_read.get(put.imm, -1)), []).append(put)
+        position = max(ready.get(put.args[0], -1), earliest, last_read.get(put.imm, -1))
+        following.setdefault(position, []).append(put)
 
     ordered = following.get(-1, [])
     for position, node in enumerate(others):
