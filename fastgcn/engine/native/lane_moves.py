@@ -110,8 +110,15 @@ def contiguous(pointer: Any, size: int) -> list[Any]:
     return [shuffle(build, block, block, range(at, count * here.step, count)) for at in range(count)]
 
 
-def broadcast(pointer: Any, size: int) -> list[Any]:
+def broadcast(pointer: Any, size: int, is_shared: bool) -> list[Any]:
+    """Where other threads may be storing, one access reads it all, so that it never gets half a store."""
     here = frame()
+    if is_shared and size in (8, 16):
+        kind = _lane_type(size)
+        data = Verbatim(
+            here.builder, kind, f"load volatile {kind}, {{0}}, align 1", here.pointer(pointer, 0, kind)
+        )
+        return [shuffle(here.builder, data, data, [at] * here.step) for at in range(size // 4)]
     return [
         here.splat(here.builder.zext(_read(pointer, at, element_type(size)), I32)) for at in range(0, size, 4)
     ]

@@ -112,7 +112,8 @@ def load(
             paths.done(lane_moves.contiguous(pointer, size))
     if expected == 0 or not form:
         with paths.attempt() as otherwise:
-            paths.done(lane_moves.broadcast(where.evenly_spaced(0, size, otherwise, weights), size))
+            pointer = where.evenly_spaced(0, size, otherwise, weights)
+            paths.done(lane_moves.broadcast(pointer, size, not where.in_window))
     if expected is None or expected not in (0, stride):
         paths.unless_idle(where.mask, [constant(here.vector(I32), 0)] * access.dwords)
         with paths.attempt() as otherwise:

@@ -9,7 +9,8 @@ from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
 from fastgcn.engine.native import control
-from fastgcn.engine.native.frame import I1, I8, I32, I64, call
+from fastgcn.engine.native.frame import I1, I8, I32, I64, VOID, Verbatim, call
+from fastgcn.machine.registers import ROW_BYTES
 
 
 def primitive(emit: Callable[..., Any]) -> Any:
@@ -85,6 +86,28 @@ def copier(size: int) -> Any:
         build.store(data, build.inttoptr(destination, kind), align=4)
 
     return primitive(copy)
+
+
+def lane_movers(dwords: int) -> tuple[Any, Any]:
+    """A load and a store that each make one access to memory. The lane's dwords are staged a row apart."""
+    kind = ir.VectorType(I32, dwords)
+
+    def places(build: Any, staged: Any) -> list[Any]:
+        return [_to(build, build.add(staged, I64(at * ROW_BYTES)), 32) for at in range(dwords)]
+
+    def load(build: Any, staged: Any, source: Any) -> None:
+        pointer = build.inttoptr(source, kind.as_pointer())
+        data = Verbatim(build, kind, f"load volatile {kind}, {{0}}, align 1", pointer)
+        for at, place in enumerate(places(build, staged)):
+            build.store(build.extract_element(data, I32(at)), place)
+
+    def store(build: Any, destination: Any, staged: Any) -> None:
+        data, pointer = kind(ir.Undefined), build.inttoptr(destination, kind.as_pointer())
+        for at, place in enumerate(places(build, staged)):
+            data = build.insert_element(data, build.load(place), I32(at))
+        Verbatim(build, VOID, "store volatile {0}, {1}, align 1", data, pointer)
+
+    return primitive(load), primitive(store)
 
 
 @primitive

@@ -6,6 +6,7 @@ from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.primitives import (
     copy_bytes,
     fetch_add32,
+    lane_movers,
     lowest_bit,
     read8,
     read16,
@@ -39,6 +40,7 @@ _SCALAR_LOAD_PADDING = 16
 _LDS_ADD, _GLOBAL_ADD = (
     access_code(Access(space, 4, Atomic.ADD), Action.ATOMIC) for space in (Space.LDS, Space.GLOBAL)
 )
+(load_pair, store_pair), (load_quad, store_quad) = lane_movers(2), lane_movers(4)
 
 
 @native
@@ -107,6 +109,19 @@ def move(destination: int, source: int, size: int) -> None:
 
 
 @inlined
+def move_whole(pointer: int, staged: int, size: int, writing: int) -> None:
+    """Kernels use aligned accesses of 8 and 16 bytes as atomics, so other threads must never see half."""
+    if writing and size == 8:
+        store_pair(pointer, staged)
+    elif writing:
+        store_quad(pointer, staged)
+    elif size == 8:
+        load_pair(staged, pointer)
+    else:
+        load_quad(staged, pointer)
+
+
+@inlined
 def transfer(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
     space, size = code & 0xFF, code >> SIZE_SHIFT & 0xFF
     writing = code >> ACTION_SHIFT & 1
@@ -114,6 +129,11 @@ def transfer(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
         lane = lowest_bit(mask)
         mask &= mask - 1
         location = lane_address(worker, space, base, lane)
+        if space >= WINDOWS and size & 7 == 0:
+            pointer = in_buffer(worker, location, size, writing)
+            if pointer != _FAULTED:
+                move_whole(pointer, address(worker.data) + 4 * lane, size, writing)
+                continue
         # Scratch is interleaved by dword, so an unaligned access to it goes byte by byte.
         piece = 1 if location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE and location & 3 else smaller(size, 4)
         done = 0

@@ -143,7 +143,9 @@ def _load(
         if space >= WINDOWS:
             lane_moves.prefetch(pointer, size)
         return lane_moves.contiguous(pointer, size)
-    return lane_moves.strided(pointer, apart, size) if apart else lane_moves.broadcast(pointer, size)
+    if apart:
+        return lane_moves.strided(pointer, apart, size)
+    return lane_moves.broadcast(pointer, size, space >= WINDOWS)
 
 
 @emits(ops.SPACED_STORE)
