@@ -37,7 +37,7 @@ _MINOR_DOUBT = 50  # sites with less than this fraction of a region's doubt keep
 
 @dataclass(eq=False)
 class _Unit:
-    """A region in one mode."""
+    """A region in one mode, or one block that a computed site starts in the middle of another."""
 
     sites: list[int]
     cost: int
@@ -57,7 +57,7 @@ class Program:
         self.rows_to_clear: int | None = None  # if known, the vector registers that must start as zero
         self._optimiser: Optimiser | None = None
         self._microcode: dict[int, tuple[array[int], int]] = {}
-        self._units: dict[tuple[Region, int], _Unit] = {}
+        self._units: dict[tuple[Region, int] | int, _Unit] = {}
         self._compiled: dict[int, int] = {}  # functions by site
         self._loaded: list[LoadedCode] = []
         self._derived: dict[type, Any] = {}
@@ -74,10 +74,7 @@ class Program:
         """Make sure that the engine's directory has the site."""
         directory = self.directories[engine]
         if engine == "jit" and site not in self._compiled:
-            unit = self._unit(site)
-            if site not in unit.sites:  # a computed jump into the middle of a block
-                unit = _Unit([site], 0)
-            self._compile(unit, delays)
+            self._compile(self._unit(site), delays)
         if engine != "interpreter" and site in self._compiled:
             self._enter(directory, site, delays, function=self._compiled[site])
         elif site not in directory:
@@ -153,10 +150,15 @@ class Program:
                 self.code, starts, lambda site: self.code.region_at(address_of(site)) is region
             )
             sites = sorted((block.site for block in blocks), key=lambda site: (address_of(site), site))
-            nodes = (node for site in sites for node in self.code.block(site).nodes)
-            size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
-            self._units[region, mode] = _Unit(sites, _COMPILE_REGION + _COMPILE_NODE * size)
-        return self._units[region, mode]
+            self._units[region, mode] = self._new_unit(sites)
+        if site in self._units[region, mode].sites:
+            return self._units[region, mode]
+        return self._units.get(site) or self._units.setdefault(site, self._new_unit([site]))
+
+    def _new_unit(self, sites: list[int]) -> _Unit:
+        nodes = (node for site in sites for node in self.code.block(site).nodes)
+        size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
+        return _Unit(sites, _COMPILE_REGION + _COMPILE_NODE * size)
 
     def _source(self, unit: _Unit) -> str:
         from fastgcn.engine.optimiser.pipeline import Optimiser
@@ -179,4 +181,5 @@ class Program:
         for site in unit.sites:
             self._compiled[site] = function
             for engine in ("auto", "jit"):
-                self._enter(self.directories[engine], site, delays, function=function)
+                # Other threads went on interpreting meanwhile, and that heat would pass for doubt.
+                self._enter(self.directories[engine], site, delays, function=function, heat=0)

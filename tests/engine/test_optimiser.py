@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fastgcn
-from fastgcn.engine import execution
+from fastgcn.engine import execution, linker
 from fastgcn.engine.optimiser import rewriting
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import GRIDS, differences, dwords, outcomes
@@ -114,6 +114,19 @@ def test_a_nan_is_made_canonical_only_if_its_bits_can_show(reader, is_made_canon
     source = dwords(np.random.default_rng(3), ITEMS, 4)
     source[::2, 0] = 0xFFA12345
     assert agree(kernel, source)
+
+
+def test_a_load_whose_address_is_replaced_by_the_count_of_a_ballot():
+    body = """
+        v_and_b32 v5, 0xffc, v5
+        s_branch 1f
+    1:  v_cmp_lt_u32 vcc, v2, v3
+        s_bcnt1_i32_b64 s12, vcc
+        global_load_dword v4, v5, s[6:7]
+        v_mov_b32 v5, s12
+        s_branch 2f
+    2:"""
+    assert agree(kernel_of(INPUTS + body + OUTPUTS))
 
 
 def test_registers_that_are_read_unwritten_start_as_zero():
@@ -285,6 +298,37 @@ def test_a_region_whose_assumptions_keep_failing_is_compiled_without_them(monkey
         if "spaced_load(" not in kernel.python():
             return
     pytest.fail("it still relies on the stride")
+
+
+def test_what_other_threads_interpret_during_a_compile_is_no_doubt(empty_cache):
+    body = """
+    1:  global_load_dword v3, v1, s[6:7]
+        v_add_u32 v2, v2, v3
+        s_add_u32 s12, s12, 1
+        s_cmp_lt_u32 s12, 4000
+        s_cbranch_scc1 1b"""
+    kernel, out = kernel_of(body + OUTPUTS), np.zeros(256, np.uint32)
+    stats = kernel[5000, 64](out, np.ones_like(out), *np.zeros(4, np.uint32), threads=4).stats
+    assert stats.compile_seconds > 0 and (out[::4] == 4000).all()
+    assert "spaced_load(" in kernel.python()
+
+
+def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, monkeypatch):
+    sources, compiled = [], linker.compiled_region
+    monkeypatch.setattr(
+        linker, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
+    )
+    body = """
+    1:  s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s8
+        .rept 50
+        v_add_u32 v2, v2, v0
+        .endr
+        s_add_u32 s12, s12, 1
+        s_cmp_lt_u32 s12, 8000000
+        s_cbranch_scc1 1b"""
+    out, _ = outcome(kernel_of(body + OUTPUTS), "auto", None, (), 64)
+    assert out[:256:4] == [400_000_000 * item % 2**32 for item in range(64)]
+    assert sum("v_add_u32" in source for source in sources) == 1
 
 
 class Forgetful(Program):
