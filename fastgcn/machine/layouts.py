@@ -10,7 +10,7 @@ from fastgcn.machine.simds import Simds
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import Sync
 
-TEMPORARY_BYTES = 4 << 20
+TEMPORARY_BYTES = 16 << 20  # a block of formatted stores can need over 4 MiB; only what is used is touched
 BITS_IN_ENTRY = 8
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 

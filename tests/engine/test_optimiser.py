@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import fastgcn
-from fastgcn.engine import execution, linker
+from fastgcn.engine import code, execution, linker
 from fastgcn.engine.optimiser import rewriting
+from fastgcn.machine.layouts import TEMPORARY_BYTES
+from fastgcn.machine.registers import ROW_BYTES
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import GRIDS, differences, dwords, outcomes
 from tests.opcodes.harness import load
@@ -329,6 +331,15 @@ def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, m
     out, _ = outcome(kernel_of(body + OUTPUTS), "auto", None, (), 64)
     assert out[:256:4] == [400_000_000 * item % 2**32 for item in range(64)]
     assert sum("v_add_u32" in source for source in sources) == 1
+
+
+def test_a_block_of_the_largest_instructions_has_room_for_its_rows():
+    stores = [
+        f"buffer_store_format_xyzw v[{n}:{n + 3}], v[{n}:{n + 1}], s[{4 * n}:{4 * n + 3}], 0 idxen offen"
+        for n in range(10)
+    ]
+    rows = kernel_of("\n".join(["s_branch 1f\n1:", *stores])).python().count("new_row(") / len(stores)
+    assert 50 < rows < TEMPORARY_BYTES / ROW_BYTES / code.MAX_BLOCK / 2
 
 
 class Forgetful(Program):
