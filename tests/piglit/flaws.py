@@ -21,12 +21,9 @@ class Flaw(NamedTuple):
     """The mend is this work-item's right result, from C99's Annex F. piglit's own comparison passes any
     number where it expects NaN."""
 
-    finding: str | None = None
-    """The rule that the checks rightly say it breaks."""
-
     @property
     def excludes(self):
-        return not (self.overruns or self.correction or self.finding)
+        return not (self.overruns or self.correction)
 
 
 FLAWS = (

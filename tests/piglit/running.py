@@ -56,7 +56,7 @@ def _failure(module, test, options, mend=None):
     failures = [found for output in outputs if (found := arguments.mismatch(values[output.index], output))]
     if settings.get("expect_test_fail") == "true":
         return None if failures else "it should have failed"
-    failures += [str(each) for each in result.findings if not (mend and each.rule == mend.finding)]
+    failures += map(str, result.findings)
     return "\n".join(failures) or None
 
 
