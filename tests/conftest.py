@@ -13,6 +13,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Keep away from the user's own cache. `--cache-clear` empties this one."""
+    config.addinivalue_line("markers", "sweep: runs only with --sweep")
     if hasattr(config, "cache"):
         folder = config.cache.mkdir("native-code")
     else:
@@ -30,6 +31,12 @@ def empty_cache(tmp_path, monkeypatch):
     Recurrence().check(engine="interpreter")
     monkeypatch.setenv("FASTGCN_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("sweep"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sweep")])
+        items[:] = [item for item in items if not item.get_closest_marker("sweep")]
 
 
 def _judged(report, config):

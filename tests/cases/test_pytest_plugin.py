@@ -6,6 +6,8 @@ from pathlib import Path
 import fastgcn
 from tests.cases.samples import WRONG, write_case
 
+INHERITED_OPTIONS = ("PYTEST_ADDOPTS", "FASTGCN_NO_SKIPS")
+
 
 def test_it_collects_cases_and_parametrises_over_targets(tmp_path):
     write_case(tmp_path / "right", targets=("gfx600", "gfx900"))
@@ -22,6 +24,7 @@ def test_it_collects_cases_and_parametrises_over_targets(tmp_path):
         "tahiti,gfx900",
     ]
     environment = {**os.environ, "PYTHONPATH": str(Path(fastgcn.__file__).parent.parent), "COLUMNS": "200"}
+    environment = {name: value for name, value in environment.items() if name not in INHERITED_OPTIONS}
     command = [sys.executable, "-m", "pytest", *options]
     shown = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
     assert sorted(" ".join(line.split()[:2]) for line in shown.splitlines() if line.endswith("%]")) == [

@@ -24,7 +24,7 @@ def pytest_generate_tests(metafunc):
         builds += itertools.product(kernels.NAMES, ["gfx906"], ["-O2"])
         builds += itertools.product(kernels.NAMES, [*kernels.TARGETS, "gfx906"], ["-O0"])
         if not sweep:
-            names = [name for name in kernels.ALL_NAMES if name != SLOW_TO_TRANSLATE]
+            names = chance.sample([name for name in kernels.ALL_NAMES if name != SLOW_TO_TRANSLATE], 12)
             builds = [(name, chance.choice(kernels.targets_for(name)), "prebuilt") for name in names]
             builds += [
                 ("histogram", "gfx600", "-O0"),

@@ -35,6 +35,7 @@ TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906")
 CDNA = ("gfx908", "gfx90a", "gfx942")
 """These get each operation's own cases. The sweeps over operands and addressing stay with gfx9."""
 WITH_CDNA = (*CDNA, *TARGETS)  # CDNA comes first, so the JIT gets from it only what is new
+NEAR_TWINS = {"gfx900": "gfx906", "gfx908": "gfx906", "gfx90a": "gfx942"}
 ENGINES = ("interpreter", "jit")
 CASES_PER_KERNEL = 400
 FAILURES_SHOWN = 12
@@ -58,8 +59,14 @@ class Case:
     jit: bool = False
 
 
-def family(targets=TARGETS):
-    """Makes a test of a function that takes a `Target` and yields its cases."""
+def family(targets=TARGETS, *, always_all=False):
+    """Makes a test of a function that takes a `Target` and yields its cases.
+
+    Unless `always_all`, a target whose near twin is among them runs only with `--sweep`.
+    """
+    twinned = (
+        [] if always_all else [name for name, twin in NEAR_TWINS.items() if {twin, "gfx906"} <= set(targets)]
+    )
 
     def decorate(build):
         @cache
@@ -87,7 +94,8 @@ def family(targets=TARGETS):
         test.__doc__ = build.__doc__
         test.covered = covered
         test = pytest.mark.parametrize("engine", ENGINES)(test)
-        return pytest.mark.parametrize("target", targets)(test)
+        each = [pytest.param(name, marks=[pytest.mark.sweep] * (name in twinned)) for name in targets]
+        return pytest.mark.parametrize("target", each)(test)
 
     return decorate
 

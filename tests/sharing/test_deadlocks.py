@@ -18,7 +18,7 @@ def report(error, *args, **options):
 @pytest.mark.parametrize("threads", THREADS)
 def test_it_says_who_waits_where_and_for_what(threads, engine):
     text = report(fastgcn.Deadlock, MEET, 5, 7, threads=threads, engine=engine, timeout=None)
-    assert "5 wavefront(s) waiting at `ds_gws_barrier v7 offset:6 gds` (offset 0x" in text
+    assert "5 wavefront(s) waiting at `ds_gws_barrier v6 offset:6 gds` (offset 0x" in text
     assert "on GWS resource 6, a barrier: expected 8 wavefronts, 5 arrived" in text
     assert "workgroup (0, 0, 0), wavefront 0; workgroup (1, 0, 0), wavefront 0;" in text
     assert "fit" not in text

@@ -27,7 +27,7 @@ from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 
 _PATIENCE = 4  # turns in which nothing finishes, before another group is let in
 # Short groups are claimed several at a time, so that threads seldom meet at the lock.
-_BATCH_INSTRUCTIONS, _MAX_BATCH = 16384, 64
+_BATCH_INSTRUCTIONS, _MAX_BATCH = 1 << 17, 1024
 # Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
 _POLLS, _POLLS_PER_TRADE = 200_000, 2_000
 # Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
@@ -59,9 +59,16 @@ def report_progress(worker: Worker, launch: Launch) -> None:
 
 @inlined
 def claim(worker: Worker, launch: Launch) -> None:
-    """Claimed groups count as resident, so groups become resident in order, as on hardware."""
-    available = smaller(launch.groups, launch.finished + launch.max_resident) - launch.claimed
-    count = smaller(available, larger(1, smaller(worker.batch, available // (2 * launch.threads))))
+    """Claimed groups count as resident, so groups become resident in order, as on hardware.
+
+    While groups finish without waiting, workers may claim beyond what the device holds: each runs one at
+    a time, and long runs of neighbours share its cache.
+    """
+    left = launch.groups - launch.claimed
+    count = smaller(worker.batch, left // (2 * launch.threads))
+    none_waits = not launch.queue_head and not address(launch.sync)
+    if not count and left and (none_waits or launch.claimed < launch.finished + launch.max_resident):
+        count = 1
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed

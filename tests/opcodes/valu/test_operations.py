@@ -24,7 +24,7 @@ def uses_floats(model):
     return any(each in FORMATS for each in (model.result, *model.sources))
 
 
-@family(WITH_CDNA)
+@family(WITH_CDNA, always_all=True)
 def test_native_encoding(target):
     for opcode, model in modelled(target):
         yield case(target, opcode, model, Form(), waves=None, covers=[opcode.operation], jit=False)
@@ -55,7 +55,7 @@ def test_float_modes(target):
                 yield case(target, opcode, model, Form(mode=mode), waves=4)
 
 
-@family(targets=("gfx900", "gfx906"))
+@family(("gfx900", "gfx906"), always_all=True)
 def test_f16_overflow_can_saturate(target):
     for opcode, model in swept(target):
         if model.result == "f16":
