@@ -74,8 +74,13 @@ def test_repeated_launch(native, shortest, report):
         for _ in range(LAUNCHES):
             kernel.run(*arguments, global_size=64, local_size=64)
 
-    ours = shortest(launch_repeatedly) / LAUNCHES
-    pocl = min(timeit.repeat(built, number=LAUNCHES, repeat=5)) / LAUNCHES
+    # They take turns, so that a busy moment on the machine cannot hit only one of them.
+    theirs = []
+    ours = (
+        shortest(launch_repeatedly, lambda: theirs.append(timeit.timeit(built, number=LAUNCHES)), 40)
+        / LAUNCHES
+    )
+    pocl = min(theirs) / LAUNCHES
     report.add(
         "Repeated launch of one wavefront",
         f"{ours / pocl:.2f}x PoCL's enqueue and wait ({ours * 1e6:.1f} us, {pocl * 1e6:.1f} us)",

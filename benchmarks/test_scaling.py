@@ -38,7 +38,8 @@ def test_streaming_against_a_numba_loop(shortest, report):
 
 def test_ten_times_the_grid(new_cache, report):
     (short, little), (long, much) = (
-        fresh.in_new_process(new_cache(), fresh.grid_cost, items) for items in (STREAMED // 10, STREAMED)
+        fresh.in_new_process(new_cache(), fresh.grid_cost, items)
+        for items in (STREAMED >> 4, 10 * STREAMED >> 4)
     )
     report.add(
         "Ten times the grid",

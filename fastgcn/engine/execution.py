@@ -16,6 +16,7 @@ from fastgcn.machine.layouts import Status
 
 Progress = Callable[[int, int], None]
 
+_IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
 _FIRST_FUEL = 20_000  # instructions; a launch that needs no more never starts a thread
 _SLICE_SECONDS = 0.01
 _MAX_FUEL = 4_000_000
@@ -71,7 +72,7 @@ class Execution:
         space, first = self._space, self._space.seats[0]
         first.prepare(slots, windows)
         fuel = _FIRST_FUEL
-        while self._work(first, fuel) not in (Status.IDLE, Status.BUSY):
+        while self._work(first, fuel) > _IDLE:
             fuel = first.worker.fuel
         if space.launch.finished < space.launch.groups:
             helpers = space.seats_for(space.launch.threads)[1:]
@@ -87,7 +88,7 @@ class Execution:
             self._space.launch.rows_to_clear = rows
         status = self._space.library.work(seat.address, fuel, *self._directory.view)
         self._program.executed += fuel - seat.worker.fuel
-        if status > Status.IDLE:
+        if status > _IDLE:
             if status == Status.FAULT:
                 raise Faulted(seat)
             if status == Status.DEADLOCK:

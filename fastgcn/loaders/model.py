@@ -125,7 +125,7 @@ class KernelInfo:
     packed_work_item_ids: bool = False  # ten bits each in v0, in place of v0, v1 and v2
     required_group_size: tuple[int, int, int] | None = None
     max_group_size: int = 1024
-    uniform_groups: bool = False  # the global size must be a multiple of the group size
+    uniform_groups: bool = False  # its code takes the global size for a multiple of the group size
     shared_registers: int = 0  # like the next, only AMD IL declares this
     gds_bytes: int = 0
     code_bytes: int = 0  # length of the kernel's own code from `entry`, without functions that it calls

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -30,6 +31,8 @@ def axes(size: Any, what: str) -> tuple[int, ...]:
 
 
 def sizes_of(total: Size, local: Size | None, offset: Size | None) -> Sizes:
+    if type(total) is type(local) is int and offset is None:
+        return (total,), (local,), None
     return (
         axes(total, "global_size"),
         None if local is None else axes(local, "local_size"),
@@ -98,9 +101,12 @@ def geometry_for(
             f"a group of {group} has {math.prod(group)} work-items, but {kernel.name} allows at most {most}"
         )
     if kernel.uniform_groups and any(whole % size for whole, size in zip(total, group, strict=True)):
-        raise ArgumentError(
-            f"{kernel.name} was compiled for uniform groups, so the global size {total} must be a multiple "
-            f"of the group size {group}; -cl-std=CL2.0 allows partial groups"
+        warnings.warn(
+            f"{kernel.name} was compiled for uniform groups, but {total} is no multiple of {group}. The last "
+            "groups run partial, as on a GPU, where the kernel's own idea of the sizes and of the number of "
+            "groups can be wrong; -cl-std=CL2.0 mends that",
+            RuntimeWarning,
+            stacklevel=5,
         )
     geometry = Geometry(dimensions, total, group, padded(offset or (), 0))
     if math.prod(geometry.group_count) > _MAX_GROUPS:

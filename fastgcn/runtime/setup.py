@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Hashable, Sequence
+from ctypes import addressof, c_char
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastgcn.engine.workspace import Slots
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.registers import LANES
 from fastgcn.runtime import abi
-from fastgcn.runtime.address_space import AddressSpace, Buffer
+from fastgcn.runtime.address_space import AddressSpace, Buffer, host_address
 from fastgcn.runtime.arguments import Arguments, LocalMemory
 from fastgcn.runtime.device import Device
 from fastgcn.runtime.geometry import Sizes, geometry_for
@@ -19,6 +20,7 @@ from fastgcn.runtime.models import Model, default_model
 from fastgcn.runtime.plan import Plan
 
 _KEPT = 16
+_first_byte = c_char.from_buffer
 _float_bytes = struct.Struct("d").pack
 
 
@@ -38,13 +40,17 @@ def _fingerprint(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
     for value in args:
         kind = type(value)
         if kind is np.ndarray:
-            marks.append((value.__array_interface__["data"], value.nbytes, value.dtype, value.flags.num))
+            try:
+                start = addressof(_first_byte(value))  # far quicker, but only for writable arrays
+            except (TypeError, ValueError, BufferError):
+                start = host_address(value)
+            marks.append((start, value.nbytes, value.dtype, value.flags.num))
         elif kind is float:
             marks.append((kind, _float_bytes(value)))
         elif kind is int or kind is bytes or kind is LocalMemory or value is None:
             marks.append(value)
         elif isinstance(value, np.number):
-            marks.append((kind, bytes(value.data)))
+            marks.append((kind, value.data.tobytes()))
         else:
             return None
     return tuple(marks)

@@ -17,15 +17,19 @@ class Stage:
     def __init__(self, delays: linker.Delays) -> None:
         self.space = Workspace(linker.library(delays))
         self._arguments = Pages(4096)
+        self._segment = bytearray()
+        self._mapping = mapping(ARGUMENTS_ADDRESS, 0, self._arguments.address)
         self._gds = Pages(_GDS_BYTES)
         self._windows = ((int(Space.GDS), self._gds.address, _GDS_BYTES),)
         self.gds_is_used = False
 
     def map_arguments(self, segment: bytearray) -> tuple[int, bytes]:
-        if len(segment) > self._arguments.size:
-            self._arguments = Pages(len(segment))
-        self._arguments.bytes[: len(segment)] = segment
-        return mapping(ARGUMENTS_ADDRESS, len(segment), self._arguments.address)
+        if segment != self._segment:  # a kernel cannot write there
+            if len(segment) > self._arguments.size:
+                self._arguments = Pages(len(segment))
+            self._arguments.bytes[: len(segment)] = self._segment = segment
+            self._mapping = mapping(ARGUMENTS_ADDRESS, len(segment), self._arguments.address)
+        return self._mapping
 
     def clean_windows(self) -> tuple[tuple[int, int, int], ...]:
         """For a launch without a device."""

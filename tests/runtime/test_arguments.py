@@ -163,7 +163,6 @@ def test_wrong_arguments_are_named(args, cause):
         ({"global_size": 64.0}, "global_size must be"),
         ({"global_size": (1, 1, 1, 1)}, "global_size must be"),
         ({"global_size": (2**31, 2**31, 2**31)}, "workgroups"),
-        ({"global_size": 100, "local_size": 64}, "must be a multiple"),
         ({"global_size": 512, "local_size": 512}, "512 work-items, but saxpy allows at most 256"),
         ({"local_size": (8, -8)}, "local_size is"),
         ({"global_offset": -1}, "global_offset is"),
