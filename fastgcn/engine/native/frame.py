@@ -109,8 +109,13 @@ class Row:
     def pointer(self, lane: Any, kind: Any) -> Any:
         size = self.element.width // 8
         build = frame().builder
-        scaled = frame().shared(("scaled", lane, size), lambda: build.mul(lane, I64(size)))
-        return frame().pointer(build.gep(self.base, [scaled]), self.offset, kind)
+        start = frame().shared(
+            ("row", self.base, lane, size),
+            lambda: Verbatim(
+                build, self.base.type, f"getelementptr i{8 * size}, {{0}}, {{1}}", self.base, lane
+            ),
+        )
+        return frame().pointer(start, self.offset, kind)
 
     def __getitem__(self, lane: Any) -> Any:
         return frame().builder.load(self.pointer(lane, frame().vector(self.element)), align=32)
@@ -195,9 +200,7 @@ class Frame:
         return ir.VectorType(element, self.step)
 
     def pointer(self, base: Any, offset: int, kind: Any) -> Any:
-        return self.builder.bitcast(
-            self.builder.gep(base, [I64(offset)]) if offset else base, kind.as_pointer()
-        )
+        return Verbatim(self.builder, kind.as_pointer(), f"getelementptr i8, {{0}}, i64 {offset}", base)
 
     def field(self, name: str, index: int = 0) -> Any:
         """A pointer to a 64-bit field of the wavefront or, if it has none of that name, of the worker."""
