@@ -4,6 +4,7 @@ import random
 import time
 from typing import TYPE_CHECKING
 
+from fastgcn.checks.findings import Finding
 from fastgcn.engine.code import MachineCode
 from fastgcn.engine.execution import Deadlocked, Execution, Faulted, Overdue
 from fastgcn.engine.linker import Delays
@@ -103,12 +104,7 @@ class Launcher:
         printed = printf.printed_text(output, formats) if formats else ""
         printed += host.printed if self._calls_host else ""
         if error:
-            if printed:
-                error.add_note(f"The kernel printed:\n{printed}")
-            error.findings = findings
-            for finding in findings:
-                error.add_note(finding.message)
-            raise error
+            raise _with_notes(error, printed, findings)
         seconds = time.perf_counter() - started - delays.compiling
         return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
 
@@ -134,6 +130,15 @@ class Launcher:
             return f"offset {address:#x}, past the end of the code"
         line = self._image.code.source_line(address)
         return f"`{self._code.instruction_at(address)}` (offset {address:#x}{f', {line}' if line else ''})"
+
+
+def _with_notes(error: Error, printed: str, findings: list[Finding]) -> Error:
+    if printed:
+        error.add_note(f"The kernel printed:\n{printed}")
+    error.findings = findings
+    for finding in findings:
+        error.add_note(finding.message)
+    return error
 
 
 def _native_seed(seed: int) -> int:

@@ -26,7 +26,7 @@ from fastgcn.machine.layouts import Group, Launch, Status, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 
 _PATIENCE = 4  # turns in which nothing finishes, before another group is let in
-# Short groups are claimed several at a time, so that threads seldom meet at the lock.
+# Short groups are claimed several at a time, so that threads seldom meet, at the lock or in a cache line.
 _BATCH_INSTRUCTIONS, _MAX_BATCH = 1 << 17, 1024
 # Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
 _POLLS, _POLLS_PER_TRADE = 200_000, 2_000
@@ -59,16 +59,10 @@ def report_progress(worker: Worker, launch: Launch) -> None:
 
 @inlined
 def claim(worker: Worker, launch: Launch) -> None:
-    """Claimed groups count as resident, so groups become resident in order, as on hardware.
-
-    While groups finish without waiting, workers may claim beyond what the device holds: each runs one at
-    a time, and long runs of neighbours share its cache.
-    """
-    left = launch.groups - launch.claimed
-    count = smaller(worker.batch, left // (2 * launch.threads))
-    none_waits = not launch.queue_head and not address(launch.sync)
-    if not count and left and (none_waits or launch.claimed < launch.finished + launch.max_resident):
-        count = 1
+    """Claimed groups count as resident, so groups become resident in order, as on hardware."""
+    available = smaller(launch.groups, launch.finished + launch.max_resident) - launch.claimed
+    share = smaller((launch.groups - launch.claimed) // 2, launch.max_resident) // launch.threads
+    count = smaller(available, larger(1, smaller(worker.batch, share)))
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed
