@@ -1,7 +1,7 @@
 """Each workload on the native runtimes and on both engines. Every result is checked."""
 
+import statistics
 import time
-import timeit
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from benchmarks import fresh
 from kernels.emulate import run
 
 COMPUTE_BOUND = ("gemm_blocked", "hmac_sha256", "mandelbrot", "nbody")
+PAIRS = 25
 
 
 class Problem:
@@ -69,12 +70,15 @@ def test_jit(problem, target, shortest, report):
     timings.wave_instructions[target] = result.stats.wave_instructions
 
     if problem.name in COMPUTE_BOUND and report.threads > 1:
-        alone = timeit.repeat(
-            lambda: run(kernel, problem.launch, engine="jit", threads=1), number=1, repeat=3
-        )
+        # They take turns, so that a busy moment on the machine cannot hit only one of them.
+        rounds = [
+            [run(kernel, problem.launch, engine="jit", threads=count).stats.seconds for count in (1, None)]
+            for _ in range(PAIRS)
+        ]
+        gain = statistics.median(alone / together for alone, together in rounds)
         report.add(
             f"{problem.name} on {target}: {report.threads} threads against one",
-            f"{min(alone) / timings.jit[target]:.2f}x as fast",
+            f"{gain:.2f}x as fast",
             "at least 1.7x on two",
         )
 
