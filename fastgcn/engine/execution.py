@@ -84,8 +84,8 @@ class Execution:
             progress(space.launch.groups, space.launch.groups)
 
     def _work(self, seat: Seat, fuel: int) -> int:
-        if (rows := self._program.rows_to_clear) is not None:
-            self._space.launch.rows_to_clear = rows
+        if start := self._program.start:
+            self._space.launch.rows_to_clear, self._space.launch.reads_only_inputs = start
         status = self._space.library.work(seat.address, fuel, *self._directory.view)
         self._program.executed += fuel - seat.worker.fuel
         if status > _IDLE:

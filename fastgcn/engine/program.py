@@ -20,6 +20,7 @@ from fastgcn.machine.layouts import Launch, Worker
 from fastgcn.machine.sites import address_of, make_site, mode_of
 
 if TYPE_CHECKING:
+    from fastgcn.engine.optimiser.liveness import Start
     from fastgcn.engine.optimiser.pipeline import Optimiser
     from fastgcn.engine.processor import LoadedCode
 
@@ -31,7 +32,8 @@ _START_COMPILER = 900_000_000
 _COMPILE_REGION, _COMPILE_NODE = 30_000_000, 350_000
 _NODES_IN_ACCESS = 10  # a load or store takes as long to compile as this many other nodes
 _CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
-_TOLERABLE_DOUBT = 0.7  # interpreter's weight for each instruction executed, or a quarter of the time
+# The interpreter's weight for each instruction executed, without and with a careful twin.
+_TOLERABLE_DOUBT = (0.1, 0.6)
 _MINOR_DOUBT = 50  # sites with less than this fraction of a region's doubt keep their assumptions
 
 
@@ -44,7 +46,9 @@ class _Unit:
     heat: int = 0
     doubts: Counter[int] = field(default_factory=Counter)  # heat at sites whose assumptions failed
     source: str = ""
-    native: LoadedCode | None = None
+    entries: set[int] = field(default_factory=set)  # the sites at which that source can start
+    function: int = 0
+    fallback: int = 0
 
 
 class Program:
@@ -54,11 +58,11 @@ class Program:
         self.unreviewed = 0  # weight interpreted since the last review
         self.executed = 0  # instructions since then
         self.sample = b""  # the Launch of its first run, from which the optimiser guesses
-        self.rows_to_clear: int | None = None  # if known, the vector registers that must start as zero
+        self.start: Start | None = None  # once the optimiser knows it
         self._optimiser: Optimiser | None = None
         self._microcode: dict[int, tuple[array[int], int]] = {}
         self._units: dict[tuple[Region, int] | int, _Unit] = {}
-        self._compiled: dict[int, int] = {}  # functions by site
+        self._compiled: dict[int, dict[str, int]] = {}  # by site, the fields of its Entry
         self._loaded: list[LoadedCode] = []
         self._derived: dict[type, Any] = {}
 
@@ -76,7 +80,7 @@ class Program:
         if engine == "jit" and site not in self._compiled:
             self._compile(self._unit(site), delays)
         if engine != "interpreter" and site in self._compiled:
-            self._enter(directory, site, delays, function=self._compiled[site])
+            self._enter(directory, site, delays, **self._compiled[site])
         elif site not in directory:
             self._enter(directory, site, delays)
 
@@ -104,13 +108,13 @@ class Program:
                 doubts[site] = heat
             else:
                 recent[self._unit(site)] += heat
-        self._heed(doubts, outlook, delays)
+        self._heed(doubts, engine, outlook, delays)
         gains = {}
         for unit, heat in recent.items():
             unit.heat += heat
         for unit in self._units.values():
             stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
-            if unit.native or stake * _CACHE_SHARE < unit.cost:
+            if unit.function or stake * _CACHE_SHARE < unit.cost:
                 continue
             if not unit.source and (native := linker.cached_region(self._source(unit))):
                 self._install(unit, native, delays)
@@ -119,28 +123,39 @@ class Program:
         if gains and (linker.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
             self._compile(max(gains, key=gains.__getitem__), delays)
 
-    def _heed(self, doubts: dict[int, int], outlook: float, delays: Delays) -> None:
-        """Compile a region again without the assumptions that keep failing, once that pays."""
+    def _heed(self, doubts: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
+        """Give a region whose assumptions keep failing a careful twin, and then do without them in both.
+
+        With "auto", each step waits until it pays.
+        """
         executed, self.executed = self.executed, 0
-        if self._optimiser is None or sum(doubts.values()) < executed * _TOLERABLE_DOUBT:
+        if self._optimiser is None:
             return
-        for site, heat in doubts.items():
-            self._unit(site).doubts[site] += heat
         for unit in dict.fromkeys(map(self._unit, doubts)):
+            if sum(doubts.values()) < executed * _TOLERABLE_DOUBT[bool(unit.fallback)]:
+                continue
+            recent = Counter({site: doubts[site] for site in unit.sites if site in doubts})
+            unit.doubts += recent
             lost = unit.doubts.total()
-            stake = max(lost, int(outlook * sum(doubts.get(site, 0) for site in unit.sites)))
-            if stake > unit.cost + (0 if linker.compiler_is_loaded() else _START_COMPILER):
+            stake = max(lost, int(outlook * recent.total()))
+            if engine != "jit" and stake <= unit.cost + (
+                0 if linker.compiler_is_loaded() else _START_COMPILER
+            ):
+                continue
+            if unit.fallback:
                 self._optimiser.doubted |= {
                     site for site, heat in unit.doubts.items() if heat * _MINOR_DOUBT > lost
                 }
-                unit.doubts.clear()
-                self._compile(unit, delays)
+            unit.doubts.clear()
+            fallback = self._native(self._written(unit.sites, is_bold=False)[0], delays)
+            unit.fallback = self._kept(fallback)
+            self._compile(unit, delays)
 
     def python(self, sites: list[int], sample: bytes) -> str:
         """The generated source of the regions that hold these sites."""
         self.sample = self.sample or sample
         units = dict.fromkeys(self._unit(site) for site in sites)
-        return "\n\n".join(self._source(_Unit(unit.sites, unit.cost)) for unit in units)
+        return "\n\n".join(self._written(unit.sites, is_bold=True)[0] for unit in units)
 
     def _unit(self, site: int) -> _Unit:
         region, mode = self.code.region_at(address_of(site)), mode_of(site)
@@ -160,26 +175,37 @@ class Program:
         size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
         return _Unit(sites, _COMPILE_REGION + _COMPILE_NODE * size)
 
-    def _source(self, unit: _Unit) -> str:
+    def _written(self, sites: list[int], is_bold: bool) -> tuple[str, set[int]]:
+        """The source, and the sites at which it can start."""
         from fastgcn.engine.optimiser.pipeline import Optimiser
         from fastgcn.engine.source import region_source
 
+        self._optimiser = self._optimiser or Optimiser(self.code, Launch.from_buffer_copy(self.sample))
+        blocks = self._optimiser.optimised(sites, is_bold)
+        self.start = self._optimiser.start
+        return region_source(blocks, self._optimiser.is_long), {block.site for block in blocks}
+
+    def _source(self, unit: _Unit) -> str:
         if not unit.source:
-            self._optimiser = self._optimiser or Optimiser(self.code, Launch.from_buffer_copy(self.sample))
-            unit.source = region_source(self._optimiser.optimised(unit.sites))
-            self.rows_to_clear = self._optimiser.rows_to_clear
+            unit.source, unit.entries = self._written(unit.sites, is_bold=True)
         return unit.source
 
+    def _native(self, source: str, delays: Delays) -> LoadedCode:
+        return linker.cached_region(source) or linker.compiled_region(source, delays)
+
+    def _kept(self, native: LoadedCode) -> int:
+        """Its function, which stays loaded since other threads may be inside it."""
+        self._loaded.append(native)
+        return native.address_of("region")
+
     def _compile(self, unit: _Unit, delays: Delays) -> None:
-        source = self._source(unit)
-        self._install(unit, linker.cached_region(source) or linker.compiled_region(source, delays), delays)
+        self._install(unit, self._native(self._source(unit), delays), delays)
 
     def _install(self, unit: _Unit, native: LoadedCode, delays: Delays) -> None:
-        unit.native, unit.source = native, ""
-        self._loaded.append(native)
-        function = native.address_of("region")
+        unit.function, unit.source = self._kept(native), ""
         for site in unit.sites:
-            self._compiled[site] = function
+            function = unit.function if site in unit.entries else unit.fallback
+            self._compiled[site] = {"function": function, "fallback": unit.fallback}
             for engine in ("auto", "jit"):
                 # Other threads went on interpreting meanwhile, and that heat would pass for doubt.
-                self._enter(self.directories[engine], site, delays, function=function, heat=0)
+                self._enter(self.directories[engine], site, delays, **self._compiled[site], heat=0)

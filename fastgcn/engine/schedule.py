@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
-from fastgcn.machine.memory import Space
+from fastgcn.machine.memory import Access, Space
 
 _LATENCIES = {ops.FDIV: 12, ops.SQRT: 15, ops.MUL: 4, ops.MUL_HIGH: 6, ops.TO_SIGNED: 6, ops.TO_UNSIGNED: 10}
+_SCALAR_LOADS = (ops.SCALAR_LOAD, ops.REACHED_SCALARS)
 _OVERLAPS = {Space.FLAT: (Space.FLAT, Space.GLOBAL, Space.LDS), Space.GLOBAL: (Space.GLOBAL,)}
 
 
@@ -21,10 +22,13 @@ class Loop:
     environment: int | None = None
     loaded: set[Space] = field(default_factory=set)
     stored: set[Space] = field(default_factory=set)
+    updates: set[Access | None] = field(default_factory=set)  # None for any other access that can reach LDS
 
     def admits(self, node: Node) -> bool:
         if node.op.kind is Kind.FLOAT:
             return self.environment in (None, node.imm)
+        if node.op is ops.UPDATE and self.updates == {node.imm}:  # their order makes no difference
+            return True
         if node.op.kind is Kind.ACCESS:
             earlier = self.stored if node.op.result else self.stored | self.loaded
             return earlier.isdisjoint(_spaces(node))
@@ -59,6 +63,8 @@ class Loop:
             self.environment = node.imm
         elif node.op.kind is Kind.ACCESS:
             (self.loaded if node.op.result else self.stored).update(_spaces(node))
+            if Space.LDS in _spaces(node):
+                self.updates.add(node.imm if node.op is ops.UPDATE else None)
 
 
 def _spaces(node: Node) -> tuple[Space, ...]:
@@ -72,7 +78,7 @@ def is_recomputed(node: Node) -> bool:
 
 def runs_by_lane(node: Node) -> bool:
     if node.op is ops.PART:
-        return node.args[0].op.kind is Kind.ACCESS
+        return node.args[0].op.kind is Kind.ACCESS or node.args[0].op is ops.LANE_LOAD
     return node.op is ops.BALLOT or (node.varying and node.op.kind not in (Kind.ACROSS, Kind.EFFECT))
 
 
@@ -109,7 +115,7 @@ class _Scheduler:
     def _add_whole(self, node: Node, late: bool) -> None:
         if any(arg.op.kind is Kind.SOURCE for arg in node.args):
             node = self._with_sources_stored(node)
-        movable = node.op.kind is Kind.ACROSS or (node.op is ops.SCALAR_LOAD and not self._loop.stored)
+        movable = node.op.kind is Kind.ACROSS or (node.op in _SCALAR_LOADS and not self._loop.stored)
         if late or not movable or not self._inside.isdisjoint(node.args):
             self.close()
         self.items.append(node)

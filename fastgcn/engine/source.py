@@ -7,6 +7,7 @@ numba compiles it, and expands each `run_if_at` into the operations of its block
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from fastgcn.engine.optimiser.confinement import packing_plan
 from fastgcn.engine.schedule import Loop, runs_by_lane, schedule
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
@@ -16,11 +17,17 @@ from fastgcn.machine.registers import VECTOR, register_name
 
 _INDENT = "    "
 _MAX_NESTING = 8
+_SHORT_LOOP = 64  # nodes; the host overlaps the steps of such a loop by itself
+_OF_SOLO = (ops.RECALL, ops.RETAIN, ops.LANE_LOAD)
 
 
 class _BlockWriter:
-    def __init__(self, block: Block) -> None:
-        self._items = schedule(block.nodes)
+    def __init__(self, block: Block, is_terse: bool) -> None:
+        self._is_terse = is_terse
+        is_solo = block.nodes[0].op is ops.SOLO
+        self._items = [] if is_solo else schedule(block.nodes)
+        self._confined_to: Node | None = None
+        self._packed_masks: dict[Node, str] = {}
         self._uncommented = list(block.origins)
         self._parts_used = {node.args[0]: node.imm + 1 for node in block.nodes if node.op is ops.PART}
         self._names: dict[Node, str] = {}
@@ -34,6 +41,8 @@ class _BlockWriter:
                 self._write_loop(item)
             else:
                 self._write(item)
+        if is_solo:
+            self._write_solo(*block.nodes)
 
     def _values_that_outlive_their_loop(self) -> set[Node]:
         kept = set()
@@ -71,10 +80,18 @@ class _BlockWriter:
 
     def _call(self, node: Node, by_lane: bool) -> str:
         op, operands = node.op, [self._operand(arg, by_lane) for arg in node.args]
-        if op is ops.SPECULATE:
+        if op is ops.LANES and node.args[0] in self._packed_masks:
+            operands = [self._packed_masks[node.args[0]]]
+        elif op is ops.RECALL or op is ops.RETAIN:
+            operands += [f'"{node.imm.storage.value}"', *(str(int(number)) for number in node.imm.registers)]
+        elif op is ops.SPECULATE:
             operands = [f"b64({node.imm:#x})"]
+        elif op is ops.PLANE or op is ops.PLANE_SPACING:
+            operands += [f"{name}={value}" for name, value in node.imm._asdict().items() if value is not None]
         elif op is ops.SPACING:
             operands.append(f"stride={node.imm}")
+        elif op is ops.REACHED_SCALARS:
+            operands += [f"offset={node.imm.offset:#x}", f"size={node.imm.size}"]
         elif op is ops.REACH or op is ops.SPACED_LOAD or op is ops.SPACED_STORE:
             form = asdict(node.imm) if op is ops.REACH else node.imm._asdict()
             operands[:0] = [form.pop("space").name, *([str(form.pop("size"))] if "size" in form else [])]
@@ -89,13 +106,13 @@ class _BlockWriter:
         elif op is ops.ATOMIC:
             operands.insert(0, f"{access_code(node.imm, Action.ATOMIC):#x}")
             operands.append(f"results={self._parts_used.get(node, 0)}")
-        elif op in (ops.SCALAR_LOAD, ops.REQUIRE):
+        elif op in (ops.SCALAR_LOAD, ops.REQUIRE, ops.LANE_LOAD):
             operands.insert(0, str(node.imm))
         elif op is ops.MATRIX:
             operands[:0] = [str(node.imm.number), str(node.imm.result_rows)]
         if op in ops.FAULTING:
             operands.append(f"at={node.address:#x}")
-        return f"{op.name}({', '.join(operands)})"
+        return f"{'loop.' * (op in _OF_SOLO)}{op.name}({', '.join(operands)})"
 
     def _set_environment(self, environment: int | None) -> None:
         if environment not in (None, self._environment):
@@ -107,17 +124,53 @@ class _BlockWriter:
         for node in loop.nodes:
             if node in self._kept:
                 self._line(f"{self._row(node)} = new_row({node.width})")
-        self._line(f"for step in steps(alive={loop.peak_dwords()}, serial={loop.is_serial()}):")
+        if packed := self._start_packing(loop):
+            self._line("for step in packed.steps():")
+        elif self._is_terse and len(loop.nodes) <= _SHORT_LOOP:
+            self._line("for step in steps():")
+        else:
+            self._line(f"for step in steps(alive={loop.peak_dwords()}, serial={loop.is_serial()}):")
         self._indent, self._in_step = 2 * _INDENT, set()
         for node in loop.nodes:
             self._write(node)
             self._in_step.add(node)
             if node in self._kept:
                 self._line(f"{self._row(node)}[step] = {self._name(node)}")
+        self._indent, self._packed_masks = _INDENT, {}
+        for name in (self._name(node) for node in loop.nodes if packed and node.op is ops.BALLOT):
+            self._line(f"{name} = packed.mask_out({name})")
+
+    def _start_packing(self, loop: Loop) -> bool:
+        mask = self._confined_to
+        if mask is None or not (plan := packing_plan(loop, mask, self._kept)):
+            return False
+        self._line(
+            f"packed = Packed({self._name(mask)}, {plan.most}, reads={plan.reads}, writes={plan.writes})"
+        )
+        for other in plan.masks:
+            self._packed_masks[other] = f"{self._name(other)}_packed"
+            self._line(f"{self._packed_masks[other]} = packed.mask_in({self._operand(other, False)})")
+        return True
+
+    def _write_solo(self, start: Node, *nodes: Node) -> None:
+        for node in nodes:
+            if node.op.kind is Kind.FLOAT:
+                self._set_environment(node.imm)
+            if not node.varying and node.op not in (ops.CONST, ops.RETAIN):
+                self._write(node)
+        self._line(
+            f"loop = Solo({', '.join(self._operand(arg, False) for arg in start.args)}, clear={start.imm})"
+        )
+        self._line("for _ in loop:")
+        self._indent, self._in_step = 2 * _INDENT, set(nodes)
+        for node in nodes:
+            if node.varying or node.op is ops.RETAIN:
+                self._write(node)
         self._indent = _INDENT
+        self._line("return loop.next_site")
 
     def _write(self, node: Node) -> None:
-        op, by_lane = node.op, runs_by_lane(node)
+        op, by_lane = node.op, runs_by_lane(node) or node.op is ops.RETAIN
         if op is not ops.PUT and (by_lane or op.kind is Kind.EFFECT):
             self._comment(node.address)
         if op.kind is Kind.FLOAT and not by_lane:
@@ -125,6 +178,8 @@ class _BlockWriter:
         if op is ops.PUT:
             place = f"v[{node.imm - VECTOR}][step]" if by_lane else f"s.{register_name(node.imm)}"
             self._line(f"{place} = {self._operand(node.args[0], by_lane)}")
+        elif op is ops.CONFINE:
+            self._confined_to = node.args[0]
         elif op is ops.LEAVE:
             self._line(f"return {self._operand(node.args[0], False)}")
         elif not op.result:
@@ -175,17 +230,16 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
         position = last + 1
 
 
-def region_source(blocks: Sequence[Block]) -> str:
-    """`region` runs from any of the blocks, and returns the site where it left them or stopped."""
-    lines = []
-    for block in blocks:
-        lines += [
-            f"@block({block.site:#x})",
-            f"def block_{block.site:#x}():",
-            *_BlockWriter(block).lines,
-            "",
-            "",
-        ]
+def region_source(blocks: Sequence[Block], is_in_long_kernel: bool) -> str:
+    """`region` runs from any of the blocks, and returns the site where it left them or stopped.
+
+    A long kernel outgrows the host's instruction caches, so outside loops its code is kept short.
+    """
+    lines, loops = [], _loops(blocks)
+    for position, block in enumerate(blocks):
+        is_terse = is_in_long_kernel and not any(first <= position <= last for first, last in loops.items())
+        body = _BlockWriter(block, is_terse).lines
+        lines += [f"@block({block.site:#x})", f"def block_{block.site:#x}():", *body, "", ""]
     lines.append("def region(worker: int, wave: int, site: int) -> int:")
-    lines += _flow(blocks, _loops(blocks), range(len(blocks)), 1)
+    lines += _flow(blocks, loops, range(len(blocks)), 1)
     return "\n".join([*lines, f"{_INDENT}return site", ""])

@@ -6,6 +6,8 @@ import mmap
 import sys
 from collections.abc import Iterable
 
+import numpy as np
+
 from fastgcn.engine.linker import Library
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, Mapping, Worker
@@ -16,11 +18,11 @@ _FIRST_ARENA_BYTES = 1 << 20
 _MAP_OFFSET, _MAPPING_BYTES = Worker.layout["memory_map"].offset, size_of(Mapping)
 _PER_LAUNCH = slice(Worker.layout["group"].offset, Worker.layout["low"].offset)
 _CLEAN = bytes(_PER_LAUNCH.stop - _PER_LAUNCH.start)
-_WIDENED_BITS = b"".join(
-    b"\xff\xff\xff\xff" if index >> bit & 1 else bytes(4)
-    for index in range(1 << BITS_IN_ENTRY)
-    for bit in range(BITS_IN_ENTRY)
-)
+_BITS = np.arange(1 << BITS_IN_ENTRY)[:, None] >> np.arange(BITS_IN_ENTRY) & 1
+_TABLES = {
+    "active_lanes": np.argsort(-_BITS, kind="stable"),
+    "lanes_before": _BITS.cumsum(axis=1) - _BITS,
+}
 _NO_MAPPING = bytes(_MAPPING_BYTES)
 
 Slots = list[tuple[int, bytes]]  # slot numbers with their packed Mapping
@@ -58,8 +60,9 @@ class Seat:
         self.worker.access_routine = library.code.address_of("access_routine")
         self.worker.scalar_load_routine = library.code.address_of("scalar_load_routine")
         self.worker.matrix_routines = ctypes.addressof(library.matrix_routines)
-        self._pages.bytes.seek(Worker.layout["widened_bits"].offset)
-        self._pages.bytes.write(_WIDENED_BITS)
+        for name, table in _TABLES.items():
+            self._pages.bytes.seek(Worker.layout[name].offset)
+            self._pages.bytes.write(table.astype(np.int32).tobytes())
         self.windows: Iterable[tuple[int, int, int]] = ()
 
     def prepare(self, slots: Slots, windows: Iterable[tuple[int, int, int]]) -> None:

@@ -21,6 +21,7 @@ current = _CURRENT.get
 _REMARKING = ContextVar("remarking", default=False)
 wants_remarks = _REMARKING.get
 
+_PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
 _RESULT_WIDTHS = {"": 0, "1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64, "parts": 0, "partsu": 0}
 
 
@@ -107,6 +108,16 @@ class Builder:
             self._flush()
         varying = op.kind is Kind.ACCESS or op.result in ("32", "parts")
         return self._append(op, _RESULT_WIDTHS[op.result], varying, args, imm)
+
+    def again(self, node: Node, args: tuple[Node, ...]) -> Node:
+        """Another block's operation, on operands from this one."""
+        if node.op is CONST:
+            return self.const(node.width, node.imm)
+        if node.op is ops.COPY:
+            return args[0]
+        if node.op.kind in _PURE:
+            return self.apply(node.op, *args, imm=node.imm)
+        return self._append(node.op, node.width, node.varying, args, node.imm)
 
     def parts(self, node: Node, count: int) -> list[Node]:
         return [self._append(ops.PART, 32, node.varying, (node,), index) for index in range(count)]

@@ -25,6 +25,14 @@ from fastgcn.machine import host
 
 # The operands to double in order to double the result, for operations that can round up to a normal.
 _SCALED_OPERANDS = {ops.FMUL: (0,), ops.FDIV: (0,), ops.FMA: (0, 2)}
+_GIVE_WHOLE_NUMBERS = (
+    ops.F32_FROM_SIGNED,
+    ops.F32_FROM_UNSIGNED,
+    ops.FLOOR,
+    ops.CEIL,
+    ops.TRUNC,
+    ops.ROUND_EVEN,
+)
 
 
 @contextmanager
@@ -147,6 +155,8 @@ class Float(Value):
 
     def flushed(self) -> Self:
         """A denormal becomes the zero of its sign, whatever the rules."""
+        if self.any_nan().node.op in _GIVE_WHOLE_NUMBERS and self.size == self.width:
+            return self
         return self._zero_where(self._magnitude() < 1 << self.fraction_bits)
 
     def _magnitude(self) -> Integer:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from fastgcn.ir.ops import Op
+from fastgcn.ir.ops import PUT, Op
 
 
 class Node:
@@ -40,3 +40,7 @@ class Block:
     origins: list[Origin]
     successors: tuple[int, ...] | None  # None after a computed jump
     approximate: tuple[int, ...] = ()  # the addresses of instructions whose results hardware approximates
+
+    def written(self) -> dict[int, Node]:
+        """What it leaves in each register that it changes."""
+        return {node.imm: node.args[0] for node in self.nodes if node.op is PUT}

@@ -147,10 +147,20 @@ SPECULATE = Op("speculate", Kind.EFFECT, "->")  # from here on, a failure leaves
 COMMIT = Op("commit", Kind.EFFECT, "->")  # until here, nothing was changed
 ASSUME = Op("assume", Kind.EFFECT, "1u ->")
 SPACING = Op("spacing", Kind.EFFECT, "32 32 64u -> 64u")  # index, a value that all lanes share, mask
+PLANE = Op("plane", Kind.EFFECT, "32 32u 32u ->")  # a value, its first lane, its rise
+NOTE_PLANES = Op("note_planes", Kind.EFFECT, "64u 64u ->")  # the registers that now are, and that may not be
+PLANE_SPACING = Op("plane_spacing", Kind.EFFECT, "32u 64u -> 64u")  # a rise from index 0, mask
 REACH = Op("reach", Kind.EFFECT, "64u 64u 32u 32u -> 64u")  # a spacing, base, addend, a window's limit
 SPACED_LOAD = Op("spaced_load", Kind.ACCESS, "64u 64u -> parts")  # a spacing, its reach
 SPACED_STORE = Op("spaced_store", Kind.ACCESS, "64u 64u 1 32 32 32 32 ->")  # then the mask and the data
+REACHED_SCALARS = Op("reached_scalars", Kind.EFFECT, "64u -> partsu")  # a reach
 UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->")  # an atomic on a dword of LDS that returns nothing
+CONFINE = Op("confine", Kind.STRUCTURE, "64u ->")  # the block changes no lane outside this mask
+# A block that starts with SOLO is a whole loop, for one lane at a time. See `engine/optimiser/solo.py`.
+SOLO = Op("solo", Kind.STRUCTURE, "64u 64u 32u 32u ->")  # its site, the next, and what a pass counts
+RECALL = Op("recall", Kind.STRUCTURE, "-> T")  # imm: a Variable
+RETAIN = Op("retain", Kind.STRUCTURE, "T ->", _ANY)  # for the next pass
+LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts")  # an address, whether it is read; imm: bytes
 UPDATES = {  # each with an operand that changes nothing
     Atomic.ADD: (ADD, 0),
     Atomic.SUB: (SUB, 0),
@@ -162,11 +172,12 @@ UPDATES = {  # each with an operand that changes nothing
     Atomic.UNSIGNED_MIN: (UMIN, 0xFFFFFFFF),
     Atomic.UNSIGNED_MAX: (UMAX, 0),
 }
-JIT_ONLY = frozenset({SPECULATE, COMMIT, ASSUME, SPACING, REACH, SPACED_LOAD, SPACED_STORE, UPDATE})
+JIT_ONLY = frozenset(ALL[ALL.index(SPECULATE) :])
 
 INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
 # Operations that matter even when nothing uses their result. A load may fault, and an indexed read
 # keeps the register stores before it apart from the register reads after it.
 ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
-ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, REACH, SPACED_STORE, UPDATE}
+ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, PLANE, REACH, SPACED_STORE, UPDATE}
+ROOTS |= {CONFINE, RETAIN, LANE_LOAD}
 FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE, UPDATE})

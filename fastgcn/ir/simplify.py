@@ -186,6 +186,8 @@ def _ult(build: Builder, a: Node, b: Node) -> Node | None:
 
 @rule(ops.EQ)
 def _eq(build: Builder, a: Node, b: Node) -> Node | None:
+    if a.op is ops.SELECT and all(value.op is CONST for value in (b, *a.args[1:])):
+        return build.apply(ops.SELECT, a.args[0], *(build.const(1, way.imm == b.imm) for way in a.args[1:]))
     return build.const(1, 1) if a is b else None
 
 
@@ -248,6 +250,8 @@ def _lanes(build: Builder, mask: Node) -> Node | None:
         return mask.args[0]
     if is_const(mask, 0) or is_const(mask, -1):
         return build.const(1, mask.imm)
+    if mask.op is ops.SELECT and is_const(mask.args[1], -1) and is_const(mask.args[2], 0):
+        return mask.args[0]
     if any(term.op is ops.BALLOT for term in _mask_terms(mask) or ()):
         # Staying in lanes lets a comparison and its users share one loop.
         return build.apply(mask.op, *(build.apply(ops.LANES, arg) for arg in mask.args))

@@ -59,6 +59,7 @@ class Entry(Struct):
 
     key: int  # the site plus one; 0 in a free slot
     function: int  # a compiled region, or 0
+    fallback: int  # a more careful one for when its assumptions fail, or 0
     microcode: int
     weight: int  # roughly the interpreter's time for one pass
     heat: int  # the weight interpreted so far, sampled
@@ -74,6 +75,7 @@ class Wave(Struct):
     cycles: int
     deadline: int  # the cycle from which it can be preempted
     instructions_at_turn: int  # the count when it was last preempted
+    planes: int  # a bit for each of the first vector registers that is known to lie in one
     group: int  # set while the scheduler has its request or its end, like the next four
     number: int  # in the launch
     rank: int  # decides between requests of the same cycle
@@ -112,6 +114,7 @@ class Group(Struct):
     parked: int
     ends_applied: int
     shape: int  # the sizes that `ids` was filled for
+    id_planes: int  # what `planes` starts as in its wavefronts
     position: Annotated[Array[int], 3]
     ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
 
@@ -126,6 +129,7 @@ class Launch(Struct):
     group_waves: int  # in a full group
     vector_rows: int
     rows_to_clear: int  # no wavefront reads a later one before writing it
+    reads_only_inputs: int  # nor, if this is set, a scalar from INPUT_SCALARS up to FIRST_STATE
     id_rows: int
     packed_ids: int
     lds_offset: int
@@ -186,7 +190,7 @@ class Worker(Struct):
     spare_group: int
     next_group: int  # it has claimed the groups from here to `end_group`
     end_group: int
-    batch: int
+    group_instructions: int  # of the last that finished, or 0 after one that took turns
     admit: int  # start a new group before resuming an old one
     stamina: int  # grows with long turns and shrinks with short ones
     finished: int  # these three are not yet added to the launch's
@@ -201,6 +205,8 @@ class Worker(Struct):
     low: Annotated[Array[Word], LANES]
     high: Annotated[Array[Word], LANES]
     data: Annotated[Array[Word], 4 * LANES]
-    widened_bits: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # each bit of the index as a word
+    # Tables with a word for each bit of the index.
+    active_lanes: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # the places of those that are set
+    lanes_before: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # how many lower ones are
     temporaries: Annotated[Array[Word], TEMPORARY_BYTES // 4]
     memory_map: Annotated[Array[Mapping], MAX_SLOTS]

@@ -7,9 +7,12 @@ and vector registers start at `VECTOR`.
 from enum import IntEnum
 
 LANES = 64
+RUN = 16  # the JIT looks for lanes that are evenly spaced this many at a time
 ROW_BYTES = 4 * LANES
 SCALARS = 144
 VECTOR = 256
+# Few kernels read a scalar register between these two before they write it.
+INPUT_SCALARS, FIRST_STATE = 16, 120
 
 
 class Register(IntEnum):
@@ -29,6 +32,9 @@ class Register(IntEnum):
     REQUEST = 138  # a pair: operands for the scheduler, which go with a stop
     REQUEST_LANES = 140  # a pair: the lanes that get the scheduler's answer
     SHARED_BASE = 142  # where its SIMD's shared registers start, in a launch that uses them
+
+
+EXEC_HALVES = (Register.EXEC, Register.EXEC + 1)
 
 
 def register_name(number: int) -> str:

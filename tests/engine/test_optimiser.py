@@ -9,7 +9,7 @@ import pytest
 
 import fastgcn
 from fastgcn.engine import code, execution, linker
-from fastgcn.engine.optimiser import rewriting
+from fastgcn.engine.optimiser import accesses
 from fastgcn.machine.layouts import TEMPORARY_BYTES
 from fastgcn.machine.registers import ROW_BYTES
 from tests.engine.random_programs import Program
@@ -183,7 +183,7 @@ SHAPES = [
 @pytest.mark.parametrize(("data", "shift", "signed"), SHAPES)
 def test_indexed_accesses(data, shift, signed, speculates, monkeypatch):
     if not speculates:
-        monkeypatch.setattr(rewriting.Speculation, "spaced", lambda *_: None)
+        monkeypatch.setattr(accesses.Accesses, "spaced", lambda *_: None)
     suffix, registers = data.split()
     kernel = kernel_of(
         f"""{INDEX}{pointer(6, shift, signed)}
@@ -257,7 +257,7 @@ def test_rare_cases(mode):
 
 
 def test_constants_that_turn_out_otherwise():
-    """A function changes what the code before it set, and the first launch's wavefronts were all full."""
+    """A function that s11 hides changes what was set before it, and the first launch's waves were full."""
     body = """
         s_mov_b32 s12, 4
         v_mov_b32 v6, 0x260
@@ -265,6 +265,7 @@ def test_constants_that_turn_out_otherwise():
         s_cbranch_scc1 2f
         s_getpc_b64 s[14:15]
     1:  s_add_u32 s14, s14, 3f - 1b
+        s_add_u32 s14, s14, s11
         s_setpc_b64 s[14:15]
     3:  s_getpc_b64 s[14:15]
     4:  s_add_u32 s14, s14, 2f - 4b

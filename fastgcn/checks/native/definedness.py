@@ -11,8 +11,8 @@ from numba.core import cgutils
 from fastgcn.checks.layouts import ADDRESS_BITS, CODE_MASK, FROM_REGISTER, Note, Staged, Touch, Trait, Watch
 from fastgcn.checks.native.log import is_new, tally
 from fastgcn.checks.native.races import staged
+from fastgcn.engine.native.building import I8, I32, I64, constant
 from fastgcn.engine.native.compiler import inlined, native
-from fastgcn.engine.native.frame import I8, I32, I64, constant
 from fastgcn.engine.native.primitives import lowest_bit, primitive, read8, read32, read64, write8, write32
 from fastgcn.engine.native.references import address
 from fastgcn.machine.layouts import Wave

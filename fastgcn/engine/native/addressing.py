@@ -2,19 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from fastgcn.engine.native.frame import (
-    I1,
-    I8,
-    I32,
-    I64,
-    as_value,
-    call,
-    constant,
-    frame,
-    is_vector,
-    numbers,
-    suffix,
-)
+from fastgcn.engine.native.building import I1, I8, I32, I64, call, constant, is_vector, numbers, suffix
+from fastgcn.engine.native.frame import as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS
 from fastgcn.ir import ops
 from fastgcn.machine.layouts import Mapping, Worker

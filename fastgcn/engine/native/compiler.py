@@ -160,7 +160,7 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
         passes = llvm.create_new_module_pass_manager()
         passes.add_always_inliner_pass()
         passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
+        passes.add_jump_threading_pass()
         passes.add_global_dead_code_eliminate_pass()
     passes.run(module, builder)
 

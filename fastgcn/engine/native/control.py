@@ -4,7 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.engine.native.frame import I8, I32, I64, UNLIKELY, VOID, Row, as_value, call, frame
+from fastgcn.engine.native.building import I8, I32, I64, VOID, call
+from fastgcn.engine.native.frame import UNLIKELY, Row, as_value, frame
 from fastgcn.engine.native.lanes import emits, in_step
 from fastgcn.ir import ops
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding

@@ -62,7 +62,8 @@ def claim(worker: Worker, launch: Launch) -> None:
     """Claimed groups count as resident, so groups become resident in order, as on hardware."""
     available = smaller(launch.groups, launch.finished + launch.max_resident) - launch.claimed
     share = smaller((launch.groups - launch.claimed) // 2, launch.max_resident) // launch.threads
-    count = smaller(available, larger(1, smaller(worker.batch, share)))
+    batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 1
+    count = smaller(available, larger(1, smaller(smaller(batch, _MAX_BATCH), share)))
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed
@@ -169,7 +170,7 @@ def retire(worker: Worker, launch: Launch, group: Group) -> None:
     worker.finished += 1
     worker.instructions += group.instructions
     worker.wavefronts += group.waves
-    worker.batch = smaller(_MAX_BATCH, _BATCH_INSTRUCTIONS // larger(group.instructions, 1))
+    worker.group_instructions = group.instructions
     if worker.spare_group:
         acquire(launch)
         group.next = launch.free_groups
@@ -187,7 +188,7 @@ def requeue(worker: Worker, launch: Launch, group: Group) -> None:
     if (group.polling and group.turns) or launch.stalled_turns >= _PATIENCE:
         worker.admit = 1
         launch.stalled_turns = 0
-    worker.batch = group.preempted = group.polling = 0
+    worker.group_instructions = group.preempted = group.polling = 0
     group.turns += 1
     enqueue(launch, group)
     unlock(launch)

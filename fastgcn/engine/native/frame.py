@@ -7,19 +7,35 @@ values: an integer where all lanes agree, or else a vector of one step's lanes. 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 
+from fastgcn.engine.native.building import (
+    I1,
+    I8,
+    I32,
+    I64,
+    VOID,
+    LaneBuilder,
+    call,
+    constant,
+    is_vector,
+    like,
+    numbers,
+    pointer_to,
+    shuffle,
+    undefined,
+    vector_of,
+    verbatim,
+)
 from fastgcn.engine.processor import processor
-from fastgcn.machine.layouts import BITS_IN_ENTRY, TEMPORARY_BYTES, Wave, Worker
+from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
 from fastgcn.machine.registers import LANES
 from fastgcn.machine.sites import STOP_SHIFT, Stop
 
-I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
-VOID = ir.VoidType()
 LIKELY, UNLIKELY = (2000, 1), (1, 2000)
 
 _FAULT = I64(Stop.FAULT << STOP_SHIFT)
@@ -29,75 +45,6 @@ _frames: list[Frame] = []
 
 def frame() -> Frame:
     return _frames[-1]
-
-
-def is_vector(value: Any) -> bool:
-    return isinstance(value.type, ir.VectorType)
-
-
-def element_of(kind: Any) -> Any:
-    return kind.element if isinstance(kind, ir.VectorType) else kind
-
-
-def like(value: Any, element: Any) -> Any:
-    """The type with `value`'s shape and another element."""
-    return ir.VectorType(element, value.type.count) if is_vector(value) else element
-
-
-class _VectorConstant(ir.Value):
-    """llvmlite's own makes an object for every element."""
-
-    def __init__(self, kind: Any, text: str) -> None:
-        self.type, self._text = kind, text
-
-    def get_reference(self) -> str:
-        return self._text
-
-    def __str__(self) -> str:
-        return f"{self.type} {self._text}"
-
-
-def constant(kind: Any, number: float) -> Any:
-    if isinstance(kind, ir.VectorType):
-        return _VectorConstant(kind, f"splat ({kind.element(number)})")
-    return kind(number)
-
-
-def numbers(values: Sequence[int]) -> Any:
-    return _VectorConstant(ir.VectorType(I32, len(values)), f"<{', '.join(f'i32 {n}' for n in values)}>")
-
-
-def suffix(kind: Any) -> str:
-    """A type as the names of LLVM's intrinsics spell it."""
-    return (
-        f"v{kind.count}{kind.element.intrinsic_name}"
-        if isinstance(kind, ir.VectorType)
-        else kind.intrinsic_name
-    )
-
-
-def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    function = builder.module.globals.get(name) or ir.Function(
-        builder.module, ir.FunctionType(result, [arg.type for arg in args]), name
-    )
-    return builder.call(function, args)
-
-
-class Verbatim(ir.Instruction):
-    """An instruction that llvmlite's builder cannot spell; `{0}` is the first operand with its type."""
-
-    def __init__(self, builder: Any, result: Any, template: str, *operands: Any) -> None:
-        super().__init__(builder.block, result, "verbatim", operands)
-        self._template = template
-        builder._insert(self)
-
-    def descr(self, text: list[str]) -> None:
-        text.append(self._template.format(*(f"{o.type} {o.get_reference()}" for o in self.operands)) + "\n")
-
-
-def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
-    kind = ir.VectorType(first.type.element, len(order))
-    return Verbatim(builder, kind, "shufflevector {0}, {1}, {2}", first, second, numbers(order))
 
 
 class Row:
@@ -111,7 +58,7 @@ class Row:
         build = frame().builder
         start = frame().shared(
             ("row", self.base, lane, size),
-            lambda: Verbatim(
+            lambda: verbatim(
                 build, self.base.type, f"getelementptr i{8 * size}, {{0}}, {{1}}", self.base, lane
             ),
         )
@@ -123,7 +70,7 @@ class Row:
     def __setitem__(self, lane: Any, value: Any) -> None:
         vector = frame().spread(as_value(value))
         # Volatile, or LLVM would turn a blend with the old value into a masked store, which is far slower.
-        Verbatim(
+        verbatim(
             frame().builder,
             VOID,
             "store volatile {0}, {1}, align 32",
@@ -141,9 +88,10 @@ def as_value(value: Any) -> Any:
 
 class Frame:
     def __init__(self, builder: Any, worker: Any, wave: Any, step: int) -> None:
-        self.builder = builder
-        self.worker = builder.inttoptr(worker, I8.as_pointer())
-        self.wave = builder.inttoptr(wave, I8.as_pointer())
+        self._outer, self.builder = builder, LaneBuilder(builder.block)
+        self.worker = self.builder.inttoptr(worker, I8.as_pointer())
+        self.wave = self.builder.inttoptr(wave, I8.as_pointer())
+        self.vector_registers = self.wave  # or the place that a packed loop has moved them to
         self.step = step
         self.lane: Any = None  # inside a loop, the first lane of the step
         self.temporaries = 0  # bytes taken
@@ -166,8 +114,11 @@ class Frame:
             site = body()
         finally:
             _frames.pop()
-        if not self._exits:
-            return site
+        site = self._joined_with_failures(site) if self._exits else site
+        self._outer.position_at_end(self.builder.block)
+        return site
+
+    def _joined_with_failures(self, site: Any) -> Any:
         build = self.builder
         joined, arrivals = build.append_basic_block(), [(site, build.block), *self._exits.items()]
         for _, block in arrivals:
@@ -197,10 +148,10 @@ class Frame:
         self.builder.position_at_end(onward)
 
     def vector(self, element: Any) -> Any:
-        return ir.VectorType(element, self.step)
+        return vector_of(element, self.step)
 
     def pointer(self, base: Any, offset: int, kind: Any) -> Any:
-        return Verbatim(self.builder, kind.as_pointer(), f"getelementptr i8, {{0}}, i64 {offset}", base)
+        return verbatim(self.builder, pointer_to(kind), f"getelementptr i8, {{0}}, i64 {offset}", base)
 
     def field(self, name: str, index: int = 0) -> Any:
         """A pointer to a 64-bit field of the wavefront or, if it has none of that name, of the worker."""
@@ -216,7 +167,7 @@ class Frame:
         assert self.temporaries <= TEMPORARY_BYTES
         return row
 
-    def steps(self, step: int | None = None) -> Iterator[Any]:
+    def steps(self, step: int | None = None, end: Any = None) -> Iterator[Any]:
         """The loop over a wavefront's lanes."""
         build, usual = self.builder, self.step
         self.step = step or usual
@@ -225,12 +176,21 @@ class Frame:
         build.position_at_end(self._header)
         self.lane = self.carry(I64(0), lambda lane: lane)
         yield self.lane
-        following = build.add(self.lane, I64(self.step), flags=("nuw", "nsw"))
+        # Wrapping hides the count from LLVM's strength reduction, which is slow and finds nothing here.
+        following = build.and_(build.add(self.lane, I64(self.step)), I64(LANES - 1))
+        last = I64(0) if end is None else self.hoisted(("end", end), lambda: build.and_(end, I64(LANES - 1)))
         self._carried[0] = (self.lane, following)
         for variable, value in self._carried:
             variable.add_incoming(value, build.block)
-        self.proceed_if(build.icmp_unsigned("==", following, I64(LANES)), self._header, (1, 7))
+        self.proceed_if(build.icmp_unsigned("==", following, last), self._header, (1, 7))
         self.step, self.lane, self._shared, self._hoisted, self._carried = usual, None, {}, {}, []
+
+    @contextmanager
+    def unrolled(self, step: int) -> Iterator[None]:
+        """For code outside the loop that goes through the lanes itself."""
+        usual, self.step = self.step, step
+        yield
+        self.step = usual
 
     def carry(self, initial: Any, update: Callable[[Any], Any]) -> Any:
         """A variable that lives from step to step; gives its updated value."""
@@ -265,11 +225,13 @@ class Frame:
         return self._hoisted[key]
 
     def splat(self, value: Any) -> Any:
-        kind = self.vector(value.type)
         if isinstance(value, ir.Constant):
-            return constant(kind, value.constant)
-        first = self.builder.insert_element(kind(ir.Undefined), value, I32(0))
-        return shuffle(self.builder, first, first, [0] * self.step)
+            return constant(self.vector(value.type), value.constant)
+        return self._copies(value, self.step)
+
+    def _copies(self, value: Any, count: int) -> Any:
+        first = self.builder.insert_element(undefined(vector_of(value.type, count)), value, I32(0))
+        return shuffle(self.builder, first, first, [0] * count)
 
     def spread(self, value: Any) -> Any:
         """The vector form of a lane value, or of a uniform one from before the loop."""
@@ -284,7 +246,11 @@ class Frame:
 
     def truth(self, bits: Any) -> Any:
         """LLVM's form of a condition."""
-        return self.builder.icmp_signed("<", bits, constant(bits.type, 0)) if is_vector(bits) else bits
+        if not is_vector(bits):
+            return bits
+        return self.shared(
+            ("truth", bits), lambda: self.builder.icmp_signed("<", bits, constant(bits.type, 0))
+        )
 
     def as_bits(self, condition: Any) -> Any:
         return self.builder.sext(condition, like(condition, I32)) if is_vector(condition) else condition
@@ -319,6 +285,8 @@ class Frame:
         build = self.builder
 
         def gather() -> Any:
+            if ("mask", bits) in self._shared:
+                return build.zext(self._shared["mask", bits], I64)
             total = None
             for number, piece in enumerate(self.pieces(bits)):
                 mask = build.zext(self._signs(piece), I64)
@@ -336,20 +304,29 @@ class Frame:
 
     def lanes_of(self, mask: Any) -> Any:
         """The step's part of a wavefront's mask, a bit per lane."""
-        build = self.builder
-        part = build.and_(build.lshr(mask, self.lane), I64((1 << self.step) - 1))
-        if self._piece == self.step:
-            bits = self.as_bits(build.bitcast(build.trunc(part, ir.IntType(self.step)), self.vector(I1)))
+        build, kind = self.builder, ir.IntType(self.step)
+        if processor().has("avx512f"):
+            part = build.trunc(build.lshr(mask, self.lane), kind)
+            bits = self.as_bits(build.bitcast(part, self.vector(I1)))
         else:
-            # Without mask registers, a table is the quickest way to widen bits.
-            pieces = []
-            for first in range(0, self.step, self._piece):
-                index = build.and_(build.lshr(part, I64(first)), I64((1 << self._piece) - 1))
-                entry = build.gep(self.worker, [build.mul(index, I64(4 * BITS_IN_ENTRY))])
-                kind = ir.VectorType(I32, self._piece)
-                pieces.append(
-                    build.load(self.pointer(entry, Worker.layout["widened_bits"].offset, kind), align=16)
-                )
-            bits = self._joined(pieces)
-        self._shared["bitmask", bits] = part
+            # A broadcast from memory takes the fewest instructions.
+            stored = self.hoisted(("stored", mask), lambda: self._stored(mask))
+            offset = self.shared("byte", lambda: build.lshr(self.lane, I64(3)))
+            place = verbatim(build, kind.as_pointer(), "getelementptr i8, {0}, {1}", stored, offset)
+            part = build.load(place, align=1)
+            bits = self.widened(part)
+        self._shared["mask", bits] = part
         return bits
+
+    def _stored(self, mask: Any) -> Any:
+        row = self.new_row()
+        place = self.pointer(row.base, row.offset, I64)
+        verbatim(self.builder, VOID, "store volatile {0}, {1}, align 8", mask, place)
+        return place
+
+    def widened(self, part: Any) -> Any:
+        """A bit per lane, from an integer of as many bits as the step has lanes."""
+        build = self.builder
+        words = build.bitcast(self._copies(part, 32), self.vector(I32))
+        signs = build.shl(words, numbers(range(31, 31 - self.step, -1)))
+        return build.ashr(signs, constant(signs.type, 31))

@@ -8,7 +8,7 @@ from fastgcn.engine.native.primitives import call_region, copier, larger, read_s
 from fastgcn.engine.native.references import Elements, address, viewer
 from fastgcn.machine.layouts import Entry, Group, Launch, Status, Wave, WaveState, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
-from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, Register
+from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, LANES, ROW_BYTES, RUN, SCALARS, Register
 from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
 
 # A wavefront runs this many cycles before others get a turn. It is a count, not a time, and both engines
@@ -24,6 +24,7 @@ FINISHED, YIELDED, _STOPPED = -1, -2, -3
 STATE_OFFSET = Wave.layout["state"].offset
 
 copy_row, copy_scalars = copier(ROW_BYTES), copier(4 * SCALARS)
+copy_inputs, copy_state = copier(4 * INPUT_SCALARS), copier(4 * (SCALARS - FIRST_STATE))
 as_group = viewer(Group)
 as_wave = viewer(Wave)
 as_entries = viewer(Elements(Entry))
@@ -55,6 +56,15 @@ def fill_ids(launch: Launch, group: Group, width: int, height: int) -> None:
         group.ids[first + LANES] = y
         group.ids[first + 2 * LANES] = z
         item += 1
+    group.id_planes, lane = (1 << launch.id_rows) - 1, 0
+    while lane < group.waves * 3 * LANES:
+        row, across, down = lane - lane % LANES, lane % RUN, lane % LANES // RUN
+        first = group.ids[row]
+        if group.ids[lane] != first + across * (group.ids[row + 1] - first) + down * (
+            group.ids[row + RUN] - first
+        ):
+            group.id_planes &= ~(1 << row // LANES % 3)
+        lane += 1
 
 
 @inlined
@@ -72,11 +82,14 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
         count = smaller(launch.max_resident, launch.groups - first)
         index = first + shuffled(index - first, count, launch.seed + first)
         group.order = draw(launch)
-    row = index // launch.group_count[0]
+    if group.shape and index == group.index + 1 and group.position[0] + 1 < launch.group_count[0]:
+        group.position[0] += 1  # its memory last held its neighbour, which saves dividing
+    else:
+        row = index // launch.group_count[0]
+        group.position[0] = index - row * launch.group_count[0]
+        group.position[2] = row // launch.group_count[1]
+        group.position[1] = row - group.position[2] * launch.group_count[1]
     group.index = index
-    group.position[0] = index - row * launch.group_count[0]
-    group.position[2] = row // launch.group_count[1]
-    group.position[1] = row - group.position[2] * launch.group_count[1]
     width, height, depth = extent(launch, group, 0), extent(launch, group, 1), extent(launch, group, 2)
     group.items = width * height * depth
     group.waves = group.live = (group.items + LANES - 1) // LANES
@@ -86,7 +99,8 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
     if group.shape != shape:
         group.shape = shape
         fill_ids(launch, group, width, height)
-    zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
+    if launch.lds_bytes:
+        zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
     number = 0
     while number < group.waves:
         wave_of(launch, group, number).state = WaveState.NEW
@@ -99,10 +113,15 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     wave.site = launch.entry_site
     wave.state = WaveState.READY
     wave.instructions = wave.instructions_at_turn = wave.group = 0
+    wave.planes = group.id_planes
     wave.cycles = group.first_cycle
     wave.deadline = wave.cycles + QUANTUM
     scalars = wave.scalars
-    copy_scalars(address(scalars), address(launch.scalars))
+    if launch.reads_only_inputs:
+        copy_inputs(address(scalars), address(launch.scalars))
+        copy_state(address(scalars) + 4 * FIRST_STATE, address(launch.scalars) + 4 * FIRST_STATE)
+    else:
+        copy_scalars(address(scalars), address(launch.scalars))
     scalars[launch.group_id_registers[0]] = group.position[0]
     scalars[launch.group_id_registers[1]] = group.position[1]
     scalars[launch.group_id_registers[2]] = group.position[2]
@@ -134,17 +153,19 @@ def entry_for(worker: Worker, site: int) -> Entry:
 @inlined
 def run_wave(worker: Worker, wave: Wave) -> int:
     """Run until the wavefront stops, and give its site. One without a stop is not translated yet."""
-    site, in_doubt = wave.site, False
+    site, doubted = wave.site, 0  # the function whose assumptions have just failed, if any
     while site >> STOP_SHIFT == 0:
         entry = entry_for(worker, site)
         if entry.key != site + 1:
             break
-        if entry.function and not in_doubt:
-            site = call_region(entry.function, address(worker), address(wave), site)
-            in_doubt = site >> STOP_SHIFT == Stop.DOUBT
-            site = site & SITE_MASK if in_doubt else site
+        function = entry.fallback if doubted else entry.function
+        if function and function != doubted:
+            site, doubted = call_region(function, address(worker), address(wave), site), 0
+            if site >> STOP_SHIFT == Stop.DOUBT:
+                site, doubted = site & SITE_MASK, function
         elif entry.microcode:
-            site, in_doubt = interpret(worker, wave, entry.microcode), False
+            site, doubted = interpret(worker, wave, entry.microcode), 0
+            wave.planes = 0
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
             while worker.until_sample < 0:
@@ -178,6 +199,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         group.at_barrier += 1
     elif stop == Stop.REQUEST:
         wave.state = WaveState.WAITING
+        wave.planes = 0  # the answer goes to a register
         group.preempted = 1
     elif stop == Stop.NONE:
         return Status.UNTRANSLATED

@@ -12,8 +12,9 @@ from numba.extending import intrinsic
 
 from fastgcn.engine.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
 from fastgcn.engine.native import control, matrix, memory  # noqa: F401  (they register their operations)
+from fastgcn.engine.native.building import I1, I8, I32, I64
 from fastgcn.engine.native.compiler import native
-from fastgcn.engine.native.frame import I1, I8, I32, I64, Frame, Row, frame
+from fastgcn.engine.native.frame import Frame, Row, frame
 from fastgcn.engine.native.lanes import EMITTERS
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops

@@ -5,20 +5,20 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.engine.native.frame import (
+from fastgcn.engine.native.building import (
     I8,
     I32,
     I64,
     VOID,
-    Row,
-    Verbatim,
     call,
     constant,
-    frame,
+    is_vector,
     like,
     shuffle,
     suffix,
+    verbatim,
 )
+from fastgcn.engine.native.frame import Row, frame
 from fastgcn.engine.native.lanes import EMITTERS
 from fastgcn.ir import ops
 
@@ -31,7 +31,7 @@ def element_type(size: int) -> Any:
     return ir.IntType(8 * min(size, 4))
 
 
-def _lane_type(size: int) -> Any:
+def lane_type(size: int) -> Any:
     return ir.VectorType(I32, size // 4) if size > 4 else element_type(size)
 
 
@@ -95,7 +95,7 @@ def _read(pointer: Any, offset: int, kind: Any) -> Any:
 
 def _staged(row: Row, dword: int, kind: Any) -> Any:
     """Volatile, or LLVM would take the vector that was just stored apart with slower instructions."""
-    return Verbatim(
+    return verbatim(
         frame().builder, kind, f"load volatile {kind}, {{0}}, align 4", row.pointer(I64(dword), kind)
     )
 
@@ -114,8 +114,8 @@ def broadcast(pointer: Any, size: int, is_shared: bool) -> list[Any]:
     """Where other threads may be storing, one access reads it all, so that it never gets half a store."""
     here = frame()
     if is_shared and size in (8, 16):
-        kind = _lane_type(size)
-        data = Verbatim(
+        kind = lane_type(size)
+        data = verbatim(
             here.builder, kind, f"load volatile {kind}, {{0}}, align 1", here.pointer(pointer, 0, kind)
         )
         return [shuffle(here.builder, data, data, [at] * here.step) for at in range(size // 4)]
@@ -129,7 +129,7 @@ def _gathered_dwords(pointer: Any, offsets: Any, mask: Any) -> Any:
 
     def gather(offsets: Any, mask: Any) -> Any:
         kind = like(offsets, I8.as_pointer())
-        places = Verbatim(build, kind, "getelementptr i8, {0}, {1}", pointer, offsets)
+        places = verbatim(build, kind, "getelementptr i8, {0}, {1}", pointer, offsets)
         name = f"llvm.masked.gather.{suffix(offsets.type)}.v{kind.count}p0"
         return call(build, name, offsets.type, places, I32(1), here.truth(mask), constant(offsets.type, 0))
 
@@ -157,7 +157,7 @@ def strided(pointer: Any, apart: int, size: int) -> list[Any]:
 def _from_places(places: list[Any], size: int) -> list[Any]:
     here, build = frame(), frame().builder
     if size in (8, 16):
-        parts = [_read(place, 0, _lane_type(size)) for place in places]
+        parts = [_read(place, 0, lane_type(size)) for place in places]
         quads = parts if size == 16 else [_joined(parts[at : at + 2]) for at in range(0, here.step, 2)]
         return _from_quads(quads, size // 4)
     dwords = []
@@ -180,7 +180,7 @@ def store_contiguous(pointer: Any, dwords: list[Any], size: int, streams: bool) 
 
 def store_strided(pointer: Any, apart: int, dwords: list[Any], size: int) -> None:
     here, build = frame(), frame().builder
-    staged, kind = here.worker_row("data"), _lane_type(size)
+    staged, kind = here.worker_row("data"), lane_type(size)
     block = interleaved(dwords, 4 * len(dwords))
     build.store(block, staged.pointer(I64(0), block.type), align=32)
     for lane in range(here.step):
@@ -194,7 +194,7 @@ def store_blended(pointer: Any, dword: Any, size: int, mask: Any) -> None:
     here, build = frame(), frame().builder
     (old,) = contiguous(pointer, size)
     block = interleaved([EMITTERS[ops.SELECT](mask, dword, old)], size)
-    Verbatim(build, VOID, "store volatile {0}, {1}, align 1", block, here.pointer(pointer, 0, block.type))
+    verbatim(build, VOID, "store volatile {0}, {1}, align 1", block, here.pointer(pointer, 0, block.type))
 
 
 def store_masked(pointer: Any, block: Any, mask: Any) -> None:
@@ -219,7 +219,7 @@ def scatter(pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int)
     build.branch(loop)
     build.position_at_end(loop)
     first = build.phi(I64)
-    kind = _lane_type(size)
+    kind = lane_type(size)
     offsets_at = targets.pointer(build.shl(first, I64(1)), I8)
     data_at = data.pointer(build.mul(first, I64(len(dwords))), I8)
     for lane in range(_SCATTER_UNROLL):
@@ -234,10 +234,13 @@ def scatter(pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int)
 def update(pointer: Any, offsets: Any, operands: Any, combine: Callable[[Any, Any], Any]) -> None:
     """Change a dword for every lane in turn, from its old value and the lane's operand."""
     here, build = frame(), frame().builder
-    rows = here.worker_row("low"), here.worker_row("data")
-    rows[0][I64(0)], rows[1][I64(0)] = offsets, operands
+    places, data = here.worker_row("low"), here.worker_row("data")
+    places[I64(0)] = offsets
+    if is_vector(operands):
+        data[I64(0)] = operands
     for lane in range(here.step):
-        offset, operand = (_staged(row, lane, I32) for row in rows)
+        offset = _staged(places, lane, I32)
+        operand = _staged(data, lane, I32) if is_vector(operands) else operands
         place = here.pointer(build.gep(pointer, [build.zext(offset, I64)]), 0, I32)
         build.store(combine(build.load(place, align=1), operand), place, align=1)
 

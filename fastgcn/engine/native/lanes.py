@@ -9,21 +9,19 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.engine.native.frame import (
+from fastgcn.engine.native.building import (
     I32,
     I64,
-    Row,
-    as_value,
     call,
     constant,
     element_of,
-    frame,
     is_vector,
     like,
     numbers,
     shuffle,
     suffix,
 )
+from fastgcn.engine.native.frame import Row, as_value, frame
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
 from fastgcn.ir.ops import Op
@@ -215,7 +213,9 @@ INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.LOW: lambda build, a: _half(build, a, 0),
     ops.HIGH: lambda build, a: _half(build, a, 1),
     ops.ZERO_EXTEND: lambda build, a: _resized(build, a, 64),
-    ops.SIGN_EXTEND: lambda build, a: _pack(build, a, build.ashr(a, constant(a.type, 31))),
+    ops.SIGN_EXTEND: lambda build, a: (
+        _pack(build, a, build.ashr(a, constant(a.type, 31))) if is_vector(a) else build.sext(a, I64)
+    ),
 }
 for _op, _emit in INTEGER_EMITTERS.items():
     lanewise(_op)(_emit)
@@ -354,8 +354,8 @@ def _lanes(mask: Any) -> Any:
 def ballot(bits: Any) -> Any:
     """The result is complete after the loop."""
     here, build = frame(), frame().builder
-    latest = build.shl(here.bitmask(here.spread(as_value(bits))), I64(LANES - here.step))
-    return here.carry(I64(0), lambda earlier: build.or_(build.lshr(earlier, I64(here.step)), latest))
+    latest = build.shl(here.bitmask(here.spread(as_value(bits))), here.lane)
+    return here.carry(I64(0), partial(build.or_, latest))
 
 
 def in_step(whole: Any, lane: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 
+from fastgcn.engine.native.building import I8, I64, VOID
 from fastgcn.engine.native.control import copy_row
-from fastgcn.engine.native.frame import I8, I64, VOID, Row, as_value, frame
+from fastgcn.engine.native.frame import Row, as_value, frame
 from fastgcn.engine.native.lanes import emits
 from fastgcn.ir import ops
 from fastgcn.machine.layouts import Worker

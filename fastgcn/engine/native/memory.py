@@ -13,7 +13,8 @@ from llvmlite import ir
 
 from fastgcn.engine.native import lane_moves
 from fastgcn.engine.native.addressing import Addresses, mapped_at
-from fastgcn.engine.native.frame import I8, I32, I64, LIKELY, Row, as_value, constant, frame
+from fastgcn.engine.native.building import I8, I32, I64, constant
+from fastgcn.engine.native.frame import LIKELY, Row, as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS, INTEGER_EMITTERS, ballot, emits, in_step
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
@@ -188,11 +189,12 @@ def update(kind: int, base: Any, index: Any, limit: Any, mask: Any, value: Any, 
     here, atomic = frame(), Atomic(kind)
     where, dwords = Addresses(Space.LDS, base, index, limit, mask, True), [here.spread(as_value(value))]
     paths = Paths()
-    paths.unless_idle(where.mask, [])
+    if mask is not True:
+        paths.unless_idle(where.mask, [])
     with paths.attempt() as otherwise:
         op, harmless = ops.UPDATES[atomic]
         pointer, offsets = where.scattered(4, otherwise)
-        operands = EMITTERS[ops.SELECT](where.mask, dwords[0], harmless)
+        operands = as_value(value) if mask is True else EMITTERS[ops.SELECT](where.mask, dwords[0], harmless)
         combine = partial(INTEGER_EMITTERS[op], here.builder)
         lane_moves.update(pointer, here.builder.and_(offsets, where.mask), operands, combine)
         paths.done([])

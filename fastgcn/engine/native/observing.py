@@ -8,8 +8,8 @@ from typing import Any
 from llvmlite import ir
 
 from fastgcn.engine.directory import HASH_FACTOR, HASH_SHIFT
+from fastgcn.engine.native.building import I32, I64, call, shuffle
 from fastgcn.engine.native.compiler import compile_object, inlined, native
-from fastgcn.engine.native.frame import I32, I64, call, shuffle
 from fastgcn.engine.native.groups import wave_of
 from fastgcn.engine.native.primitives import larger, lowest_bit, primitive, smaller, zero_bytes
 from fastgcn.engine.native.references import Elements, address, viewer

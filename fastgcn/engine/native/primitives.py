@@ -9,7 +9,7 @@ from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
 from fastgcn.engine.native import control
-from fastgcn.engine.native.frame import I1, I8, I32, I64, VOID, Verbatim, call
+from fastgcn.engine.native.building import I1, I8, I32, I64, VOID, call, verbatim
 from fastgcn.machine.registers import ROW_BYTES
 
 
@@ -97,7 +97,7 @@ def lane_movers(dwords: int) -> tuple[Any, Any]:
 
     def load(build: Any, staged: Any, source: Any) -> None:
         pointer = build.inttoptr(source, kind.as_pointer())
-        data = Verbatim(build, kind, f"load volatile {kind}, {{0}}, align 1", pointer)
+        data = verbatim(build, kind, f"load volatile {kind}, {{0}}, align 1", pointer)
         for at, place in enumerate(places(build, staged)):
             build.store(build.extract_element(data, I32(at)), place)
 
@@ -105,7 +105,7 @@ def lane_movers(dwords: int) -> tuple[Any, Any]:
         data, pointer = kind(ir.Undefined), build.inttoptr(destination, kind.as_pointer())
         for at, place in enumerate(places(build, staged)):
             data = build.insert_element(data, build.load(place), I32(at))
-        Verbatim(build, VOID, "store volatile {0}, {1}, align 1", data, pointer)
+        verbatim(build, VOID, "store volatile {0}, {1}, align 1", data, pointer)
 
     return primitive(load), primitive(store)
 

@@ -13,7 +13,8 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from fastgcn.engine.native import control
-from fastgcn.engine.native.frame import I32, I64, Frame, call, constant, frame, like, shuffle, suffix
+from fastgcn.engine.native.building import I32, I64, call, constant, like, shuffle, suffix
+from fastgcn.engine.native.frame import Frame, frame
 from fastgcn.engine.native.matrix import ROUTINE, repeat, row_address
 from fastgcn.engine.processor import processor, target_machine
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding

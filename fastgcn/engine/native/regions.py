@@ -4,12 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from numba.core import types
-from numba.extending import intrinsic
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
 from fastgcn.engine.native import control, matrix, memory, spacing  # noqa: F401  (they register their operations)
+from fastgcn.engine.native.building import I32, I64, verbatim
 from fastgcn.engine.native.compiler import NativeFunction, compile_object
-from fastgcn.engine.native.frame import I32, I64, Frame, Row, Verbatim, as_value, frame
+from fastgcn.engine.native.frame import Frame, Row, as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS
+from fastgcn.engine.native.packing import Packed
+from fastgcn.engine.native.solo import Solo
 from fastgcn.engine.processor import processor
 from fastgcn.machine.layouts import register_offset
 from fastgcn.machine.memory import Space
@@ -22,7 +26,7 @@ _blocks: list[tuple[int, Callable[[], Any]]] = []
 class _ScalarRegisters:
     def __getattr__(self, name: str) -> Any:
         # Volatile, so that two loads never become one: that would stall after two separate stores.
-        return Verbatim(frame().builder, I32, "load volatile i32, {0}", _scalar_pointer(name))
+        return verbatim(frame().builder, I32, "load volatile i32, {0}", _scalar_pointer(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         frame().builder.store(as_value(value), _scalar_pointer(name))
@@ -34,7 +38,7 @@ def _scalar_pointer(name: str) -> Any:
 
 class _VectorRegisters:
     def __getitem__(self, number: int) -> Row:
-        return Row(frame().wave, register_offset(VECTOR + number))
+        return Row(frame().vector_registers, register_offset(VECTOR + number))
 
 
 def _block(site: int) -> Callable[[Callable[[], Any]], int]:
@@ -47,20 +51,30 @@ def _block(site: int) -> Callable[[Callable[[], Any]], int]:
     return register
 
 
-@intrinsic(prefer_literal=True)
-def _run_if_at(_context: Any, block: Any, site: Any, worker: Any, wave: Any) -> Any:
+def _run_if_at(block: int, site: int, worker: int, wave: int) -> int:
     """Gives the next site. It holds the test too, since numba is slow to analyse many branches."""
+    raise NotImplementedError("only numba calls this")
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (start, body), before = _blocks[signature.args[0].literal_value], builder.block
-        with builder.if_then(builder.icmp_unsigned("==", args[1], I64(start))):
-            following, last = Frame(builder, args[2], args[3], processor().step).run(body), builder.block
-        result = builder.phi(I64)
-        result.add_incoming(args[1], before)
-        result.add_incoming(following, last)
-        return result
 
-    return types.int64(block, types.int64, types.int64, types.int64), emit
+@infer_global(_run_if_at)
+class _RunIfAt(AbstractTemplate):
+    """numba's `intrinsic` would do the same, and register itself anew for every block."""
+
+    prefer_literal = True
+
+    def generic(self, args: Any, _keywords: Any) -> Any:
+        return types.int64(args[0], types.int64, types.int64, types.int64)
+
+
+@lower_builtin(_run_if_at, types.IntegerLiteral, types.int64, types.int64, types.int64)
+def _emit_block(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (start, body), before = _blocks[signature.args[0].literal_value], builder.block
+    with builder.if_then(builder.icmp_unsigned("==", args[1], I64(start))):
+        following, last = Frame(builder, args[2], args[3], processor().step).run(body), builder.block
+    result = builder.phi(I64)
+    result.add_incoming(args[1], before)
+    result.add_incoming(following, last)
+    return result
 
 
 _NAMES = {
@@ -71,9 +85,11 @@ _NAMES = {
     "block": _block,
     "float_environment": control.float_environment,
     "new_row": lambda width: frame().new_row(width),
+    "Packed": Packed,
     "run_if_at": _run_if_at,
     "s": _ScalarRegisters(),
-    "steps": lambda **traits: frame().steps(processor().step_for(**traits)),
+    "Solo": Solo,
+    "steps": lambda **traits: frame().steps(processor().step_for(**traits) if traits else processor().lanes),
     "v": _VectorRegisters(),
 }
 

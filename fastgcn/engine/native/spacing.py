@@ -1,24 +1,26 @@
 """The operations with which a compiled block tests its assumptions, and the accesses that rely on them.
 
-See `optimiser/speculation.py`.
+See `optimiser/speculation.py` and `optimiser/accesses.py`.
 """
 
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from fastgcn.engine.native import lane_moves
 from fastgcn.engine.native.addressing import all_zero, extreme, mapped_at
-from fastgcn.engine.native.frame import I1, I8, I32, I64, Row, as_value, call, frame, numbers
+from fastgcn.engine.native.building import I1, I8, I32, I64, call, numbers
+from fastgcn.engine.native.frame import Row, as_value, frame
 from fastgcn.engine.native.lanes import emits, in_step
 from fastgcn.engine.native.memory import Paths, store_run
-from fastgcn.engine.optimiser.guesses import RUN
+from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
 from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Slot, Space
-from fastgcn.machine.registers import LANES
+from fastgcn.machine.registers import LANES, RUN
 
 
 class _Spacing(NamedTuple):
-    firsts: Row  # in the first lane of each run, the index that it has or would have if it were active
+    first: Callable[[Any], Any]  # for the first lane of a run, the index that it would have if it were active
     least: Any  # of those
     greatest: Any
 
@@ -53,12 +55,68 @@ def _spacing(index: Row, steady: Any, active: Any, stride: int) -> _Spacing:
     """Fails unless `index` has the stride in each run and `steady` is one value, in the active lanes."""
     here, build, firsts, paths = frame(), frame().builder, frame().new_row(), Paths()
     # A branch lets the host run ahead of whatever made the mask.
-    if getattr(active, "constant", None) != (1 << LANES) - 1:
+    if not _is_full(active):
         with paths.attempt() as all_active:
             here.proceed_if(build.icmp_unsigned("!=", active, I64(-1)), all_active, (1, 3))
             paths.done(_test_runs(index, steady, active, stride, firsts))
     paths.done(_test_runs(index, steady, None, stride, firsts))
-    return _Spacing(firsts, *(build.sext(limit, I64) for limit in paths.join()))
+    least, greatest = (build.sext(limit, I64) for limit in paths.join())
+    return _Spacing(lambda lane: build.sext(build.load(firsts.pointer(lane, I32)), I64), least, greatest)
+
+
+@emits(ops.PLANE)
+def _plane(value: Row, first: Any, rise: Any, stride: int, run: int, row: int | None = None) -> None:
+    here, build, rise, paths = frame(), frame().builder, as_value(rise), Paths()
+    if row is not None:
+        with paths.attempt() as unknown:
+            noted = build.and_(build.load(here.field("planes")), I64(1 << row))
+            here.proceed_if(build.icmp_unsigned("!=", noted, I64(0)), unknown, (8, 1))
+            for lane, slope in ((1, I32(stride)), (run, rise)):
+                found = build.load(value.pointer(I64(lane), I32))
+                assume(build.icmp_unsigned("==", found, build.add(first, slope)))
+            paths.done([])
+    with here.unrolled(min(RUN, processor().lanes)):
+        start, rises, errors = here.splat(first), here.splat(rise), []
+        for lane in range(0, LANES, here.step):
+            start = build.add(start, rises) if lane and lane % run == 0 else start
+            across = numbers([stride * ((lane + at) % run) for at in range(here.step)])
+            errors.append(build.xor(value[I64(lane)], build.add(start, across)))
+    assume(all_zero(reduce(build.or_, errors)))
+    paths.done([])
+    paths.join()
+
+
+@emits(ops.NOTE_PLANES)
+def _note_planes(planes: Any, others: Any) -> None:
+    build, noted = frame().builder, frame().field("planes")
+    build.store(build.or_(build.and_(build.load(noted), build.not_(others)), planes), noted)
+
+
+@emits(ops.PLANE_SPACING)
+def _plane_spacing(rise: Any, active: Any, stride: int, run: int) -> _Spacing:
+    """Lanes are read `RUN` at a time. Where none of those is active, the nearest that are stand in."""
+    build = frame().builder
+    rise = build.zext(as_value(rise), I64)
+
+    def index_at(lane: Any) -> Any:
+        down = build.mul(build.lshr(lane, I64(run.bit_length() - 1)), rise)
+        return build.add(down, build.mul(build.and_(lane, I64(run - RUN)), I64(stride)))
+
+    if _is_full(active):
+        return _Spacing(index_at, I64(0), index_at(I64(LANES - 1)))
+    lowest = _lowest_lane(active, LANES)
+    highest = build.xor(call(build, "llvm.ctlz.i64", I64, build.or_(active, I64(1)), I1(0)), I64(LANES - 1))
+    if run > RUN:  # then the index need not grow with the lane, except from one whole run to the next
+        lowest, highest = build.and_(lowest, I64(-run)), build.or_(highest, I64(run - 1))
+    return _Spacing(
+        lambda lane: index_at(extreme("umin", extreme("umax", lane, lowest), highest)),
+        index_at(lowest),
+        index_at(highest),
+    )
+
+
+def _is_full(mask: Any) -> bool:
+    return getattr(mask, "constant", None) == (1 << LANES) - 1
 
 
 def _test_runs(index: Row, steady: Any, active: Any, stride: int, firsts: Row) -> list[Any]:
@@ -124,14 +182,21 @@ def _place(spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: in
 
     def first_index() -> Any:
         if here.step == RUN:
-            return build.sext(build.load(spacing.firsts.pointer(here.lane, I32)), I64)
+            return spacing.first(here.lane)
         run, within = (build.and_(here.lane, I64(bits)) for bits in (-RUN, RUN - 1))
-        first = build.sext(build.load(spacing.firsts.pointer(run, I32)), I64)
-        return build.add(first, build.mul(within, I64(stride)))
+        return build.add(spacing.first(run), build.mul(within, I64(stride)))
 
-    index = here.shared(("first index", spacing), first_index)
+    index = here.shared(("first index", spacing, stride), first_index)
     pointer = here.shared(("place", reach), lambda: build.gep(reach.pointer, [build.shl(index, I64(shift))]))
     return build.gep(pointer, [I64(offset)])
+
+
+@emits(ops.REACHED_SCALARS)
+def _scalars(reach: _Reach, offset: int, size: int) -> list[Any]:
+    here = frame()
+    return [
+        here.builder.load(here.pointer(reach.pointer, offset + at, I32), align=1) for at in range(0, size, 4)
+    ]
 
 
 @emits(ops.SPACED_LOAD)

@@ -11,7 +11,7 @@ from fastgcn.ir.builder import current
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.simplify import signed as signed_value
-from fastgcn.ir.values import U32, U64, pack
+from fastgcn.ir.values import I32, U32, U64, pack
 from fastgcn.machine.memory import WINDOWS, Space
 
 _MAX_SHIFT = 12
@@ -90,6 +90,20 @@ def _take_extension(low: Node, high_terms: list[Node]) -> tuple[Node, int, bool]
     return low, 0, False
 
 
+def rejoined(low: Node, high: Node) -> U64:
+    """The same 64 bits, by operations on all of them where the halves came from such."""
+    terms = _terms(high)
+    if low.op is ops.ADD and _take_carry(low, terms):
+        own, *others = sorted(terms, key=lambda term: not term.varying) or [U32(0).node]
+        first, second = sorted(low.args, key=lambda term: not term.varying)
+        return rejoined(first, own) + pack(U32.of(second), sum(map(U32.of, others), U32(0)))
+    index, shift, signed = _take_extension(low, terms := _terms(high))
+    if len(terms) == len(_terms(high)):
+        return pack(U32.of(low), U32.of(high))
+    scaled = U64(I32.of(index) if signed else U32.of(index)) * (1 << shift)
+    return scaled + pack(0, sum(map(U32.of, terms), U32(0)))
+
+
 def _first_lane(mask: Node) -> U32:
     while mask.op is ops.AND:
         mask = mask.args[0] if mask.args[0].op in (ops.LANES, ops.AND) else mask.args[1]
@@ -122,7 +136,6 @@ def taken_apart(node: Node, args: tuple[Node, ...], guesser: Guesser) -> tuple[I
             sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False)
         )
         base, high = (start + pack(0, shared)).node, varying.node
-    guesser.catch_up(current().nodes)
     form = Indexed(node.imm.space, node.imm.size, shift, signed, guesser[index].stride)
     return form, Address(base, index, high, addend.node)
 

@@ -11,13 +11,13 @@ from fastgcn.engine.optimiser.masks import EVERY_LANE, Lanes, Masks, at_entry, i
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
-from fastgcn.machine.registers import VECTOR, Register
+from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, VECTOR, Register
 
 _READ_BY_SCHEDULER = 0xF << Register.REQUEST
 _MASKED = (ops.LOAD, ops.STORE, ops.ATOMIC)
 _MASK_OPERAND = 3
 _KEEP_NANS_NANS = (ops.FNEG, ops.FABS, ops.COPY)
-_ANY_NAN_WILL_DO = {ops.CANONICAL, ops.UNORDERED, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
+ANY_NAN_WILL_DO = {ops.CANONICAL, ops.UNORDERED, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
     op for op in ops.ALL if op.kind is Kind.FLOAT and op not in (ops.F32_FROM_SIGNED, ops.F32_FROM_UNSIGNED)
 }
 
@@ -33,6 +33,13 @@ class Need(NamedTuple):
 _WHOLE = Need(EVERY_LANE, True)
 
 
+class Start(NamedTuple):
+    """How little of a new wavefront has to be set up. The fields are those of a Launch."""
+
+    rows_to_clear: int
+    reads_only_inputs: bool
+
+
 class Live(NamedTuple):
     """The registers that matter at some point."""
 
@@ -45,11 +52,12 @@ class Live(NamedTuple):
             partly[register] |= self.partly[register]
         return Live(whole, {register: need for register, need in partly.items() if not whole >> register & 1})
 
-    def vector_rows(self) -> int | None:
-        """How many there are up to the last that matters, if that is known."""
+    def as_start(self) -> Start | None:
+        """None if too little is known."""
         if self.whole < 0:
             return None
-        return max(self.whole.bit_length(), max(self.partly, default=0) + 1, VECTOR) - VECTOR
+        rows = max(self.whole.bit_length(), max(self.partly, default=0) + 1, VECTOR) - VECTOR
+        return Start(rows, not self.whole & (1 << FIRST_STATE) - (1 << INPUT_SCALARS))
 
 
 _ALL, _LEAST = Live(-1, {}), Live(_READ_BY_SCHEDULER, {})
@@ -77,6 +85,12 @@ class BlockNeeds:
         else:
             self.live_in = before | self._walk(live_out)
         return self.live_in != before
+
+    def at_end_of(self, longer: Block) -> "BlockNeeds":
+        """The needs of a block that ends as this one does."""
+        needs = BlockNeeds(longer)
+        needs.update(self._live_out or _ALL)
+        return needs
 
     def _walk(self, live_out: Live) -> Live:
         earlier = {
@@ -124,7 +138,7 @@ class BlockNeeds:
                     return [(mask, exact), (other, self._restricted(exact, mask))]
         if op is ops.CANONICAL and not need.exact:
             self.stand_ins[node] = args[0]
-        inexact = op in _ANY_NAN_WILL_DO and args[0].width == 32
+        inexact = op in ANY_NAN_WILL_DO and args[0].width == 32
         return [(arg, Need(need.lanes, False) if inexact else exact) for arg in args]
 
     def _restricted(self, need: Need, mask: Node) -> Need:

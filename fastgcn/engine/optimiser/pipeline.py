@@ -1,51 +1,50 @@
 """Runs the passes over the blocks of one kernel's regions."""
 
-from fastgcn.engine.code import Code, reachable
-from fastgcn.engine.optimiser import guesses
-from fastgcn.engine.optimiser.guesses import Guesser, Registers
-from fastgcn.engine.optimiser.liveness import needs_of
-from fastgcn.engine.optimiser.rewriting import rewritten
+from fastgcn.engine.code import Code
+from fastgcn.engine.optimiser import forecast, traces
+from fastgcn.engine.optimiser.guesses import WORD
+from fastgcn.engine.optimiser.liveness import Start
+from fastgcn.engine.optimiser.rewriting import Daring, rewritten
+from fastgcn.engine.optimiser.solo import as_solo
+from fastgcn.engine.optimiser.survey import Survey
 from fastgcn.ir.nodes import Block
 from fastgcn.machine.layouts import Launch
+from fastgcn.machine.registers import Register
 
-_LOOKAHEAD = 400  # instructions past a region that are searched for what it need not compute
-_GUESSED = 4000  # instructions from the kernel's start that guesses are spread over
-
-
-def _nearby(code: Code, sites: list[int], allowance: int) -> dict[int, Block]:
-    """The blocks at the sites, and about that many instructions after them."""
-    blocks: dict[int, Block] = {}
-    for block in reachable(code, sites, lambda _: True):
-        blocks[block.site] = block
-        allowance -= len(block.origins) if len(blocks) > len(sites) else 0
-        if allowance < 0:
-            break
-    return blocks
+_LONG_KERNEL = 800  # instructions
 
 
 class Optimiser:
     def __init__(self, code: Code, launch: Launch) -> None:
         """The launch is any of the kernel's, and only informs guesses."""
-        self._code, self._entry = code, launch.entry_site
-        self._is_seeded = bool(launch.seed)
-        self._start = guesses.at_start(launch)
-        self._guesses: dict[int, Registers] | None = None
+        self._launch, self._survey = launch, Survey(code, launch)
         self.doubted: set[int] = set()
-        """Sites where guesses have proved wrong."""
-        self.rows_to_clear: int | None = None
-        """Once known, how many vector registers there are up to the last that can be read unwritten."""
+        """Sites where even careful guesses have proved wrong."""
+        self.is_long = self._survey.instructions >= _LONG_KERNEL
+        self.start: Start | None = None  # once it is known
 
-    def optimised(self, sites: list[int]) -> list[Block]:
-        needs = needs_of(_nearby(self._code, sites, _LOOKAHEAD))
-        if self._entry in needs:
-            self.rows_to_clear = needs[self._entry].live_in.vector_rows()
-        return [
-            rewritten(needs[site], Guesser(self._guesses_at(site)), site not in self.doubted, self._is_seeded)
-            for site in sites
-        ]
+    def optimised(self, sites: list[int], is_bold: bool) -> list[Block]:
+        """A block that was joined to the one before it has no entry of its own."""
+        needs = self._survey.needs(sites)
+        if self._launch.entry_site in needs:
+            self.start = needs[self._launch.entry_site].live_in.as_start()
+        blocks, pending = [], list(sites)
+        while pending:
+            site = pending.pop(0)
+            daring = Daring.NONE if site in self.doubted else Daring.BOLD if is_bold else Daring.CAREFUL
+            trace = [needs[site].block]
+            while daring is Daring.BOLD and pending and self._is_guarded(needs[pending[0]].block, trace[-1]):
+                trace.append(needs[pending.pop(0)].block)
+            wanted = needs[trace[-1].site].at_end_of(traces.joined(trace)) if trace[1:] else needs[site]
+            guesses = self._survey.guesses(site, is_bold)
+            solo = as_solo(wanted, guesses) if daring is Daring.BOLD and not trace[1:] else None
+            blocks.append(solo or rewritten(wanted, guesses, daring, bool(self._launch.seed)))
+        return blocks
 
-    def _guesses_at(self, site: int) -> Registers:
-        if self._guesses is None:
-            blocks = _nearby(self._code, [self._entry], _GUESSED)
-            self._guesses = guesses.spread(blocks, self._entry, self._start)
-        return self._guesses.get(site) or guesses.in_functions(self._start)
+    def _is_guarded(self, block: Block, head: Block) -> bool:
+        site = block.site
+        if site not in (head.successors or ()) or forecast.site_when_idle(head) in (None, site):
+            return False
+        active = self._survey.guesses(site, is_bold=True).get(Register.EXEC)
+        is_likely = active is not None and active.value == WORD and self._survey.has_one_way_in(site)
+        return is_likely and site not in self.doubted and traces.can_join(head, block)

@@ -2,69 +2,91 @@
 
 from collections import Counter
 from dataclasses import replace
+from enum import IntEnum
+from typing import Any
 
-from fastgcn.engine.optimiser.guesses import Guesser
+from fastgcn.engine.optimiser.accesses import Accesses
+from fastgcn.engine.optimiser.confinement import confining_mask
+from fastgcn.engine.optimiser.guesses import Guesser, Registers
 from fastgcn.engine.optimiser.halves import by_halves
 from fastgcn.engine.optimiser.indexing import checked_access, taken_apart
 from fastgcn.engine.optimiser.liveness import BlockNeeds
 from fastgcn.engine.optimiser.masks import IN_EXEC
+from fastgcn.engine.optimiser.planes import Planes
 from fastgcn.engine.optimiser.speculation import Speculation
 from fastgcn.ir import ops
-from fastgcn.ir.builder import Builder, current
+from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.ops import Kind
+from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.simplify import is_const
+from fastgcn.ir.values import Bit
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import Register
+from fastgcn.machine.registers import EXEC_HALVES
 
+_WORTH_CONFINING = 32  # instructions
 _MANY_USES = 8  # of a constant in a vector register, before folding it pays for testing it
-_EXEC = (Register.EXEC, Register.EXEC + 1)
-_PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
 
 
-def _rebuilt(node: Node, args: tuple[Node, ...]) -> Node:
-    build = current()
-    if node.op is ops.CONST:
-        return build.const(node.width, node.imm)
-    if node.op is ops.COPY:
-        return args[0]
-    if node.op.kind in _PURE:
-        return build.apply(node.op, *args, imm=node.imm)
-    if node.op is ops.PUT and args[0].op is ops.GET:  # its source may be overwritten first
-        args = (Node(ops.COPY, 32, args[0].varying, args, None, node.address),)
-        build.nodes += args
-    build.nodes.append(Node(node.op, node.width, node.varying, args, node.imm, node.address))
-    return build.nodes[-1]
+class Daring(IntEnum):
+    """How much a block assumes."""
+
+    NONE = 0
+    CAREFUL = 1  # constants, strides in the active lanes, and no rare cases
+    BOLD = 2  # also planes, and that bounds checks treat all of a wavefront alike
 
 
-class _Rewriter:
-    def __init__(self, needs: BlockNeeds, guesser: Guesser, speculates: bool, is_seeded: bool) -> None:
-        self.speculation = Speculation()
-        self._guesser, self._speculates = guesser, speculates and not needs.is_indexed
+class _Rewriter(Builder):
+    def __init__(self, needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> None:
+        super().__init__(needs.block.site)
+        self._daring = Daring.NONE if needs.is_indexed else daring
+        self._is_indexed = needs.is_indexed
         self._is_seeded = is_seeded  # then atomics draw random numbers, alike in both engines
         self._uses = Counter(arg for node in needs.needs for arg in node.args)
         self._needs = needs.needs
         self._has_accesses = any(node.op in ops.FAULTING for node in needs.needs)
+        self._guesser = Guesser(guesses, self.nodes)
+        self.speculation = Speculation(self)
+        self.planes = Planes(self.speculation, self._guesser)
+        self._accesses = Accesses(self.speculation, self.planes, self._guesser)
+
+    def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
+        node = super()._simplified(op, args, imm)
+        return self.planes.folded(node) if node.varying and self._daring is Daring.BOLD else node
 
     def rewrite(self, node: Node, args: tuple[Node, ...]) -> Node:
-        if node.op.kind is Kind.ACCESS:
+        op = node.op
+        if op.kind is Kind.ACCESS:
             return self._access(node, args)
-        if node.op is ops.ATOMIC and self._is_update(node):
-            return current().perform(ops.UPDATE, *args[:5], imm=node.imm)
-        if node.op is ops.PART and args[0].op is ops.CONST:
+        if op is ops.SCALAR_LOAD and self._daring is Daring.BOLD:
+            return self._accesses.at_constant(node.imm, *args) or self.again(node, args)
+        if op is ops.ATOMIC and self._is_update(node):
+            operand = self.planes.if_level(args[4]) if self._daring is Daring.BOLD else args[4]
+            return self.perform(ops.UPDATE, *args[:4], operand, imm=node.imm)
+        if op is ops.PART and args[0].op is ops.CONST:
             return args[0]
-        if node.op is ops.UNLIKELY:
-            return (self._speculates and self.speculation.ruled_out(*args)) or current().apply(ops.AND, *args)
-        new = (node.varying and by_halves(node.op, args)) or _rebuilt(node, args)
-        if node.op is ops.GET and self._speculates:
+        if op is ops.UNLIKELY:
+            return (self.speculation.ruled_out(*args) if self._daring else None) or self.apply(ops.AND, *args)
+        if op is ops.ASSUME:
+            self.speculation.assume(Bit.of(args[0]))
+            return args[0]
+        if op is ops.PUT and args[0].op is ops.GET:
+            return self._moved(node, args[0])
+        new = (node.varying and by_halves(op, args)) or self.again(node, args)
+        if op is ops.GET and self._daring:
             value = self._guesser.of_register(node.imm).value
             if value is not None and self._is_worth_assuming(node):
                 return self.speculation.constant(new, value)
         return new
 
+    def _moved(self, put: Node, read: Node) -> Node:
+        if put.imm == read.imm and not self._is_indexed:
+            return read
+        # Its source may be overwritten first.
+        return self.again(put, (self._append(ops.COPY, 32, read.varying, (read,), None),))
+
     def _is_worth_assuming(self, read: Node) -> bool:
         if not read.varying:
-            return self._has_accesses or read.imm in _EXEC
+            return self._has_accesses or read.imm in EXEC_HALVES
         return self._uses[read] >= _MANY_USES and self._needs[read].lanes == IN_EXEC
 
     def _is_update(self, atomic: Node) -> bool:
@@ -75,21 +97,28 @@ class _Rewriter:
     def _access(self, node: Node, args: tuple[Node, ...]) -> Node:
         mask, *data = args[3:]
         if is_const(mask, 0):
-            return current().const(32, 0)
+            return self.const(32, 0)
+        if self._daring is Daring.BOLD and (planar := self._accesses.in_plane(node.imm, *args)):
+            return planar
         form, address = taken_apart(node, args, self._guesser)
-        if not self._speculates:
+        if not self._daring:
             form = form._replace(stride=None)
-        return self.speculation.spaced(form, address, mask, data) or checked_access(form, address, mask, data)
+        return self._accesses.spaced(form, address, mask, data) or checked_access(form, address, mask, data)
 
 
-def rewritten(needs: BlockNeeds, guesser: Guesser, speculates: bool, is_seeded: bool) -> Block:
+def rewritten(needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> Block:
     block, new = needs.block, dict[Node, Node]()
-    with Builder(block.site) as build:
-        rewriter = _Rewriter(needs, guesser, speculates, is_seeded)
+    rewriter = _Rewriter(needs, guesses, daring, is_seeded)
+    confining = confining_mask(block) if len(block.origins) >= _WORTH_CONFINING else None
+    with rewriter:
         for node in block.nodes:
             if node in needs.stand_ins:
                 new[node] = new[needs.stand_ins[node]]
             elif node in needs.needs:
-                build.address = node.address
+                rewriter.address = node.address
                 new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args]))
-        return replace(block, nodes=rewriter.speculation.arranged())
+            if node is confining and node in new and new[node].op is not ops.CONST:
+                rewriter.perform(ops.CONFINE, new[node])
+        *nodes, leave = rewriter.speculation.arranged()
+        note = rewriter.planes.note([*nodes, leave])
+        return replace(block, nodes=[*nodes, note, leave] if note else [*nodes, leave])

@@ -1,0 +1,160 @@
+"""LLVM types, constants and a builder for lane code.
+
+llvmlite checks, names and formats each instruction at a cost that would be a quarter of all compiling,
+so the common instructions are written out as text at once.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+
+from llvmlite import ir
+
+I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
+VOID = ir.VoidType()
+
+_names = count()
+_vector_types: dict[tuple[str, int], Any] = {}
+_pointer_types: dict[str, Any] = {}
+
+
+def vector_of(element: Any, length: int) -> Any:
+    """Types are shared, since each remembers its own text."""
+    key = (str(element), length)
+    return _vector_types.get(key) or _vector_types.setdefault(key, ir.VectorType(element, length))
+
+
+def pointer_to(kind: Any) -> Any:
+    return _pointer_types.get(str(kind)) or _pointer_types.setdefault(str(kind), kind.as_pointer())
+
+
+def is_vector(value: Any) -> bool:
+    return isinstance(value.type, ir.VectorType)
+
+
+def element_of(kind: Any) -> Any:
+    return kind.element if isinstance(kind, ir.VectorType) else kind
+
+
+def like(value: Any, element: Any) -> Any:
+    """The type with `value`'s shape and another element."""
+    return vector_of(element, value.type.count) if is_vector(value) else element
+
+
+class _Text(ir.Value):
+    """A value that is known by `reference`. If it is an instruction, it also has a line."""
+
+    def __init__(self, kind: Any, reference: str, line: str = "") -> None:
+        self.type, self._reference, self._line = kind, reference, line
+        self.typed = f"{kind} {reference}"
+
+    @property
+    def function_type(self) -> Any:
+        return self.type.pointee
+
+    def get_reference(self) -> str:
+        return self._reference
+
+    def __str__(self) -> str:
+        return self._line or self.typed
+
+
+def _typed(value: Any) -> str:
+    return value.typed if type(value) is _Text else f"{value.type} {value.get_reference()}"
+
+
+def constant(kind: Any, number: float) -> Any:
+    return _Text(kind, f"splat ({kind.element(number)})") if isinstance(kind, ir.VectorType) else kind(number)
+
+
+def undefined(kind: Any) -> Any:
+    return _Text(kind, "undef")
+
+
+def numbers(values: Sequence[int]) -> Any:
+    return _numbers(tuple(values))
+
+
+@cache
+def _numbers(values: tuple[int, ...]) -> Any:
+    if not any(values):
+        return _Text(vector_of(I32, len(values)), "zeroinitializer")
+    return _Text(vector_of(I32, len(values)), f"<{', '.join(f'i32 {n}' for n in values)}>")
+
+
+def suffix(kind: Any) -> str:
+    """A type as the names of LLVM's intrinsics spell it."""
+    is_whole = not isinstance(kind, ir.VectorType)
+    return kind.intrinsic_name if is_whole else f"v{kind.count}{kind.element.intrinsic_name}"
+
+
+def _written(builder: Any, result: Any, text: str) -> Any:
+    name = f"%q{next(_names)}"
+    instruction = _Text(result, name, text if result is VOID else f"{name} = {text}")
+    builder._insert(instruction)
+    return instruction
+
+
+def verbatim(builder: Any, result: Any, template: str, *operands: Any) -> Any:
+    """An instruction that llvmlite's builder cannot spell; `{0}` is the first operand with its type."""
+    return _written(builder, result, template.format(*map(_typed, operands)))
+
+
+def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    kind = vector_of(first.type.element, len(order))
+    return _written(builder, kind, f"shufflevector {_typed(first)}, {_typed(second)}, {numbers(order).typed}")
+
+
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    function = builder.module.globals.get(name) or ir.Function(
+        builder.module, ir.FunctionType(result, [arg.type for arg in args]), name
+    )
+    return builder.call(function, args)
+
+
+def _binary(opcode: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any, b: Any, name: str = "", flags: Sequence[str] = ()) -> Any:
+        return _written(builder, a.type, f"{opcode} {' '.join(flags)} {_typed(a)}, {b.get_reference()}")
+
+    return emit
+
+
+def _cast(opcode: str) -> Callable[..., Any]:
+    def emit(builder: Any, value: Any, kind: Any) -> Any:
+        is_same = str(value.type) == str(kind)
+        return value if is_same else _written(builder, kind, f"{opcode} {_typed(value)} to {kind}")
+
+    return emit
+
+
+def _comparison(prefix: str) -> Callable[..., Any]:
+    relations = {"==": "eq", "!=": "ne"} | {
+        relation: prefix + name for relation, name in (("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge"))
+    }
+
+    def emit(builder: Any, relation: str, a: Any, b: Any) -> Any:
+        return _written(builder, like(a, I1), f"icmp {relations[relation]} {_typed(a)}, {b.get_reference()}")
+
+    return emit
+
+
+def _aligned(align: int | None) -> str:
+    return f", align {align}" if align else ""
+
+
+class LaneBuilder(ir.IRBuilder):
+    add, sub, mul, and_, or_, xor = map(_binary, ("add", "sub", "mul", "and", "or", "xor"))
+    shl, lshr, ashr = map(_binary, ("shl", "lshr", "ashr"))
+    zext, sext, trunc, bitcast, inttoptr = map(_cast, ("zext", "sext", "trunc", "bitcast", "inttoptr"))
+    icmp_unsigned, icmp_signed = map(_comparison, "us")
+
+    def select(self, condition: Any, a: Any, b: Any) -> Any:
+        return _written(self, a.type, f"select {_typed(condition)}, {_typed(a)}, {_typed(b)}")
+
+    def load(self, pointer: Any, align: int | None = None) -> Any:
+        kind = pointer.type.pointee
+        return _written(self, kind, f"load {kind}, {_typed(pointer)}{_aligned(align)}")
+
+    def store(self, value: Any, pointer: Any, align: int | None = None) -> Any:
+        return _written(self, VOID, f"store {_typed(value)}, {_typed(pointer)}{_aligned(align)}")

@@ -1,0 +1,59 @@
+"""Joins a bounds check to the block that it guards, on the assumption that every lane passes.
+
+The guarded block then knows EXEC, and what only passed from one to the other stays out of memory.
+"""
+
+from collections.abc import Sequence
+
+from fastgcn.ir import ops
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.ir.state import get_pair, put_pair
+from fastgcn.ir.values import U32, U64
+from fastgcn.machine.registers import Register
+
+_BEFORE_A_TEST = (ops.LOAD, ops.SCALAR_LOAD, ops.COUNT, ops.LEAVE)
+_AFTER_A_TEST = (*_BEFORE_A_TEST, ops.STORE, ops.ATOMIC, ops.FENCE, ops.PREEMPTIBLE)
+
+
+def _has_only(block: Block, effects: tuple[ops.Op, ...]) -> bool:
+    return all(node.op in effects for node in block.nodes if node.op.kind in (Kind.ACCESS, Kind.EFFECT))
+
+
+def can_join(head: Block, tail: Block) -> bool:
+    return _has_only(head, _BEFORE_A_TEST) and _has_only(tail, _AFTER_A_TEST)
+
+
+def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
+    """Gives the next site. The block's counts are added to `counts`, and not yet to the wavefront's."""
+    new = {node: build.get(node.imm) for node in block.nodes if node.op is ops.GET}
+    for node in block.nodes:
+        build.address, args = node.address, tuple(new[arg] for arg in node.args)
+        if node.op is ops.PUT:
+            build.put(node.imm, args[0])
+        elif node.op is ops.COUNT:
+            counts[:] = (count + U32.of(arg) for count, arg in zip(counts, args, strict=True))
+        elif node.op is ops.PREEMPTIBLE or node.op is ops.LEAVE:
+            new[node] = args[0]
+        elif node.op is not ops.GET:
+            new[node] = build.again(node, args)
+    return new[block.nodes[-1]]
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """Each must lead to the next whenever it leaves all lanes active."""
+    with Builder(blocks[0].site) as build:
+        counts = [U32(0), U32(0)]
+        site = _replayed(build, blocks[0], counts)
+        for block in blocks[1:]:
+            for test in (get_pair(Register.EXEC) == -1, U64.of(site) == block.site):
+                build.perform(ops.ASSUME, test.node)
+            put_pair(Register.EXEC, U64(-1))
+            site = _replayed(build, block, counts)
+        build.perform(ops.COUNT, *(count.node for count in counts))
+        if any(node.op is ops.PREEMPTIBLE for node in blocks[-1].nodes):
+            site = build.perform(ops.PREEMPTIBLE, site)
+        whole = build.finish(site, blocks[-1].successors)
+    whole.origins = [origin for block in blocks for origin in block.origins]
+    return whole
