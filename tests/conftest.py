@@ -1,25 +1,9 @@
 """Options and the native-code cache that all tests share."""
 
 import os
-import re
 import tempfile
 
 import pytest
-
-# Near twins of tests that always run. Like those marked `sweep`, they wait for --sweep.
-NEAR_TWINS = re.compile(
-    r"""opcodes/memory/.*\[(gfx908|gfx90a|gfx906)-interpreter
-    | opcodes/valu/test_(modifiers|operands|chains).*gfx700
-    | opcodes/cdna/.*\[jit-gfx90[8a]
-    | isa/.*\[gfx90[8a]
-    | cdna/test_triton_adapter.*attention
-    | test_rounding.*(test_narrowing|test_mad_rounds).*by_hand
-    | test_pocl_matches_the_reference\[[b-r]
-    | test_interpreter_matches_the_reference.*-gfx(700|908|90a)
-    | test_jit_matches_the_reference.*hmac
-    | test_engines_agree_with_the_reference\[(interpreter-[12].|jit-[45])\]""",
-    re.VERBOSE,
-)
 
 
 def pytest_addoption(parser):
@@ -51,9 +35,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("sweep"):
-        waiting = {
-            item for item in items if item.get_closest_marker("sweep") or NEAR_TWINS.search(item.nodeid)
-        }
+        waiting = {item for item in items if item.get_closest_marker("sweep")}
         config.hook.pytest_deselected(items=list(waiting))
         items[:] = [item for item in items if item not in waiting]
 

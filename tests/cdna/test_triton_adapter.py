@@ -36,7 +36,9 @@ def checked(x):
     tl.device_assert(value >= 0, "negative")
 
 
-@pytest.mark.parametrize(("name", "target"), [("softmax", "mi210"), ("attention", "gfx908")])
+@pytest.mark.parametrize(
+    ("name", "target"), [("softmax", "mi210"), pytest.param("attention", "gfx908", marks=pytest.mark.sweep)]
+)
 def test_the_kernels_from_source(name, target):
     problem = PROBLEMS[name]()
     kernel = fastgcn.TritonKernel(getattr(source, name), target)

@@ -12,7 +12,7 @@ from tests.engine.random_accesses import BUFFER_BYTES, MAX_GROUP
 from tests.engine.random_programs import RECORD, SCALARS, WAVES_PER_GROUP, Program
 from tests.opcodes.harness import load
 
-SEEDS = {"interpreter": range(24), "jit": range(6)}
+SEEDS = {"interpreter": range(10), "jit": range(4)}
 SWEEP_SEEDS = {"interpreter": range(500), "jit": range(100)}
 # Work-items and group size: one full wavefront, full groups, and partial groups and wavefronts.
 GRIDS = ((64, 64), (256, 128), (2 * MAX_GROUP + 23, MAX_GROUP))

@@ -29,6 +29,11 @@ def convert(a, dtype, rules):
     return exact.scaled(a, 1, dtype, rules)
 
 
+BY_HAND_IN_A_SWEEP = pytest.mark.parametrize(
+    "flushing", ["host", pytest.param("by_hand", marks=pytest.mark.sweep)], indirect=True
+)
+
+
 def check_arithmetic(dtype, rules, engine, count):
     info, rng = np.finfo(dtype), np.random.default_rng(rules.mode)
     sources = exact.operands(dtype, 3, count, rules.mode)
@@ -83,6 +88,7 @@ def beside_midpoints(narrow):
 @pytest.mark.parametrize(
     ("dtype", "code"), [(np.float16, "v_cvt_f16_f32 v10, v2"), (np.float32, "v_cvt_f32_f64 v10, v[2:3]")]
 )
+@BY_HAND_IN_A_SWEEP
 def test_narrowing(dtype, code, rules, flushing, count):
     narrow = np.concatenate(
         [exact.edges(dtype), exact.random_floats(np.random.default_rng(1), dtype, count // 30)]
@@ -108,6 +114,7 @@ def test_every_f16_converts_as_numpy_does(engine, target):
 
 @pytest.mark.parametrize("rules", ALL_RULES, ids=str)
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@BY_HAND_IN_A_SWEEP
 def test_mad_rounds_twice_and_always_flushes(dtype, rules, flushing, count):
     def mad(a, b, c, dtype, rules):
         return exact.fma(exact.product(a, b, dtype, rules), 1.0, c, dtype, rules)

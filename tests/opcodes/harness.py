@@ -30,6 +30,7 @@ import fastgcn
 from fastgcn.isa.targets import TARGETS as TARGET_NAMED
 from fastgcn.loaders import tools
 from tests.opcodes import frame, state
+from tests.sampling import swept_if
 
 TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906")
 CDNA = ("gfx908", "gfx90a", "gfx942")
@@ -94,7 +95,7 @@ def family(targets=TARGETS, *, always_all=False):
         test.__doc__ = build.__doc__
         test.covered = covered
         test = pytest.mark.parametrize("engine", ENGINES)(test)
-        each = [pytest.param(name, marks=[pytest.mark.sweep] * (name in twinned)) for name in targets]
+        each = [swept_if(name in twinned, name) for name in targets]
         return pytest.mark.parametrize("target", each)(test)
 
     return decorate

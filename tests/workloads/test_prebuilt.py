@@ -8,7 +8,9 @@ import pytest
 import fastgcn
 import kernels
 from kernels.emulate import run_checked
+from tests.sampling import swept_if
 
+SWEPT_TARGETS = ("gfx700", "gfx908", "gfx90a")
 # Compiling is slow, so the JIT gets each workload on one target, and the targets take turns.
 JIT_SPREAD = list(zip(kernels.NAMES, itertools.cycle(kernels.TARGETS)))
 
@@ -23,7 +25,7 @@ def mnemonics(name, target):
     return [str(instruction).split()[0] for instruction in kernel.instructions()]
 
 
-@pytest.mark.parametrize("target", kernels.TARGETS)
+@pytest.mark.parametrize("target", [swept_if(name in SWEPT_TARGETS, name) for name in kernels.TARGETS])
 @pytest.mark.parametrize("name", kernels.NAMES)
 def test_interpreter_matches_the_reference(name, target):
     launch, result = run_prebuilt(name, target, engine="interpreter")
