@@ -2,6 +2,8 @@
 
 import random
 import time
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fastgcn.checks.findings import Finding
@@ -11,9 +13,11 @@ from fastgcn.engine.linker import Delays
 from fastgcn.engine.program import Program
 from fastgcn.engine.shader_code import ShaderCode
 from fastgcn.engine.variants import Transform, Variant, shuffling_stores
+from fastgcn.engine.workspace import Workspace
 from fastgcn.errors import Error
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo, Supply
+from fastgcn.machine.layouts import Launch
 from fastgcn.runtime import abi, faults, printf, stage, waits
 from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.gws import GlobalWaveSync
@@ -26,7 +30,10 @@ from fastgcn.runtime.setup import Setup
 from fastgcn.runtime.simds import SimdArray
 
 if TYPE_CHECKING:
+    from fastgcn.checks.watching import Watching
     from fastgcn.runtime.checking import Checker
+
+Windows = Iterable[tuple[int, int, int]]
 
 
 class Launcher:
@@ -49,17 +56,14 @@ class Launcher:
             slots.append(mapping(abi.PRINTF_ADDRESS, size, host_address(output), range(size)))
 
         space.begin(setup.launch)
-        launch, program = space.launch, self.program
+        launch = space.launch
         launch.threads = 1 if groups == 1 else min(threads or stage.available_cores(), groups)
-        if seed is not None:
-            launch.seed, launch.threads = _native_seed(seed), 1
-            program = self._variant(shuffling_stores)
-        if observer := current_observer():
-            program = observer(Ready(program, space, setup.plan.geometry, self._scene(setup), delays))
+        program = self._program_for(setup, space, seed, delays)
         if self._makes_requests is None:
             with delays.translating():
                 self._makes_requests = self._code.can_make_requests(self._kernel.entry)
         windows = device.windows if device else borrowed.clean_windows()
+        watching = None
         if checks:
             program, watching = self._checker.begin(checks, launch, delays)
             watching.cover(slots, windows)
@@ -71,33 +75,11 @@ class Launcher:
             execution.answer_host_calls = host.answer
             slots.append(host.slot)
 
-        error: Error | None = None
-        # After any other exception, such as a second Ctrl-C, a thread might still be using the stage.
-        try:
-            if self._makes_requests:
-                with (device.gws if device else GlobalWaveSync()).lent_to(launch, timeout) as _sync:
-                    execution.run(slots, windows, deadline, progress)
-            elif self._kernel.shared_registers:
-                simds = (device and device.simds) or SimdArray(setup.plan.model.compute_units)
-                with simds.lent_to(launch, timeout) as _groups:
-                    if "uninit" not in checks:
-                        simds.lose_track()
-                    if checks:
-                        undefined = simds.undefined_bits()
-                        watching.cover_shared(simds.window, host_address(undefined))
-                    execution.run(slots, [simds.window], deadline, progress)
-            else:
-                if device and device.simds:
-                    device.simds.deal(groups)
-                execution.run(slots, windows, deadline, progress)
-        except Faulted as fault:
-            error = faults.fault_error(self._scene(setup), fault.worker)
-        except Deadlocked:
-            error = waits.deadlock_error(self._scene(setup), launch, setup.plan)
-        except Overdue:
-            error = waits.timeout_error(self._scene(setup), launch, setup.plan, timeout or 0)
+        run = partial(execution.run, slots, deadline=deadline, progress=progress)
+        # After an exception, such as a second Ctrl-C, a thread might still be using the stage.
+        error = self._run(run, windows, setup, options, launch, watching)
         instructions, wavefronts = launch.instructions, launch.wavefronts
-        findings = watching.findings(self._kernel.name, setup.buffers) if checks else []
+        findings = watching.findings(self._kernel.name, setup.buffers) if watching else []
         borrowed.gds_is_used |= self._code.uses_gds
         stage.give_back(borrowed)
 
@@ -107,6 +89,51 @@ class Launcher:
             raise _with_notes(error, printed, findings)
         seconds = time.perf_counter() - started - delays.compiling
         return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
+
+    def _program_for(self, setup: Setup, space: Workspace, seed: int | None, delays: Delays) -> Program:
+        program = self.program
+        if seed is not None:
+            space.launch.seed, space.launch.threads = _native_seed(seed), 1
+            program = self._variant(shuffling_stores)
+        if observer := current_observer():
+            program = observer(Ready(program, space, setup.plan.geometry, self._scene(setup), delays))
+        return program
+
+    def _run(
+        self,
+        run: Callable[[Windows], None],
+        windows: Windows,
+        setup: Setup,
+        options: Options,
+        launch: Launch,
+        watching: "Watching | None",
+    ) -> Error | None:
+        """Lends the launch what it shares with others, and gives the kernel's error if it has one."""
+        device, timeout = options.device, options.timeout
+        try:
+            if self._makes_requests:
+                with (device.gws if device else GlobalWaveSync()).lent_to(launch, timeout) as _sync:
+                    run(windows)
+            elif self._kernel.shared_registers:
+                simds = (device and device.simds) or SimdArray(setup.plan.model.compute_units)
+                with simds.lent_to(launch, timeout) as _groups:
+                    if "uninit" not in options.checks:
+                        simds.lose_track()
+                    if watching:
+                        undefined = simds.undefined_bits()
+                        watching.cover_shared(simds.window, host_address(undefined))
+                    run([simds.window])
+            else:
+                if device and device.simds:
+                    device.simds.deal(setup.plan.groups)
+                run(windows)
+        except Faulted as fault:
+            return faults.fault_error(self._scene(setup), fault.worker)
+        except Deadlocked:
+            return waits.deadlock_error(self._scene(setup), launch, setup.plan)
+        except Overdue:
+            return waits.timeout_error(self._scene(setup), launch, setup.plan, timeout or 0)
+        return None
 
     @lazy_property
     def _checker(self) -> "Checker":
