@@ -6,7 +6,7 @@ import pytest
 import fastgcn
 from fastgcn.engine.workspace import Pages
 from fastgcn.machine import host
-from tests.engine.test_optimiser import kernel_of, pointer
+from tests.engine.comparing import kernel_of, pointer
 from tests.opcodes.harness import ENGINES
 
 GIB = 1 << 30

@@ -1,0 +1,59 @@
+"""Small kernels with an output, an input and four words, and running them on both engines."""
+
+import numpy as np
+
+import fastgcn
+from tests.engine.test_differential import dwords
+from tests.opcodes.harness import load
+
+ITEMS = 128
+# Leaves s[4:5] at the output, s[6:7] at the input, s[8:11] as given, and v1 at 16 bytes for each work-item.
+PROLOGUE = """
+    s_load_dwordx8 s[4:11], s[0:1], 0
+    v_lshlrev_b32 v1, 4, v0
+    s_waitcnt lgkmcnt(0)
+"""
+INPUTS = "global_load_dwordx4 v[2:5], v1, s[6:7]\ns_waitcnt vmcnt(0)\n"
+OUTPUTS = "\nglobal_store_dwordx4 v1, v[2:5], s[4:5]\n"
+
+
+def kernel_of(body, **setup):
+    return load(f"{PROLOGUE}{body}\ns_endpgm", "gfx900", vgprs=24, **setup)
+
+
+def outcome(kernel, engine, source, words, items, group=None):
+    out = np.arange(4096, dtype=np.uint32)
+    words = np.array([*words, 0, 0, 0, 0][:4]).astype(np.uint32)
+    try:
+        result = kernel.run(
+            out,
+            source,
+            *words,
+            global_size=items,
+            local_size=group or items,
+            engine=engine,
+            threads=1,
+            timeout=60,
+        )
+    except fastgcn.MemoryFault as fault:
+        return str(fault)
+    return out.tolist(), result.stats.wave_instructions
+
+
+def agree(kernel, source=None, *words, items=ITEMS, group=None):
+    """Gives whether the kernel ran to its end."""
+    source = dwords(np.random.default_rng(1), 4096) if source is None else source
+    expected = outcome(kernel, "interpreter", source, words, items, group)
+    assert outcome(kernel, "jit", source, words, items, group) == expected
+    return not isinstance(expected, str)
+
+
+def pointer(base, shift, signed):
+    upper = "v_ashrrev_i32 v7, 31, v6" if signed else "v_mov_b32 v7, 0"
+    return f"""
+        {upper}
+        v_lshlrev_b64 v[8:9], {shift}, v[6:7]
+        v_mov_b32 v10, s{base + 1}
+        v_add_co_u32 v8, vcc, s{base}, v8
+        v_addc_co_u32 v9, vcc, v10, v9, vcc
+    """
