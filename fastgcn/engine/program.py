@@ -183,7 +183,7 @@ class Program:
         self._optimiser = self._optimiser or Optimiser(self.code, Launch.from_buffer_copy(self.sample))
         blocks = self._optimiser.optimised(sites, is_bold)
         self.start = self._optimiser.start
-        return region_source(blocks, self._optimiser.is_long), {block.site for block in blocks}
+        return region_source(blocks, self._optimiser.length), {block.site for block in blocks}
 
     def _source(self, unit: _Unit) -> str:
         if not unit.source:

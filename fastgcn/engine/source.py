@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from fastgcn.engine.optimiser.confinement import packing_plan
+from fastgcn.engine.optimiser.survey import Length
 from fastgcn.engine.schedule import Loop, runs_by_lane, schedule
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
@@ -18,12 +19,13 @@ from fastgcn.machine.registers import VECTOR, register_name
 _INDENT = "    "
 _MAX_NESTING = 8
 _SHORT_LOOP = 64  # nodes; the host overlaps the steps of such a loop by itself
+_UNROLLED_LOOP = 48
 _OF_SOLO = (ops.RECALL, ops.RETAIN, ops.LANE_LOAD)
 
 
 class _BlockWriter:
-    def __init__(self, block: Block, is_terse: bool) -> None:
-        self._is_terse = is_terse
+    def __init__(self, block: Block, length: Length) -> None:
+        self._length = length
         is_solo = block.nodes[0].op is ops.SOLO
         self._items = [] if is_solo else schedule(block.nodes)
         self._confined_to: Node | None = None
@@ -121,12 +123,16 @@ class _BlockWriter:
 
     def _write_loop(self, loop: Loop) -> None:
         self._set_environment(loop.environment)
+        has_paths = any(node.op in ops.FAULTING for node in loop.nodes)
+        is_unrolled = self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not has_paths
         for node in loop.nodes:
             if node in self._kept:
-                self._line(f"{self._row(node)} = new_row({node.width})")
+                self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
         if packed := self._start_packing(loop):
             self._line("for step in packed.steps():")
-        elif self._is_terse and len(loop.nodes) <= _SHORT_LOOP:
+        elif is_unrolled:
+            self._line("for step in each_step():")
+        elif self._length is Length.LONG and len(loop.nodes) <= _SHORT_LOOP:
             self._line("for step in steps():")
         else:
             self._line(f"for step in steps(alive={loop.peak_dwords()}, serial={loop.is_serial()}):")
@@ -230,15 +236,16 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
         position = last + 1
 
 
-def region_source(blocks: Sequence[Block], is_in_long_kernel: bool) -> str:
+def region_source(blocks: Sequence[Block], length: Length) -> str:
     """`region` runs from any of the blocks, and returns the site where it left them or stopped.
 
-    A long kernel outgrows the host's instruction caches, so outside loops its code is kept short.
+    A short kernel has its lane loops unrolled. A long one outgrows the host's instruction caches, so
+    outside its own loops the code is kept short.
     """
     lines, loops = [], _loops(blocks)
     for position, block in enumerate(blocks):
-        is_terse = is_in_long_kernel and not any(first <= position <= last for first, last in loops.items())
-        body = _BlockWriter(block, is_terse).lines
+        is_repeated = any(first <= position <= last for first, last in loops.items())
+        body = _BlockWriter(block, min(length, Length.MEDIUM) if is_repeated else length).lines
         lines += [f"@block({block.site:#x})", f"def block_{block.site:#x}():", *body, "", ""]
     lines.append("def region(worker: int, wave: int, site: int) -> int:")
     lines += _flow(blocks, loops, range(len(blocks)), 1)

@@ -53,6 +53,7 @@ FOLDS: dict[Op, Callable[..., int]] = {
     ops.SMIN: lambda width, a, b: min(signed(a, width), signed(b, width)),
     ops.SMAX: lambda width, a, b: max(signed(a, width), signed(b, width)),
     ops.UNORDERED: lambda width, a, b: _is_nan(a, width) or _is_nan(b, width),
+    ops.LEADING_ZEROS: lambda width, a: width - a.bit_length(),
     ops.FROM_BIT: lambda width, a: a,
     ops.PACK: lambda width, low, high: high << 32 | low,
     ops.LOW: lambda width, a: a,

@@ -29,7 +29,7 @@ def manner(request, monkeypatch):
         return optimised(optimiser, sites, is_bold=False)
 
     if request.param == "terse":
-        monkeypatch.setattr(pipeline, "_LONG_KERNEL", 0)
+        monkeypatch.setattr(survey.Survey, "length", survey.Length.LONG)
     elif request.param != "bold":
         monkeypatch.setattr(pipeline.Optimiser, "optimised", less_daring)
 

@@ -79,6 +79,20 @@ class Row:
         )
 
 
+class HeldRow(Row):
+    """One that stays in the host's registers, if it is only ever indexed with constants."""
+
+    def __init__(self, width: int) -> None:
+        build = frame().builder
+        with build.goto_entry_block():
+            size = LANES * max(width, 32) // 8
+            super().__init__(verbatim(build, I8.as_pointer(), f"alloca [{size} x i8], align 64"), 0, width)
+
+    def __setitem__(self, lane: Any, value: Any) -> None:
+        vector = frame().spread(as_value(value))
+        frame().builder.store(vector, self.pointer(lane, vector.type), align=32)
+
+
 def as_value(value: Any) -> Any:
     """Generated code writes constants as Python does, and `b64(n)` for wide ones."""
     if isinstance(value, int):
@@ -100,6 +114,7 @@ class Frame:
         self._shared: dict[Any, Any] = {}
         self._hoisted: dict[Any, Any] = {}
         self._carried: list[tuple[Any, Any]] = []
+        self._from_last_step: list[Any] = []
         self._on_failure = _FAULT
         self._exits: dict[Any, Any] = {}  # basic blocks, by the site that they give
 
@@ -185,6 +200,18 @@ class Frame:
         self.proceed_if(build.icmp_unsigned("==", following, last), self._header, (1, 7))
         self.step, self.lane, self._shared, self._hoisted, self._carried = usual, None, {}, {}, []
 
+    def each_step(self) -> Iterator[Any]:
+        """Like `steps`, with the body emitted once for each."""
+        build = self.builder
+        self._preheader, self._header, body = build.block, None, build.append_basic_block()
+        build.branch(body)
+        build.position_at_end(body)
+        for first in range(0, LANES, self.step):
+            self.lane, self._shared = I64(first), {}
+            self._from_last_step, self._carried = [value for _, value in self._carried], []
+            yield self.lane
+        self.lane, self._shared, self._hoisted, self._carried = None, {}, {}, []
+
     @contextmanager
     def unrolled(self, step: int) -> Iterator[None]:
         """For code outside the loop that goes through the lanes itself."""
@@ -194,6 +221,9 @@ class Frame:
 
     def carry(self, initial: Any, update: Callable[[Any], Any]) -> Any:
         """A variable that lives from step to step; gives its updated value."""
+        if self._header is None:
+            self._carried.append((None, update(self._from_last_step.pop(0) if self._from_last_step else initial)))
+            return self._carried[-1][1]
         block = self.builder.block
         self.builder.position_at_start(self._header)
         variable = self.builder.phi(initial.type)

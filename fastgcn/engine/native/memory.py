@@ -140,6 +140,11 @@ def store_run(
         lane_moves.store_blended(pointer, dwords[0], size, mask)
         paths.done([])
         return
+    if size == 4 and processor().lanes == 16:  # only AVX-512 masks a store at no cost
+        lane_moves.prefetch(pointer, size)
+        lane_moves.store_masked(pointer, dwords[0], mask)
+        paths.done([])
+        return
     with paths.attempt() as some_idle:
         is_full = build.icmp_unsigned("==", here.bitmask(mask), I64((1 << here.step) - 1))
         here.proceed_if(is_full, some_idle, (8, 1))

@@ -10,7 +10,7 @@ from numba.extending import lower_builtin
 from fastgcn.engine.native import control, matrix, memory, spacing  # noqa: F401  (they register their operations)
 from fastgcn.engine.native.building import I32, I64, verbatim
 from fastgcn.engine.native.compiler import NativeFunction, compile_object
-from fastgcn.engine.native.frame import Frame, Row, as_value, frame
+from fastgcn.engine.native.frame import Frame, HeldRow, Row, as_value, frame
 from fastgcn.engine.native.lanes import EMITTERS
 from fastgcn.engine.native.packing import Packed
 from fastgcn.engine.native.solo import Solo
@@ -83,6 +83,8 @@ _NAMES = {
     "__name__": __name__,
     "b64": I64,
     "block": _block,
+    "each_step": lambda: frame().each_step(),
+    "held_row": HeldRow,
     "float_environment": control.float_environment,
     "new_row": lambda width: frame().new_row(width),
     "Packed": Packed,

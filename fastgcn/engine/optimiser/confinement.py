@@ -12,12 +12,13 @@ from fastgcn.machine.registers import LANES, VECTOR
 # In operations over all lanes: moving one register, and all else that packing takes.
 _MOVE_COST, _FIXED_COST = 3, 16
 _LEAST_SAVED = 16  # lanes
+_WORTH_CONFINING = 32  # instructions
 
 
 def confining_mask(block: Block) -> Node | None:
     """Every write of a vector register keeps the lanes outside it, and every ballot has zeros there."""
     first = next((node for node in block.nodes if node.op is ops.LANES), None)
-    if first is None:
+    if first is None or len(block.origins) < _WORTH_CONFINING:
         return None
     masks = Masks(block.nodes)
     limit = masks[first].exactly

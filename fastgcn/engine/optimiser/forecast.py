@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from fastgcn.engine.optimiser.confinement import confining_mask
 from fastgcn.engine.optimiser.guesses import (
     UNIFORM,
     UNKNOWN,
@@ -11,6 +12,7 @@ from fastgcn.engine.optimiser.guesses import (
     Registers,
     constant,
 )
+from fastgcn.engine.optimiser.liveness import BlockNeeds
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.simplify import is_const
@@ -76,10 +78,14 @@ def _holds(value: Node, register: int) -> bool:
     return value.op is ops.GET and value.imm == register
 
 
-def _after(block: Block, before: Registers) -> Registers:
-    guesser, after = Guesser(before, block.nodes), dict(before)
+def _after(needs: BlockNeeds, before: Registers) -> Registers:
+    # A write that need not keep the idle lanes goes to all of them, so a plane stays one.
+    block, stand_ins = needs.block, {} if confining_mask(needs.block) else needs.stand_ins
+    guesser, after = Guesser(before, block.nodes, stand_ins), dict(before)
     for register, value in block.written().items():
-        if value.op is ops.SELECT and register >= VECTOR and _holds(value.args[2], register):
+        if value in stand_ins:
+            after[register] = guesser[value]
+        elif value.op is ops.SELECT and register >= VECTOR and _holds(value.args[2], register):
             # Lanes that EXEC leaves as they were will seldom be read beside the new ones.
             guess = guesser[value.args[1]]
             is_whole = guesser[value.args[0]].is_solid
@@ -89,13 +95,13 @@ def _after(block: Block, before: Registers) -> Registers:
     return after
 
 
-def spread(blocks: Mapping[int, Block], entry: int, start: Registers) -> dict[int, Registers]:
+def spread(blocks: Mapping[int, BlockNeeds], entry: int, start: Registers) -> dict[int, Registers]:
     """The guesses before each of the blocks that `entry` leads to."""
     known, pending = {entry: start}, {entry}
     while pending:
-        block = blocks[min(pending)]
+        block = blocks[min(pending)].block
         pending.remove(block.site)
-        after = _after(block, known[block.site])
+        after = _after(blocks[block.site], known[block.site])
         is_solid = all(after[half].is_solid for half in EXEC_HALVES)
         for successor in filter(blocks.__contains__, block.successors or ()):
             if is_solid:

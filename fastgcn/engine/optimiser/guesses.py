@@ -3,7 +3,7 @@
 A wrong guess costs time and nothing else: native code tests each one before it relies on it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -203,9 +203,9 @@ def _of_lanes(node: Node, operands: list[Guess]) -> Guess:
 class Guesser:
     """Follows a block from the guesses for the registers before it."""
 
-    def __init__(self, registers: Registers, nodes: list[Node]) -> None:
+    def __init__(self, registers: Registers, nodes: list[Node], stand_ins: Mapping[Node, Node] = {}) -> None:
         """`nodes` may still grow."""
-        self._registers, self._nodes = registers, nodes
+        self._registers, self._nodes, self._stand_ins = registers, nodes, stand_ins
         self._guesses: dict[Node, Guess] = {}
         self._seen = 0
 
@@ -221,6 +221,8 @@ class Guesser:
                 guesses[node] = constant(node.imm, node.width)
             elif node.op is ops.GET:
                 guesses[node] = self.of_register(node.imm)
+            elif node in self._stand_ins:
+                guesses[node] = guesses[self._stand_ins[node]]
             elif node.op is not ops.PUT:
                 guesses[node] = _of_operation(node, [guesses[arg] for arg in node.args])
         return guesses[wanted]

@@ -11,8 +11,6 @@ from fastgcn.ir.nodes import Block
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.registers import Register
 
-_LONG_KERNEL = 800  # instructions
-
 
 class Optimiser:
     def __init__(self, code: Code, launch: Launch) -> None:
@@ -20,7 +18,7 @@ class Optimiser:
         self._launch, self._survey = launch, Survey(code, launch)
         self.doubted: set[int] = set()
         """Sites where even careful guesses have proved wrong."""
-        self.is_long = self._survey.instructions >= _LONG_KERNEL
+        self.length = self._survey.length
         self.start: Start | None = None  # once it is known
 
     def optimised(self, sites: list[int], is_bold: bool) -> list[Block]:

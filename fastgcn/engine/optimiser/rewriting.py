@@ -23,7 +23,6 @@ from fastgcn.ir.values import Bit
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import EXEC_HALVES
 
-_WORTH_CONFINING = 32  # instructions
 _MANY_USES = 8  # of a constant in a vector register, before folding it pays for testing it
 
 
@@ -50,8 +49,16 @@ class _Rewriter(Builder):
         self._accesses = Accesses(self.speculation, self.planes, self._guesser)
 
     def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
+        if op is ops.BALLOT and (masked := self._masked_afterwards(*args)):
+            return masked
         node = super()._simplified(op, args, imm)
         return self.planes.folded(node) if node.varying and self._daring is Daring.BOLD else node
+
+    def _masked_afterwards(self, bit: Node) -> Node | None:
+        """Masking a whole ballot takes one scalar operation."""
+        if bit.op is not ops.AND or all(arg.varying and arg.op is not ops.LANES for arg in bit.args):
+            return None
+        return self.apply(ops.AND, *(self.apply(ops.BALLOT, arg) for arg in bit.args))
 
     def rewrite(self, node: Node, args: tuple[Node, ...]) -> Node:
         op = node.op
@@ -109,7 +116,7 @@ class _Rewriter(Builder):
 def rewritten(needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> Block:
     block, new = needs.block, dict[Node, Node]()
     rewriter = _Rewriter(needs, guesses, daring, is_seeded)
-    confining = confining_mask(block) if len(block.origins) >= _WORTH_CONFINING else None
+    confining = confining_mask(block)
     with rewriter:
         for node in block.nodes:
             if node in needs.stand_ins:

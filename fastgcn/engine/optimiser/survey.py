@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from enum import IntEnum
 from functools import cached_property
 
 from fastgcn.engine.code import Code, Region, reachable
@@ -14,6 +15,13 @@ from fastgcn.machine.layouts import Launch
 
 _LOOKAHEAD = 400  # instructions past a region that are searched for what it need not compute
 _EXTENTS = (4000, 16_000)  # instructions from the kernel's start, as far as its regions require
+_SHORT_KERNEL, _LONG_KERNEL = 400, 800  # instructions
+
+
+class Length(IntEnum):
+    SHORT = 0
+    MEDIUM = 1
+    LONG = 2
 
 
 class _WithCalls:
@@ -58,7 +66,7 @@ class _Extent:
     def guesses(self, is_bold: bool) -> dict[int, Registers]:
         if is_bold not in self._guesses:
             start = forecast.at_start(self._launch, is_bold)
-            self._guesses[is_bold] = forecast.spread(self.blocks, self._launch.entry_site, start)
+            self._guesses[is_bold] = forecast.spread(self.needs, self._launch.entry_site, start)
         return self._guesses[is_bold]
 
 
@@ -72,9 +80,9 @@ class Survey:
             self._extent = _Extent(self._code, launch, self._extents[0])
 
     @property
-    def instructions(self) -> int:
-        """Those surveyed so far."""
-        return sum(len(block.origins) for block in self._extent.blocks.values())
+    def length(self) -> Length:
+        instructions = sum(len(block.origins) for block in self._extent.blocks.values())
+        return Length((instructions >= _SHORT_KERNEL) + (instructions >= _LONG_KERNEL))
 
     def needs(self, sites: list[int]) -> dict[int, BlockNeeds]:
         """Of at least the blocks at these sites."""
