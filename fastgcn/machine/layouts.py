@@ -13,6 +13,11 @@ from fastgcn.machine.sync import Sync
 TEMPORARY_BYTES = 16 << 20  # a block of formatted stores can need over 4 MiB; only what is used is touched
 BITS_IN_ENTRY = 8
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
+# The bits of `Wave.notes`: one for each of the first vector registers that is known to lie in a plane, one
+# for each register of ids that is as it started, and one if all registers are.
+NOTED_ROWS, ID_ROWS = 59, 3
+FIRST_ID_KEPT, ALL_KEPT = 1 << NOTED_ROWS, 1 << NOTED_ROWS + ID_ROWS
+NOTHING_WRITTEN = 2 * ALL_KEPT - FIRST_ID_KEPT
 
 
 class WaveState(IntEnum):
@@ -75,7 +80,7 @@ class Wave(Struct):
     cycles: int
     deadline: int  # the cycle from which it can be preempted
     instructions_at_turn: int  # the count when it was last preempted
-    planes: int  # a bit for each of the first vector registers that is known to lie in one
+    notes: int  # what compiled code knows of the registers; whatever else writes one clears them all
     group: int  # set while the scheduler has its request or its end, like the next four
     number: int  # in the launch
     rank: int  # decides between requests of the same cycle
@@ -114,7 +119,7 @@ class Group(Struct):
     parked: int
     ends_applied: int
     shape: int  # the sizes that `ids` was filled for
-    id_planes: int  # what `planes` starts as in its wavefronts
+    first_notes: int  # of its wavefronts
     position: Annotated[Array[int], 3]
     ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
 

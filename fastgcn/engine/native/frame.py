@@ -222,7 +222,9 @@ class Frame:
     def carry(self, initial: Any, update: Callable[[Any], Any]) -> Any:
         """A variable that lives from step to step; gives its updated value."""
         if self._header is None:
-            self._carried.append((None, update(self._from_last_step.pop(0) if self._from_last_step else initial)))
+            self._carried.append(
+                (None, update(self._from_last_step.pop(0) if self._from_last_step else initial))
+            )
             return self._carried[-1][1]
         block = self.builder.block
         self.builder.position_at_start(self._header)

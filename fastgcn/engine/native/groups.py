@@ -6,7 +6,19 @@ from fastgcn.engine.native.compiler import inlined, native
 from fastgcn.engine.native.interpreter import interpret
 from fastgcn.engine.native.primitives import call_region, copier, larger, read_shared, smaller, zero_bytes
 from fastgcn.engine.native.references import Elements, address, viewer
-from fastgcn.machine.layouts import Entry, Group, Launch, Status, Wave, WaveState, Worker
+from fastgcn.machine.layouts import (
+    ALL_KEPT,
+    FIRST_ID_KEPT,
+    ID_ROWS,
+    NOTHING_WRITTEN,
+    Entry,
+    Group,
+    Launch,
+    Status,
+    Wave,
+    WaveState,
+    Worker,
+)
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, LANES, ROW_BYTES, RUN, SCALARS, Register
 from fastgcn.machine.sites import SITE_MASK, STOP_SHIFT, Stop
@@ -51,19 +63,19 @@ def fill_ids(launch: Launch, group: Group, width: int, height: int) -> None:
     item = 0
     while item < group.waves * LANES:
         x, y, z = item % width, item // width % height, item // (width * height)
-        first = item // LANES * 3 * LANES + item % LANES
+        first = item // LANES * ID_ROWS * LANES + item % LANES
         group.ids[first] = x | y << 10 | z << 20 if launch.packed_ids else x
         group.ids[first + LANES] = y
         group.ids[first + 2 * LANES] = z
         item += 1
-    group.id_planes, lane = (1 << launch.id_rows) - 1, 0
-    while lane < group.waves * 3 * LANES:
+    group.first_notes, lane = NOTHING_WRITTEN | (1 << launch.id_rows) - 1, 0
+    while lane < group.waves * ID_ROWS * LANES:
         row, across, down = lane - lane % LANES, lane % RUN, lane % LANES // RUN
         first = group.ids[row]
         if group.ids[lane] != first + across * (group.ids[row + 1] - first) + down * (
             group.ids[row + RUN] - first
         ):
-            group.id_planes &= ~(1 << row // LANES % 3)
+            group.first_notes &= ~(1 << row // LANES % ID_ROWS)
         lane += 1
 
 
@@ -99,6 +111,10 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
     if group.shape != shape:
         group.shape = shape
         fill_ids(launch, group, width, height)
+        number = 0
+        while number < group.waves:
+            wave_of(launch, group, number).notes = 0
+            number += 1
     if launch.lds_bytes:
         zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
     number = 0
@@ -108,36 +124,45 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
 
 
 @inlined
-def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
+def reset_registers(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     """Registers that the ABI leaves undefined are zero, so results never depend on earlier wavefronts."""
-    wave.site = launch.entry_site
-    wave.state = WaveState.READY
-    wave.instructions = wave.instructions_at_turn = wave.group = 0
-    wave.planes = group.id_planes
-    wave.cycles = group.first_cycle
-    wave.deadline = wave.cycles + QUANTUM
     scalars = wave.scalars
     if launch.reads_only_inputs:
         copy_inputs(address(scalars), address(launch.scalars))
         copy_state(address(scalars) + 4 * FIRST_STATE, address(launch.scalars) + 4 * FIRST_STATE)
     else:
         copy_scalars(address(scalars), address(launch.scalars))
-    scalars[launch.group_id_registers[0]] = group.position[0]
-    scalars[launch.group_id_registers[1]] = group.position[1]
-    scalars[launch.group_id_registers[2]] = group.position[2]
     scalars[launch.group_info_register] = group.waves | (1 << 31 if number == 0 else 0)
     scalars[Register.WAVE_IN_GROUP] = number
-    scalars[Register.WAVE_IN_LAUNCH] = group.index * launch.group_waves + number
     items = group.items - number * LANES
     active = -1 if items >= LANES else (1 << items) - 1
     scalars[Register.EXEC] = active
     scalars[Register.EXEC + 1] = active >> 32
-    id_bytes = 0
-    while id_bytes < launch.id_rows * ROW_BYTES:
-        copy_row(address(wave.vectors) + id_bytes, address(group.ids) + number * 3 * ROW_BYTES + id_bytes)
-        id_bytes += ROW_BYTES
-    if launch.rows_to_clear > launch.id_rows:
-        zero_bytes(address(wave.vectors) + id_bytes, launch.rows_to_clear * ROW_BYTES - id_bytes)
+    row, ids = 0, address(group.ids) + number * ID_ROWS * ROW_BYTES
+    while row < launch.id_rows:
+        if not wave.notes & FIRST_ID_KEPT << row:
+            copy_row(address(wave.vectors) + row * ROW_BYTES, ids + row * ROW_BYTES)
+        row += 1
+    if launch.rows_to_clear > row:
+        zero_bytes(address(wave.vectors) + row * ROW_BYTES, (launch.rows_to_clear - row) * ROW_BYTES)
+
+
+@inlined
+def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
+    """Its memory last held the same wavefront of another group, whose registers may still serve."""
+    if not wave.notes & ALL_KEPT:
+        reset_registers(launch, group, wave, number)
+    wave.site = launch.entry_site
+    wave.state = WaveState.READY
+    wave.instructions = wave.instructions_at_turn = wave.group = 0
+    wave.notes = group.first_notes
+    wave.cycles = group.first_cycle
+    wave.deadline = wave.cycles + QUANTUM
+    scalars = wave.scalars
+    scalars[launch.group_id_registers[0]] = group.position[0]
+    scalars[launch.group_id_registers[1]] = group.position[1]
+    scalars[launch.group_id_registers[2]] = group.position[2]
+    scalars[Register.WAVE_IN_LAUNCH] = group.index * launch.group_waves + number
 
 
 @inlined
@@ -165,7 +190,7 @@ def run_wave(worker: Worker, wave: Wave) -> int:
                 site, doubted = site & SITE_MASK, function
         elif entry.microcode:
             site, doubted = interpret(worker, wave, entry.microcode), 0
-            wave.planes = 0
+            wave.notes = 0
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
             while worker.until_sample < 0:
@@ -199,7 +224,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         group.at_barrier += 1
     elif stop == Stop.REQUEST:
         wave.state = WaveState.WAITING
-        wave.planes = 0  # the answer goes to a register
+        wave.notes = 0  # the answer goes to a register
         group.preempted = 1
     elif stop == Stop.NONE:
         return Status.UNTRANSLATED

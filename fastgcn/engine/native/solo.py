@@ -174,7 +174,7 @@ class Solo:
     def _commit(self, aside: dict[tuple[str, tuple[int, ...]], Any], active: Any, passes: Any) -> None:
         here, build = frame(), frame().builder
         here.commit()
-        build.store(I64(0), here.field("planes"))
+        build.store(I64(0), here.field("notes"))
         rows: list[tuple[Row, Row, ops.Op]] = []
         for (storage, registers), result in aside.items():
             if storage in ("vector", "float"):

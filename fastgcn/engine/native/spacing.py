@@ -69,7 +69,7 @@ def _plane(value: Row, first: Any, rise: Any, stride: int, run: int, row: int | 
     here, build, rise, paths = frame(), frame().builder, as_value(rise), Paths()
     if row is not None:
         with paths.attempt() as unknown:
-            noted = build.and_(build.load(here.field("planes")), I64(1 << row))
+            noted = build.and_(build.load(here.field("notes")), I64(1 << row))
             here.proceed_if(build.icmp_unsigned("!=", noted, I64(0)), unknown, (8, 1))
             for lane, slope in ((1, I32(stride)), (run, rise)):
                 found = build.load(value.pointer(I64(lane), I32))
@@ -86,10 +86,10 @@ def _plane(value: Row, first: Any, rise: Any, stride: int, run: int, row: int | 
     paths.join()
 
 
-@emits(ops.NOTE_PLANES)
-def _note_planes(planes: Any, others: Any) -> None:
-    build, noted = frame().builder, frame().field("planes")
-    build.store(build.or_(build.and_(build.load(noted), build.not_(others)), planes), noted)
+@emits(ops.NOTE)
+def _note(known: Any, forgotten: Any) -> None:
+    build, noted = frame().builder, frame().field("notes")
+    build.store(build.or_(build.and_(build.load(noted), build.not_(forgotten)), known), noted)
 
 
 @emits(ops.PLANE_SPACING)

@@ -3,13 +3,15 @@
 from fastgcn.engine.code import Code
 from fastgcn.engine.optimiser import forecast, traces
 from fastgcn.engine.optimiser.guesses import WORD
-from fastgcn.engine.optimiser.liveness import Start
+from fastgcn.engine.optimiser.liveness import BlockNeeds, Start
 from fastgcn.engine.optimiser.rewriting import Daring, rewritten
 from fastgcn.engine.optimiser.solo import as_solo
-from fastgcn.engine.optimiser.survey import Survey
+from fastgcn.engine.optimiser.survey import Length, Survey
 from fastgcn.ir.nodes import Block
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.registers import Register
+
+_WORTH_COPYING = 32  # instructions
 
 
 class Optimiser:
@@ -22,7 +24,7 @@ class Optimiser:
         self.start: Start | None = None  # once it is known
 
     def optimised(self, sites: list[int], is_bold: bool) -> list[Block]:
-        """A block that was joined to the one before it has no entry of its own."""
+        """A block that was joined to the only one before it has no entry of its own."""
         needs = self._survey.needs(sites)
         if self._launch.entry_site in needs:
             self.start = needs[self._launch.entry_site].live_in.as_start()
@@ -31,18 +33,32 @@ class Optimiser:
             site = pending.pop(0)
             daring = Daring.NONE if site in self.doubted else Daring.BOLD if is_bold else Daring.CAREFUL
             trace = [needs[site].block]
-            while daring is Daring.BOLD and pending and self._is_guarded(needs[pending[0]].block, trace[-1]):
-                trace.append(needs[pending.pop(0)].block)
+            while daring is Daring.BOLD and (following := self._following(trace, sites, needs)):
+                trace.append(following)
+                if following.site in pending and self._survey.has_one_way_in(following.site):
+                    pending.remove(following.site)
             wanted = needs[trace[-1].site].at_end_of(traces.joined(trace)) if trace[1:] else needs[site]
             guesses = self._survey.guesses(site, is_bold)
             solo = as_solo(wanted, guesses) if daring is Daring.BOLD and not trace[1:] else None
             blocks.append(solo or rewritten(wanted, guesses, daring, bool(self._launch.seed)))
         return blocks
 
-    def _is_guarded(self, block: Block, head: Block) -> bool:
+    def _following(
+        self, trace: list[Block], sites: list[int], needs: dict[int, BlockNeeds]
+    ) -> Block | None:
+        for site in trace[-1].successors or ():
+            if site in sites and site > trace[-1].site and site not in self.doubted:
+                block = needs[site].block
+                if self._is_worth_joining(trace[-1], block) and traces.can_join(trace, block):
+                    return block
+        return None
+
+    def _is_worth_joining(self, head: Block, block: Block) -> bool:
         site = block.site
-        if site not in (head.successors or ()) or forecast.site_when_idle(head) in (None, site):
+        if traces.leads_straight_to(head, site):  # one with other ways in is compiled twice
+            is_short = len(block.origins) <= _WORTH_COPYING and self.length is Length.SHORT
+            return is_short and not self._survey.starts_a_loop(site)
+        if forecast.site_when_idle(head) in (None, site) or not self._survey.has_one_way_in(site):
             return False
         active = self._survey.guesses(site, is_bold=True).get(Register.EXEC)
-        is_likely = active is not None and active.value == WORD and self._survey.has_one_way_in(site)
-        return is_likely and site not in self.doubted and traces.can_join(head, block)
+        return active is not None and active.value == WORD

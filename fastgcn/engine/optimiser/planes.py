@@ -13,9 +13,9 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.values import I32, U32, U64, Bit, read_lane
+from fastgcn.machine.layouts import NOTED_ROWS
 from fastgcn.machine.registers import LANES, RUN, VECTOR
 
-_NOTED_ROWS = 64
 _SHIFTS_DOWN = (ops.LSHR, ops.ASHR)
 _SIGNED = (ops.SLT, ops.SLE, ops.ASHR)
 _FOLDED = frozenset({*RELATIONS, *_SHIFTS_DOWN, ops.MUL_HIGH, ops.CARRY, ops.EQ, ops.NE})
@@ -51,7 +51,7 @@ class Plane(NamedTuple):
 class PlaneTest(NamedTuple):
     stride: int
     run: int
-    row: int | None  # the vector register, if `Wave.planes` can vouch for it
+    row: int | None  # the vector register, if `Wave.notes` can vouch for it
 
 
 def _level(value: Node) -> Plane:
@@ -175,13 +175,13 @@ class Planes:
         assert guess.stride is not None and guess.rise is not None
         first = read_lane(value, U32(0))
         rise = read_lane(value, U32(guess.run)) - first if guess.rise == SOME_RISE else U32(guess.rise)
-        is_noted = node.op is ops.GET and guess.run == RUN and node.imm - VECTOR < _NOTED_ROWS
+        is_noted = node.op is ops.GET and guess.run == RUN and node.imm - VECTOR < NOTED_ROWS
         test = PlaneTest(guess.stride, guess.run, node.imm - VECTOR if is_noted else None)
         self._speculation.guard(ops.PLANE, node, first.node, rise.node, imm=test)
         return Plane(first, guess.stride, rise, guess.run)
 
-    def note(self, nodes: list[Node]) -> Node | None:
-        """An operation that brings `Wave.planes` up to date after the rebuilt block, if one is needed."""
+    def rows_after(self, nodes: list[Node]) -> dict[int, bool]:
+        """For the vector registers that the rebuilt block tests or writes, whether they are then planes."""
         known = {node for node, plane in self._known.items() if plane.run == RUN or plane.is_level}
         for node in nodes:
             is_sum = node.op in (ops.ADD, ops.SUB, ops.COPY)
@@ -192,11 +192,4 @@ class Planes:
         is_partly_written = any(node.op is ops.CONFINE for node in nodes)
         for put in (node for node in nodes if node.op is ops.PUT and node.varying):
             rows[put.imm - VECTOR] = put.args[0] in known and not is_partly_written
-        if any(node.op is ops.PUT_INDEXED for node in nodes):
-            rows = dict.fromkeys(range(_NOTED_ROWS), False)
-        planes, others = (
-            sum(1 << row for row in rows if row < _NOTED_ROWS and rows[row] is kind) for kind in (True, False)
-        )
-        if not planes | others:
-            return None
-        return Node(ops.NOTE_PLANES, 0, False, (U64(planes).node, U64(others).node), None, nodes[-1].address)
+        return {row: is_plane for row, is_plane in rows.items() if row < NOTED_ROWS}

@@ -19,9 +19,10 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.simplify import is_const
-from fastgcn.ir.values import Bit
+from fastgcn.ir.values import U64, Bit
+from fastgcn.machine.layouts import ALL_KEPT, FIRST_ID_KEPT, ID_ROWS
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import EXEC_HALVES
+from fastgcn.machine.registers import EXEC_HALVES, VECTOR
 
 _MANY_USES = 8  # of a constant in a vector register, before folding it pays for testing it
 
@@ -113,6 +114,20 @@ class _Rewriter(Builder):
         return self._accesses.spaced(form, address, mask, data) or checked_access(form, address, mask, data)
 
 
+def _note(nodes: list[Node], planes: dict[int, bool]) -> Node | None:
+    """An operation that brings `Wave.notes` up to date after these, if one is needed."""
+    known, forgotten = (sum(1 << row for row in planes if planes[row] is kind) for kind in (True, False))
+    for register in (node.imm for node in nodes if node.op is ops.PUT):
+        forgotten |= ALL_KEPT | (
+            FIRST_ID_KEPT << register - VECTOR if 0 <= register - VECTOR < ID_ROWS else 0
+        )
+    if any(node.op in ops.INDEXED for node in nodes):
+        known, forgotten = 0, -1
+    if not known | forgotten:
+        return None
+    return Node(ops.NOTE, 0, False, (U64(known).node, U64(forgotten).node), None, nodes[-1].address)
+
+
 def rewritten(needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> Block:
     block, new = needs.block, dict[Node, Node]()
     rewriter = _Rewriter(needs, guesses, daring, is_seeded)
@@ -127,5 +142,5 @@ def rewritten(needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: 
             if node is confining and node in new and new[node].op is not ops.CONST:
                 rewriter.perform(ops.CONFINE, new[node])
         *nodes, leave = rewriter.speculation.arranged()
-        note = rewriter.planes.note([*nodes, leave])
+        note = _note(nodes, rewriter.planes.rows_after(nodes))
         return replace(block, nodes=[*nodes, note, leave] if note else [*nodes, leave])

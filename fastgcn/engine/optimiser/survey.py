@@ -98,5 +98,9 @@ class Survey:
         known = self._extent.guesses(is_bold)
         return known.get(site) or forecast.in_functions(known[self._launch.entry_site])
 
+    def starts_a_loop(self, site: int) -> bool:
+        later = (block for block in self._extent.blocks.values() if block.site >= site)
+        return any(site in (block.successors or ()) for block in later)
+
     def has_one_way_in(self, site: int) -> bool:
         return self._extent.ways_in[site] == 1

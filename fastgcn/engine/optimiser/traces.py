@@ -1,6 +1,7 @@
-"""Joins a bounds check to the block that it guards, on the assumption that every lane passes.
+"""Joins a block to the one that follows it, or to the one that its bounds check guards.
 
-The guarded block then knows EXEC, and what only passed from one to the other stays out of memory.
+The check is assumed to pass in every lane, so the guarded block knows EXEC. What only passed from one
+block to the next stays out of memory.
 """
 
 from collections.abc import Sequence
@@ -9,20 +10,30 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
+from fastgcn.ir.simplify import is_const
 from fastgcn.ir.state import get_pair, put_pair
 from fastgcn.ir.values import U32, U64
 from fastgcn.machine.registers import Register
 
 _BEFORE_A_TEST = (ops.LOAD, ops.SCALAR_LOAD, ops.COUNT, ops.LEAVE)
-_AFTER_A_TEST = (*_BEFORE_A_TEST, ops.STORE, ops.ATOMIC, ops.FENCE, ops.PREEMPTIBLE)
+_BEFORE_THE_END = (*_BEFORE_A_TEST, ops.STORE, ops.ATOMIC, ops.FENCE)
 
 
-def _has_only(block: Block, effects: tuple[ops.Op, ...]) -> bool:
-    return all(node.op in effects for node in block.nodes if node.op.kind in (Kind.ACCESS, Kind.EFFECT))
+def _has_only(blocks: Sequence[Block], *effects: ops.Op) -> bool:
+    nodes = (node for block in blocks for node in block.nodes)
+    return all(node.op in effects for node in nodes if node.op.kind in (Kind.ACCESS, Kind.EFFECT))
 
 
-def can_join(head: Block, tail: Block) -> bool:
-    return _has_only(head, _BEFORE_A_TEST) and _has_only(tail, _AFTER_A_TEST)
+def leads_straight_to(head: Block, site: int) -> bool:
+    return is_const(head.nodes[-1].args[0], site)
+
+
+def can_join(trace: Sequence[Block], tail: Block) -> bool:
+    """Tests come before all stores, so what follows one must need no test."""
+    if _has_only(trace, *_BEFORE_A_TEST):
+        return _has_only([tail], *_BEFORE_THE_END, ops.PREEMPTIBLE)
+    needs_no_test = leads_straight_to(trace[-1], tail.site) and _has_only([tail], ops.COUNT, ops.LEAVE)
+    return needs_no_test and _has_only(trace, *_BEFORE_THE_END)
 
 
 def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
@@ -47,9 +58,10 @@ def joined(blocks: Sequence[Block]) -> Block:
         counts = [U32(0), U32(0)]
         site = _replayed(build, blocks[0], counts)
         for block in blocks[1:]:
-            for test in (get_pair(Register.EXEC) == -1, U64.of(site) == block.site):
-                build.perform(ops.ASSUME, test.node)
-            put_pair(Register.EXEC, U64(-1))
+            if not is_const(site, block.site):
+                for test in (get_pair(Register.EXEC) == -1, U64.of(site) == block.site):
+                    build.perform(ops.ASSUME, test.node)
+                put_pair(Register.EXEC, U64(-1))
             site = _replayed(build, block, counts)
         build.perform(ops.COUNT, *(count.node for count in counts))
         if any(node.op is ops.PREEMPTIBLE for node in blocks[-1].nodes):
