@@ -29,8 +29,13 @@ class Processor(NamedTuple):
         """The lanes that native code works on at a time: a row of a 16 by 16 group is often contiguous."""
         return 16 if self.lanes >= 8 else 8
 
-    def step_for(self, alive: int, serial: bool) -> int:
-        """Fewer lanes if that many dwords each would spill, unless the host needs the extra work."""
+    def step_for(self, alive: int = 0, serial: bool = False, wide: bool = False) -> int:
+        """Fewer lanes if that many dwords each would spill, unless the host needs the extra work.
+
+        A wide step fills two registers for each value, so that two long chains of results overlap.
+        """
+        if wide:
+            return 2 * self.lanes
         return self.step if serial or alive * self.step <= _VECTOR_REGISTERS * self.lanes else self.lanes
 
 

@@ -42,6 +42,10 @@ class Loop:
             ready[node] = latency + max((ready.get(arg, 0) for arg in node.args), default=0)
         return max(ready.values()) * 2 > len(self.nodes)
 
+    def spans_runs(self) -> bool:
+        """Whether a step can be longer than a run of lanes."""
+        return all(node.op is ops.SPACED_LOAD for node in self.nodes if node.op.kind is Kind.ACCESS)
+
     def peak_dwords(self) -> int:
         """The most that is alive at once for each lane, if operations keep their order."""
         alive: set[Node] = set()

@@ -135,7 +135,10 @@ class _BlockWriter:
         elif self._length is Length.LONG and len(loop.nodes) <= _SHORT_LOOP:
             self._line("for step in steps():")
         else:
-            self._line(f"for step in steps(alive={loop.peak_dwords()}, serial={loop.is_serial()}):")
+            is_serial = loop.is_serial()
+            is_wide = is_serial and len(loop.nodes) > _SHORT_LOOP and loop.spans_runs()
+            traits = "wide=True" if is_wide else f"alive={loop.peak_dwords()}, serial={is_serial}"
+            self._line(f"for step in steps({traits}):")
         self._indent, self._in_step = 2 * _INDENT, set()
         for node in loop.nodes:
             self._write(node)

@@ -33,7 +33,7 @@ from fastgcn.engine.native.building import (
 )
 from fastgcn.engine.processor import processor
 from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
-from fastgcn.machine.registers import LANES
+from fastgcn.machine.registers import LANES, RUN
 from fastgcn.machine.sites import STOP_SHIFT, Stop
 
 LIKELY, UNLIKELY = (2000, 1), (1, 2000)
@@ -271,10 +271,10 @@ class Frame:
             return value
         if isinstance(value, ir.Constant):
             return self.hoisted(
-                value, lambda: self.splat(I32(-value.constant) if value.type == I1 else value)
+                (value, self.step), lambda: self.splat(I32(-value.constant) if value.type == I1 else value)
             )
         widened = (lambda: self.builder.sext(value, I32)) if value.type == I1 else (lambda: value)
-        return self.hoisted(value, lambda: self.splat(widened()))
+        return self.hoisted((value, self.step), lambda: self.splat(widened()))
 
     def truth(self, bits: Any) -> Any:
         """LLVM's form of a condition."""
@@ -301,6 +301,16 @@ class Frame:
         if not is_vector(operands[0]):
             return emit(*operands)
         return self._joined([emit(*parts) for parts in zip(*map(self.pieces, operands), strict=True)])
+
+    def by_runs(self, emit: Callable[[], list[Any]]) -> list[Any]:
+        """For a step of several runs, the values that `emit` gives for each as if it were the step."""
+        lane, runs = self.lane, []
+        for first in range(0, self.step, RUN):
+            self.lane = self.builder.or_(lane, I64(first))
+            with self.unrolled(RUN), self.side_path():
+                runs.append(emit())
+        self.lane = lane
+        return [self._joined(list(pieces)) for pieces in zip(*runs, strict=True)]
 
     def _joined(self, pieces: list[Any]) -> Any:
         results = pieces
@@ -337,7 +347,7 @@ class Frame:
     def lanes_of(self, mask: Any) -> Any:
         """The step's part of a wavefront's mask, a bit per lane."""
         build, kind = self.builder, ir.IntType(self.step)
-        if processor().has("avx512f"):
+        if processor().lanes == 16:  # AVX-512 has registers for masks
             part = build.trunc(build.lshr(mask, self.lane), kind)
             bits = self.as_bits(build.bitcast(part, self.vector(I1)))
         else:

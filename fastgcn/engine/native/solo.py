@@ -60,7 +60,7 @@ class Solo:
     """Iterate over it for the loop's body, which recalls all that it needs before it retains anything."""
 
     def __init__(self, site: Any, exit_site: Any, instructions: int, cycles: int, clear: list[int]) -> None:
-        """`clear` are the masks, by their first register, that are assumed to have no active lane."""
+        """`clear` are the first registers of the masks that collect the lanes as they leave."""
         self._clear = clear
         self._site, self._exit_site, self._counts = site, exit_site, (instructions, cycles)
         self._places: dict[tuple[str, tuple[int, ...]], Any] = {}
@@ -83,11 +83,13 @@ class Solo:
         body = self._next_block()
         yield
         build.store(_opaque(build.sub(build.load(left), I64(1))), left)
-        ended = build.append_basic_block()
+        ended, leaving = build.append_basic_block(), build.block
         here.proceed_if(self._retained["mask", EXEC_HALVES], ended, (15, 1))
         build.cbranch(build.icmp_unsigned("!=", build.load(left), I64(0)), body, ended).set_weights((2000, 1))
 
-        build.position_at_end(ended)
+        goes_on = self._arriving_at(ended, {leaving: I1(0), build.block: I1(1)})
+        self._retained["mask", EXEC_HALVES] = goes_on
+        self._retained |= {("mask", (first, first + 1)): build.not_(goes_on) for first in self._clear}
         passes = build.sub(allowed, build.load(left))
         is_longest = build.icmp_unsigned(">", passes, build.load(longest))
         build.store(extreme("umax", passes, build.load(longest)), longest)
@@ -96,6 +98,14 @@ class Solo:
         build.store(others, waiting)
         here.proceed_if(build.icmp_unsigned("==", others, I64(0)), self._starting, (1, 31))
         self._commit(aside, active, build.trunc(build.load(longest), I32))
+
+    def _arriving_at(self, block: Any, ways: dict[Any, Any]) -> Any:
+        """A bit that depends on the way in, and so costs the loop nothing."""
+        frame().builder.position_at_end(block)
+        bit = frame().builder.phi(I1)
+        for way, value in ways.items():
+            bit.add_incoming(value, way)
+        return bit
 
     def _next_block(self) -> Any:
         build = frame().builder
@@ -133,9 +143,10 @@ class Solo:
 
     def retain(self, value: Any, storage: str, *registers: int) -> None:
         build, value = frame().builder, as_value(value)
-        self._retained[storage, registers] = value
         if place := self._places.get((storage, registers)):
-            build.store(build.bitcast(value, _FLOAT) if storage == "float" else _opaque(value), place)
+            value = value if storage == "float" else _opaque(value)
+            build.store(build.bitcast(value, _FLOAT) if storage == "float" else value, place)
+        self._retained[storage, registers] = value
 
     def lane_load(self, size: int, address: Any, is_read: Any) -> list[Any]:
         """Each load remembers the buffer that it found last."""

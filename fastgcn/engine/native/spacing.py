@@ -203,6 +203,8 @@ def _scalars(reach: _Reach, offset: int, size: int) -> list[Any]:
 def _load(
     space: Space, size: int, spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: int
 ) -> list[Any]:
+    if frame().step > RUN:
+        return frame().by_runs(partial(_load, space, size, spacing, reach, shift, stride, offset))
     pointer, apart = _place(spacing, reach, shift, stride, offset), stride << shift
     if apart == size:
         if space >= WINDOWS:

@@ -43,9 +43,7 @@ class Optimiser:
             blocks.append(solo or rewritten(wanted, guesses, daring, bool(self._launch.seed)))
         return blocks
 
-    def _following(
-        self, trace: list[Block], sites: list[int], needs: dict[int, BlockNeeds]
-    ) -> Block | None:
+    def _following(self, trace: list[Block], sites: list[int], needs: dict[int, BlockNeeds]) -> Block | None:
         for site in trace[-1].successors or ():
             if site in sites and site > trace[-1].site and site not in self.doubted:
                 block = needs[site].block
