@@ -4,6 +4,7 @@ import dataclasses
 import os
 import shutil
 
+import llvmlite.binding as llvm
 import pytest
 from rich.console import Console
 
@@ -17,6 +18,7 @@ def pytest_addoption(parser):
     add = parser.getgroup("fastgcn benchmarks").addoption
     add("--targets", default="gfx900", help="comma-separated targets for the workloads")
     add("--threads", type=int, help="how many cores every runtime gets (default: all)")
+    add("--avx2", action="store_true", help="keep every runtime to AVX2 on a processor that has more")
     add("--rounds", type=int, default=5, help="timed launches, of which the shortest counts")
     add("--compile-sizes", default="1000,10000", help="comma-separated lengths of the generated kernels")
     add("--suite-sizes", default="1000", help="comma-separated numbers of cases for `fastgcn test`")
@@ -31,7 +33,22 @@ def pytest_configure(config):
     if not 1 <= threads <= len(cores):
         raise pytest.UsageError(f"--threads must be from 1 to {len(cores)}")
     os.sched_setaffinity(0, cores[:threads])  # every runtime's threads and every child inherit it
+    if config.getoption("avx2"):
+        keep_to_avx2()
     config.stash[REPORT] = Report(threads)
+
+
+def keep_to_avx2():
+    features = llvm.get_host_cpu_features()
+    if not features.get("avx2"):
+        raise pytest.UsageError("--avx2 needs a processor that has AVX2")
+    features.update({name: False for name in features if name.startswith(("avx512", "avx10"))})
+    os.environ.update(
+        NUMBA_CPU_FEATURES=features.flatten(),
+        POCL_LLVM_CPU_NAME="haswell",
+        POCL_KERNELLIB_NAME="avx2",
+        CL_CONFIG_CPU_TARGET_ARCH="core-avx2",
+    )
 
 
 def pytest_generate_tests(metafunc):

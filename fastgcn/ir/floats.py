@@ -17,6 +17,7 @@ from typing import Any, ClassVar, Self
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import HOST_FLUSH, FloatRules, Rounding
+from fastgcn.ir.magnitudes import can_be_denormal
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
 from fastgcn.ir.simplify import any_nan
@@ -25,14 +26,6 @@ from fastgcn.machine import host
 
 # The operands to double in order to double the result, for operations that can round up to a normal.
 _SCALED_OPERANDS = {ops.FMUL: (0,), ops.FDIV: (0,), ops.FMA: (0, 2)}
-_GIVE_WHOLE_NUMBERS = (
-    ops.F32_FROM_SIGNED,
-    ops.F32_FROM_UNSIGNED,
-    ops.FLOOR,
-    ops.CEIL,
-    ops.TRUNC,
-    ops.ROUND_EVEN,
-)
 
 
 @contextmanager
@@ -155,7 +148,7 @@ class Float(Value):
 
     def flushed(self) -> Self:
         """A denormal becomes the zero of its sign, whatever the rules."""
-        if self.any_nan().node.op in _GIVE_WHOLE_NUMBERS and self.size == self.width:
+        if self.size == 32 and not can_be_denormal(self.node):
             return self
         return self._zero_where(self._magnitude() < 1 << self.fraction_bits)
 

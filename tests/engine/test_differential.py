@@ -76,4 +76,4 @@ def test_engines_agree_with_the_reference(engine, seed, monkeypatch):
 def test_the_reference_has_one_instruction_in_each_block(monkeypatch):
     monkeypatch.setattr(code, "MAX_BLOCK", 1)
     kernel = load("s_mov_b32 s5, 1\ns_add_u32 s5, s5, s5\ns_endpgm", "gfx900")
-    assert kernel.python().count("def block_") == 3
+    assert kernel.ir().count("block") == 3

@@ -142,8 +142,8 @@ def test_lanes_that_walk_alone_keep_the_wavefronts_clock_and_faults(length, spre
 )
 def test_a_long_block_runs_on_its_active_lanes_packed(active):
     body = f"""{INPUTS}s_mov_b64 exec, s[8:9]
-        s_branch 1f
-    1:  .rept 20
+        s_barrier
+        .rept 20
         v_mul_lo_u32 v2, v2, v3
         v_add_co_u32 v3, vcc, v3, v4
         v_addc_co_u32 v4, vcc, v4, v2, vcc

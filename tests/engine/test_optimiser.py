@@ -8,12 +8,18 @@ import numpy as np
 import pytest
 
 from fastgcn.engine import code, execution, linker
-from fastgcn.engine.optimiser import accesses
+from fastgcn.engine.optimiser import accesses, pipeline
 from fastgcn.machine.layouts import TEMPORARY_BYTES
 from fastgcn.machine.registers import ROW_BYTES
 from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
 from tests.engine.random_programs import Program
-from tests.engine.test_differential import GRIDS, differences, dwords, outcomes
+from tests.engine.test_differential import EDGES, GRIDS, differences, dwords, outcomes
+
+
+@pytest.fixture(autouse=True)
+def _branches_end_blocks(monkeypatch):
+    """These kernels use `s_branch` to put a value in one block and its use in another."""
+    monkeypatch.setattr(pipeline, "_WORTH_COPYING", 0)
 
 
 def test_64_bit_arithmetic_by_halves():
@@ -208,6 +214,39 @@ def test_rare_cases(mode):
         source = ordinary.copy()
         source[70, column] = rare
         assert agree(kernel, source)
+
+
+# Each leaves in v6 a value of known size, from v2.
+KNOWN_SIZES = [
+    "v_cvt_f32_i32 v6, v2",
+    "v_trunc_f32 v6, v2",
+    "v_frexp_mant_f32 v6, v2",
+    "v_cvt_f32_u32 v6, v2\nv_rcp_f32 v6, v6",
+    "v_cvt_f32_i32 v6, v2\nv_mul_f32 v6, 0x3f800001, v6\nv_add_f32 v6, -1.0, v6",
+    "v_and_b32 v6, 0x807fffff, v2\nv_or_b32 v6, 0.5, v6\nv_add_f32 v6, -0.5, v6",
+]
+
+
+@pytest.mark.parametrize("mode", [0x3F0, 0x3F1, 0x3D0])
+@pytest.mark.parametrize("user", ["v_mad_f32 v6, v6, 1.0, 0", "v_rcp_f32 v6, v6"])
+def test_flushing_is_left_out_only_where_no_denormal_can_arise(user, mode, monkeypatch):
+    steps = [
+        f"{start}\nv_mul_f32 v6, {factor}, v6\nv_mul_f32 v6, 0.5, v6\n{user}\nv_xad_u32 v8, v8, v6, v6"
+        for start in KNOWN_SIZES
+        for factor in (exponent << 23 for exponent in (1, 2, 23, 24, 25, 32, 33, 222, 223, 254))
+    ]
+    body = "\n".join([INPUTS, *steps, "v_mov_b32 v2, v8", OUTPUTS])
+    source = dwords(np.random.default_rng(5), ITEMS, 4)
+    source[: len(EDGES), 0] = EDGES
+    simplified = outcome(kernel_of(body, mode=mode), "interpreter", source, (), ITEMS)
+    monkeypatch.setattr(code, "MAX_BLOCK", 1)
+    assert simplified == outcome(kernel_of(body, mode=mode), "interpreter", source, (), ITEMS)
+
+
+def test_the_reciprocal_of_an_integer_needs_no_flushing():
+    sources = ("v_cvt_f32_u32 v2, v2", "v_add_f32 v2, v2, v3")
+    kernels = (kernel_of(f"{INPUTS}{first}\nv_rcp_f32 v2, v2{OUTPUTS}", mode=0x3F0) for first in sources)
+    assert ["0x800000)" in kernel.python() for kernel in kernels] == [False, True]
 
 
 def test_constants_that_turn_out_otherwise():

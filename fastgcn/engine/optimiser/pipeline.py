@@ -2,6 +2,7 @@
 
 from fastgcn.engine.code import Code
 from fastgcn.engine.optimiser import forecast, traces
+from fastgcn.engine.optimiser.confinement import confining_mask
 from fastgcn.engine.optimiser.guesses import WORD
 from fastgcn.engine.optimiser.liveness import BlockNeeds, Start
 from fastgcn.engine.optimiser.rewriting import Daring, rewritten
@@ -54,9 +55,12 @@ class Optimiser:
     def _is_worth_joining(self, head: Block, block: Block) -> bool:
         site = block.site
         if traces.leads_straight_to(head, site):  # one with other ways in is compiled twice
-            is_short = len(block.origins) <= _WORTH_COPYING and self.length is Length.SHORT
-            return is_short and not self._survey.starts_a_loop(site)
-        if forecast.site_when_idle(head) in (None, site) or not self._survey.has_one_way_in(site):
-            return False
+            is_short = len(block.origins) < _WORTH_COPYING and self.length is Length.SHORT
+            may_be_packed = confining_mask(head) and not self._has_all_lanes(head.site)
+            return is_short and not may_be_packed and not self._survey.starts_a_loop(site)
+        is_guarded = forecast.site_when_idle(head) not in (None, site)
+        return is_guarded and self._survey.has_one_way_in(site) and self._has_all_lanes(site)
+
+    def _has_all_lanes(self, site: int) -> bool:
         active = self._survey.guesses(site, is_bold=True).get(Register.EXEC)
         return active is not None and active.value == WORD

@@ -5,6 +5,7 @@ from typing import TypeVar
 from fastgcn.ir.float_parts import fraction_below_one, legacy_factors
 from fastgcn.ir.floats import F32, Float, float_rules
 from fastgcn.ir.half import F16
+from fastgcn.ir.magnitudes import can_be_denormal
 from fastgcn.ir.values import select
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
@@ -53,8 +54,9 @@ def multiply_add(a: F32, b: F32, c: F32) -> F32:
     # By hand, since changing the host's mode and back takes longer.
     a, b, c = (operand.any_nan().flushed() for operand in (a, b, c))
     product = (a * b).any_nan()
-    tiny = abs((a + a) * b) < 2.0**-125
-    product = select(tiny, F32(0.0).with_sign_of(product), product)
+    if can_be_denormal(product.node):
+        tiny = abs((a + a) * b) < 2.0**-125
+        product = select(tiny, F32(0.0).with_sign_of(product), product)
     return (product + c).any_nan().flushed().canonical()
 
 
