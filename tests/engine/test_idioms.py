@@ -197,3 +197,25 @@ def test_wavefronts_at_an_edge_get_a_careful_twin(empty_cache, monkeypatch):
         out, _ = outcome(kernel, "jit", source, (0, 40), 64)
         assert out[:256:4] == [item + 7 if item < 40 else 4 * item for item in range(64)]
     assert [" plane(" in source for source in sources] == [True, False]
+
+
+@pytest.mark.parametrize("active", [-1, 0x8000_FF00_0001_0F01])
+def test_a_long_chain_of_results_runs_in_wide_steps(active):
+    body = f"""v_lshlrev_b32 v6, 2, v0
+        s_and_b64 exec, exec, s[8:9]
+        global_load_dword v2, v6, s[6:7]
+        global_load_dword v3, v6, s[6:7] offset:512
+        s_waitcnt vmcnt(0)
+        .rept 30
+        v_mul_lo_u32 v2, v2, v3
+        v_add_u32 v3, v3, v2
+        v_cmp_lt_u32 vcc, v2, v3
+        v_cndmask_b32 v2, v2, v0, vcc
+        .endr
+        s_barrier
+        v_mov_b32 v4, vcc_lo
+        v_mov_b32 v5, vcc_hi
+        s_mov_b64 exec, -1{OUTPUTS}"""
+    kernel = kernel_of(body)
+    assert agree(kernel, None, active & 0xFFFFFFFF, active >> 32)
+    assert active != -1 or "wide=True" in kernel.python()
