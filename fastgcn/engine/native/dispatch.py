@@ -8,7 +8,7 @@ If the kernel can make requests, all groups that fit start at once, and each tur
 """
 
 from fastgcn.engine.native.compiler import inlined, native
-from fastgcn.engine.native.groups import FINISHED, as_group, enqueue, run_group, start_group, wave_of
+from fastgcn.engine.native.groups import as_group, enqueue, start_group, wave_of
 from fastgcn.engine.native.pairs import run_pairs
 from fastgcn.engine.native.primitives import (
     compare_swap64,
@@ -22,6 +22,7 @@ from fastgcn.engine.native.primitives import (
 )
 from fastgcn.engine.native.references import address
 from fastgcn.engine.native.rounds import end_round, put_down
+from fastgcn.engine.native.turns import FINISHED, run_group
 from fastgcn.machine.layouts import Group, Launch, Status, Worker
 from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 

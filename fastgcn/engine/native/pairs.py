@@ -6,16 +6,9 @@ on, or the even one if neither is. One thread does all of this, so the order is 
 """
 
 from fastgcn.engine.native.compiler import inlined, native
-from fastgcn.engine.native.groups import (
-    QUANTUM,
-    as_group,
-    release_barrier,
-    start_group,
-    start_wave,
-    take_turn,
-    wave_of,
-)
+from fastgcn.engine.native.groups import QUANTUM, as_group, start_group, start_wave, wave_of
 from fastgcn.engine.native.references import address
+from fastgcn.engine.native.turns import release_barrier, take_turn
 from fastgcn.machine.layouts import Group, Launch, Status, WaveState, Worker
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import Register
