@@ -126,15 +126,20 @@ def test_a_kernel_still_works_wherever_ctrl_c_came(pytestconfig):
     blocks = "s_add_u32 s8, s8, 1\ns_cbranch_scc1 0\n" * 10
     words = assembled(f"{blocks}v_mov_b32 v1, s8\nglobal_store_dword v0, v1, s[0:1]")._image.code.image
     Recurrence().check()
+
+    def loaded():
+        return fastgcn.load(words, "gfx900", user_sgprs=["arguments:2"])["main"], np.zeros(1, np.uint32)
+
+    undisturbed, out = loaded()
+    undisturbed[1, 1](out)
+    listing = undisturbed.python()
+    assert listing.count("s_add_u32 s8, s8, 1") == 10
     for call in itertools.count(step=1 if pytestconfig.getoption("sweep") else 7):
-        kernel, out = (
-            fastgcn.load(words, "gfx900", user_sgprs=["arguments:2"])["main"],
-            np.zeros(1, np.uint32),
-        )
+        kernel, out = loaded()
         if not interrupted(lambda: kernel[1, 1](out), call):  # noqa: B023
             break
         assert (kernel[1, 1](out, timeout=10).stats.wave_instructions, out[0]) == (23, 10)
-        assert call % 10 or kernel.python().count("def block_") == 11
+        assert call % 10 or kernel.python() == listing
     assert call > 100
 
 
