@@ -4,6 +4,7 @@ Workers come back to Python every few milliseconds, and when they need code or m
 changes the order in which wavefronts run.
 """
 
+import _thread
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -120,26 +121,28 @@ class Execution:
 
         self._ended = threading.Event()
         self._failure: BaseException | None = None
-        threads = []
+        working = [threading.Lock() for _ in helpers]
         try:
-            for seat in helpers:
-                threads.append(threading.Thread(target=self._help, args=(seat,), name="fastgcn", daemon=True))
-                threads[-1].start()
+            for seat, lock in zip(helpers, working, strict=True):
+                # `Thread.start` would wait for each to run, which takes as long as a small launch.
+                _thread.start_new_thread(self._help, (seat, lock))
             self._serve(first, attend)
         finally:
             self._ended.set()
-            for thread in threads:
-                if thread.ident:
-                    thread.join()
+            for lock in working:
+                lock.acquire()
+                lock.release()
         if self._failure:
             raise self._failure
 
-    def _help(self, seat: Seat) -> None:
-        try:
-            self._serve(seat, lambda: None)
-        except BaseException as failure:
-            self._failure = failure
-            self._ended.set()
+    def _help(self, seat: Seat, working: _thread.LockType) -> None:
+        """One that starts after the launch has ended does nothing, so it need not be waited for."""
+        with working:
+            try:
+                self._serve(seat, lambda: None)
+            except BaseException as failure:
+                self._failure = failure
+                self._ended.set()
 
     def _serve(self, seat: Seat, attend: Callable[[], None]) -> None:
         launch, fuel = self._space.launch, _FIRST_FUEL

@@ -27,11 +27,14 @@ ENDLESS = {
 
 @contextmanager
 def within_a_second(delay):
-    """Of the process's own time, which other programs cannot stretch. Every thread must have ended."""
-    threads, started = threading.active_count(), time.process_time()
+    """Of the process's own time, which other programs cannot stretch. Every thread must come to an end."""
+    threads, started = sys._current_frames().keys(), time.process_time()
     yield
     assert time.process_time() - started < 2 * delay + 1
-    assert threading.active_count() == threads
+    patience = time.monotonic() + 10
+    while sys._current_frames().keys() - threads:
+        assert time.monotonic() < patience
+        time.sleep(0.001)
 
 
 def warmed(code, engine):
