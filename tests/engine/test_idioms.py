@@ -3,6 +3,8 @@
 `--sweep` tries many more random ones. `python -m tests.engine.random_idioms KIND SEED` prints one.
 """
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from fastgcn.engine import execution, linker
 from fastgcn.engine.optimiser import pipeline, survey
 from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
 from tests.engine.random_idioms import KINDS
+from tests.opcodes.harness import load
 
 SEEDS, SWEEP_SEEDS, LAUNCHES = 3, 100, 12
 
@@ -219,3 +222,33 @@ def test_a_long_chain_of_results_runs_in_wide_steps(active):
     kernel = kernel_of(body)
     assert agree(kernel, None, active & 0xFFFFFFFF, active >> 32)
     assert active != -1 or "wide=True" in kernel.python()
+
+
+def test_only_active_lanes_must_be_within_scratch():
+    """The lanes of the mask pass their numbers through scratch, at one offset."""
+    code = """v_lshlrev_b32 v1, 2, v0
+        s_mov_b64 exec, s[10:11]
+        v_mov_b32 v2, s8
+        buffer_store_dword v0, v2, s[0:3], 0 offen
+        buffer_load_dword v3, v2, s[0:3], 0 offen
+        s_waitcnt vmcnt(0)
+        global_store_dword v1, v3, s[4:5]
+        s_endpgm"""
+    kernel = load(code, "gfx900", user_sgprs=["scratch_descriptor", "arguments:8"], scratch_bytes=16)
+    source = np.arange(4, dtype=np.uint32)
+    for offset, mask in itertools.product((0, 12, 16, 1 << 20, -4, -1), (-1, 0xF0F0 << 24, 0)):
+        finishes = agree(kernel, source, offset, 0, mask, mask >> 32, items=64)
+        assert finishes or (mask and offset not in (0, 12))
+        assert not (finishes and mask and offset in (16, 1 << 20))
+    assert "spaced_store(GLOBAL" in kernel.python()
+
+
+@pytest.mark.parametrize("operand", ["s8", "v3"])
+def test_the_greatest_word_is_not_below_itself(operand):
+    kernel = kernel_of(f"""v_mov_b32 v3, s8
+        s_barrier
+        v_cmp_lt_u32 s[12:13], {operand}, -1
+        v_cndmask_b32 v2, 5, 6, s[12:13]{OUTPUTS}""")
+    for word, expected in ((7, 6), (2**32 - 1, 5), (2**32 - 2, 6)):
+        out, _ = outcome(kernel, "jit", np.zeros(1, np.uint32), (word,), 64)
+        assert out[:256:4] == [expected] * 64

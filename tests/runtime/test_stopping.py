@@ -4,7 +4,6 @@ import gc
 import itertools
 import signal
 import sys
-import threading
 import time
 from contextlib import contextmanager
 

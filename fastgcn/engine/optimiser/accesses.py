@@ -15,7 +15,7 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.values import U32, U64, pack
-from fastgcn.machine.memory import WINDOWS, Access, Space
+from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Access, Slot, Space
 from fastgcn.machine.registers import RUN
 
 _MAX_OFFSET = 1 << 20  # bytes
@@ -64,6 +64,15 @@ def _varying_source(node: Node, guesser: Guesser) -> list[Node]:
     return chain
 
 
+def _is_in_scratch(address: Node) -> bool:
+    """By its look alone."""
+    if address.op is ops.ADD:
+        return _is_in_scratch(address.args[1])
+    if address.op is ops.PACK:
+        return is_const(address.args[1], Slot.SCRATCH)
+    return address.op is ops.CONST and address.imm >> SLOT_SHIFT == Slot.SCRATCH
+
+
 def _access(spaced: Spaced, spacing: Node, reach: Node, mask: Node, data: Sequence[Node]) -> Node:
     if data:
         return current().perform(ops.SPACED_STORE, spacing, reach, mask, *data, imm=spaced)
@@ -92,7 +101,9 @@ class Accesses:
             place = (U64.of(start) + pack(planes.unwrapped(plane).first, upper.first), U32(0), U32(0))
         spaced = Spaced(access.space, access.size, 0, plane.stride, offset)
         slopes = PlaneTest(plane.stride, plane.run, None)
-        spacing = self._speculation.guard(ops.PLANE_SPACING, plane.rise.node, self._active(mask), imm=slopes)
+        # Scratch has room for inactive lanes too, and testing them all is quicker.
+        tested = U64(-1).node if _is_in_scratch(place[0].node) else self._active(mask)
+        spacing = self._speculation.guard(ops.PLANE_SPACING, plane.rise.node, tested, imm=slopes)
         reach = self._reach(spaced, spacing, [part.node for part in place], bool(data))
         return _access(spaced, spacing, reach, mask, data)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastgcn.engine.optimiser.accesses import Accesses
 from fastgcn.engine.optimiser.confinement import confining_mask
-from fastgcn.engine.optimiser.guesses import Guesser, Registers
+from fastgcn.engine.optimiser.guesses import WORD, Guesser, Registers
 from fastgcn.engine.optimiser.halves import by_halves
 from fastgcn.engine.optimiser.indexing import checked_access, taken_apart
 from fastgcn.engine.optimiser.liveness import BlockNeeds
@@ -53,7 +53,16 @@ class _Rewriter(Builder):
         if op is ops.BALLOT and (masked := self._masked_afterwards(*args)):
             return masked
         node = super()._simplified(op, args, imm)
-        return self.planes.folded(node) if node.varying and self._daring is Daring.BOLD else node
+        if self._daring is not Daring.BOLD:
+            return node
+        return self.planes.folded(node) if node.varying else self._within_no_limit(node)
+
+    def _within_no_limit(self, node: Node) -> Node:
+        """A buffer without a limit, as scratch is, still has the greatest offset out of range."""
+        if node.op is ops.ULT and is_const(node.args[1], WORD) and self.speculation.is_early(node):
+            self.speculation.assume(Bit.of(node))
+            return Bit(1).node
+        return node
 
     def _masked_afterwards(self, bit: Node) -> Node | None:
         """Masking a whole ballot takes one scalar operation."""
