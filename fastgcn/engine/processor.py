@@ -29,6 +29,11 @@ class Processor(NamedTuple):
         """The lanes that native code works on at a time: a row of a 16 by 16 group is often contiguous."""
         return 16 if self.lanes >= 8 else 8
 
+    @property
+    def shortest_step(self) -> int:
+        """Lane code counts on a step having whole bytes of a mask, and 32 bytes of a row."""
+        return max(self.lanes, 8)
+
     def step_for(self, alive: int = 0, serial: bool = False, wide: bool = False) -> int:
         """Fewer lanes if that many dwords each would spill, unless the host needs the extra work.
 
@@ -36,7 +41,8 @@ class Processor(NamedTuple):
         """
         if wide:
             return 2 * self.lanes
-        return self.step if serial or alive * self.step <= _VECTOR_REGISTERS * self.lanes else self.lanes
+        fits = alive * self.step <= _VECTOR_REGISTERS * self.lanes
+        return self.step if serial or fits else self.shortest_step
 
 
 @cache

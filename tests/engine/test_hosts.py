@@ -8,12 +8,14 @@ import re
 from io import BytesIO
 
 import llvmlite.binding as llvm
+import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from fastgcn.engine import linker, processor
 from fastgcn.machine import host
 from fastgcn.runtime import stage
+from tests.engine.comparing import OUTPUTS, kernel_of, outcome
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
@@ -53,6 +55,23 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
         for program, wanted in zip(programs, expected, strict=True):
             for got, reference in zip(outcomes(program, engine), wanted, strict=True):
                 assert list(differences(got, reference)) == []
+
+
+@pytest.mark.parametrize("name", LESSER)
+@pytest.mark.parametrize("narrowing", ["s_mov_b64 exec, s[8:9]\ns_barrier", "s_and_b64 exec, exec, s[8:9]"])
+def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, restart, monkeypatch):
+    """Loops take their shortest steps if many values are alive, or if their lanes may be packed."""
+    registers, mask = range(6, 22), 0x8421_F00F_0FF0_1E2D
+    lines = [f"v_xor_b32 v{at}, {at}, v0" for at in registers]
+    lines += [f"v_mul_u32_u24 v{at}, v{at}, v{at}" for at in registers] * 2
+    lines += [f"v_add3_u32 v2, v2, v{at}, v{at + 1}" for at in registers[::2]]
+    body = "\n".join(["v_mov_b32 v2, 7", "s_barrier", narrowing, *lines, "s_barrier", "s_mov_b64 exec, -1"])
+    monkeypatch.setenv("NUMBA_CPU_NAME", name)
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
+    restart()
+    out, _ = outcome(kernel_of(body + OUTPUTS), "jit", np.zeros(1, np.uint32), (mask % 2**32, mask >> 32), 64)
+    sums = [sum((lane ^ at) ** 4 for at in registers) for lane in range(64)]
+    assert out[:256:4] == [7 + total * (mask >> lane & 1) for lane, total in enumerate(sums)]
 
 
 @pytest.mark.parametrize("machine", FOREIGN)

@@ -186,6 +186,7 @@ class Frame:
         """The loop over a wavefront's lanes."""
         build, usual = self.builder, self.step
         self.step = step or usual
+        assert self.step >= processor().shortest_step
         self._preheader, self._header = build.block, build.append_basic_block()
         build.branch(self._header)
         build.position_at_end(self._header)

@@ -42,7 +42,7 @@ class Packed:
         return call(build, f"llvm.x86.bmi.{instruction}.64", I64, mask, lanes)
 
     def steps(self) -> Iterator[Any]:
-        here, build, step = frame(), frame().builder, processor().lanes
+        here, build, step = frame(), frame().builder, processor().shortest_step
         if not self._is_possible:
             yield from here.steps(step)
             return

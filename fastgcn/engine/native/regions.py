@@ -91,7 +91,9 @@ _NAMES = {
     "run_if_at": _run_if_at,
     "s": _ScalarRegisters(),
     "Solo": Solo,
-    "steps": lambda **traits: frame().steps(processor().step_for(**traits) if traits else processor().lanes),
+    "steps": lambda **traits: frame().steps(
+        processor().step_for(**traits) if traits else processor().shortest_step
+    ),
     "v": _VectorRegisters(),
 }
 
