@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
-from fastgcn.machine.memory import Access, Space
+from fastgcn.machine.memory import WINDOWS, Access, Space
 
 _LATENCIES = {ops.FDIV: 12, ops.SQRT: 15, ops.MUL: 4, ops.MUL_HIGH: 6, ops.TO_SIGNED: 6, ops.TO_UNSIGNED: 10}
 _SCALAR_LOADS = (ops.SCALAR_LOAD, ops.REACHED_SCALARS)
@@ -23,6 +23,7 @@ class Loop:
     loaded: set[Space] = field(default_factory=set)
     stored: set[Space] = field(default_factory=set)
     updates: set[Access | None] = field(default_factory=set)  # None for any other access that can reach LDS
+    can_fault: bool = False
 
     def admits(self, node: Node) -> bool:
         if node.op.kind is Kind.FLOAT:
@@ -66,6 +67,7 @@ class Loop:
         if node.op.kind is Kind.FLOAT:
             self.environment = node.imm
         elif node.op.kind is Kind.ACCESS:
+            self.can_fault |= node.op in ops.FAULTING and node.imm.space >= WINDOWS
             (self.loaded if node.op.result else self.stored).update(_spaces(node))
             if Space.LDS in _spaces(node):
                 self.updates.add(node.imm if node.op is ops.UPDATE else None)
@@ -119,7 +121,8 @@ class _Scheduler:
     def _add_whole(self, node: Node, late: bool) -> None:
         if any(arg.op.kind is Kind.SOURCE for arg in node.args):
             node = self._with_sources_stored(node)
-        movable = node.op.kind is Kind.ACROSS or (node.op in _SCALAR_LOADS and not self._loop.stored)
+        overtakes = self._loop.stored or (node.op in ops.FAULTING and self._loop.can_fault)
+        movable = node.op.kind is Kind.ACROSS or (node.op in _SCALAR_LOADS and not overtakes)
         if late or not movable or not self._inside.isdisjoint(node.args):
             self.close()
         self.items.append(node)

@@ -39,6 +39,7 @@ from fastgcn.machine.sites import STOP_SHIFT, Stop
 LIKELY, UNLIKELY = (2000, 1), (1, 2000)
 
 _FAULT = I64(Stop.FAULT << STOP_SHIFT)
+_NO_ACCESS = I64(-1)
 
 _frames: list[Frame] = []
 
@@ -115,6 +116,8 @@ class Frame:
         self._hoisted: dict[Any, Any] = {}
         self._carried: list[tuple[Any, Any]] = []
         self._from_last_step: list[Any] = []
+        self._accesses = 0  # of the loop, that can fault
+        self._abandon: Any = None  # the basic block that goes on with the next step after a fault
         self._on_failure = _FAULT
         self._exits: dict[Any, Any] = {}  # basic blocks, by the site that they give
 
@@ -157,6 +160,38 @@ class Frame:
             self._exits[self._on_failure] = self.builder.append_basic_block()
         return self._exits[self._on_failure]
 
+    def failure_in_order(self) -> Any:
+        """Like `failure`, for the last path of one of a loop's accesses.
+
+        An earlier access may yet fault in a later step, and is then the one to name. So the other steps
+        still run, each up to where the earliest fault so far was.
+        """
+        self._accesses += 1
+        if self._accesses == 1 or self._on_failure is not _FAULT:
+            return self.failure()
+        build, number, earliest = self.builder, I64(self._accesses), self._earliest_fault()
+        self._abandon = self._abandon or build.append_basic_block()
+        self.proceed_if(build.icmp_unsigned("<", number, build.load(earliest)), self._abandon)
+        failed = build.append_basic_block()
+        with build.goto_block(failed):
+            build.store(number, earliest)
+            build.branch(self._abandon)
+        return failed
+
+    def _earliest_fault(self) -> Any:
+        return self.hoisted("earliest fault", lambda: self._stored(_NO_ACCESS))
+
+    def _fail_if_abandoned(self, last: Any) -> None:
+        build = self.builder
+        with build.goto_block(self._abandon):
+            following = self._following_lane()
+            for variable, _ in self._carried:
+                variable.add_incoming(following if variable is self.lane else variable, self._abandon)
+            build.cbranch(build.icmp_unsigned("==", following, last), self.failure(), self._header)
+        self.proceed_if(
+            build.icmp_unsigned("==", build.load(self._earliest_fault()), _NO_ACCESS), self.failure()
+        )
+
     def proceed_if(self, condition: Any, otherwise: Any, weights: tuple[int, int] = LIKELY) -> None:
         onward = self.builder.append_basic_block()
         self.builder.cbranch(condition, onward, otherwise).set_weights(weights)
@@ -192,14 +227,20 @@ class Frame:
         build.position_at_end(self._header)
         self.lane = self.carry(I64(0), lambda lane: lane)
         yield self.lane
-        # Wrapping hides the count from LLVM's strength reduction, which is slow and finds nothing here.
-        following = build.and_(build.add(self.lane, I64(self.step)), I64(LANES - 1))
+        following = self._following_lane()
         last = I64(0) if end is None else self.hoisted(("end", end), lambda: build.and_(end, I64(LANES - 1)))
         self._carried[0] = (self.lane, following)
         for variable, value in self._carried:
             variable.add_incoming(value, build.block)
         self.proceed_if(build.icmp_unsigned("==", following, last), self._header, (1, 7))
+        if self._abandon:
+            self._fail_if_abandoned(last)
+        self._accesses, self._abandon = 0, None
         self.step, self.lane, self._shared, self._hoisted, self._carried = usual, None, {}, {}, []
+
+    def _following_lane(self) -> Any:
+        # Wrapping hides the count from LLVM's strength reduction, which is slow and finds nothing here.
+        return self.builder.and_(self.builder.add(self.lane, I64(self.step)), I64(LANES - 1))
 
     def each_step(self) -> Iterator[Any]:
         """Like `steps`, with the body emitted once for each."""

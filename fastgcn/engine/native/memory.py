@@ -62,14 +62,14 @@ class Paths:
         return results
 
 
-def call_routine(name: str, *args: Any) -> None:
+def call_routine(name: str, *args: Any, failure: Any = None) -> None:
     """Routines take the worker first, and return nonzero after a fault."""
     here, build = frame(), frame().builder
     words = [I64(arg) if isinstance(arg, int) else build.zext(arg, I64) for arg in args]
     signature = ir.FunctionType(I64, [I64] * (1 + len(args)))
     routine = build.inttoptr(build.load(here.field(name)), signature.as_pointer())
     failed = build.call(routine, [build.ptrtoint(here.worker, I64), *words])
-    here.proceed_if(build.icmp_unsigned("==", failed, I64(0)), here.failure())
+    here.proceed_if(build.icmp_unsigned("==", failed, I64(0)), failure or here.failure())
 
 
 def _stage(low: Any, high: Any, dwords: Any) -> None:
@@ -81,10 +81,10 @@ def _stage(low: Any, high: Any, dwords: Any) -> None:
 
 def _lane_by_lane(where: Addresses, code: int, at: Any, dwords: Any = ()) -> None:
     here = frame()
+    failure = None if where.in_window else here.failure_in_order()
     _stage(*where.low_and_high(), dwords)
-    call_routine(
-        "access_routine", code, at, where.base, here.builder.shl(here.bitmask(where.mask), here.lane)
-    )
+    active = here.builder.shl(here.bitmask(where.mask), here.lane)
+    call_routine("access_routine", code, at, where.base, active, failure=failure)
 
 
 def _stride_if_contiguous(size: int, form: dict[str, Any]) -> int | None:
