@@ -8,6 +8,7 @@ import re
 from io import BytesIO
 
 import llvmlite.binding as llvm
+import numba
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -72,6 +73,43 @@ def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, re
     out, _ = outcome(kernel_of(body + OUTPUTS), "jit", np.zeros(1, np.uint32), (mask % 2**32, mask >> 32), 64)
     sums = [sum((lane ^ at) ** 4 for at in registers) for lane in range(64)]
     assert out[:256:4] == [7 + total * (mask >> lane & 1) for lane, total in enumerate(sums)]
+
+
+@pytest.mark.parametrize("mode", [0x3F0, 0x3F5, 0x3FA, 0x3FF, 0x30A], ids=hex)
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cache, restart, monkeypatch):
+    """The rounding mode makes no difference to it. The last mode flushes denormals."""
+    limits, functions = (
+        np.finfo(kind),
+        {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "rndne": np.rint},
+    )
+    whole = 2.0**limits.nmant
+    sizes = [
+        0,
+        limits.smallest_subnormal,
+        limits.tiny,
+        0.27,
+        np.nextafter(kind(0.5), kind(0)),
+        0.5,
+        0.75,
+        1,
+        1.5,
+    ]
+    sizes += [2.5, whole - 1.5, whole - 0.5, whole, whole + 1, limits.max, np.inf]
+    values = kind([*sizes, *(-kind(size) for size in sizes)])
+    x, y, move = ("v2", "v4", "dword") if kind is np.float32 else ("v[2:3]", "v[4:5]", "dwordx2")
+    lines = [f"v_mul_u32_u24 v1, {values.itemsize}, v0", f"global_load_{move} {x}, v1, s[6:7]"]
+    for at, name in enumerate(functions):
+        lines.append(f"v_{name}_f{limits.bits} {y}, {x}")
+        lines.append(f"global_store_{move} v1, {y}, s[4:5] offset:{at * values.nbytes}")
+    numba.njit(lambda: 0)()  # it then offers its own versions of the C library's functions
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    restart()
+    out = np.zeros((len(functions), len(values)), kind)
+    kernel_of("\n".join(lines), mode=mode)[1, len(values)](out, values, *np.zeros(4, np.uint32), engine="jit")
+    if not mode & 0xF0:
+        values = np.where(abs(values) < limits.tiny, np.copysign(kind(0), values), values)
+    assert out.tobytes() == kind([function(values) for function in functions.values()]).tobytes()
 
 
 @pytest.mark.parametrize("machine", FOREIGN)

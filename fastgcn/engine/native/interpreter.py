@@ -11,7 +11,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from fastgcn.engine.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
-from fastgcn.engine.native import control, matrix, memory  # noqa: F401  (they register their operations)
+from fastgcn.engine.native import control, float_lanes, matrix, memory  # noqa: F401  (they register)
 from fastgcn.engine.native.building import I1, I8, I32, I64
 from fastgcn.engine.native.compiler import native
 from fastgcn.engine.native.frame import Frame, Row, frame

@@ -1,4 +1,4 @@
-"""The pure operations of the lane IR, for one step's lanes or for one uniform value.
+"""The integer and cross-lane operations of the lane IR, for one step's lanes or one uniform value.
 
 Generated Python calls these by the operations' names, and the interpreter is built from them too.
 """
@@ -29,8 +29,6 @@ from fastgcn.machine.registers import LANES
 
 Emitter = Callable[..., Any]
 EMITTERS: dict[Op, Emitter] = {}
-_FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
-_QUIET_NAN = {32: 0x7FC00000, 64: 0x7FF8 << 48}
 _WITH_CONDITIONS = {ops.SELECT, ops.CANONICAL, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
     op for op in ops.ALL if op.result == "1"
 }
@@ -64,7 +62,7 @@ def lanewise(op: Op) -> Callable[[Emitter], Emitter]:
     return register
 
 
-def _width(value: Any) -> int:
+def width_of(value: Any) -> int:
     return element_of(value.type).width
 
 
@@ -74,7 +72,7 @@ def _wide_order(count: int) -> list[int]:
     return [lane - lane % 8 + eight[lane % 8] for lane in range(count)]
 
 
-def _reordered(build: Any, value: Any) -> Any:
+def reordered(build: Any, value: Any) -> Any:
     """32-bit values from the order of lanes to that of 64-bit ones, or back."""
     return shuffle(build, value, value, _wide_order(value.type.count)) if is_vector(value) else value
 
@@ -96,27 +94,27 @@ def _half(build: Any, value: Any, upper: int) -> Any:
 
 
 def _resized(build: Any, value: Any, width: int) -> Any:
-    if width == _width(value):
+    if width == width_of(value):
         return value
     return _pack(build, value, constant(value.type, 0)) if width == 64 else _half(build, value, 0)
 
 
-def _bits_of(build: Any, test: Callable[..., Any], *operands: Any) -> Any:
+def bits_of(build: Any, test: Callable[..., Any], *operands: Any) -> Any:
     """A bit for each lane, from a test that gives LLVM's conditions."""
     if (
         not is_vector(operands[0])
-        or element_of(operands[0].type) in (I32, _FLOATS[32])
+        or element_of(operands[0].type) in (I32, ir.FloatType())
         or processor().lanes != 8
     ):
         return frame().as_bits(test(*operands))
-    return _half(build, _by_register(build, lambda *parts: _widened(build, test(*parts)), *operands), 0)
+    return _half(build, by_register(build, lambda *parts: _widened(build, test(*parts)), *operands), 0)
 
 
 def _widened(build: Any, condition: Any) -> Any:
     return build.sext(condition, like(condition, I64))
 
 
-def _by_register(build: Any, emit: Callable[..., Any], *operands: Any) -> Any:
+def by_register(build: Any, emit: Callable[..., Any], *operands: Any) -> Any:
     """For 64-bit operands, of which a piece fills two registers. LLVM would pack their conditions."""
     count = operands[0].type.count
     low, high = (
@@ -127,14 +125,14 @@ def _by_register(build: Any, emit: Callable[..., Any], *operands: Any) -> Any:
 
 
 def _select(build: Any, bits: Any, a: Any, b: Any) -> Any:
-    if not is_vector(a) or _width(a) == 32 or processor().lanes != 8:
+    if not is_vector(a) or width_of(a) == 32 or processor().lanes != 8:
         return build.select(frame().truth(bits), a, b)
-    return _by_register(
+    return by_register(
         build, lambda mask, *ways: build.select(frame().truth(mask), *ways), _pack(build, bits, bits), a, b
     )
 
 
-def _intrinsic(name: str, *flags: Any) -> Emitter:
+def intrinsic(name: str, *flags: Any) -> Emitter:
     return lambda build, *values: call(
         build, f"llvm.{name}.{suffix(values[0].type)}", values[0].type, *values, *flags
     )
@@ -142,18 +140,18 @@ def _intrinsic(name: str, *flags: Any) -> Emitter:
 
 def _shift(method: str) -> Emitter:
     def emit(build: Any, value: Any, count: Any) -> Any:
-        count = build.and_(count, constant(count.type, _width(value) - 1))
-        return getattr(build, method)(value, _resized(build, count, _width(value)))
+        count = build.and_(count, constant(count.type, width_of(value) - 1))
+        return getattr(build, method)(value, _resized(build, count, width_of(value)))
 
     return emit
 
 
 def _comparison(method: str, relation: str) -> Emitter:
-    return lambda build, a, b: _bits_of(build, partial(getattr(build, method), relation), a, b)
+    return lambda build, a, b: bits_of(build, partial(getattr(build, method), relation), a, b)
 
 
 def _counter(name: str, *flags: Any) -> Emitter:
-    return lambda build, value: _resized(build, _intrinsic(name, *flags)(build, value), 32)
+    return lambda build, value: _resized(build, intrinsic(name, *flags)(build, value), 32)
 
 
 def _multiply_high(signed: bool) -> Emitter:
@@ -191,14 +189,14 @@ INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.SHL: _shift("shl"),
     ops.LSHR: _shift("lshr"),
     ops.ASHR: _shift("ashr"),
-    ops.UMIN: _intrinsic("umin"),
-    ops.UMAX: _intrinsic("umax"),
-    ops.SMIN: _intrinsic("smin"),
-    ops.SMAX: _intrinsic("smax"),
+    ops.UMIN: intrinsic("umin"),
+    ops.UMAX: intrinsic("umax"),
+    ops.SMIN: intrinsic("smin"),
+    ops.SMAX: intrinsic("smax"),
     ops.POPCOUNT: _counter("ctpop"),
     ops.LEADING_ZEROS: _counter("ctlz", _DEFINED_FOR_ZERO),
     ops.TRAILING_ZEROS: _counter("cttz", _DEFINED_FOR_ZERO),
-    ops.BIT_REVERSE: _intrinsic("bitreverse"),
+    ops.BIT_REVERSE: intrinsic("bitreverse"),
     ops.EQ: _comparison("icmp_unsigned", "=="),
     ops.NE: _comparison("icmp_unsigned", "!="),
     ops.ULT: _comparison("icmp_unsigned", "<"),
@@ -219,124 +217,6 @@ INTEGER_EMITTERS: dict[Op, Emitter] = {
 }
 for _op, _emit in INTEGER_EMITTERS.items():
     lanewise(_op)(_emit)
-
-
-def _float(build: Any, bits: Any) -> Any:
-    return build.bitcast(bits, like(bits, _FLOATS[_width(bits)]))
-
-
-def _bits(build: Any, value: Any) -> Any:
-    return build.bitcast(value, like(value, I32 if element_of(value.type) == _FLOATS[32] else I64))
-
-
-def _constrained(build: Any, name: str, result: Any, *values: Any, options: tuple[str, ...]) -> Any:
-    """Plain float operations would ignore the host's rounding and flushing modes."""
-    texts = [ir.MetaDataString(build.module, text) for text in (*options, "fpexcept.ignore")]
-    return call(build, f"llvm.experimental.constrained.{name}", result, *values, *texts)
-
-
-_ROUNDED = ("round.dynamic",)
-
-
-def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
-    def emit(build: Any, *operands: Any) -> Any:
-        values = [_float(build, operand) for operand in operands]
-        kind = values[0].type
-        return _bits(build, _constrained(build, f"{name}.{suffix(kind)}", kind, *values, options=options))
-
-    return emit
-
-
-def _conversion(name: str, width: int, options: tuple[str, ...] = _ROUNDED) -> Emitter:
-    def emit(build: Any, operand: Any) -> Any:
-        operand = _reordered(build, operand) if width > _width(operand) else operand
-        value = operand if name == "sitofp" else _float(build, operand)
-        kind = like(value, _FLOATS[width])
-        typed_name = f"{name}.{suffix(kind)}.{suffix(value.type)}"
-        result = _bits(build, _constrained(build, typed_name, kind, value, options=options))
-        return _reordered(build, result) if width < _width(operand) else result
-
-    return emit
-
-
-def _float_comparison(predicate: str) -> Emitter:
-    def emit(build: Any, a: Any, b: Any) -> Any:
-        def test(a: Any, b: Any) -> Any:
-            return _constrained(
-                build, f"fcmp.{suffix(a.type)}", like(a, ir.IntType(1)), a, b, options=(predicate,)
-            )
-
-        return _bits_of(build, test, _float(build, a), _float(build, b))
-
-    return emit
-
-
-def _saturating(signed: bool) -> Emitter:
-    lowest, highest = (-(2**31), 2**31 - 1) if signed else (0, 2**32 - 1)
-
-    def emit(build: Any, operand: Any) -> Any:
-        value, kind = _float(build, operand), like(operand, I32)
-        result = (build.fptosi if signed else build.fptoui)(value, kind)
-        for condition, replacement in (
-            (build.fcmp_ordered("<=", value, constant(value.type, float(lowest))), lowest),
-            (build.fcmp_ordered(">=", value, constant(value.type, highest + 1.0)), highest),
-            (build.fcmp_unordered("uno", value, value), 0),
-        ):
-            result = build.select(condition, constant(kind, replacement), result)
-        return _reordered(build, result) if _width(operand) == 64 else result
-
-    return emit
-
-
-for _op, _emit in {
-    ops.FNEG: lambda build, a: _bits(build, build.fneg(_float(build, a))),
-    ops.FABS: lambda build, a: _bits(build, _intrinsic("fabs")(build, _float(build, a))),
-    ops.FADD: _arithmetic("fadd"),
-    ops.FSUB: _arithmetic("fsub"),
-    ops.FMUL: _arithmetic("fmul"),
-    ops.FDIV: _arithmetic("fdiv"),
-    ops.FMA: _arithmetic("fma"),
-    ops.SQRT: _arithmetic("sqrt"),
-    ops.FLOOR: _arithmetic("floor", ()),
-    ops.CEIL: _arithmetic("ceil", ()),
-    ops.TRUNC: _arithmetic("trunc", ()),
-    ops.ROUND_EVEN: _arithmetic("roundeven", ()),
-    ops.WIDEN: _conversion("fpext", 64, ()),
-    ops.NARROW: _conversion("fptrunc", 32),
-    ops.FEQ: _float_comparison("oeq"),
-    ops.FLT: _float_comparison("olt"),
-    ops.FLE: _float_comparison("ole"),
-    ops.F32_FROM_SIGNED: _conversion("sitofp", 32),
-    ops.F64_FROM_SIGNED: _conversion("sitofp", 64),
-    ops.TO_SIGNED: _saturating(signed=True),
-    ops.TO_UNSIGNED: _saturating(signed=False),
-}.items():
-    lanewise(_op)(_emit)
-
-
-@lanewise(ops.F32_FROM_UNSIGNED)
-def _f32_from_unsigned(build: Any, a: Any) -> Any:
-    # Both halves convert exactly, so this rounds once. LLVM's own sequence assumes round-to-nearest.
-    exact = _conversion("sitofp", 32)
-    high, low = build.lshr(a, constant(a.type, 16)), build.and_(a, constant(a.type, 0xFFFF))
-    scale = _bits(build, constant(like(a, _FLOATS[32]), 65536.0))
-    return _arithmetic("fma")(build, exact(build, high), scale, exact(build, low))
-
-
-@lanewise(ops.UNORDERED)
-def _unordered(build: Any, a: Any, b: Any) -> Any:
-    return _bits_of(build, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
-
-
-@lanewise(ops.CANONICAL)
-def _canonical(build: Any, a: Any) -> Any:
-    def canonical(a: Any) -> Any:
-        value = _float(build, a)
-        return build.select(
-            build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[_width(a)]), a
-        )
-
-    return _by_register(build, canonical, a) if is_vector(a) and _width(a) == 64 else canonical(a)
 
 
 @emits(ops.LANE_ID)

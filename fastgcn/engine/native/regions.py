@@ -7,7 +7,7 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-from fastgcn.engine.native import control, matrix, memory, spacing  # noqa: F401  (they register their operations)
+from fastgcn.engine.native import control, float_lanes, matrix, memory, spacing  # noqa: F401  (they register)
 from fastgcn.engine.native.building import I32, I64, verbatim
 from fastgcn.engine.native.compiler import NativeFunction, compile_object
 from fastgcn.engine.native.frame import Frame, HeldRow, Row, as_value, frame

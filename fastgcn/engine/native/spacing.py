@@ -75,7 +75,7 @@ def _plane(value: Row, first: Any, rise: Any, stride: int, run: int, row: int | 
                 found = build.load(value.pointer(I64(lane), I32))
                 assume(build.icmp_unsigned("==", found, build.add(first, slope)))
             paths.done([])
-    with here.unrolled(min(RUN, processor().lanes)):
+    with here.unrolled(min(RUN, processor().shortest_step)):
         start, rises, errors = here.splat(first), here.splat(rise), []
         for lane in range(0, LANES, here.step):
             start = build.add(start, rises) if lane and lane % run == 0 else start

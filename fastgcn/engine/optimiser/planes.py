@@ -42,7 +42,7 @@ class Plane(NamedTuple):
         return self.first + self.span
 
     def plus(self, other: "Plane") -> "Plane | None":
-        stride, run = self.stride + other.stride, max(self.run, other.run)
+        stride, run = self.stride + other.stride, other.run if self.is_level else self.run
         if stride > MAX_STRIDE or not (self.run == other.run or self.is_level or other.is_level):
             return None
         return Plane(self.first + other.first, stride, self.rise + other.rise, run)
