@@ -57,7 +57,7 @@ def without_denormals(rounding: Rounding = Rounding.NEAREST_EVEN) -> Iterator[No
 
 
 def _environment(rules: FloatRules) -> int:
-    by_host = host.IS_X86 and rules.flush_inputs and rules.flush_outputs
+    by_host = host.IS_X86 and rules.flush_inputs and rules.flush_outputs and host.has_fma()
     return rules.rounding | (HOST_FLUSH if by_host else 0)
 
 

@@ -3,8 +3,11 @@
 The interpreter takes ten seconds to compile, so only `--sweep` compiles that for each of them.
 """
 
+import os
 import platform
 import re
+import subprocess
+import sys
 from io import BytesIO
 
 import llvmlite.binding as llvm
@@ -96,7 +99,7 @@ def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cach
         1.5,
     ]
     sizes += [2.5, whole - 1.5, whole - 0.5, whole, whole + 1, limits.max, np.inf]
-    values = kind([*sizes, *(-kind(size) for size in sizes)])
+    values = kind([*sizes, *(-kind(size) for size in sizes)] * 2)  # a partial wavefront may be interpreted
     x, y, move = ("v2", "v4", "dword") if kind is np.float32 else ("v[2:3]", "v[4:5]", "dwordx2")
     lines = [f"v_mul_u32_u24 v1, {values.itemsize}, v0", f"global_load_{move} {x}, v1, s[6:7]"]
     for at, name in enumerate(functions):
@@ -110,6 +113,26 @@ def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cach
     if not mode & 0xF0:
         values = np.where(abs(values) < limits.tiny, np.copysign(kind(0), values), values)
     assert out.tobytes() == kind([function(values) for function in functions.values()]).tobytes()
+
+
+WITHOUT_FMA = """
+import numpy as np
+from fastgcn.machine import host
+from tests.engine.comparing import INPUTS, OUTPUTS, kernel_of, outcome
+
+host.has_fma = lambda: False
+kernel = kernel_of(f"{INPUTS}v_fma_f64 v[2:3], v[2:3], v[4:5], 1.0{OUTPUTS}", mode=0x305)
+print(outcome(kernel, "jit", np.full(128, 2.0**-1000), (), 64)[0][:2])
+"""
+
+
+@pytest.mark.sweep
+@pytest.mark.skipif(not host.IS_X86, reason="other processors all have FMA")
+def test_the_c_librarys_fma_is_right_where_denormals_are_flushed():
+    """A tiny product makes 1.0 round up. Only a new process can have the library use no FMA."""
+    hidden = {"NUMBA_CPU_NAME": "generic", "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-FMA4,-AVX2"}
+    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_FMA], env=os.environ | hidden, text=True)
+    assert printed.strip() == str([1, 0x3FF00000])
 
 
 @pytest.mark.parametrize("machine", FOREIGN)
