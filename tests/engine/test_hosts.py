@@ -42,13 +42,17 @@ def sweep(pytestconfig):
     return pytestconfig.getoption("sweep")
 
 
+def limit_to(name, monkeypatch):
+    monkeypatch.setenv("NUMBA_CPU_NAME", name)
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
+
+
 @pytest.mark.parametrize("name", [*LESSER, "as wide as AVX-512"])
 def test_another_processor_gives_the_same_results(name, sweep, empty_cache, restart, monkeypatch):
     programs = [Program(seed) for seed in range(8)] if sweep else [Program(2, statements=30)]
     expected = [list(outcomes(program, "interpreter")) for program in programs]
     if name in LESSER:
-        monkeypatch.setenv("NUMBA_CPU_NAME", name)
-        monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
+        limit_to(name, monkeypatch)
     else:
         monkeypatch.setattr(processor.Processor, "lanes", 16)
     restart()
@@ -70,8 +74,7 @@ def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, re
     lines += [f"v_mul_u32_u24 v{at}, v{at}, v{at}" for at in registers] * 2
     lines += [f"v_add3_u32 v2, v2, v{at}, v{at + 1}" for at in registers[::2]]
     body = "\n".join(["v_mov_b32 v2, 7", "s_barrier", narrowing, *lines, "s_barrier", "s_mov_b64 exec, -1"])
-    monkeypatch.setenv("NUMBA_CPU_NAME", name)
-    monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
+    limit_to(name, monkeypatch)
     restart()
     out, _ = outcome(kernel_of(body + OUTPUTS), "jit", np.zeros(1, np.uint32), (mask % 2**32, mask >> 32), 64)
     sums = [sum((lane ^ at) ** 4 for at in registers) for lane in range(64)]
@@ -82,23 +85,11 @@ def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, re
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cache, restart, monkeypatch):
     """The rounding mode makes no difference to it. The last mode flushes denormals."""
-    limits, functions = (
-        np.finfo(kind),
-        {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "rndne": np.rint},
-    )
-    whole = 2.0**limits.nmant
-    sizes = [
-        0,
-        limits.smallest_subnormal,
-        limits.tiny,
-        0.27,
-        np.nextafter(kind(0.5), kind(0)),
-        0.5,
-        0.75,
-        1,
-        1.5,
-    ]
-    sizes += [2.5, whole - 1.5, whole - 0.5, whole, whole + 1, limits.max, np.inf]
+    functions = {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "rndne": np.rint}
+    limits = np.finfo(kind)
+    whole, under_half = 2.0**limits.nmant, np.nextafter(kind(0.5), kind(0))
+    sizes = [0, limits.smallest_subnormal, limits.tiny, 0.27, under_half, 0.5, 0.75, 1, 1.5, 2.5]
+    sizes += [whole - 1.5, whole - 0.5, whole, whole + 1, limits.max, np.inf]
     values = kind([*sizes, *(-kind(size) for size in sizes)] * 2)  # a partial wavefront may be interpreted
     x, y, move = ("v2", "v4", "dword") if kind is np.float32 else ("v[2:3]", "v[4:5]", "dwordx2")
     lines = [f"v_mul_u32_u24 v1, {values.itemsize}, v0", f"global_load_{move} {x}, v1, s[6:7]"]
@@ -106,7 +97,7 @@ def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cach
         lines.append(f"v_{name}_f{limits.bits} {y}, {x}")
         lines.append(f"global_store_{move} v1, {y}, s[4:5] offset:{at * values.nbytes}")
     numba.njit(lambda: 0)()  # it then offers its own versions of the C library's functions
-    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    limit_to("generic", monkeypatch)
     restart()
     out = np.zeros((len(functions), len(values)), kind)
     kernel_of("\n".join(lines), mode=mode)[1, len(values)](out, values, *np.zeros(4, np.uint32), engine="jit")

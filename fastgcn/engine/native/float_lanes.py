@@ -27,11 +27,12 @@ from fastgcn.engine.native.lanes import (
 )
 from fastgcn.engine.processor import processor
 from fastgcn.ir import ops
+from fastgcn.ir.floats import F32, F64
 from fastgcn.machine import host
 
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
 _QUIET_NAN = {32: 0x7FC00000, 64: 0x7FF8 << 48}
-_FRACTION_BITS = {32: 23, 64: 52}
+_FRACTION_BITS = {kind.size: kind.fraction_bits for kind in (F32, F64)}
 
 
 def _float(build: Any, bits: Any) -> Any:
@@ -46,6 +47,10 @@ def _constrained(build: Any, name: str, result: Any, *values: Any, options: tupl
     """Plain float operations would ignore the host's rounding and flushing modes."""
     texts = [ir.MetaDataString(build.module, text) for text in (*options, "fpexcept.ignore")]
     return call(build, f"llvm.experimental.constrained.{name}", result, *values, *texts)
+
+
+def _holds(build: Any, predicate: str, a: Any, b: Any) -> Any:
+    return _constrained(build, f"fcmp.{suffix(a.type)}", like(a, I1), a, b, options=(predicate,))
 
 
 _ROUNDED = ("round.dynamic",)
@@ -78,24 +83,20 @@ def _to_whole_number(name: str) -> Emitter:
     def emit(build: Any, a: Any) -> Any:
         if not host.IS_X86 or processor().has("sse4.1"):
             return _arithmetic(name, ())(build, a)
-        value, magnitude = _float(build, a), intrinsic("fabs")
-
-        def holds(x: Any, predicate: str, y: Any) -> Any:
-            return _constrained(build, f"fcmp.{suffix(x.type)}", like(x, I1), x, y, options=(predicate,))
-
+        value, magnitude, holds = _float(build, a), intrinsic("fabs"), partial(_holds, build)
         integer = build.fptosi(value, a.type)
         truncated = build.sitofp(integer, value.type)
         if name == "roundeven":
             rest, half = magnitude(build, build.fsub(value, truncated)), constant(value.type, 0.5)
             is_odd = build.trunc(integer, like(a, I1))
-            goes_out = build.select(is_odd, holds(half, "ole", rest), holds(half, "olt", rest))
+            goes_out = build.select(is_odd, holds("ole", half, rest), holds("olt", half, rest))
         elif name == "trunc":
             goes_out = constant(like(a, I1), 0)
         else:
-            goes_out = holds(value, "olt" if name == "floor" else "ogt", truncated)
+            goes_out = holds("olt" if name == "floor" else "ogt", value, truncated)
         size = build.fadd(magnitude(build, truncated), build.uitofp(goes_out, value.type))
         always_whole = constant(value.type, 2.0 ** _FRACTION_BITS[width_of(a)])
-        has_fraction = holds(magnitude(build, value), "olt", always_whole)
+        has_fraction = holds("olt", magnitude(build, value), always_whole)
         return build.select(has_fraction, _bits(build, intrinsic("copysign")(build, size, value)), a)
 
     return emit
@@ -103,10 +104,7 @@ def _to_whole_number(name: str) -> Emitter:
 
 def _float_comparison(predicate: str) -> Emitter:
     def emit(build: Any, a: Any, b: Any) -> Any:
-        def test(a: Any, b: Any) -> Any:
-            return _constrained(build, f"fcmp.{suffix(a.type)}", like(a, I1), a, b, options=(predicate,))
-
-        return bits_of(build, test, _float(build, a), _float(build, b))
+        return bits_of(build, partial(_holds, build, predicate), _float(build, a), _float(build, b))
 
     return emit
 
