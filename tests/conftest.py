@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,16 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
     parser.addoption("--sweep", action="store_true", help="run the long sweeps, not a sample of them")
+    parser.addoption(
+        "--checkouts", type=Path, help="a folder that holds AMD's libraries, for tests/libraries"
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path.is_relative_to(Path(__file__).with_name("libraries")) and not config.getoption(
+        "checkouts"
+    ):
+        return True
 
 
 def pytest_configure(config):
