@@ -144,6 +144,12 @@ class AddressSpace:
             f"a device can hold about {(_END_SLOT - _FIRST_SLOT) // 3:,} live arrays at a time"
         )
 
+    def extents(self) -> list[range]:
+        """The device addresses of each live array."""
+        with _LOCK:
+            live = [known for known in self._allocations.values() if known.owner() is not None]
+            return [range(span.start, span.end) for known in live for span in known.spans]
+
     def snapshot(self, passed: Passed) -> tuple[Slots, list[object]]:
         """The memory map for one launch, and what must be kept alive while it runs."""
         slots: Slots = []

@@ -14,6 +14,7 @@ from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
 from fastgcn.machine.structs import aligned
 from fastgcn.runtime import tensors
 from fastgcn.runtime.address_space import AddressSpace, Buffer
+from fastgcn.runtime.packed import packed_buffer
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 _VECTOR_TYPE = re.compile(r"(u?(char|short|int|long)|half|float|double)\d+")
@@ -129,25 +130,43 @@ def _value_bytes(parameter: Parameter, value: Any) -> bytes:
 class Arguments:
     """The bytes for each parameter, the arrays among them, and the LDS that they take."""
 
-    __slots__ = ("arrays", "fields", "lds_bytes", "parameters")
+    __slots__ = ("_pointed_to", "arrays", "fields", "lds_bytes", "parameters")
 
     def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: AddressSpace, lds_bytes: int) -> None:
         """Local pointers get the LDS from `lds_bytes` on."""
         self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
+        self.lds_bytes = lds_bytes
+        self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
+        self.fields: list[tuple[int, bytes]] = []  # offset and bytes
+        self._pointed_to: list[Buffer] = []  # by the pointers in a packed buffer
+        if (packed := packed_buffer(kernel, args)) is not None:
+            self.fields.append((0, packed))
+            self._follow_pointers(kernel, packed, memory)
+            return
         if len(args) != len(self.parameters):
             declared = ", ".join(
                 f"{p.type_name} {p.name}".strip() or f"{p.size} bytes" for p in self.parameters
             )
             count = len(self.parameters)
             raise ArgumentError(f"{kernel.name} takes {count} arguments ({declared}), but got {len(args)}")
-        self.lds_bytes = lds_bytes
-        self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
-        self.fields: list[tuple[int, bytes]] = []  # offset and bytes
         try:
             for index, parameter in enumerate(self.parameters):
                 self.fields.append((parameter.offset, self._convert(index, parameter, args[index], memory)))
         except Misfit as misfit:
             raise ArgumentError(f"{label(self.parameters, index)} of {kernel.name} {misfit}") from None
+
+    def _follow_pointers(self, kernel: KernelInfo, packed: bytes, memory: AddressSpace) -> None:
+        for index, parameter in enumerate(self.parameters):
+            address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
+            if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
+                continue
+            name, extents = label(self.parameters, index), memory.extents()
+            if not extents:
+                raise ArgumentError(
+                    f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
+                    "array; take it from device.address_of(array), keep the array alive, and pass device="
+                )
+            self._pointed_to += [Buffer(name, each.start, len(each)) for each in extents if address in each]
 
     def _convert(self, index: int, parameter: Parameter, value: Any, memory: AddressSpace) -> bytes:
         kind, address = parameter.kind, 0
@@ -168,7 +187,7 @@ class Arguments:
         return address.to_bytes(8, "little")[: parameter.size]
 
     def buffers(self) -> list[Buffer]:
-        return [
+        return self._pointed_to or [
             Buffer(label(self.parameters, index), address, array.nbytes)
             for index, (address, array) in self.arrays.items()
         ]

@@ -1,0 +1,76 @@
+"""All arguments in one buffer, as hipModuleLaunchKernel takes them."""
+
+import ctypes
+import struct
+
+import numpy as np
+import pytest
+
+from fastgcn import ArgumentError, Device, MemoryFault
+from tests.loaders.samples import needs_opencl
+from tests.runtime.samples import opencl, saxpy
+
+SOURCE = """
+kernel void sizes(global int *out, char tag) { out[0] = tag; out[1] = get_num_groups(0); }
+kernel void only(global int *out) { *out += 5; }
+kernel void shared(global int *out, local int *room) { *out = *room; }
+"""
+LAYOUT = np.dtype([("y", "u8"), ("x", "u8"), ("a", "f4"), ("n", "u4")])
+
+
+class Saxpy(ctypes.Structure):
+    _fields_ = (("y", ctypes.c_void_p), ("x", ctypes.c_void_p), ("a", ctypes.c_float), ("n", ctypes.c_uint))
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda *fields: struct.pack("<QQfI", *fields),
+        lambda *fields: bytearray(struct.pack("<QQfI8x", *fields)),
+        lambda *fields: np.array(fields, LAYOUT),
+        lambda *fields: np.array(fields, LAYOUT)[()],
+        Saxpy,
+    ],
+)
+def test_each_kind_of_buffer(pack):
+    device, y, x = Device("vega10"), np.ones(64, np.float32), np.arange(64, dtype=np.float32)
+    saxpy()[1, 64](pack(device.address_of(y), device.address_of(x), 2, 64), device=device)
+    np.testing.assert_array_equal(y, 2 * x + 1)
+
+
+@needs_opencl
+def test_padding_does_not_replace_hidden_arguments():
+    device, kernel = Device("vega10"), opencl(SOURCE)["sizes"]
+    for size in (9, 16, kernel.info.argument_bytes):
+        out = np.zeros(2, np.int32)
+        kernel[3, 1](struct.pack("<Qb", device.address_of(out), -7).ljust(size, b"\xff"), device=device)
+        assert out.tolist() == [-7, 3]
+
+
+@needs_opencl
+def test_one_pointer_takes_a_structure_as_its_memory_and_bytes_as_its_value():
+    device, kernel, memory = Device("vega10"), opencl(SOURCE)["only"], Saxpy(y=1)
+    kernel[1, 1](memory)
+    kernel[1, 1](struct.pack("<Q", device.address_of(memory)), device=device)
+    assert memory.y == 11
+
+
+@needs_opencl
+def test_a_local_pointer_cannot_be_packed():
+    with pytest.raises(ArgumentError, match="one by one"):
+        opencl(SOURCE)["shared"][1, 1](bytes(12))
+
+
+@pytest.mark.parametrize("size", [0, 23, 33])
+def test_a_wrong_size_is_refused(size):
+    with pytest.raises(ArgumentError, match=rf"n at 20\), or one packed buffer of 24 .* got {size} bytes"):
+        saxpy()[1, 64](bytes(size))
+
+
+def test_errors_name_the_pointer():
+    device, y, x = Device("vega10"), np.ones(64, np.float32), np.ones(63, np.float32)
+    packed = struct.pack("<QQfI", device.address_of(y), device.address_of(x), 2, 64)
+    with pytest.raises(ArgumentError, match=r"argument 0 .* pass device="):
+        saxpy()[1, 64](packed)
+    with pytest.raises(MemoryFault, match=r"nearest is argument 1 \(float\* x\)"):
+        saxpy()[1, 64](packed, device=device)
