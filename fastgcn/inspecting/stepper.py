@@ -65,7 +65,7 @@ class Stepper:
         list(self._events())
         first_agpr = follower.names.first_agpr
         self.sgprs = follower.registers.scalars[: Register.SCC]
-        self.vgprs = follower.registers.vectors[:first_agpr]
+        self.vgprs = follower.registers.vectors[: kernel.info.addressable_vgprs]
         self.agprs = follower.registers.vectors[first_agpr : first_agpr + kernel.info.agprs]
         self.vectors = {name: follower.registers.vectors[row] for row, name in follower.names.vectors.items()}
         """Each vector register by its name, which in AMD IL is a temporary's component: "r0.x"."""

@@ -77,7 +77,7 @@ def documents(notes: Iterable[Note]) -> list[Record]:
     for note in notes:
         if (note.owner, note.type) == _MSGPACK_NOTE:
             try:
-                found.append(msgpack.unpackb(note.data, unicode_errors="replace"))
+                found.append(msgpack.unpackb(note.data, unicode_errors="replace", strict_map_key=False))
             except (ValueError, TypeError) as error:
                 raise LoadError(f"the metadata note is not valid MessagePack: {error}") from None
         elif (note.owner, note.type) == YAML_NOTE:

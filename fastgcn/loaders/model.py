@@ -131,6 +131,11 @@ class KernelInfo:
     code_bytes: int = 0  # length of the kernel's own code from `entry`, without functions that it calls
 
     @property
+    def addressable_vgprs(self) -> int:
+        """In a unified register file, v[accum_offset + n] is another name for a[n]."""
+        return min(self.accum_offset + self.agprs, 256) if self.accum_offset and self.agprs else self.vgprs
+
+    @property
     def demangled_name(self) -> str | None:
         """The C++ signature, such as "scale(float*, int)", or None if the name is not mangled."""
         from fastgcn.loaders.names import demangled

@@ -30,7 +30,7 @@ def shape_of(image: Image, kernel: KernelInfo) -> Shape:
     target, sramecc = image.code.target, image.code.sramecc
     ecc = target.has("cdna1") if sramecc is None else sramecc  # CDNA cards come with it on
     # Where AGPRs are a file of their own, they are kept after the VGPRs all the same.
-    return Shape(target, kernel.vgprs, kernel.agprs, kernel.accum_offset or kernel.vgprs, ecc)
+    return Shape(target, kernel.addressable_vgprs, kernel.agprs, kernel.accum_offset or kernel.vgprs, ecc)
 
 
 def entry_site(kernel: KernelInfo) -> int:
