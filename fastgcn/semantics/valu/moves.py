@@ -5,6 +5,7 @@ from fastgcn.isa.instruction import Format
 from fastgcn.semantics.registry import meaning
 from fastgcn.semantics.step import Step, Unsupported
 from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.sources import read_pair
 
 
 @meaning("v_nop", "v_clrexcp")
@@ -26,7 +27,7 @@ def v_cndmask_b32(if_clear: U32, if_set: U32, condition: Bit) -> U32:
 def v_pk_mov_b32(step: Step) -> None:
     """Each source gives one dword, which `op_sel` picks."""
     picks = step.fields["op_sel"]
-    step.write_dwords("vdst", [step.read_dwords(f"src{at}")[picks >> at & 1] for at in (0, 1)])
+    step.write_dwords("vdst", [read_pair(step, f"src{at}")[picks >> at & 1] for at in (0, 1)])
 
 
 @meaning()

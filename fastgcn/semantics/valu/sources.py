@@ -71,11 +71,17 @@ def _bits(step: Step, source: Source) -> Integer:
         dwords = [dpp.moved(step, dword) for dword in step.read_dwords(role)]
         return pack(*dwords) if len(dwords) == 2 else dwords[0]
     if source.type.dwords == 2:
-        return step.read64(role)
+        return pack(*read_pair(step, role)) if source.type.elements == 2 else step.read64(role)
     dword = step.read(role)
     if encoding is Format.SDWA and role != "src2":
         return _part(dword, *SDWA_PARTS[step.fields[f"{role}_sel"]], step.operands[role].sext)
     return dword
+
+
+def read_pair(step: Step, role: str) -> list[U32]:
+    """Two 32-bit elements. What is not a pair of registers has one value, which serves for both."""
+    is_single = step.operands[role].kind in (OperandKind.CONSTANT, OperandKind.SPECIAL)
+    return [step.read(role)] * 2 if is_single else step.read_dwords(role)
 
 
 def _part(bits: Integer, offset: int, width: int, signed: bool) -> Integer:
