@@ -161,10 +161,9 @@ def ds_write_addtid_b32(step: Step) -> None:
 
 
 def _count_lanes(step: Step, kind: Atomic) -> None:
-    """The first active lane acts for all. In LDS, M0[15:0] is the address."""
+    """The first active lane acts for all. In LDS, M0 has no say."""
     active = step.exec_mask
-    base = U32(0) if step.fields["gds"] else step.m0 & 0xFFFF
-    place = _place(step, (base + step.fields["offset"]) & ~3, m0_is_limit=False)
+    place = _place(step, U32(step.fields["offset"] & ~3), m0_is_limit=False)
     (old,) = effects.atomic(place, kind, [active.popcount()], (), lanes(active & -active))
     _return(step, [read_lane(old, active.trailing_zeros())])
 

@@ -223,12 +223,12 @@ def test_conditional_exchange(bench, operation):
 
 @bench_test(["ds_append", "ds_consume"], gds=True)
 def test_append_and_consume(bench, operation):
-    """For LDS, M0 is the counter's address, as LLVM passes it, and not a limit."""
+    """In LDS, M0 is neither a base nor a limit: MIOpen's Winograd kernels leave anything in it."""
     for gds, offset, exec_mask in itertools.product(spaces(bench), (8, 0), (ALL_LANES, 0xF0_00000301, 0)):
         for address in (0, 0x140):
-            wave = aimed(bench, gds, [], exec_mask, m0=address << 16 | 16 if gds else address)
+            wave = aimed(bench, gds, [], exec_mask, m0=address << 16 | 16 if gds else address * 0x401)
             wave.execute(f"{operation} v12 offset:{offset} {gds}")
-            place = (wave.gds if gds else wave.lds, address + offset)
+            place = (wave.gds, address + offset) if gds else (wave.lds, offset)
             function = "add" if operation == "ds_append" else "sub"
             old = atomics.update(lambda lane, at, place=place: place, 0, function, 4, exec_mask.bit_count())
             for lane in wave.active:
