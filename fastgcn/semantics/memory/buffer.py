@@ -14,7 +14,7 @@ from fastgcn.semantics.step import Step, Unsupported
 def _atomic(step: Step, kind: Atomic, datum: Datum) -> None:
     buffer = buffer_of(step)
     buffer.remark(datum.size)
-    inside = buffer.holds(datum.size - 4)
+    inside = buffer.holds(0, datum.size)
     old = transfer.exchange(step, kind, datum, buffer.place(0, datum.size), step.exec & inside)
     if step.fields["glc"]:
         step.write_dwords("vdata", [select(inside, dword, 0) for dword in old])

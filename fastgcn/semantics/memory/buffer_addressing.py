@@ -18,6 +18,11 @@ from fastgcn.semantics.step import Step
 _NO_LIMIT = 0xFFFFFFFF
 
 
+def _less(limit: U32, amount: U32) -> U32:
+    """Stops at 0. Taking from the limit, and not adding to each lane's offset, lets no sum wrap into range."""
+    return limit - limit.min(amount)
+
+
 class _Buffer:
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -25,6 +30,10 @@ class _Buffer:
         self.scalar_offset = step.read("soffset")
         self.start = self.descriptor.base + U64(self.scalar_offset)
         self.immediate = step.fields["offset"]
+
+    def forced_alignment(self, size: int) -> int:
+        """gfx6 rounds addresses down. Later chips have an unaligned mode, which the drivers set."""
+        return min(size, 4) if self.step.target.generation == 6 else 1
 
 
 class UncheckedBuffer(_Buffer):
@@ -36,14 +45,14 @@ class UncheckedBuffer(_Buffer):
         self.address = step.read64("addr") + U64(I64(self.start).field(0, 48))
 
     def place(self, displacement: int, size: int) -> Place:
-        return aligned_in_memory(self.address, self.immediate + displacement, min(size, 4))
+        return aligned_in_memory(self.address, self.immediate + displacement, self.forced_alignment(size))
 
-    def holds(self, displacement: U32 | int) -> Bit:
+    def holds(self, displacement: int, size: U32 | int) -> Bit:
         return Bit(1)
 
     def remark(self, size: int) -> None:
         effects.remark_realigned(
-            lambda: U32(self.address) + self.immediate, min(size, 4), lambda: self.step.exec
+            lambda: U32(self.address) + self.immediate, self.forced_alignment(size), lambda: self.step.exec
         )
 
     def parts(self, size: int) -> list[Part]:
@@ -76,12 +85,13 @@ class CheckedBuffer(_Buffer):
         in_group = self.index & (U32(1) << self.log_index_stride) - 1
         self.record_start = (self.index - in_group) * self.stride + (in_group << log_element_size)
 
-    def _within_record(self, offset: U32) -> U32:
-        return ((offset & ~self.element_mask) << self.log_index_stride) + (offset & self.element_mask)
+    def _within_record(self, offset: U32, kept_bits: U32 | int = -1) -> U32:
+        elements = (offset & ~self.element_mask) << self.log_index_stride
+        return elements + (offset & (self.element_mask & kept_bits))
 
     def place(self, displacement: int, size: int) -> Place:
-        alignment = min(size, 4)
-        within = self._within_record(self.offset + displacement)
+        alignment, offset = self.forced_alignment(size), self.offset + displacement
+        within = self._within_record(offset, select(self.descriptor.swizzled, U32(-min(size, 4)), -1))
         start, spare = self.start & -alignment, U32(self.start) & alignment - 1
         own = self.record_start + spare
         if within.uniform and is_aligned(self.offset, alignment):
@@ -90,37 +100,46 @@ class CheckedBuffer(_Buffer):
             own += within
         return effects.in_memory(U64(own & -alignment) + start)
 
-    def holds(self, displacement: U32 | int) -> Bit:
-        """Whether the dword that far into the access is in range."""
-        descriptor, offset = self.descriptor, self.offset + displacement
+    def holds(self, displacement: int, size: U32 | int) -> Bit:
+        """Whether all of `size` bytes, that far into the access, are in range."""
+        descriptor, last = self.descriptor, U32(size) + (displacement - 1)
         records = select(self.is_bound, descriptor.records, 0)
+        room = _less(records, self.scalar_offset)
         by_index = self.stride != 0
         if self.target.generation >= 9:
             if self.has_index:
-                return select(by_index, self.index, offset) < records
-            return offset < select(descriptor.adds_lane, _NO_LIMIT, records)
+                return select(by_index, self.index, self.offset) < select(
+                    by_index, records, _less(room, last)
+                )
+            return self.offset < _less(select(descriptor.adds_lane, _NO_LIMIT, room), last)
         if self.target.generation == 8:
             by_index &= descriptor.swizzled
             record_size = self.stride
         else:
             record_size = select(descriptor.adds_lane | self.has_index, self.stride, _NO_LIMIT)
-        position = select(by_index, offset, self.record_start + self._within_record(offset))
-        limit = select(by_index, record_size, records - records.min(self.scalar_offset))
+        position = select(by_index, self.offset, self.record_start + self._within_record(self.offset))
+        limit = _less(select(by_index, record_size, room), select(by_index, last, self._within_record(last)))
         return (position < limit) & ((self.index < records) | ~by_index)
 
     def remark(self, size: int) -> None:
-        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.step.exec & ~self.holds(max(size - 4, 0)))
+        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.step.exec & ~self.holds(0, size))
+        is_rounded = self.forced_alignment(size) > 1
         effects.remark_realigned(
-            lambda: U32(self.start) + self.record_start + self.offset,
+            lambda: U32(self.start) + self.record_start + self.offset if is_rounded else self.offset,
             min(size, 4),
-            lambda: self.step.exec & self.holds(0) & ~self._splits_scratch(size),
+            lambda: (
+                self.step.exec
+                & self.holds(0, 1)
+                & (self.descriptor.swizzled | is_rounded)
+                & ~self._splits_scratch(size)
+            ),
         )
 
     def parts(self, size: int) -> list[Part]:
         self.remark(size)
-        split = self._splits_scratch(size)
+        split, each = self._splits_scratch(size), min(size, 4)
         parts = [
-            Part(self.place(at, size), min(size, 4), self.holds(at) & ~split, at // 4)
+            Part(self.place(at, size), each, self.holds(at, each) & ~split, at // 4)
             for at in range(0, size, 4)
         ]
         if split.constant != 0:

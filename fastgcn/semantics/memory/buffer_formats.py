@@ -58,7 +58,7 @@ class _Element:
         rows = [U32(int.from_bytes(bytes(_WIDTHS.get(code, ())), "little")) for code in range(16)]
         self.widths = [_pick(rows, data_format).field(8 * at, 8) for at in _COMPONENTS]
         *self.offsets, bits = accumulate(self.widths, initial=U32(0))
-        self.inside = buffer.holds((bits.max(32) >> 3) - 4)
+        self.inside = buffer.holds(0, bits.max(8) >> 3)
         effects.remark(effects.Oddity.OUT_OF_RANGE, lambda: step.exec & ~self.inside)
         self.parts = [Part(buffer.place(0, size), size, self.inside & (bits == 8 * size)) for size in (1, 2)]
         self.parts += [

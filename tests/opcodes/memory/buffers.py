@@ -73,13 +73,13 @@ class Buffer:
         pointers = [wave.get(0, lane, 8) if "addr64" in self.flags else 0 for lane in range(64)]
 
         def locate(lane, at):
-            index, offset = indices[lane], (offsets[lane] + at) % 2**32
-            position = self._position(index, offset)
-            if "addr64" not in self.flags and self._outside(wave.generation, index, offset, position):
+            index, offset, unit = indices[lane], offsets[lane] % 2**32 + at, min(size, 4)
+            if "addr64" not in self.flags and self._outside(wave.generation, index, offset + unit - 1):
                 return None
+            position = self._position(index, offset)
             base = (wave.bench.address + self.start) % 2**48
             address = (base + self.soffset + pointers[lane] + position) % 2**64 - wave.bench.address
-            return wave.memory, address - address % min(size, 4)
+            return wave.memory, address - address % (unit if wave.generation == 6 else 1)
 
         return locate
 
@@ -90,14 +90,15 @@ class Buffer:
         (group, member), (piece, byte) = divmod(index, index_stride), divmod(offset, element)
         return (group * self.stride + piece * element) * index_stride + member * element + byte
 
-    def _outside(self, generation, index, offset, position):
+    def _outside(self, generation, index, offset):
+        """Whether the byte at `offset` is out of range."""
         indexed = "idxen" in self.flags
         if generation == 9:
-            if indexed:
+            if indexed and self.stride:
                 return index >= self.records
-            return not self.add_lane and offset >= self.records
+            return (indexed or not self.add_lane) and offset + self.soffset >= self.records
         if self.stride == 0 or (generation == 8 and not self.swizzle):
-            return position >= self.records - self.soffset
+            return self._position(index, offset) + self.soffset >= self.records
         return index >= self.records or (offset >= self.stride and (indexed or self.add_lane))
 
     def transfer(self, wave, operation, register=DATA, cache=""):

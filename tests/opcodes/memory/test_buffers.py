@@ -120,7 +120,7 @@ def test_the_data_format_extends_the_stride_when_lanes_are_added(bench):
 
 @bench_test(jit=True)
 def test_the_range_of_raw_buffers(bench):
-    """The range's end cuts the wider accesses, and only before gfx9 does soffset count."""
+    """The range's end cuts the wider accesses, and soffset counts."""
 
     def shapes(size):
         yield from main_shapes(bench.rng, size, range(984 - 8 * size, 984 + 8 * size))
@@ -134,6 +134,22 @@ def test_the_range_of_raw_buffers(bench):
     every_kind(bench, nothing, lambda size: [one_shape(bench.rng, size, ROOM)])
     passed = Buffer(records=64, offset=16, soffset=128)
     every_kind(bench, passed, lambda size: [([16 * lane for lane in range(64)], ALL_LANES)])
+
+
+@bench_test(jit=True)
+def test_a_dword_that_straddles_the_end_is_out_of_range(bench):
+    for operation, records in itertools.product(present(SOME, bench.target), (1001, 1002, 1003, 1004)):
+        for buffer in (Buffer(records), Buffer(records, flags="idxen offen", soffset=4)):
+            for offset in range(984, 1004, 3):
+                buffer.transfer(buffer.aimed(bench, [offset] * 64, 1, [0] * 64), operation)
+
+
+@bench_test(jit=True)
+def test_no_part_of_an_access_wraps_into_range(bench):
+    """Tensile masks lanes with the offset -1. Only the sum with the instruction's own offset wraps."""
+    for buffer in (Buffer(1024), Buffer(1024, soffset=16), Buffer(1024, soffset=2**32 - 16)):
+        every_kind(bench, buffer, lambda size: [([2**32 - 1, 2**32 - 4, 2**32 - 8, 32] * 16, ALL_LANES)])
+    every_kind(bench, Buffer(1024, offset=48), lambda size: [([2**32 - 16] * 64, ALL_LANES)])
 
 
 @bench_test(memory_bytes=8192)
@@ -163,7 +179,7 @@ def test_a_descriptor_without_a_data_format_is_unbound(bench):
 
 
 @bench_test()
-def test_accesses_ignore_the_low_address_bits(bench):
+def test_only_gfx6_ignores_the_low_address_bits(bench):
     for operation in present([each for each, size in SIZES.items() if size > 1], bench.target):
         for buffer in (Buffer(), Buffer(offset=2), Buffer(soffset=3)):
             for offsets in (
