@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import target_named
-from fastgcn.loaders import code_object, tools
+from fastgcn.loaders import code_object, dependencies, tools
 from fastgcn.loaders.architectures import settings_of
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.linking import Linked, UndefinedSymbol
@@ -69,10 +69,12 @@ def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], need
         for clang in tools.clangs(needs_headers=needs_headers):
             common = ["-c", "-o", str(output), "-Qunused-arguments", "-I", str(folder.absolute())]
             command = [*clang.command, *flags(clang), *common, str(source), *job.options]
+            command += dependencies.flags(scratch)
             try:
                 run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
             except (OSError, ValueError) as error:
                 raise LoadError(f"cannot run {clang.command[0]}: {error}") from None
+            dependencies.note_build(command, source, scratch)
             if run.returncode == 0 and output.exists():
                 return code_object.link(Blob.of(output.read_bytes()))
             message = run.stderr.decode(errors="replace").replace(str(source), job.source.name).rstrip()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fastgcn.loaders import limits
+from fastgcn.loaders import dependencies, limits
 from fastgcn.loaders.hetpas.control_flow import ControlFlow
 from fastgcn.loaders.hetpas.expressions import integer_of, value_of
 from fastgcn.loaders.hetpas.tokens import (
@@ -209,6 +209,7 @@ class Preprocessor:
     def _include(self, name: str, at: Token) -> None:
         try:
             path = next(each for each in self._folder.iterdir() if each.name.lower() == name)
+            dependencies.note(path)
             limits.require_within(path.stat().st_size, limits.SOURCE_BYTES, name)
             tokens = list(tokens_of(Source(path.read_bytes(), path).text))
         except (StopIteration, OSError):
