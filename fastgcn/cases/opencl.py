@@ -26,7 +26,7 @@ from fastgcn.runtime.module import load
 try:
     import pyopencl as cl
 except ImportError:
-    raise LoadError("recording needs pyopencl: pip install 'fastgcn[record]'") from None
+    raise LoadError("recording needs pyopencl: pip install pyopencl") from None
 
 _AMD = 0x1002
 _POLL_SECONDS = 0.001

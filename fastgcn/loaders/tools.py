@@ -16,7 +16,7 @@ from typing import NamedTuple
 from fastgcn.errors import LoadError
 
 INSTALL_CLANG = "apt install clang-19 (or name a clang in FASTGCN_CLANG)"
-INSTALL_ZIGLANG = "pip install 'fastgcn[ziglang]'"
+INSTALL_ZIGLANG = "pip install 'ziglang>=0.17'"
 INSTALL_DEVICE_LIBRARIES = (
     "conda install -c conda-forge --no-deps rocm-device-libs=6.4.3 "
     "(or name the folder that holds ocml.bc in FASTGCN_DEVICE_LIBS)"

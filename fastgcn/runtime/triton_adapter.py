@@ -99,7 +99,7 @@ class TritonKernel:
             from triton.compiler import make_backend
             from triton.runtime import jit
         except ImportError as error:
-            raise LoadError(f"Triton kernels need Triton: pip install 'fastgcn[triton]' ({error})") from None
+            raise LoadError(f"Triton kernels need Triton: pip install 'triton==3.9.*' ({error})") from None
         self.target = target_named(arch)
         if not self.target.has("cdna1"):
             raise LoadError(f"Triton compiles for gfx908, gfx90a and gfx942, not for {self.target}")

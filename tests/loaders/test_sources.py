@@ -199,7 +199,7 @@ def bare_machine(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("s_endpgm", r"pip install 'fastgcn\[ziglang\]'"),
+        ("s_endpgm", "pip install 'ziglang"),
         (OPENCL, "apt install clang"),
         ("__global__ void k() {}", "apt install libamdhip64-dev"),
     ],

@@ -29,7 +29,7 @@ def outcomes(jobs: Sequence[Job], settings: Settings, address: str) -> Iterator[
     try:
         import distributed
     except ImportError:
-        raise LoadError("a scheduler needs Dask: pip install 'fastgcn[dask]'") from None
+        raise LoadError("a scheduler needs Dask: pip install distributed") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
