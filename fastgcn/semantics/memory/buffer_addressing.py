@@ -19,7 +19,7 @@ _NO_LIMIT = 0xFFFFFFFF
 
 
 def _less(limit: U32, amount: U32) -> U32:
-    """Stops at 0. Taking from the limit, and not adding to each lane's offset, lets no sum wrap into range."""
+    """Stops at 0. Adding the amount to each offset instead could wrap it into range."""
     return limit - limit.min(amount)
 
 
