@@ -37,6 +37,10 @@ def _runs_on(identifier: str) -> tuple[str, ...]:
     return _GENERIC[processor][1] if processor in _GENERIC else (processor,)
 
 
+def is_emulated(identifier: str) -> bool:
+    return _runs_on(identifier)[0] in TARGETS
+
+
 def settings_of(identifier: str) -> list[str]:
     """Such as ["xnack-"] for "gfx90a:xnack-"."""
     return identifier.strip().lower().split(":")[1:]

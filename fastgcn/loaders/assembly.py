@@ -1,55 +1,116 @@
-"""Assembly in LLVM's syntax."""
+"""Assembly in LLVM's syntax.
+
+Only the assembler knows which lines count, given `.if`, macros and comments. So the text only suggests
+how to call it, and what it then objects to corrects that.
+"""
 
 import re
-import struct
 from collections.abc import Sequence
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders import metadata, toolchain
-from fastgcn.loaders.architectures import chosen_target, processor_of_version
+from fastgcn.isa.targets import target_named
+from fastgcn.loaders import assembly_v2, includes, toolchain
+from fastgcn.loaders.architectures import (
+    best_match,
+    chosen_target,
+    is_emulated,
+    processor_of_version,
+    settings_of,
+)
 from fastgcn.loaders.linking import Linked
-from fastgcn.loaders.toolchain import Job, Source
+from fastgcn.loaders.toolchain import CompileError, Job, Source
+from fastgcn.loaders.tools import Clang
 
-_TARGET = re.compile(r'^[ \t]*\.amdgcn_target[ \t]+"[^"\n]*?(gfx[-\w]+)((?::\w+[+-])*).*', re.MULTILINE)
-_PREPROCESSOR = re.compile(r"^[ \t]*#(?:include|define|if|ifdef|ifndef)\b", re.MULTILINE)
-_V2_HEADER = re.compile(r"^[ \t]*\.amd_kernel_code_t\b", re.MULTILINE)
-_V2_ISA = re.compile(r"^[ \t]*\.hsa_code_object_isa[ \t]+(\d\d?), *(\d), *(\d\d?)\b", re.MULTILINE)
-_V2_ONLY = re.compile(r"^[ \t]*\.(?:hsa_code_object_version|hsa_code_object_isa|amd_amdgpu_isa)\b.*", re.M)
-_V2_METADATA = re.compile(r"\.amd_amdgpu_hsa_metadata\b(.*?)(?:\.end_amd_amdgpu_hsa_metadata|\Z)", re.DOTALL)
+_TARGET = re.compile(
+    r'^[ \t]*\.(?:amdgcn_target[ \t]+"[^"\n]*?(gfx[-\w]+(?::\w+[+-])*)[^"\n]*"'
+    r'|hsa_code_object_isa[ \t]+(\d\d?) *, *(\d) *, *(\d\d?)\b(?: *, *"\w*")*)',
+    re.MULTILINE,
+)
+_REACHED_TARGET = re.compile(r"error: the code is for (gfx\S+)")
+_XNACK_MASK = "amdhsa_reserve_xnack_mask does not match target id"
+_PREPROCESSOR = re.compile(
+    r'^[ \t]*#(?:(?:define|if|ifdef|ifndef)\b|[ \t]*(?:include[ \t]*["<]|endif\b))', re.M
+)
+_CLRX = re.compile(r"(?im)^[ \t]*\.(?:amd|amdcl2|gallium|rocm|rawcode|gpu[ \t]+\w+|config)[ \t]*(?:[#/].*)?$")
 
 
 def assemble(source: Source, arch: str | None, options: Sequence[str]) -> Linked:
-    text = source.text
-    if stated := _stated_target(text):
-        target = chosen_target([stated], arch)
-        arch = ":".join([target.name, *stated.split(":")[1:]])
-    if arch is None:
+    preprocess = bool(_PREPROCESSOR.search(source.text)) or any(
+        option.startswith(("-D", "-include")) for option in options
+    )
+    text = includes.inlined(source, source.text, options)
+    if preprocess:  # which takes a plain line marker for a comment
+        text = re.sub(r'(?m)^# (?=\d+ ")', "#line ", text)
+    stated = [_target_in(match) for match in _TARGET.finditer(text)]
+    try:
+        first = _first_target(stated, arch)
+        try:
+            return _assemble_for(Job(source, first, options), text, preprocess)
+        except CompileError as error:
+            if not (reached := _REACHED_TARGET.search(str(error))):
+                raise
+        return _assemble_for(Job(source, _combined(reached[1], arch), options), text, preprocess)
+    except LoadError:
+        if _CLRX.search(text):
+            raise LoadError(
+                "this is assembly in the syntax of CLRX (CLRadeonExtender), not of LLVM; "
+                "assemble it with clrxasm and load the binary"
+            ) from None
+        raise
+
+
+def _target_in(line: re.Match[str]) -> str:
+    return line[1] or processor_of_version(*map(int, line.groups()[1:]))
+
+
+def _first_target(stated: Sequence[str], arch: str | None) -> str:
+    if arch is not None:
+        return _combined(best_match(stated, arch) or target_named(arch).name, arch)
+    if not stated:
         raise LoadError("the assembly has no .amdgcn_target line, so it needs an arch, such as gfx900")
-    # LLVM versions disagree about how that line is spelled, and -mcpu says the same.
-    text = _TARGET.sub("", text)
-    preprocess = bool(_PREPROCESSOR.search(text)) or any(option.startswith("-D") for option in options)
-    triple = toolchain.TRIPLE
-    if _V2_HEADER.search(text):
-        text, triple = _v2_for_any_llvm(text), "amdgcn--"
-    # In assembly, the preprocessor takes a plain line marker for a comment.
-    marker = source.line_marker(1).replace("#", "#line" if preprocess else "#", 1)
-    return toolchain.assemble(Job(source, arch, options), marker + text, triple, preprocess)
+    runnable = [each for each in stated if is_emulated(each)]
+    return _combined((runnable or stated)[0], None)
 
 
-def _stated_target(text: str) -> str | None:
-    if match := _TARGET.search(text):
-        return match[1] + match[2]
-    if match := _V2_ISA.search(text):
-        return processor_of_version(*map(int, match.groups()))
-    return None
+def _combined(stated: str, arch: str | None) -> str:
+    """A target id with the settings of both. They must agree."""
+    settings = {*settings_of(stated), *settings_of(arch or "")}
+    return ":".join([chosen_target([stated], arch).name, *sorted(settings)])
 
 
-def _v2_for_any_llvm(text: str) -> str:
-    """LLVM 18 dropped code object v2, but still assembles amd_kernel_code_t when no OS is named."""
-    owner, kind = metadata.YAML_NOTE
-    notes = b""
-    for match in _V2_METADATA.finditer(text):
-        data = match[1].rstrip().encode()
-        notes += struct.pack("<III4s", 4, len(data), kind, owner.encode()) + data + bytes(-len(data) % 4)
-    text = _V2_METADATA.sub(lambda match: "\n" * match[0].count("\n"), _V2_ONLY.sub("", text))
-    return f'{text}\n.section .note.v2,"",@note\n.byte {",".join(map(str, notes))}\n'
+def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
+    def checked(line: re.Match[str]) -> str:
+        """LLVM versions disagree about how a target is spelled, and -mcpu says the same."""
+        stated = _target_in(line)
+        fits = best_match([stated], job.arch) and set(settings_of(stated)) <= set(settings_of(job.arch))
+        return "" if fits else f'.error "the code is for {stated}"'
+
+    text = _TARGET.sub(checked, text)
+
+    def attempt(clang: Clang) -> Linked:
+        try:
+            return _with_either_xnack(clang, job, text, preprocess)
+        except CompileError as error:
+            if not assembly_v2.SIGN.search(text):
+                raise
+            first = error
+        try:
+            return toolchain.run_assembler(
+                clang, job, assembly_v2.for_any_llvm(text), assembly_v2.TRIPLE, preprocess
+            )
+        except CompileError as error:
+            raise min(first, error, key=lambda each: each.count) from None
+
+    return toolchain.with_a_clang(job, attempt, needs_headers=False)
+
+
+def _with_either_xnack(clang: Clang, job: Job, text: str, preprocess: bool) -> Linked:
+    """Before there were target ids, `.amdhsa_reserve_xnack_mask 0` was how code said that XNACK is off."""
+    try:
+        return toolchain.run_assembler(clang, job, text, preprocess=preprocess)
+    except CompileError as error:
+        if _XNACK_MASK not in str(error) or "xnack" in job.arch or not target_named(job.arch).has("xnack"):
+            raise
+    return toolchain.run_assembler(
+        clang, job._replace(arch=f"{job.arch}:xnack-"), text, preprocess=preprocess
+    )

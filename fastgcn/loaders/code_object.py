@@ -16,12 +16,14 @@ from fastgcn.loaders.source_lines import SourceLines
 
 _OS_ABI_PAL, _OS_ABI_MESA = 65, 66
 _V4_ABI_VERSION, _V6_ABI_VERSION = 2, 4
+# In e_flags, lower numbers are R600 processors or, in code object v2, bits for XNACK and the trap handler.
+_FIRST_MACHINE = 0x20
 _ISA_VERSION_NOTE = ("AMD", 3)
 
 
 def target_id(file: Elf) -> str:
     """Such as "gfx90a:xnack-"."""
-    if not bits(file.flags, 0, 8):
+    if bits(file.flags, 0, 8) < _FIRST_MACHINE:
         return _processor_from_note(file)
     identifier = processor_of_machine(bits(file.flags, 0, 8))
     if file.abi_version >= _V4_ABI_VERSION:

@@ -53,7 +53,7 @@ def note_build(command: Sequence[str], source: Path, scratch: str) -> None:
     """After clang has run with `flags`, whether or not it succeeded."""
     if not (found := _current.get()):
         return
-    rule, folders = Path(scratch, _RULE_FILE), _include_folders(command)
+    rule, folders = Path(scratch, _RULE_FILE), include_folders(command)
     read = _prerequisites(rule) if rule.exists() else []
     language = dict(pairwise(command)).get("-x")
     if not all(map(os.path.isfile, read)) or not (read or language in _NOT_PREPROCESSED):
@@ -70,7 +70,7 @@ def note_build(command: Sequence[str], source: Path, scratch: str) -> None:
     note(*(path for path in files if not path.is_relative_to(scratch)))
 
 
-def _include_folders(command: Sequence[str]) -> list[Path]:
+def include_folders(command: Sequence[str]) -> list[Path]:
     """The assembler and -include look in the current folder first."""
     words = [part for word in command for part in (word.split(",") if word.startswith("-W") else [word])]
     named = (

@@ -15,7 +15,9 @@ from fastgcn.loaders.toolchain import Job, Source
 _SUFFIXES = {
     ".s": "assembly",
     ".asm": "assembly",
+    ".amdgcn": "assembly",
     ".ll": "LLVM IR",
+    ".llir": "LLVM IR",
     ".bc": "LLVM IR",
     ".cl": "OpenCL C",
     ".hip": "HIP",
@@ -45,6 +47,8 @@ def translate(
     source = Source(data, path)
     text = source.text
     language = _SUFFIXES.get(path.suffix.lower()) if path else None
+    if arch is None:
+        arch = next((option[6:] for option in reversed(options) if option.startswith("-mcpu=")), None)
     if language in (None, "assembly"):
         if re.search(_HETPAS_SIGN, text, re.MULTILINE):
             from fastgcn.loaders.hetpas import program

@@ -24,6 +24,14 @@ _UNFIT = re.compile(
 )
 
 
+class CompileError(LoadError):
+    """The compiler ran, and refused the source."""
+
+    @property
+    def count(self) -> int:
+        return str(self).count("error:")
+
+
 class Source(NamedTuple):
     data: bytes
     path: Path | None
@@ -31,6 +39,10 @@ class Source(NamedTuple):
     @property
     def name(self) -> str:
         return str(self.path) if self.path else "<source>"
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
 
     @property
     def text(self) -> str:
@@ -60,41 +72,66 @@ def _object_version(clang: Clang) -> str:
     return f"-mcode-object-version={5 if clang.version >= 15 else 4}"
 
 
-def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], needs_headers: bool) -> Linked:
-    failures = []
-    folder = job.source.path.parent if job.source.path else Path()
+def with_a_clang(job: Job, attempt: Callable[[Clang], Linked], needs_headers: bool) -> Linked:
+    """Source that one compiler refuses may be written for a newer one. An older one is not asked."""
+    unfit: list[CompileError] = []
+    refusals: list[CompileError] = []
+    refused_by = 0
+    for clang in tools.clangs(needs_headers=needs_headers):
+        if clang.version <= refused_by:
+            continue
+        try:
+            return attempt(clang)
+        except CompileError as error:
+            if _UNFIT.search(str(error)):
+                unfit.append(error)
+            else:
+                refusals.append(error)
+                refused_by = clang.version
+    if refusals:
+        raise min(reversed(refusals), key=lambda error: error.count)
+    install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
+    raise MissingTool(
+        "\n".join([f"compiling needs a clang that knows {job.target_id}: {install}", *map(str, unfit[:1])])
+    )
+
+
+def _run(clang: Clang, job: Job, content: bytes, flags: list[str]) -> Linked:
     with tempfile.TemporaryDirectory(prefix="fastgcn-") as scratch:
         source, output = Path(scratch, "source"), Path(scratch, "object")
         source.write_bytes(content)
-        for clang in tools.clangs(needs_headers=needs_headers):
-            common = ["-c", "-o", str(output), "-Qunused-arguments", "-I", str(folder.absolute())]
-            command = [*clang.command, *flags(clang), *common, str(source), *job.options]
-            command += dependencies.flags(scratch)
-            try:
-                run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-            except (OSError, ValueError) as error:
-                raise LoadError(f"cannot run {clang.command[0]}: {error}") from None
-            dependencies.note_build(command, source, scratch)
-            if run.returncode == 0 and output.exists():
-                return code_object.link(Blob.of(output.read_bytes()))
-            message = run.stderr.decode(errors="replace").replace(str(source), job.source.name).rstrip()
-            failures.append(f"{Path(clang.command[0]).name} made no object file:\n{message}")
-            if not _UNFIT.search(message):
-                raise LoadError(failures[-1])
-    install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
-    raise MissingTool(
-        "\n".join([f"compiling needs a clang that knows {job.target_id}: {install}", *failures[:1]])
-    )
+        common = ["-c", "-o", str(output), "-Qunused-arguments", "-I", str(job.source.folder.absolute())]
+        command = [*clang.command, *flags, *common, str(source), *job.options, *dependencies.flags(scratch)]
+        try:
+            run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        except (OSError, ValueError) as error:
+            raise LoadError(f"cannot run {clang.command[0]}: {error}") from None
+        dependencies.note_build(command, source, scratch)
+        if run.returncode == 0 and output.exists():
+            return code_object.link(Blob.of(output.read_bytes()))
+    message = run.stderr.decode(errors="replace").replace(str(source), job.source.name).rstrip()
+    name = " ".join([Path(clang.command[0]).name, *clang.command[1:]])
+    raise CompileError(f"{name} made no object file:\n{message}")
+
+
+def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], needs_headers: bool) -> Linked:
+    return with_a_clang(job, lambda clang: _run(clang, job, content, flags(clang)), needs_headers)
 
 
 def _marked(source: Source) -> bytes:
     return (source.line_marker(1) + source.text).encode(errors="replace")
 
 
-def assemble(job: Job, text: str, triple: str = TRIPLE, preprocess: bool = False) -> Linked:
+def run_assembler(
+    clang: Clang, job: Job, text: str, triple: str = TRIPLE, preprocess: bool = False
+) -> Linked:
     language = "assembler-with-cpp" if preprocess else "assembler"
     flags = ["-x", language, *job.target_flags(triple), "-g", "-nogpulib", "-fintegrated-as"]
-    return _compile(job, text.encode(errors="replace"), lambda _: flags, needs_headers=False)
+    return _run(clang, job, text.encode(errors="replace"), flags)
+
+
+def assemble(job: Job, text: str) -> Linked:
+    return with_a_clang(job, lambda clang: run_assembler(clang, job, text), needs_headers=False)
 
 
 def compile_llvm(job: Job) -> Linked:

@@ -217,7 +217,8 @@ def test_ziglang_alone_assembles(bare_machine):
     assert code_of(LLVM_IR.encode()).endswith(S_ENDPGM)
 
 
-def test_the_newest_usable_clang_is_taken(bare_machine):
+def test_the_newest_usable_clang_is_taken(bare_machine, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
     complaints = {9: "too old", 18: "chosen", 20: "No available targets are compatible"}
     for version, complaint in complaints.items():
         program = bare_machine / f"clang-{version}"
