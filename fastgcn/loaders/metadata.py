@@ -105,6 +105,8 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
         parameters=tuple(parameters),
         hidden=tuple(hidden),
         argument_bytes=end,
+        # Compilers give the size in the descriptor too.
+        parameters_may_be_stale=bool(parameters) and not kernel.argument_bytes and not hidden,
         dynamic_stack=kernel.dynamic_stack or bool(record.get(".uses_dynamic_stack")),
         required_group_size=group_size(field(record, ".reqd_workgroup_size", list, [])),
         max_group_size=field(record, ".max_flat_workgroup_size", int, 0) or kernel.max_group_size,

@@ -130,7 +130,7 @@ def _value_bytes(parameter: Parameter, value: Any) -> bytes:
 class Arguments:
     """The bytes for each parameter, the arrays among them, and the LDS that they take."""
 
-    __slots__ = ("_pointed_to", "arrays", "fields", "lds_bytes", "parameters")
+    __slots__ = ("_pointed_to", "arrays", "fields", "lds_bytes", "parameters", "short_end")
 
     def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: AddressSpace, lds_bytes: int) -> None:
         """Local pointers get the LDS from `lds_bytes` on."""
@@ -139,7 +139,10 @@ class Arguments:
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
         self.fields: list[tuple[int, bytes]] = []  # offset and bytes
         self._pointed_to: list[Buffer] = []  # by the pointers in a packed buffer
+        self.short_end: int | None = None  # of a packed buffer that lacks some of the listed parameters
         if (packed := packed_buffer(kernel, args)) is not None:
+            if any(parameter.offset + parameter.size > len(packed) for parameter in self.parameters):
+                self.short_end = len(packed)
             self.fields.append((0, packed))
             self._follow_pointers(kernel, packed, memory)
             return

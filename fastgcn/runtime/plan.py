@@ -112,9 +112,11 @@ class Plan:
         segment = self._segment[:]
         for offset, data in arguments.fields:
             end = offset + len(data)
-            if end > len(segment):  # only without metadata
+            if end > len(segment):  # the metadata is missing or stale
                 segment += bytes(aligned(end, _ARGUMENT_PADDING) - len(segment))
             segment[offset:end] = data
+        if arguments.short_end is not None:  # so that a load of a missing argument faults
+            del segment[arguments.short_end :]
         if not self._late:
             return segment, self.launch
         launch = bytearray(self.launch)

@@ -6,8 +6,8 @@ import struct
 import numpy as np
 import pytest
 
-from fastgcn import ArgumentError, Device, MemoryFault
-from tests.loaders.samples import needs_opencl
+from fastgcn import ArgumentError, Device, MemoryFault, load
+from tests.loaders.samples import needs_assembler, needs_opencl
 from tests.runtime.samples import opencl, saxpy
 
 SOURCE = """
@@ -74,3 +74,43 @@ def test_errors_name_the_pointer():
         saxpy()[1, 64](packed)
     with pytest.raises(MemoryFault, match=r"nearest is argument 1 \(float\* x\)"):
         saxpy()[1, 64](packed, device=device)
+
+
+# It copies its second argument to its first. The metadata lists a third as well.
+STALE = """
+copy:
+  s_load_dwordx2 s[2:3], s[0:1], 0
+  s_load_dword s4, s[0:1], 8
+  s_waitcnt lgkmcnt(0)
+  v_mov_b32 v1, s4
+  global_store_dword v0, v1, s[2:3]
+  s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel copy
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_next_free_vgpr 2
+  .amdhsa_next_free_sgpr 5
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.version: [1, 1]
+amdhsa.kernels:
+  - {.name: copy, .symbol: copy.kd, .kernarg_segment_size: 32, .kernarg_segment_align: 8, .wavefront_size: 64,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .sgpr_count: 5, .vgpr_count: 2,
+     .max_flat_workgroup_size: 64,
+     .args: [{.offset: 0, .size: 8, .value_kind: global_buffer},
+             {.offset: 8, .size: 4, .value_kind: by_value},
+             {.offset: 24, .size: 8, .value_kind: by_value}]}
+.end_amdgpu_metadata
+"""
+
+
+@needs_assembler
+def test_hand_written_metadata_does_not_fix_the_size(tmp_path):
+    (path := tmp_path / "copy.s").write_text(STALE)
+    device, kernel, out = Device("vega10"), load(path, "gfx900")["copy"], np.zeros(1, np.uint32)
+    for size in (12, 32, 100):
+        kernel[1, 1](struct.pack("<QI", device.address_of(out), size).ljust(size), device=device)
+        assert out[0] == size
+    with pytest.raises(MemoryFault, match="the argument segment, which has 8 bytes"):
+        kernel[1, 1](struct.pack("<Q", device.address_of(out)), device=device)
