@@ -144,7 +144,8 @@ class Arguments:
             if any(parameter.offset + parameter.size > len(packed) for parameter in self.parameters):
                 self.short_end = len(packed)
             self.fields.append((0, packed))
-            self._follow_pointers(kernel, packed, memory)
+            if self.short_end is None:  # or else the parameters' names would mislead
+                self._follow_pointers(kernel, packed, memory)
             return
         if len(args) != len(self.parameters):
             declared = ", ".join(
@@ -189,8 +190,14 @@ class Arguments:
             address = self.arrays[index][0] if kind is ParameterKind.GLOBAL_POINTER else 0
         return address.to_bytes(8, "little")[: parameter.size]
 
-    def buffers(self) -> list[Buffer]:
-        return self._pointed_to or [
+    def buffers(self, memory: AddressSpace) -> list[Buffer]:
+        """Every array that the kernel can reach, named after its argument if it is one."""
+        named = self._pointed_to or [
             Buffer(label(self.parameters, index), address, array.nbytes)
             for index, (address, array) in self.arrays.items()
+        ]
+        return named + [
+            Buffer("an array of the device", extent.start, len(extent))
+            for extent in memory.extents()
+            if not any(buffer.address in extent for buffer in named)
         ]

@@ -98,7 +98,7 @@ class Setups:
         segment, launch = plan.bind(arguments)
         slots, owners = memory.snapshot(arguments.arrays.values())
         buffers = [
-            *arguments.buffers(),
+            *arguments.buffers(memory),
             Buffer("the argument segment", abi.ARGUMENTS_ADDRESS, len(segment)),
             Buffer("the code object's code and data", image.base, image.memory.nbytes),
         ]

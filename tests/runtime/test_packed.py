@@ -114,3 +114,11 @@ def test_hand_written_metadata_does_not_fix_the_size(tmp_path):
         assert out[0] == size
     with pytest.raises(MemoryFault, match="the argument segment, which has 8 bytes"):
         kernel[1, 1](struct.pack("<Q", device.address_of(out)), device=device)
+
+
+@needs_assembler
+def test_a_fault_names_an_array_that_no_parameter_is_known_to_point_to(tmp_path):
+    (path := tmp_path / "copy.s").write_text(STALE)
+    device, out = Device("vega10"), np.zeros(2, np.uint8)
+    with pytest.raises(MemoryFault, match="nearest is an array of the device, which has 2 bytes"):
+        load(path, "gfx900")["copy"][1, 1](struct.pack("<QI", device.address_of(out), 1), device=device)
