@@ -101,7 +101,7 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
         except CompileError as error:
             raise min(first, error, key=lambda each: each.count) from None
 
-    return toolchain.with_a_clang(job, attempt, needs_headers=False)
+    return toolchain.with_a_clang(job.target_id, attempt, needs_headers=False)
 
 
 def _with_either_xnack(clang: Clang, job: Job, text: str, preprocess: bool) -> Linked:

@@ -1,51 +1,75 @@
 """Clang offload bundles: one in a file of its own, or many in the .hip_fatbin section of a program."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders import code_object, compression
-from fastgcn.loaders.architectures import best_match, chosen_target
+from fastgcn.loaders.architectures import best_match, chosen_target, settings_of
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.compression import Compressed
 from fastgcn.loaders.container import Container, Member
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _START = re.compile(MAGIC + b"|" + compression.MAGIC + b"[\x01-\x0f]\0[\0-\x07]\0")
-# Such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-".
-_ENTRY_NAME = re.compile(r"\w+-amdgcn-amd-amdhsa-(?:unknown)?-?(gfx[-+:\w]+)")
+BITCODE = "the bundle holds LLVM bitcode, not machine code; link it, or compile it without -fgpu-rdc"
+# Such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-" or "hip-amdgpu9.42-amd-amdhsa-unknown-gfx942".
+_ENTRY_NAME = re.compile(r"\w+-amdg(?:cn|pu[\w.]*)-amd-amdhsa-(?:[a-z]*-)*?(gfx[-+:\w]+)")
+_TEXT_START = re.compile(r"^(?:#|;|//) __CLANG_OFFLOAD_BUNDLE____START__ (\S+)", re.MULTILINE)
+_TEXT_END = re.compile(r"^(?:#|;|//) __CLANG_OFFLOAD_BUNDLE____(?:END|START)__", re.MULTILINE)
 _MAX_ENTRIES = 4096
 _SEARCH_BYTES = 1 << 14
 
 
-class _Bundle(NamedTuple):
-    open: Callable[[], Blob]
-    entries: dict[str, tuple[int, int]]  # offset and size by target id
+Bundle = Mapping[str, Callable[[], Blob]]
+"""What opens the code object for each target id."""
 
 
 def read(blob: Blob, arch: str | None) -> Container:
-    bundles = list(_bundles(blob))
-    offered = {identifier for bundle in bundles for identifier in bundle.entries}
+    return container(list(_bundles(blob)), arch)
+
+
+def container(bundles: Sequence[Bundle], arch: str | None) -> Container:
+    offered = {identifier for bundle in bundles for identifier in bundle}
     if not offered:
         raise LoadError("its offload bundles hold no AMD GPU code")
     target = chosen_target(offered, arch)
     members = [
-        _member(bundle, identifier, target)
+        _member(bundle[identifier], target)
         for bundle in bundles
-        if (identifier := best_match(bundle.entries, arch or target.name))
+        if (identifier := best_match(bundle, arch or target.name))
     ]
     if not members:
         raise LoadError(f"no offload bundle has code for {target}")
     return Container(target, members)
 
 
-def _member(bundle: _Bundle, identifier: str, target: Target) -> Member:
+def text_entry(text: str, arch: str | None) -> tuple[str, str] | None:
+    """One target's part of the bundle that `hipcc -S` writes, on its own lines, and that target's id."""
+    starts = list(_TEXT_START.finditer(text))
+    if not starts:
+        return None
+    parts = {}
+    for start in starts:
+        if name := _ENTRY_NAME.fullmatch(start[1]):
+            end = _TEXT_END.search(text, start.end())
+            parts[name[1]] = slice(start.end(), end.start() if end else None)
+    if not parts:
+        raise LoadError("its offload bundle holds no AMD GPU code")
+    target = chosen_target(parts, arch)
+    identifier = best_match(parts, arch or target.name) or ""
+    settings = sorted({*settings_of(identifier), *settings_of(arch or "")})
+    part = parts[identifier]
+    return "\n" * text.count("\n", 0, part.start) + text[part], ":".join([target.name, *settings])
+
+
+def _member(open_entry: Callable[[], Blob], target: Target) -> Member:
     def code() -> Blob:
-        blob = bundle.open().part(*bundle.entries[identifier], f"the code object for {identifier}")
+        blob = open_entry()
         if blob.head(2) == b"BC":
-            raise LoadError("the bundle holds LLVM bitcode, not machine code; compile it without -fgpu-rdc")
+            raise LoadError(BITCODE)
         return blob
 
     return Member(
@@ -53,14 +77,21 @@ def _member(bundle: _Bundle, identifier: str, target: Target) -> Member:
     )
 
 
-def _bundles(blob: Blob) -> Iterator[_Bundle]:
+def _bundle(plain: Callable[[], Blob], entries: Mapping[str, tuple[int, int]]) -> Bundle:
+    def entry(identifier: str) -> Blob:
+        return plain().part(*entries[identifier], f"the code object for {identifier}")
+
+    return {identifier: partial(entry, identifier) for identifier in entries}
+
+
+def _bundles(blob: Blob) -> Iterator[Bundle]:
     while (blob := _from_next_bundle(blob)).size:
         if blob.head(len(MAGIC)) == MAGIC:
             entries, size = _table(blob)
-            yield _Bundle(_constant(blob), entries)
+            yield _bundle(_constant(blob), entries)
         else:
             compressed = Compressed.at(blob)
-            yield _Bundle(compressed.plain, _table(compressed.plain())[0])
+            yield _bundle(compressed.plain, _table(compressed.plain())[0])
             size = compressed.stored_size or len(compression.MAGIC)
         blob = blob.after(size)
 

@@ -9,7 +9,7 @@ from fastgcn.loaders import limits
 from fastgcn.loaders.blob import Blob
 
 MAGIC = b"CCOB"
-_ZLIB, _ZSTD = 0, 1
+ZLIB, ZSTD = 0, 1
 # By version: the header's size, and the layout of its total and uncompressed sizes.
 _HEADERS = {1: (20, "<I"), 2: (24, "<II"), 3: (32, "<QQ")}
 _STEP_BYTES = 1 << 17
@@ -25,7 +25,7 @@ class Compressed(NamedTuple):
     def at(cls, blob: Blob) -> "Compressed":
         what = "a compressed bundle's header"
         version, method = blob.unpack("<HH", len(MAGIC), what)
-        if version not in _HEADERS or method not in (_ZLIB, _ZSTD):
+        if version not in _HEADERS or method not in (ZLIB, ZSTD):
             raise LoadError(
                 f"a compressed bundle has version {version} and method {method}, which is unknown"
             )
@@ -39,7 +39,7 @@ class Compressed(NamedTuple):
 
     def plain(self) -> Blob:
         """What has been decompressed stays in memory as long as the result does."""
-        pieces = _zlib_pieces(self.stream) if self.method == _ZLIB else _zstd_pieces(self.stream)
+        pieces = _zlib_pieces(self.stream) if self.method == ZLIB else _zstd_pieces(self.stream)
         so_far = bytearray()
 
         def fetch(offset: int, size: int) -> bytes:

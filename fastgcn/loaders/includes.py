@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders import dependencies, limits
+from fastgcn.loaders import dependencies, limits, pasted
 from fastgcn.loaders.toolchain import Source
 
 # Comments and strings come first, so that what they hold is passed over.
@@ -37,7 +37,7 @@ def inlined(source: Source, text: str, options: Sequence[str]) -> str:
                 raise LoadError(f"it includes files more than {_MAX_FILES:,} times")
             included = _read(path)
             yield text[done : match.start()]
-            yield from pieces(included, included.text, (*parents, path.resolve()))
+            yield from pieces(included, pasted.cleaned(included.text), (*parents, path.resolve()))
             line += text.count("\n", done, match.end())
             done = match.end()
             yield "\n" + file.line_marker(line)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders import assembly, toolchain
+from fastgcn.loaders import assembly, bundles, disassembly, listed_code, llvm_ir, pasted, toolchain
 from fastgcn.loaders.catalyst import listing
 from fastgcn.loaders.container import Container
 from fastgcn.loaders.linking import Linked
@@ -24,17 +24,18 @@ _SUFFIXES = {
     ".cu": "HIP",
     ".il": "AMD IL",
 }
+_TRITON_STAGES = (".ttir", ".ttgir", ".glir", ".source")
 # In order: C may have inline assembly, and assembly may quote its source in comments.
 _SIGNS = {
     "AMD IL": r"(?i)^[ \t]*il_[cpvghd]s(?:_\d+)*[ \t]*(?:;|/\*|$)",
-    "LLVM IR": r"\ABC\ufffd|^define\b.*\bamdgpu_kernel\b",
+    "LLVM IR": r"^define\b.*\bamdgpu_kernel\b",
     "HIP": r"^[^;\n]*\b__global__\b",
     "OpenCL C": r"^[^;\n]*\b(?:__)?kernel\s+(?:void|__attribute__)|^[ \t]*void\s+(?:__)?kernel\b",
-    "assembly": r"(?i)^[ \t]*(?:[\w.$]+:[ \t]*)?(?:(?:s|v|ds|buffer|flat|global)_\w+|\.amdhsa_kernel)\b",
+    "assembly": r"(?i)^[ \t]*(?:[\w.$]+:[ \t]*)?(?:s|v|ds|buffer|flat|global)_\w+"
+    r"|^[ \t]*\.(?:amdhsa_kernel|include)\b",
 }
 _HETPAS_SIGN = r"(?i)^(?:[^;/\n]*\bisa79xx\b|[^/\n]*\basm_isa\s*\()"
 _COMPILERS = {
-    "LLVM IR": toolchain.compile_llvm,
     "OpenCL C": toolchain.compile_opencl,
     "HIP": toolchain.compile_hip,
 }
@@ -45,10 +46,19 @@ def translate(
 ) -> Container | Linked:
     """Removes from `setup` the keywords that it uses."""
     source = Source(data, path)
-    text = source.text
-    language = _SUFFIXES.get(path.suffix.lower()) if path else None
+    suffix = path.suffix.lower() if path else ""
+    if suffix in _TRITON_STAGES:
+        raise LoadError(
+            "this is an early stage of a Triton kernel; load the .hsaco, .amdgcn or .llir beside it"
+        )
     if arch is None:
         arch = next((option[6:] for option in reversed(options) if option.startswith("-mcpu=")), None)
+    if data.startswith(toolchain.BITCODE_MAGIC):
+        return llvm_ir.compile(source, arch, options)
+    language, text = _SUFFIXES.get(suffix), pasted.cleaned(source.text)
+    if entry := bundles.text_entry(text, arch):
+        language, (text, arch) = None, entry  # With -fgpu-rdc, a .s file holds LLVM IR.
+    source = Source(text.encode(), path)
     if language in (None, "assembly"):
         if re.search(_HETPAS_SIGN, text, re.MULTILINE):
             from fastgcn.loaders.hetpas import program
@@ -56,15 +66,19 @@ def translate(
             return Container.of(program.load(source, arch, options))
         if listing.recognises(text):
             return Container.of(listing.load(source, arch, setup))
+        if disassembly.recognises(text):
+            loaded = listed_code.load(disassembly.parse(text), source, arch, setup)
+            setup.clear()
+            return loaded
     language = language or _language_of(text)
     if language == "AMD IL":
         from fastgcn.loaders import amd_il
 
         return Container.of(amd_il.load(source, options))
     if language == "assembly":
-        return assembly.assemble(source, arch, options)
-    if arch is None and language == "LLVM IR" and (match := re.search(r'"target-cpu"="(\w+)"', text)):
-        arch = match[1]
+        return assembly.assemble(Source(pasted.with_plain_symbols(text).encode(), path), arch, options)
+    if language == "LLVM IR":
+        return llvm_ir.compile(source, arch, options)
     if arch is None:
         raise LoadError(f"compiling {language} needs an arch, such as gfx900")
     return _COMPILERS[language](Job(source, arch, options))

@@ -17,6 +17,7 @@ from fastgcn.loaders.linking import Linked
 
 _HEAD_BYTES = 4096
 _BITCODE_MAGIC = b"BC\xc0\xde"
+_KPACK_MAGIC = b"KPAK"
 
 
 def read(
@@ -75,6 +76,10 @@ def _read(
         loaded = _read_elf(blob, arch)
     elif head.startswith((bundles.MAGIC, compression.MAGIC)):
         loaded = bundles.read(blob, arch)
+    elif head.startswith(_KPACK_MAGIC):
+        from fastgcn.loaders import kpack
+
+        loaded = kpack.read(blob, arch)
     else:
         limits.require_within(blob.size, limits.SOURCE_BYTES, "source or raw machine code")
         data = blob.read()
@@ -102,8 +107,19 @@ def _read_elf(blob: Blob, arch: str | None) -> Container | Linked:
     file = elf.Elf(blob)
     if file.machine == elf.EM_AMDGPU:
         return code_object.link(blob)
+    if section := file.section(".rocm_kpack_ref"):
+        from fastgcn.loaders import kpack
+
+        archives = ", ".join(kpack.archives_named(file.contents(section)))
+        raise LoadError(
+            f"its GPU code has been moved to a .kpack archive; load that in its place: {archives}"
+        )
     if section := file.section(".hip_fatbin"):
         return bundles.read(file.contents(section), arch)
+    if any(
+        section.name.startswith((bundles.MAGIC.decode(), ".llvm.offloading")) for section in file.sections
+    ):
+        raise LoadError(bundles.BITCODE)
     from fastgcn.loaders.catalyst import binary
 
     if file.machine in binary.CHIPS:

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import target_named
@@ -15,7 +15,10 @@ from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.linking import Linked, UndefinedSymbol
 from fastgcn.loaders.tools import Clang, MissingTool
 
+T = TypeVar("T")
+
 TRIPLE = "amdgcn-amd-amdhsa"
+BITCODE_MAGIC = b"BC\xc0\xde"
 _HEADERS = Path(__file__).with_name("include")
 # These say that the compiler is unfit and that another may do, not that the source is wrong.
 _UNFIT = re.compile(
@@ -72,7 +75,7 @@ def _object_version(clang: Clang) -> str:
     return f"-mcode-object-version={5 if clang.version >= 15 else 4}"
 
 
-def with_a_clang(job: Job, attempt: Callable[[Clang], Linked], needs_headers: bool) -> Linked:
+def with_a_clang(target: str, attempt: Callable[[Clang], T], needs_headers: bool) -> T:
     """Source that one compiler refuses may be written for a newer one. An older one is not asked."""
     unfit: list[CompileError] = []
     refusals: list[CompileError] = []
@@ -92,11 +95,15 @@ def with_a_clang(job: Job, attempt: Callable[[Clang], Linked], needs_headers: bo
         raise min(reversed(refusals), key=lambda error: error.count)
     install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
     raise MissingTool(
-        "\n".join([f"compiling needs a clang that knows {job.target_id}: {install}", *map(str, unfit[:1])])
+        "\n".join([f"compiling needs a clang that knows {target}: {install}", *map(str, unfit[:1])])
     )
 
 
 def _run(clang: Clang, job: Job, content: bytes, flags: list[str]) -> Linked:
+    return code_object.link(Blob.of(_output(clang, job, content, flags)))
+
+
+def _output(clang: Clang, job: Job, content: bytes, flags: list[str]) -> bytes:
     with tempfile.TemporaryDirectory(prefix="fastgcn-") as scratch:
         source, output = Path(scratch, "source"), Path(scratch, "object")
         source.write_bytes(content)
@@ -108,14 +115,14 @@ def _run(clang: Clang, job: Job, content: bytes, flags: list[str]) -> Linked:
             raise LoadError(f"cannot run {clang.command[0]}: {error}") from None
         dependencies.note_build(command, source, scratch)
         if run.returncode == 0 and output.exists():
-            return code_object.link(Blob.of(output.read_bytes()))
+            return output.read_bytes()
     message = run.stderr.decode(errors="replace").replace(str(source), job.source.name).rstrip()
     name = " ".join([Path(clang.command[0]).name, *clang.command[1:]])
     raise CompileError(f"{name} made no object file:\n{message}")
 
 
 def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], needs_headers: bool) -> Linked:
-    return with_a_clang(job, lambda clang: _run(clang, job, content, flags(clang)), needs_headers)
+    return with_a_clang(job.target_id, lambda clang: _run(clang, job, content, flags(clang)), needs_headers)
 
 
 def _marked(source: Source) -> bytes:
@@ -131,11 +138,20 @@ def run_assembler(
 
 
 def assemble(job: Job, text: str) -> Linked:
-    return with_a_clang(job, lambda clang: run_assembler(clang, job, text), needs_headers=False)
+    return with_a_clang(job.target_id, lambda clang: run_assembler(clang, job, text), needs_headers=False)
+
+
+def bitcode_as_text(source: Source) -> str:
+    """With no -mcpu, functions keep the processor that they name."""
+    job, flags = Job(source, "", ()), ["-x", "ir", "-target", TRIPLE, "-nogpulib", "-S", "-emit-llvm"]
+    text = with_a_clang(
+        "this bitcode", lambda clang: _output(clang, job, source.data, flags), needs_headers=False
+    )
+    return text.decode(errors="replace")
 
 
 def compile_llvm(job: Job) -> Linked:
-    content = job.source.data if job.source.data.startswith(b"BC\xc0\xde") else job.source.text.encode()
+    content = job.source.data if job.source.data.startswith(BITCODE_MAGIC) else job.source.text.encode()
     flags = ["-x", "ir", *job.target_flags(), "-O2", "-nogpulib"]
     return _compile(job, content, lambda _: flags, needs_headers=False)
 
