@@ -48,6 +48,14 @@ def test_outputs_dumped_by_other_means(cli, words):
     assert "y (float32 100): all 100 elements are the same" in out
 
 
+def test_a_reference_without_the_output_does_not_pass(cli):
+    Path("out/y.npy").rename("out/result.npy")
+    np.save("out/x.npy", np.arange(100, dtype=np.float32))
+    status, _, err = cli("compare", "case.toml", "out")
+    assert status == 2 and "out lacks y" in err
+    assert cli("compare", "case.toml", "out", "--partial").status == 0
+
+
 def test_a_difference_in_the_terminal_and_as_json(cli):
     status, out, _ = cli("compare", "case.toml", "short.txt", "--partial")
     assert status == 1

@@ -113,6 +113,8 @@ def compare(
     changed = [
         name for name in inputs if name in case.expect or not same_bytes(inputs[name], ours.outputs[name])
     ]
+    if not (partial or other.is_selection):
+        _require_outputs(other, case, changed)
     try:
         buffers = [compare_buffer(name, ours, other, rule(name)) for name in shared]
     except ArgumentError as error:
@@ -147,6 +149,14 @@ def _validate(bounds: Mapping[str, Any], exact: bool, format: str | None, shown:
         raise ArgumentError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     if not is_count(shown):
         raise ArgumentError(f"shown must be a whole number from 0 up, not {shown!r}")
+
+
+def _require_outputs(other: Side, case: Case, changed: list[str]) -> None:
+    """A misnamed or missing dump must not pass for one that agrees."""
+    if missing := [name for name in case.expect or changed if name not in other.outputs]:
+        raise ArgumentError(
+            f"{other.label} lacks {', '.join(missing)}; to compare only the rest, pass --partial"
+        )
 
 
 def _read(reference: Reference, emulation: Emulation, inputs: Buffers, format: str | None) -> Side:

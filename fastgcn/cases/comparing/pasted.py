@@ -16,6 +16,7 @@ _ARRAY_CALL = re.compile(
 _LABEL = re.compile(r"([^:=]{0,120})[:=]")
 _INDICES = re.compile(r"(?:[a-z_][\w ]*)?((?:\[[\d, ]+\])+)|(?:[a-z_]+ )?(0|[1-9]\d*)")
 _WORD = re.compile(r"""[^\s,;|\[\]{}()"'`]+""")
+_BRACKETED = re.compile(r"(?<!\w)\(\s*(-?[\d.]+(?:e[-+]?\d+)?)\s*\)")
 # `xxd` and `hexdump -C`: an offset, bytes in memory order, and then the same as characters.
 _BYTE_DUMP = re.compile(r"[0-9a-f]{8}(?::((?: [0-9a-f]{2,4}){1,16})  .{1,60}|  ([0-9a-f ]{2,50})\|.{1,16}\|)")
 
@@ -37,6 +38,7 @@ class _Line(NamedTuple):
     number: int
     label: str
     words: list[str]
+    bracketed: list[str]  # the numbers that stand alone in round brackets
 
 
 def read_pasted(text: str, like: np.ndarray, radix: str | None) -> Pasted:
@@ -50,6 +52,7 @@ def read_pasted(text: str, like: np.ndarray, radix: str | None) -> Pasted:
     words = [word for line in lines for word in line.words]
     if not words:
         raise ValueError("it holds no numbers")
+    _refuse_bookkeeping(lines)
     is_hex = radix == "hex" or (radix is None and _is_bare_hex(words, like))
     digits = [_hex_digits(word, is_hex) for word in words]
     if all(digits) and (data := _other_words([each for each in digits if each], like)) is not None:
@@ -90,10 +93,11 @@ def _lines(texts: list[str]) -> Iterator[_Line]:
     for number, text in enumerate(texts, 1):
         text = _ARRAY_CALL.sub(" ", _COMMENT.sub("", text))
         label = _LABEL.match(text)
-        words = _WORD.findall(text[label.end() :] if label else text)
+        values = text[label.end() :] if label else text
+        words = _WORD.findall(values)
         has_begun = has_begun or any(map(_is_number, words))
         if words and has_begun:
-            yield _Line(number, label[1].strip() if label else "", words)
+            yield _Line(number, label[1].strip() if label else "", words, _BRACKETED.findall(values))
 
 
 def _is_number(word: str) -> bool:
@@ -120,6 +124,14 @@ def _in_order(lines: list[_Line]) -> list[_Line]:
             if index[0] != position:
                 raise ValueError(f"line {by_index[index].number}: no line has the index {position} before it")
     return [by_index[index] for index in indices]
+
+
+def _refuse_bookkeeping(lines: list[_Line]) -> None:
+    """Spreadsheets may write -1.25 as (1.25), but never write (-1.25)."""
+    line = next((line for line in lines if line.bracketed), None)
+    if line and not any(word.startswith("-") for each in lines for word in each.bracketed):
+        number = line.bracketed[0][:40]
+        raise ValueError(f"line {line.number}: ({number}) could be {number} or -{number}; write one of those")
 
 
 def _is_bare_hex(words: list[str], like: np.ndarray) -> bool:

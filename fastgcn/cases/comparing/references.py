@@ -34,6 +34,7 @@ class Side:
     watch: StoreWatch | None = None
     warnings: list[str] = field(default_factory=list)
     digits: dict[str, int] = field(default_factory=dict)  # of buffers that were printed too briefly
+    is_selection: bool = False  # the user named the buffers to compare
 
 
 def from_recording(recording: Recording, case: Case, target: str | None) -> Side:
@@ -58,7 +59,7 @@ def from_path(path: Path, case: Case, target: str | None, buffers: Buffers, form
         side = from_dumps(dict.fromkeys(_keys(path) & buffers.keys(), path), buffers, format)
     else:
         return from_dumps({buffer_for(path, case): path}, buffers, format)
-    side.label = str(path)
+    side.label, side.is_selection = str(path), False
     return side
 
 
@@ -81,7 +82,7 @@ def _keys(path: Path) -> set[str]:
 def from_dumps(dumps: Mapping[str, Any], buffers: Buffers, format: str | None) -> Side:
     """Each is an array or a file."""
     files = [os.fspath(dump) for dump in dumps.values() if isinstance(dump, str | os.PathLike)]
-    side = Side(", ".join(dict.fromkeys(files)) or "the given arrays", {})
+    side = Side(", ".join(dict.fromkeys(files)) or "the given arrays", {}, is_selection=True)
     for name, dump in dumps.items():
         if name not in buffers:
             raise ArgumentError(f"the case has no buffer {name!r}; {choose_from(str(name), list(buffers))}")

@@ -51,6 +51,7 @@ def test_floats(text):
         "1 4294967294 255u 70000L",
         "1 fffffffe ff 11170",
         "0x1 -2 0xff 70000",
+        "(1) (-2) (255) (70000)",
         saved(INTEGERS),
     ],
 )
@@ -79,6 +80,7 @@ def test_what_could_be_either_radix_needs_a_word():
     [
         ("", FLOATS, "no numbers"),
         ("1 2\n3 four", FLOATS, "line 2: 'four' is not a number"),
+        ("1\n(2.5)\n3\n4", FLOATS, "line 2: .2.5. could be 2.5 or -2.5"),
         ("[1. 2. ... 4.]", FLOATS, "left out"),
         ("1 2 3 1e50", FLOATS, "'1e50' does not fit in float32"),
         ("1 2 3 0x100000000", INTEGERS, "does not fit"),
