@@ -1,11 +1,8 @@
-"""Reading arrays, and writing files without harm to those that are already there."""
+"""Reading arrays, and working through their bytes."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from tokenize import TokenError
 from typing import IO
 
@@ -33,21 +30,3 @@ def bytes_of(array: np.ndarray) -> np.ndarray:
 
 def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
     return np.array_equal(bytes_of(first), bytes_of(second))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """All or nothing: a full disk or Ctrl-C leaves the earlier file as it was."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        with path.open("wb") as file:
-            yield file
-        return
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ import msgspec
 
 from fastgcn import errors
 from fastgcn.cases.data import Count, Data
+from fastgcn.cases.discovery import is_broken_link
 from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
 from fastgcn.cases.scalars import value_of
 from fastgcn.cases.tables import (
@@ -93,6 +94,8 @@ def load_case(path: str | os.PathLike[str], *, root: Path = Path("/")) -> Case:
 
 
 def _document(path: Path) -> Table:
+    if is_broken_link(path):
+        raise CaseError(f"{path} is a broken link to {os.readlink(path)}; mend it, remove it or exclude it")
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

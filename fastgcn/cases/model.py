@@ -12,6 +12,7 @@ import numpy as np
 from fastgcn.cases.data import Data
 from fastgcn.cases.tables import Mistake, in_file, under
 from fastgcn.cases.tolerance import Tolerance, elements
+from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL, IL_NAMES, TARGETS, target_named
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ Buffers = dict[str, np.ndarray]
 _INCLUDE = re.compile(
     rb'^(?:\xef\xbb\xbf)?[ \t]*(?:#[ \t]*|\.)(?:include|incbin)[ \t]*["<]([^">\0\n]+)', re.M
 )
+_MACRO_FOR_FILE = re.compile(rb'^[ \t]*#[ \t]*define[ \t]+\w+[ \t]+["<]([^">\0\n]+)', re.M)
+_OPTION_FOR_FILE = re.compile(r'^(?:--?(?:include|imacros)=?\n?|-D\w+=["<])([^">\n]+)', re.M)
 _MAX_SOURCE_BYTES = 1 << 24
 
 
@@ -85,7 +88,7 @@ class Case:
 
     def builds(self, pattern: str) -> list[str]:
         """The targets for which a file name with "{target}" in it exists."""
-        return [target for target in TARGETS if self.locate(pattern.replace(TARGET, target)).exists()]
+        return [target for target in TARGETS if os.path.lexists(self.locate(pattern.replace(TARGET, target)))]
 
     @property
     def targets(self) -> Sequence[str | None]:
@@ -98,12 +101,12 @@ class Case:
             return processor_of(target) in map(processor_of, self.listed_targets)
         paths = [self.code(launch, target) for launch in self.launches]
         wants_il = processor_of(target) == AMD_IL.name
-        return all(path.exists() and (path.suffix.lower() == ".il") == wants_il for path in paths)
+        return all(os.path.lexists(path) and (path.suffix.lower() == ".il") == wants_il for path in paths)
 
     def code(self, launch: Launch, target: str | None) -> Path:
         """The file to load: the build for that target, or the source if there is none."""
         path = self.locate(launch.file.replace(TARGET, processor_of(target) if target else TARGET))
-        return self.locate(launch.source) if launch.source and not path.exists() else path
+        return self.locate(launch.source) if launch.source and not os.path.lexists(path) else path
 
     def compiler_options(self, launch: Launch) -> list[str]:
         """With include folders that hold from anywhere."""
@@ -119,7 +122,12 @@ class Case:
             name = os.path.abspath(file) if file else launch.source or launch.file
             return replace(launch, file=name, source=None, options=(*launch.options, *options))
 
-        return replace(self, launches=tuple(map(changed, self.launches))) if file or options else self
+        case = replace(self, launches=tuple(map(changed, self.launches))) if file or options else self
+        if options and all(_is_built(case.code(launch, self.targets[0])) for launch in case.launches):
+            raise ArgumentError(
+                f"{self.path}: its code is compiled already, so compiler options need a `source`"
+            )
+        return case
 
     def inputs(self) -> Buffers:
         """New arrays, with the same contents on every call."""
@@ -140,12 +148,16 @@ class Case:
         return arrays
 
     def files(self, target: str | None) -> list[Path]:
-        """All that a run on this target reads, the case file and included headers too."""
+        """What a run on this target reads, as far as that is known without compiling."""
         data = [*self.buffers.values(), *(expected.data for expected in self.expect.values())]
         found = dict.fromkeys([self.path, *(self.locate(each.file) for each in data if each.file)])
         for launch in self.launches:
-            found |= dict.fromkeys(self.with_headers(self.code(launch, target), launch))
+            found |= dict.fromkeys(self.with_headers(self.code(launch, target), launch, indirect=True))
         return list(found)
+
+    def all_files(self) -> list[Path]:
+        """Those of `files`, for any target."""
+        return [*self.files(None), *self.named_files()]
 
     def named_files(self) -> list[Path]:
         """The code that it names, for any target."""
@@ -153,18 +165,30 @@ class Case:
         paths = {self.locate(name.replace(TARGET, target)) for name in names for target in TARGETS}
         return [path for path in paths if path.exists()]
 
-    def with_headers(self, source: Path, launch: Launch) -> Iterator[Path]:
+    def with_headers(self, source: Path, launch: Launch, indirect: bool = False) -> Iterator[Path]:
+        """Found without a compiler. `indirect` adds those that a macro or an option names."""
         folders = self.include_folders(launch)
+        patterns = (_INCLUDE, _MACRO_FOR_FILE) if indirect else (_INCLUDE,)
+        forced = _OPTION_FOR_FILE.findall("\n".join(launch.options)) if indirect else []
         pending, seen = [source], {os.path.realpath(source)}
         for path in pending:
             yield path
             if path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES:
-                for name in map(os.fsdecode, _INCLUDE.findall(path.read_bytes())):
+                text = path.read_bytes()
+                for name in [*forced, *(os.fsdecode(n) for each in patterns for n in each.findall(text))]:
                     places = (folder / name for folder in (path.parent, source.parent, *folders))
                     header = next(filter(os.path.isfile, places), None)
                     if header and os.path.realpath(header) not in seen:
                         seen.add(os.path.realpath(header))
                         pending.append(header)
+
+
+def _is_built(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return b"\0" in head and not head.startswith(b"BC")  # LLVM bitcode is still to be compiled
 
 
 def _require_comparable(actual: np.ndarray, expected: np.ndarray) -> None:

@@ -10,8 +10,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from fastgcn.cases.files import DAMAGE, read_npy, replacing, same_bytes
+from fastgcn.cases.files import DAMAGE, read_npy, same_bytes
 from fastgcn.cases.model import Buffers, Case, Launch, Named, Structure
+from fastgcn.cases.outputs import Kind, replacing
 from fastgcn.errors import LoadError
 
 VERSION = 1
@@ -54,7 +55,10 @@ class Recording:
     """For a buffer that differed between runs, a mask over `tolerance.elements` of it."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole file or nothing. An output that equals its input is stored once."""
+        """Writes the whole file or nothing, and replaces only a recording.
+
+        An output that equals its input is stored once.
+        """
         changed = {
             name: array
             for name, array in self.outputs.items()
@@ -63,7 +67,10 @@ class Recording:
         groups = zip(_GROUPS, (self.inputs, changed, self.unstable), strict=True)
         arrays = {f"{group}/{name}": array for group, members in groups for name, array in members.items()}
         about = msgspec.structs.asdict(self.about) | {"arrays": list(arrays)}
-        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        with (
+            replacing(Path(path), RECORDING) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
             with archive.open(_ABOUT, "w") as member:
                 member.write(msgspec.json.format(msgspec.json.encode(about)))
             for name, array in arrays.items():
@@ -92,13 +99,18 @@ class Recording:
 
 def is_recording(path: Path) -> bool:
     """By its name, or by its contents if it has been renamed."""
-    if path.name.lower().endswith(SUFFIX):
-        return True
+    return path.name.lower().endswith(SUFFIX) or _holds_recording(path)
+
+
+def _holds_recording(path: Path) -> bool:
     with suppress(OSError, *DAMAGE):
         if path.is_file():  # a pipe can be read only once
             with zipfile.ZipFile(path) as archive:
                 return _ABOUT in archive.namelist()
     return False
+
+
+RECORDING = Kind("a recording", _holds_recording)
 
 
 def load_recording(path: str | os.PathLike[str]) -> Recording:

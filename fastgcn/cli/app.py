@@ -36,7 +36,7 @@ def _options(
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
 app.command("check", context_settings=ALLOW_NEGATIVE_NUMBERS)(check.check)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(trace.trace)
-app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(profile.profile)
+app.command("profile", context_settings=ALLOW_NEGATIVE_NUMBERS)(profile.profile)
 app.command()(info.info)
 app.command()(disasm.disasm)
 app.command()(test.test)

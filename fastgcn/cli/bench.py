@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fastgcn.cli import FAILED, outputs
+from fastgcn.cases.outputs import Outputs
+from fastgcn.cli import FAILED
 from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.errors import ArgumentError
@@ -38,8 +39,7 @@ def bench(
     before = reports.load_json(against) if against else []
     settings: dict[str, Any] = {"engine": engine, "threads": threads, "timeout": timeout, "rounds": rounds}
     suite = Suite(paths, split(targets), only or [], exclude or [], **settings)
-    if save:
-        outputs.prepare_file(save)
+    Outputs(filter(None, [*suite.files, against])).reserve(save, reports.JSON_REPORT)
     with closing(suite.run(processes=1)) as coming:
         follow(suite, coming, passes=False, problems=not as_json)
     outcomes = suite.outcomes

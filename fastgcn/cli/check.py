@@ -8,10 +8,11 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 import fastgcn
+from fastgcn.cases.outputs import Outputs
 from fastgcn.checks.findings import CHECKS, RANGE, Finding, checks_named
 from fastgcn.cli import FAILED, report_failure
 from fastgcn.cli.launching import CaseRequest, Request, launching
-from fastgcn.cli.outputs import saved_line
+from fastgcn.cli.outputs import Destination, saved_line
 from fastgcn.cli.run import run_and_save
 from fastgcn.cli.run_case import run_and_save_case
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
@@ -27,11 +28,11 @@ class _Outcome(NamedTuple):
     wrong: tuple[str, ...] = ()  # what else is not as a case expects
 
 
-def _checked_launch(request: Request, check: list[str], output: Path | None, overwrite: bool) -> _Outcome:
-    kernel, _, values, keywords = request = request._replace(keywords=request.keywords | {"check": check})
+def _checked_launch(request: Request, check: list[str], destination: Destination) -> _Outcome:
+    kernel, _, values, keywords, _ = request = request._replace(keywords=request.keywords | {"check": check})
     try:
-        if output:
-            result, paths = run_and_save(request, output, overwrite)
+        if destination.folder:
+            result, paths = run_and_save(request, destination)
         else:
             with progress_bar("workgroups") as progress:
                 result, paths = kernel.run(*values, **keywords, progress=progress), {}
@@ -44,10 +45,10 @@ def _checked_launch(request: Request, check: list[str], output: Path | None, ove
     return _Outcome(str(kernel.target), result.findings, result.printed, saved=saved)
 
 
-def _checked_case(request: CaseRequest, check: list[str], output: Path | None, overwrite: bool) -> _Outcome:
+def _checked_case(request: CaseRequest, check: list[str], destination: Destination) -> _Outcome:
     case, target, options = request = request._replace(keywords=request.keywords | {"check": check})
-    if output:
-        result, paths = run_and_save_case(request, output, overwrite)
+    if destination.folder:
+        result, paths = run_and_save_case(request, destination)
     else:
         with progress_bar("workgroups") as progress:
             result, paths = fastgcn.run_case(case, target, progress=progress, **options), {}
@@ -82,15 +83,18 @@ def _check(
 ) -> None:
     """Run one kernel or case file, and say what is wrong with its waits, races, hazards and more."""
     from fastgcn.checks.suppressions import Suppressions
-    from fastgcn.cli.sarif import write_sarif
+    from fastgcn.cli.sarif import SARIF_LOG, write_sarif
 
     if not (checks := sorted(checks_named(check))):
         raise ArgumentError("--check names no check")
     chosen = Suppressions(suppress or [], suppressions)
+    outputs = Outputs(filter(None, [*request.files, suppressions]))
+    outputs.reserve(sarif, SARIF_LOG)
+    destination = Destination(output, overwrite, outputs)
     if isinstance(request, Request):
-        outcome = _checked_launch(request, checks, output, overwrite)
+        outcome = _checked_launch(request, checks, destination)
     else:
-        outcome = _checked_case(request, checks, output, overwrite)
+        outcome = _checked_case(request, checks, destination)
     shown = [finding for finding in outcome.findings if not chosen.cover(finding)]
     hidden = [finding for finding in outcome.findings if chosen.cover(finding)]
     if sarif:

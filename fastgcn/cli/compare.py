@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import fastgcn
+from fastgcn.cases.outputs import Outputs
 from fastgcn.cli import FAILED
-from fastgcn.cli.outputs import HtmlPage, prepare_page, save_page
+from fastgcn.cli.outputs import PAGE, HtmlPage, save_page
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError
 
@@ -47,7 +48,7 @@ def compare(
     ] = False,
     format: Annotated[str | None, _in_panel(_DUMPS, "raw, hex or decimal, where that is unclear.")] = None,
     partial: Annotated[
-        bool, _in_panel(_DUMPS, "A dump may hold only its buffer's start.", "--partial")
+        bool, _in_panel(_DUMPS, "The reference may lack outputs, or their ends.", "--partial")
     ] = False,
     show: Annotated[int, typer.Option(min=0, help="Differences to list for each buffer.")] = 4,
     engine: Annotated[str | None, typer.Option(help="auto, jit or interpreter.")] = None,
@@ -66,7 +67,8 @@ def compare(
             raise ArgumentError(f"compare with {references[0]} or with another build, not with both")
         if other_file or other_options:
             reference = _rebuilt(case, other_file, other_options)
-    prepare_page(html)
+    named = [file, other_file, *(Path(word.split("=", 1)[-1]) for word in references or ())]
+    Outputs([*case.all_files(), *filter(None, named)]).reserve(html, PAGE)
     with progress_bar("workgroups") as progress:
         comparison = fastgcn.compare(
             _rebuilt(case, file, options),

@@ -1,6 +1,7 @@
 """Kernel arguments and launch sizes as they are typed on a command line."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -32,8 +33,12 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
+def file_named(text: str) -> Path | None:
+    return Path(text) if text.lower().endswith(".npy") else None
+
+
 def _parse(text: str) -> object:
-    if text.lower().endswith(".npy"):
+    if file_named(text):
         return _read_array(text)
     match text.lower().split(":"):
         case ["zeros", type_name, shape]:

@@ -14,7 +14,7 @@ import typer
 
 import fastgcn
 from fastgcn.cases.scalars import width_warning
-from fastgcn.cli.kernel_arguments import FORMS, parse_argument, parse_sizes
+from fastgcn.cli.kernel_arguments import FORMS, file_named, parse_argument, parse_sizes
 from fastgcn.cli.loading import (
     Arch,
     CompilerOptions,
@@ -27,6 +27,7 @@ from fastgcn.cli.loading import (
 )
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL
+from fastgcn.loaders import dependencies
 from fastgcn.runtime.bindings import RESOURCE, in_order
 
 if TYPE_CHECKING:
@@ -43,12 +44,17 @@ class Request(NamedTuple):
     words: list[str]  # the arguments as typed
     values: list[object]
     keywords: dict[str, Any]
+    files: list[Path]  # all that it was read from
 
 
 class CaseRequest(NamedTuple):
     case: "Case"
     target: str | None
     keywords: dict[str, Any]  # for `Kernel.run`, in place of the case's own
+
+    @property
+    def files(self) -> list[Path]:
+        return self.case.all_files()
 
 
 def size_option(*names: str, help: str) -> Any:
@@ -86,7 +92,8 @@ def _request(
     words = [word for word in arguments or () if not _BINDING.match(word)]
     values = [parse_argument(word) for word in words]
     keywords = _geometry(global_size, grid, local_size, global_offset)
-    kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
+    with dependencies.recorded() as included:
+        kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
     if named := [word for word in arguments or () if _BINDING.match(word)]:
         words += _in_order(kernel, words, named)
         values += map(parse_argument, words[len(values) :])
@@ -94,7 +101,8 @@ def _request(
         print(f"fastgcn: warning: {warning}", file=sys.stderr)
     keywords.update(lds_bytes=lds_bytes, engine=engine, threads=threads, timeout=timeout, seed=seed)
     keywords["device"] = _device(device, gws_base, kernel)
-    return Request(kernel, words, values, keywords)
+    files = [file, *included.files, *filter(None, map(file_named, words))]
+    return Request(kernel, words, values, keywords, files)
 
 
 def _in_order(kernel: fastgcn.Kernel, positional: list[str], named: list[str]) -> list[str]:
@@ -125,7 +133,7 @@ def launching(
         request = _case_request(
             **{name: value for name, value in chosen.items() if value != shared[name].default}
         )
-        on_case(request, **given) if on_case else command(_last_launch(request), **given)
+        on_case(request, **given) if on_case else command(last_launch(request), **given)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -146,7 +154,7 @@ def _case_request(file: Path, arch: str | None = None, options: str = "", **keyw
         raise ArgumentError(f"--options: {error}") from None
 
 
-def _last_launch(request: CaseRequest) -> Request:
+def last_launch(request: CaseRequest) -> Request:
     """Runs those before it."""
     from fastgcn.cases.emulation import Emulation
 
@@ -157,7 +165,7 @@ def _last_launch(request: CaseRequest) -> Request:
         kernel.run(*values, **keywords | options)
     kernel, values, keywords = next(calls)
     unset = {"engine": "auto", "threads": None, "timeout": None, "seed": None}
-    return Request(kernel, [""] * len(values), values, unset | keywords | options)
+    return Request(kernel, [""] * len(values), values, unset | keywords | options, request.files)
 
 
 def _device(name: str | None, gws_base: int, kernel: fastgcn.Kernel) -> fastgcn.Device | None:

@@ -1,23 +1,48 @@
-"""Saving the arrays that a kernel wrote, without harm to files that are already there."""
+"""Saving the arrays that a kernel wrote, and pages."""
 
 import hashlib
 import itertools
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
 
-from fastgcn.cases.files import replacing
+from fastgcn.cases.outputs import Kind, Outputs, replacing, starts_with
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo
 
 DEFAULT_FOLDER = "fastgcn-out"
+ARRAY = Kind("a NumPy array", starts_with(rb"\x93NUMPY"))
+PAGE = Kind(
+    "a page by fastgcn", starts_with(rb"<!doctype html>.{0,999}?<title>[^<]* \xc2\xb7 fastgcn</title>")
+)
 
 HtmlPage = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one self-contained page.")]
+
+
+class Destination(NamedTuple):
+    """Where a launch's arrays go."""
+
+    folder: Path | None
+    overwrite: bool
+    outputs: Outputs
+
+
+class ArrayFolder:
+    """Holds NAME.npy for each array."""
+
+    def __init__(self, path: Path, outputs: Outputs) -> None:
+        self._path, self._outputs = path, outputs
+        self._files: dict[str, Path] = {}
+
+    def reserve(self, name: str, read_from: Path | None = None) -> Path:
+        if name not in self._files:
+            self._files[name] = self._path / f"{name}.npy"
+            self._outputs.reserve(self._files[name], ARRAY, updates=read_from)
+        return self._files[name]
 
 
 def argument_names(info: KernelInfo, count: int) -> Sequence[str]:
@@ -33,20 +58,27 @@ def fingerprint(array: np.ndarray) -> bytes:
 
 
 @contextmanager
-def output_folder(chosen: Path | None, overwrite: bool) -> Iterator[Path]:
-    """Made before the launch, so that a bad path costs no work, and removed again if it stays empty."""
-    is_new = chosen is None or not chosen.exists()
-    folder = _new_folder() if chosen is None else _prepared(chosen, overwrite)
-    try:
-        yield folder
-    finally:
-        if is_new:
+def array_folder(destination: Destination) -> Iterator[ArrayFolder]:
+    """The default folder is made at once, to claim its name, and removed again if it stays empty."""
+    folder, overwrite, outputs = destination
+    if folder is None:
+        folder = _new_folder()
+        try:
+            yield ArrayFolder(folder, outputs)
+        finally:
             with suppress(OSError):
                 folder.rmdir()
+        return
+    if folder.exists() and not folder.is_dir():
+        raise ArgumentError(f"--output takes a folder, and {folder} is a file")
+    outputs.require_folder(folder)
+    if not overwrite and any(folder.glob("*.npy")):
+        raise ArgumentError(f"{folder} already holds .npy files; choose another folder, or pass --overwrite")
+    yield ArrayFolder(folder, outputs)
 
 
 def save(array: np.ndarray, path: Path) -> None:
-    with replacing(path) as file:
+    with replacing(path, ARRAY) as file:
         np.save(file, array)
 
 
@@ -55,25 +87,8 @@ def saved_line(path: Path, array: np.ndarray) -> str:
     return f"saved {path}: {array.dtype} {'x'.join(map(str, array.shape))} {preview}"
 
 
-def prepare_file(path: Path) -> None:
-    """Before the work, so that a bad path costs none."""
-    if path.is_dir():
-        raise ArgumentError(f"{path} is a folder; name a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise ArgumentError(f"cannot write {path}")
-
-
-def prepare_page(path: Path | None) -> None:
-    """A slip on the command line must not replace an input."""
-    if path and path.is_file() and path.suffix.lower() not in (".html", ".htm"):
-        raise ArgumentError(f"--html would replace {path}, which is not an .html file")
-    if path:
-        prepare_file(path)
-
-
 def save_page(page: str, path: Path) -> None:
-    with replacing(path) as file:
+    with replacing(path, PAGE) as file:
         file.write(page.encode(errors="replace"))
 
 
@@ -86,14 +101,3 @@ def _new_folder() -> Path:
             folder = Path(f"{DEFAULT_FOLDER}-{next(numbers)}")
         else:
             return folder
-
-
-def _prepared(folder: Path, overwrite: bool) -> Path:
-    if folder.exists() and not folder.is_dir():
-        raise ArgumentError(f"--output takes a folder, and {folder} is a file")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise ArgumentError(f"cannot write in the output folder {folder}")
-    if not overwrite and any(folder.glob("*.npy")):
-        raise ArgumentError(f"{folder} already holds .npy files; choose another folder, or pass --overwrite")
-    return folder

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fastgcn.cli import outputs
+from fastgcn.cases.outputs import Outputs
 from fastgcn.cli.terminal import AsJson, print_json
 from fastgcn.errors import ArgumentError
 
@@ -23,7 +23,7 @@ def record(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="By default DEVICE.recording.npz beside the case.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is there.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier recording.")] = False,
     device: Annotated[
         str | None, typer.Option(help="Its number in --list, or part of its name. By default the first GPU.")
     ] = None,
@@ -38,6 +38,7 @@ def record(
     from fastgcn.cases import opencl, recorder
     from fastgcn.cases.discovery import find_cases
     from fastgcn.cases.loader import load_case
+    from fastgcn.cases.recording import RECORDING
 
     if list_devices:
         return _list([opencl.label(each) for each in opencl.devices()], as_json)
@@ -48,10 +49,11 @@ def record(
     if not opencl.is_gpu(chosen):
         print(f"fastgcn: warning: {opencl.label(chosen)} is not a GPU", file=sys.stderr)
     files = [output or _beside(case.path, chosen.name) for case in cases]
+    outputs = Outputs(file for case in cases for file in case.all_files())
     for file in files:
-        if file.exists() and not overwrite:
+        outputs.reserve(file, RECORDING)
+        if not overwrite and file.is_file() and file.stat().st_size:
             raise ArgumentError(f"{file} is already there; choose another --output, or pass --overwrite")
-        outputs.prepare_file(file)
 
     reports = []
     for case, file in zip(cases, files, strict=True):

@@ -10,8 +10,9 @@ import numpy as np
 import typer
 
 import fastgcn
+from fastgcn.cases.outputs import Outputs
 from fastgcn.cli import outputs
-from fastgcn.cli.kernel_arguments import FRESH_PREFIX
+from fastgcn.cli.kernel_arguments import FRESH_PREFIX, file_named
 from fastgcn.cli.launching import Request, launching
 from fastgcn.cli.run_case import run_case
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
@@ -30,7 +31,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one kernel on .npy files and scalars, or one case file, and save the arrays that it changes."""
-    result, paths = run_and_save(request, output, overwrite)
+    result, paths = run_and_save(request, outputs.Destination(output, overwrite, Outputs(request.files)))
     if as_json:
         print_json(_report(request.kernel, result, paths))
     else:
@@ -42,10 +43,11 @@ def run(
 
 
 def run_and_save(
-    request: Request, output: Path | None, overwrite: bool
+    request: Request, destination: outputs.Destination
 ) -> tuple[fastgcn.Result, dict[int, Path]]:
     """Also gives where each changed argument went."""
-    kernel, words, values, keywords = request
+    kernel, words, values, keywords, _ = request
+    names = outputs.argument_names(kernel.info, len(values))
     arrays = {position: value for position, value in enumerate(values) if isinstance(value, np.ndarray)}
     inputs = {
         position: outputs.fingerprint(array)
@@ -53,12 +55,14 @@ def run_and_save(
         if not words[position].lower().startswith(FRESH_PREFIX)
     }
 
-    with outputs.output_folder(output, overwrite) as folder:
+    with outputs.array_folder(destination) as folder:
+        files = {
+            position: folder.reserve(names[position], file_named(words[position])) for position in arrays
+        }
         with progress_bar("workgroups") as progress:
             result = kernel.run(*values, **keywords, progress=progress)
-        names = outputs.argument_names(kernel.info, len(values))
         paths = {
-            position: folder / f"{names[position]}.npy"
+            position: files[position]
             for position, array in arrays.items()
             if position not in inputs or inputs[position] != outputs.fingerprint(array)
         }

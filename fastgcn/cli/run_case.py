@@ -9,6 +9,7 @@ import typer
 
 import fastgcn
 from fastgcn.cases.files import same_bytes
+from fastgcn.cases.outputs import Outputs
 from fastgcn.cli import FAILED, outputs
 from fastgcn.cli.launching import CaseRequest
 from fastgcn.cli.terminal import print_json, progress_bar
@@ -18,15 +19,17 @@ if TYPE_CHECKING:
 
 
 def run_and_save_case(
-    request: CaseRequest, output: Path | None, overwrite: bool
+    request: CaseRequest, destination: outputs.Destination
 ) -> tuple["CaseResult", dict[str, Path]]:
     case, target, options = request
-    with outputs.output_folder(output, overwrite) as folder:
+    with outputs.array_folder(destination) as folder:
+        for name in case.expect:  # only the launch tells which others change
+            folder.reserve(name)
         with progress_bar("workgroups") as progress:
             result = fastgcn.run_case(case, target, progress=progress, **options)
         inputs = case.inputs()
         paths = {
-            name: folder / f"{name}.npy"
+            name: folder.reserve(name)
             for name, array in result.buffers.items()
             if not result.error and (name in case.expect or not same_bytes(array, inputs[name]))
         }
@@ -37,7 +40,7 @@ def run_and_save_case(
 
 def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json: bool) -> None:
     case = request.case
-    result, paths = run_and_save_case(request, output, overwrite)
+    result, paths = run_and_save_case(request, outputs.Destination(output, overwrite, Outputs(request.files)))
     if as_json:
         print_json(
             {

@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from fastgcn.cases.outputs import Kind, replacing, starts_with
 from fastgcn.checks.findings import Finding, Location
+
+SARIF_LOG = Kind(
+    "fastgcn's SARIF log",
+    starts_with(rb'{[^{]*"runs":\s*\[\s*{\s*"tool":\s*{\s*"driver":\s*{\s*"name":\s*"fastgcn"'),
+)
 
 
 def write_sarif(
@@ -33,7 +39,8 @@ def write_sarif(
         "results": results,
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-    path.write_text(json.dumps(log, indent=2) + "\n")
+    with replacing(path, SARIF_LOG) as file:
+        file.write(json.dumps(log, indent=2).encode() + b"\n")
 
 
 def _message(text: str) -> dict[str, str]:

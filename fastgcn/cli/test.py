@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from fastgcn.cli import INTERRUPTED, outputs
+from fastgcn.cases.outputs import Outputs
+from fastgcn.cli import INTERRUPTED
 from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
 from fastgcn.cli.terminal import AsJson, print_json
 
@@ -47,15 +48,18 @@ def test(
     import logging
 
     from fastgcn.cases.suite import reports
+    from fastgcn.cases.suite.journal import RESULTS
     from fastgcn.cases.suite.runner import Suite
 
     started = time.monotonic()
     choices = split(targets), only or [], exclude or [], split(check)
     suite = Suite(paths, *choices, engine=engine, timeout=timeout, grace=grace)
-    for file in filter(None, (junit, save, results)):
-        outputs.prepare_file(file)
     journal = results or _default_journal(paths, choices)
-    if resume and not journal.exists():
+    outputs = Outputs(suite.files)
+    for file, kind in ((junit, reports.JUNIT_REPORT), (save, reports.JSON_REPORT), (journal, RESULTS)):
+        outputs.reserve(file, kind)
+    is_new = not journal.exists()
+    if resume and is_new:
         print(f"fastgcn: there is no {journal} to resume from, so every case runs", file=sys.stderr)
     logging.getLogger("distributed.client").disabled = True  # it logs a lost scheduler with tracebacks
     interrupted = False
@@ -67,12 +71,12 @@ def test(
     finally:
         outcomes, total = suite.outcomes, len(suite.jobs)
         if junit and outcomes:
-            reports.save_junit(outcomes, junit)
+            reports.save_junit([*outcomes, *suite.not_run], junit)
         if save and outcomes:
             reports.save_json(outcomes, total, save)
         if 0 < len(outcomes) < total:
             print(f"fastgcn: the results so far are in {journal}; add --resume to finish", file=sys.stderr)
-        elif results is None:
+        elif results is None and (outcomes or is_new):
             journal.unlink(missing_ok=True)
 
     report = reports.as_json(outcomes, total)

@@ -40,7 +40,7 @@ def trace(
         position = parse_sizes(group)
     except ValueError:
         raise ArgumentError(f"--group takes a workgroup's ids, such as 3 or 3,1, not {group!r}") from None
-    kernel, _, values, keywords = request
+    kernel, _, values, keywords, _ = request
     steps = fastgcn.trace(kernel, *values, group=position, wave=wave, start=_place(start), **keywords)
     report: dict[str, Any] = {"kernel": kernel.name, "target": str(kernel.target), "steps": []}
     step = source = None

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +15,7 @@ from fastgcn.errors import ArgumentError
 
 DEFAULT_LIMIT_MB = 512
 _ENTRY, _UNFINISHED = ".fastgcn", ".fastgcn-part"
+_OUR_NAMES = re.compile(rf"[0-9a-f]{{64}}\{_ENTRY}|[0-9a-f]{{16}}\{_UNFINISHED}")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _written_since_trim: int | None = None
 
@@ -102,7 +104,7 @@ def building_alone() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError, NotImplementedError):
             folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(folder() / "lock", timeout=120))
+            stack.enter_context(filelock.FileLock(folder() / "fastgcn.lock", timeout=120))
         yield
 
 
@@ -111,7 +113,7 @@ def _files() -> list[tuple[float, int, Path]]:
     found = []
     with contextlib.suppress(OSError):
         for path in folder().iterdir():
-            if path.suffix in (_ENTRY, _UNFINISHED):
+            if _OUR_NAMES.fullmatch(path.name):
                 with contextlib.suppress(OSError):
                     found.append((path.stat().st_mtime, path.stat().st_size, path))
     return sorted(found)

@@ -112,5 +112,5 @@ def toolchain() -> tuple[list[object], list[Path]]:
     commands = [clang.command for clang in tools.clangs(needs_headers=False)]
     programs = [Path(found) for command in commands for found in map(shutil.which, command) if found]
     folder = tools.device_libraries()
-    settings = [commands, tools.hip_prefix(), os.getcwd(), *map(os.environ.get, _VARIABLES)]
+    settings: list[object] = [commands, tools.hip_prefix(), os.getcwd(), *map(os.environ.get, _VARIABLES)]
     return settings, [*programs, *(sorted(folder.glob("*.bc")) if folder else ())]

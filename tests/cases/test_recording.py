@@ -29,10 +29,18 @@ def test_it_comes_back_as_it_was_saved_and_numpy_reads_it(tmp_path):
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path):
-    (tmp_path / "r.npz").write_text("earlier")
+    RECORDING.save(tmp_path / "r.npz")
+    earlier = (tmp_path / "r.npz").read_bytes()
     with pytest.raises(ValueError, match="Object arrays"):
         Recording(RECORDING.about, INPUTS, {"late": np.array([None])}).save(tmp_path / "r.npz")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("r.npz", "earlier")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("r.npz", earlier)]
+
+
+def test_a_recording_replaces_no_other_archive(tmp_path):
+    np.savez(tmp_path / "data.recording.npz", x=[1, 2])
+    with pytest.raises(fastgcn.ArgumentError, match="something other than a recording"):
+        RECORDING.save(tmp_path / "data.recording.npz")
+    assert np.load(tmp_path / "data.recording.npz")["x"].tolist() == [1, 2]
 
 
 def test_damage_is_refused_or_harmless(tmp_path):

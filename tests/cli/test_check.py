@@ -56,7 +56,7 @@ def test_suppression_and_sarif(cli):
         (["--check", ""], "names no check"),
         (["--suppress", "everything"], "neither a finding's id"),
         (["--suppressions", "absent.txt"], "absent.txt"),
-        (["--sarif", "absent/log.sarif"], "absent/log.sarif"),
+        (["--sarif", "/dev/null/log.sarif"], "/dev/null/log.sarif"),
     ],
 )
 def test_bad_input(cli, words, cause):

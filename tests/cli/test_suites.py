@@ -108,12 +108,41 @@ def test_the_matrix_filters_and_skips(cli, monkeypatch):
     assert cli("test", "s/source", "--no-skips").status == 1
 
 
+def test_a_case_that_is_broken_is_not_skipped_or_filtered_away(cli):
+    write_case(Path("s/misnamed"), targets=["gfx600"]).with_name("gfx600.hsaco").rename(
+        "s/misnamed/gfx900.hsaco"
+    )
+    write_case(Path("s/dangling"), targets=["gfx600"]).with_name("gfx900.hsaco").symlink_to("gone")
+    write_case(Path("s/mistake"), with_keys("target = 1"))
+    outcome = cli("test", "s", "-j", 1, "-k", "gfx900", "--json")
+    assert outcome.status == 2
+    assert [each["status"] for each in outcome.json["outcomes"]] == ["invalid"] * 4  # the link is named too
+
+
+def test_links_are_followed_and_each_case_runs_once(cli):
+    write_case(Path("s/right"))
+    write_case(Path("elsewhere/wrong"), WRONG)
+    write_case(Path("outside"), WRONG)
+    links = {"s/again": "right", "s/right/loop": "..", "s/up": "..", "s/lost": "gone", "s/self": "self"}
+    links |= {"s/one": "../elsewhere", "s/two": "../elsewhere/wrong", "elsewhere/back": "../s"}
+    for link, target in links.items():
+        Path(link).symlink_to(target)
+    outcome = cli("test", "s", "s/again", "-j", 1, "--json")
+    assert statuses(outcome.json) == {
+        "s/lost[None]": ("invalid", "LoadError"),
+        "s/self[None]": ("invalid", "LoadError"),
+        "s/right[gfx900]": ("passed", ""),
+        "s/one/wrong[gfx900]": ("failed", "Mismatch"),
+    }
+    assert "broken link to gone" in outcome.json["outcomes"][0]["message"]
+
+
 def test_ctrl_c_keeps_the_results_and_resume_runs_only_what_is_left_or_changed(cli):
     for name in "abc":
         write_case(Path("s", name))
     write_case(Path("s/endless"), ENDLESS, "mandelbrot")
     with subprocess.Popen(
-        [sys.executable, "-m", "fastgcn", "test", "s", "-j", "1", "--save", "partial.json"],
+        [sys.executable, "-m", "fastgcn", "test", "s", "-j", "1", "--save=partial.json", "--junit=j.xml"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -126,9 +155,11 @@ def test_ctrl_c_keeps_the_results_and_resume_runs_only_what_is_left_or_changed(c
         out, err = process.communicate(timeout=30)
     assert process.returncode == 130 and "3 passed, 1 not run" in out
     assert "--resume" in err and "Traceback" not in err
+    assert ElementTree.parse("j.xml").find("testsuite").get("errors") == "1"
     before = json.loads(Path("partial.json").read_text())["outcomes"]
 
     (journal,) = Path().glob("*.jsonl")
+    assert cli("test", "s", "-j", 0, "--resume").status == 2 and journal.exists()
     with journal.open("a") as file:
         file.write('{"fingerprint": "cut sh')
     write_case(Path("s/endless"))
@@ -154,6 +185,8 @@ def test_ctrl_c_keeps_the_results_and_resume_runs_only_what_is_left_or_changed(c
         ("test s --results s/case.toml", "holds something other than"),
         ("bench s --against s/case.toml", "is not a run saved by fastgcn"),
         ("bench s --max-growth 1", "needs --against"),
+        ("run s/case.toml --options -O0", "compiled already"),
+        ("compare s/case.toml --other-options -O0", "compiled already"),
         ("run s/case.toml -g 64", "leave out global size"),
         ("run s/case.toml --arch gfx600", "gfx600.hsaco"),
     ],

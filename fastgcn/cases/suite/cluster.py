@@ -98,7 +98,11 @@ def run_parcel(parcel: bytes) -> bytes:
             _place(root, os.fsdecode(name), content)
         copy = msgspec.structs.replace(job, path=os.fsencode(root) + path, root=root)
         outcome = _workers.run(copy, settings)
-    return msgspec.msgpack.encode(msgspec.structs.replace(outcome, message=outcome.message.replace(root, "")))
+    read = outcome.dependencies and tuple(
+        name.removeprefix(os.fsencode(root)) for name in outcome.dependencies
+    )
+    message = outcome.message.replace(root, "")
+    return msgspec.msgpack.encode(msgspec.structs.replace(outcome, message=message, dependencies=read))
 
 
 def _place(root: str, name: str, content: bytes) -> None:

@@ -1,9 +1,7 @@
 """The matrix of cases and targets."""
 
-import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,40 +10,37 @@ import msgspec
 from fastgcn.cases.discovery import case_name
 from fastgcn.cases.loader import load_case
 from fastgcn.cases.suite.outcome import Job, Settings
+from fastgcn.cases.suite.stamps import stamp
 from fastgcn.errors import LoadError
+from fastgcn.isa.targets import TARGETS
 
 
-def is_chosen(name: str, patterns: Sequence[str], excluded: Sequence[str]) -> bool:
-    def matches(pattern: str) -> bool:
-        return pattern.lower() in name.lower() or fnmatchcase(name.lower(), f"*{pattern.lower()}*")
+def is_chosen(job: Job, patterns: Sequence[str], excluded: Sequence[str]) -> bool:
+    """A case that cannot be read may be for any target, so a filter by target does not hide it."""
 
-    return (not patterns or any(map(matches, patterns))) and not any(map(matches, excluded))
+    def matches(pattern: str, target: str | None) -> bool:
+        name = f"{job.name}[{target or ''}]".lower()
+        return pattern.lower() in name or fnmatchcase(name, f"*{pattern.lower()}*")
+
+    targets = [job.target] if job.is_readable else [None, *TARGETS]
+    is_wanted = not patterns or any(matches(pattern, target) for pattern in patterns for target in targets)
+    return is_wanted and not any(matches(pattern, job.target) for pattern in excluded)
 
 
-def jobs_for(path: Path, targets: Sequence[str], settings: Settings) -> Iterator[Job]:
-    """A case that cannot be read still gives a job, whose outcome will say why."""
-    name = printable(case_name(path))
+def jobs_for(path: Path, targets: Sequence[str], settings: Settings) -> Iterator[tuple[Job, list[Path]]]:
+    """Each with the files that it names. A case that cannot be read gives one, whose outcome says why."""
+    name, case = printable(case_name(path)), None
     try:
         case = load_case(path)
         timeout = case.options.get("timeout", settings.timeout)
-        chosen = targets or case.targets
-        files = {target: case.files(target) for target in chosen}
+        files = {target: case.files(target) for target in targets or case.targets}
     except (LoadError, OSError):
         timeout, files = settings.timeout, {None: [path]}
     for target, read in files.items():
-        yield Job(name, os.fsencode(path), target, timeout, _fingerprint(read, target, settings))
+        fingerprint = stamp(read, target, msgspec.structs.replace(settings, threads=None))
+        yield Job(name, os.fsencode(path), target, timeout, fingerprint, is_readable=bool(case)), read
 
 
 def printable(text: str) -> str:
     """File names need not be Unicode."""
     return text.encode(errors="backslashreplace").decode()
-
-
-def _fingerprint(files: Iterable[Path], target: str | None, settings: Settings) -> str:
-    marks: list[object] = [target, msgspec.structs.replace(settings, threads=None)]
-    for path in files:
-        marks.append(os.path.abspath(path))
-        with suppress(OSError):
-            status = path.stat()
-            marks.append((status.st_size, status.st_mtime_ns))
-    return hashlib.blake2b(ascii(marks).encode(), digest_size=12).hexdigest()

@@ -9,11 +9,12 @@ import msgspec
 
 from fastgcn.cases.emulation import Emulation
 from fastgcn.cases.loader import load_case
-from fastgcn.cases.model import Case
+from fastgcn.cases.model import Case, processor_of
 from fastgcn.cases.suite.jobs import printable
 from fastgcn.cases.suite.outcome import Job, Outcome, Settings
 from fastgcn.cases.verdict import CaseResult, kind_of, run_case, text_of
 from fastgcn.errors import Error
+from fastgcn.loaders import dependencies
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.tools import MissingTool
 
@@ -23,8 +24,11 @@ _MAX_TEXT = 20_000
 def outcome_of(job: Job, settings: Settings) -> Outcome:
     started = time.perf_counter()
     try:
-        outcome = _judged(job, settings)
-    except (MissingTool, OtherTarget) as error:
+        with dependencies.recorded() as read:
+            outcome = _judged(job, settings)
+        if read.is_complete:
+            outcome = msgspec.structs.replace(outcome, dependencies=tuple(map(os.fsencode, read.files)))
+    except MissingTool as error:
         outcome = job.ended("skipped", "", _kept(str(error)))
     except (Error, OSError, MemoryError) as error:
         outcome = job.ended("invalid", kind_of(error), _kept(text_of(error) or "out of memory"))
@@ -33,13 +37,20 @@ def outcome_of(job: Job, settings: Settings) -> Outcome:
 
 def _judged(job: Job, settings: Settings) -> Outcome:
     case = load_case(os.fsdecode(job.path), root=Path(job.root))
-    if job.target and not case.suits(job.target):
+    # Where the case itself claims the target, code for another is a mistake in it.
+    is_extra = job.target and processor_of(job.target) not in map(processor_of, filter(None, case.targets))
+    if job.target and is_extra and not case.suits(job.target):
         return job.ended(
             "skipped", "", f"it is for {', '.join(filter(None, case.targets)) or 'other targets'}"
         )
     options = {"engine": settings.engine, "threads": settings.threads, "timeout": settings.timeout}
     options = {name: value for name, value in options.items() if name not in case.options}
-    result = run_case(case, job.target, check=settings.check, **options)
+    try:
+        result = run_case(case, job.target, check=settings.check, **options)
+    except OtherTarget as error:
+        if not is_extra:
+            raise
+        return job.ended("skipped", "", _kept(str(error)))
     seconds = sum(launch.stats.seconds for launch in result.launches)
     if settings.rounds and result.passed and not result.error:
         seconds = _shortest(case, job.target, settings.rounds, options)

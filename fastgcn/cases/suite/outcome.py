@@ -33,6 +33,8 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     kernel_seconds: float = 0.0
     wave_instructions: int = 0
     printed: str = ""
+    dependencies: tuple[bytes, ...] | msgspec.UnsetType = msgspec.UNSET
+    """The files that its builds read, if all are known. They go to the journal, and into no report."""
 
     @property
     def name(self) -> str:
@@ -45,8 +47,9 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     target: str | None
     timeout: float
     fingerprint: str
-    """Changes with the settings, and with any file that the job reads."""
+    """Changes with the settings, and with any file that the case names."""
     root: str = "/"
+    is_readable: bool = True
 
     def ended(self, status: Status, kind: str, message: str, seconds: float = 0.0) -> Outcome:
         return Outcome(

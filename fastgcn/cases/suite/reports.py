@@ -9,10 +9,14 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from fastgcn.cases.files import replacing
+from fastgcn.cases.outputs import Kind, replacing, starts_with
 from fastgcn.cases.suite.outcome import Outcome, Status
 from fastgcn.errors import LoadError
 
+JSON_REPORT = Kind("fastgcn's JSON report", starts_with(rb'{\s*"version":\s*1,\s*"counts":\s*{\s*"passed":'))
+JUNIT_REPORT = Kind(
+    "fastgcn's JUnit report", starts_with(rb'<\?xml[^>]*>\s*<testsuites>\s*<testsuite name="fastgcn"')
+)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _JUNIT_TAGS = {"failed": "failure", "invalid": "error", "skipped": "skipped"}
 
@@ -33,7 +37,7 @@ def as_json(outcomes: Sequence[Outcome], total: int) -> dict[str, Any]:
 
 
 def save_json(outcomes: Sequence[Outcome], total: int, path: Path) -> None:
-    with replacing(path) as file:
+    with replacing(path, JSON_REPORT) as file:
         file.write(msgspec.json.format(msgspec.json.encode(as_json(outcomes, total))) + b"\n")
 
 
@@ -63,7 +67,7 @@ def save_junit(outcomes: Sequence[Outcome], path: Path) -> None:
             add(case, tag, outcome.message, message=outcome.message.partition("\n")[0], **kind)
         if outcome.printed:
             add(case, "system-out", outcome.printed)
-    with replacing(path) as file:
+    with replacing(path, JUNIT_REPORT) as file:
         ElementTree.ElementTree(root).write(file, "utf-8", xml_declaration=True)
 
 

@@ -10,10 +10,11 @@ import msgspec
 
 from fastgcn.cases.discovery import find_cases
 from fastgcn.cases.loader import canonical_target
+from fastgcn.cases.outputs import Outputs
 from fastgcn.cases.suite import cluster, pool
 from fastgcn.cases.suite.jobs import is_chosen, jobs_for
-from fastgcn.cases.suite.journal import Journal
-from fastgcn.cases.suite.outcome import Outcome, Settings
+from fastgcn.cases.suite.journal import RESULTS, Journal
+from fastgcn.cases.suite.outcome import Job, Outcome, Settings
 from fastgcn.checks.findings import checks_named
 from fastgcn.errors import ArgumentError
 from fastgcn.runtime.options import Options, is_count
@@ -36,9 +37,12 @@ class Suite:
     ) -> None:
         self.settings = _validated(Settings(check=tuple(sorted(checks_named(check))), **settings))
         targets = list(dict.fromkeys(map(canonical_target, _several(targets))))
-        jobs = (job for path in find_cases(_several(paths)) for job in jobs_for(path, targets, self.settings))
+        found = [
+            each for path in find_cases(_several(paths)) for each in jobs_for(path, targets, self.settings)
+        ]
+        self.files = {file for _, files in found for file in files}
         only, exclude = _several(only), _several(exclude)
-        self.jobs = [job for job in jobs if is_chosen(f"{job.name}[{job.target or ''}]", only, exclude)]
+        self.jobs = [job for job, _ in found if is_chosen(job, only, exclude)]
         if not self.jobs:
             raise ArgumentError("the filters leave no case to run")
         self._outcomes: dict[str, Outcome] = {}
@@ -48,6 +52,12 @@ class Suite:
     def outcomes(self) -> list[Outcome]:
         """Those so far, in the order of the cases."""
         return [self._outcomes[job.fingerprint] for job in self.jobs if job.fingerprint in self._outcomes]
+
+    @property
+    def not_run(self) -> list[Outcome]:
+        """For the other jobs, lest a report on part of a run read as a pass."""
+        jobs = (job for job in self.jobs if job.fingerprint not in self._outcomes)
+        return [job.ended("invalid", "NotRun", "the run ended before this case") for job in jobs]
 
     def run(
         self,
@@ -61,18 +71,23 @@ class Suite:
             raise ArgumentError("resume needs results, the file of the earlier run")
         if processes is not None and not (is_count(processes) and processes >= 1):
             raise ArgumentError(f"the number of processes must be 1 or more, not {processes!r}")
+        if results:
+            Outputs(self.files).reserve(Path(results), RESULTS)
         with ExitStack() as cleanup:
             journal = results and cleanup.enter_context(closing(Journal(Path(results), resume)))
             for job in self.jobs:
                 if outcome := journal and journal.earlier(job):
-                    self._outcomes[job.fingerprint] = outcome
+                    self._keep(job, outcome)
                     self.resumed += 1
             yield from self.outcomes
             for job, outcome in cleanup.enter_context(closing(self._remaining(processes, scheduler))):
                 if journal:
                     journal.add(job, outcome)
-                self._outcomes[job.fingerprint] = outcome
-                yield outcome
+                yield self._keep(job, outcome)
+
+    def _keep(self, job: Job, outcome: Outcome) -> Outcome:
+        self._outcomes[job.fingerprint] = msgspec.structs.replace(outcome, dependencies=msgspec.UNSET)
+        return self._outcomes[job.fingerprint]
 
     def _remaining(self, processes: int | None, scheduler: str | None) -> Any:
         jobs = [job for job in self.jobs if job.fingerprint not in self._outcomes]
