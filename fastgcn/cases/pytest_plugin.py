@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from fastgcn.cases.discovery import is_case_file
+from fastgcn.cases.discovery import is_case_file, is_ours
 from fastgcn.errors import Error
 
 DEFAULT_TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900")
@@ -51,7 +51,9 @@ def gcn_target(request: pytest.FixtureRequest) -> str:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
-    return CaseFile.from_parent(parent, path=file_path) if is_case_file(file_path) else None
+    if is_case_file(file_path) and is_ours(file_path):
+        return CaseFile.from_parent(parent, path=file_path)
+    return None
 
 
 class CaseFile(pytest.File):
@@ -60,7 +62,7 @@ class CaseFile(pytest.File):
         from fastgcn.cases.suite.outcome import Settings
 
         settings = Settings(check=tuple(self.config.getoption("gcn_check")))
-        for job in jobs_for(self.path, _targets(self.config), settings):
+        for job, _ in jobs_for(self.path, _targets(self.config), settings):
             yield CaseItem.from_parent(self, name=job.target or "case", job=job, settings=settings)
 
 

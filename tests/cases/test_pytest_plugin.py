@@ -13,6 +13,10 @@ def test_it_collects_cases_and_parametrises_over_targets(tmp_path):
     write_case(tmp_path / "right", targets=("gfx600", "gfx900"))
     write_case(tmp_path / "wrong", WRONG).rename(tmp_path / "wrong/short.case.toml")
     (tmp_path / "other.toml").write_text("")
+    (tmp_path / "case.toml").write_text(
+        'version = 1\nfile = "wing.mesh"\ngrid = [64, 64]\n[expect]\nlift = 2'
+    )
+    (tmp_path / "broken.case.toml").write_text(WRONG.replace("version = 1", "version 1"))
     (tmp_path / "test_own.py").write_text("def test_it(gcn_target):\n    assert gcn_target != 'gfx600'\n")
     options = [
         "-p",
@@ -28,6 +32,7 @@ def test_it_collects_cases_and_parametrises_over_targets(tmp_path):
     command = [sys.executable, "-m", "pytest", *options]
     shown = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
     assert sorted(" ".join(line.split()[:2]) for line in shown.splitlines() if line.endswith("%]")) == [
+        "broken.case.toml::case FAILED",
         "right/case.toml::gfx600 PASSED",
         "right/case.toml::gfx900 PASSED",
         "test_own.py::test_it[gfx600] FAILED",
