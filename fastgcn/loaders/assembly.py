@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import target_named
-from fastgcn.loaders import assembly_v2, includes, toolchain
+from fastgcn.loaders import altmacro, assembly_v2, includes, toolchain
 from fastgcn.loaders.architectures import (
     best_match,
     chosen_target,
@@ -87,7 +87,7 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
 
     text = _TARGET.sub(checked, text)
 
-    def attempt(clang: Clang) -> Linked:
+    def in_either_version(clang: Clang, text: str) -> Linked:
         try:
             return _with_either_xnack(clang, job, text, preprocess)
         except CompileError as error:
@@ -98,6 +98,18 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
             return toolchain.run_assembler(
                 clang, job, assembly_v2.for_any_llvm(text), assembly_v2.TRIPLE, preprocess
             )
+        except CompileError as error:
+            raise (error if assembly_v2.SIGN.search(str(first)) else first) from None
+
+    def attempt(clang: Clang) -> Linked:
+        try:
+            return in_either_version(clang, text)
+        except CompileError as error:
+            if not altmacro.SIGN.search(text):
+                raise
+            first = error
+        try:
+            return in_either_version(clang, altmacro.with_parameters_renamed(text))
         except CompileError as error:
             raise min(first, error, key=lambda each: each.count) from None
 
