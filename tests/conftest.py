@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.optional_tools"]
+
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
     parser.addoption("--sweep", action="store_true", help="run the long sweeps, not a sample of them")
     parser.addoption(
         "--checkouts", type=Path, help="a folder that holds AMD's libraries, for tests/libraries"
@@ -49,20 +50,3 @@ def pytest_collection_modifyitems(config, items):
         waiting = {item for item in items if item.get_closest_marker("sweep")}
         config.hook.pytest_deselected(items=list(waiting))
         items[:] = [item for item in items if item not in waiting]
-
-
-def _judged(report, config):
-    if report.skipped and not hasattr(report, "wasxfail") and config.getoption("no_skips"):
-        _file, _line, reason = report.longrepr
-        report.outcome, report.longrepr = "failed", f"{reason} (a failure under --no-skips)"
-    return report
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item):
-    return _judged((yield), item.config)
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_make_collect_report(collector):
-    return _judged((yield), collector.config)

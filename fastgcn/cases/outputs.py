@@ -92,7 +92,7 @@ def _require_replaceable(path: Path, kind: Kind) -> None:
             raise ArgumentError(f"cannot write {path}")
         if not real.is_file() or (real.stat().st_size and not kind.recognises(real)):
             raise ArgumentError(
-                f"{path} holds something other than {kind.name}, and the output would replace it; "
+                f"the output would replace {path}, which holds something other than {kind.name}; "
                 "choose another file"
             )
     _require_writable(real.parent, path)

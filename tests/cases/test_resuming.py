@@ -83,6 +83,7 @@ def test_hip_headers_count(monkeypatch):
     assert not is_resumed()
 
 
+@needs_assembler
 def test_hetpas_includes_count():
     shutil.copy(HEADER, ".")
     write("k.hpas", HETPAS, target="gfx600")

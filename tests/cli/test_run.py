@@ -5,15 +5,10 @@ import numpy as np
 import pytest
 
 import kernels
-from fastgcn.loaders import tools
+from tests.loaders.samples import needs_opencl
 
 SAXPY = kernels.workload("saxpy").code_object("gfx900")
 X = np.arange(100, dtype=np.float32)
-
-needs_opencl = pytest.mark.skipif(
-    not (any(tools.clangs(needs_headers=True)) and tools.device_libraries()),
-    reason="needs clang and the ROCm device libraries",
-)
 
 
 @pytest.fixture

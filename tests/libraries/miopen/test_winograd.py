@@ -2,7 +2,6 @@
 
 from enum import IntFlag
 
-import numpy as np
 import pytest
 
 from .convolution import BACKWARD, FORWARD, WEIGHTS, Conv, Tensors
