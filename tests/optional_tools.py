@@ -29,8 +29,11 @@ def pytest_configure(config):
 def _skipping_without_tools():
     try:
         return (yield)
-    except tools.MissingTool as error:
-        pytest.skip(str(error))
+    except Exception as error:
+        for cause in (error, error.__context__):  # the second if the test awaited another LoadError
+            if isinstance(cause, tools.MissingTool):
+                pytest.skip(str(cause))
+        raise
 
 
 @pytest.hookimpl(wrapper=True)
