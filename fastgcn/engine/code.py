@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from fastgcn.engine.pacing import pausing
 from fastgcn.ir.nodes import Block, Origin
 from fastgcn.isa import Flow, Instruction, decode
 from fastgcn.machine.sites import ADDRESS_MASK, address_of
@@ -58,8 +59,9 @@ def reachable(code: Code, sites: Iterable[int], wanted: Callable[[int], bool]) -
 
 
 class MachineCode:
-    def __init__(self, image: bytes, shape: Shape) -> None:
-        self._image, self._shape = image, shape
+    def __init__(self, image: bytes, shape: Shape, is_paced: bool = False) -> None:
+        self._image, self._shape, self._is_paced = image, shape, is_paced
+        self._pauses: set[int] = set()
         self._instructions: dict[int, Instruction] = {}
         self._leaders: set[int] = set()
         self._regions: dict[int, Region] = {}
@@ -104,7 +106,7 @@ class MachineCode:
             address += run[-1].size
             if len(run) == count or not _falls_through(run[-1]):
                 break
-        return lift(run, site, self._shape)
+        return lift(run, site, self._shape, self._pauses)
 
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:
@@ -127,7 +129,11 @@ class MachineCode:
                     pending += _ways_on(instruction)
                     break
         self.uses_gds |= any(instruction.fields.get("gds") for instruction in found.values())
-        self._regions |= partition([found[address] for address in sorted(found)], self._leaders)
+        in_order = [found[address] for address in sorted(found)]
+        for instruction in pausing(in_order) if self._is_paced else ():
+            self._pauses.add(instruction.address)
+            self._leaders.add(instruction.address + instruction.size)
+        self._regions |= partition(in_order, self._leaders)
         self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
 
 

@@ -100,13 +100,14 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
             hidden.append(HiddenArgument(supply, offset, _checked_size(kind, size, (2, 4, 8)), axis))
         elif not kind.startswith("hidden_"):
             parameters.append(_parameter(argument, kind, offset, size))
+    # Compilers give the size in the descriptor too, and count their spills.
+    is_compiled = bool(kernel.argument_bytes) and ".sgpr_spill_count" in record
     return replace(
         kernel,
         parameters=tuple(parameters),
         hidden=tuple(hidden),
         argument_bytes=end,
-        # Compilers give the size in the descriptor too.
-        parameters_may_be_stale=bool(parameters) and not kernel.argument_bytes and not hidden,
+        hand_written=bool(parameters) and not hidden and not is_compiled,
         dynamic_stack=kernel.dynamic_stack or bool(record.get(".uses_dynamic_stack")),
         required_group_size=group_size(field(record, ".reqd_workgroup_size", list, [])),
         max_group_size=field(record, ".max_flat_workgroup_size", int, 0) or kernel.max_group_size,

@@ -64,6 +64,7 @@ def _kernel(kernel: Any) -> Record:
     return {
         ".symbol": field(kernel, "Name", str),
         ".args": arguments,
+        ".sgpr_spill_count": _number(properties.get("NumSpilledSGPRs", "0")),
         ".reqd_workgroup_size": [_number(size) for size in field(attributes, "ReqdWorkGroupSize", list, [])],
         ".max_flat_workgroup_size": _number(properties.get("MaxFlatWorkGroupSize", "0")),
     }

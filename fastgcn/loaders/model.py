@@ -116,7 +116,7 @@ class KernelInfo:
     parameters: tuple[Parameter, ...] | None = None
     hidden: tuple[HiddenArgument, ...] = ()
     argument_bytes: int = 0
-    parameters_may_be_stale: bool = False  # hand-written, and held against no code
+    hand_written: bool = False  # so its parameters may be stale, and it may count on timing
     agprs: int = 0
     accum_offset: int = 0  # where a0 lies in a unified register file; 0 on other targets
     lds_bytes: int = 0  # static

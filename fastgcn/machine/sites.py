@@ -24,6 +24,7 @@ class Stop(IntEnum):
     REQUEST = 6  # for the scheduler; see `sync.py`
     HOST = 7  # it has sent the interrupt HOST_EVENT, and goes on once Python has answered
     DOUBT = 8  # a compiled block's assumptions do not hold, so it must be interpreted
+    PAUSE = 9  # the workgroup's other wavefronts are to catch up; see `engine/pacing.py`
 
 
 def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:

@@ -35,7 +35,8 @@ class Kernel:
         self.info = info
         self._image = image
         shader = image.code.shader
-        self._code = ShaderCode(shader) if shader else MachineCode(image.code.image, shape_of(image, info))
+        shape, is_paced = shape_of(image, info), info.hand_written
+        self._code = ShaderCode(shader) if shader else MachineCode(image.code.image, shape, is_paced)
         self._setups = Setups(image, info)
         self._launcher = Launcher(image, info, self._code)
 

@@ -34,7 +34,7 @@ def packed_buffer(kernel: KernelInfo, args: Sequence[Any]) -> bytes | None:
             f"{kernel.name} has parameters that are neither values nor plain global pointers, "
             f"so pass its {len(kinds)} arguments one by one"
         )
-    if kernel.parameters_may_be_stale and len(kinds) > 1 and data:
+    if kernel.hand_written and kinds != [ParameterKind.GLOBAL_POINTER] and data:
         return data
     return _without_hidden_part(kernel, data)
 

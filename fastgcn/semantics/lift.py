@@ -1,6 +1,6 @@
 """Turns a run of instructions into one block of lane IR."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from fastgcn.ir import effects, state
 from fastgcn.ir.builder import Builder
@@ -21,10 +21,11 @@ _SCALAR_FORMATS = frozenset(
 )
 
 
-def lift(instructions: Sequence[Instruction], site: int, shape: Shape) -> Block:
+def lift(instructions: Sequence[Instruction], site: int, shape: Shape, pauses: Container[int] = ()) -> Block:
     """The instructions are consecutive. The block may end before the last; `origins` are those in it.
 
-    An instruction that cannot run ends the block, and fails only if it is executed.
+    An instruction that cannot run ends the block, and fails only if it is executed. One whose address
+    is among the `pauses` ends the wavefront's turn.
     """
     with Builder(site) as builder:
         step = Step(shape, mode_of(site))
@@ -38,6 +39,8 @@ def lift(instructions: Sequence[Instruction], site: int, shape: Shape) -> Block:
             except Unsupported as failure:
                 effects.require(Bit(0), str(failure), failure.error)
                 step.jump, step.stop = None, Stop.END
+            if instruction.address in pauses and step.stop is Stop.NONE:
+                step.stop = Stop.PAUSE
             if step.jump or step.stop not in (Stop.NONE, Stop.SLEEP) or not step.mode_is_known:
                 break
         return _leave(step, count)

@@ -106,8 +106,9 @@ amdhsa.kernels:
 
 
 @needs_assembler
-def test_hand_written_metadata_does_not_fix_the_size(tmp_path):
-    (path := tmp_path / "copy.s").write_text(STALE)
+@pytest.mark.parametrize("declared", ["", ".amdhsa_kernarg_size 32\n"])
+def test_hand_written_metadata_does_not_fix_the_size(tmp_path, declared):
+    (path := tmp_path / "copy.s").write_text(STALE.replace(".end_amdhsa", f"{declared}.end_amdhsa"))
     device, kernel, out = Device("vega10"), load(path, "gfx900")["copy"], np.zeros(1, np.uint32)
     for size in (12, 32, 100):
         kernel[1, 1](struct.pack("<QI", device.address_of(out), size).ljust(size), device=device)

@@ -94,7 +94,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         return Status.UNTRANSLATED
     elif stop == Stop.HOST:
         return Status.HOST_CALL
-    else:
+    elif stop != Stop.PAUSE:
         group.preempted = 1
         if stop == Stop.SLEEP or (wave.instructions - wave.instructions_at_turn) * _POLLING_CYCLES < QUANTUM:
             group.polling = 1
