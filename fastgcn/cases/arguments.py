@@ -13,7 +13,7 @@ def bound(argument: Any, buffers: dict[str, Any], address_of: Callable[[Any], in
     """An array without dimensions passes its one element by value, as on the command line."""
     if isinstance(argument, Named):
         buffer = buffers[argument.buffer]
-        return buffer.tobytes() if getattr(buffer, "ndim", 1) == 0 else buffer
+        return buffer[()] if getattr(buffer, "ndim", 1) == 0 else buffer
     return _packed(argument, buffers, address_of)[0] if isinstance(argument, Structure) else argument
 
 
@@ -22,7 +22,7 @@ def _packed(member: Any, buffers: dict[str, Any], address_of: Callable[[Any], in
     if member is None or isinstance(member, Named):
         return (address_of(buffers[member.buffer]) if member else 0).to_bytes(8, "little"), 8
     if not isinstance(member, Structure):
-        data = member if isinstance(member, bytes) else np.asarray(member).tobytes()
+        data = np.asarray(member).tobytes()
         return data, len(data) & -len(data)
     data, widest = b"", 1
     for part, alignment in (_packed(each, buffers, address_of) for each in member.members):

@@ -7,8 +7,7 @@ import numpy as np
 
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.files import bytes_of
-from fastgcn.cases.model import Buffers, Case, Launch, Named, Structure
-from fastgcn.cases.scalars import width_warning
+from fastgcn.cases.model import Buffers, Case, Launch, Structure
 from fastgcn.cases.tables import CaseError, choose_from
 from fastgcn.errors import Timeout
 from fastgcn.runtime.device import Device
@@ -75,11 +74,6 @@ class Emulation:
                 yield Call(kernel, arguments, {**launch.keywords, **bindings, "device": device})
                 if device and gds is not None:
                     gds[:] = device.gds[: gds.size]
-
-    def width_warnings(self, buffers: Buffers) -> Iterator[str]:
-        for launch, kernel in zip(self.case.launches, self.kernels, strict=True):
-            arrays = (buffers[each.buffer] if isinstance(each, Named) else None for each in launch.arguments)
-            yield from filter(None, map(width_warning, kernel.info.parameters or (), arrays))
 
     def _device(self) -> Device | None:
         case, first = self.case, self.case.launches[0]

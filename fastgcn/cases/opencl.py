@@ -13,15 +13,18 @@ import numpy as np
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.emulation import kernel_for
 from fastgcn.cases.model import Buffers, Case, Launch
-from fastgcn.cases.scalars import TYPE_NAMES, dtype_named, exact_array
+from fastgcn.cases.scalars import TYPE_NAMES, dtype_named
 from fastgcn.cases.tables import Mistake, choose_from, in_file, under
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.isa.targets import target_named
 from fastgcn.loaders import elf
 from fastgcn.loaders.architectures import OtherTarget
+from fastgcn.loaders.model import Parameter, ParameterKind
 from fastgcn.loaders.toolchain import Source
 from fastgcn.runtime.arguments import LocalMemory
+from fastgcn.runtime.elements import Misfit
 from fastgcn.runtime.module import load
+from fastgcn.runtime.values import value_bytes
 
 try:
     import pyopencl as cl
@@ -201,13 +204,20 @@ def _gcn_target(device: Any) -> str | None:
 
 
 def _native(value: Any, type_name: str) -> Any:
+    """Numbers are converted as the emulator converts them."""
     if isinstance(value, LocalMemory):
         return cl.LocalMemory(value.nbytes)
-    if type(value) not in (int, float):
-        return value
-    if type_name not in TYPE_NAMES:
+    if type_name in TYPE_NAMES and isinstance(value, int | float | np.generic):
+        dtype = dtype_named(type_name)
+        parameter = Parameter(
+            "", "", ParameterKind.VALUE, 0, dtype.itemsize, dtype=dtype.name, element=dtype.name
+        )
+        try:
+            return value_bytes(parameter, value)
+        except Misfit as misfit:
+            raise ValueError(f"does not fit its parameter, a {type_name}: it {misfit}") from None
+    if type(value) in (int, float):
         raise ValueError(
             f'is for a {type_name or "parameter"} of unknown size; give a type, as in "int:{value}"'
         )
-    dtype = dtype_named(type_name)
-    return exact_array([int(value) if dtype.kind != "f" and value % 1 == 0 else value], dtype)[0]
+    return value.tobytes() if isinstance(value, np.generic) else value

@@ -162,6 +162,6 @@ def _word(argument: object) -> str:
             return buffer
         case Structure(members):
             return f"[{', '.join(map(_word, members))}]"
-        case bytes():
-            return argument.hex()
+        case np.void():
+            return argument.tobytes().hex()
     return str(argument)

@@ -1,10 +1,7 @@
 """Types and values as they are written on a command line and in a case file."""
 
-import re
-
 import numpy as np
 
-from fastgcn.loaders.model import Parameter
 from fastgcn.runtime.arguments import LocalMemory
 
 # NumPy reads "float" and "int" as 64 bits wide, so C's names come first.
@@ -30,17 +27,6 @@ def dtype_named(name: str) -> np.dtype:
     return np.dtype(C_TYPES.get(name, name))
 
 
-def width_warning(parameter: Parameter, value: object) -> str | None:
-    """NumPy's default types have 64 bits, and a kernel would read such an array as noise."""
-    pointee = re.fullmatch(r"([a-z]+)\d*\*", parameter.type_name)
-    if not (pointee and pointee[1] in C_TYPES and isinstance(value, np.ndarray)):
-        return None
-    wanted = dtype_named(pointee[1])
-    if value.dtype.name in ("float64", "int64") and value.dtype.itemsize > wanted.itemsize:
-        return f"{parameter.type_name} {parameter.name} points to {wanted}, but its array is {value.dtype}"
-    return None
-
-
 def number(text: str) -> int | float:
     try:
         return int(text, 16 if "x" in text else 10)
@@ -59,16 +45,16 @@ def exact_array(numbers: list[int | float], dtype: np.dtype) -> np.ndarray:
         raise ValueError(str(error)) from None
 
 
-def typed_value(type_name: str, text: str) -> np.generic | bytes:
-    """A scalar for "3", and a vector's bytes for "1,2,3,4"."""
+def typed_value(type_name: str, text: str) -> np.generic:
+    """A number for "3", and a structured scalar for the vector "1,2,3,4"."""
     dtype, numbers = dtype_named(type_name), [number(each) for each in text.split(",")]
     if len(numbers) == 3:  # OpenCL stores a vector of three as one of four
         numbers.append(0)
     values = exact_array(numbers, dtype)
-    return values[0] if values.size == 1 else values.tobytes()
+    return values[0] if values.size == 1 else values.view([("elements", dtype, values.shape)])[0]
 
 
-def value_of(word: str) -> np.generic | bytes | LocalMemory | None:
+def value_of(word: str) -> np.generic | LocalMemory | None:
     """For "null", "local:BYTES" and "TYPE:VALUE[,VALUE...]"."""
     kind, _, text = word.lower().partition(":")
     if kind == "null" and not text:

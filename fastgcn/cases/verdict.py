@@ -54,7 +54,7 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     options = {name: value for name, value in options.items() if value is not None}
     options["check"] = checks_named(options.get("check")) | checks_named(case.options.get("check"))
     result = CaseResult(target, case.inputs())
-    expected, emulation = case.expected(result.buffers), None
+    expected = case.expected(result.buffers)
     try:
         emulation = Emulation(case, target)
         result.target = emulation.target
@@ -69,8 +69,6 @@ def run_case(case: Case | str | os.PathLike[str], target: str | None = None, **o
     found = (each for source in [*result.launches, result.error] if source for each in source.findings)
     result.findings = [each for each in found if not (case.suppressions and case.suppressions.cover(each))]
     result.problems = list(_problems(case, result, expected))
-    if result.problems and emulation:
-        result.problems += (f"note: {text}" for text in emulation.width_warnings(result.buffers))
     return result
 
 

@@ -3,7 +3,6 @@
 import inspect
 import re
 import shlex
-import sys
 from collections.abc import Callable
 from functools import wraps
 from itertools import islice, zip_longest
@@ -13,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import fastgcn
-from fastgcn.cases.scalars import width_warning
 from fastgcn.cli.kernel_arguments import FORMS, file_named, parse_argument, parse_sizes
 from fastgcn.cli.loading import (
     Arch,
@@ -97,8 +95,6 @@ def _request(
     if named := [word for word in arguments or () if _BINDING.match(word)]:
         words += _in_order(kernel, words, named)
         values += map(parse_argument, words[len(values) :])
-    for warning in filter(None, map(width_warning, kernel.info.parameters or (), values)):
-        print(f"fastgcn: warning: {warning}", file=sys.stderr)
     keywords.update(lds_bytes=lds_bytes, engine=engine, threads=threads, timeout=timeout, seed=seed)
     keywords["device"] = _device(device, gws_base, kernel)
     files = [file, *included.files, *filter(None, map(file_named, words))]

@@ -12,6 +12,7 @@ from fastgcn.loaders.container import Contents
 from fastgcn.loaders.elf import Elf, ElfSymbol
 from fastgcn.loaders.linking import Linked
 from fastgcn.loaders.model import CodeObject, KernelInfo, Relocation, Symbol
+from fastgcn.loaders.signatures import Signatures
 from fastgcn.loaders.source_lines import SourceLines
 
 _OS_ABI_PAL, _OS_ABI_MESA = 65, 66
@@ -108,6 +109,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         },
         sramecc=_sramecc(file),
         source_line=SourceLines(file),
+        with_types=Signatures(linked),
     )
 
 

@@ -1,5 +1,6 @@
 """Lays an AMDGPU ELF file out in memory and applies its relocations, so that no linker is needed."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from fastgcn.errors import LoadError
@@ -60,6 +61,9 @@ class Linked:
         self.relocations: list[Relocation] = []
         self.section_offsets: dict[int, int] = {}
         self.writable = range(0)
+        # Where the parameter types are that the metadata lacks, if it was built from source.
+        self.llvm_ir = b""
+        self.debug_build: Callable[[], Elf] | None = None
         self._commons: dict[str, int] = {}
         self._table_slots: dict[ElfSymbol, int] = {}
         self._symbol_tables: dict[int, list[ElfSymbol]] = {}

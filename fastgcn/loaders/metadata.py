@@ -10,6 +10,7 @@ import msgpack
 from fastgcn.errors import LoadError
 from fastgcn.loaders.elf import Note
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, ParameterKind, PrintfFormat, Supply
+from fastgcn.loaders.type_names import SCALARS, declared, typed
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -45,21 +46,6 @@ _PARAMETER_KINDS = {
     "dynamic_shared_pointer": ParameterKind.LOCAL_POINTER,
     "by_value": ParameterKind.VALUE,
 }
-# The OpenCL name, the name in `.value_type`, NumPy's name, and the size.
-_SCALAR_ROWS = (
-    ("char", "i8", "int8", 1),
-    ("uchar", "u8", "uint8", 1),
-    ("short", "i16", "int16", 2),
-    ("ushort", "u16", "uint16", 2),
-    ("int", "i32", "int32", 4),
-    ("uint", "u32", "uint32", 4),
-    ("long", "i64", "int64", 8),
-    ("ulong", "u64", "uint64", 8),
-    ("half", "f16", "float16", 2),
-    ("float", "f32", "float32", 4),
-    ("double", "f64", "float64", 8),
-)
-SCALARS = {name: (dtype, size) for *names, dtype, size in _SCALAR_ROWS for name in names}
 _ESCAPES = {r"\a": "\a", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\v": "\v", r"\72": ":"}
 
 
@@ -99,7 +85,7 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
             supply, axis = _HIDDEN[kind]
             hidden.append(HiddenArgument(supply, offset, _checked_size(kind, size, (2, 4, 8)), axis))
         elif not kind.startswith("hidden_"):
-            parameters.append(_parameter(argument, kind, offset, size))
+            parameters.append(_with_type(_parameter(argument, kind, offset, size), argument, record))
     # Compilers give the size in the descriptor too, and count their spills.
     is_compiled = bool(kernel.argument_bytes) and ".sgpr_spill_count" in record
     return replace(
@@ -133,16 +119,34 @@ def _parameter(argument: Record, value_kind: str, offset: int, size: int) -> Par
     kind = _PARAMETER_KINDS.get(value_kind, ParameterKind.UNSUPPORTED)
     type_name = field(argument, ".type_name", str, value_kind if kind is ParameterKind.UNSUPPORTED else "")
     parameter = Parameter(field(argument, ".name", str, ""), type_name, kind, offset, size)
-    if kind is ParameterKind.VALUE:
-        dtype, scalar_size = SCALARS.get(type_name or field(argument, ".value_type", str, ""), (None, 0))
-        return replace(parameter, dtype=dtype if scalar_size == size else None)
-    if kind is not ParameterKind.UNSUPPORTED:
+    if kind not in (ParameterKind.VALUE, ParameterKind.UNSUPPORTED):
         _checked_size(value_kind, size, (4, 8))
     if kind is ParameterKind.LOCAL_POINTER:
         # Some compilers say 1 whatever the type.
         alignment = max(field(argument, ".pointee_align", int, 1), natural_alignment(type_name))
         return replace(parameter, pointee_align=alignment)
     return parameter
+
+
+def _with_type(parameter: Parameter, argument: Record, kernel: Record) -> Parameter:
+    """`.value_type` is true beside a type's name, where an old compiler wrote both. Hand-written code has
+    f32 for any pointer and, where it does not even name a language, i32 for any value."""
+    value_type = declared(field(argument, ".value_type", str, ""))._replace(name="")
+    is_value = parameter.kind is ParameterKind.VALUE
+    if parameter.type_name:
+        parameter = typed(parameter, declared(parameter.type_name))
+        if parameter.element or parameter.type_name.startswith("void"):
+            return parameter
+    is_integer = "int" in (value_type.element or "")
+    if is_value:
+        is_doubtful = is_integer and not parameter.type_name and not kernel.get(".language")
+    elif is_integer and not parameter.type_name:
+        return parameter
+    else:
+        is_doubtful = not parameter.type_name
+        value_type = value_type._replace(is_pointer=True, is_scalar=False)
+    parameter = typed(parameter, value_type)
+    return replace(parameter, is_type_doubtful=is_doubtful and parameter.element is not None)
 
 
 def natural_alignment(pointer_type: str) -> int:

@@ -65,6 +65,8 @@ def _kernel(kernel: Any) -> Record:
         ".symbol": field(kernel, "Name", str),
         ".args": arguments,
         ".sgpr_spill_count": _number(properties.get("NumSpilledSGPRs", "0")),
+        ".language": kernel.get("Language", ""),
+        ".language_version": [_number(part) for part in field(kernel, "LanguageVersion", list, [])],
         ".reqd_workgroup_size": [_number(size) for size in field(attributes, "ReqdWorkGroupSize", list, [])],
         ".max_flat_workgroup_size": _number(properties.get("MaxFlatWorkGroupSize", "0")),
     }

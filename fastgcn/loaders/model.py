@@ -99,6 +99,8 @@ class Parameter:
     size: int
     pointee_align: int = 1  # of a local pointer's memory
     dtype: str | None = None  # of a scalar value, such as "float32"; None for vectors and unknown types
+    element: str | None = None  # of the numbers that it holds or points to, if they are all of one type
+    is_type_doubtful: bool = False  # it comes from hand-written metadata, which no runtime reads
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,10 @@ class PrintfFormat:
     hashed: bool = False  # HIP's kind: its record has a size, a 64-bit id and arguments of 64 bits
 
 
+def _unchanged(kernel: KernelInfo) -> KernelInfo:
+    return kernel
+
+
 def _no_source_line(offset: int) -> None:
     return None
 
@@ -190,6 +196,8 @@ class CodeObject:
     sramecc: bool | None = None  # the setting that the code needs, if it needs one
     # An offset in the image gives "file:line", or None. The first call is slow.
     source_line: Callable[[int], str | None] = _no_source_line
+    # Adds the parameter types that are slow to find, and so are missing in `kernels`.
+    with_types: Callable[[KernelInfo], KernelInfo] = _unchanged
     shader: "Shader | None" = None  # for AMD IL, in place of machine code
 
     def relocated(self, base: int) -> bytearray:

@@ -8,7 +8,7 @@ from fastgcn.loaders.elf import Elf
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.linking import Linked
 
-_SECTIONS = ("info", "abbrev", "line", "str", "line_str", "str_offsets", "addr")
+_SECTIONS = ("info", "abbrev", "line", "str", "line_str", "str_offsets", "addr", "loclists", "rnglists")
 
 
 class SourceLines:
@@ -25,7 +25,7 @@ class SourceLines:
         if self._file.section(".debug_line") is None:
             return []
         try:
-            dwarf = _dwarf(Linked(self._file))
+            dwarf = dwarf_of(Linked(self._file))
             rows = [row for unit in dwarf.iter_CUs() for row in _rows_of(dwarf.line_program_for_CU(unit))]
         except Exception:
             # pyelftools raises anything on damaged data, which must not hide the fault being reported.
@@ -33,7 +33,7 @@ class SourceLines:
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
 
 
-def _dwarf(linked: Linked) -> Any:
+def dwarf_of(linked: Linked) -> Any:
     """Built from relocated sections, since pyelftools does not know AMDGPU relocations."""
     import inspect
 

@@ -153,7 +153,9 @@ def bitcode_as_text(source: Source) -> str:
 def compile_llvm(job: Job) -> Linked:
     content = job.source.data if job.source.data.startswith(BITCODE_MAGIC) else job.source.text.encode()
     flags = ["-x", "ir", *job.target_flags(), "-O2", "-nogpulib"]
-    return _compile(job, content, lambda _: flags, needs_headers=False)
+    linked = _compile(job, content, lambda _: flags, needs_headers=False)
+    linked.llvm_ir = content
+    return linked
 
 
 def compile_opencl(job: Job) -> Linked:
@@ -179,16 +181,23 @@ def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
     """Without the device libraries, source that calls no built-in function still compiles."""
     libraries = tools.device_libraries()
     library_flag = f"--rocm-device-lib-path={libraries}" if libraries else "-nogpulib"
-    try:
+
+    def build(job: Job) -> Linked:
         return _compile(
             job,
             _marked(job.source),
             lambda clang: [*flags, "-O2", "-gline-tables-only", _object_version(clang), library_flag],
             needs_headers=True,
         )
+
+    try:
+        linked = build(job)
     except UndefinedSymbol as error:
         if libraries:
             raise
         raise MissingTool(
             f"{error}. Built-in functions need the ROCm device libraries: {tools.INSTALL_DEVICE_LIBRARIES}"
         ) from None
+    # A build of its own, since -g changes the machine code.
+    linked.debug_build = lambda: build(job._replace(options=[*job.options, "-g"])).file
+    return linked

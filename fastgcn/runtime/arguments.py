@@ -1,9 +1,8 @@
 """Turns the arguments of a launch into the bytes of its argument segment."""
 
 import operator
-import re
-import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +13,10 @@ from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
 from fastgcn.machine.structs import aligned
 from fastgcn.runtime import tensors
 from fastgcn.runtime.address_space import AddressSpace, Buffer
+from fastgcn.runtime.elements import Misfit, require_pointee
 from fastgcn.runtime.packed import packed_buffer
+from fastgcn.runtime.values import value_bytes
 
-_FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
-_VECTOR_TYPE = re.compile(r"(u?(char|short|int|long)|half|float|double)\d+")
-_FOREIGN_FORMAT = re.compile(r"[>!].*|\W?O")  # big-endian data, or Python objects
 _BY_VALUE = (np.generic, bytes, int, float)
 
 
@@ -63,30 +61,11 @@ def inferred_parameters(args: Sequence[Any]) -> tuple[Parameter, ...]:
     return tuple(parameters)
 
 
-class Misfit(Exception):
-    """What is wrong with one argument, to follow its name."""
-
-
 def as_array(value: Any) -> tuple[np.ndarray, object]:
     """An array over the value's memory, and the object that exports it if that is no array itself."""
     exporter = None
-    if tensors.is_tensor(value):
-        try:
-            value, exporter = tensors.array_of(value), value.untyped_storage()
-        except ValueError as error:
-            raise Misfit(error) from None
-    elif not isinstance(value, np.ndarray):
-        try:
-            if isinstance(value, (*_BY_VALUE, LocalMemory)):
-                raise TypeError
-            view = memoryview(value)
-        except TypeError:
-            raise Misfit(f"is a pointer and takes an array or None, not {type(value).__name__}") from None
-        if not view.c_contiguous:
-            raise Misfit("is a buffer that is not contiguous")
-        if _FOREIGN_FORMAT.fullmatch(view.format):
-            raise Misfit(f"has the format {view.format!r}, which is not plain little-endian data")
-        value, exporter = np.frombuffer(view, np.uint8), view.obj
+    if not isinstance(value, np.ndarray):
+        value, exporter = _shared(value)
     if not value.flags.c_contiguous:
         raise Misfit("is an array that is not contiguous in C order; pass np.ascontiguousarray() of it")
     if value.dtype.hasobject or not value.dtype.isnative:
@@ -94,37 +73,16 @@ def as_array(value: Any) -> tuple[np.ndarray, object]:
     return value, exporter
 
 
-def _number_bytes(parameter: Parameter, value: int | float) -> bytes:
-    size, dtype = parameter.size, parameter.dtype
-    wants_float = dtype.startswith("float") if dtype else isinstance(value, float)
-    is_vector = not dtype and _VECTOR_TYPE.fullmatch(parameter.type_name)
-    if is_vector or size not in (_FLOAT_FORMATS if wants_float else (1, 2, 4, 8)):
-        raise Misfit(
-            f"takes {size} bytes; pass a NumPy scalar or bytes of that size, not {type(value).__name__}"
-        )
-    try:
-        if wants_float:
-            return struct.pack(_FLOAT_FORMATS[size], value)
-        if isinstance(value, float):
-            if not value.is_integer():
-                raise Misfit(f"is an integer, but {value!r} is not")
-            value = int(value)
-        return value.to_bytes(size, "little", signed=dtype.startswith("int") if dtype else value < 0)
-    except (OverflowError, struct.error):
-        raise Misfit(f"cannot hold {value!r}") from None
-
-
-def _value_bytes(parameter: Parameter, value: Any) -> bytes:
-    if isinstance(value, np.generic | bytes):
-        data = value if type(value) is bytes else np.asarray(value).tobytes()
-        if len(data) != parameter.size:
-            raise Misfit(f"takes {parameter.size} bytes, but this {type(value).__name__} has {len(data)}")
-        return data
-    if isinstance(value, int | float):
-        return _number_bytes(parameter, value)
-    raise Misfit(
-        f"is passed by value and takes a number, a NumPy scalar or bytes, not {type(value).__name__}"
-    )
+def _shared(value: Any) -> tuple[np.ndarray, object]:
+    if tensors.is_tensor(value):
+        return tensors.array_of(value), value.untyped_storage()
+    if not isinstance(value, (*_BY_VALUE, LocalMemory)):
+        with suppress(TypeError):
+            view = memoryview(value)
+            return tensors.from_buffer(view), view.obj
+        if hasattr(value, "__dlpack__"):
+            return tensors.from_dlpack(value), value
+    raise Misfit(f"is a pointer and takes an array or None, not {type(value).__name__}")
 
 
 class Arguments:
@@ -175,7 +133,7 @@ class Arguments:
     def _convert(self, index: int, parameter: Parameter, value: Any, memory: AddressSpace) -> bytes:
         kind, address = parameter.kind, 0
         if kind is ParameterKind.VALUE:
-            return _value_bytes(parameter, value)
+            return value_bytes(parameter, value)
         if kind is ParameterKind.UNSUPPORTED:
             raise Misfit("is an image, sampler or other kind of argument that fastgcn does not emulate")
         if kind is ParameterKind.LOCAL_POINTER:
@@ -186,6 +144,8 @@ class Arguments:
             address &= 0xFFFFFFFF  # the launch refuses that much
         elif value is not None:
             array, exporter = as_array(value)
+            if parameter.element:
+                require_pointee(array, parameter.element, parameter.is_type_doubtful)
             self.arrays[index] = memory.map(array, exporter), array
             address = self.arrays[index][0] if kind is ParameterKind.GLOBAL_POINTER else 0
         return address.to_bytes(8, "little")[: parameter.size]

@@ -9,7 +9,8 @@ from fastgcn.isa.targets import AMD_IL
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import LANES
 from fastgcn.runtime.address_space import AddressSpace, host_address
-from fastgcn.runtime.arguments import Misfit, as_array
+from fastgcn.runtime.arguments import as_array
+from fastgcn.runtime.elements import Misfit
 from fastgcn.runtime.gws import GlobalWaveSync
 from fastgcn.runtime.models import model_named
 from fastgcn.runtime.simds import SimdArray

@@ -57,7 +57,7 @@ class _Images:
 
     def kernel(self, name: str) -> Kernel:
         code, info = self._container.kernel(name)
-        return Kernel(self._image(code), info)
+        return Kernel(self._image(code), code.with_types(info))
 
     def variable(self, name: str) -> np.ndarray:
         code, symbol = self._container.variable(name)

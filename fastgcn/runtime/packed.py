@@ -18,15 +18,13 @@ def packed_buffer(kernel: KernelInfo, args: Sequence[Any]) -> bytes | None:
     if len(args) != 1 or kernel.parameters is None:
         return None
     (value,), kinds = args, [parameter.kind for parameter in kernel.parameters]
-    if isinstance(value, bytes | np.void):
-        is_packed = True
-    else:  # these have memory of their own, which a pointer could point to
-        is_record = isinstance(value, np.ndarray) and value.dtype.names and value.size == 1
-        is_packed = bool(is_record or isinstance(value, bytearray | ctypes.Structure))
-        is_packed &= kinds != [ParameterKind.GLOBAL_POINTER]
-    if not is_packed:
+    is_record = isinstance(value, np.ndarray) and value.dtype.names and value.size == 1
+    has_memory = is_record or isinstance(value, bytearray | ctypes.Structure)  # for a pointer to point to
+    if not (isinstance(value, bytes | np.void) or (has_memory and kinds != [ParameterKind.GLOBAL_POINTER])):
         return None
     data = value.tobytes() if isinstance(value, np.void | np.ndarray) else bytes(value)
+    if kinds == [ParameterKind.VALUE] and len(data) == kernel.parameters[0].size and not has_memory:
+        return None
     if not set(kinds) <= {ParameterKind.GLOBAL_POINTER, ParameterKind.VALUE}:
         if len(kinds) == 1:
             return None

@@ -10,8 +10,10 @@ import numpy as np
 
 from fastgcn.errors import ArgumentError, LoadError
 from fastgcn.isa.targets import target_named
+from fastgcn.loaders.type_names import SCALARS
 from fastgcn.runtime import tensors
 from fastgcn.runtime.address_space import host_address, owner_of
+from fastgcn.runtime.elements import Misfit, require_pointee
 from fastgcn.runtime.geometry import axes
 from fastgcn.runtime.kernel import Kernel
 from fastgcn.runtime.module import load
@@ -57,7 +59,7 @@ def _extent(array: np.ndarray) -> np.ndarray:
     if array.flags.c_contiguous:
         return array
     if any(stride < 0 or stride % array.itemsize for stride in array.strides):
-        raise ValueError("has strides that are negative or no whole number of elements")
+        raise Misfit("has strides that are negative or no whole number of elements")
     length = (
         1
         + sum((size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True))
@@ -81,13 +83,32 @@ def _for_kernel(type_name: Any, value: Any) -> Iterator[Any]:
         for part in zip(type_name, value, strict=True):
             yield from _for_kernel(*part)
     elif isinstance(value, _Array):
+        _require_type(type_name, value.array)
         yield _extent(value.array)
     elif type_name.startswith("*") and tensors.is_tensor(value):
+        _require_type(type_name, tensors.array_of(value))
         yield value if value.is_contiguous() else _extent(tensors.array_of(value))
     elif type_name.startswith("tensordesc"):
-        raise ValueError("is a tensor descriptor; make it in the kernel, with tl.make_tensor_descriptor")
+        raise Misfit("is a tensor descriptor; make it in the kernel, with tl.make_tensor_descriptor")
     elif type_name != "constexpr":
-        yield _SCALARS.get(type_name, int)(value)
+        if not isinstance(value, int | float) and not type_name.startswith("*"):
+            raise Misfit(f"is a number ({type_name}), not {type(value).__name__}")
+        yield _SCALARS.get(type_name, _integer)(value)
+
+
+def _integer(value: Any) -> Any:
+    if isinstance(value, float) and not value.is_integer():
+        raise Misfit(f"is an integer, but {value!r} is not")
+    return int(value) if isinstance(value, float) else value
+
+
+def _require_type(type_name: str, array: np.ndarray) -> None:
+    """Only a parameter with an annotation can have another type than its argument."""
+    if not type_name.startswith("*"):
+        raise Misfit(f"is a number ({type_name}), not an array")
+    element = type_name.removeprefix("*").removeprefix("k").replace("fp", "f").replace("bf16", "__bf16")
+    if element in SCALARS:
+        require_pointee(array, SCALARS[element][0])
 
 
 class TritonKernel:
@@ -185,7 +206,7 @@ class TritonKernel:
         for (name, value), type_name in zip(bound.items(), types, strict=True):
             try:
                 arguments += _for_kernel(type_name, value)
-            except ValueError as error:
+            except Misfit as error:
                 raise ArgumentError(f"argument {name} of {self.name} {error}") from None
         programs = axes(grid(bound) if callable(grid) else grid, "grid")
         # Triton's own two buffers, which most kernels do not use.

@@ -47,11 +47,10 @@ def test_wrong_elements_are_counted_and_shown(tmp_path):
     assert "[98] is 1.0 (0x3f800000), not 197.0 (0x43450000)" in problem
 
 
-def test_a_failure_names_an_array_that_is_too_wide(tmp_path):
-    result = fastgcn.run_case(
-        write_case(tmp_path, SAXPY.replace('100], type = "float"', '100], type = "double"'))
-    )
-    assert result.problems[-1] == "note: float* x points to float32, but its array is float64"
+def test_an_array_of_another_type_is_refused(tmp_path):
+    case = write_case(tmp_path, SAXPY.replace('100], type = "float"', '100], type = "double"'))
+    with pytest.raises(fastgcn.ArgumentError, match="points to float32, but its array holds float64"):
+        fastgcn.run_case(case)
 
 
 def test_an_unordered_output(tmp_path):

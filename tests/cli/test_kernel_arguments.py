@@ -20,13 +20,16 @@ from fastgcn.cli.kernel_arguments import parse_argument
         ("float:1.5", np.float32(1.5)),
         ("int:-3", np.int32(-3)),
         ("uint64:0xffffffffffffffff", np.uint64(2**64 - 1)),
-        ("Short:1, 2", struct.pack("<2h", 1, 2)),
-        ("float:1,2,3", struct.pack("<4f", 1, 2, 3, 0)),
     ],
 )
 def test_values(text, value):
     parsed = parse_argument(text)
     assert (type(parsed), parsed) == (type(value), value)
+
+
+def test_vectors():
+    assert parse_argument("Short:1, 2").tobytes() == struct.pack("<2h", 1, 2)
+    assert parse_argument("float:1,2,3").tobytes() == struct.pack("<4f", 1, 2, 3, 0)
 
 
 @pytest.mark.parametrize("shape", ["3x4", "3X4", "3,4"])

@@ -68,10 +68,11 @@ def test_a_fresh_buffer_is_saved_even_if_it_stays_zero(cli):
     np.testing.assert_array_equal(np.load("out/y.npy"), np.zeros((2, 3), np.float32), strict=True)
 
 
-def test_numpys_default_type_for_a_float_pointer_gets_a_warning(saxpy):
-    assert "warning" not in saxpy("-g", 128).err
+def test_numpys_default_type_for_a_float_pointer_is_refused(saxpy):
     np.save("x.npy", X.astype(float))
-    assert "warning: float* x points to float32, but its array is float64" in saxpy("-g", 128).err
+    status, _, err = saxpy("-g", 128)
+    assert status == 2
+    assert "(float* x) of saxpy points to float32, but its array holds float64" in err
 
 
 def test_local_memory_device_engine_and_threads(cli):

@@ -65,7 +65,8 @@ def test_a_number_that_does_not_fit_is_refused(position, value):
 
 
 @needs_opencl
-def test_a_typedef_takes_the_kind_of_number_that_is_passed():
+def test_a_typedef_is_seen_through():
+    assert doubles_from("aliases", 2, 7.0, 1) == [7, 1]
     assert doubles_from("aliases", 2, 7, 0.1) == [7, 0.1]
 
 
@@ -79,7 +80,7 @@ def test_structures_and_vectors_pass_by_value():
 
 
 @needs_opencl
-@pytest.mark.parametrize(("pointer", "is_null"), [(None, 1), (np.zeros(0), 0), (FLOATS, 0)])
+@pytest.mark.parametrize(("pointer", "is_null"), [(None, 1), (np.zeros(0), 0), (np.zeros(1, np.int32), 0)])
 def test_only_none_is_a_null_pointer(pointer, is_null):
     out = np.full(1, -1, np.int32)
     opencl(SOURCE)["is_null"].run(out, pointer, global_size=1)
@@ -130,7 +131,7 @@ def test_any_writable_buffer_changes_in_place(make):
     ("args", "cause"),
     [
         ((FLOATS, FLOATS, 1.0), r"saxpy takes 4 arguments \(float\* y, .*uint n\), but got 3"),
-        ((FLOATS, FLOATS, np.float64(1), 1), r"argument 2 \(float a\).* 4 bytes, but this float64 has 8"),
+        ((FLOATS, FLOATS, np.complex64(1), 1), r"argument 2 \(float a\).* 4 bytes, but this complex64 has 8"),
         ((FLOATS, FLOATS, b"abc", 1), "takes 4 bytes, but this bytes has 3"),
         ((FLOATS, FLOATS, FLOATS, 1), "is passed by value"),
         ((FLOATS, FLOATS, "1", 1), "not str"),

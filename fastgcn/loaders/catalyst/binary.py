@@ -13,6 +13,7 @@ from fastgcn.loaders.catalyst import abi
 from fastgcn.loaders.catalyst.abi import Binding, Program, UserData, UserElement
 from fastgcn.loaders.elf import Elf, notes_in
 from fastgcn.loaders.model import CodeObject, KernelInfo, Parameter, ParameterKind, Symbol
+from fastgcn.loaders.type_names import SCALARS, declared, typed
 
 CHIPS = {
     0x3FD: "tahiti",
@@ -185,7 +186,9 @@ def _parameters(
     parameters, bound = [], {}
     for number, line in enumerate(lines):
         parameter = _parameter(line, pointer_bytes)
-        parameters.append(replace(parameter, type_name=type_names.get(number, parameter.type_name)))
+        # `reflection` has the name in the source. The other tells what a typedef is, but has i8 for void.
+        named = replace(parameter, type_name=type_names.get(number, parameter.type_name))
+        parameters.append(typed(typed(named, declared(parameter.type_name)), declared(named.type_name)))
         if parameter.kind is ParameterKind.DESCRIBED_POINTER:
             bound[number] = Binding(_SPACES[line[6]], line.number(7))
     # Unused pointers share a default slot. Used ones that share it would need one heap for all arrays.
@@ -210,9 +213,9 @@ def _parameter(line: _Line, pointer_bytes: int) -> Parameter:
     if line[0] != "value":
         return Parameter(name, line[0], ParameterKind.UNSUPPORTED, line.number(len(line) - 1), abi.SLOT_BYTES)
     length, offset = line.number(3), line.number(5)
-    if element not in metadata.SCALARS:  # A struct or union: the length is in bytes.
+    if element not in SCALARS:  # A struct or union: the length is in bytes.
         return Parameter(name, element, ParameterKind.VALUE, offset, length)
-    dtype, size = metadata.SCALARS[element]
+    dtype, size = SCALARS[element]
     if length == 1:
         return Parameter(name, element, ParameterKind.VALUE, offset, size, dtype=dtype)
     # How the driver spreads a vector of 8- or 16-bit elements over its slots is not documented.

@@ -5,11 +5,10 @@ from typing import Any
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders.catalyst.abi import SLOT_BYTES, Binding, UserData
-from fastgcn.loaders.metadata import SCALARS
 from fastgcn.loaders.model import Parameter, ParameterKind
+from fastgcn.loaders.type_names import SIZES
 
 _SPACES = {"uav": UserData.IMM_UAV, "cb": UserData.IMM_CONST_BUFFER}
-_SIZES = dict(SCALARS.values())
 
 
 def parameters_of(signature: Any) -> tuple[list[Parameter], dict[Binding, int]]:
@@ -23,10 +22,12 @@ def parameters_of(signature: Any) -> tuple[list[Parameter], dict[Binding, int]]:
             parameters.append(Parameter(entry, "", ParameterKind.DESCRIBED_POINTER, offset, 4))
         elif entry == "local":
             parameters.append(Parameter("", "", ParameterKind.LOCAL_POINTER, offset, 4, SLOT_BYTES))
-        elif entry in _SIZES:
-            parameters.append(Parameter("", entry, ParameterKind.VALUE, offset, _SIZES[entry], dtype=entry))
+        elif entry in SIZES:
+            parameters.append(
+                Parameter("", entry, ParameterKind.VALUE, offset, SIZES[entry], dtype=entry, element=entry)
+            )
         else:
             raise LoadError(
-                f"unknown parameter {entry!r}; give uavN, cbN, local or one of {', '.join(_SIZES)}"
+                f"unknown parameter {entry!r}; give uavN, cbN, local or one of {', '.join(SIZES)}"
             )
     return parameters, bindings
