@@ -8,7 +8,7 @@ from fastgcn.isa.targets import Target
 from fastgcn.loaders import descriptors, elf, limits, metadata
 from fastgcn.loaders.architectures import chosen_target, processor_of_machine, processor_of_version
 from fastgcn.loaders.blob import Blob, bits
-from fastgcn.loaders.container import Contents
+from fastgcn.loaders.container import Contents, listed
 from fastgcn.loaders.elf import Elf, ElfSymbol
 from fastgcn.loaders.linking import Linked
 from fastgcn.loaders.model import CodeObject, KernelInfo, Relocation, Symbol
@@ -66,7 +66,7 @@ def contents(blob: Blob) -> Contents:
     """The names in a code object, from its symbol table alone."""
     file = Elf(blob)
     variables = [symbol.name for symbol in _variable_symbols(file) if not symbol.name.endswith(".managed")]
-    return Contents(list(_kernel_symbols(file)), variables)
+    return Contents(listed(_kernel_symbols(file)), variables)
 
 
 def link(blob: Blob) -> Linked:

@@ -1,6 +1,6 @@
 """The kernels and variables that a file holds for one target."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from fastgcn.errors import LoadError
@@ -15,6 +15,11 @@ T = TypeVar("T")
 class Contents(NamedTuple):
     kernels: Sequence[str]
     variables: Sequence[str]
+
+
+def listed(kernels: Iterable[str]) -> list[str]:
+    """Without those that LLVM adds to call constructors and destructors."""
+    return [name for name in kernels if name not in ("amdgcn.device.init", "amdgcn.device.fini")]
 
 
 class Member:
@@ -49,7 +54,7 @@ class Container:
     @classmethod
     def of(cls, *objects: CodeObject) -> "Container":
         def member(code: CodeObject) -> Member:
-            return Member(lambda: Contents(list(code.kernels), list(code.variables)), lambda: code)
+            return Member(lambda: Contents(listed(code.kernels), list(code.variables)), lambda: code)
 
         return cls(objects[0].target, [member(code) for code in objects])
 

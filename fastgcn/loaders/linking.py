@@ -1,5 +1,6 @@
 """Lays an AMDGPU ELF file out in memory and applies its relocations, so that no linker is needed."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from fastgcn.loaders.elf import Elf, ElfSymbol, Section
 from fastgcn.loaders.model import Relocation
 
 _PAGE_BYTES = 4096
+_FUNCTION_ARRAY = re.compile(r"\.(init|fini)_array(?:\.(\d+))?")  # with a priority
+_ARRAY_BOUND = re.compile(r"__(init|fini)_array_(start|end)")
+_LAST_PRIORITY = 1 << 16
 
 
 class UndefinedSymbol(LoadError):
@@ -106,8 +110,7 @@ class Linked:
 
     def _lay_out(self) -> None:
         loaded = [pair for pair in enumerate(self.file.sections) if pair[1].flags & elf.SHF_ALLOC]
-        # Code comes first, so that addresses match a disassembly of the object, and writable data last.
-        loaded.sort(key=lambda pair: (pair[1].flags & elf.SHF_WRITE, not pair[1].flags & elf.SHF_EXECINSTR))
+        loaded.sort(key=lambda pair: _rank(pair[1]))
         writable = []
         for index, section in loaded:
             data = b"" if section.type == elf.SHT_NOBITS else self.file.contents(section).read()
@@ -177,6 +180,8 @@ class Linked:
 
     def _value_of(self, symbol: ElfSymbol) -> tuple[int, bool]:
         """The symbol's value, and whether it moves with the image."""
+        if symbol.section == elf.SHN_UNDEF and (bound := _ARRAY_BOUND.fullmatch(symbol.name)):
+            return self._array_bound(*bound.groups()), True
         if symbol.section == elf.SHN_UNDEF and symbol.name and symbol.binding != elf.STB_WEAK:
             raise UndefinedSymbol(symbol.name)
         if symbol.section in (elf.SHN_UNDEF, elf.SHN_ABS):
@@ -185,12 +190,28 @@ class Linked:
             raise LoadError(f"the code refers to {symbol.name!r}, which is not in a loaded section")
         return self.offset_of(symbol), True
 
+    def _array_bound(self, array: str, side: str) -> int:
+        """Of the addresses of constructors or destructors. A linker defines these symbols."""
+        parts = [
+            range(offset, offset + self.file.sections[index].size)
+            for index, offset in self.section_offsets.items()
+            if self.file.sections[index].name.startswith(f".{array}_array")
+        ] or [range(0)]
+        return parts[0].start if side == "start" else parts[-1].stop
+
     def _table_slot(self, symbol: ElfSymbol) -> int:
         """Where the global offset table holds the symbol's address."""
         if symbol not in self._table_slots:
             slot = self._table_slots[symbol] = self._append(8, 8)
             self._apply(_Entry(slot, 3, symbol, 0), slot)
         return self._table_slots[symbol]
+
+
+def _rank(section: Section) -> tuple[int, bool, str, int]:
+    """Code comes first, so that addresses match a disassembly of the object, and writable data last."""
+    array = _FUNCTION_ARRAY.fullmatch(section.name)
+    order = (array[1], int(array[2] or _LAST_PRIORITY)) if array else ("", 0)
+    return section.flags & elf.SHF_WRITE, not section.flags & elf.SHF_EXECINSTR, *order
 
 
 def _addend(entry: _Entry, data: bytearray, place: int) -> int:

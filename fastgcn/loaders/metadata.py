@@ -88,17 +88,33 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
             parameters.append(_with_type(_parameter(argument, kind, offset, size), argument, record))
     # Compilers give the size in the descriptor too, and count their spills.
     is_compiled = bool(kernel.argument_bytes) and ".sgpr_spill_count" in record
+    hand_written = bool(parameters) and not hidden and not is_compiled
     return replace(
         kernel,
         parameters=tuple(parameters),
         hidden=tuple(hidden),
         argument_bytes=end,
-        hand_written=bool(parameters) and not hidden and not is_compiled,
+        hand_written=hand_written,
         dynamic_stack=kernel.dynamic_stack or bool(record.get(".uses_dynamic_stack")),
         required_group_size=group_size(field(record, ".reqd_workgroup_size", list, [])),
         max_group_size=field(record, ".max_flat_workgroup_size", int, 0) or kernel.max_group_size,
-        uniform_groups=bool(record.get(".uniform_work_group_size")),
+        uniform_groups=_has_uniform_groups(record, hand_written),
+        is_init=record.get(".kind") == "init",
     )
+
+
+def _has_uniform_groups(record: Record, hand_written: bool) -> bool:
+    """Before v5 only the language tells: OpenCL C 1.x and HIP are compiled so. Hand-written metadata
+    often names a language as well, which means nothing."""
+    if ".uniform_work_group_size" in record:
+        return bool(record[".uniform_work_group_size"])
+    arguments = [each for each in record.get(".args", []) if not each[".value_kind"].startswith("hidden_")]
+    if hand_written or not arguments or not record.get(".language"):
+        return False
+    if all(each.get(".type_name") for each in arguments):
+        return field(record, ".language_version", list, [])[:1] == [1]
+    has_no_types = not any(each.get(".type_name") or each.get(".value_type") for each in arguments)
+    return has_no_types and ".uses_dynamic_stack" not in record  # v5
 
 
 def group_size(sizes: list[Any]) -> tuple[int, int, int] | None:

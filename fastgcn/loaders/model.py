@@ -129,6 +129,8 @@ class KernelInfo:
     required_group_size: tuple[int, int, int] | None = None
     max_group_size: int = 1024
     uniform_groups: bool = False  # its code takes the global size for a multiple of the group size
+    is_init: bool = False  # it must run once, before any other kernel of its code object
+    claims_all_registers: bool = False  # because nothing says how many it needs
     shared_registers: int = 0  # like the next, only AMD IL declares this
     gds_bytes: int = 0
     code_bytes: int = 0  # length of the kernel's own code from `entry`, without functions that it calls

@@ -4,6 +4,7 @@ import inspect
 import operator
 import struct
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fastgcn.errors import LoadError
@@ -43,7 +44,8 @@ def kernel(code: range, target: Target, setup: Mapping[str, Any]) -> KernelInfo:
     keywords = list(inspect.signature(_kernel).parameters)[2:]
     if unknown := setup.keys() - keywords:
         raise LoadError(f"unknown launch set-up {min(unknown)!r}; the keywords are {', '.join(keywords)}")
-    return _kernel(code, target, **setup)
+    counts = {"vgprs", "agprs"} if target.has("cdna1") else {"vgprs"}
+    return replace(_kernel(code, target, **setup), claims_all_registers=not counts <= setup.keys())
 
 
 def _kernel(

@@ -24,6 +24,7 @@ _HEADERS = Path(__file__).with_name("include")
 _UNFIT = re.compile(
     r"No available targets|unable to create target|unknown target (CPU|triple)|invalid target ID"
     r"|unsupported HIP gpu|Producer: '|cannot find ROCm device library|'opencl-c(-base)?\.h' file not found"
+    r"|unavailable: clang 15 drops printf"
 )
 
 
@@ -182,13 +183,12 @@ def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
     libraries = tools.device_libraries()
     library_flag = f"--rocm-device-lib-path={libraries}" if libraries else "-nogpulib"
 
+    def flags_for(clang: Clang) -> list[str]:
+        guard = ["-include", str(_HEADERS / "no_printf.h")] if clang.version == 15 and "cl" in flags else []
+        return [*flags, *guard, "-O2", "-gline-tables-only", _object_version(clang), library_flag]
+
     def build(job: Job) -> Linked:
-        return _compile(
-            job,
-            _marked(job.source),
-            lambda clang: [*flags, "-O2", "-gline-tables-only", _object_version(clang), library_flag],
-            needs_headers=True,
-        )
+        return _compile(job, _marked(job.source), flags_for, needs_headers=True)
 
     try:
         linked = build(job)

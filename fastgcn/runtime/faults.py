@@ -64,7 +64,10 @@ def _whereabouts(scene: Scene, address: int, size: int) -> str:
     if slot in (Slot.SCRATCH, Slot.PRIVATE_APERTURE):
         byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
         room = scene.scratch_bytes
-        return f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes"
+        return (
+            f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes; "
+            "stack_bytes= gives a recursive kernel more"
+        )
     if slot == Slot.HEAP:
         return "that is the heap of malloc and new, which is not emulated"
     if slot == Slot.LDS_APERTURE:

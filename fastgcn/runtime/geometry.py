@@ -2,7 +2,6 @@
 
 import math
 import operator
-import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -80,6 +79,21 @@ def _chosen_group_size(kernel: KernelInfo, global_size: Triple) -> Triple:
     return tuple(chosen)
 
 
+def _partial_groups(kernel: KernelInfo, total: Triple, group: Triple) -> str:
+    def shown(sizes: Iterable[int]) -> str:
+        return "x".join(map(str, sizes))
+
+    pairs = list(zip(total, group, strict=True))
+    rounded = (whole + -whole % size for whole, size in pairs)
+    dividing = (next(part for part in range(size, 0, -1) if whole % part == 0) for whole, size in pairs)
+    other_group = "" if kernel.required_group_size else f", or a group size of {shown(dividing)}"
+    return (
+        f"{kernel.name} was compiled for whole workgroups, but the global size {shown(total)} is no multiple "
+        f"of the group size {shown(group)}; take a global size of {shown(rounded)}, if the kernel checks its "
+        f"ids{other_group}"
+    )
+
+
 def geometry_for(
     kernel: KernelInfo, global_size: Triple, local_size: Triple | None, offset: Triple | None
 ) -> Geometry:
@@ -101,13 +115,8 @@ def geometry_for(
             f"a group of {group} has {math.prod(group)} work-items, but {kernel.name} allows at most {most}"
         )
     if kernel.uniform_groups and any(whole % size for whole, size in zip(total, group, strict=True)):
-        warnings.warn(
-            f"{kernel.name} was compiled for uniform groups, but {total} is no multiple of {group}. The last "
-            "groups run partial, as on a GPU, where the kernel's own idea of the sizes and of the number of "
-            "groups can be wrong; -cl-std=CL2.0 mends that",
-            RuntimeWarning,
-            stacklevel=5,
-        )
+        used = max(dimensions, *(axis + 1 for axis, size in enumerate(group) if size > 1))
+        raise ArgumentError(_partial_groups(kernel, total[:used], group[:used]))
     geometry = Geometry(dimensions, total, group, padded(offset or (), 0))
     if math.prod(geometry.group_count) > _MAX_GROUPS:
         raise ArgumentError(f"a grid of {total} has more than 2**48 workgroups")

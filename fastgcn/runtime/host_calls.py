@@ -13,8 +13,8 @@ from fastgcn.errors import UnsupportedInstruction
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.machine.registers import LANES
 from fastgcn.machine.sites import HOST_EVENT
-from fastgcn.runtime import printf
 from fastgcn.runtime.address_space import host_address, mapping
+from fastgcn.runtime.printf_format import decoded, hip_text
 
 ADDRESS = Slot.HOST_CALLS << SLOT_SHIFT
 # Positions, in 64-bit words, of the buffer's own fields and of what this module puts after them.
@@ -53,12 +53,11 @@ class HostCalls:
         self._messages: dict[int, bytearray] = {}
         self._numbers = itertools.count(1)
         self._printed: list[str] = []
-        self._room = printf.BUFFER_BYTES
         self._lock = threading.Lock()
 
     @property
     def printed(self) -> str:
-        return "".join(self._printed) + printf.FULL * (self._room < 0)
+        return decoded("".join(self._printed))
 
     def answer(self) -> None:
         """Python cannot empty the stack atomically. It need not: links carry a count, so none comes twice."""
@@ -93,8 +92,6 @@ class HostCalls:
         message += words[1 : 1 + (description >> _LENGTH_SHIFT & 7)].tobytes()
         if not description & _ENDS:
             return number << _NUMBER_SHIFT
-        text = printf.hip_text(bytes(self._messages.pop(number)[8:]))  # the first word names the stream
-        self._room -= len(text)
-        if self._room >= 0:
-            self._printed.append(text)
-        return len(text.encode())
+        text = hip_text(bytes(self._messages.pop(number)[8:]))  # the first word names the stream
+        self._printed.append(text)
+        return len(text)

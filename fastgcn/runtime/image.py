@@ -7,6 +7,7 @@ import numpy as np
 from fastgcn.loaders.model import CodeObject
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.runtime.address_space import host_address, mapping
+from fastgcn.runtime.startup import Startup
 
 
 class Image:
@@ -16,3 +17,4 @@ class Image:
         self.base = (Slot.FIRST_IMAGE + zlib.crc32(code.image) % Slot.FIRST_IMAGE) << SLOT_SHIFT
         self.memory = np.frombuffer(code.relocated(self.base), np.uint8)
         self.slot = mapping(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
+        self.startup = Startup(code, self.memory)

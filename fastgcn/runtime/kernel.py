@@ -22,10 +22,13 @@ from fastgcn.runtime.device import Device
 from fastgcn.runtime.geometry import Size, axes, padded, sizes_of
 from fastgcn.runtime.image import Image
 from fastgcn.runtime.launcher import Launcher
+from fastgcn.runtime.observers import observed_by
 from fastgcn.runtime.options import Options, is_count
 from fastgcn.runtime.plan import entry_site, shape_of
 from fastgcn.runtime.result import Result
 from fastgcn.runtime.setup import Setups
+
+_ROCM_STACK_BYTES = 1024  # per lane, unless the host calls hipDeviceSetLimit
 
 
 class Kernel:
@@ -66,6 +69,7 @@ class Kernel:
         local_size: Size | None = None,
         global_offset: Size | None = None,
         lds_bytes: int = 0,
+        stack_bytes: int | None = None,
         device: Device | None = None,
         threads: int | None = None,
         engine: str = "auto",
@@ -88,7 +92,26 @@ class Kernel:
         if bindings:
             raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings))!r}")
         sizes = sizes_of(global_size, local_size, global_offset)
-        return self._launcher.launch(self._setups.get(args, sizes, int(lds_bytes), device), options, started)
+        setups = self._setups
+        if stack_bytes is not None or (options.checks and self.info.dynamic_stack):
+            setups = self._setups_with_stack(stack_bytes, options.checks)
+        setup = setups.get(args, sizes, int(lds_bytes), device)
+        if not self._image.startup.is_due:
+            return self._launcher.launch(setup, options, started)
+        run_init_kernels(self._image, timeout)
+        result = self._launcher.launch(setup, options, time.perf_counter())
+        result.printed = self._image.startup.take_printed() + result.printed
+        return result
+
+    def _setups_with_stack(self, size: int | None, checks: frozenset[str]) -> Setups:
+        """Recursion has room to spare, unless the launch is to show what would overflow on a GPU."""
+        if size is None and "bounds" not in checks:
+            return self._setups
+        size = _ROCM_STACK_BYTES if size is None else size
+        if not is_count(size):
+            raise ArgumentError(f"stack_bytes must be None or a number of bytes, not {size!r}")
+        scratch_bytes = max(int(size), self.info.scratch_bytes)
+        return Setups(self._image, replace(self.info, dynamic_stack=False, scratch_bytes=scratch_bytes))
 
     @lazy_property
     def _stepwise(self) -> "Kernel":
@@ -139,3 +162,15 @@ class Kernel:
         sites = [block.site for block in self._blocks()]
         with TRANSLATION:
             return self._launcher.program.python(sites, self._setups.typical_plan().launch)
+
+
+def run_init_kernels(image: Image, timeout: float | None = None) -> None:
+    """With one work-item each, unless they have run."""
+
+    def launch(info: KernelInfo) -> str:
+        kernel, options = Kernel(image, info), Options(None, 1, "auto", timeout, None, None)
+        setup = kernel._setups.get((), sizes_of(1, 1, None), 0, None)
+        with observed_by(None):
+            return kernel._launcher.launch(setup, options, time.perf_counter()).printed
+
+    image.startup.run(launch)

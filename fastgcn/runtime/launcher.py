@@ -51,7 +51,7 @@ class Launcher:
         space, groups = borrowed.space, setup.plan.groups
         slots = [*setup.slots, borrowed.map_arguments(setup.segment)]
         if formats := self._image.code.printf_formats:
-            output = printf.new_buffer()
+            output = printf.new_buffer(formats)
             size = output.nbytes
             slots.append(mapping(abi.PRINTF_ADDRESS, size, host_address(output), range(size)))
 

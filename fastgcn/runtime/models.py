@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fastgcn.errors import ArgumentError, LoadError
 from fastgcn.isa.targets import AMD_IL, Target, target_named
 from fastgcn.loaders.model import KernelInfo
+from fastgcn.machine.registers import LANES
 from fastgcn.machine.simds import team_size
 from fastgcn.machine.structs import aligned
 
@@ -113,7 +114,7 @@ def occupancy(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> O
 
     slots = SIMDS * model.wave_slots
     is_unified = model.code.has("unified_registers")
-    vgprs, granule = (kernel.vgprs + kernel.agprs, 8) if is_unified else (kernel.vgprs, 4)
+    vgprs, granule = (kernel.vgprs + kernel.agprs, 8) if is_unified else (max(kernel.vgprs, kernel.agprs), 4)
     limits = [
         Occupancy(
             slots // waves, "wavefront slots", f"a workgroup takes {waves} of a compute unit's {slots}"
@@ -135,3 +136,15 @@ def occupancy(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> O
         reason = f"a workgroup of several wavefronts takes one of a compute unit's {_MAX_BARRIER_GROUPS}"
         limits.append(Occupancy(_MAX_BARRIER_GROUPS, "barriers", reason))
     return min(limits, key=lambda limit: limit.groups_per_unit)
+
+
+def require_room(model: Model, kernel: KernelInfo, waves: int, lds_bytes: int) -> None:
+    """A GPU refuses a workgroup that no compute unit can hold."""
+    groups, limit, reason = occupancy(model, kernel, waves, lds_bytes)
+    if groups or kernel.claims_all_registers:
+        return
+    fitting = (fewer for fewer in range(waves, 0, -1) if occupancy(model, kernel, fewer, lds_bytes)[0])
+    raise ArgumentError(
+        f"a workgroup of {waves} wavefronts of {kernel.name} fits on no compute unit of {model.name}, "
+        f"for lack of {limit}: {reason}; at most {LANES * next(fitting, 0)} work-items fit"
+    )

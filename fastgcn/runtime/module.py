@@ -12,7 +12,7 @@ from fastgcn.isa import Target
 from fastgcn.loaders.model import CodeObject
 from fastgcn.loaders.names import Names
 from fastgcn.runtime.image import Image
-from fastgcn.runtime.kernel import Kernel
+from fastgcn.runtime.kernel import Kernel, run_init_kernels
 
 T = TypeVar("T")
 
@@ -59,9 +59,31 @@ class _Images:
         code, info = self._container.kernel(name)
         return Kernel(self._image(code), code.with_types(info))
 
-    def variable(self, name: str) -> np.ndarray:
+    def variable(self, name: str) -> tuple[Image, np.ndarray]:
         code, symbol = self._container.variable(name)
-        return self._image(code).memory[symbol.offset : symbol.offset + symbol.size]
+        image = self._image(code)
+        return image, image.memory[symbol.offset : symbol.offset + symbol.size]
+
+
+class _Variables(Mapping[str, np.ndarray]):
+    """Each is given only after its code object's constructors have run."""
+
+    def __init__(self, places: _ByName[tuple[Image, np.ndarray]]) -> None:
+        self._places = places
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        image, memory = self._places[name]
+        run_init_kernels(image)
+        return memory
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return repr(self._places)
 
 
 class Module:
@@ -71,7 +93,9 @@ class Module:
         images = _Images(container)
         self.target: Target = container.target
         self.kernels: Mapping[str, Kernel] = _ByName(container.kernel_names, images.kernel)
-        self.variables: Mapping[str, np.ndarray] = _ByName(container.variable_names, images.variable)
+        self.variables: Mapping[str, np.ndarray] = _Variables(
+            _ByName(container.variable_names, images.variable)
+        )
         """The bytes of each `__device__` or `__constant__` variable, to read and write in place."""
 
     def __getitem__(self, name: str) -> Kernel:

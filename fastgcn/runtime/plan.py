@@ -16,7 +16,7 @@ from fastgcn.runtime.address_space import host_address, mapping
 from fastgcn.runtime.arguments import Arguments
 from fastgcn.runtime.geometry import Geometry
 from fastgcn.runtime.image import Image
-from fastgcn.runtime.models import Model, occupancy, require_runnable
+from fastgcn.runtime.models import Model, occupancy, require_room, require_runnable
 from fastgcn.semantics.lift import Shape, mode_key
 
 DYNAMIC_STACK_BYTES = 16 * 1024  # per lane, for a kernel with recursion or indirect calls
@@ -59,6 +59,7 @@ class Plan:
                 f"{kernel.name} needs {kernel.scratch_bytes:,} bytes of scratch for each lane, "
                 f"but the hardware allows at most {MAX_SCRATCH_BYTES:,}"
             )
+        require_room(model, kernel, geometry.group_waves, lds_bytes)
         self.model, self.geometry = model, geometry
         self.occupancy = occupancy(model, kernel, geometry.group_waves, lds_bytes)
         self.scratch_bytes = aligned(kernel.scratch_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 16)
@@ -94,7 +95,7 @@ class Plan:
             launch.group_size[axis] = geometry.group_size[axis]
             launch.group_count[axis] = geometry.group_count[axis]
         launch.groups = math.prod(geometry.group_count)
-        # Hand-written code often declares all registers; let such a group run, though hardware would not.
+        # Code without a descriptor claims all registers, and then gets one group on each.
         launch.max_resident = self.model.compute_units * max(self.occupancy.groups_per_unit, 1)
         launch.group_waves = geometry.group_waves
         launch.vector_rows = launch.rows_to_clear = max(shape.vgprs, shape.accum_offset + shape.agprs)

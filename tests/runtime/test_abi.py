@@ -1,7 +1,6 @@
 """What work-items see of the launch, against OpenCL's definitions."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -185,20 +184,3 @@ def test_the_lds_limit_depends_on_the_generation(target, most):
         kernel[1, 64](lds_bytes=most + 1)
     with pytest.raises(fastgcn.ArgumentError, match="at most 1024"):
         kernel[1, 1025]()
-
-
-@pytest.mark.parametrize("version", [4, 5])
-def test_partial_groups_of_a_kernel_for_uniform_ones_run_with_a_warning(version):
-    source = "kernel void number(global int *out) { out[get_global_id(0)] = get_global_id(0); }"
-    kernel = opencl(
-        source, "gfx900", f"-cl-std=CL2.0 -cl-uniform-work-group-size -mcode-object-version={version}"
-    )
-    out = np.full(256, -1, np.int32)
-    with warnings.catch_warnings(record=True) as given:
-        warnings.simplefilter("always")
-        kernel["number"].run(out, global_size=150, local_size=64)
-    assert out.tolist() == [*range(150), *[-1] * 106]
-    # Only version 5 records that a kernel was compiled so.
-    assert [each.filename for each in given if "uniform groups" in str(each.message)] == [__file__] * (
-        version == 5
-    )

@@ -149,7 +149,8 @@ def test_a_remembered_set_up_is_not_used_for_another_view_of_the_same_memory():
 
 def test_a_remembered_set_up_is_not_used_for_an_equal_but_other_number():
     kernel, y, x = saxpy(), np.zeros(64, np.float32), np.ones(64, np.float32)
-    factors = [(0.0, 0), (-0.0, 1 << 31), (1, 0x3F800000), (np.int32(1), 1), (np.float32(1), 0x3F800000)]
+    factors = [(0.0, 0), (-0.0, 1 << 31), (1, 0x3F800000), (b"\1\0\0\0", 1), (np.int32(1), 0x3F800000)]
+    factors += [(np.int32(1).view(np.float32), 1), (np.float32(1), 0x3F800000)]
     for factor, bits in factors * 2:
         y[:] = -0.0
         kernel[1, 64](y, x, factor, 64)

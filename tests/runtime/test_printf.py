@@ -1,10 +1,13 @@
 """OpenCL's printf, against the C library's and the examples of OpenCL C's specification."""
 
 import ctypes
+import shutil
 
 import numpy as np
 import pytest
 
+import fastgcn
+from fastgcn.loaders import tools
 from fastgcn.runtime import printf
 from tests.loaders.samples import needs_opencl
 from tests.runtime.samples import on_both_engines, opencl
@@ -25,6 +28,12 @@ kernel void vectors(void) {{
     printf("uc = %#v4hhx\\n", (uchar4)(0xFA, 0xFB, 0xFC, 0xFD));
     printf("%v3hld %v2hd %v2ld %.1v2lf\\n", (int3)(1, -2, 3), (short2)(-4, 5),
            (long2)(6, -7), (double2)(8, 9));
+}}
+kernel void strings(int n) {{
+    {" ".join(f'printf("%s %d %s|", "{"abcdefghi"[:size]}", n, "four");' for size in range(10))}
+    printf("%s %d|%s %d|", "four", 'A', "fourA", 0);
+    printf("%s%s%s %v3hld|", "fives", "four", "", (int3)(n));
+    printf("%c%c %3s|", 0xC3, 0xA9, "é");
 }}
 kernel void each(void) {{ printf("%d\\n", (int)get_global_id(0)); }}
 """
@@ -61,6 +70,20 @@ def test_text_and_vectors(target):
     assert printed("vectors", target=target) == (
         "f4 = 1.00,2.00,3.00,4.00\nuc = 0xfa,0xfb,0xfc,0xfd\n1,-2,3 -4,5 6,-7 8.0,9.0\n"
     )
+
+
+def test_strings_of_every_length():
+    lines = "".join(f"{'abcdefghi'[:size]} 65 four|" for size in range(10))
+    assert printed("strings", 65) == lines + "four 65|fourA 0|fivesfour 65,65,65|é  é|"
+
+
+@pytest.mark.skipif(not shutil.which("clang-15"), reason="needs clang-15")
+def test_a_compiler_that_drops_printf_is_not_used(monkeypatch):
+    monkeypatch.setenv("FASTGCN_CLANG", "clang-15")
+    monkeypatch.setattr(tools, "device_libraries", lambda: None)
+    assert "k" in fastgcn.load(b'kernel void k(void) { /* printf("a"); */ }', "gfx900")
+    with pytest.raises(tools.MissingTool, match="clang 15 drops printf"):
+        fastgcn.load(b'kernel void k(void) { printf("a"); }', "gfx900")
 
 
 @on_both_engines
