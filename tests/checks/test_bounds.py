@@ -21,11 +21,21 @@ SHIFTED = "v_or_b32 v1, 2, v0"
     the_offset_counts=("gfx700", f"{M0}\n{SHIFTED}\nds_read_b32 v2, v1 offset:2"),
     gfx9_takes_any_address=("gfx900", f"{SHIFTED}\nds_read_b32 v2, v1"),
     a_realigned_buffer_access=(
-        GCN,
+        "gfx600",
         f"{SHIFTED}\nbuffer_load_dword v2, v1, s[0:3], 0 offen  ; realigned-access",
+    ),
+    later_buffers_take_any_address=(GCN[1:], f"{SHIFTED}\nbuffer_load_dword v2, v1, s[0:3], 0 offen"),
+    unless_swizzled=(
+        GCN,
+        "s_bitset1_b32 s1, 31\nbuffer_load_dword v2, off, s[0:3], 0 offset:2  ; realigned-access",
     ),
     a_realigned_scalar_load=("gfx900", "s_load_dword s8, s[4:5], 2  ; realigned-access"),
     a_range_drop_is_no_finding=("gfx900", "s_mov_b32 s2, 128\nbuffer_load_dword v2, v0, s[0:3], 0 offen"),
+    a_straddling_dword=(
+        GCN,
+        "s_mov_b32 s2, 259\nbuffer_load_dword v2, v0, s[0:3], 4 offen  ; out-of-range: lane 63",
+        {"check": ["all", "range"]},
+    ),
     unless_asked_for=(
         GCN,
         "s_mov_b32 s2, 128\nbuffer_load_dword v2, v0, s[0:3], 0 offen  ; out-of-range: lane 32",

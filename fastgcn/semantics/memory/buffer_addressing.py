@@ -70,16 +70,21 @@ class CheckedBuffer(_Buffer):
         self.has_index = bool(fields["idxen"])
         given = step.read_dwords("addr") if "addr" in step.operands else []
         self.offset = (given[-1] if fields["offen"] else U32(0)) + self.immediate
-        self.index = (lane_id() & -U32(descriptor.adds_lane)) + (given[0] if self.has_index else 0)
+        self.swizzled, adds_lane = descriptor.swizzled, descriptor.adds_lane
+        if self.target.has("cdna2") and self.has_index:
+            adds_lane &= self.swizzled
+        elif self.target.has("cdna2"):
+            self.swizzled &= adds_lane
+        self.index = (lane_id() & -U32(adds_lane)) + (given[0] if self.has_index else 0)
 
         self.stride = descriptor.stride
         if self.target.generation >= 8 and not formatted:
-            self.stride |= select(descriptor.adds_lane, descriptor.data_format << 14, 0)
+            self.stride |= select(adds_lane, descriptor.data_format << 14, 0)
         has_own_format = step.instruction.encoding is Format.MTBUF
         self.is_bound = (descriptor.data_format != 0) | descriptor.adds_lane | has_own_format
 
         # A linear buffer is a swizzled one whose index stride is 1.
-        self.log_index_stride = select(descriptor.swizzled, descriptor.log_index_stride, 0)
+        self.log_index_stride = select(self.swizzled, descriptor.log_index_stride, 0)
         log_element_size = U32(2) if self.target.generation >= 9 else descriptor.log_element_size
         self.element_mask = (U32(1) << log_element_size) - 1
         in_group = self.index & (U32(1) << self.log_index_stride) - 1
@@ -90,8 +95,9 @@ class CheckedBuffer(_Buffer):
         return elements + (offset & (self.element_mask & kept_bits))
 
     def place(self, displacement: int, size: int) -> Place:
+        """A swizzled offset is always rounded down, since the bytes past an element are another index's."""
         alignment, offset = self.forced_alignment(size), self.offset + displacement
-        within = self._within_record(offset, select(self.descriptor.swizzled, U32(-min(size, 4)), -1))
+        within = self._within_record(offset, select(self.swizzled, U32(-min(size, 4)), -1))
         start, spare = self.start & -alignment, U32(self.start) & alignment - 1
         own = self.record_start + spare
         if within.uniform and is_aligned(self.offset, alignment):
@@ -113,7 +119,7 @@ class CheckedBuffer(_Buffer):
                 )
             return self.offset < _less(select(descriptor.adds_lane, _NO_LIMIT, room), last)
         if self.target.generation == 8:
-            by_index &= descriptor.swizzled
+            by_index &= self.swizzled
             record_size = self.stride
         else:
             record_size = select(descriptor.adds_lane | self.has_index, self.stride, _NO_LIMIT)
@@ -128,10 +134,7 @@ class CheckedBuffer(_Buffer):
             lambda: U32(self.start) + self.record_start + self.offset if is_rounded else self.offset,
             min(size, 4),
             lambda: (
-                self.step.exec
-                & self.holds(0, 1)
-                & (self.descriptor.swizzled | is_rounded)
-                & ~self._splits_scratch(size)
+                self.step.exec & self.holds(0, 1) & (self.swizzled | is_rounded) & ~self._splits_scratch(size)
             ),
         )
 
@@ -150,7 +153,7 @@ class CheckedBuffer(_Buffer):
         """From gfx9 on, compilers count on scratch to take any byte address."""
         if self.target.generation < 9 or self.has_index or "architected_flat_scratch" in self.target.features:
             return Bit(0)
-        is_scratch = self.descriptor.swizzled & (halves(self.start)[1] == Slot.SCRATCH)
+        is_scratch = self.swizzled & (halves(self.start)[1] == Slot.SCRATCH)
         return scratch.misaligned(self.offset, size) & is_scratch
 
 

@@ -18,20 +18,16 @@ Addressing = Callable[[Step], tuple[U64, U32]]
 _ALL_BYTES = 0xFFFFFFFF
 
 
-def _register_offset(step: Step) -> U32:
-    return step.read("soffset") if "soffset" in step.operands else U32(0)
-
-
-def _remark_realigned(step: Step, scale: int = 1) -> None:
-    effects.remark_realigned(
-        lambda: step.read("sbase") | _register_offset(step) * scale | step.fields["offset"], 4, lambda: Bit(1)
-    )
+def _offset(step: Step, scale: int = 1) -> U64:
+    """The sum does not wrap at 32 bits."""
+    register = step.read("soffset") if "soffset" in step.operands else U32(0)
+    immediate = step.fields["offset"]
+    effects.remark_realigned(lambda: step.read("sbase") | register * scale | immediate, 4, lambda: Bit(1))
+    return (U64(register) * scale & ~3) + (immediate & ~3)
 
 
 def _by_pointer(step: Step, scale: int = 1) -> tuple[U64, U32]:
-    offset = (U64(_register_offset(step)) * scale & ~3) + (step.fields["offset"] & ~3)
-    _remark_realigned(step, scale)
-    return (step.read64("sbase") & ~3) + offset, U32(_ALL_BYTES)
+    return (step.read64("sbase") & ~3) + _offset(step, scale), U32(_ALL_BYTES)
 
 
 def _in_scratch(step: Step) -> tuple[U64, U32]:
@@ -40,10 +36,9 @@ def _in_scratch(step: Step) -> tuple[U64, U32]:
 
 def _by_descriptor(step: Step) -> tuple[U64, U32]:
     descriptor = Descriptor(*step.read_dwords("sbase"))
-    offset = (_register_offset(step) & ~3) + (step.fields["offset"] & ~3)
-    _remark_realigned(step)
-    size = U32((U64(descriptor.records) * U64(descriptor.stride.max(1))).min(_ALL_BYTES))
-    return (descriptor.base & ~3) + U64(offset), size - size.min(offset)
+    offset = _offset(step)
+    size = (U64(descriptor.records) * U64(descriptor.stride.max(1))).min(_ALL_BYTES)
+    return (descriptor.base & ~3) + offset, U32(size - size.min(offset))
 
 
 def _one_lane() -> Bit:

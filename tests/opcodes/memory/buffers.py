@@ -1,6 +1,6 @@
 """Buffer descriptors, addressing and each generation's range check. The descriptor is in s[4:7]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.opcodes.memory import atomics
 from tests.opcodes.memory.transfers import TRANSFERS, move, registers
@@ -66,6 +66,11 @@ class Buffer:
     def locator(self, wave, size):
         """Dwords are checked one by one. No trial has a format or an atomic straddle the range's end."""
         indexed = "idxen" in self.flags
+        if wave.bench.target.has("cdna2"):
+            if indexed and self.add_lane and not self.swizzle:
+                return replace(self, add_lane=False).locator(wave, size)
+            if self.swizzle and not (indexed or self.add_lane):
+                return replace(self, swizzle=None).locator(wave, size)
         indices = [(wave.get(0, lane) if indexed else 0) + lane * self.add_lane for lane in range(64)]
         offsets = [
             self.offset + (wave.get(int(indexed), lane) if "offen" in self.flags else 0) for lane in range(64)

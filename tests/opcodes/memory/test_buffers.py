@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 
 from fastgcn import MemoryFault
-from tests.opcodes.harness import TARGETS
+from tests.opcodes.harness import CDNA, TARGETS
 from tests.opcodes.memory.atomics import ATOMICS
 from tests.opcodes.memory.bench import bench_test
 from tests.opcodes.memory.buffers import DATA, Buffer
@@ -112,6 +112,17 @@ def test_swizzled_addressing(bench):
         every_kind(bench, like_scratch, structured(bench.rng, 48, 64), largest=swizzle[0])
 
 
+@bench_test(targets=CDNA, memory_bytes=8192)
+def test_swizzling_and_lane_numbers_go_together_from_gfx90a_on(bench):
+    shapes = structured(bench.rng, 32, 32)
+    for swizzle, add_lane, flags in itertools.product(
+        (None, (4, 16)), (False, True), ("offen", "idxen offen")
+    ):
+        every_kind(
+            bench, Buffer(stride=32, swizzle=swizzle, add_lane=add_lane, flags=flags), shapes, largest=4
+        )
+
+
 @bench_test(targets=TARGETS[2:], memory_bytes=0x10010)
 def test_the_data_format_extends_the_stride_when_lanes_are_added(bench):
     buffer = Buffer(stride=0x8004, add_lane=True, flags="")
@@ -188,6 +199,13 @@ def test_only_gfx6_ignores_the_low_address_bits(bench):
                 [5] * 64,
             ):
                 buffer.transfer(buffer.aimed(bench, offsets), operation)
+
+
+@bench_test(targets=TARGETS[1:])
+def test_a_misaligned_atomic_faults(bench):
+    buffer = Buffer()
+    wave = buffer.aimed(bench, [6] * 64)
+    wave.execute(f"buffer_atomic_add v{DATA}, {buffer.operands()}", raises=MemoryFault)
 
 
 @bench_test(memory_bytes=2047)

@@ -106,6 +106,12 @@ def test_the_range_of_a_buffer(bench):
         transfer(wave, operation, operands, locator(wave, 0, 0))
 
 
+@bench_test(targets=["gfx900"], jit=True)
+def test_a_buffer_offset_does_not_wrap_into_range(bench):
+    wave, operands = aimed(bench, "s_buffer_load_dword", 0, ("s0 offset:0x14", 0, 2**32 - 4), Buffer(2000))
+    transfer(wave, "s_buffer_load_dword", operands, locator(wave, 0, 0))
+
+
 @bench_test(memory_bytes=2034)
 def test_a_load_that_starts_inside_reads_zeros_to_the_next_16_bytes(bench):
     """Compilers widen scalar loads."""
