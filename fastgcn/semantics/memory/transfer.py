@@ -13,7 +13,7 @@ from fastgcn.semantics.step import Step
 
 # For a read that goes past the cache. The scheduler preempts on cycles, so polling loops yield soon.
 COHERENT_CYCLES = 1000
-_FLUSH_INPUTS_AND_SUM = 3  # what an f32 sum in device memory does, whatever the mode
+_FLUSH_INPUTS_AND_SUM = 3  # what an f32 sum in device memory does before gfx942, whatever the mode
 
 # By the name that follows `atomic_`.
 _ATOMICS = {
@@ -139,7 +139,8 @@ def exchange(step: Step, kind: Atomic, datum: Datum, place: Place, mask: Bit) ->
     if kind in (Atomic.COMPARE_SWAP, Atomic.FLOAT_COMPARE_SWAP):
         both = step.read_dwords(datum.role, 2 * datum.dwords)
         return effects.atomic(place, kind, both[datum.dwords :], both[: datum.dwords], mask)
-    flushing = [U32(_FLUSH_INPUTS_AND_SUM)] if kind is Atomic.FLOAT_ADD and datum.size == 4 else []
+    flushes = kind is Atomic.FLOAT_ADD and datum.size == 4 and not step.target.has("cdna3")
+    flushing = [U32(_FLUSH_INPUTS_AND_SUM)] if flushes else []
     return effects.atomic(place, kind, step.read_dwords(datum.role, datum.dwords), flushing, mask)
 
 

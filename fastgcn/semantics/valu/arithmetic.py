@@ -67,7 +67,8 @@ def fused_multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
 
 @valu("v_mad_mixlo_f16", "v_mad_mixhi_f16")
 def multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
-    return F16.rounded(multiply_add(a, b, c))
+    with float_rules(F16, flush_outputs=True):
+        return F16.rounded(multiply_add(a, b, c))
 
 
 @valu()

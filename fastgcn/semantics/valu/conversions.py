@@ -51,15 +51,20 @@ def to_16_bits(a: F16) -> I64:
     return I64(a.to_i32())
 
 
+def _saturating_nan(a: F32, whole: I32) -> I32:
+    """A NaN counts as the infinity of its sign."""
+    return select(a.is_nan(), (I32(a) >> 31) ^ 0x7FFFFFFF, whole)
+
+
 @valu()
 def v_cvt_flr_i32_f32(a: F32) -> I32:
-    return a.floor().to_i32()
+    return _saturating_nan(a, a.floor().to_i32())
 
 
 @valu()
 def v_cvt_rpi_i32_f32(a: F32) -> I32:
     below = a.floor()
-    return below.to_i32() + I32(a - below >= 0.5)
+    return _saturating_nan(a, below.to_i32() + I32(a - below >= 0.5))
 
 
 @valu()

@@ -63,17 +63,17 @@ def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
         # Scaling into the denormals rounds again. That errs only on a tie that the first rounding made.
         lost = result.fma(-factor, total)
         tie = down & (abs(lost) == factor * 2.0 ** (1 - kind.bias - kind.fraction_bits) / 2)
-        error = _fma_error(a, b, c, total)
-        wrong = tie & select(lost > 0.0, error > 0.0, error < 0.0)
+        mirrored_a, mirrored_c, mirrored_total = (select(lost > 0.0, -x, x) for x in (a, c, total))
+        wrong = tie & _is_below(mirrored_a, b, mirrored_c, mirrored_total)
         return select(wrong, lost.fma(2 / factor, result).any_nan(), result.any_nan()).canonical()
 
 
-def _fma_error(a: F, b: F, c: F, total: F) -> F:
-    """A number with the sign of `a * b + c - total`."""
+def _is_below(a: F, b: F, c: F, total: F) -> Bit:
+    """Whether `a * b + c` is below `total`, its rounded value. An error that underflows keeps its sign."""
     difference = c - total
     part = difference - c
-    remainder = (c - (difference - part)) - (total + part)
-    return a.fma(b, difference) + remainder
+    excess = (total + part) - (c - (difference - part))
+    return (a.fma(b, difference) - excess).any_nan().sign()
 
 
 def _compiled_quotient(step: Step, denominator: F, numerator: F) -> F:

@@ -34,7 +34,7 @@ def _source(control: int) -> tuple[U32, Bit]:
         case "row_half_mirror":
             return lane ^ 7, always
         case "row_bcast":
-            return (lane & ~count) - 1, lane > count
+            return select(lane > count, (lane & ~count) - 1, lane), always
     assert name == "row_newbcast"
     return (lane & ~15) | count, always
 

@@ -8,6 +8,7 @@ from fastgcn.semantics.valu.tables import SCREEN_PARTITIONS, dwords_at
 
 def _by_face(x: F32, y: F32, z: F32, *faces: F32) -> F32:
     """Of the values for +x, -x, +y, -y, +z and -z, that of the face to which the vector points."""
+    x, y, z = x.flushed(), y.flushed(), z.flushed()
     on_x, on_y, on_z = (
         select(axis < 0.0, faces[2 * at + 1], faces[2 * at]) for at, axis in enumerate((x, y, z))
     )
@@ -21,17 +22,17 @@ def v_cubeid_f32(x: F32, y: F32, z: F32) -> F32:
 
 @valu()
 def v_cubesc_f32(x: F32, y: F32, z: F32) -> F32:
-    return _by_face(x, y, z, -z, z, x, x, x, -x).flushed_input()
+    return _by_face(x, y, z, -z, z, x, x, x, -x)
 
 
 @valu()
 def v_cubetc_f32(x: F32, y: F32, z: F32) -> F32:
-    return _by_face(x, y, z, -y, -y, z, -z, -y, -y).flushed_input()
+    return _by_face(x, y, z, -y, -y, z, -z, -y, -y)
 
 
 @valu()
 def v_cubema_f32(x: F32, y: F32, z: F32) -> F32:
-    return _by_face(x, y, z, x, x, y, y, z, z) * 2.0
+    return _by_face(x, y, z, x, x, y, y, z, z).flushed() * 2.0
 
 
 @valu()

@@ -56,7 +56,8 @@ def v_lshl_add_u32(a: U32, count: U32, c: U32) -> U32:
 
 @valu()
 def v_lshl_add_u64(a: U64, count: U32, c: U64) -> U64:
-    (a_low, a_high), (c_low, c_high) = halves(a << (count & 7)), halves(c)
+    count &= 7
+    (a_low, a_high), (c_low, c_high) = halves(a << select(count > 4, 0, count)), halves(c)
     low, carry = add_with_carry(a_low, c_low)
     return pack(low, add_with_carry(a_high, c_high, carry)[0])
 

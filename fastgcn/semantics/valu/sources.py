@@ -121,7 +121,8 @@ def _elements(step: Step, source: Source) -> list[Value]:
 def _mixed(step: Step, source: Source) -> F32:
     operand, dword = step.operands[source.role], step.read(source.role)
     if step.fields["op_sel_hi"] >> source.place & 1:
-        value = F16(dword.field(16 * (step.fields["op_sel"] >> source.place & 1), 16)).to_f32()
+        half = F16(dword.field(16 * (step.fields["op_sel"] >> source.place & 1), 16))
+        value = (half.flushed() if step.target.has("mad_mix") else half).to_f32()
     elif operand.kind is OperandKind.CONSTANT and operand.index in _INLINE_FLOATS:
         value = F16(dword).to_f32()  # decoded by the table's type
     else:

@@ -72,8 +72,10 @@ def integer_dot(step: Step, a: list[Integer], b: list[Integer], c: Integer) -> I
 
 
 @valu("v_dot2_f32_f16", "v_dot2c_f32_f16")
-def float_dot(a: list[F16], b: list[F16], c: F32) -> F32:
+def float_dot(step: Step, a: list[F16], b: list[F16], c: F32) -> F32:
     """It ignores the f32 modes. Products of halves are too coarse to leave a denormal."""
+    if step.target.name == "gfx90a":
+        a, b = ([half.flushed() for half in pair] for pair in (a, b))
     total = c.flushed()
     with without_denormals():
         for x, y in zip(a, b, strict=True):

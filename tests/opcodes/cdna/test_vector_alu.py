@@ -48,6 +48,14 @@ def test_packed_f16_accumulation(target):
     yield Case("v_pk_fmac_f16 v3, v1, v2", [Round(inputs, registers(3, a * b + c))], ["v_pk_fmac_f16"])
 
 
+@family(CDNA, always_all=True)
+def test_only_gfx90a_flushes_the_factors_of_a_dot_product(target):
+    factors = np.tile(np.float16([2**-24, 2, 4, 2**-20]), (64, 1))
+    total = 0 if target.name == "gfx90a" else int(bits(2**-22 + 2**-19))
+    for code in ("v_dot2_f32_f16 v2, v0, v1, v2", "v_dot2c_f32_f16 v2, v0, v1"):
+        yield Case(code, [Round(registers(0, factors) | {"v2": 0}, {"v2": total})])
+
+
 @family(CDNA[1:])
 def test_packed_f32(target):
     sources = whole_numbers(3, 64, 2).astype(np.float32)

@@ -145,6 +145,8 @@ def update(locate, lane, function, size, a, b=None):
 
 def apply(wave, function, size, locate, operands, result):
     """`operands` are registers, and so is `result` unless it is None."""
+    if function == "fadd_flushing" and wave.bench.target.has("cdna3"):  # LLVM counts on its keeping denormals
+        function = "fadd"
     for lane in wave.active:
         old = update(locate, lane, function, size, *(wave.get(each, lane, size) for each in operands))
         if result is not None:

@@ -36,7 +36,7 @@ def dpp_source(control, lane):
         return lane ^ (15 if kind == "row_mirror" else 7)
     if kind == "row_bcast":
         group = int(argument) + 1
-        return lane // group * group - 1 if lane >= group else None
+        return lane // group * group - 1 if lane >= group else lane
     group = 16 if kind.startswith("row") else LANES
     place = lane % group + (int(argument) if kind.endswith("l") else -int(argument))
     return lane // group * group + place % group if "_ro" in kind or 0 <= place < group else None
@@ -144,7 +144,8 @@ def _operands(written, registers, upper_halves, negated):
             if form.sdwa.sext >> n & 1:
                 column = [lane_model.signed(bits, size) % 2**32 for bits in column]
         if written.model.mix and (form.op_sel_hi or 0) >> n & 1:
-            column = [F32.bits(F16.value(F16.as_input(bits >> shift & 0xFFFF, form.mode))) for bits in column]
+            (mode,) = written.model.modes(lane_model.Context(None, form.mode))
+            column = [F32.bits(F16.value(F16.as_input(bits >> shift & 0xFFFF, mode))) for bits in column]
         elif width == 16:
             column = [bits >> shift & 0xFFFF for bits in column]
         if (form.abs | negated) >> n & 1:

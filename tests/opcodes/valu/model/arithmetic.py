@@ -205,7 +205,7 @@ for stem, test in (("min", operator.lt), ("max", operator.ge)):
 
 def _cube(*sources):
     """The face's number and the major axis, and as bits the two coordinates on that face."""
-    x, y, z = map(F32.value, sources)
+    x, y, z = (F32.value(bits if bits & F32.infinity else bits & F32.sign) for bits in sources)
     bits_x, bits_y, bits_z = sources
     if abs(z) >= abs(x) and abs(z) >= abs(y):
         return 4.0 + (z < 0), z, bits_x ^ F32.sign * (z < 0), bits_y ^ F32.sign
@@ -215,7 +215,7 @@ def _cube(*sources):
 
 
 def _coordinate(c, bits):
-    return [bits, bits | F32.quiet, F32.nan] if F32.is_nan(bits) else F32.as_output(bits, c.mode)
+    return [bits, bits | F32.quiet, F32.nan] if F32.is_nan(bits) else bits
 
 
 for stem, part in {
@@ -224,4 +224,4 @@ for stem, part in {
     "sc": lambda c, *sources: _coordinate(c, _cube(*sources)[2]),
     "tc": lambda c, *sources: _coordinate(c, _cube(*sources)[3]),
 }.items():
-    define(f"v_cube{stem}_f32", "f32 = f32 f32 f32", part, raw=True, modes=may_keep)
+    define(f"v_cube{stem}_f32", "f32 = f32 f32 f32", part, raw=True, flushes_sources=False)

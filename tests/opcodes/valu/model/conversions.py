@@ -41,12 +41,16 @@ for T, integer in (("f16", "16"), ("f32", "32"), ("f64", "32")):
         )
 
 
-def _half_up(c, a):
-    return _integer(Fraction(a) + Fraction(1, 2) if math.isfinite(a) else a, "i32", DOWN)
+def _floor_after_adding(addend):
+    def floor(c, bits):
+        a = F32.value(bits & (F32.sign | F32.infinity) if F32.is_nan(bits) else bits)
+        return _integer(Fraction(a) + addend if math.isfinite(a) else a, "i32", DOWN)
+
+    return floor
 
 
-define("v_cvt_flr_i32_f32", "i32 = f32", lambda c, a: _integer(a, "i32", DOWN), rows=_quarters(F32))
-define("v_cvt_rpi_i32_f32", "i32 = f32", _half_up, rows=_quarters(F32))
+define("v_cvt_flr_i32_f32", "i32 = f32", _floor_after_adding(0), raw=True, rows=_quarters(F32))
+define("v_cvt_rpi_i32_f32", "i32 = f32", _floor_after_adding(Fraction(1, 2)), raw=True, rows=_quarters(F32))
 define("v_cvt_off_f32_i4", "f32 = u32", lambda c, n: Fraction(signed(n, 4), 16))
 for byte in range(4):
     define(f"v_cvt_f32_ubyte{byte}", "f32 = u32", lambda c, n, shift=8 * byte: Fraction(n >> shift & 0xFF))

@@ -2,7 +2,7 @@
 
 from tests.opcodes.valu.ieee import F16, F32, NEAREST, product, total
 from tests.opcodes.valu.model import arithmetic, integer  # noqa: F401  (they define the elements' models)
-from tests.opcodes.valu.model.lane import MODELS, define, derive, fields, signed
+from tests.opcodes.valu.model.lane import MODELS, define, derive, fields, flushes, obeys_mode, signed
 from tests.opcodes.valu.samples import random_float
 
 for element in (
@@ -26,8 +26,8 @@ def _mixed(stem, modes):
     derive(f"v_{stem}_mixhi_f16", f"v_{stem}_mixlo_f16", high=True)
 
 
-_mixed("mad", lambda c: [c.mode._replace(denormals32=0)])
-_mixed("fma", lambda c: [c.mode])
+_mixed("mad", flushes)
+_mixed("fma", obeys_mode)
 
 
 def _integer_dot(kind, width):
@@ -65,7 +65,7 @@ def _pairs_of_halves(random):
 
 
 def _dot_modes(c):
-    """It rounds to nearest and flushes f32 in any mode. That it flushes f16 too is stated only for CDNA."""
+    """It rounds to nearest and flushes f32 in any mode. Whether it flushes f16 too depends on the target."""
     return [
         c.mode._replace(round32=NEAREST, denormals32=0, denormals64=each) for each in (0, c.mode.denormals64)
     ]
