@@ -5,6 +5,7 @@ A target's `features` name what differs within a generation:
 | Feature | Meaning |
 |---|---|
 | `xnack` | The `xnack_mask` register exists |
+| `sramecc` | Registers can have ECC |
 | `lds_16_banks` | LDS has 16 banks, not 32 |
 | `unpacked_d16` | 16-bit format loads and stores take a register for each component |
 | `mad_mix`, `fma_mix` | Which of `v_mad_mix*` and `v_fma_mix*` exists |
@@ -40,7 +41,7 @@ class Target:
         return self.name
 
 
-_CDNA1 = "xnack fma_mix dl cdna1"
+_CDNA1 = "xnack sramecc fma_mix dl cdna1"
 _CDNA2 = f"{_CDNA1} cdna2 unified_registers packed_ids kernarg_preload"
 _CDNA3 = f"{_CDNA2} cdna3 architected_flat_scratch"
 
@@ -63,7 +64,7 @@ _ROWS = (
     ("gfx900", 0x2C, "xnack mad_mix", "vega10 mi25"),
     ("gfx902", 0x2D, "xnack mad_mix", "raven"),
     ("gfx904", 0x2E, "xnack fma_mix", "vega12"),
-    ("gfx906", 0x2F, "xnack fma_mix dl", "vega20 mi50 mi60"),
+    ("gfx906", 0x2F, "xnack sramecc fma_mix dl", "vega20 mi50 mi60"),
     ("gfx908", 0x30, _CDNA1, "arcturus mi100"),
     ("gfx909", 0x31, "xnack mad_mix", "raven2"),
     ("gfx90a", 0x3F, _CDNA2, "aldebaran mi200 mi210 mi250 mi250x"),

@@ -28,7 +28,7 @@ _SCALARS_OFFSET = Launch.layout["scalars"].offset
 
 def shape_of(image: Image, kernel: KernelInfo) -> Shape:
     target, sramecc = image.code.target, image.code.sramecc
-    ecc = target.has("cdna1") if sramecc is None else sramecc  # CDNA cards come with it on
+    ecc = target.has("sramecc") if sramecc is None else sramecc  # Instinct cards come with it on
     # Where AGPRs are a file of their own, they are kept after the VGPRs all the same.
     return Shape(target, kernel.addressable_vgprs, kernel.agprs, kernel.accum_offset or kernel.vgprs, ecc)
 

@@ -50,7 +50,13 @@ def test_preloaded_arguments_arrive_in_registers():
 @needs_assembler
 @pytest.mark.parametrize(
     ("arch", "upper_half"),
-    [("gfx906", 0xFFFF), ("gfx906:sramecc+", 0), ("gfx90a", 0), ("gfx90a:sramecc-", 0xFFFF)],
+    [
+        ("gfx900", 0xFFFF),
+        ("gfx906", 0),
+        ("gfx906:sramecc-", 0xFFFF),
+        ("gfx90a", 0),
+        ("gfx90a:sramecc-", 0xFFFF),
+    ],
 )
 def test_with_ecc_a_16_bit_load_clears_the_other_half(arch, upper_half):
     source = b"""

@@ -31,7 +31,8 @@ class Wave:
     def __init__(self, bench):
         self.bench = bench
         self.generation = bench.target.generation
-        self.has_ecc = bench.target.has("cdna1")  # then a 16-bit load clears the other half
+        # Then a 16-bit load clears the other half.
+        self.has_ecc = bench.target.name == "gfx906" or bench.target.has("cdna1")
         self.s = memoryview(bench.junk(4 * SGPRS)).cast("I").tolist()
         self.exec = ALL_LANES
         self.m0 = mask(32)
