@@ -19,8 +19,14 @@ TYPES = {
     "BBS": (bfloat16, bfloat16, bfloat16),
     "F8BS": (float8_e4m3fnuz, float8_e4m3fnuz, bfloat16),
 }
-# What M, N and K must be multiples of, where hipBLASLt's logic files say more than the kernel's own.
-MULTIPLES = {"GSUM": (8, 2, 32), "Equality": (8, 8, 32), "44_Freesize": (2, 8, 32), "DGEMM": (1, 1, 32)}
+# What M, N and K must be multiples of, where a kernel's own `Assert…ElementMultiple` are not all.
+MULTIPLES = {
+    "DGEMM": (1, 1, 32),
+    "GSUM": (8, 2, 32),  # this and the next two are from hipBLASLt's logic files
+    "Equality": (8, 8, 32),
+    "44_Freesize": (2, 8, 32),
+    "MI16x16x1_shortname2": (2, 1, 2),  # it loads the tail of B in pairs
+}
 
 
 @dataclass(frozen=True)
