@@ -89,12 +89,14 @@ def test_a_device_runs_only_its_own_family(device, target):
             saxpy(code)[1, 64](y, y, 2.0, 64, device=fastgcn.Device(model))
 
 
+@needs_assembler
 @pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz])
 @pytest.mark.parametrize("wrap", [np.asarray, Tensor])
 def test_narrow_floats_and_tensors_are_buffers(dtype, wrap):
-    x, y = np.arange(64, dtype=np.float32), np.ones(64, np.float32)
-    saxpy("gfx942")[1, 64](wrap(y.view(dtype)), wrap(x.view(dtype)), 2.0, 64)
-    np.testing.assert_array_equal(y, 2 * x + 1)
+    x, y = np.arange(64).astype(dtype), np.zeros(64, dtype)
+    copy = "v_lshlrev_b32 v0, 2, v0\nglobal_load_dword v1, v0, s[2:3]\nglobal_store_dword v0, v1, s[0:1]"
+    assembled(copy, "gfx942")[1, x.nbytes // 4](wrap(y), wrap(x))
+    assert y.tobytes() == x.tobytes()
 
 
 def test_tensors_that_cannot_be_device_memory():

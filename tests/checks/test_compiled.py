@@ -28,7 +28,7 @@ def test_idioms(target, level, monkeypatch):
     choose("default", monkeypatch)
     expected, wrong = dict(marked_lines()), []
     for name, kernel in fastgcn.load(SOURCE, target, [level, "-cl-std=CL2.0"]).kernels.items():
-        arrays = [np.zeros(4096, np.int32) for _ in kernel.info.parameters]
+        arrays = [np.zeros(4096, np.int32).view(np.uint8) for _ in kernel.info.parameters]
         findings = kernel[3, 128](*arrays, check="all", timeout=30).findings
         # At -O0 a built-in function has no line of its caller's, so only the kind is compared.
         lines = {place.source for each in findings for place in each.locations}
