@@ -7,6 +7,7 @@ import pytest
 from fastgcn.loaders import tools
 
 LLVM_VERSION = 19  # the tests' sources use its syntax, targets and options
+LIBRARY_OF_THAT_VERSION = "oclc_abi_version_600.bc"
 
 
 def pytest_addoption(parser):
@@ -14,16 +15,17 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    """On a machine whose clang is too old, only a test that names a clang gets one."""
-    found, named = tools.clangs, os.environ.get("FASTGCN_CLANG")
-    installed = list(found(needs_headers=True))
+    """Tools that are too old count as absent, except in a test that names its own clang."""
+    named, find_clangs, find_libraries = os.environ.get("FASTGCN_CLANG"), tools.clangs, tools.device_libraries
+    clangs, libraries = list(find_clangs(needs_headers=True)), find_libraries()
 
-    def clangs(**needs):
-        is_chosen = os.environ.get("FASTGCN_CLANG") not in (None, named)
-        return (clang for clang in found(**needs) if is_chosen or clang not in installed)
+    def is_offered(tool, old):
+        return tool not in old or os.environ.get("FASTGCN_CLANG") not in (None, named)
 
-    if all(clang.version < LLVM_VERSION for clang in installed):
-        tools.clangs = clangs
+    if all(clang.version < LLVM_VERSION for clang in clangs):
+        tools.clangs = lambda **needs: (each for each in find_clangs(**needs) if is_offered(each, clangs))
+    if libraries and not (libraries / LIBRARY_OF_THAT_VERSION).exists():
+        tools.device_libraries = lambda: found if is_offered(found := find_libraries(), [libraries]) else None
 
 
 def _skipping_without_tools():
