@@ -97,7 +97,8 @@ class CheckedBuffer(_Buffer):
     def place(self, displacement: int, size: int) -> Place:
         """A swizzled offset is always rounded down, since the bytes past an element are another index's."""
         alignment, offset = self.forced_alignment(size), self.offset + displacement
-        within = self._within_record(offset, select(self.swizzled, U32(-min(size, 4)), -1))
+        kept_bits = select(self.swizzled & (alignment == 1), U32(-min(size, 4)), -1)
+        within = self._within_record(offset, kept_bits)
         start, spare = self.start & -alignment, U32(self.start) & alignment - 1
         own = self.record_start + spare
         if within.uniform and is_aligned(self.offset, alignment):
@@ -108,23 +109,24 @@ class CheckedBuffer(_Buffer):
 
     def holds(self, displacement: int, size: U32 | int) -> Bit:
         """Whether all of `size` bytes, that far into the access, are in range."""
-        descriptor, last = self.descriptor, U32(size) + (displacement - 1)
-        records = select(self.is_bound, descriptor.records, 0)
+        adds_lane, last = self.descriptor.adds_lane, U32(size) + (displacement - 1)
+        records = select(self.is_bound, self.descriptor.records, 0)
         room = _less(records, self.scalar_offset)
         by_index = self.stride != 0
         if self.target.generation >= 9:
-            if self.has_index:
-                return select(by_index, self.index, self.offset) < select(
-                    by_index, records, _less(room, last)
-                )
-            return self.offset < _less(select(descriptor.adds_lane, _NO_LIMIT, room), last)
+            if not self.has_index:
+                return self.offset < _less(select(adds_lane, _NO_LIMIT, room), last)
+            return select(by_index, self.index, self.offset) < select(by_index, records, _less(room, last))
         if self.target.generation == 8:
             by_index &= self.swizzled
             record_size = self.stride
         else:
-            record_size = select(descriptor.adds_lane | self.has_index, self.stride, _NO_LIMIT)
+            record_size = select(adds_lane | self.has_index, self.stride, _NO_LIMIT)
         position = select(by_index, self.offset, self.record_start + self._within_record(self.offset))
         limit = _less(select(by_index, record_size, room), select(by_index, last, self._within_record(last)))
+        if self.target.generation == 6:  # Rounding the limit up stands for rounding each position down.
+            ignored_bits = U32(size).min(4) - 1
+            limit = (limit + ignored_bits) & ~ignored_bits
         return (position < limit) & ((self.index < records) | ~by_index)
 
     def remark(self, size: int) -> None:

@@ -79,7 +79,8 @@ class Buffer:
 
         def locate(lane, at):
             index, offset, unit = indices[lane], offsets[lane] % 2**32 + at, min(size, 4)
-            if "addr64" not in self.flags and self._outside(wave.generation, index, offset + unit - 1):
+            last = offset | unit - 1 if wave.generation == 6 else offset + unit - 1
+            if "addr64" not in self.flags and self._outside(wave.generation, index, last):
                 return None
             position = self._position(index, offset)
             base = (wave.bench.address + self.start) % 2**48
