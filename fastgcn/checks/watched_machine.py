@@ -12,7 +12,7 @@ from fastgcn.checks.watched import WatchedCode
 from fastgcn.engine.code import MachineCode
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block
-from fastgcn.isa.instruction import Flow, Instruction
+from fastgcn.isa.instruction import Flow, Instruction, OperandKind
 from fastgcn.loaders.model import CodeObject, KernelInfo
 from fastgcn.machine.registers import VECTOR, register_name
 from fastgcn.machine.sites import SITE_MASK, address_of
@@ -38,7 +38,14 @@ class WatchedMachineCode(WatchedCode):
 
     def register_name(self, number: int) -> str:
         accumulator = number - VECTOR - self._allocation.accum_offset
-        return f"a{accumulator}" if self._kernel.agprs and accumulator >= 0 else register_name(number)
+        named_as_vgpr = any(
+            number in each.registers(*each.instruction.operands, kind=OperandKind.VGPR)
+            for run in self._runs.values()
+            for each in run
+        )
+        if self._kernel.agprs and accumulator >= 0 and not named_as_vgpr:
+            return f"a{accumulator}"
+        return register_name(number)
 
     def _probed(self, prober: Prober, start: int, count: int) -> Block:
         site, leaders = start, set(self.region_at(address_of(start)).starts)

@@ -121,7 +121,7 @@ class Names:
     def step(self, number: int, instruction: Origin, before: Registers, after: Registers) -> Step:
         changed = before.vectors != after.vectors
         rows = [row for row in np.flatnonzero(changed.any(axis=1)).tolist() if row in self.vectors]
-        written = {self.vectors[row]: after.vectors[row].copy() for row in rows}
+        written = {self._name(row, instruction): after.vectors[row].copy() for row in rows}
         result = _result_of(instruction) if rows else None
         if result and result.type == "f64" and set(rows) <= {result.first, result.first + 1}:
             pair = slice(result.first, result.first + 2)
@@ -135,6 +135,13 @@ class Names:
             ]
         changes = {**written, **dict(self._scalar_changes(before, after))}
         return Step(number, instruction, before.pair(Register.EXEC), changes, vectors)
+
+    def _name(self, row: int, instruction: Origin) -> str:
+        """In a unified register file an AGPR is a VGPR too, and goes by the instruction's name for it."""
+        operands = instruction.operands.values() if isinstance(instruction, Instruction) else ()
+        if any(each.kind is OperandKind.VGPR and 0 <= row - each.index < each.count for each in operands):
+            return f"v{row}"
+        return self.vectors[row]
 
     def _scalar_changes(self, before: Registers, after: Registers) -> Iterator[tuple[str, Value]]:
         for number in np.flatnonzero(before.scalars != after.scalars).tolist():

@@ -91,7 +91,7 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
         try:
             return _with_either_xnack(clang, job, text, preprocess)
         except CompileError as error:
-            if not assembly_v2.SIGN.search(text):
+            if not assembly_v2.SIGN.search(f"{error}\n{text}"):
                 raise
             first = error
         try:
@@ -110,8 +110,10 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
             first = error
         try:
             return in_either_version(clang, altmacro.with_parameters_renamed(text))
-        except CompileError as error:
-            raise min(first, error, key=lambda each: each.count) from None
+        except CompileError:
+            if assembly_v2.SIGN.search(first.first_error):
+                raise
+        raise first
 
     return toolchain.with_a_clang(job.target_id, attempt, needs_headers=False)
 

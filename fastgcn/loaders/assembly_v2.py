@@ -5,9 +5,7 @@ import re
 from fastgcn.loaders import metadata
 
 TRIPLE = "amdgcn--"
-SIGN = re.compile(
-    r"\.(?:amd_kernel_code_t|amdgpu_hsa_kernel|hsa_code_object_\w+|option\.machine_version_\w+)\b"
-)
+SIGN = re.compile(r"\.(?:amd_kernel_code_t|amdgpu_hsa_|amd_amdgpu_|hsa_code_object_|hsatext|option\.mach)")
 
 _OWNER, _NOTE_TYPE = metadata.YAML_NOTE
 # As macros, these directives count only where the assembler reaches them.

@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders import assembly, bundles, disassembly, listed_code, llvm_ir, pasted, toolchain
+from fastgcn.loaders import (
+    assembly,
+    bundles,
+    disassembly,
+    listed_code,
+    llvm_ir,
+    pasted,
+    toolchain,
+    triton_cache,
+)
 from fastgcn.loaders.catalyst import listing
 from fastgcn.loaders.container import Container
 from fastgcn.loaders.linking import Linked
@@ -24,7 +33,6 @@ _SUFFIXES = {
     ".cu": "HIP",
     ".il": "AMD IL",
 }
-_TRITON_STAGES = (".ttir", ".ttgir", ".glir", ".source")
 # In order: C may have inline assembly, and assembly may quote its source in comments.
 _SIGNS = {
     "AMD IL": r"(?i)^[ \t]*il_[cpvghd]s(?:_\d+)*[ \t]*(?:;|/\*|$)",
@@ -47,7 +55,7 @@ def translate(
     """Removes from `setup` the keywords that it uses."""
     source = Source(data, path)
     suffix = path.suffix.lower() if path else ""
-    if suffix in _TRITON_STAGES:
+    if suffix in triton_cache.EARLY_STAGES:
         raise LoadError(
             "this is an early stage of a Triton kernel; load the .hsaco, .amdgcn or .llir beside it"
         )
@@ -67,7 +75,7 @@ def translate(
         if listing.recognises(text):
             return Container.of(listing.load(source, arch, setup))
         if disassembly.recognises(text):
-            loaded = listed_code.load(disassembly.parse(text), source, arch, setup)
+            loaded = Container.of(listed_code.load(disassembly.parse(text), source, arch, setup))
             setup.clear()
             return loaded
     language = language or _language_of(text)

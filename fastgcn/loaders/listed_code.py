@@ -8,14 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from fastgcn.errors import LoadError
 from fastgcn.isa import decode
 from fastgcn.isa.targets import Target, target_named
 from fastgcn.loaders import assembly, code_object, raw, toolchain
-from fastgcn.loaders.container import Container, Contents, Member
 from fastgcn.loaders.disassembly import Line, Listing, Section
 from fastgcn.loaders.listing_layout import S_NOP, Layout
 from fastgcn.loaders.model import CodeObject, KernelInfo
@@ -24,7 +22,7 @@ from fastgcn.loaders.toolchain import CompileError, Job, Source
 _BRANCH = re.compile(r"(s_branch|s_cbranch_(?!join)\w+(?: \S+,)?|s_call_b64 \S+,) ([A-Za-z_.$][\w.$]*)")
 
 
-def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str, Any]) -> Container:
+def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str, Any]) -> CodeObject:
     if (arch := arch or listing.target) is None:
         raise LoadError("the listing does not name its target, so it needs an arch, such as gfx900")
     target = target_named(arch)
@@ -34,30 +32,20 @@ def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str,
         [line for section in listing.sections for line in section.lines], Job(source, target.name, ()), target
     )
     layout = Layout(listing.sections, target)
-    kernels, problems = {}, {}
+    image, file = bytes(layout.image), source.path.name if source.path else source.name
+    kernels: dict[str, KernelInfo] = {}
     for name, lines in layout.kernels():
         code = range(layout.offsets[lines[0].number], layout.offsets[lines[-1].number] + len(lines[-1].code))
         if name in listing.descriptors and not setup:
             kernel = _described(name, listing.descriptors[name], code, target)
         else:
-            kernel = raw.kernel(code, target, setup)
+            kernel = raw.kernel(image, code, target, setup)
+        if line := layout.missing_from(lines):
+            why = f"{file}:{line.number} refers to data or code that the listing lacks; load the code object"
+            kernel = replace(kernel, refusal=why)
         kernels.setdefault(name, replace(kernel, name=name))
-        problems.setdefault(name, layout.missing_from(lines))
-    file = source.path.name if source.path else source.name
     numbers = {offset: f"{file}:{number}" for number, offset in layout.offsets.items()}
-    loaded = CodeObject(target, bytes(layout.image), kernels, source_line=numbers.get)
-
-    def complete(name: str) -> CodeObject:
-        if line := problems[name]:
-            raise LoadError(
-                f"{file}:{line.number}: {name} refers to data or code that the listing does not hold; "
-                "load the code object itself"
-            )
-        return loaded
-
-    return Container(
-        target, [Member(partial(Contents, [name], []), partial(complete, name)) for name in kernels]
-    )
+    return CodeObject(target, image, kernels, source_line=numbers.get)
 
 
 def _encode(lines: Sequence[Line], job: Job, target: Target) -> None:

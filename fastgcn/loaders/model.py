@@ -122,6 +122,7 @@ class KernelInfo:
     agprs: int = 0
     accum_offset: int = 0  # where a0 lies in a unified register file; 0 on other targets
     lds_bytes: int = 0  # static
+    default_lds_bytes: int = 0  # the LDS of a launch that asks for none, where the code does not declare it
     scratch_bytes: int = 0  # per lane
     dynamic_stack: bool = False  # recursion or indirect calls: `scratch_bytes` is only a lower bound
     work_item_ids: int = 3  # how many of x, y and z are set
@@ -134,6 +135,7 @@ class KernelInfo:
     shared_registers: int = 0  # like the next, only AMD IL declares this
     gds_bytes: int = 0
     code_bytes: int = 0  # length of the kernel's own code from `entry`, without functions that it calls
+    refusal: str = ""  # why it cannot be launched, if it cannot
 
     @property
     def addressable_vgprs(self) -> int:

@@ -2,19 +2,24 @@
 
 import inspect
 import operator
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from fastgcn.errors import LoadError
+from fastgcn.isa import disassemble
 from fastgcn.isa.targets import Target
 from fastgcn.loaders.descriptors import HSA_USER_SGPRS, MAX_USER_SGPRS, Request, mode_register, placed
 from fastgcn.loaders.model import CodeObject, KernelInfo, Supply
 
 NAME = "main"
 S_ENDPGM = 0xBF810000
+ALL_LDS = 1 << 16
 _S_BRANCH = 0xBF82
+_DS_TOP_BYTE = rb"[\xd8-\xdb]"
+_LDS_ACCESS = re.compile(r"ds_(?!swizzle|b?permute|nop|gws|ordered)")
 # What clang gives a kernel: round to nearest, denormals kept, DX10 clamp and IEEE on.
 _DEFAULT_MODE = mode_register(0xF0, dx10_clamp=1, ieee=1)
 _USER_SGPRS = {
@@ -37,15 +42,29 @@ def looks_like_code(data: bytes) -> bool:
 def load(code: bytes, target: Target, setup: Mapping[str, Any]) -> CodeObject:
     if not code or len(code) % 4:
         raise LoadError(f"machine code comes in 4-byte words, but there are {len(code):,} bytes")
-    return CodeObject(target, code, {NAME: kernel(range(len(code)), target, setup)})
+    return CodeObject(target, code, {NAME: kernel(code, range(len(code)), target, setup)})
 
 
-def kernel(code: range, target: Target, setup: Mapping[str, Any]) -> KernelInfo:
+def kernel(image: bytes, code: range, target: Target, setup: Mapping[str, Any]) -> KernelInfo:
     keywords = list(inspect.signature(_kernel).parameters)[2:]
     if unknown := setup.keys() - keywords:
         raise LoadError(f"unknown launch set-up {min(unknown)!r}; the keywords are {', '.join(keywords)}")
     counts = {"vgprs", "agprs"} if target.has("cdna1") else {"vgprs"}
-    return replace(_kernel(code, target, **setup), claims_all_registers=not counts <= setup.keys())
+    undeclared_lds = "lds_bytes" not in setup and _uses_lds(image[code.start : code.stop], target)
+    return replace(
+        _kernel(code, target, **setup),
+        claims_all_registers=not counts <= setup.keys(),
+        default_lds_bytes=ALL_LDS if undeclared_lds else 0,
+    )
+
+
+def _uses_lds(code: bytes, target: Target) -> bool:
+    if not re.search(_DS_TOP_BYTE, code[3::4]):
+        return False
+    return any(
+        each.opcode and _LDS_ACCESS.match(each.opcode.operation) and not each.fields["gds"]
+        for each in disassemble(code, target.name)
+    )
 
 
 def _kernel(
@@ -87,7 +106,7 @@ def _kernel(
         sgprs=checked_number("sgprs", sgprs, 1, 112),
         mode=checked_number("mode", mode, 0, 2**32 - 1),
         initial_sgprs=placed(requests),
-        lds_bytes=checked_number("lds_bytes", lds_bytes, 0, 1 << 16),
+        lds_bytes=checked_number("lds_bytes", lds_bytes, 0, ALL_LDS),
         scratch_bytes=scratch_bytes,
         work_item_ids=checked_number("work_item_ids", work_item_ids, 1, 3),
         packed_work_item_ids="packed_ids" in target.features,

@@ -10,7 +10,7 @@ from typing import Any
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import IL_NAMES, target_named
-from fastgcn.loaders import bundles, code_object, compression, elf, limits, raw
+from fastgcn.loaders import bundles, code_object, compression, elf, limits, raw, triton_cache
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.container import Container
 from fastgcn.loaders.linking import Linked
@@ -89,7 +89,7 @@ def _read(
 
         loaded = languages.translate(data, path, arch, options, setup)
     if isinstance(loaded, Linked):
-        return _with_entry(loaded, arch, setup)
+        return _with_entry(loaded, path, arch, setup)
     _refuse(setup)
     return loaded
 
@@ -140,13 +140,15 @@ def _read_raw(data: bytes, arch: str | None, setup: Mapping[str, Any]) -> Contai
     return Container.of(raw.load(data, target_named(arch), setup))
 
 
-def _with_entry(linked: Linked, arch: str | None, setup: Mapping[str, Any]) -> Container:
+def _with_entry(linked: Linked, path: Path | None, arch: str | None, setup: Mapping[str, Any]) -> Container:
     """Assembled code with neither descriptors nor metadata is one kernel that starts with its text."""
     code = code_object.load(linked, arch)
     ranges = code_object.code_ranges(linked)
     if not code.kernels and ranges and not any(linked.file.notes()):
-        return Container.of(replace(code, kernels={raw.NAME: raw.kernel(ranges[0], code.target, setup)}))
+        return Container.of(
+            replace(code, kernels={raw.NAME: raw.kernel(code.image, ranges[0], code.target, setup)})
+        )
     _refuse(setup)
     if not code.kernels and not code.variables:
         raise LoadError("it holds no kernel")
-    return Container.of(code)
+    return Container.of(triton_cache.with_lds(code, path))

@@ -35,6 +35,11 @@ class CompileError(LoadError):
     def count(self) -> int:
         return str(self).count("error:")
 
+    @property
+    def first_error(self) -> str:
+        """With the line of source that it quotes."""
+        return "\n".join(str(self).partition("error:")[2].split("\n")[:2])
+
 
 class Source(NamedTuple):
     data: bytes

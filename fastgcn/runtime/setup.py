@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgcn.engine.workspace import Slots
+from fastgcn.errors import LoadError
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.registers import LANES
+from fastgcn.machine.structs import aligned
 from fastgcn.runtime import abi
 from fastgcn.runtime.address_space import AddressSpace, Buffer, host_address
 from fastgcn.runtime.arguments import Arguments, LocalMemory
@@ -22,6 +24,7 @@ from fastgcn.runtime.plan import Plan
 _KEPT = 16
 _first_byte = c_char.from_buffer
 _float_bytes = struct.Struct("d").pack
+_LOCAL_ALIGNMENT = 128  # of the widest vector type
 
 
 class Setup(NamedTuple):
@@ -54,6 +57,14 @@ def _fingerprint(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
         else:
             return None
     return tuple(marks)
+
+
+def _default_lds_bytes(kernel: KernelInfo, args: Sequence[Any], model: Model) -> int:
+    """Local arguments come after it, so it leaves room for them."""
+    if not kernel.default_lds_bytes:
+        return 0
+    local = sum(aligned(each.nbytes, _LOCAL_ALIGNMENT) for each in args if isinstance(each, LocalMemory))
+    return max(0, min(kernel.default_lds_bytes, model.group_lds_bytes - kernel.lds_bytes - local))
 
 
 def _keep(recent: dict[Any, Any], key: Hashable, value: object) -> None:
@@ -89,6 +100,9 @@ class Setups:
         self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, memory: AddressSpace, model: Model
     ) -> Setup:
         image, kernel = self._image, self._kernel
+        if kernel.refusal:
+            raise LoadError(f"kernel {kernel.name} cannot be launched: {kernel.refusal}")
+        lds_bytes = lds_bytes or _default_lds_bytes(kernel, args, model)
         arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
         key = (model.name, sizes, arguments.lds_bytes)
         plan = self._plans.get(key)

@@ -163,7 +163,8 @@ def _kernel(
         pointer_bytes=pointer_bytes,
         constants={places[symbol]: data for symbol, data in constants.items()},
     )
-    return abi.kernel_info(program, target)
+    refusal = "it calls printf, whose output would be lost" if description.find("printf_fmt") else ""
+    return replace(abi.kernel_info(program, target), refusal=refusal)
 
 
 def _user_elements(information: dict[int, int]) -> list[UserElement]:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from dataclasses import replace
 from typing import Any
 
 from fastgcn.errors import LoadError
@@ -63,7 +64,9 @@ def load(source: Source, arch: str | None, setup: dict[str, Any]) -> CodeObject:
         raise LoadError("extended user elements are not supported")
     arguments, bindings = parameters_of(_buffers(elements, settings) if parameters is None else parameters)
     # With a local pointer, the driver lists all the LDS that there is.
-    static_lds = 0 if "local" in (parameters or ()) else _lds_bytes(rsrc2, target)
+    has_local = "local" in (parameters or ())
+    static_lds = 0 if has_local else _lds_bytes(rsrc2, target)
+    default_lds = raw.ALL_LDS if has_local and "lds_bytes" not in setup else 0
     size = [settings.get(f"numthread{axis}", 0) for axis in "xyz"]
     program = Program(
         name=raw.NAME,
@@ -85,7 +88,7 @@ def load(source: Source, arch: str | None, setup: dict[str, Any]) -> CodeObject:
     return CodeObject(
         target,
         code,
-        {raw.NAME: abi.kernel_info(program, target)},
+        {raw.NAME: replace(abi.kernel_info(program, target), default_lds_bytes=default_lds)},
         source_line=lambda offset: f"{name}:{lines[offset]}" if offset in lines else None,
     )
 
