@@ -99,7 +99,7 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
                 clang, job, assembly_v2.for_any_llvm(text), assembly_v2.TRIPLE, preprocess
             )
         except CompileError as error:
-            raise (error if assembly_v2.SIGN.search(str(first)) else first) from None
+            raise (error if assembly_v2.SIGN.search(first.first_error) else first) from None
 
     def attempt(clang: Clang) -> Linked:
         try:
@@ -110,10 +110,8 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
             first = error
         try:
             return in_either_version(clang, altmacro.with_parameters_renamed(text))
-        except CompileError:
-            if assembly_v2.SIGN.search(first.first_error):
-                raise
-        raise first
+        except CompileError as error:
+            raise min(first, error, key=lambda each: each.count) from None
 
     return toolchain.with_a_clang(job.target_id, attempt, needs_headers=False)
 

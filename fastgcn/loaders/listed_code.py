@@ -16,7 +16,7 @@ from fastgcn.isa.targets import Target, target_named
 from fastgcn.loaders import assembly, code_object, raw, toolchain
 from fastgcn.loaders.disassembly import Line, Listing, Section
 from fastgcn.loaders.listing_layout import S_NOP, Layout
-from fastgcn.loaders.model import CodeObject, KernelInfo
+from fastgcn.loaders.model import CodeObject, KernelInfo, Symbol
 from fastgcn.loaders.toolchain import CompileError, Job, Source
 
 _BRANCH = re.compile(r"(s_branch|s_cbranch_(?!join)\w+(?: \S+,)?|s_call_b64 \S+,) ([A-Za-z_.$][\w.$]*)")
@@ -34,8 +34,11 @@ def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str,
     layout = Layout(listing.sections, target)
     image, file = bytes(layout.image), source.path.name if source.path else source.name
     kernels: dict[str, KernelInfo] = {}
-    for name, lines in layout.kernels():
-        code = range(layout.offsets[lines[0].number], layout.offsets[lines[-1].number] + len(lines[-1].code))
+    functions = list(layout.functions())
+    # A listing does not say which functions are kernels, but only a kernel ends its wavefront.
+    ending = [each for each in functions if any(line.text.startswith("s_endpgm") for line in each[1])]
+    for name, lines in ending or functions[:1]:
+        code = layout.span(lines)
         if name in listing.descriptors and not setup:
             kernel = _described(name, listing.descriptors[name], code, target)
         else:
@@ -45,7 +48,10 @@ def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str,
             kernel = replace(kernel, refusal=why)
         kernels.setdefault(name, replace(kernel, name=name))
     numbers = {offset: f"{file}:{number}" for number, offset in layout.offsets.items()}
-    return CodeObject(target, image, kernels, source_line=numbers.get)
+    symbols = {
+        name: Symbol((span := layout.span(lines)).start, len(span)) for name, lines in reversed(functions)
+    }
+    return CodeObject(target, image, kernels, functions=symbols, source_line=numbers.get)
 
 
 def _encode(lines: Sequence[Line], job: Job, target: Target) -> None:

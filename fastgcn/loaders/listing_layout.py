@@ -1,4 +1,4 @@
-"""Lays a listing's code out, and finds its kernels and what they refer to."""
+"""Lays a listing's code out, and finds its functions and what they refer to."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -58,22 +58,16 @@ class Layout:
             else:
                 yield place
 
-    def kernels(self) -> Iterator[tuple[str, Sequence[Line]]]:
-        """A listing does not say which symbols are kernels: those that start a function with an s_endpgm."""
-        found = False
+    def functions(self) -> Iterator[tuple[str, Sequence[Line]]]:
         for section in self._sections:
             if section.kernel:
-                found = True
                 yield section.kernel, section.lines[_entry_among(section.lines) :]
                 continue
             for start, end in pairwise([*self._function_starts(section.lines), len(section.lines)]):
-                lines = section.lines[start:end]
-                if any(line.text.startswith("s_endpgm") for line in lines):
-                    found = True
-                    yield (lines[0].labels or [raw.NAME])[0], lines
-        if not found:
-            lines = self._sections[0].lines
-            yield (lines[0].labels or [raw.NAME])[0], lines
+                yield (section.lines[start].labels or [raw.NAME])[0], section.lines[start:end]
+
+    def span(self, lines: Sequence[Line]) -> range:
+        return range(self.offsets[lines[0].number], self.offsets[lines[-1].number] + len(lines[-1].code))
 
     def _function_starts(self, lines: Sequence[Line]) -> Iterator[int]:
         yield 0

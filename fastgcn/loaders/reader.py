@@ -145,9 +145,8 @@ def _with_entry(linked: Linked, path: Path | None, arch: str | None, setup: Mapp
     code = code_object.load(linked, arch)
     ranges = code_object.code_ranges(linked)
     if not code.kernels and ranges and not any(linked.file.notes()):
-        return Container.of(
-            replace(code, kernels={raw.NAME: raw.kernel(code.image, ranges[0], code.target, setup)})
-        )
+        kernel = raw.kernel(code.image, ranges[0], code.target, setup)
+        return Container.of(replace(code, kernels={raw.NAME: kernel}))
     _refuse(setup)
     if not code.kernels and not code.variables:
         raise LoadError("it holds no kernel")

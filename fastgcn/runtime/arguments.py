@@ -97,7 +97,9 @@ class Arguments:
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
         self.fields: list[tuple[int, bytes]] = []  # offset and bytes
         self._pointed_to: list[Buffer] = []  # by the pointers in a packed buffer
-        self.short_end: int | None = None  # of a packed buffer that lacks some of the listed parameters
+        self.short_end: int | None = None  # where what was passed ends, if the kernel may want more
+        if kernel.parameters is None:
+            self.short_end = max((each.offset + each.size for each in self.parameters), default=0)
         if (packed := packed_buffer(kernel, args)) is not None:
             if any(parameter.offset + parameter.size > len(packed) for parameter in self.parameters):
                 self.short_end = len(packed)

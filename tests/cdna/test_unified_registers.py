@@ -48,3 +48,10 @@ def test_both_names_are_one_register(target, options):
 def test_the_allocation_is_still_the_limit():
     with pytest.raises(fastgcn.UnsupportedInstruction, match="v16, and the kernel has only 16 VGPRs"):
         kernel(first=16).run(np.zeros(128, np.uint32), global_size=64)
+
+
+def test_the_stepper_shows_both_names():
+    with fastgcn.Stepper(kernel(), np.zeros(128, np.uint32), global_size=64) as wave:
+        changed = [name for _ in range(4) for name in wave.step().changes]
+        assert changed[-2:] == ["v8", "a1"]
+        assert wave.vgprs[8].tolist() == wave.agprs[0].tolist() == list(range(100, 164))

@@ -41,10 +41,10 @@ def words(text):
     return b"".join(struct.pack("<I", int(word, 16)) for word in text.split())
 
 
-def bundle(entries):
+def bundle(entries, prefix="hipv4-amdgcn-amd-amdhsa--"):
     """A clang offload bundle from {target id: code object}."""
     named = {"host-x86_64-unknown-linux": b""}
-    named |= {f"hipv4-amdgcn-amd-amdhsa--{target}": code for target, code in entries.items()}
+    named |= {prefix + target: code for target, code in entries.items()}
     table, offset = b"", 32 + sum(24 + len(name) for name in named)
     for name, code in named.items():
         table += struct.pack("<QQQ", offset, len(code), len(name)) + name.encode()

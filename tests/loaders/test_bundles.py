@@ -1,13 +1,16 @@
 import os
+import struct
 import tracemalloc
 
+import msgpack
 import pytest
+import zstandard
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders import read
 from fastgcn.loaders.names import Names
 from tests import external
-from tests.loaders.samples import OBJECTS, bundle, compressed, library, prebuilt, renamed_probe
+from tests.loaders.samples import OBJECTS, bundle, compressed, elf32, library, prebuilt, renamed_probe
 
 PACKINGS = [None, *((version, method) for version in (1, 2, 3) for method in ("zlib", "zstd"))]
 
@@ -136,3 +139,39 @@ def test_every_kernel_of_rocrand_loads(arch):
     kernels = [container.kernel(name)[1] for name in container.kernel_names]
     assert len(kernels) == 80
     assert all(kernel.parameters and kernel.demangled_name for kernel in kernels)
+
+
+@pytest.mark.parametrize(
+    "prefix", ["hip-amdgpu9.00-amd-amdhsa--", "hipv4-amdgcn-amd-amdhsa-unknown-", "hip-amdgcn-amd-amdhsa-"]
+)
+def test_spellings_of_an_entrys_name(prefix):
+    entries = {"gfx900": prebuilt("v5.hsaco"), "gfx9-generic": b"unused", "amdgcnspirv": b"unused"}
+    assert read(bundle(entries, prefix)).kernel("probe")[0].target.name == "gfx900"
+
+
+def kpack(objects, scheme):
+    stored, blobs = b"" if scheme == "none" else struct.pack("<I", len(objects)), []
+    for code in objects.values():
+        blobs.append({"offset": 64 + len(stored), "size": len(code)})
+        frame = zstandard.compress(code)
+        stored += code if scheme == "none" else struct.pack("<I", len(frame)) + frame
+    entries = {name: {"ordinal": at, "original_size": len(objects[name])} for at, name in enumerate(objects)}
+    contents = {"compression_scheme": scheme, "blobs": blobs, "zstd_offset": 64, "toc": {"lib/a.so": entries}}
+    return struct.pack("<4sIQ48x", b"KPAK", 1, 64 + len(stored)) + stored + msgpack.packb(contents)
+
+
+@pytest.mark.parametrize("scheme", ["none", "zstd-per-kernel"])
+def test_kpack_archives(scheme):
+    archive = kpack({"gfx600": prebuilt("v4.hsaco"), "gfx90a:xnack+": prebuilt("cdna2.hsaco")}, scheme)
+    assert (
+        read(archive, "gfx90a").kernel("probe")[0].image
+        == read(prebuilt("cdna2.hsaco")).kernel("probe")[0].image
+    )
+    with pytest.raises(LoadError, match="truncated or corrupt"):
+        read(archive[:-9], "gfx90a")
+
+
+def test_a_library_names_its_kpack_archive():
+    reference = msgpack.packb({"kpack_search_paths": ["../.kpack/blas_gfx942.kpack"]})
+    with pytest.raises(LoadError, match=r"load that in its place: \.\./\.kpack/blas_gfx942\.kpack"):
+        read(elf32(62, {".rocm_kpack_ref": reference, ".hip_fatbin": bytes(64)}))

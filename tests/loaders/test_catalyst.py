@@ -1,5 +1,6 @@
 import pytest
 
+import fastgcn
 from fastgcn.errors import LoadError
 from fastgcn.loaders import read
 from fastgcn.loaders.model import ParameterKind, Supply
@@ -37,6 +38,12 @@ def test_argument_kinds():
     ]
     assert (kernel.parameters[0].dtype, kernel.parameters[3].pointee_align) == ("int16", 16)
     assert [each.kind for each in kernel.parameters[5:]] == [ParameterKind.UNSUPPORTED] * 2
+
+
+def test_printf_is_refused_rather_than_lost():
+    binary = catalyst_binary(S_ENDPGM, ["printf_fmt:0:0:2:hi;"], [], 0x84)
+    with pytest.raises(LoadError, match="calls printf"):
+        fastgcn.load(binary)["k"].run(global_size=1)
 
 
 def test_resources():
