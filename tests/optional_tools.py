@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from fastgcn.errors import LoadError
 from fastgcn.loaders import tools
 
 LLVM_VERSION = 19  # the tests' sources use its syntax, targets and options
@@ -28,12 +29,18 @@ def pytest_configure(config):
         tools.device_libraries = lambda: found if is_offered(found := find_libraries(), [libraries]) else None
 
 
+def _is_for_another_assembler(error):
+    """Later versions of LLVM, such as ziglang's, have dropped some of gfx942's instructions."""
+    is_refusal = isinstance(error, LoadError) and "instruction not supported on this GPU" in str(error)
+    return is_refusal and all(clang.version != LLVM_VERSION for clang in tools.clangs(needs_headers=False))
+
+
 def _skipping_without_tools():
     try:
         return (yield)
     except Exception as error:
         for cause in (error, error.__context__):  # the second if the test awaited another LoadError
-            if isinstance(cause, tools.MissingTool):
+            if isinstance(cause, tools.MissingTool) or _is_for_another_assembler(cause):
                 pytest.skip(str(cause))
         raise
 
