@@ -1,6 +1,7 @@
 """A pytest plugin: a test that lacks a tool is skipped, or fails under --no-skips."""
 
 import os
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from fastgcn.loaders import tools
 
 LLVM_VERSION = 19  # the tests' sources use its syntax, targets and options
 LIBRARY_OF_THAT_VERSION = "oclc_abi_version_600.bc"
+REFUSAL = re.compile("instruction not supported on this GPU|invalid operand for instruction")
 
 
 def pytest_addoption(parser):
@@ -30,8 +32,8 @@ def pytest_configure(config):
 
 
 def _is_for_another_assembler(error):
-    """Later versions of LLVM, such as ziglang's, have dropped some of gfx942's instructions."""
-    is_refusal = isinstance(error, LoadError) and "instruction not supported on this GPU" in str(error)
+    """Later versions of LLVM, such as ziglang's, refuse some instructions and operands that 19 takes."""
+    is_refusal = isinstance(error, LoadError) and REFUSAL.search(str(error))
     return is_refusal and all(clang.version != LLVM_VERSION for clang in tools.clangs(needs_headers=False))
 
 
