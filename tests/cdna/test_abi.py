@@ -6,6 +6,7 @@ import fastgcn
 import kernels
 from tests.cdna.tensors import Tensor
 from tests.loaders.samples import needs_assembler
+from tests.runtime.samples import assembled
 
 STORE_THREE = """
     .p2align 8

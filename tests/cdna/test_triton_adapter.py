@@ -36,6 +36,21 @@ def checked(x):
     tl.device_assert(value >= 0, "negative")
 
 
+@triton.jit
+def annotated(out: tl.pointer_type(tl.float32), scale: tl.float32, count: tl.int32):
+    tl.store(out, scale * count)
+
+
+def test_annotations_decide_the_types():
+    launch, out = fastgcn.TritonKernel(annotated)[1], np.zeros(1, np.float32)
+    launch(out, np.int32(2), 3.0)
+    assert out[0] == 6
+    with pytest.raises(fastgcn.ArgumentError, match=r"argument out .* holds float64"):
+        launch(np.zeros(1), 2, 3)
+    with pytest.raises(fastgcn.ArgumentError, match=r"argument count .* 2\.5 is not"):
+        launch(out, 2, 2.5)
+
+
 @pytest.mark.parametrize(
     ("name", "target"), [("softmax", "mi210"), pytest.param("attention", "gfx908", marks=pytest.mark.sweep)]
 )
