@@ -74,7 +74,7 @@ def translate(
             return Container.of(program.load(source, arch, options))
         if listing.recognises(text):
             return Container.of(listing.load(source, arch, setup))
-        if disassembly.recognises(text):
+        if disassembly.recognises(pasted.without_block_comments(text)):
             loaded = Container.of(listed_code.load(disassembly.parse(text), source, arch, setup))
             setup.clear()
             return loaded
@@ -84,12 +84,22 @@ def translate(
 
         return Container.of(amd_il.load(source, options))
     if language == "assembly":
-        return assembly.assemble(Source(pasted.with_plain_symbols(text).encode(), path), arch, options)
+        return _assembled(source, arch, options)
     if language == "LLVM IR":
         return llvm_ir.compile(source, arch, options)
     if arch is None:
         raise LoadError(f"compiling {language} needs an arch, such as gfx900")
     return _COMPILERS[language](Job(source, arch, options))
+
+
+def _assembled(source: Source, arch: str | None, options: Sequence[str]) -> Linked:
+    try:
+        return assembly.assemble(source, arch, options)
+    except toolchain.CompileError:
+        plain = source._replace(data=pasted.with_plain_symbols(source.text).encode())
+        if plain == source:
+            raise
+    return assembly.assemble(plain, arch, options)
 
 
 def _language_of(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Undoes what web pages, word processors and Compiler Explorer do to source. Lines keep their numbers."""
+"""Undoes what web pages, terminals and Compiler Explorer do to source. Lines keep their numbers."""
 
 import re
 from collections import Counter
@@ -16,6 +16,7 @@ _PLAIN = str.maketrans(
 )
 # Strings keep their characters. Those in comments are of no account, but a quote there opens no string.
 _STRING_OR_OTHER = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*|[^\x00-\x7f]+')
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)[`~]*[ \t]*[\w+#-]*[ \t]*")
 _BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LINE_NUMBER = re.compile(r"[ \t]*(\d{1,7})(?:[ \t]*\||([:.])(?=\s|$)|(?=\s|$))")
@@ -26,14 +27,18 @@ _DEMANGLED_LABEL = re.compile(r'^"?([A-Za-z_(][^\n;"]*\)(?: const)?)"?:[ \t]*(?:
 def cleaned(text: str) -> str:
     if not text.isascii():
         text = _STRING_OR_OTHER.sub(lambda match: match[1] or match[0].translate(_PLAIN), text)
-    return "\n".join(_unnumbered(_fenced(text)))
+    return "\n".join(_unnumbered(_fenced(_COLOUR_CODE.sub("", text))))
+
+
+def without_block_comments(text: str) -> str:
+    return _BLOCK_COMMENT.sub("", text)
 
 
 def _fenced(text: str) -> list[str]:
     """Of Markdown, only the code blocks count. A comment in source may have such blocks too."""
     lines = text.split("\n")
     if not ("```" in text or "~~~" in text) or not any(
-        map(_FENCE.fullmatch, _BLOCK_COMMENT.sub("", text).split("\n"))
+        map(_FENCE.fullmatch, without_block_comments(text).split("\n"))
     ):
         return lines
     fences = [number for number, line in enumerate(lines) if _FENCE.fullmatch(line)]

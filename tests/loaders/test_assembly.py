@@ -108,6 +108,7 @@ def test_text_bundles():
         lambda text: text.replace(" ", "\xa0"),
         lambda text: text.replace("s_", "\u200bs_").replace("-", "\u2013"),
         lambda text: text.replace('"a', "\u201ca").replace('-"', "-\u201d"),
+        lambda text: text.replace("s_nop", "\x1b[1;32ms_nop\x1b[0m"),
         lambda text: f"My kernel hangs:\n\n```asm\n{text}```\n\nWhy?\n",
         lambda text: "".join(f"{at:>4}\t{line}\n" for at, line in enumerate(text.splitlines(), 95)),
         lambda text: "".join(f"{at} | {line}\n" for at, line in enumerate(text.splitlines(), 1)),
@@ -115,7 +116,7 @@ def test_text_bundles():
             "k:\n", "void k<int>(int*): ; @k\n"
         ),
     ],
-    ids=["spaces", "dashes", "quotes", "markdown", "cat -n", "gutter", "compiler explorer"],
+    ids=["spaces", "dashes", "quotes", "colours", "markdown", "cat -n", "gutter", "compiler explorer"],
 )
 def test_pastes(paste):
     code, kernel = read(paste(DESCRIBED).encode()).kernel("k")
@@ -128,6 +129,11 @@ def test_pastes(paste):
 )
 def test_what_only_looks_pasted_stays(text):
     assert pasted.cleaned(text) == text
+
+
+def test_a_comment_that_looks_like_a_listing_or_a_demangled_label_changes_nothing():
+    comment = "/*\nvmcnt(0):\n0000000000000000 <old>:\ns_endpgm // 000000000000: BF810000\n*/\n"
+    assert code_of(f"{comment}s_waitcnt vmcnt(0)\ns_endpgm".encode(), "gfx803") == words("BF8C0F70 BF810000")
 
 
 def test_llvm_ir_is_not_compiled_for_another_target():
