@@ -23,7 +23,7 @@ NCHW_FOLDERS = [
     ("gfx908", f"igemm_{name}")
     for name in ("gtc_fwd", "gtc_fwd_fp16", "gtc_bwd", "gtc_bwd_fp16", "wrw_gtc_gfx908", "gtc_wrw_fp16")
 ]
-SHARES = 60
+SHARES = 60  # of each folder's files; without --sweep only the first is run
 
 
 def nhwc_problem(tiling):
@@ -55,28 +55,53 @@ def nchw_problem(tiling):
     return replace(conv, h=3, w=5, r=3, s=2, pad=(1, 1), stride=(2, 1))
 
 
+def check_generated(assemble, launch, file, target, **symbols):
+    print(file.name)
+    tiling = Tiling(file.stem)
+    channels_last = tiling.layout == "nhwc"
+    conv = nhwc_problem(tiling) if channels_last else nchw_problem(tiling)
+    # Parts of a split sum are added atomically: in fp32, unless they are pairs of fp16.
+    adds_pairs = channels_last and tiling.precision == "fp16" and not tiling.stores_singly
+    tensors = Tensors(
+        conv,
+        tiling.direction,
+        tiling.precision,
+        channels_last=channels_last,
+        initial=0 if tiling.splits_sum or tiling.direction == BACKWARD else np.nan,
+        result_precision="fp32" if tiling.splits_sum and not adds_pairs else None,
+    )
+    filters = tensors.w
+    if tiling.direction == BACKWARD and tiling.merges_taps:
+        # Some overwrite their test of the channel, and read a tile's unused columns past the last filter.
+        filters = np.pad(filters.ravel(), (0, tiling.n))
+    kernel = assemble(file, target, **symbols)
+    for grid, arguments in LAUNCHES[tiling.layout, tiling.direction](conv, tiling):
+        launch(kernel, grid, tiling.block, tensors.x, filters, tensors.y, *map(np.uint32, arguments))
+    tensors.check()
+
+
 @pytest.mark.parametrize("share", [swept_if(share > 0, share) for share in range(SHARES)])
 @pytest.mark.parametrize("target, folder", NHWC_FOLDERS + NCHW_FOLDERS)
 def test_generated(kernels, assemble, launch, target, folder, share):
-    files = sorted((kernels / "dynamic_igemm" / folder).glob("*.s"))
-    for file in files[::-1][share::SHARES]:
-        print(file.name)
-        tiling = Tiling(file.stem)
-        channels_last = tiling.layout == "nhwc"
-        conv = nhwc_problem(tiling) if channels_last else nchw_problem(tiling)
-        adds_pairs = channels_last and tiling.precision == "fp16" and not tiling.stores_singly
-        tensors = Tensors(
-            conv,
-            tiling.direction,
-            tiling.precision,
-            channels_last=channels_last,
-            initial=0 if tiling.splits_sum or tiling.direction == BACKWARD else np.nan,
-            result_precision="fp32" if tiling.splits_sum and not adds_pairs else None,
-        )
-        kernel = assemble(file, target, force_sc0_sc1=0, atomic_add_using_cas=0)
-        for grid, arguments in LAUNCHES[tiling.layout, tiling.direction](conv, tiling):
-            launch(kernel, grid, tiling.block, tensors.x, tensors.w, tensors.y, *map(np.uint32, arguments))
-        tensors.check()
+    files = sorted((kernels / "dynamic_igemm" / folder).glob("*.s"), reverse=True)
+    for file in files[share::SHARES]:
+        check_generated(assemble, launch, file, target)
+
+
+@pytest.mark.parametrize(
+    "target, files, symbols",
+    [
+        ("gfx90a", "gfx90a/fwd_fp16/*_ex1_bt64x64x*.s", {"igemm_fwd_fp16_alt_impl": 1}),
+        ("gfx90a", "gfx90a/bwd_fp16/*_ex1_bt64x64x*.s", {"igemm_bwd_fp16_alt_impl": 1}),
+        ("gfx90a", "gfx90a/wrw_fp16/*_ex1_bt64x64x*.s", {"igemm_wrw_fp16_alt_impl": 1}),
+        ("gfx942", "gfx940/fwd_fp32/*_bt64x64x*_gkgs.s", {"atomic_add_using_cas": 1, "force_sc0_sc1": 1}),
+        ("gfx942", "gfx940/fwd_fp16/*_bt64x64x*[0-9][0-9]_gkgs.s", {"atomic_add_using_cas": 1}),
+    ],
+)
+def test_generated_variants(kernels, assemble, launch, target, files, symbols):
+    """Products of fp16 by way of bfloat16, and atomic sums by compare-and-swap."""
+    file = min(kernels.glob(f"dynamic_igemm/igemm_gtc_xdlops_nhwc_{files}"))
+    check_generated(assemble, launch, file, target, **symbols)
 
 
 def v4r1_tile(name):

@@ -2,9 +2,10 @@
 
 from enum import IntFlag
 
+import numpy as np
 import pytest
 
-from .convolution import BACKWARD, FORWARD, WEIGHTS, Conv, Tensors
+from .convolution import BACKWARD, FORWARD, WEIGHTS, Conv, Tensors, encode
 
 WORKGROUPS = 3
 
@@ -151,3 +152,44 @@ def test_version_16_for_weights(assemble, launch, target):
         arguments = job.first_arguments(Flags.SWAP_FILTER_CHANNELS | Flags.STRIDES) + job.window()
         launch(kernel, WORKGROUPS, 512, *arguments, None, 0.0, *strides)
         tensors.check()
+
+
+ALPHA, BETA = 0.75, 0.125
+ACTIVATIONS = {
+    1: lambda x: np.where(x > 0, x, ALPHA * x),
+    2: lambda x: 1 / (1 + np.exp(-x)),
+    3: lambda x: ALPHA * np.tanh(BETA * x),
+}
+
+
+@pytest.mark.parametrize("target, precision", [("gfx908", "fp32"), ("gfx942", "fp16")])
+def test_version_30_with_bias_and_activation(assemble, launch, target, precision):
+    file = f"Conv_Winograd_v30_3_1_{FILES[precision]}_f2x3_stride1.s"
+    kernel, conv = assemble(file, target, FORCE_CACHE_BYPASS_ON_STORE=0), Conv(2, 2, 7, 9, 5, 3, 3, (1, 1))
+    bias = encode(np.arange(conv.k) / 4, precision)
+    for mode, activation in ACTIVATIONS.items():
+        tensors = Tensors(conv, FORWARD, precision)
+        job = Correlation(conv, FORWARD, tensors)
+        flags = Flags.BIAS | Flags.STRIDES | Flags.GROUP_STRIDES | Flags.ACTIVATION_MODE
+        arguments = [*job.first_arguments(flags), *job.window(), bias, ALPHA, BETA, 0, 0, 0, 0]
+        launch(kernel, WORKGROUPS, 512, *arguments, *job.strides(bias.itemsize), mode)
+        expected = activation(tensors.expected + bias[:, None, None])
+        np.testing.assert_allclose(tensors.y, expected, rtol=0, atol=4 * np.finfo(bias.dtype).eps)
+
+
+@pytest.mark.parametrize("ending, stride", [("", 1), ("_stride_2_dec", 2)])
+def test_version_9_with_bias_and_activation(assemble, launch, ending, stride):
+    conv = Conv(2, 18, 20, 9, 11, 3, 3, (1, 1), (stride, stride))
+    tensors, bias = Tensors(conv, FORWARD), np.arange(conv.k, dtype=np.float32)
+    job = Correlation(conv, FORWARD, tensors)
+    kernel = assemble(f"conv_3x3_wheel_alpha_v9_2_7{ending}.s", "gfx803")
+    launch(
+        kernel,
+        WORKGROUPS,
+        512,
+        *job.first_arguments(Flags.BIAS | Flags.LEAKY_RELU),
+        *job.window(),
+        bias,
+        ALPHA,
+    )
+    np.testing.assert_array_equal(tensors.y, ACTIVATIONS[1](tensors.expected + bias[:, None, None]))
