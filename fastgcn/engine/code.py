@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
+from fastgcn.engine.half_loads import fills_both_halves
 from fastgcn.engine.pacing import pausing
 from fastgcn.ir.nodes import Block, Origin
 from fastgcn.isa import Flow, Instruction, decode
@@ -130,6 +131,8 @@ class MachineCode:
                     break
         self.uses_gds |= any(instruction.fields.get("gds") for instruction in found.values())
         in_order = [found[address] for address in sorted(found)]
+        if self._shape.may_lack_ecc and fills_both_halves(in_order):
+            self._shape = replace(self._shape, ecc=False, may_lack_ecc=False)
         for instruction in pausing(in_order) if self._is_paced else ():
             self._pauses.add(instruction.address)
             self._leaders.add(instruction.address + instruction.size)

@@ -29,8 +29,10 @@ _SCALARS_OFFSET = Launch.layout["scalars"].offset
 def shape_of(image: Image, kernel: KernelInfo) -> Shape:
     target, sramecc = image.code.target, image.code.sramecc
     ecc = target.has("sramecc") if sramecc is None else sramecc  # Instinct cards come with it on
+    may_lack_ecc = ecc and sramecc is None and not target.has("cdna1")
     # Where AGPRs are a file of their own, they are kept after the VGPRs all the same.
-    return Shape(target, kernel.addressable_vgprs, kernel.agprs, kernel.accum_offset or kernel.vgprs, ecc)
+    accum_offset = kernel.accum_offset or kernel.vgprs
+    return Shape(target, kernel.addressable_vgprs, kernel.agprs, accum_offset, ecc, may_lack_ecc)
 
 
 def entry_site(kernel: KernelInfo) -> int:

@@ -43,6 +43,8 @@ class Shape:
     accum_offset: int = 0
     ecc: bool = False
     """Registers have ECC, so a 16-bit load clears the other half."""
+    may_lack_ecc: bool = False
+    """Cards come with and without it, and the file does not say which it is for."""
 
 
 class Unsupported(Exception):

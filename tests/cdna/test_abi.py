@@ -105,3 +105,25 @@ def test_tensors_that_cannot_be_device_memory():
     for tensor, problem in [(Tensor(y[::2]), "not contiguous"), (Tensor(y, "cuda:0"), "tensor on cuda:0")]:
         with pytest.raises(fastgcn.ArgumentError, match=problem):
             saxpy("gfx942")[1, 64](tensor, y, 2.0, 64)
+
+
+@needs_assembler
+@pytest.mark.parametrize(
+    ("arch", "between", "lower_half"),
+    [("gfx906", "", 5), ("gfx906", "v_mov_b32 v2, v1", 0), ("gfx906:sramecc+", "", 0), ("gfx908", "", 0)],
+)
+def test_gfx906_lacks_ecc_for_code_that_loads_both_halves(arch, between, lower_half):
+    source = f"""
+        s_load_dwordx2 s[0:1], s[0:1], 0
+        s_waitcnt 0
+        global_load_short_d16 v1, v0, s[0:1]
+        s_waitcnt 0
+        {between}
+        global_load_short_d16_hi v1, v0, s[0:1]
+        s_waitcnt 0
+        global_store_dword v0, v1, s[0:1]
+        s_endpgm
+    """
+    halves = np.array([5, 6], np.uint16)
+    fastgcn.load(source.encode(), arch)["main"][1, 1](halves)
+    assert halves.tolist() == [lower_half, 5]
