@@ -25,7 +25,7 @@ MULTIPLES = {
     "GSUM": (8, 2, 32),  # this and the next two are from hipBLASLt's logic files
     "Equality": (8, 8, 32),
     "44_Freesize": (2, 8, 32),
-    "MI16x16x1_shortname2": (2, 1, 2),  # it loads the tail of B in pairs
+    "MI16x16x1_shortname2": (2, 1, 4),  # it masks the tail of B four elements at a time
 }
 
 
