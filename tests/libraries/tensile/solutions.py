@@ -72,7 +72,7 @@ class Solution:
             self.config.get(f"Assert{size}ElementMultiple", 1) for size in ("Free0", "Free1", "Summation")
         )
         # Some grouped kernels claim any M, but at the edge they shift their sums and not their loads of A.
-        return self.config["GlobalReadVectorWidthA"] if self.is_grouped else m, n, k
+        return max(m, self.config["GlobalReadVectorWidthA"]) if self.is_grouped else m, n, k
 
     @property
     def support(self):
