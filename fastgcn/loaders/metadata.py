@@ -17,6 +17,7 @@ Record = dict[str, Any]
 
 _MSGPACK_NOTE = ("AMDGPU", 32)
 YAML_NOTE = ("AMD", 10)
+_UNIFIED_REGISTERS = 512
 
 _PER_AXIS = {
     "block_count": Supply.FULL_GROUP_COUNT,
@@ -88,7 +89,9 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
             parameters.append(_with_type(_parameter(argument, kind, offset, size), argument, record))
     # Compilers give the size in the descriptor too, and count their spills.
     is_compiled = bool(kernel.argument_bytes) and ".sgpr_spill_count" in record
-    hand_written = bool(parameters) and not hidden and not is_compiled
+    # Inline assembly claims every register, whereas a compiler that needs them all spills too.
+    is_inline = kernel.accum_offset + kernel.agprs == _UNIFIED_REGISTERS and not kernel.scratch_bytes
+    hand_written = bool(parameters) and not hidden and (is_inline or not is_compiled)
     return replace(
         kernel,
         parameters=tuple(parameters),

@@ -70,3 +70,13 @@ def test_the_race_is_still_reported():
     (finding,) = kernel_with(lines)[1, 128](out, check=["race"]).findings
     assert finding.rule == "data-race"
     np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize(("registers", "is_paced"), [(512, True), (264, False)])
+def test_a_compiled_kernel_is_paced_if_it_claims_every_register(registers, is_paced):
+    (lines, expected), out = RACES["write after read"], np.zeros(128, np.int32)
+    claims = f"next_free_vgpr {registers}\n.amdhsa_accum_offset 256\n.amdhsa_kernarg_size 8"
+    source = KERNEL.replace("BODY", "\n".join(lines)).replace("next_free_vgpr 5", claims)
+    source = source.replace(".sgpr_count", ".sgpr_spill_count: 0, .sgpr_count")
+    fastgcn.load(source.encode(), "gfx942")["main"][1, 128](out)
+    assert np.array_equal(out, expected) == is_paced
