@@ -41,7 +41,6 @@ def test_int8(gpu, m, k, gap, splits):
     gpu.launch(
         (n // kernel.tile_n * splits, groups(m, kernel.tile_m)),
         *(out, a, shuffled(b), a_scales, b_scales, bias, m, n, k, k + gap, k, out.strides[0], splits),
-        *[0] * 3 * (kernel.tile_m == 112),  # It declares three more, which it never loads.
     )
     assert_close(out, exact(a) @ exact(b).T * a_scales * b_scales + bias, *[BF16] * splits)
 
@@ -74,8 +73,8 @@ def test_fp8_with_block_scales(gpu, m, k, gap, splits):
 def test_flat_fp8(gpu, m, n, k):
     a, b, a_scales, b_scales, product = block_scaled(m, n, k)
     out = gpu.empty((m, n), F16)
-    # The last tile loads scales for 128 rows, and so needs the guard values after them.
-    inputs = a, shuffled(b), gpu.copy(a_scales.T), b_scales.T.copy()
+    # It loads a tile past A's last column, and scales for 128 rows, and so needs the guard values after them.
+    inputs = gpu.copy(a), shuffled(b), gpu.copy(a_scales.T), b_scales.T.copy()
     packed = struct.pack("<2Q8x2Q8xQ32x3i12x", *map(gpu.address, (*inputs, out)), k, n, m)
     gpu.run((n // 256, groups(m, 128)), 256, packed)
     assert_close(out, product, F16, F32)
