@@ -11,7 +11,7 @@ import pytest
 
 import fastgcn
 import kernels
-from fastgcn.inspecting.stores import StoreWatch
+from fastgcn.tools.profile.stores import StoreWatch
 from kernels.emulate import run
 
 TRACED_STEPS = 20_000

@@ -3,7 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastgcn.checks.findings import Finding
+from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.kernel import Kernel
+from fastgcn.api.module import Module, load
+from fastgcn.api.triton_adapter import TritonKernel
+from fastgcn.device.device import Device
+from fastgcn.device.result import Result
 from fastgcn.errors import (
     ArgumentError,
     Deadlock,
@@ -14,12 +19,7 @@ from fastgcn.errors import (
     UnsupportedInstruction,
 )
 from fastgcn.isa import disassemble
-from fastgcn.runtime.arguments import LocalMemory
-from fastgcn.runtime.device import Device
-from fastgcn.runtime.kernel import Kernel
-from fastgcn.runtime.module import Module, load
-from fastgcn.runtime.result import Result
-from fastgcn.runtime.triton_adapter import TritonKernel
+from fastgcn.tools.checks.findings import Finding
 
 if TYPE_CHECKING:
     from fastgcn.cases.comparing.comparison import compare
@@ -28,20 +28,20 @@ if TYPE_CHECKING:
     from fastgcn.cases.recording import load_recording
     from fastgcn.cases.suite.runner import run_suite
     from fastgcn.cases.verdict import run_case
-    from fastgcn.inspecting.profiling import profile
-    from fastgcn.inspecting.stepper import Stepper, trace
+    from fastgcn.tools.debug.stepper import Stepper, trace
+    from fastgcn.tools.profile.profiling import profile
 
 # Imported on first use, to keep the start short.
 _LATER = {
-    "Stepper": "inspecting.stepper",
+    "Stepper": "tools.debug.stepper",
     "compare": "cases.comparing.comparison",
     "load_case": "cases.loader",
     "load_recording": "cases.recording",
-    "profile": "inspecting.profiling",
+    "profile": "tools.profile.profiling",
     "record": "cases.recorder",
     "run_case": "cases.verdict",
     "run_suite": "cases.suite.runner",
-    "trace": "inspecting.stepper",
+    "trace": "tools.debug.stepper",
 }
 
 __all__ = [

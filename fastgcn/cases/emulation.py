@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgcn.api.kernel import Kernel
+from fastgcn.api.module import Module, load
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.files import bytes_of
 from fastgcn.cases.model import Buffers, Case, Launch, Structure
 from fastgcn.cases.tables import CaseError, choose_from
+from fastgcn.device.device import Device
+from fastgcn.device.result import Result
 from fastgcn.errors import Timeout
-from fastgcn.runtime.device import Device
-from fastgcn.runtime.kernel import Kernel
-from fastgcn.runtime.module import Module, load
-from fastgcn.runtime.result import Result
 
 
 class Call(NamedTuple):

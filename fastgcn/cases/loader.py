@@ -12,6 +12,8 @@ from typing import Annotated, Any
 import msgspec
 
 from fastgcn import errors
+from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.bindings import RESOURCE
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
 from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
@@ -27,11 +29,9 @@ from fastgcn.cases.tables import (
     under,
 )
 from fastgcn.cases.tolerance import Tolerance
-from fastgcn.checks.findings import CHECKS, RANGE, checks_named
-from fastgcn.engine.program import ENGINES
-from fastgcn.runtime.arguments import LocalMemory
-from fastgcn.runtime.bindings import RESOURCE
-from fastgcn.runtime.device import Device
+from fastgcn.device.device import Device
+from fastgcn.scheduler.translations import ENGINES
+from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
@@ -189,7 +189,7 @@ def _device(entry: str | Table) -> Table:
 
 
 def _suppressions(names: list[str]) -> Any:
-    from fastgcn.checks.suppressions import Suppressions
+    from fastgcn.tools.checks.suppressions import Suppressions
 
     with under(""):
         return Suppressions(names, place="suppress")

@@ -16,7 +16,7 @@ from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL, IL_NAMES, TARGETS, target_named
 
 if TYPE_CHECKING:
-    from fastgcn.checks.suppressions import Suppressions
+    from fastgcn.tools.checks.suppressions import Suppressions
 
 TARGET = "{target}"
 Buffers = dict[str, np.ndarray]

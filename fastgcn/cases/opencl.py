@@ -10,6 +10,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.elements import Misfit
+from fastgcn.api.module import load
+from fastgcn.api.values import value_bytes
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.emulation import kernel_for
 from fastgcn.cases.model import Buffers, Case, Launch
@@ -21,10 +25,6 @@ from fastgcn.loaders import elf
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.model import Parameter, ParameterKind
 from fastgcn.loaders.toolchain import Source
-from fastgcn.runtime.arguments import LocalMemory
-from fastgcn.runtime.elements import Misfit
-from fastgcn.runtime.module import load
-from fastgcn.runtime.values import value_bytes
 
 try:
     import pyopencl as cl

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastgcn.runtime.arguments import LocalMemory
+from fastgcn.api.arguments import LocalMemory
 
 # NumPy reads "float" and "int" as 64 bits wide, so C's names come first.
 C_TYPES = {

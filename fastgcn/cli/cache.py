@@ -3,7 +3,7 @@
 import typer
 
 from fastgcn.cli.terminal import AsJson, print_json
-from fastgcn.engine import cache
+from fastgcn.native import cache
 
 app = typer.Typer(help="Inspect or empty the disk cache of native code.", no_args_is_help=True)
 

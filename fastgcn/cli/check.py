@@ -9,7 +9,6 @@ import typer
 
 import fastgcn
 from fastgcn.cases.outputs import Outputs
-from fastgcn.checks.findings import CHECKS, RANGE, Finding, checks_named
 from fastgcn.cli import FAILED, report_failure
 from fastgcn.cli.launching import CaseRequest, Request, launching
 from fastgcn.cli.outputs import Destination, saved_line
@@ -17,6 +16,7 @@ from fastgcn.cli.run import run_and_save
 from fastgcn.cli.run_case import run_and_save_case
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError, Error, LoadError
+from fastgcn.tools.checks.findings import CHECKS, RANGE, Finding, checks_named
 
 
 class _Outcome(NamedTuple):
@@ -82,8 +82,8 @@ def _check(
     as_json: AsJson = False,
 ) -> None:
     """Run one kernel or case file, and say what is wrong with its waits, races, hazards and more."""
-    from fastgcn.checks.suppressions import Suppressions
     from fastgcn.cli.sarif import SARIF_LOG, write_sarif
+    from fastgcn.tools.checks.suppressions import Suppressions
 
     if not (checks := sorted(checks_named(check))):
         raise ArgumentError("--check names no check")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import fastgcn
+from fastgcn.api.bindings import RESOURCE, in_order
 from fastgcn.cli.kernel_arguments import FORMS, file_named, parse_argument, parse_sizes
 from fastgcn.cli.loading import (
     Arch,
@@ -26,7 +27,6 @@ from fastgcn.cli.loading import (
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL
 from fastgcn.loaders import dependencies
-from fastgcn.runtime.bindings import RESOURCE, in_order
 
 if TYPE_CHECKING:
     from fastgcn.cases.model import Case

@@ -5,9 +5,9 @@ from typing import Any
 
 import fastgcn
 from fastgcn.cli.kernel_arguments import parse_sizes
+from fastgcn.device.geometry import PREFERRED_GROUP_ITEMS, Triple, axes, geometry_for
+from fastgcn.device.models import default_model, model_named, occupancy, require_runnable
 from fastgcn.errors import ArgumentError
-from fastgcn.runtime.geometry import PREFERRED_GROUP_ITEMS, Triple, axes, geometry_for
-from fastgcn.runtime.models import default_model, model_named, occupancy, require_runnable
 
 
 def occupancy_report(

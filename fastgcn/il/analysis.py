@@ -21,7 +21,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.values import U32
-from fastgcn.machine.sites import Stop
+from fastgcn.machine.keys import Stop
 
 _MAX_BLOCK = 64  # instructions, each of up to four components
 _MAX_VARIABLES = 1 << 16

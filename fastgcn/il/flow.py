@@ -16,8 +16,8 @@ from fastgcn.il.opcodes import MEANINGS
 from fastgcn.il.parser import MAX_STATEMENTS
 from fastgcn.il.structure import CLOSERS, Construct, Structure, number_of
 from fastgcn.il.syntax import Statement, suggestion
+from fastgcn.machine.keys import Stop
 from fastgcn.machine.simds import INSTRUCTION_CYCLES
-from fastgcn.machine.sites import Stop
 
 _CALL_DEPTH = 32  # a deeper call is skipped, as on hardware
 _MAX_NESTING, _MAX_CASES = 200, 1024

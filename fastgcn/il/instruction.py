@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from fastgcn.il.syntax import Statement
+from fastgcn.machine.keys import Stop
 from fastgcn.machine.simds import INSTRUCTION_CYCLES
-from fastgcn.machine.sites import Stop
 
 if TYPE_CHECKING:
     from fastgcn.il.step import Step

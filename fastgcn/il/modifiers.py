@@ -3,8 +3,8 @@
 from typing import Any
 
 from fastgcn.il.syntax import COMPONENTS, Operand, Statement
-from fastgcn.ir.floats import F32, Float
 from fastgcn.ir.values import U32, Bit, Value, halves, pack, select
+from fastgcn.numerics.floats import F32, Float
 
 SCALES = {"x2": 2.0, "x4": 4.0, "x8": 8.0, "d2": 0.5, "d4": 0.25, "d8": 0.125}
 OF_RESULTS = (*SCALES, "sat")

@@ -16,8 +16,8 @@ from fastgcn.ir import state
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, ballot, pack, read_lane, select
+from fastgcn.machine.keys import STOP_SHIFT
 from fastgcn.machine.registers import VECTOR, Register
-from fastgcn.machine.sites import STOP_SHIFT
 
 
 class Shader:

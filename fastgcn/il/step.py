@@ -16,10 +16,10 @@ from fastgcn.il.syntax import COMPONENTS, NUMBER, Operand
 from fastgcn.ir import effects, state
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import FloatRules
-from fastgcn.ir.floats import F32
 from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.machine.registers import Register
+from fastgcn.numerics.floats import F32
 
 V = TypeVar("V", bound=Value)
 Variable = Hashable  # a Temporary, or a value that the translation keeps

@@ -13,8 +13,8 @@ from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.ops import CONST, Kind, Op
 from fastgcn.ir.passes import order_writes
 from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC
+from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
-from fastgcn.machine.sites import address_of
 
 _CURRENT: ContextVar[Builder] = ContextVar("builder")
 current = _CURRENT.get

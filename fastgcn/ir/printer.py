@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
+from fastgcn.machine.keys import address_of, mode_of
 from fastgcn.machine.memory import Access
 from fastgcn.machine.registers import register_name
-from fastgcn.machine.sites import address_of, mode_of
 
 
 def block_text(block: Block) -> str:

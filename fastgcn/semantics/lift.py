@@ -7,8 +7,8 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Opcode
+from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_site, mode_of
 from fastgcn.machine.registers import Register
-from fastgcn.machine.sites import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_site, mode_of
 from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
 from fastgcn.semantics.mode import mode_key
 from fastgcn.semantics.registry import meaning_of

@@ -12,9 +12,9 @@ from fastgcn.ir.simplify import under
 from fastgcn.ir.values import I32, U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Operand, OperandKind, Special
 from fastgcn.isa.targets import Target
+from fastgcn.machine.keys import Stop
 from fastgcn.machine.memory import Slot, Space
 from fastgcn.machine.registers import VECTOR, Register
-from fastgcn.machine.sites import Stop
 from fastgcn.semantics.mode import Mode, mode_from_key
 
 ISSUE_CYCLES = 4

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fastgcn.engine.native import products
-from fastgcn.engine.processor import LoadedCode
-from fastgcn.engine.workspace import Pages
+from fastgcn.codegen import products
 from fastgcn.machine import host
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.structs import size_of
+from fastgcn.native.processor import LoadedCode
+from fastgcn.scheduler.workspace import Pages
 
 PRODUCTS = [
     Product(32, 1, 8, 16, group=4, pairwise=True, flushes=True),

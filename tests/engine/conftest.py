@@ -1,6 +1,6 @@
 import pytest
 
-from fastgcn.engine import cache, processor
+from fastgcn.native import cache, processor
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import llvmlite
 import pytest
 
 import fastgcn
-from fastgcn.engine import cache, linker
+from fastgcn.native import cache, code_loader
 from tests.runtime.samples import PATIENCE, ROOT, Recurrence, output_of, start_python
 
 LAUNCH = "import sys\nprint(Recurrence().check(engine='jit').compile_seconds > 0, 'numba' in sys.modules)"
@@ -94,7 +94,7 @@ def test_a_folder_that_cannot_be_written(empty_cache):
 
 @pytest.mark.parametrize("writable", [True, False])
 def test_the_one_time_compile_says_what_it_does(writable, warm_cache, monkeypatch, capsys):
-    from fastgcn.engine.native import library
+    from fastgcn.scheduler.native import library
 
     object_code = cache.fetch("library")
     monkeypatch.setattr(library, "compile_library", lambda: object_code)
@@ -102,7 +102,7 @@ def test_the_one_time_compile_says_what_it_does(writable, warm_cache, monkeypatc
     if not writable:
         warm_cache.write_text("a file")
     for _ in range(2):
-        linker.Library(linker.Delays())
+        code_loader.Library(code_loader.Delays())
     out, err = capsys.readouterr()
     assert (out, err.count("compiling its interpreter")) == ("", 1 if writable else 2)
     assert str(warm_cache) in err
@@ -193,7 +193,7 @@ import time, types
 def compile_library():
     time.sleep(1)
     return Path({str(tmp_path / "library.o")!r}).read_bytes()
-sys.modules["fastgcn.engine.native.library"] = types.SimpleNamespace(compile_library=compile_library)
+sys.modules["fastgcn.scheduler.native.library"] = types.SimpleNamespace(compile_library=compile_library)
 Recurrence().check()
 """
     said = [output_of(process)[1] for process in [start_python(code) for _ in range(3)]]

@@ -7,7 +7,7 @@ The reference interprets one instruction to a block, so nothing is simplified ac
 import numpy as np
 import pytest
 
-from fastgcn.engine import code
+from fastgcn.ir import code
 from tests.engine.random_accesses import BUFFER_BYTES, MAX_GROUP
 from tests.engine.random_programs import RECORD, SCALARS, WAVES_PER_GROUP, Program
 from tests.opcodes.harness import load

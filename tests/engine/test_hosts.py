@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from fastgcn.engine import linker, processor
+from fastgcn.device import stage
 from fastgcn.machine import host
-from fastgcn.runtime import stage
+from fastgcn.native import code_loader, processor
 from tests.engine.comparing import OUTPUTS, kernel_of, outcome
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
@@ -57,7 +57,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
         monkeypatch.setattr(processor.Processor, "lanes", 16)
     restart()
     if sweep:
-        monkeypatch.setattr(linker, "_library", None)
+        monkeypatch.setattr(code_loader, "_library", None)
         monkeypatch.setattr(stage, "_idle", [])
     for engine in ("jit", "interpreter") if sweep else ("jit",):
         for program, wanted in zip(programs, expected, strict=True):
@@ -128,7 +128,8 @@ def test_the_c_librarys_fma_is_right_where_denormals_are_flushed():
 
 @pytest.mark.parametrize("machine", FOREIGN)
 def test_code_compiles_for_a_foreign_processor(machine, sweep, restart, monkeypatch):
-    from fastgcn.engine.native import library, regions
+    from fastgcn.jit import lowering
+    from fastgcn.scheduler.native import library
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -138,7 +139,7 @@ def test_code_compiles_for_a_foreign_processor(machine, sweep, restart, monkeypa
     program = Program(2, statements=20)
     source = load(program.text, program.target, **program.setup).python()
     objects = list(
-        map(regions.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return site\n", source))
+        map(lowering.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return site\n", source))
     )
     if sweep:
         objects.append(library.compile_library())

@@ -8,8 +8,9 @@ import itertools
 import numpy as np
 import pytest
 
-from fastgcn.engine import execution, linker
-from fastgcn.engine.optimiser import pipeline, survey
+from fastgcn.jit.opt import cfg, pipeline
+from fastgcn.native import code_loader
+from fastgcn.scheduler import execution
 from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
 from tests.engine.random_idioms import KINDS
 from tests.opcodes.harness import load
@@ -32,7 +33,7 @@ def manner(request, monkeypatch):
         return optimised(optimiser, sites, is_bold=False)
 
     if request.param == "terse":
-        monkeypatch.setattr(survey.Survey, "length", survey.Length.LONG)
+        monkeypatch.setattr(cfg.Survey, "length", cfg.Length.LONG)
     elif request.param != "bold":
         monkeypatch.setattr(pipeline.Optimiser, "optimised", less_daring)
 
@@ -175,8 +176,8 @@ def test_liveness_sees_through_calls_only_where_their_targets_are_proved(return_
 
 
 def test_a_long_kernel_is_surveyed_in_parts(monkeypatch):
-    monkeypatch.setattr(survey, "_EXTENTS", (10, 30))
-    monkeypatch.setattr(survey, "_LOOKAHEAD", 5)
+    monkeypatch.setattr(cfg, "_EXTENTS", (10, 30))
+    monkeypatch.setattr(cfg, "_LOOKAHEAD", 5)
     idiom = KINDS["calls"](0)
     kernel = idiom.kernel()
     for launch in idiom.launches(4):
@@ -185,9 +186,9 @@ def test_a_long_kernel_is_surveyed_in_parts(monkeypatch):
 
 def test_wavefronts_at_an_edge_get_a_careful_twin(empty_cache, monkeypatch):
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 1)
-    sources, compiled = [], linker.compiled_region
+    sources, compiled = [], code_loader.compiled_region
     monkeypatch.setattr(
-        linker, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
+        code_loader, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
     )
     kernel = kernel_of(
         f"""2: {BOUNDED_COPY} s_mov_b64 exec, -1

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastgcn
-from fastgcn.engine.workspace import Pages
 from fastgcn.machine import host
+from fastgcn.scheduler.workspace import Pages
 from tests.engine.comparing import kernel_of, pointer
 from tests.opcodes.harness import ENGINES
 

@@ -7,10 +7,12 @@ on inputs that break them. `--sweep` tries many more random programs.
 import numpy as np
 import pytest
 
-from fastgcn.engine import code, execution, linker
-from fastgcn.engine.optimiser import accesses, pipeline
+from fastgcn.ir import code
+from fastgcn.jit.opt import accesses, pipeline
 from fastgcn.machine.layouts import TEMPORARY_BYTES
 from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.native import code_loader
+from fastgcn.scheduler import execution
 from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import EDGES, GRIDS, differences, dwords, outcomes
@@ -310,9 +312,9 @@ def test_what_other_threads_interpret_during_a_compile_is_no_doubt(empty_cache):
 
 
 def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, monkeypatch):
-    sources, compiled = [], linker.compiled_region
+    sources, compiled = [], code_loader.compiled_region
     monkeypatch.setattr(
-        linker, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
+        code_loader, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
     )
     body = """
     1:  s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s8

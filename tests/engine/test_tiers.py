@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from fastgcn.engine import execution, linker, program
+from fastgcn.native import code_loader
+from fastgcn.scheduler import execution, translations
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
@@ -15,10 +16,10 @@ HOT = 20_000_000  # steps
 @pytest.fixture
 def compiled(empty_cache, monkeypatch):
     """The source of each region that gets compiled, in a process that has imported numba."""
-    from fastgcn.engine.native import regions
+    from fastgcn.jit import lowering
 
-    sources, compile_region = [], regions.compile_region
-    monkeypatch.setattr(regions, "compile_region", lambda text: sources.append(text) or compile_region(text))
+    sources, compile_region = [], lowering.compile_region
+    monkeypatch.setattr(lowering, "compile_region", lambda text: sources.append(text) or compile_region(text))
     return sources
 
 
@@ -29,13 +30,13 @@ def test_a_short_launch_compiles_nothing(compiled):
 
 @pytest.mark.parametrize(("groups", "threads"), [(1, 1), (2000, 1), (2000, 3)])
 def test_a_long_launch_is_compiled_well_before_its_end(groups, threads, compiled, monkeypatch):
-    interpreted, review = [], program.Program.review
+    interpreted, review = [], translations.Program.review
 
     def watched(self, *arguments):
         review(self, *arguments)
         interpreted.append(len(compiled))
 
-    monkeypatch.setattr(program.Program, "review", watched)
+    monkeypatch.setattr(translations.Program, "review", watched)
     stats = Recurrence().check(HOT // groups, groups, threads=threads)
     assert stats.compile_seconds > 0
     assert len(compiled) == 1
@@ -60,8 +61,10 @@ def test_each_engine_keeps_to_itself(compiled):
 
 def test_auto_takes_a_cached_region_without_compiling(compiled, monkeypatch):
     Recurrence().check(engine="jit")
-    loaded, load = [], linker.cached_region
-    monkeypatch.setattr(linker, "cached_region", lambda source: loaded.append(load(source)) or loaded[-1])
+    loaded, load = [], code_loader.cached_region
+    monkeypatch.setattr(
+        code_loader, "cached_region", lambda source: loaded.append(load(source)) or loaded[-1]
+    )
     assert Recurrence().check(HOT).compile_seconds == 0
     assert len(compiled) == len(list(filter(None, loaded))) == 1
 
@@ -86,8 +89,8 @@ def test_changing_engine_in_mid_flight_changes_nothing(seed, compiled, monkeypat
     monkeypatch.setattr(execution, "_FIRST_FUEL", 300)
     monkeypatch.setattr(execution, "_MAX_FUEL", 300)
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 10_000)
-    monkeypatch.setattr(program, "_COMPILE_REGION", 0)
-    monkeypatch.setattr(program, "_COMPILE_NODE", 1)
+    monkeypatch.setattr(translations, "_COMPILE_REGION", 0)
+    monkeypatch.setattr(translations, "_COMPILE_NODE", 1)
     for got, wanted in zip(outcomes(random_program, "auto"), expected, strict=True):
         assert list(differences(got, wanted)) == []
     assert compiled

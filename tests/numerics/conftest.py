@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fastgcn.ir import floats
+from fastgcn.numerics import floats
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.device import printf
 from fastgcn.loaders import tools
-from fastgcn.runtime import printf
 from tests.loaders.samples import needs_opencl
 from tests.runtime.samples import on_both_engines, opencl
 

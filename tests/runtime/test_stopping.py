@@ -73,10 +73,10 @@ def test_a_timeout_holds_when_slow_instructions_follow_quick_ones():
 
 
 def test_a_timeout_leaves_out_compiling(monkeypatch, empty_cache):
-    from fastgcn.engine.native import regions
+    from fastgcn.jit import lowering
 
-    compile_region = regions.compile_region
-    monkeypatch.setattr(regions, "compile_region", lambda source: time.sleep(1) or compile_region(source))
+    compile_region = lowering.compile_region
+    monkeypatch.setattr(lowering, "compile_region", lambda source: time.sleep(1) or compile_region(source))
     stats = Recurrence().check(steps=50_000, engine="jit", timeout=0.9)
     assert stats.seconds < 1 < stats.compile_seconds
 
@@ -108,7 +108,9 @@ def interrupted(action, call):
     calls = itertools.count()
 
     def trace(frame, _event, _value):
-        is_ours = frame.f_globals["__name__"].startswith(("fastgcn.engine", "fastgcn.runtime"))
+        is_ours = frame.f_globals["__name__"].startswith(
+            ("fastgcn.api", "fastgcn.device", "fastgcn.scheduler", "fastgcn.native", "fastgcn.memory")
+        )
         if is_ours and frame.f_code.co_name != "<genexpr>" and next(calls) == call:
             raise KeyboardInterrupt
 
@@ -146,7 +148,7 @@ def test_a_kernel_still_works_wherever_ctrl_c_came(pytestconfig):
 
 
 def test_ctrl_c_while_compiling_does_no_harm(monkeypatch, empty_cache):
-    from fastgcn.engine.native import compiler
+    from fastgcn.native import compiler
 
     def interrupt(*_):
         raise KeyboardInterrupt

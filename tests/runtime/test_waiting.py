@@ -82,7 +82,7 @@ def race_outcome(**options):
 
 @pytest.mark.parametrize("outcome", [race_outcome, lock_log])
 def test_one_thread_repeats_exactly_whatever_the_engine_and_the_clock(outcome, monkeypatch):
-    from fastgcn.engine import execution
+    from fastgcn.scheduler import execution
 
     first = outcome(threads=1, engine="interpreter")
     assert outcome(threads=1, engine="jit") == first

@@ -11,7 +11,7 @@ from fastgcn.isa.decoder import decode, disassemble
 from fastgcn.isa.instruction import Format
 from fastgcn.isa.tables import opcodes
 from fastgcn.isa.targets import TARGETS
-from fastgcn.machine.sites import Stop, make_site
+from fastgcn.machine.keys import Stop, make_site
 from fastgcn.semantics.lift import Shape, lift, mode_key, why_unsupported
 from tests.isa import samples
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from fastgcn.api.module import load
 from fastgcn.cases.comparing import references, views
 from fastgcn.cases.comparing.differences import BufferComparison, Rule, compare_buffer
 from fastgcn.cases.comparing.references import FORMATS, Side
@@ -18,12 +19,11 @@ from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case
 from fastgcn.cases.recording import Recording, describe
 from fastgcn.cases.tolerance import BIT_FOR_BIT, Tolerance, elements
+from fastgcn.device.observers import refuse_checks
+from fastgcn.device.options import is_count
 from fastgcn.errors import ArgumentError, Error
-from fastgcn.inspecting.stores import Place, StoreWatch
 from fastgcn.loaders.architectures import OtherTarget
-from fastgcn.runtime.module import load
-from fastgcn.runtime.observers import refuse_checks
-from fastgcn.runtime.options import is_count
+from fastgcn.tools.profile.stores import Place, StoreWatch
 
 Reference = Case | Recording | Mapping[str, Any] | str | os.PathLike[str] | None
 

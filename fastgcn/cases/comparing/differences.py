@@ -9,7 +9,7 @@ import numpy as np
 from fastgcn.cases.comparing.references import Side
 from fastgcn.cases.tolerance import NAN_DISTANCE, Tolerance, bits_of, elements, ulp_distances
 from fastgcn.errors import ArgumentError
-from fastgcn.inspecting.stores import Place, Store
+from fastgcn.tools.profile.stores import Place, Store
 
 # The largest distance in each bin of a histogram. At 0, zeros differ in sign or NaNs in their bits.
 _BINS = {

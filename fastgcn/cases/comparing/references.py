@@ -17,7 +17,7 @@ from fastgcn.cases.recording import Recording, is_recording, load_recording
 from fastgcn.cases.tables import Mistake, choose_from
 from fastgcn.cases.tolerance import elements
 from fastgcn.errors import ArgumentError, LoadError
-from fastgcn.inspecting.stores import StoreWatch
+from fastgcn.tools.profile.stores import StoreWatch
 
 FORMATS = ("raw", "hex", "decimal")
 _RAW_SUFFIXES = (".bin", ".raw", ".dat")

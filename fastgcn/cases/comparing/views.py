@@ -12,7 +12,7 @@ import numpy as np
 
 from fastgcn.cases.comparing.maps import map_of
 from fastgcn.cases.tolerance import BIT_FOR_BIT, bits_of, shown
-from fastgcn.inspecting.stores import Store
+from fastgcn.tools.profile.stores import Store
 
 if TYPE_CHECKING:
     from fastgcn.cases.comparing.comparison import Comparison

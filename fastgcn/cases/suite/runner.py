@@ -15,10 +15,10 @@ from fastgcn.cases.suite import cluster, pool
 from fastgcn.cases.suite.jobs import is_chosen, jobs_for
 from fastgcn.cases.suite.journal import RESULTS, Journal
 from fastgcn.cases.suite.outcome import Job, Outcome, Settings
-from fastgcn.checks.findings import checks_named
+from fastgcn.device.options import Options, is_count
+from fastgcn.device.stage import available_cores
 from fastgcn.errors import ArgumentError
-from fastgcn.runtime.options import Options, is_count
-from fastgcn.runtime.stage import available_cores
+from fastgcn.tools.checks.findings import checks_named
 
 PathLike = str | os.PathLike[str]
 

@@ -7,9 +7,9 @@ from fastgcn.il.instruction import Instruction, Scope
 from fastgcn.il.places import in_shared
 from fastgcn.il.step import ALL, Step, Temporary
 from fastgcn.ir import effects, ops
-from fastgcn.ir.floats import F32
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.values import U32, Bit
+from fastgcn.numerics.floats import F32
 
 
 def relation(a: F32, b: Any, relop: str) -> Bit:

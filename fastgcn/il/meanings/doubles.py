@@ -7,9 +7,9 @@ from fastgcn.il.meanings.control import is_set
 from fastgcn.il.meanings.floats import quotient
 from fastgcn.il.meanings.shapes import from_x
 from fastgcn.ir.effects import approximates
-from fastgcn.ir.float_parts import extreme, fraction_below_one, normalised, scaled_f64, significand_of
-from fastgcn.ir.floats import F32, F64, float_rules
 from fastgcn.ir.values import I32, U32, Value, halves, select
+from fastgcn.numerics.float_parts import extreme, fraction_below_one, normalised, scaled_f64, significand_of
+from fastgcn.numerics.floats import F32, F64, float_rules
 
 _NEGATIVE_NAN = 0xFFF8 << 48
 

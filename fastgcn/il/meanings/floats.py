@@ -10,14 +10,14 @@ from fastgcn.il.meanings.shapes import RESULT_OPTIONS, each, from_w
 from fastgcn.il.modifiers import sign
 from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import Step
-from fastgcn.ir import elementary
 from fastgcn.ir.effects import approximates
-from fastgcn.ir.elementary import exponential, logarithm
-from fastgcn.ir.float_parts import extreme, fraction_below_one, legacy_factors
 from fastgcn.ir.float_rules import Rounding
-from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
-from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, U32, Bit, select
+from fastgcn.numerics import elementary
+from fastgcn.numerics.elementary import exponential, logarithm
+from fastgcn.numerics.float_parts import extreme, fraction_below_one, legacy_factors
+from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.numerics.half import F16
 
 F = TypeVar("F", bound=Float)
 

@@ -3,9 +3,9 @@
 import operator
 
 from fastgcn.il.meanings.shapes import each, from_x, whole
-from fastgcn.ir import bitwise
-from fastgcn.ir.floats import F32, F64, without_denormals
 from fastgcn.ir.values import I32, I64, U32, U64, Integer, add_with_carry, halves, select
+from fastgcn.numerics import bitwise
+from fastgcn.numerics.floats import F32, F64, without_denormals
 
 for _stem, _kinds, _function in (
     ("add", "i", operator.add),

@@ -11,10 +11,10 @@ from fastgcn.il.syntax import Operand
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_sum, constant_term
 from fastgcn.ir.effects import Place
-from fastgcn.ir.floats import F32
 from fastgcn.ir.values import I32, U32, U64, Bit, lane_id, permute, select
 from fastgcn.machine.memory import Atomic, Space
 from fastgcn.machine.registers import LANES
+from fastgcn.numerics.floats import F32
 
 _WINDOWS = {"lds": Space.LDS, "gds": Space.GDS}
 _SIZES = {"byte": 1, "short": 2, "dword": 4}

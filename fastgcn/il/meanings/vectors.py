@@ -10,9 +10,9 @@ from fastgcn.il.meanings.shapes import RESULT_OPTIONS, whole
 from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import ALL, Step
 from fastgcn.il.syntax import Operand
-from fastgcn.ir.elementary import reciprocal_root, square_root
-from fastgcn.ir.floats import F32
 from fastgcn.ir.values import select
+from fastgcn.numerics.elementary import reciprocal_root, square_root
+from fastgcn.numerics.floats import F32
 
 Vector = Sequence[F32]
 

@@ -10,9 +10,9 @@ from enum import IntEnum
 
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import FloatRules, Rounding
-from fastgcn.ir.floats import F32, F64, float_rules
-from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, U32, Bit, Value, select
+from fastgcn.numerics.floats import F32, F64, float_rules
+from fastgcn.numerics.half import F16
 
 
 class Number(IntEnum):

@@ -3,8 +3,8 @@
 from fastgcn.ir import state
 from fastgcn.ir.values import U32, read_lane, select
 from fastgcn.isa.instruction import Instruction
+from fastgcn.machine.keys import Stop
 from fastgcn.machine.registers import Register
-from fastgcn.machine.sites import Stop
 from fastgcn.machine.sync import (
     COUNTER_SHIFT,
     ORDERED_COUNTERS,

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from fastgcn.errors import Error
 from fastgcn.ir import effects, state
 from fastgcn.ir.values import U32, U64, Bit, halves, pack, select
+from fastgcn.machine.keys import HOST_EVENT, Stop
 from fastgcn.machine.registers import Register
-from fastgcn.machine.sites import HOST_EVENT, Stop
 from fastgcn.semantics.mode import STACK_POINTER
 from fastgcn.semantics.registry import Meaning, meaning, register
 from fastgcn.semantics.step import Jump, Step, Unsupported

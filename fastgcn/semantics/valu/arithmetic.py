@@ -2,11 +2,11 @@
 
 from typing import TypeVar
 
-from fastgcn.ir.float_parts import fraction_below_one, legacy_factors
-from fastgcn.ir.floats import F32, Float, float_rules
-from fastgcn.ir.half import F16
-from fastgcn.ir.magnitudes import can_be_denormal
 from fastgcn.ir.values import select
+from fastgcn.numerics.float_parts import fraction_below_one, legacy_factors
+from fastgcn.numerics.floats import F32, Float, float_rules
+from fastgcn.numerics.half import F16
+from fastgcn.numerics.magnitudes import can_be_denormal
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 

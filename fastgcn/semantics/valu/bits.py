@@ -3,8 +3,8 @@
 from functools import reduce
 from operator import or_
 
-from fastgcn.ir import bitwise
 from fastgcn.ir.values import U32, U64, Integer, halves, lane_id, pack, select
+from fastgcn.numerics import bitwise
 from fastgcn.semantics.valu.frame import valu
 
 valu("v_alignbit_b32")(bitwise.align_bits)

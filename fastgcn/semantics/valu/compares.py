@@ -4,8 +4,8 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from fastgcn.ir.floats import Float
 from fastgcn.ir.values import U32, Bit, select
+from fastgcn.numerics.floats import Float
 from fastgcn.semantics.valu.frame import valu
 
 Test = Callable[[Any, Any], Bit]

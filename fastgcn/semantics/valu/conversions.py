@@ -1,10 +1,10 @@
 """Conversions between number formats, and packing."""
 
-from fastgcn.ir.elementary import ROUNDER
 from fastgcn.ir.float_rules import Rounding
-from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
-from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, I64, U32, Integer, select
+from fastgcn.numerics.elementary import ROUNDER
+from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.numerics.half import F16
 from fastgcn.semantics.valu.frame import valu
 
 

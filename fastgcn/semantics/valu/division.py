@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple, TypeVar
 
-from fastgcn.ir.elementary import reciprocal
 from fastgcn.ir.float_rules import Rounding
-from fastgcn.ir.floats import F32, F64, Float, float_rules
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Bit, ballot, lanes, select
+from fastgcn.numerics.elementary import reciprocal
+from fastgcn.numerics.floats import F32, F64, Float, float_rules
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.transcendental import v_rcp_f64

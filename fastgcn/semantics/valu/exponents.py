@@ -2,12 +2,18 @@
 
 from typing import TypeVar
 
-from fastgcn.ir.float_parts import limited, normalised, scaled_f64, significand_of, with_exponent_of_half
 from fastgcn.ir.float_rules import Rounding
-from fastgcn.ir.floats import F32, F64, Float, float_rules, without_denormals
-from fastgcn.ir.half import F16
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import I32, U32, Bit, select
+from fastgcn.numerics.float_parts import (
+    limited,
+    normalised,
+    scaled_f64,
+    significand_of,
+    with_exponent_of_half,
+)
+from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.tables import TWO_OVER_PI, dwords_at

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fastgcn.ir.floats import F32, without_denormals
 from fastgcn.ir.values import I32, U32, select
+from fastgcn.numerics.floats import F32, without_denormals
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 

@@ -1,7 +1,7 @@
 """Graphics helpers: cube maps and screen partitions."""
 
-from fastgcn.ir.floats import F32
 from fastgcn.ir.values import U32, select
+from fastgcn.numerics.floats import F32
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.tables import SCREEN_PARTITIONS, dwords_at
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import cache, partial
 
-from fastgcn.ir.floats import F32, F64, Float, without_denormals
-from fastgcn.ir.matrix import multiply_add
 from fastgcn.ir.values import I32, I64, U32, Bit, Value, halves, lane_id, pack, permute, select
 from fastgcn.isa.instruction import Format, Opcode, OperandKind
 from fastgcn.isa.targets import Target
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
+from fastgcn.numerics.floats import F32, F64, Float, without_denormals
+from fastgcn.numerics.matrix import multiply_add
 from fastgcn.semantics.registry import Meaning, family
 from fastgcn.semantics.step import Step, Unsupported
 from fastgcn.semantics.valu import fp8

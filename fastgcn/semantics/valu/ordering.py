@@ -3,10 +3,10 @@
 from functools import reduce
 from typing import TypeVar
 
-from fastgcn.ir.float_parts import extreme, in_order
-from fastgcn.ir.floats import F32, Float
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Integer, select
+from fastgcn.numerics.float_parts import extreme, in_order
+from fastgcn.numerics.floats import F32, Float
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 

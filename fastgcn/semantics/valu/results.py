@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fastgcn.ir.floats import Float
 from fastgcn.ir.values import I32, I64, U32, Bit, Value, select
 from fastgcn.isa.instruction import Format, Opcode, OperandType
+from fastgcn.numerics.floats import Float
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.sources import SDWA_PARTS
 

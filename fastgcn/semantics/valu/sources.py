@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from fastgcn.ir.floats import F32, F64, Float
-from fastgcn.ir.half import F16
 from fastgcn.ir.values import I32, I64, U32, U64, Integer, Value, lanes, pack
 from fastgcn.isa.instruction import Format, Opcode, OperandKind, OperandType
+from fastgcn.numerics.floats import F32, F64, Float
+from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu import dpp
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from fastgcn.ir.bitwise import average_bytes, distance, sum_of
-from fastgcn.ir.floats import F32, without_denormals
-from fastgcn.ir.half import F16
 from fastgcn.ir.values import U32, U64, Integer, pack, select
+from fastgcn.numerics.bitwise import average_bytes, distance, sum_of
+from fastgcn.numerics.floats import F32, without_denormals
+from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import exact, saturates, valu
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fastgcn.ir.effects import approximates
-from fastgcn.ir.elementary import (
+from fastgcn.ir.values import select
+from fastgcn.numerics.elementary import (
     NEGATIVE_NAN,
     cosine_of_turns,
     exponential,
@@ -16,9 +17,8 @@ from fastgcn.ir.elementary import (
     square_root,
     to_nearest,
 )
-from fastgcn.ir.floats import F32, F64, Float
-from fastgcn.ir.half import F16
-from fastgcn.ir.values import select
+from fastgcn.numerics.floats import F32, F64, Float
+from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 

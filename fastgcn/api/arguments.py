@@ -1,0 +1,165 @@
+"""Turns the arguments of a launch into the bytes of its argument segment."""
+
+import operator
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastgcn.api import tensors
+from fastgcn.api.elements import Misfit, require_pointee
+from fastgcn.api.packed import packed_buffer
+from fastgcn.api.values import value_bytes
+from fastgcn.errors import ArgumentError
+from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
+from fastgcn.machine.structs import aligned
+from fastgcn.memory.allocations import AddressSpace, Buffer
+
+_BY_VALUE = (np.generic, bytes, int, float)
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    """An argument for a `__local` pointer: that many bytes of each workgroup's LDS."""
+
+    nbytes: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.nbytes, int | np.integer) or self.nbytes < 0:
+            raise ArgumentError(f"LocalMemory takes a number of bytes, not {self.nbytes!r}")
+        object.__setattr__(self, "nbytes", operator.index(self.nbytes))
+
+
+def label(parameters: Sequence[Parameter], index: int) -> str:
+    parameter = parameters[index]
+    declaration = f"{parameter.type_name} {parameter.name}".strip()
+    return f"argument {index}" + (f" ({declaration})" if declaration else "")
+
+
+def inferred_parameters(args: Sequence[Any]) -> tuple[Parameter, ...]:
+    """For a kernel without metadata: each argument at its natural alignment. Python numbers are 32-bit."""
+    parameters, offset = [], 0
+    for value in args:
+        if isinstance(value, _BY_VALUE):
+            size = (
+                value.nbytes
+                if isinstance(value, np.generic)
+                else len(value)
+                if isinstance(value, bytes)
+                else 4
+            )
+            kind, alignment = ParameterKind.VALUE, min(size & -size or 1, 8)
+        elif isinstance(value, LocalMemory):
+            kind, size, alignment = ParameterKind.LOCAL_POINTER, 4, 4
+        else:
+            kind, size, alignment = ParameterKind.GLOBAL_POINTER, 8, 8
+        offset = aligned(offset, alignment)
+        parameters.append(Parameter("", "", kind, offset, size, pointee_align=16))
+        offset += size
+    return tuple(parameters)
+
+
+def as_array(value: Any) -> tuple[np.ndarray, object]:
+    """An array over the value's memory, and the object that exports it if that is no array itself."""
+    exporter = None
+    if not isinstance(value, np.ndarray):
+        value, exporter = _shared(value)
+    if not value.flags.c_contiguous:
+        raise Misfit("is an array that is not contiguous in C order; pass np.ascontiguousarray() of it")
+    if value.dtype.hasobject or not value.dtype.isnative:
+        raise Misfit(f"has dtype {value.dtype}, which is not plain little-endian data")
+    return value, exporter
+
+
+def _shared(value: Any) -> tuple[np.ndarray, object]:
+    if tensors.is_tensor(value):
+        return tensors.array_of(value), value.untyped_storage()
+    if not isinstance(value, (*_BY_VALUE, LocalMemory)):
+        with suppress(TypeError):
+            view = memoryview(value)
+            return tensors.from_buffer(view), view.obj
+        if hasattr(value, "__dlpack__"):
+            return tensors.from_dlpack(value), value
+    raise Misfit(f"is a pointer and takes an array or None, not {type(value).__name__}")
+
+
+class Arguments:
+    """The bytes for each parameter, the arrays among them, and the LDS that they take."""
+
+    __slots__ = ("_pointed_to", "arrays", "fields", "lds_bytes", "parameters", "short_end")
+
+    def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: AddressSpace, lds_bytes: int) -> None:
+        """Local pointers get the LDS from `lds_bytes` on."""
+        self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
+        self.lds_bytes = lds_bytes
+        self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
+        self.fields: list[tuple[int, bytes]] = []  # offset and bytes
+        self._pointed_to: list[Buffer] = []  # by the pointers in a packed buffer
+        self.short_end: int | None = None  # where what was passed ends, if the kernel may want more
+        if kernel.parameters is None:
+            self.short_end = max((each.offset + each.size for each in self.parameters), default=0)
+        if (packed := packed_buffer(kernel, args)) is not None:
+            if any(parameter.offset + parameter.size > len(packed) for parameter in self.parameters):
+                self.short_end = len(packed)
+            self.fields.append((0, packed))
+            if self.short_end is None:  # or else the parameters' names would mislead
+                self._follow_pointers(kernel, packed, memory)
+            return
+        if len(args) != len(self.parameters):
+            declared = ", ".join(
+                f"{p.type_name} {p.name}".strip() or f"{p.size} bytes" for p in self.parameters
+            )
+            count = len(self.parameters)
+            raise ArgumentError(f"{kernel.name} takes {count} arguments ({declared}), but got {len(args)}")
+        try:
+            for index, parameter in enumerate(self.parameters):
+                self.fields.append((parameter.offset, self._convert(index, parameter, args[index], memory)))
+        except Misfit as misfit:
+            raise ArgumentError(f"{label(self.parameters, index)} of {kernel.name} {misfit}") from None
+
+    def _follow_pointers(self, kernel: KernelInfo, packed: bytes, memory: AddressSpace) -> None:
+        for index, parameter in enumerate(self.parameters):
+            address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
+            if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
+                continue
+            name, extents = label(self.parameters, index), memory.extents()
+            if not extents:
+                raise ArgumentError(
+                    f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
+                    "array; take it from device.address_of(array), keep the array alive, and pass device="
+                )
+            self._pointed_to += [Buffer(name, each.start, len(each)) for each in extents if address in each]
+
+    def _convert(self, index: int, parameter: Parameter, value: Any, memory: AddressSpace) -> bytes:
+        kind, address = parameter.kind, 0
+        if kind is ParameterKind.VALUE:
+            return value_bytes(parameter, value)
+        if kind is ParameterKind.UNSUPPORTED:
+            raise Misfit("is an image, sampler or other kind of argument that fastgcn does not emulate")
+        if kind is ParameterKind.LOCAL_POINTER:
+            if not isinstance(value, LocalMemory):
+                raise Misfit(f"is a local pointer and takes LocalMemory(nbytes), not {type(value).__name__}")
+            address = aligned(self.lds_bytes, parameter.pointee_align)
+            self.lds_bytes = address + value.nbytes
+            address &= 0xFFFFFFFF  # the launch refuses that much
+        elif value is not None:
+            array, exporter = as_array(value)
+            if parameter.element:
+                require_pointee(array, parameter.element, parameter.is_type_doubtful)
+            self.arrays[index] = memory.map(array, exporter), array
+            address = self.arrays[index][0] if kind is ParameterKind.GLOBAL_POINTER else 0
+        return address.to_bytes(8, "little")[: parameter.size]
+
+    def buffers(self, memory: AddressSpace) -> list[Buffer]:
+        """Every array that the kernel can reach, named after its argument if it is one."""
+        named = self._pointed_to or [
+            Buffer(label(self.parameters, index), address, array.nbytes)
+            for index, (address, array) in self.arrays.items()
+        ]
+        return named + [
+            Buffer("an array of the device", extent.start, len(extent))
+            for extent in memory.extents()
+            if not any(buffer.address in extent for buffer in named)
+        ]

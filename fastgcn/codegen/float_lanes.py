@@ -1,0 +1,159 @@
+"""The float operations of the lane IR. Values stay integers between them, as in `lanes.py`."""
+
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+
+from fastgcn.codegen.lanes import Emitter, bits_of, by_register, intrinsic, lanewise, reordered, width_of
+from fastgcn.ir import ops
+from fastgcn.machine import host
+from fastgcn.native.llvm import I1, I32, I64, call, constant, element_of, is_vector, like, suffix
+from fastgcn.native.processor import processor
+from fastgcn.numerics.floats import F32, F64
+
+_FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
+_QUIET_NAN = {32: 0x7FC00000, 64: 0x7FF8 << 48}
+_FRACTION_BITS = {kind.size: kind.fraction_bits for kind in (F32, F64)}
+
+
+def _float(build: Any, bits: Any) -> Any:
+    return build.bitcast(bits, like(bits, _FLOATS[width_of(bits)]))
+
+
+def _bits(build: Any, value: Any) -> Any:
+    return build.bitcast(value, like(value, I32 if element_of(value.type) == _FLOATS[32] else I64))
+
+
+def _constrained(build: Any, name: str, result: Any, *values: Any, options: tuple[str, ...]) -> Any:
+    """Plain float operations would ignore the host's rounding and flushing modes."""
+    texts = [ir.MetaDataString(build.module, text) for text in (*options, "fpexcept.ignore")]
+    return call(build, f"llvm.experimental.constrained.{name}", result, *values, *texts)
+
+
+def _holds(build: Any, predicate: str, a: Any, b: Any) -> Any:
+    return _constrained(build, f"fcmp.{suffix(a.type)}", like(a, I1), a, b, options=(predicate,))
+
+
+_ROUNDED = ("round.dynamic",)
+
+
+def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
+    def emit(build: Any, *operands: Any) -> Any:
+        values = [_float(build, operand) for operand in operands]
+        kind = values[0].type
+        return _bits(build, _constrained(build, f"{name}.{suffix(kind)}", kind, *values, options=options))
+
+    return emit
+
+
+def _conversion(name: str, width: int, options: tuple[str, ...] = _ROUNDED) -> Emitter:
+    def emit(build: Any, operand: Any) -> Any:
+        operand = reordered(build, operand) if width > width_of(operand) else operand
+        value = operand if name == "sitofp" else _float(build, operand)
+        kind = like(value, _FLOATS[width])
+        typed_name = f"{name}.{suffix(kind)}.{suffix(value.type)}"
+        result = _bits(build, _constrained(build, typed_name, kind, value, options=options))
+        return reordered(build, result) if width < width_of(operand) else result
+
+    return emit
+
+
+def _to_whole_number(name: str) -> Emitter:
+    """Before SSE4.1 LLVM would call a library, whose functions ignore flushing or heed the rounding mode."""
+
+    def emit(build: Any, a: Any) -> Any:
+        if not host.IS_X86 or processor().has("sse4.1"):
+            return _arithmetic(name, ())(build, a)
+        value, magnitude, holds = _float(build, a), intrinsic("fabs"), partial(_holds, build)
+        integer = build.fptosi(value, a.type)
+        truncated = build.sitofp(integer, value.type)
+        if name == "roundeven":
+            rest, half = magnitude(build, build.fsub(value, truncated)), constant(value.type, 0.5)
+            is_odd = build.trunc(integer, like(a, I1))
+            goes_out = build.select(is_odd, holds("ole", half, rest), holds("olt", half, rest))
+        elif name == "trunc":
+            goes_out = constant(like(a, I1), 0)
+        else:
+            goes_out = holds("olt" if name == "floor" else "ogt", value, truncated)
+        size = build.fadd(magnitude(build, truncated), build.uitofp(goes_out, value.type))
+        always_whole = constant(value.type, 2.0 ** _FRACTION_BITS[width_of(a)])
+        has_fraction = holds("olt", magnitude(build, value), always_whole)
+        return build.select(has_fraction, _bits(build, intrinsic("copysign")(build, size, value)), a)
+
+    return emit
+
+
+def _float_comparison(predicate: str) -> Emitter:
+    def emit(build: Any, a: Any, b: Any) -> Any:
+        return bits_of(build, partial(_holds, build, predicate), _float(build, a), _float(build, b))
+
+    return emit
+
+
+def _saturating(signed: bool) -> Emitter:
+    lowest, highest = (-(2**31), 2**31 - 1) if signed else (0, 2**32 - 1)
+
+    def emit(build: Any, operand: Any) -> Any:
+        value, kind = _float(build, operand), like(operand, I32)
+        result = (build.fptosi if signed else build.fptoui)(value, kind)
+        for condition, replacement in (
+            (build.fcmp_ordered("<=", value, constant(value.type, float(lowest))), lowest),
+            (build.fcmp_ordered(">=", value, constant(value.type, highest + 1.0)), highest),
+            (build.fcmp_unordered("uno", value, value), 0),
+        ):
+            result = build.select(condition, constant(kind, replacement), result)
+        return reordered(build, result) if width_of(operand) == 64 else result
+
+    return emit
+
+
+for _op, _emit in {
+    ops.FNEG: lambda build, a: _bits(build, build.fneg(_float(build, a))),
+    ops.FABS: lambda build, a: _bits(build, intrinsic("fabs")(build, _float(build, a))),
+    ops.FADD: _arithmetic("fadd"),
+    ops.FSUB: _arithmetic("fsub"),
+    ops.FMUL: _arithmetic("fmul"),
+    ops.FDIV: _arithmetic("fdiv"),
+    ops.FMA: _arithmetic("fma"),
+    ops.SQRT: _arithmetic("sqrt"),
+    ops.FLOOR: _to_whole_number("floor"),
+    ops.CEIL: _to_whole_number("ceil"),
+    ops.TRUNC: _to_whole_number("trunc"),
+    ops.ROUND_EVEN: _to_whole_number("roundeven"),
+    ops.WIDEN: _conversion("fpext", 64, ()),
+    ops.NARROW: _conversion("fptrunc", 32),
+    ops.FEQ: _float_comparison("oeq"),
+    ops.FLT: _float_comparison("olt"),
+    ops.FLE: _float_comparison("ole"),
+    ops.F32_FROM_SIGNED: _conversion("sitofp", 32),
+    ops.F64_FROM_SIGNED: _conversion("sitofp", 64),
+    ops.TO_SIGNED: _saturating(signed=True),
+    ops.TO_UNSIGNED: _saturating(signed=False),
+}.items():
+    lanewise(_op)(_emit)
+
+
+@lanewise(ops.F32_FROM_UNSIGNED)
+def _f32_from_unsigned(build: Any, a: Any) -> Any:
+    # Both halves convert exactly, so this rounds once. LLVM's own sequence assumes round-to-nearest.
+    exact = _conversion("sitofp", 32)
+    high, low = build.lshr(a, constant(a.type, 16)), build.and_(a, constant(a.type, 0xFFFF))
+    scale = _bits(build, constant(like(a, _FLOATS[32]), 65536.0))
+    return _arithmetic("fma")(build, exact(build, high), scale, exact(build, low))
+
+
+@lanewise(ops.UNORDERED)
+def _unordered(build: Any, a: Any, b: Any) -> Any:
+    return bits_of(build, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
+
+
+@lanewise(ops.CANONICAL)
+def _canonical(build: Any, a: Any) -> Any:
+    def canonical(a: Any) -> Any:
+        value = _float(build, a)
+        return build.select(
+            build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[width_of(a)]), a
+        )
+
+    return by_register(build, canonical, a) if is_vector(a) and width_of(a) == 64 else canonical(a)

@@ -1,0 +1,1 @@
+"""A modelled GPU: its queue, its ABI, its services and its fault reports."""

@@ -1,0 +1,82 @@
+"""Says why a launch failed."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fastgcn.errors import Error, MemoryFault
+from fastgcn.ir.effects import COMPLAINTS
+from fastgcn.machine.layouts import Fault, Group, Worker
+from fastgcn.machine.memory import ACTION_SHIFT, SIZE_SHIFT, SLOT_SHIFT, Action, Slot
+from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.memory.allocations import Buffer
+from fastgcn.scheduler.snapshot import current_group
+
+_ACTIONS = {
+    Action.LOAD: "a load of {} from",
+    Action.STORE: "a store of {} to",
+    Action.ATOMIC: "an atomic on {} at",
+    Action.SCALAR_LOAD: "a scalar load of {} from",
+}
+_NULL_REACH = 1 << 31
+
+
+class Scene(NamedTuple):
+    """What a report needs to know about the launch."""
+
+    kernel: str
+    describe: Callable[[int], str]  # the instruction at an offset, and where it is
+    buffers: Sequence[Buffer]
+    scratch_bytes: int
+    lds_bytes: int
+
+
+def position(group: Group) -> str:
+    return f"({group.position[0]}, {group.position[1]}, {group.position[2]})"
+
+
+def fault_error(scene: Scene, worker: Worker) -> Error:
+    group = current_group(worker)
+    where = f"workgroup {position(group)}, wavefront {group.cursor}"
+    instruction = scene.describe(worker.fault_instruction)
+    if worker.fault == Fault.REQUIREMENT:
+        error, complaint = COMPLAINTS[worker.fault_detail]
+        return error(f"kernel {scene.kernel} stopped at {instruction}: {complaint}\n  in {where}")
+    action, size = (
+        Action(worker.fault_detail >> ACTION_SHIFT & 0xFF),
+        worker.fault_detail >> SIZE_SHIFT & 0xFF,
+    )
+    lane = "all lanes" if action is Action.SCALAR_LOAD else f"lane {worker.fault_lane}"
+    problem = {
+        Fault.UNMAPPED: "is outside every buffer",
+        Fault.READ_ONLY: "is into read-only memory",
+        Fault.MISALIGNED: "is not aligned to its size in host memory",
+    }[Fault(worker.fault)]
+    address = worker.fault_address
+    access = _ACTIONS[action].format("1 byte" if size == 1 else f"{size} bytes")
+    return MemoryFault(
+        f"kernel {scene.kernel}: {access} address {address % 2**64:#x} {problem}\n"
+        f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, address, size)}"
+    )
+
+
+def _whereabouts(scene: Scene, address: int, size: int) -> str:
+    slot, offset = divmod(address, 1 << SLOT_SHIFT)
+    if slot in (Slot.SCRATCH, Slot.PRIVATE_APERTURE):
+        byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
+        room = scene.scratch_bytes
+        return (
+            f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes; "
+            "stack_bytes= gives a recursive kernel more"
+        )
+    if slot == Slot.HEAP:
+        return "that is the heap of malloc and new, which is not emulated"
+    if slot == Slot.LDS_APERTURE:
+        return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
+    if abs(address) < _NULL_REACH:
+        return f"that is {address:,} bytes from a null pointer"
+    nearest = min(scene.buffers, key=lambda b: max(b.address - address, address - b.address - b.size, 0))
+    start = address - nearest.address
+    return (
+        f"nearest is {nearest.label}, which has {nearest.size:,} bytes at {nearest.address:#x}; "
+        f"the access is to its bytes {start:,} to {start + size - 1:,}"
+    )

@@ -1,0 +1,44 @@
+"""How a launch is to be run, beside what it computes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgcn.device.device import Device
+from fastgcn.errors import ArgumentError
+from fastgcn.scheduler.execution import Progress
+from fastgcn.scheduler.translations import ENGINES
+
+MAX_THREADS = 1024
+_INTEGERS = (int, np.integer)
+_NUMBERS = (float, int, np.floating, np.integer)
+
+
+class Options(NamedTuple):
+    device: Device | None
+    threads: int | None
+    engine: str
+    timeout: float | None
+    seed: int | None
+    progress: Progress | None
+    checks: frozenset[str] = frozenset()
+
+    def validate(self) -> None:
+        device, threads, engine, timeout, seed, progress, _ = self
+        if engine not in ENGINES:
+            raise ArgumentError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}")
+        if device is not None and not isinstance(device, Device):
+            raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
+        if threads is not None and not (is_count(threads) and 1 <= threads <= MAX_THREADS):
+            raise ArgumentError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
+        if timeout is not None and not (isinstance(timeout, _NUMBERS) and 0 < timeout <= math.inf):
+            raise ArgumentError(f"timeout must be None or a positive number of seconds, not {timeout!r}")
+        if seed is not None and not is_count(seed):
+            raise ArgumentError(f"seed must be None or a whole number from 0 up, not {seed!r}")
+        if progress is not None and not callable(progress):
+            raise ArgumentError(f"progress must be None or a function, not {progress!r}")
+
+
+def is_count(value: Any) -> bool:
+    return isinstance(value, _INTEGERS) and int(value) >= 0

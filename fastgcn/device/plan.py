@@ -1,0 +1,163 @@
+"""All about a launch that does not depend on its arguments' values. Kernels keep their recent plans."""
+
+import math
+
+import numpy as np
+
+from fastgcn.api.arguments import Arguments
+from fastgcn.device import abi
+from fastgcn.device.geometry import Geometry
+from fastgcn.device.image import Image
+from fastgcn.device.models import Model, occupancy, require_room, require_runnable
+from fastgcn.errors import ArgumentError
+from fastgcn.isa.targets import Target
+from fastgcn.loaders.model import HiddenArgument, KernelInfo, SgprInput, Supply
+from fastgcn.machine.keys import make_site
+from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
+from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
+from fastgcn.machine.structs import aligned
+from fastgcn.memory.allocations import host_address, mapping
+from fastgcn.semantics.lift import Shape, mode_key
+
+DYNAMIC_STACK_BYTES = 16 * 1024  # per lane, for a kernel with recursion or indirect calls
+MAX_SCRATCH_BYTES = 8191 * 1024 // LANES  # per lane: what the hardware's wavefront size field can hold
+_ARGUMENT_PADDING = 64  # compilers widen scalar loads
+_FLAT_SCRATCH = 102
+_SCALARS_OFFSET = Launch.layout["scalars"].offset
+
+
+def shape_of(image: Image, kernel: KernelInfo) -> Shape:
+    target, sramecc = image.code.target, image.code.sramecc
+    ecc = target.has("sramecc") if sramecc is None else sramecc  # Instinct cards come with it on
+    may_lack_ecc = ecc and sramecc is None and not target.has("cdna1")
+    # Where AGPRs are a file of their own, they are kept after the VGPRs all the same.
+    accum_offset = kernel.accum_offset or kernel.vgprs
+    return Shape(target, kernel.addressable_vgprs, kernel.agprs, accum_offset, ecc, may_lack_ecc)
+
+
+def entry_site(kernel: KernelInfo) -> int:
+    return make_site(kernel.entry, mode_key(kernel.mode))
+
+
+def initial_scalars(kernel: KernelInfo, target: Target) -> list[int]:
+    """The registers that the ABI gives a value."""
+    given = [wanted.first + index for wanted in kernel.initial_sgprs for index in range(wanted.count)]
+    return given + [_FLAT_SCRATCH, _FLAT_SCRATCH + 1] * target.has("architected_flat_scratch")
+
+
+class Plan:
+    def __init__(
+        self, image: Image, kernel: KernelInfo, model: Model, geometry: Geometry, lds_bytes: int
+    ) -> None:
+        target = image.code.target
+        require_runnable(model, kernel, target)
+        if lds_bytes > model.group_lds_bytes:
+            raise ArgumentError(
+                f"{kernel.name} needs {lds_bytes:,} bytes of LDS ({kernel.lds_bytes:,} of them static), "
+                f"but a workgroup on {model.name} can have at most {model.group_lds_bytes:,}"
+            )
+        if kernel.scratch_bytes > MAX_SCRATCH_BYTES:
+            raise ArgumentError(
+                f"{kernel.name} needs {kernel.scratch_bytes:,} bytes of scratch for each lane, "
+                f"but the hardware allows at most {MAX_SCRATCH_BYTES:,}"
+            )
+        require_room(model, kernel, geometry.group_waves, lds_bytes)
+        self.model, self.geometry = model, geometry
+        self.occupancy = occupancy(model, kernel, geometry.group_waves, lds_bytes)
+        self.scratch_bytes = aligned(kernel.scratch_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 16)
+        supplier = abi.Supplier(
+            target, geometry, image.base, lds_bytes, lds_bytes - kernel.lds_bytes, self.scratch_bytes
+        )
+
+        launch = self._sized_launch(shape_of(image, kernel), aligned(lds_bytes, model.lds_granule))
+        launch.entry_site = entry_site(kernel)
+        launch.packed_ids = kernel.packed_work_item_ids
+        launch.id_rows = min(1 if kernel.packed_work_item_ids else kernel.work_item_ids, launch.vector_rows)
+        _set_registers(launch, kernel, supplier)
+        self.launch = bytes(launch)
+        self.groups = launch.groups
+
+        hidden_end = max((hidden.offset + hidden.size for hidden in kernel.hidden), default=0)
+        self._segment = bytearray(aligned(max(kernel.argument_bytes, hidden_end, 1), _ARGUMENT_PADDING))
+        for hidden in kernel.hidden:
+            value = abi.little_endian(supplier.value(hidden), hidden.size)
+            self._segment[hidden.offset : hidden.offset + hidden.size] = value
+        supplied: list[HiddenArgument | SgprInput] = [*kernel.hidden, *kernel.initial_sgprs]
+        self._late = [wanted for wanted in supplied if wanted.supply in abi.LATE]
+        self._packet = np.frombuffer(supplier.packet_and_queue(kernel.entry), np.uint8)
+        self.slots = [
+            image.slot,
+            mapping(abi.PACKET_ADDRESS, self._packet.nbytes, host_address(self._packet)),
+        ]
+
+    def _sized_launch(self, shape: Shape, lds_bytes: int) -> Launch:
+        launch, geometry = Launch(), self.geometry
+        for axis in range(3):
+            launch.global_size[axis] = geometry.global_size[axis]
+            launch.group_size[axis] = geometry.group_size[axis]
+            launch.group_count[axis] = geometry.group_count[axis]
+        launch.groups = math.prod(geometry.group_count)
+        # Code without a descriptor claims all registers, and then gets one group on each.
+        launch.max_resident = self.model.compute_units * max(self.occupancy.groups_per_unit, 1)
+        launch.group_waves = geometry.group_waves
+        launch.vector_rows = launch.rows_to_clear = max(shape.vgprs, shape.accum_offset + shape.agprs)
+        launch.lds_offset = Group.layout["ids"].offset + 3 * ROW_BYTES * launch.group_waves
+        launch.lds_bytes = lds_bytes
+        launch.waves_offset = launch.lds_offset + lds_bytes
+        launch.scratch_offset = register_offset(VECTOR + launch.vector_rows)
+        launch.scratch_bytes = self.scratch_bytes * LANES
+        launch.wave_bytes = launch.scratch_offset + launch.scratch_bytes
+        launch.group_bytes = launch.waves_offset + launch.group_waves * launch.wave_bytes
+        return launch
+
+    def bind(self, arguments: Arguments) -> tuple[bytearray, bytes]:
+        """The argument segment and the Launch for these arguments."""
+        segment = self._segment[:]
+        for offset, data in arguments.fields:
+            end = offset + len(data)
+            if end > len(segment):  # the metadata is missing or stale
+                segment += bytes(aligned(end, _ARGUMENT_PADDING) - len(segment))
+            segment[offset:end] = data
+        if arguments.short_end is not None:  # so that a load of a missing argument faults
+            del segment[arguments.short_end :]
+        if not self._late:
+            return segment, self.launch
+        launch = bytearray(self.launch)
+        for wanted in self._late:
+            if isinstance(wanted, HiddenArgument):
+                memory, start, size = segment, wanted.offset, wanted.size
+            else:
+                memory, start, size = launch, _SCALARS_OFFSET + 4 * wanted.first, 4 * wanted.count
+            memory[start : start + size] = abi.little_endian(_late_value(wanted, arguments, segment), size)
+        return segment, bytes(launch)
+
+
+def _late_value(wanted: HiddenArgument | SgprInput, arguments: Arguments, segment: bytearray) -> int:
+    if wanted.supply is Supply.PRELOADED_ARGUMENTS:
+        return int.from_bytes(segment[wanted.index :], "little")
+    address, array = arguments.arrays.get(wanted.index, (0, np.empty(0)))
+    return abi.descriptor(address, array.nbytes)
+
+
+def _set_registers(launch: Launch, kernel: KernelInfo, supplier: abi.Supplier) -> None:
+    def put(first: int, count: int, value: int) -> None:
+        for index in range(count):
+            launch.scalars[first + index] = value >> 32 * index & 0xFFFFFFFF
+
+    launch.group_info_register = UNUSED_SCALAR
+    for axis in range(3):
+        launch.group_id_registers[axis] = UNUSED_SCALAR
+    for wanted in kernel.initial_sgprs:
+        if wanted.supply is Supply.GROUP_ID:
+            launch.group_id_registers[wanted.index] = wanted.first
+        elif wanted.supply is Supply.GROUP_INFO:
+            launch.group_info_register = wanted.first
+        else:
+            put(wanted.first, wanted.count, supplier.value(wanted))
+            if wanted.supply in abi.STEADY:
+                launch.steady_scalars |= (1 << wanted.count) - 1 << wanted.first
+    if "architected_flat_scratch" in supplier.target.features:
+        put(_FLAT_SCRATCH, 2, abi.SCRATCH_ADDRESS)
+    put(Register.MODE, 1, kernel.mode)
+    put(Register.LDS_BYTES, 1, launch.lds_bytes)
+    put(Register.CODE_BASE, 2, supplier.image_address)

@@ -1,0 +1,24 @@
+"""What a launch gives back."""
+
+from dataclasses import dataclass, field
+
+from fastgcn.tools.checks.findings import Finding
+
+
+@dataclass(slots=True)
+class Stats:
+    wave_instructions: int
+    """Exact, and equal in both engines."""
+    wavefronts: int
+    seconds: float
+    """Wall time, without `compile_seconds`."""
+    compile_seconds: float
+    """Time in numba; 0 if all code was interpreted or came from a cache."""
+
+
+@dataclass(slots=True)
+class Result:
+    stats: Stats
+    printed: str = ""
+    """What the kernel's printf wrote."""
+    findings: list[Finding] = field(default_factory=list)

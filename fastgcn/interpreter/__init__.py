@@ -1,0 +1,1 @@
+"""Runs blocks as micro-ops."""

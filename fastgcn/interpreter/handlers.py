@@ -1,0 +1,170 @@
+"""The interpreter: one LLVM switch with a handler for each form of micro-op.
+
+Handlers only fetch operands and store results. What they compute is the same code that regions use.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic
+
+from fastgcn.codegen import control, float_lanes, matrix, memory  # noqa: F401  (they register)
+from fastgcn.codegen.frame import Frame, Row, frame
+from fastgcn.codegen.lanes import EMITTERS
+from fastgcn.interpreter.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
+from fastgcn.ir import ops
+from fastgcn.ir.ops import Kind
+from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
+from fastgcn.machine.memory import Access
+from fastgcn.native.compiler import native
+from fastgcn.native.llvm import I1, I8, I32, I64
+from fastgcn.native.processor import processor
+
+
+class _MicroOp:
+    """Reads the words of one micro-op in order."""
+
+    def __init__(self, start: Any, form: Form) -> None:
+        self._start, self._form, self._length = start, form, 1
+
+    def word(self) -> Any:
+        self._length += 1
+        return frame().builder.load(frame().builder.gep(self._start, [I64(self._length - 1)]))
+
+    def skip(self, count: Any) -> None:
+        self._start = frame().builder.gep(self._start, [count])
+
+    def end(self) -> Any:
+        return frame().builder.gep(self._start, [I64(self._length)])
+
+    def place(self, word: Any = None) -> Any:
+        here, build = frame(), frame().builder
+        offset = build.sext(word or self.word(), I64)
+        temporaries = here.pointer(here.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
+        return build.gep(
+            build.select(build.icmp_signed("<", offset, I64(0)), temporaries, here.wave), [offset]
+        )
+
+    def width(self, kind: str) -> int:
+        return self._form.width if kind == "T" else 32 if kind.startswith("parts") else int(kind.rstrip("u"))
+
+    def operands(self) -> Iterator[Any]:
+        form, kinds = self._form, self._form.op.operands
+        if form.op is ops.STORE and isinstance(form.detail, Access):
+            kinds = kinds[: 4 + form.detail.dwords]
+        for index, kind in enumerate(kinds):
+            place, width = self.place(), self.width(kind)
+            uniform = form.detail == "spread" or operand_is_uniform(form, index)
+            yield _load_uniform(place, width) if uniform else Row(place, 0, width)
+
+
+def _load_uniform(place: Any, width: int) -> Any:
+    value = frame().builder.load(frame().pointer(place, 0, ir.IntType(max(width, 32))))
+    return frame().builder.trunc(value, I1) if width == 1 else value
+
+
+def _store(place: Any, value: Any) -> None:
+    here = frame()
+    if isinstance(value, Row):
+        control.copy_row(value, Row(place, 0))
+    else:
+        value = here.builder.zext(value, I32) if value.type == I1 else value
+        here.builder.store(value, here.pointer(place, 0, value.type))
+
+
+def _emit_constant(form: Form, words: _MicroOp) -> None:
+    value = frame().builder.trunc(EMITTERS[ops.PACK](words.word(), words.word()), ir.IntType(form.width))
+    if form.varying:
+        control.copy_row(value, Row(words.place(), 0, form.width))
+    else:
+        _store(words.place(), value)
+
+
+def _emit_matrix(words: _MicroOp) -> None:
+    build = frame().builder
+    number, count, places = words.word(), build.zext(words.word(), I64), words.end()
+
+    def enter(index: Any) -> None:
+        build.store(words.place(build.load(build.gep(places, [index]))), matrix.row_address(index))
+
+    matrix.repeat(count, enter)
+    matrix.call_product(number)
+    words.skip(count)
+
+
+def _emit_operation(form: Form, words: _MicroOp) -> None:
+    op = form.op
+    keywords = {"at": words.word()} if op in ops.FAULTING else {}
+    leading = [words.word()] if op in (ops.ATOMIC, ops.REQUIRE) else []
+    if isinstance(form.detail, Access):
+        leading += form.detail[:2]
+    elif isinstance(form.detail, int):
+        leading.append(form.detail)
+    places = [words.place() for _ in range(result_count(form))]
+    operands = list(words.operands())
+
+    def results(values: list[Any]) -> list[Any]:
+        result = EMITTERS[op](*leading, *values, **keywords)
+        return result if isinstance(result, list) else [result] if places else []
+
+    if form.varying or op.kind in (Kind.SOURCE, Kind.BALLOT, Kind.ACCESS):
+        for lane in frame().steps():
+            values = results([operand[lane] if isinstance(operand, Row) else operand for operand in operands])
+            if op is not ops.BALLOT:
+                for place, value in zip(places, values, strict=True):
+                    Row(place, 0, words.width(op.result))[lane] = value
+        if op is not ops.BALLOT:
+            return
+    else:
+        values = results(operands)
+    for place, value in zip(places, values, strict=True):
+        _store(place, value)
+
+
+def _emit_interpreter(microcode: Any) -> Any:
+    here, build = frame(), frame().builder
+    first, entry = build.inttoptr(microcode, I32.as_pointer()), build.block
+    dispatch, invalid, leave = (build.append_basic_block() for _ in range(3))
+    build.branch(dispatch)
+    build.position_at_end(invalid)
+    build.unreachable()
+    build.position_at_end(dispatch)
+    position = build.phi(first.type)
+    position.add_incoming(first, entry)
+    switch = build.switch(build.load(position), invalid)
+
+    for number, form in enumerate(FORMS):
+        if form.op is ops.LEAVE:
+            switch.add_case(I32(number), leave)
+            continue
+        build.position_at_end(build.append_basic_block())
+        switch.add_case(I32(number), build.block)
+        words, here.temporaries = _MicroOp(position, form), 0
+        if form == SET_ENVIRONMENT:
+            control.float_environment(words.word())
+        elif form.op is ops.CONST:
+            _emit_constant(form, words)
+        elif form.op is ops.MATRIX:
+            _emit_matrix(words)
+        else:
+            _emit_operation(form, words)
+        position.add_incoming(words.end(), build.block)
+        build.branch(dispatch)
+    build.position_at_end(leave)
+    return _load_uniform(_MicroOp(position, Form(ops.LEAVE)).place(), 64)
+
+
+@intrinsic
+def _interpret(_context: Any, worker: Any, wave: Any, microcode: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return Frame(builder, args[0], args[1], processor().step).run(lambda: _emit_interpreter(args[2]))
+
+    return types.int64(worker, wave, types.int64), emit
+
+
+@native
+def interpret(worker: Worker, wave: Wave, microcode: int) -> int:
+    """Run one block, and give the next site."""
+    return _interpret(worker, wave, microcode)

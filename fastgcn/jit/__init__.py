@@ -1,0 +1,1 @@
+"""Compiles regions: optimised, written as Python, and compiled by numba."""

@@ -1,0 +1,106 @@
+"""What is known and guessed of the code around a region, and so of the registers at its edges."""
+
+from collections import Counter
+from dataclasses import replace
+from enum import IntEnum
+from functools import cached_property
+
+from fastgcn.ir.code import Code, Region, reachable
+from fastgcn.ir.nodes import Block
+from fastgcn.jit.opt import propagation
+from fastgcn.jit.opt.calls import jump_targets
+from fastgcn.jit.opt.liveness import BlockNeeds, needs_of
+from fastgcn.jit.opt.predictions import Registers
+from fastgcn.machine.layouts import Launch
+
+_LOOKAHEAD = 400  # instructions past a region that are searched for what it need not compute
+_EXTENTS = (4000, 16_000)  # instructions from the kernel's start, as far as its regions require
+_SHORT_KERNEL, _LONG_KERNEL = 400, 800  # instructions
+
+
+class Length(IntEnum):
+    SHORT = 0
+    MEDIUM = 1
+    LONG = 2
+
+
+class _WithCalls:
+    """Code whose computed jumps have their successors."""
+
+    def __init__(self, code: Code, targets: dict[int, tuple[int, ...]]) -> None:
+        self._code, self._targets, self.prefix = code, targets, code.prefix
+
+    def block(self, site: int) -> Block:
+        block = self._code.block(site)
+        return replace(block, successors=self._targets[site]) if site in self._targets else block
+
+    def region_at(self, address: int) -> Region:
+        return self._code.region_at(address)
+
+
+def _nearby(code: Code, sites: list[int], allowance: int) -> dict[int, Block]:
+    """The blocks at the sites, and about that many instructions after them."""
+    blocks: dict[int, Block] = {}
+    for block in reachable(code, sites, lambda _: True):
+        blocks[block.site] = block
+        allowance -= len(block.origins) if len(blocks) > len(sites) else 0
+        if allowance < 0:
+            break
+    return blocks
+
+
+class _Extent:
+    """The blocks up to some distance from the kernel's start."""
+
+    def __init__(self, code: Code, launch: Launch, instructions: int) -> None:
+        self._launch = launch
+        self.blocks = _nearby(code, [launch.entry_site], instructions)
+        self.ways_in = Counter(site for block in self.blocks.values() for site in block.successors or ())
+        self.is_whole = self.blocks.keys() >= self.ways_in.keys()
+        self._guesses: dict[bool, dict[int, Registers]] = {}
+
+    @cached_property
+    def needs(self) -> dict[int, BlockNeeds]:
+        return needs_of(self.blocks)
+
+    def guesses(self, is_bold: bool) -> dict[int, Registers]:
+        if is_bold not in self._guesses:
+            start = propagation.at_start(self._launch, is_bold)
+            self._guesses[is_bold] = propagation.spread(self.needs, self._launch.entry_site, start)
+        return self._guesses[is_bold]
+
+
+class Survey:
+    def __init__(self, code: Code, launch: Launch) -> None:
+        self._code, self._launch = code, launch
+        self._extents = list(_EXTENTS)
+        self._extent = _Extent(code, launch, self._extents[0])
+        if self._extent.is_whole and any(block.successors is None for block in self._extent.blocks.values()):
+            self._code = _WithCalls(code, jump_targets(code, launch))
+            self._extent = _Extent(self._code, launch, self._extents[0])
+
+    @property
+    def length(self) -> Length:
+        instructions = sum(len(block.origins) for block in self._extent.blocks.values())
+        return Length((instructions >= _SHORT_KERNEL) + (instructions >= _LONG_KERNEL))
+
+    def needs(self, sites: list[int]) -> dict[int, BlockNeeds]:
+        """Of at least the blocks at these sites."""
+        around = _nearby(self._code, sites, _LOOKAHEAD)
+        while not self._extent.blocks.keys() >= around.keys():
+            if self._extent.is_whole or len(self._extents) == 1:
+                return needs_of(around)
+            del self._extents[0]
+            self._extent = _Extent(self._code, self._launch, self._extents[0])
+        return self._extent.needs
+
+    def guesses(self, site: int, is_bold: bool) -> Registers:
+        known = self._extent.guesses(is_bold)
+        return known.get(site) or propagation.in_functions(known[self._launch.entry_site])
+
+    def starts_a_loop(self, site: int) -> bool:
+        later = (block for block in self._extent.blocks.values() if block.site >= site)
+        return any(site in (block.successors or ()) for block in later)
+
+    def has_one_way_in(self, site: int) -> bool:
+        return self._extent.ways_in[site] == 1

@@ -1,0 +1,67 @@
+"""Finds a mask outside which a block changes no lane, so that a long loop can skip the other lanes."""
+
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.jit.opt.masks import Masks
+from fastgcn.jit.schedule import Loop, is_recomputed
+from fastgcn.machine.registers import LANES, VECTOR
+
+# In operations over all lanes: moving one register, and all else that packing takes.
+_MOVE_COST, _FIXED_COST = 3, 16
+_LEAST_SAVED = 16  # lanes
+_WORTH_CONFINING = 32  # instructions
+
+
+def confining_mask(block: Block) -> Node | None:
+    """Every write of a vector register keeps the lanes outside it, and every ballot has zeros there."""
+    first = next((node for node in block.nodes if node.op is ops.LANES), None)
+    if first is None or len(block.origins) < _WORTH_CONFINING:
+        return None
+    masks = Masks(block.nodes)
+    limit = masks[first].exactly
+
+    def is_inside(bits: Node) -> bool:
+        return all(term & limit == limit for term in masks[bits].within)
+
+    def keeps_the_rest(put: Node) -> bool:
+        value = put.args[0]
+        while value.op is ops.SELECT and is_inside(value.args[0]):
+            value = value.args[2]
+        return value.op is ops.GET and value.imm == put.imm
+
+    for node in block.nodes:
+        if node.op is ops.BALLOT and not is_inside(node):
+            return None
+        if node.op in ops.INDEXED or (node.op is ops.PUT and node.varying and not keeps_the_rest(node)):
+            return None
+    return first.args[0]
+
+
+class PackingPlan(NamedTuple):
+    most: int  # active lanes for which packing pays
+    reads: list[int]  # vector registers
+    writes: list[int]
+    masks: list[Node]
+
+
+def packing_plan(loop: Loop, mask: Node, kept: set[Node]) -> PackingPlan | None:
+    """For a loop that only goes from registers to registers. `kept` values pass from one loop to another."""
+    reads, masks = set[int](), dict[Node, None]()
+    for node in loop.nodes:
+        if node.op.kind is Kind.ACCESS or node in kept:
+            return None
+        for position, arg in enumerate(node.args):
+            if arg.op is ops.LANE_ID or (arg in kept and not is_recomputed(arg)):
+                return None
+            if arg.op is ops.LANES:
+                masks[arg.args[0]] = None
+            is_for_idle_lanes = position == 2 and node.op is ops.SELECT and node.args[0].args == (mask,)
+            if arg.op is ops.GET and arg.varying and not (is_for_idle_lanes and node.args[0].op is ops.LANES):
+                reads.add(arg.imm - VECTOR)
+    writes = [node.imm - VECTOR for node in loop.nodes if node.op is ops.PUT]
+    cost = _FIXED_COST + _MOVE_COST * (len(reads) + len(writes))
+    saved = -(-LANES * cost // len(loop.nodes) // _LEAST_SAVED) * _LEAST_SAVED
+    return PackingPlan(LANES - saved, sorted(reads), writes, list(masks)) if saved < LANES else None

@@ -1,0 +1,170 @@
+"""How much of each value can still matter: which of its lanes, and whether it matters which NaN it is.
+
+A write under EXEC need not keep the register's other lanes if nothing will read them, and a float need
+not be made canonical if it only ever goes into float operations.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.jit.opt.masks import EVERY_LANE, Lanes, Masks, at_entry, intersected, united
+from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, VECTOR, Register
+
+_READ_BY_SCHEDULER = 0xF << Register.REQUEST
+_MASKED = (ops.LOAD, ops.STORE, ops.ATOMIC)
+_MASK_OPERAND = 3
+_KEEP_NANS_NANS = (ops.FNEG, ops.FABS, ops.COPY)
+ANY_NAN_WILL_DO = {ops.CANONICAL, ops.UNORDERED, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
+    op for op in ops.ALL if op.kind is Kind.FLOAT and op not in (ops.F32_FROM_SIGNED, ops.F32_FROM_UNSIGNED)
+}
+
+
+class Need(NamedTuple):
+    lanes: Lanes
+    exact: bool  # if not, it is an f32 and one NaN is as good as another
+
+    def __or__(self, other: "Need") -> "Need":
+        return self if self == other else Need(united(self.lanes, other.lanes), self.exact or other.exact)
+
+
+_WHOLE = Need(EVERY_LANE, True)
+
+
+class Start(NamedTuple):
+    """How little of a new wavefront has to be set up. The fields are those of a Launch."""
+
+    rows_to_clear: int
+    reads_only_inputs: bool
+
+
+class Live(NamedTuple):
+    """The registers that matter at some point."""
+
+    whole: int  # a bit for each; negative if that goes for all but a few
+    partly: dict[int, Need]  # other vector registers
+
+    def __or__(self, other: "Live") -> "Live":
+        whole, partly = self.whole | other.whole, self.partly | other.partly
+        for register in self.partly.keys() & other.partly.keys():
+            partly[register] |= self.partly[register]
+        return Live(whole, {register: need for register, need in partly.items() if not whole >> register & 1})
+
+    def as_start(self) -> Start | None:
+        """None if too little is known."""
+        if self.whole < 0:
+            return None
+        rows = max(self.whole.bit_length(), max(self.partly, default=0) + 1, VECTOR) - VECTOR
+        return Start(rows, not self.whole & (1 << FIRST_STATE) - (1 << INPUT_SCALARS))
+
+
+_ALL, _LEAST = Live(-1, {}), Live(_READ_BY_SCHEDULER, {})
+
+
+class BlockNeeds:
+    """What one block needs of its nodes and of the registers before it."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.needs: dict[Node, Need] = {}  # only of the nodes that matter
+        self.stand_ins: dict[Node, Node] = {}  # operands that are as good as their nodes
+        self.live_in = _LEAST
+        self._live_out: Live | None = None
+        self._masks = Masks(block.nodes)
+        self.is_indexed = any(node.op in ops.INDEXED for node in block.nodes)
+
+    def update(self, live_out: Live) -> bool:
+        """Whether the needs before the block may have changed."""
+        if live_out == self._live_out:
+            return False
+        self._live_out, before = live_out, self.live_in
+        if self.is_indexed:
+            self.needs, self.live_in = dict.fromkeys(self.block.nodes, _WHOLE), _ALL
+        else:
+            self.live_in = before | self._walk(live_out)
+        return self.live_in != before
+
+    def at_end_of(self, longer: Block) -> "BlockNeeds":
+        """The needs of a block that ends as this one does."""
+        needs = BlockNeeds(longer)
+        needs.update(self._live_out or _ALL)
+        return needs
+
+    def _walk(self, live_out: Live) -> Live:
+        earlier = {
+            need: Need(self._masks.before(need.lanes), need.exact) for need in set(live_out.partly.values())
+        }
+        whole, partly = live_out.whole, {register: earlier[n] for register, n in live_out.partly.items()}
+        needs = self.needs = {}
+        self.stand_ins, reads = {}, []
+        for node in reversed(self.block.nodes):
+            if node.op is ops.PUT:
+                need = _WHOLE if whole >> node.imm & 1 else partly.pop(node.imm, None)
+                whole &= ~(1 << node.imm)
+            else:
+                need = _WHOLE if node.op in ops.ROOTS else needs.get(node)
+            if need is None or (node.op is ops.PUT and not need.lanes):
+                continue
+            needs[node] = need
+            if node.op is ops.GET:
+                reads.append(node)
+            for arg, wanted in self._of_operands(node, need):
+                needs[arg] = _WHOLE if not arg.varying else needs[arg] | wanted if arg in needs else wanted
+        for node in reads:
+            if needs[node] == _WHOLE:
+                whole |= 1 << node.imm
+            else:
+                partly[node.imm] = partly[node.imm] | needs[node] if node.imm in partly else needs[node]
+        named = {need: Need(at_entry(need.lanes), need.exact) for need in set(partly.values())}
+        return Live(whole, {register: named[need] for register, need in partly.items() if need.lanes})
+
+    def _of_operands(self, node: Node, need: Need) -> list[tuple[Node, Need]]:
+        op, args = node.op, node.args
+        if op in _MASKED:
+            active = Need(self._masks[args[_MASK_OPERAND]].within, True)
+            return [(arg, _WHOLE if at == _MASK_OPERAND else active) for at, arg in enumerate(args)]
+        if op is ops.PUT or (op in _KEEP_NANS_NANS and node.width == 32):
+            return [(args[0], need)]
+        if not node.varying or op.kind not in (Kind.LANEWISE, Kind.FLOAT):
+            return [(arg, _WHOLE) for arg in args]
+        exact = need if need.exact else Need(need.lanes, True)
+        if op is ops.SELECT:
+            return self._of_choices(node, need, exact)
+        if op in (ops.AND, ops.UNLIKELY) and node.width == 1:
+            for mask, other in (args[::-1], args):
+                if self._masks[mask].is_tracked:
+                    return [(mask, exact), (other, self._restricted(exact, mask))]
+        if op is ops.CANONICAL and not need.exact:
+            self.stand_ins[node] = args[0]
+        inexact = op in ANY_NAN_WILL_DO and args[0].width == 32
+        return [(arg, Need(need.lanes, False) if inexact else exact) for arg in args]
+
+    def _restricted(self, need: Need, mask: Node) -> Need:
+        return Need(intersected(self._masks[mask].within, need.lanes), need.exact)
+
+    def _of_choices(self, node: Node, need: Need, exact: Need) -> list[tuple[Node, Need]]:
+        condition, chosen, other = node.args
+        mask = self._masks[condition]
+        outside = frozenset(term for term in need.lanes if mask.exactly & ~term)
+        if not outside:
+            self.stand_ins[node] = chosen
+            return [(chosen, need)]
+        inside = self._restricted(need, condition) if mask.is_tracked else need
+        return [(condition, exact), (chosen, inside), (other, Need(outside, need.exact))]
+
+
+def needs_of(blocks: Mapping[int, Block]) -> dict[int, BlockNeeds]:
+    """By site. Everything matters on the way to a block outside the set."""
+    results = {site: BlockNeeds(blocks[site]) for site in sorted(blocks, reverse=True)}
+    changed = True
+    while changed:
+        changed = False
+        for result in results.values():
+            successors = result.block.successors
+            live = _ALL if successors is None else _LEAST
+            for successor in successors or ():
+                live |= results[successor].live_in if successor in results else _ALL
+            changed |= result.update(live)
+    return results

@@ -1,0 +1,166 @@
+"""Translates one pass of a loop into what it does for a single lane. See `solo.py`."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.ir.simplify import is_const
+from fastgcn.ir.values import U64
+from fastgcn.jit.opt.indexing import rejoined
+from fastgcn.machine.memory import WINDOWS
+from fastgcn.machine.registers import EXEC_HALVES, VECTOR
+
+_BITWISE = (ops.AND, ops.OR, ops.XOR)
+_BOOKKEEPING = (ops.PUT, ops.COUNT, ops.PREEMPTIBLE, ops.LEAVE)
+
+
+class Storage(Enum):
+    VECTOR = "vector"  # the lane's dword of one register, or of two
+    FLOAT = "float"  # a dword that only float operations read, and is made canonical at the end
+    MASK = "mask"  # the lane's bit of two scalar registers
+    SCALAR = "scalar"  # all lanes start from the same value, and the one with most passes leaves its own
+
+
+class Variable(NamedTuple):
+    storage: Storage
+    registers: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        return 1 if self.storage is Storage.MASK else 32 * len(self.registers)
+
+
+EXEC = Variable(Storage.MASK, EXEC_HALVES)
+
+
+class Unsuitable(Exception):
+    pass
+
+
+class OneLane(Builder):
+    def __init__(
+        self,
+        block: Block,
+        written: dict[int, Node],
+        bits: dict[Variable, bool],
+        pairs: Iterable[Variable] = (),
+    ) -> None:
+        """`bits` are the masks that are known before the pass, of which EXEC is one."""
+        super().__init__(block.site)
+        self._written_by_loop, self._known_bits = written, bits
+        self._masks = {
+            register: low.args[0]
+            for register, low in written.items()
+            if register < VECTOR and low.op is ops.LOW and _is_high_of(written.get(register + 1), low.args[0])
+        }
+        self._pairs = {register: pair for pair in pairs for register in pair.registers}
+        self.recalled: dict[Variable, Node] = {}
+        self._values: dict[Node, Node] = {}  # of the nodes that have one for a single lane
+        self._bits: dict[Node, Node] = {}  # the lane's, of the nodes that can be masks
+        self.loads: list[Node] = []
+        with self:
+            for node in block.nodes:
+                self.address = node.address
+                self._follow(node)
+            self.results = dict(self._results())
+
+    def recall(self, variable: Variable) -> Node:
+        if variable in self._known_bits:
+            return self.const(1, self._known_bits[variable])
+        if variable not in self.recalled:
+            self.recalled[variable] = self._append(ops.RECALL, variable.width, True, (), variable)
+        return self.recalled[variable]
+
+    def _follow(self, node: Node) -> None:
+        op, args = node.op, node.args
+        if node.width == 64 and not node.varying and (bit := self._bit_of(node)):
+            self._bits[node] = bit
+        if op is ops.GET:
+            value = self._register(node)
+        elif op is ops.LANES:
+            value = self._bits.get(args[0])
+        elif op is ops.LOAD:
+            value = self._load(node)
+        elif op is ops.BALLOT or op in _BOOKKEEPING:
+            value = None
+        elif op.kind not in (Kind.LANEWISE, Kind.FLOAT) and op not in (ops.CONST, ops.PART):
+            raise Unsuitable
+        else:
+            is_known = all(arg in self._values for arg in args)
+            value = self.again(node, tuple(map(self._value, args))) if is_known else None
+        if value:
+            self._values[node] = value
+
+    def _value(self, node: Node) -> Node:
+        if node not in self._values:
+            raise Unsuitable
+        return self._values[node]
+
+    def _register(self, read: Node) -> Node | None:
+        register = read.imm
+        if pair := self._pairs.get(register):
+            return self.apply(ops.LOW if register == pair.registers[0] else ops.HIGH, self.recall(pair))
+        if read.varying:
+            return self.recall(Variable(Storage.VECTOR, (register,)))
+        if register in self._masks or register - 1 in self._masks:
+            return None
+        is_written = register in self._written_by_loop
+        return self.recall(Variable(Storage.SCALAR, (register,))) if is_written else self.get(register)
+
+    def _bit_of(self, mask: Node) -> Node | None:
+        op, args = mask.op, mask.args
+        if op is ops.BALLOT:
+            return self._values.get(args[0])
+        if op in _BITWISE and all(arg in self._bits for arg in args):
+            return self.apply(op, *(self._bits[arg] for arg in args))
+        if is_const(mask, 0) or is_const(mask, -1):
+            return self.const(1, mask.imm)
+        if op is ops.PACK and args[0].op is args[1].op is ops.GET and args[1].imm == args[0].imm + 1:
+            registers = (args[0].imm, args[1].imm)
+            if registers[0] in self._masks or self._written_by_loop.keys().isdisjoint(registers):
+                return self.recall(Variable(Storage.MASK, registers))
+        return None
+
+    def _load(self, load: Node) -> Node:
+        base, low, high, mask = map(self._value, load.args)
+        if load.imm.space < WINDOWS or not (self._known_bits[EXEC] or is_const(mask, 0)):
+            raise Unsuitable
+        address = U64.of(base) + rejoined(low, high)
+        self.loads.append(self._append(ops.LANE_LOAD, 0, True, (address.node, mask), load.imm.size))
+        return self.loads[-1]
+
+    def _results(self) -> Iterable[tuple[Variable, Node]]:
+        written = self._written_by_loop
+        for register, value in written.items():
+            if pair := self._pairs.get(register):
+                yield pair, rejoined(*(self._value(written[half]) for half in pair.registers)).node
+            elif register in self._masks:
+                if self._masks[register] not in self._bits:
+                    raise Unsuitable
+                yield Variable(Storage.MASK, (register, register + 1)), self._bits[self._masks[register]]
+            elif register - 1 not in self._masks:
+                if register < VECTOR and _differs_by_lane(self._value(value)):
+                    raise Unsuitable
+                storage = Storage.VECTOR if register >= VECTOR else Storage.SCALAR
+                yield Variable(storage, (register,)), self._value(value)
+
+
+def _is_high_of(node: Node | None, whole: Node) -> bool:
+    return node is not None and node.op is ops.HIGH and node.args[0] is whole
+
+
+def inputs(node: Node) -> set[Variable]:
+    seen, pending = set(), [node]
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            pending += node.args
+    return {node.imm for node in seen if node.op is ops.RECALL}
+
+
+def _differs_by_lane(node: Node) -> bool:
+    return any(variable.storage is not Storage.SCALAR for variable in inputs(node))

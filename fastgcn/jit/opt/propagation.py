@@ -1,0 +1,111 @@
+"""Spreads guesses for the registers from a kernel's start to its other blocks."""
+
+from collections.abc import Mapping
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.simplify import is_const
+from fastgcn.jit.opt.compaction import confining_mask
+from fastgcn.jit.opt.liveness import BlockNeeds
+from fastgcn.jit.opt.predictions import UNIFORM, UNKNOWN, WORD, Guess, Guesser, Registers, constant
+from fastgcn.machine.layouts import Launch
+from fastgcn.machine.memory import Slot
+from fastgcn.machine.registers import EXEC_HALVES, LANES, RUN, SCALARS, VECTOR, Register
+
+_USER_SCALARS = 32
+_PACKED_ROW = 1 << 10  # what the next work-item down adds to packed ids
+
+
+def _ids(launch: Launch) -> list[Guess]:
+    width, height, depth = (launch.group_size[axis] for axis in range(3))
+    if width % LANES == 0 or height * depth == 1:
+        return [Guess(1, RUN), UNIFORM, UNIFORM]
+    if width in (RUN, 2 * RUN) and (height * width % LANES == 0 or depth == 1):
+        return [Guess(1, _PACKED_ROW * launch.packed_ids, run=width), Guess(0, 1, run=width), UNIFORM]
+    return [UNKNOWN] * 3 if width % RUN else [Guess(1), Guess(0), Guess(0)]
+
+
+def at_start(launch: Launch, is_bold: bool) -> Registers:
+    """Bold guesses take it that bounds checks pass or fail for whole wavefronts."""
+    registers = dict.fromkeys(range(SCALARS), UNIFORM)
+    for register in range(_USER_SCALARS):
+        if launch.steady_scalars >> register & 1:
+            registers[register] = Guess(0, 0, launch.scalars[register])
+    is_whole = all(launch.global_size[axis] % launch.group_size[axis] == 0 for axis in range(3))
+    if (is_whole or is_bold) and launch.group_size[0] * launch.group_size[1] * launch.group_size[
+        2
+    ] % LANES == 0:
+        registers |= dict.fromkeys(EXEC_HALVES, constant(WORD))
+    if is_bold:
+        registers |= {launch.group_id_registers[axis]: Guess(0, 0, is_placed=True) for axis in range(3)}
+    return registers | {VECTOR + row: guess for row, guess in enumerate(_ids(launch)[: launch.id_rows])}
+
+
+def in_functions(start: Registers) -> Registers:
+    """Where nothing else is known, a scratch descriptor is likely still in its place."""
+    has_descriptor = (start[1].value or 0) & 0xFFFF == Slot.SCRATCH
+    return {register: start[register] for register in range(4)} if has_descriptor else {}
+
+
+def site_when_idle(block: Block) -> int | None:
+    """Where it goes if it leaves no lane active, if that is what its branch tests."""
+    site = block.nodes[-1].args[0]
+    site = site.args[0] if site.op is ops.PREEMPTIBLE else site
+    if site.op is not ops.SELECT or any(way.op is not ops.CONST for way in site.args[1:]):
+        return None
+    test = site.args[0]
+    if test.op not in (ops.EQ, ops.NE) or not is_const(test.args[1], 0):
+        return None
+    mask, low = test.args[0], block.written().get(Register.EXEC)
+    if low is not None and low.op is ops.LOW:
+        is_exec = low.args[0] is mask
+    else:
+        is_exec = low is None and mask.op is ops.PACK and _holds(mask.args[0], Register.EXEC)
+    return site.args[1 if test.op is ops.EQ else 2].imm if is_exec else None
+
+
+def _holds(value: Node, register: int) -> bool:
+    while value.op is ops.SELECT:
+        value = value.args[2]
+    return value.op is ops.GET and value.imm == register
+
+
+def _after(needs: BlockNeeds, before: Registers) -> Registers:
+    # A write that need not keep the idle lanes goes to all of them, so a plane stays one.
+    block, stand_ins = needs.block, {} if confining_mask(needs.block) else needs.stand_ins
+    guesser, after = Guesser(before, block.nodes, stand_ins), dict(before)
+    for register, value in block.written().items():
+        if value in stand_ins:
+            after[register] = guesser[value]
+        elif value.op is ops.SELECT and register >= VECTOR and _holds(value.args[2], register):
+            # Lanes that EXEC leaves as they were will seldom be read beside the new ones.
+            guess = guesser[value.args[1]]
+            is_whole = guesser[value.args[0]].is_solid
+            after[register] = guess if is_whole else guess._replace(rise=None, is_solid=False)
+        else:
+            after[register] = guesser[value]
+    return after
+
+
+def spread(blocks: Mapping[int, BlockNeeds], entry: int, start: Registers) -> dict[int, Registers]:
+    """The guesses before each of the blocks that `entry` leads to."""
+    known, pending = {entry: start}, {entry}
+    while pending:
+        block = blocks[min(pending)].block
+        pending.remove(block.site)
+        after = _after(blocks[block.site], known[block.site])
+        is_solid = all(after[half].is_solid for half in EXEC_HALVES)
+        for successor in filter(blocks.__contains__, block.successors or ()):
+            if is_solid:
+                after |= dict.fromkeys(EXEC_HALVES, constant(-(successor != site_when_idle(block))))
+            before = known.get(successor, {})
+            joined = before | after
+            joined |= {
+                register: guess | joined[register]
+                for register, guess in before.items()
+                if guess is not joined[register]
+            }
+            if joined != before:
+                known[successor] = joined
+                pending.add(successor)
+    return known

@@ -1,0 +1,136 @@
+"""Turns a small loop in which each lane walks along an array of its own into a loop for one lane.
+
+In step, such lanes would gather every value, and wait for the longest walk. Taken one after another,
+they read consecutive bytes and keep their registers in the host's.
+"""
+
+from dataclasses import replace
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Kind
+from fastgcn.ir.passes import without_dead
+from fastgcn.ir.simplify import is_const, signed
+from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockNeeds
+from fastgcn.jit.opt.one_lane import EXEC, OneLane, Storage, Unsuitable, Variable, inputs
+from fastgcn.jit.opt.predictions import Guesser, Registers
+from fastgcn.jit.opt.propagation import site_when_idle
+
+_NODES_FOR_A_GATHER = 8  # with more work than this beside each load, lanes in step are quicker
+_FREE = (ops.PACK, ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
+_MAX_PACE = 64  # bytes from one pass to the next
+
+
+def _pairs(lane: OneLane) -> list[Variable]:
+    """Registers of which one takes the carries of the other's counting, as in a pointer."""
+    pairs: dict[Variable, Variable] = {}
+    for high, value in lane.results.items():
+        carries = (term.args[0] for term in value.args if value.op is ops.ADD and term.op is ops.FROM_BIT)
+        terms = (term for carry in carries if carry.op is ops.CARRY for term in carry.args)
+        for low in (term.imm for term in terms if term.op is ops.RECALL):
+            is_free = low != high and not {low, high} & {*pairs, *pairs.values()}
+            if is_free and low in lane.results and low.storage is high.storage and high.width == 32:
+                pairs[low] = high
+    return [Variable(low.storage, low.registers + high.registers) for low, high in pairs.items()]
+
+
+def _exit_masks(lane: OneLane) -> list[Variable]:
+    """Those that collect the lanes which have left, and so are clear for one that goes on."""
+    goes_on = lane.results[EXEC]
+    has_left = goes_on.args[0] if goes_on.op is ops.XOR and is_const(goes_on.args[1], 1) else None
+    return [
+        variable
+        for variable, value in lane.results.items()
+        if value is has_left and variable in lane.recalled
+    ]
+
+
+def _paces(lane: OneLane) -> dict[Node, int]:
+    """About how much each pass adds to the values that grow steadily."""
+    paces: dict[Node, int] = {}
+    for node in lane.nodes:
+        op, known = node.op, [paces[arg] for arg in node.args if arg in paces]
+        if op is ops.RECALL and (after := lane.results.get(node.imm)):
+            if after.op is ops.ADD and after.args[0] is node and after.args[1].op is ops.CONST:
+                paces[node] = signed(after.args[1].imm, node.width)
+        elif len(known) < len(node.args):
+            continue
+        elif op is ops.HIGH or op is ops.CARRY:
+            paces[node] = 0
+        elif op in (ops.ADD, ops.AND, *_FREE) or not any(known):
+            paces[node] = sum(known)
+        elif op in (ops.MUL, ops.SHL) and node.args[1].op is ops.CONST:
+            paces[node] = known[0] * (node.args[1].imm if op is ops.MUL else 1 << node.args[1].imm % 64)
+    return paces
+
+
+def _walks(lane: OneLane) -> bool:
+    """Not if an address waits for an earlier pass's load: lanes in step overlap those waits."""
+    paces = _paces(lane)
+    walks = any(0 < abs(paces.get(load.args[0], 0)) <= _MAX_PACE for load in lane.loads)
+    runs_ahead = all(
+        lane.recalled[variable] in paces for load in lane.loads for variable in inputs(load.args[0])
+    )
+    return walks and runs_ahead
+
+
+def _leaves_idle_lanes_alone(idle: OneLane) -> bool:
+    lanewise = (variable for variable in idle.results if variable.storage is not Storage.SCALAR)
+    return EXEC in idle.results and all(
+        idle.results[variable] is idle.recall(variable) for variable in lanewise
+    )
+
+
+def _retain(lane: OneLane, variable: Variable) -> None:
+    value, before = lane.results[variable], lane.recalled.get(variable)
+    readers = (node for node in lane.nodes if before in node.args)
+    takes_any_nan = (
+        all(node.op in ANY_NAN_WILL_DO for node in readers) and before not in lane.results.values()
+    )
+    if (
+        before
+        and variable.width == 32
+        and variable.storage is Storage.VECTOR
+        and value.op is ops.CANONICAL
+        and takes_any_nan
+    ):
+        value, variable = value.args[0], variable._replace(storage=Storage.FLOAT)
+        before.imm = variable
+    lane.perform(ops.RETAIN, value, imm=variable)
+
+
+def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
+    """The whole loop, if the block is one that suits."""
+    block, exit_site = needs.block, site_when_idle(needs.block)
+    if exit_site is None or exit_site == block.site or block.site not in (block.successors or ()):
+        return None
+    guesser, loads = Guesser(guesses, block.nodes), [node for node in block.nodes if node.op is ops.LOAD]
+    counts = [node.args for node in block.nodes if node.op is ops.COUNT]
+    environments = {node.imm for node in block.nodes if node.op.kind is Kind.FLOAT}
+    if not loads or any(guesser[load.args[1]].stride for load in loads) or len(environments) > 1:
+        return None
+    if len(counts) != 1 or any(amount.op is not ops.CONST for amount in counts[0]):
+        return None
+    written = {node.imm: node.args[0] for node in needs.needs if node.op is ops.PUT}
+    try:
+        if not _leaves_idle_lanes_alone(OneLane(block, written, {EXEC: False})):
+            return None
+        draft = OneLane(block, written, {EXEC: True})
+        exits = _exit_masks(draft)
+        lane = OneLane(block, written, {EXEC: True} | dict.fromkeys(exits, False), _pairs(draft))
+    except Unsuitable:
+        return None
+    if not _walks(lane):
+        return None
+    for variable in lane.results:
+        _retain(lane, variable)
+    nodes = without_dead(lane.nodes)
+    work = sum(
+        node.varying and node.op.kind in (Kind.LANEWISE, Kind.FLOAT) and node.op not in _FREE
+        for node in nodes
+    )
+    if work > _NODES_FOR_A_GATHER * len(loads):
+        return None
+    sites = [lane.const(64, site) for site in (block.site, exit_site)]
+    start = Node(ops.SOLO, 0, False, (*sites, *counts[0]), [mask.registers[0] for mask in exits], 0)
+    return replace(block, nodes=[start, *nodes])

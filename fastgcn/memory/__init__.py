@@ -1,0 +1,1 @@
+"""Device memory: the table of allocations, and the accesses that go lane by lane."""

@@ -1,0 +1,163 @@
+"""Native code on disk. Whatever goes wrong here costs a recompile and nothing else."""
+
+import contextlib
+import hashlib
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fastgcn.errors import ArgumentError
+
+DEFAULT_LIMIT_MB = 512
+_ENTRY, _UNFINISHED = ".fastgcn", ".fastgcn-part"
+_OUR_NAMES = re.compile(rf"[0-9a-f]{{64}}\{_ENTRY}|[0-9a-f]{{16}}\{_UNFINISHED}")
+_DIGEST_BYTES = hashlib.sha256().digest_size
+_written_since_trim: int | None = None
+
+
+class Description(NamedTuple):
+    folder: Path
+    entries: int
+    bytes: int
+    limit: int
+
+
+def folder() -> Path:
+    if chosen := os.environ.get("FASTGCN_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("fastgcn", appauthor=False)
+
+
+def limit() -> int:
+    text = os.environ.get("FASTGCN_CACHE_LIMIT_MB", str(DEFAULT_LIMIT_MB))
+    try:
+        return int(float(text) * 2**20)
+    except (ValueError, OverflowError):
+        raise ArgumentError(f"FASTGCN_CACHE_LIMIT_MB must be a number, not {text!r}") from None
+
+
+@cache
+def _producer() -> bytes:
+    """A digest of all that decides what native code comes out of a given source."""
+    import llvmlite
+
+    from fastgcn.native.processor import processor
+
+    package = Path(__file__).parent.parent
+    numba = importlib.util.find_spec("numba")
+    assert numba and numba.origin
+    sources = [
+        path
+        for part in (
+            "scheduler",
+            "jit",
+            "interpreter",
+            "codegen",
+            "memory",
+            "native",
+            "ir",
+            "machine",
+            "tools/profile",
+        )
+        for path in sorted((package / part).rglob("*.py"))
+    ]
+    digest = hashlib.sha256(repr((processor(), llvmlite.__version__, sys.version)).encode())
+    for path in (*sources, Path(numba.origin).with_name("_version.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def _path(source: str) -> Path:
+    return folder() / (hashlib.sha256(_producer() + source.encode()).hexdigest() + _ENTRY)
+
+
+def _checksum(path: Path, object_code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + object_code).digest()
+
+
+def fetch(source: str) -> bytes | None:
+    path = _path(source)
+    try:
+        entry = path.read_bytes()
+    except OSError:
+        return None
+    if entry[:_DIGEST_BYTES] != _checksum(path, entry[_DIGEST_BYTES:]):
+        return None
+    with contextlib.suppress(OSError):
+        path.touch()
+    return entry[_DIGEST_BYTES:]
+
+
+def keep(source: str, object_code: bytes) -> None:
+    path = _path(source)
+    unfinished = path.with_name(os.urandom(8).hex() + _UNFINISHED)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        unfinished.write_bytes(_checksum(path, object_code) + object_code)
+        unfinished.replace(path)
+    except OSError:
+        _remove(unfinished)
+    else:
+        _trim_now_and_then(len(object_code))
+
+
+@contextlib.contextmanager
+def building_alone() -> Iterator[None]:
+    """Keeps processes that start together from all compiling the same thing."""
+    import filelock
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, NotImplementedError):
+            folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(folder() / "fastgcn.lock", timeout=120))
+        yield
+
+
+def _files() -> list[tuple[float, int, Path]]:
+    """Our files, least recently used first, with their sizes."""
+    found = []
+    with contextlib.suppress(OSError):
+        for path in folder().iterdir():
+            if _OUR_NAMES.fullmatch(path.name):
+                with contextlib.suppress(OSError):
+                    found.append((path.stat().st_mtime, path.stat().st_size, path))
+    return sorted(found)
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
+
+
+def _trim_now_and_then(written: int) -> None:
+    """Listing the folder is slow, so each trim makes room for a sixteenth of the limit."""
+    global _written_since_trim
+    room = limit() // 16
+    if _written_since_trim is not None and _written_since_trim + written <= room:
+        _written_since_trim += written
+        return
+    _written_since_trim = 0
+    files = _files()
+    excess = sum(size for _, size, _ in files) - (limit() - room)
+    for _, size, path in files:
+        if excess <= 0:
+            break
+        _remove(path)
+        excess -= size
+
+
+def describe() -> Description:
+    files = _files()
+    return Description(folder(), len(files), sum(size for _, size, _ in files), limit())
+
+
+def clear() -> None:
+    for _, _, path in _files():
+        path.unlink(missing_ok=True)

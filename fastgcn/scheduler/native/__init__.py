@@ -1,0 +1,1 @@
+"""The dispatch loop, which numba compiles."""

@@ -1,0 +1,244 @@
+"""The dispatch loop: hands workgroups to the threads.
+
+A worker normally runs one group after another in the same memory. A group that outlasts its quantum
+goes to the back of a shared queue. If it was polling, or if nothing has finished for a while, another
+group becomes resident, up to what the device holds: that is how groups that wait for each other get on.
+
+If the kernel can make requests, all groups that fit start at once, and each turn ends in `rounds.py`.
+"""
+
+from fastgcn.machine.layouts import Group, Launch, Status, Worker
+from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.primitives import (
+    compare_swap64,
+    default_floats,
+    larger,
+    read_shared,
+    restore_floats,
+    smaller,
+    write_shared,
+    zero_bytes,
+)
+from fastgcn.native.references import address
+from fastgcn.scheduler.native.groups import as_group, enqueue, start_group, wave_of
+from fastgcn.scheduler.native.pairs import run_pairs
+from fastgcn.scheduler.native.rounds import end_round, put_down
+from fastgcn.scheduler.native.turns import FINISHED, run_group
+
+_PATIENCE = 4  # turns in which nothing finishes, before another group is let in
+# Short groups are claimed several at a time, so that threads seldom meet, at the lock or in a cache line.
+_BATCH_INSTRUCTIONS, _MAX_BATCH = 1 << 17, 1024
+# Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
+_POLLS, _POLLS_PER_TRADE = 200_000, 2_000
+# Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
+_SHORT_TURN = 48
+_MAX_STAMINA, _MIN_STAMINA = 8192 * _SHORT_TURN, -32 * _SHORT_TURN
+_QUEUE_OFFSET = Launch.layout["queue_head"].offset
+
+
+@native
+def acquire(launch: Launch) -> None:
+    while read_shared(address(launch.lock)) or compare_swap64(address(launch.lock), 0, 1):
+        pass
+
+
+@inlined
+def unlock(launch: Launch) -> None:
+    write_shared(address(launch.lock), 0)
+
+
+@inlined
+def report_progress(worker: Worker, launch: Launch) -> None:
+    if worker.finished:
+        launch.stalled_turns = 0
+    launch.finished += worker.finished
+    launch.instructions += worker.instructions
+    launch.wavefronts += worker.wavefronts
+    worker.finished = worker.instructions = worker.wavefronts = 0
+
+
+@inlined
+def claim(worker: Worker, launch: Launch) -> None:
+    """Claimed groups count as resident, so groups become resident in order, as on hardware."""
+    available = smaller(launch.groups, launch.finished + launch.max_resident) - launch.claimed
+    share = smaller((launch.groups - launch.claimed) // 2, launch.max_resident) // launch.threads
+    batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 1
+    count = smaller(available, larger(1, smaller(smaller(batch, _MAX_BATCH), share)))
+    worker.next_group = launch.claimed
+    launch.claimed += count
+    worker.end_group = launch.claimed
+
+
+@native
+def reserve_state(worker: Worker, launch: Launch) -> None:
+    """Give the worker memory for a group, if the free list or the arena has any."""
+    if launch.free_groups:
+        worker.spare_group = launch.free_groups
+        launch.free_groups = as_group(launch.free_groups).next
+    elif launch.arena + launch.group_bytes <= launch.arena_end:
+        group = as_group(launch.arena)
+        launch.arena += launch.group_bytes
+        worker.spare_group = address(group)
+        group.older = launch.newest_group
+        launch.newest_group = address(group)
+        group.shape = group.live = number = 0
+        while number < launch.group_waves:
+            zero_bytes(address(wave_of(launch, group, number)) + launch.scratch_offset, launch.scratch_bytes)
+            number += 1
+
+
+@native
+def choose_group(worker: Worker, launch: Launch) -> None:
+    """With the lock held: resume a queued group, or else prepare to start a new one."""
+    report_progress(worker, launch)
+    wants_new = worker.admit or not launch.queue_head
+    if wants_new and worker.next_group == worker.end_group:
+        claim(worker, launch)
+    if wants_new and worker.next_group < worker.end_group:
+        if not worker.spare_group:
+            reserve_state(worker, launch)
+    elif launch.queue_head:
+        worker.group = as_group(launch.queue_head)
+        launch.queue_head = worker.group.next
+
+
+@native
+def trade_group(worker: Worker, launch: Launch) -> int:
+    """Hand in the worker's group, if it has one, and choose another. Gives 0 if it had better sleep.
+
+    That is so when the lock's holder seems to have lost its core, and when one thread is enough.
+    """
+    polls = 0
+    while read_shared(address(launch.lock)) or compare_swap64(address(launch.lock), 0, 1):
+        polls += 1
+        if polls == _POLLS:
+            return 0
+    sync = launch.sync
+    if not sync.keeper:
+        sync.keeper = address(worker)
+    if address(worker.group):
+        put_down(launch, worker.group)
+        worker.group = as_group(0)
+        if not sync.unseen:
+            end_round(worker, launch)
+    goes_on = worker.stamina > _MIN_STAMINA or sync.keeper == address(worker)
+    if goes_on:
+        worker.admit = 1
+        choose_group(worker, launch)
+    else:
+        worker.stamina = 0
+    unlock(launch)
+    return 1 if goes_on else 0
+
+
+@inlined
+def await_group(worker: Worker, launch: Launch) -> None:
+    polls = 0
+    while polls < _POLLS and not address(worker.group) and worker.next_group == worker.end_group:
+        polls += 1
+        if read_shared(address(launch) + _QUEUE_OFFSET) or launch.claimed < launch.sync.first_groups:
+            polls += _POLLS_PER_TRADE if trade_group(worker, launch) else _POLLS
+        elif launch.sync.deadlocked or launch.finished == launch.groups:
+            return
+
+
+@inlined
+def take_group(worker: Worker, launch: Launch) -> int:
+    if address(launch.sync) and worker.next_group == worker.end_group:
+        await_group(worker, launch)
+        if launch.sync.deadlocked:
+            return Status.DEADLOCK
+    elif launch.queue_head or worker.next_group == worker.end_group or not worker.spare_group:
+        acquire(launch)
+        choose_group(worker, launch)
+        unlock(launch)
+    if not address(worker.group):
+        if worker.next_group == worker.end_group:
+            return Status.IDLE
+        if not worker.spare_group:
+            return Status.OUT_OF_MEMORY
+        worker.group = as_group(worker.spare_group)
+        start_group(launch, worker.group, worker.next_group)
+        worker.spare_group = 0
+        worker.next_group += 1
+    worker.admit = 0
+    return Status.BUSY
+
+
+@inlined
+def retire(worker: Worker, launch: Launch, group: Group) -> None:
+    worker.finished += 1
+    worker.instructions += group.instructions
+    worker.wavefronts += group.waves
+    worker.group_instructions = group.instructions
+    if worker.spare_group:
+        acquire(launch)
+        group.next = launch.free_groups
+        launch.free_groups = address(group)
+        unlock(launch)
+    else:
+        worker.spare_group = address(group)
+
+
+@inlined
+def requeue(worker: Worker, launch: Launch, group: Group) -> None:
+    acquire(launch)
+    launch.stalled_turns += 1
+    # A group's first turn lets no other in, or a grid of pollers would all be started before any resumed.
+    if (group.polling and group.turns) or launch.stalled_turns >= _PATIENCE:
+        worker.admit = 1
+        launch.stalled_turns = 0
+    worker.group_instructions = group.preempted = group.polling = 0
+    group.turns += 1
+    enqueue(launch, group)
+    unlock(launch)
+
+
+@inlined
+def run_groups(worker: Worker, launch: Launch) -> int:
+    while True:
+        if not address(worker.group):
+            status = take_group(worker, launch)
+            if status != Status.BUSY:
+                return status
+        fuel = worker.fuel
+        status = run_group(worker, worker.group)
+        if status >= Status.BUSY:
+            return status
+        if address(launch.sync):
+            worker.stamina = smaller(worker.stamina + fuel - worker.fuel - _SHORT_TURN, _MAX_STAMINA)
+            if not trade_group(worker, launch):
+                return Status.IDLE
+            continue
+        if status == FINISHED:
+            retire(worker, launch, worker.group)
+        else:
+            requeue(worker, launch, worker.group)
+        worker.group = as_group(0)
+
+
+@native
+def work(worker: Worker, fuel: int, directory: int, directory_mask: int) -> int:
+    """Run about `fuel` instructions of the worker's launch, and give a Status."""
+    launch = worker.launch
+    worker.fuel = fuel
+    worker.directory = directory
+    worker.directory_mask = directory_mask
+    worker.window_size[Space.LDS] = launch.lds_bytes
+    scratch = worker.memory_map[Slot.SCRATCH]
+    scratch.start = scratch.write_start = Slot.SCRATCH << SLOT_SHIFT
+    scratch.end = scratch.write_end = scratch.start + launch.scratch_bytes
+    saved = default_floats()
+    worker.float_environment = 0
+    status = run_pairs(worker, launch) if address(launch.simds) else run_groups(worker, launch)
+    restore_floats(saved)
+    return status
+
+
+@native
+def extend_arena(launch: Launch, start: int, size: int) -> None:
+    acquire(launch)
+    launch.arena = start
+    launch.arena_end = start + size
+    unlock(launch)

@@ -1,0 +1,151 @@
+"""Runs the wavefronts of one workgroup in turn."""
+
+from fastgcn.interpreter.handlers import interpret
+from fastgcn.machine.keys import SITE_MASK, STOP_SHIFT, Stop
+from fastgcn.machine.layouts import (
+    Entry,
+    Group,
+    Launch,
+    Status,
+    Wave,
+    WaveState,
+    Worker,
+)
+from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.native.compiler import inlined
+from fastgcn.native.primitives import call_region, larger, read_shared
+from fastgcn.native.references import Elements, address, viewer
+from fastgcn.native.shuffle import draw, shuffled
+from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
+from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, start_wave, wave_of
+
+# Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
+_POLLING_CYCLES = 32
+# Some instructions take microseconds to interpret. They burn extra fuel, so that Ctrl-C is not kept waiting.
+_WEIGHT_PER_FUEL = 64
+# What `run_group` gives besides a Status.
+FINISHED, YIELDED, _STOPPED = -1, -2, -3
+
+as_entries = viewer(Elements(Entry))
+
+
+@inlined
+def entry_for(worker: Worker, site: int) -> Entry:
+    """The site's entry, or the free one where it would go."""
+    entries = as_entries(worker.directory)
+    slot = site * HASH_FACTOR >> HASH_SHIFT & worker.directory_mask
+    while entries[slot].key != site + 1 and entries[slot].key != 0:
+        slot = slot + 1 & worker.directory_mask
+    return entries[slot]
+
+
+@inlined
+def run_wave(worker: Worker, wave: Wave) -> int:
+    """Run until the wavefront stops, and give its site. One without a stop is not translated yet."""
+    site, doubted = wave.site, 0  # the function whose assumptions have just failed, if any
+    while site >> STOP_SHIFT == 0:
+        entry = entry_for(worker, site)
+        if entry.key != site + 1:
+            break
+        function = entry.fallback if doubted else entry.function
+        if function and function != doubted:
+            site, doubted = call_region(function, address(worker), address(wave), site), 0
+            if site >> STOP_SHIFT == Stop.DOUBT:
+                site, doubted = site & SITE_MASK, function
+        elif entry.microcode:
+            site, doubted = interpret(worker, wave, entry.microcode), 0
+            wave.notes = 0
+            # Sampling keeps threads from fighting over the entry's cache line.
+            worker.until_sample -= entry.weight
+            while worker.until_sample < 0:
+                worker.until_sample += SAMPLE_WEIGHT
+                worker.interpreted += SAMPLE_WEIGHT
+                entry.heat += SAMPLE_WEIGHT
+                worker.fuel -= SAMPLE_WEIGHT // _WEIGHT_PER_FUEL
+        else:
+            break
+    return site
+
+
+@inlined
+def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
+    launch = worker.launch
+    scratch = worker.memory_map[Slot.SCRATCH]
+    scratch.to_host = address(wave) + launch.scratch_offset - (Slot.SCRATCH << SLOT_SHIFT)
+    before = wave.instructions
+    site = run_wave(worker, wave)
+    worker.fuel -= wave.instructions - before
+    stop = site >> STOP_SHIFT
+    if stop == Stop.FAULT:
+        return Status.FAULT
+    wave.site = site & SITE_MASK
+    if stop == Stop.END:
+        wave.state = WaveState.DONE
+        group.live -= 1
+        group.instructions += wave.instructions
+    elif stop == Stop.BARRIER:
+        wave.state = WaveState.AT_BARRIER
+        group.at_barrier += 1
+    elif stop == Stop.REQUEST:
+        wave.state = WaveState.WAITING
+        wave.notes = 0  # the answer goes to a register
+        group.preempted = 1
+    elif stop == Stop.NONE:
+        return Status.UNTRANSLATED
+    elif stop == Stop.HOST:
+        return Status.HOST_CALL
+    elif stop != Stop.PAUSE:
+        group.preempted = 1
+        if stop == Stop.SLEEP or (wave.instructions - wave.instructions_at_turn) * _POLLING_CYCLES < QUANTUM:
+            group.polling = 1
+        wave.instructions_at_turn = wave.instructions
+        wave.deadline = wave.cycles + QUANTUM
+    return _STOPPED
+
+
+@inlined
+def release_barrier(launch: Launch, group: Group) -> None:
+    """All leave at the cycle when the last arrived. Waiting does not use up their quantum."""
+    latest = number = 0
+    while number < group.waves:
+        latest = larger(latest, wave_of(launch, group, number).cycles)
+        number += 1
+    number = group.at_barrier = 0
+    while number < group.waves:
+        wave = wave_of(launch, group, number)
+        if wave.state == WaveState.AT_BARRIER:
+            wave.state = WaveState.READY
+            wave.deadline += latest - wave.cycles
+            wave.cycles = latest
+        number += 1
+
+
+@inlined
+def run_group(worker: Worker, group: Group) -> int:
+    """Gives FINISHED, YIELDED, or a Status after which it can go on where it was."""
+    launch = worker.launch
+    worker.window_address[Space.LDS] = address(group) + launch.lds_offset
+    while group.live:
+        if group.served == group.waves:
+            group.served = 0
+            if launch.seed:
+                group.order = draw(launch)
+            if group.at_barrier == group.live:
+                release_barrier(launch, group)
+            if group.preempted:
+                return YIELDED
+        if worker.fuel < 0:
+            return Status.BUSY
+        group.cursor = shuffled(group.served, group.waves, group.order) if launch.seed else group.served
+        wave = wave_of(launch, group, group.cursor)
+        if wave.state == WaveState.NEW:
+            start_wave(launch, group, wave, group.cursor)
+        state = read_shared(address(wave) + STATE_OFFSET)  # another thread may have just woken it
+        if state == WaveState.WAITING:
+            group.preempted = 1
+        elif state == WaveState.READY:
+            status = take_turn(worker, group, wave)
+            if status != _STOPPED:
+                return status
+        group.served += 1
+    return FINISHED

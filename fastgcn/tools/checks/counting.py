@@ -1,0 +1,92 @@
+"""Which counters an instruction takes part in, on each generation."""
+
+from typing import NamedTuple
+
+from fastgcn.isa.instruction import Format, Instruction
+from fastgcn.isa.targets import Target
+from fastgcn.machine.registers import VECTOR
+from fastgcn.tools.checks.layouts import Queue, Trait
+from fastgcn.tools.checks.usage import Usage
+
+_QUEUES = {
+    Format.SMRD: Queue.SCALAR,
+    Format.SMEM: Queue.SCALAR,
+    Format.DS: Queue.LDS,
+    Format.MUBUF: Queue.VECTOR,
+    Format.MTBUF: Queue.VECTOR,
+    Format.GLOBAL: Queue.VECTOR,
+    Format.SCRATCH: Queue.VECTOR,
+    Format.FLAT: Queue.FLAT_LDS,  # or VECTOR, if no lane turns out to touch LDS
+}
+_UNCOUNTED = ("buffer_wbinvl1", "buffer_inv")
+_COUNTERS = {
+    Queue.VECTOR: ("vmcnt",),
+    Queue.LDS: ("lgkmcnt",),
+    Queue.GDS: ("lgkmcnt",),
+    Queue.STORE_DATA: ("expcnt",),
+    Queue.GDS_DATA: ("expcnt",),
+    Queue.SCALAR: ("lgkmcnt",),
+    Queue.FLAT_LDS: ("vmcnt", "lgkmcnt"),
+}
+_SYNCHRONISING = ("s_endpgm", "s_barrier", "s_sendmsg")
+_NO_LIMIT = 0xFF
+
+
+class Counting(NamedTuple):
+    queue: Queue = Queue.NONE
+    lock_queue: Queue = Queue.NONE
+    locks: tuple[int, ...] = ()
+    """Registers that must keep their values until the lock's queue has moved on."""
+    traits: int = 0
+
+
+def _largest_counts(target: Target) -> dict[str, int]:
+    """Each of these means no wait."""
+    return {"vmcnt": 63 if target.has(9) else 15, "expcnt": 7, "lgkmcnt": 15}
+
+
+def saturation(target: Target) -> dict[Queue, int]:
+    return {queue: _largest_counts(target)[names[0]] for queue, names in _COUNTERS.items()}
+
+
+def counters_of(queue: Queue) -> tuple[str, ...]:
+    return _COUNTERS[queue]
+
+
+def wait_text(counts: dict[str, int]) -> str:
+    ordered = [name for name in ("vmcnt", "expcnt", "lgkmcnt") if name in counts]
+    return f"s_waitcnt {' '.join(f'{name}({counts[name]})' for name in ordered)}"
+
+
+def awaited_counts(instruction: Instruction) -> int | None:
+    """For `s_waitcnt`, a byte for each counter."""
+    if not instruction.opcode or "waitcnt" not in instruction.opcode.traits:
+        return None
+    counts = [
+        instruction.fields[name] if instruction.fields[name] < largest else _NO_LIMIT
+        for name, largest in _largest_counts(instruction.target).items()
+    ]
+    return int.from_bytes(bytes(counts), "little")
+
+
+def counting_of(instruction: Instruction, usage: Usage) -> Counting:
+    opcode, target = instruction.opcode, instruction.target
+    if opcode is None:
+        return Counting()
+    queue = Queue.NONE if opcode.operation.startswith(_UNCOUNTED) else _QUEUES.get(opcode.format, Queue.NONE)
+    traits = 0
+    # CDNA 3 wants the wait at once. Elsewhere it is enough that nothing can be seen to happen before it.
+    if (
+        queue
+        or opcode.operation.startswith(_SYNCHRONISING)
+        or (target.has("cdna3") and "waitcnt" not in opcode.traits)
+    ):
+        traits |= Trait.FOLLOWS_GWS_WAIT
+    if opcode.operation.startswith("s_cbranch_vcc") and not target.has(8):
+        traits |= Trait.TESTS_VCCZ
+    if queue is Queue.LDS and instruction.fields["gds"]:
+        operands = tuple(register for register in usage.reads if register >= VECTOR)
+        return Counting(Queue.GDS, Queue.GDS_DATA, operands, traits)
+    if queue is Queue.VECTOR and usage.data and not target.has(7):
+        return Counting(queue, Queue.STORE_DATA, usage.data, traits)
+    return Counting(queue, traits=traits)

@@ -1,0 +1,55 @@
+"""Records broken rules, once for each pair of instructions."""
+
+from fastgcn.native.compiler import inlined, native
+from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
+from fastgcn.tools.checks.layouts import ADDRESS_BITS, INDEX_SLOTS, MAX_RECORDS, Record, Watch
+
+
+@native
+def tally(watch: Watch, rule: int, key: int) -> Record:
+    """Counts once for each instruction that is run. Once the log is full, its last record takes the rest."""
+    slot = (key * 31 + rule) * HASH_FACTOR >> HASH_SHIFT & INDEX_SLOTS - 1
+    number = watch.index[slot]
+    while number and (watch.log[number - 1].key != key or watch.log[number - 1].rule != rule):
+        slot = slot + 1 & INDEX_SLOTS - 1
+        number = watch.index[slot]
+    if not number and watch.records < MAX_RECORDS:
+        watch.records += 1
+        watch.index[slot] = watch.records
+    record = watch.log[(number if number else watch.records) - 1]
+    if not record.count:
+        record.rule, record.key, record.at, record.wave = rule, key, watch.at, watch.me
+        record.other_at = record.other_wave = record.lane = record.other_lane = -1
+    if record.serial != watch.serial or not record.count:
+        record.serial = watch.serial
+        record.count += 1
+    return record
+
+
+@inlined
+def is_new(record: Record) -> int:
+    return 1 if record.other_at < 0 else 0
+
+
+@native
+def report(
+    watch: Watch, rule: int, other_at: int, other_wave: int, lane: int, subject: int, detail: int
+) -> Record:
+    """`other_at` is the instruction's own address if no other is involved."""
+    record = tally(watch, rule, other_at << ADDRESS_BITS | watch.at)
+    if is_new(record):
+        record.other_at, record.other_wave, record.subject, record.detail = (
+            other_at,
+            other_wave,
+            subject,
+            detail,
+        )
+        if lane >= 0:
+            record.lane, record.other_lane = lane & 0xFF, (lane >> 8) - 1
+    return record
+
+
+@inlined
+def lane_pair(lane: int, other_lane: int) -> int:
+    """What `report` takes for a lane, where two are involved."""
+    return other_lane + 1 << 8 | lane

@@ -1,0 +1,124 @@
+"""Makes findings of a launch's log."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from fastgcn.tools.checks import wording
+from fastgcn.tools.checks.findings import RANGE, Finding, Location
+from fastgcn.tools.checks.hazards import Shortfall
+from fastgcn.tools.checks.layouts import FROM_REGISTER, WAVE_BITS, Record, Rule
+from fastgcn.tools.checks.watched import WatchedCode
+from fastgcn.tools.checks.wording import RULES, Words
+
+_EITHER_WAY = (Rule.DATA_RACE, Rule.GWS_INIT_RACE)
+
+
+class Surroundings(NamedTuple):
+    kernel: str
+    group_count: tuple[int, ...]
+    buffers: Sequence[tuple[str, int, int]]  # their labels, addresses and sizes
+
+
+class Reporter:
+    def __init__(self, code: WatchedCode, surroundings: Surroundings) -> None:
+        self._code, self._surroundings = code, surroundings
+
+    def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
+        by_rule: dict[int, list[Record]] = defaultdict(list)
+        for record in log:
+            by_rule[record.rule].append(record)
+        # An init that came too late in this run is the same fault as one that might have.
+        raced = {record.subject for record in by_rule[Rule.GWS_INIT_RACE]}
+        by_rule[Rule.GWS_BEFORE_INIT] = [
+            each for each in by_rule[Rule.GWS_BEFORE_INIT] if each.subject not in raced
+        ]
+
+        found = list(self._hazards(by_rule[Rule.EDGE]))
+        if "waitcnt" in checks:
+            found += self._waits([record for rule in wording.WAITS for record in by_rule[rule]])
+        for rule, (check, phrase) in RULES.items():
+            if phrase and (RANGE if rule is Rule.OUT_OF_RANGE else check) in checks:
+                for first, *rest in _alike(by_rule[rule]):
+                    count = first.count + sum(record.count for record in rest)
+                    found.append(self._finding(rule, first, first.at, count, phrase(first, self)))
+        return sorted(found, key=lambda finding: finding.address)
+
+    def _waits(self, records: list[Record]) -> Iterator[Finding]:
+        by_address = defaultdict(list)
+        for record in records:
+            by_address[record.at].append(record)
+        for address, together in by_address.items():
+            count = max(record.count for record in together)
+            yield self._finding(
+                Rule(together[0].rule), together[0], address, count, wording.missing_wait(together, self)
+            )
+
+    def _hazards(self, edges: list[Record]) -> Iterator[Finding]:
+        by_pair: dict[tuple[int, int], list[tuple[Shortfall, Record]]] = defaultdict(list)
+        for shortfall, edge in self._code.shortfalls(edges):
+            by_pair[shortfall.first, shortfall.second].append((shortfall, edge))
+        for ways in by_pair.values():
+            worst, edge = max(ways, key=lambda way: way[0].needed - way[0].given)
+            count = sum({edge.key: edge.count for _, edge in ways}.values())
+            yield self._finding(Rule.WAIT_STATES, edge, worst.second, count, wording.missing_states(worst))
+
+    def _finding(self, rule: Rule, record: Record, address: int, count: int, words: Words) -> Finding:
+        locations = tuple(
+            Location(role, at, *self._code.text_at(at))
+            for role, at in dict.fromkeys([("at", address), *words.others])
+        )
+        marks = sorted(f"{each.instruction} {self._code.twins_before(each.address)}" for each in locations)
+        digest = zlib.crc32("\n".join([self._surroundings.kernel, *marks]).encode())
+        return Finding(
+            kind=RULES[rule][0],
+            rule=rule.label,
+            id=f"{rule.label}-{digest:08x}",
+            summary=words.summary,
+            locations=locations,
+            workgroup=self._position(record.wave),
+            wavefront=record.wave & (1 << WAVE_BITS) - 1,
+            lane=None if record.lane < 0 else record.lane,
+            count=count,
+            mend=words.mend,
+        )
+
+    def _position(self, wave: int) -> tuple[int, int, int]:
+        width, height, _ = self._surroundings.group_count
+        index = wave >> WAVE_BITS
+        return index % width, index // width % height, index // (width * height)
+
+    def wave(self, wave: int) -> str:
+        return f"workgroup {self._position(wave)}, wavefront {wave & (1 << WAVE_BITS) - 1}"
+
+    def memory(self, address: int) -> str:
+        for label, start, size in self._surroundings.buffers:
+            if 0 <= address - start < size:
+                return f"byte {address - start:,} of {label}"
+        return f"address {address:#x}"
+
+    def register(self, number: int) -> str:
+        return self._code.register_name(number)
+
+    @property
+    def has_m0(self) -> bool:
+        return self._code.source.shader is None
+
+    def stores_vector(self, address: int) -> bool:
+        return address in self._code.vector_stores
+
+
+def _fault_of(record: Record) -> Hashable:
+    """A race is one fault whichever instruction came first, and a register never written whoever reads it."""
+    if record.rule in _EITHER_WAY:
+        return frozenset((record.at, record.other_at))
+    is_of_register = RULES[Rule(record.rule)][0] == "uninit" and record.subject >= FROM_REGISTER
+    return ("register", record.subject) if is_of_register else record.key
+
+
+def _alike(records: list[Record]) -> Iterable[list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[_fault_of(record)].append(record)
+    return groups.values()

@@ -1,0 +1,266 @@
+"""Puts the records of a launch's log into words."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from fastgcn.machine.memory import Space
+from fastgcn.tools.checks.counting import counters_of, wait_text
+from fastgcn.tools.checks.hazards import Shortfall
+from fastgcn.tools.checks.layouts import (
+    FROM_LDS,
+    FROM_REGISTER,
+    FROM_SCRATCH,
+    QUEUE_BITS,
+    WAVE_BITS,
+    Queue,
+    Record,
+    Rule,
+    Touch,
+)
+
+_SPACES = {Space.LDS: "LDS", Space.GDS: "GDS", Space.SHARED_REGISTERS: "the shared registers"}
+_ANY_ORDER = {
+    Queue.SCALAR: "; scalar loads return in any order, so only 0 is safe",
+    Queue.FLAT_LDS: "; a flat access to LDS returns in any order, so only 0 is safe",
+}
+_INIT_FIRST = "run the init in an earlier launch on the device, or have the others wait for a flag after it"
+_LONGEST_NOP = 8
+
+
+class Names(Protocol):
+    def register(self, number: int) -> str: ...
+
+    def memory(self, address: int) -> str: ...
+
+    def wave(self, wave: int) -> str: ...
+
+    @property
+    def has_m0(self) -> bool: ...
+
+    def stores_vector(self, address: int) -> bool: ...
+
+
+class Words(NamedTuple):
+    summary: str
+    mend: str
+    others: Sequence[tuple[str, int]] = ()
+    """The roles and addresses of the other instructions."""
+
+
+Phrase = Callable[[Record, Names], Words]
+WAITS = (Rule.EARLY_READ, Rule.EARLY_OVERWRITE, Rule.DATA_OVERWRITTEN)
+
+
+def _awaited(record: Record) -> tuple[Queue, int]:
+    return Queue(record.detail & (1 << QUEUE_BITS) - 1), record.detail >> QUEUE_BITS
+
+
+def _wait_mend(*records: Record) -> str:
+    counts: dict[str, int] = {}
+    for queue, count in map(_awaited, records):
+        counts |= {name: min(count, counts.get(name, count)) for name in counters_of(queue)}
+    why = next((_ANY_ORDER[queue] for queue, _ in map(_awaited, records) if queue in _ANY_ORDER), "")
+    return f"put `{wait_text(counts)}` before it{why}"
+
+
+def missing_wait(records: Sequence[Record], names: Names) -> Words:
+    """All that one instruction should have waited for."""
+    phrases, others = [], []
+    for record in records:
+        register = names.register(record.subject)
+        if record.rule == Rule.DATA_OVERWRITTEN:
+            phrases.append(f"{register} is overwritten before the store has read it")
+            others.append(("the store is", record.other_at))
+        else:
+            verb = "read" if record.rule == Rule.EARLY_READ else "overwritten"
+            phrases.append(f"{register} is {verb} while a load into it is in flight")
+            others.append(("the load is", record.other_at))
+    return Words(", and ".join(dict.fromkeys(phrases)), _wait_mend(*records), others)
+
+
+def missing_states(shortfall: Shortfall) -> Words:
+    missing = shortfall.needed - shortfall.given
+    nops = [f"`s_nop {min(_LONGEST_NOP, missing - done) - 1}`" for done in range(0, missing, _LONGEST_NOP)]
+    plural = "s" if shortfall.needed > 1 else ""
+    return Words(
+        f"{shortfall.hazard.reason}, needs {shortfall.needed} wait state{plural} and has {shortfall.given}",
+        f"put {' and '.join(nops)} before it",
+        [("after", shortfall.first)],
+    )
+
+
+def _place(space: int, address: int, names: Names) -> str:
+    return f"byte {address:,} of {_SPACES[Space(space)]}" if space in _SPACES else names.memory(address)
+
+
+def _verb(touch: int) -> str:
+    return "reads" if touch < Touch.WRITE else "writes" if touch == Touch.WRITE else "updates"
+
+
+def _data_race(record: Record, names: Names) -> Words:
+    space, touch, other_touch = record.detail & 15, record.detail >> 4 & 15, record.detail >> 8
+    other = f"{names.wave(record.other_wave)}, lane {record.other_lane}"
+    place = _place(space, record.subject, names)
+    both_write = touch == other_touch == Touch.WRITE
+    summary = (
+        f"a wavefront {_verb(touch)} {place}, which another {_verb(other_touch)}"
+        f"{' with a different value' if both_write else ''}, and nothing orders the two"
+    )
+    if both_write and names.stores_vector(record.at):
+        summary += "; the vector may tear"
+    if record.wave >> WAVE_BITS == record.other_wave >> WAVE_BITS:
+        mend = "put a barrier between them, or use atomics for both"
+    else:
+        mend = "no barrier spans workgroups: use atomics, a `glc` flag, GWS or two launches"
+    return Words(summary, mend, [(f"{other} is at", record.other_at)])
+
+
+def _lane_conflict(record: Record, names: Names) -> Words:
+    place = _place(record.detail, record.subject, names)
+    summary = f"lanes {record.other_lane} and {record.lane} write different values to {place}"
+    if names.stores_vector(record.at):
+        summary += "; the vector may tear, with each dword from a different lane"
+    return Words(
+        summary, "no lane is sure to win: let one lane store, give each its own address, or use an atomic"
+    )
+
+
+def _lost_update(record: Record, names: Names) -> Words:
+    return Words(
+        "an update of a shared register is lost: another wavefront wrote it after this one had read it",
+        "give the even and the odd wavefronts of a SIMD a register each, and add the two afterwards",
+        [(f"{names.wave(record.other_wave)} is at", record.other_at)],
+    )
+
+
+def _undefined(use: str) -> Phrase:
+    def words(record: Record, names: Names) -> Words:
+        if record.subject >= FROM_REGISTER:
+            register = names.register(record.subject - FROM_REGISTER)
+            source, mend = f"{register}, which was never written", f"set {register} before it is read"
+        elif record.subject:
+            memory = {FROM_LDS: "LDS", FROM_SCRATCH: "scratch memory"}.get(
+                record.subject, "a shared register"
+            )
+            source, mend = f"{memory} that holds no defined value", "store a value there before it is read"
+        else:
+            source, mend = "a value that was never written", "set each of its operands first"
+        others = [("it is first read by", record.other_at)] if record.other_at != record.at else []
+        return Words(f"{use} depends on {source}", mend, others)
+
+    return words
+
+
+def _dropped(record: Record, names: Names) -> Words:
+    space, by_m0, end = Space(record.detail & 15), record.detail & 16, record.detail >> 8
+    by_m0 = by_m0 and names.has_m0
+    if by_m0 and space is Space.LDS:
+        limit, mend = f"the limit of {end:,} in M0", "set M0 first: `s_mov_b32 m0, -1` allows all of the LDS"
+    elif by_m0:
+        limit, mend = (
+            f"byte {end:,}, where M0 ends the segment",
+            "set M0 to `base << 16 | size`, or mend the address",
+        )
+    else:
+        limit, mend = f"the {end:,} bytes that it has", "allocate more, or mend the address"
+    summary = f"an access to {_SPACES[space]} goes past {limit}, so a read gives 0 and a write is dropped"
+    return Words(summary if by_m0 and space is Space.GDS else f"{summary} (byte {record.subject:,})", mend)
+
+
+def _realigned(record: Record, names: Names) -> Words:
+    return Words(
+        f"an address is not a multiple of {record.detail}, and the hardware silently rounds it down",
+        "align the address, or use narrower accesses",
+    )
+
+
+def _out_of_range(record: Record, names: Names) -> Words:
+    return Words(
+        "a buffer access is out of its descriptor's range, so a load gives 0 and a store is dropped",
+        "unless that is how it masks lanes, mend the offset or the descriptor's number of records",
+    )
+
+
+def _unfinished_write(record: Record, names: Names) -> Words:
+    summary = "an LDS write is still in flight at the barrier that publishes it"
+    return Words(summary, _wait_mend(record), [("the write is", record.other_at)])
+
+
+def _early_lds_read(record: Record, names: Names) -> Words:
+    mend = _wait_mend(record)
+    if not record.subject:
+        mend = "in the wavefront that loads, wait for `vmcnt` to cover the load before the barrier"
+    return Words("LDS is read while a load into it is in flight", mend, [("the load is", record.other_at)])
+
+
+def _stale_vccz(record: Record, names: Names) -> Words:
+    return Words(
+        "a branch tests VCCZ while a scalar load is in flight, which can corrupt it on gfx6 and gfx7",
+        "put `s_waitcnt lgkmcnt(0)` and `s_mov_b64 vcc, vcc` before it",
+        [("the load is", record.other_at)],
+    )
+
+
+def _missed_barrier(record: Record, names: Names) -> Words:
+    return Words(
+        "a wavefront ends without reaching a barrier at which others of its workgroup wait",
+        "let every wavefront reach the barrier: move it out of the branch, or drop the early exit",
+        [(f"{names.wave(record.other_wave)} ends at", record.other_at)],
+    )
+
+
+def _before_init(record: Record, names: Names) -> Words:
+    return Words(
+        f"GWS resource {record.subject} is used before its `ds_gws_init`",
+        _INIT_FIRST,
+    )
+
+
+def _init_race(record: Record, names: Names) -> Words:
+    return Words(
+        f"nothing orders the init of GWS resource {record.subject} with another wavefront's use of it",
+        _INIT_FIRST,
+        [(f"{names.wave(record.other_wave)} is at", record.other_at)],
+    )
+
+
+def _no_gws_wait(record: Record, names: Names) -> Words:
+    return Words(
+        "a GWS operation has no wait after it",
+        "put `s_waitcnt lgkmcnt(0)` directly after the operation",
+        [("the wavefront goes on to", record.other_at)],
+    )
+
+
+def _count_change(record: Record, names: Names) -> Words:
+    armed, value = divmod(record.detail, 1 << 32)
+    return Words(
+        f"the barrier on GWS resource {record.subject} re-arms with {value}, but its init gave it {armed}",
+        f"pass {armed}, the number of wavefronts minus one: the operand is the count for the next round",
+        [("the init is", record.other_at)] if record.other_at != record.at else [],
+    )
+
+
+# For each rule, its check and how to word it. The rest are worded together, by the first two functions.
+RULES: dict[Rule, tuple[str, Phrase | None]] = {
+    **dict.fromkeys(WAITS, ("waitcnt", None)),
+    Rule.UNFINISHED_LDS_WRITE: ("waitcnt", _unfinished_write),
+    Rule.EARLY_LDS_READ: ("waitcnt", _early_lds_read),
+    Rule.STALE_VCCZ: ("waitcnt", _stale_vccz),
+    Rule.DATA_RACE: ("race", _data_race),
+    Rule.LANE_CONFLICT: ("race", _lane_conflict),
+    Rule.LOST_UPDATE: ("race", _lost_update),
+    Rule.UNDEFINED_ADDRESS: ("uninit", _undefined("an address")),
+    Rule.UNDEFINED_BRANCH: ("uninit", _undefined("a branch or EXEC")),
+    Rule.UNDEFINED_STORE: ("uninit", _undefined("a value stored to memory")),
+    Rule.UNDEFINED_CONTROL: ("uninit", _undefined("a GWS operation or the mode")),
+    Rule.DROPPED_ACCESS: ("bounds", _dropped),
+    Rule.REALIGNED_ACCESS: ("bounds", _realigned),
+    Rule.OUT_OF_RANGE: ("bounds", _out_of_range),
+    Rule.WAIT_STATES: ("hazard", None),
+    Rule.MISSED_BARRIER: ("sync", _missed_barrier),
+    Rule.GWS_BEFORE_INIT: ("sync", _before_init),
+    Rule.GWS_INIT_RACE: ("sync", _init_race),
+    Rule.GWS_WITHOUT_WAIT: ("sync", _no_gws_wait),
+    Rule.GWS_COUNT_CHANGE: ("sync", _count_change),
+}

@@ -1,0 +1,174 @@
+"""Runs a launch on a thread of its own, and holds it still between one wavefront's instructions."""
+
+import ctypes
+import math
+import threading
+from collections.abc import Set
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgcn.api.kernel import Kernel
+from fastgcn.device.geometry import Geometry, Size, axes, padded
+from fastgcn.device.observers import Ready, observed_by
+from fastgcn.device.options import is_count
+from fastgcn.device.result import Result
+from fastgcn.errors import ArgumentError
+from fastgcn.ir.nodes import Block, Origin
+from fastgcn.machine.keys import address_of
+from fastgcn.machine.layouts import Wave, WaveState, Worker, register_offset
+from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
+from fastgcn.machine.structs import pointer_to
+from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.scheduler.snapshot import current_group, current_wave
+from fastgcn.scheduler.translations import Program
+from fastgcn.tools.debug.stepping import Mark, Stepping
+from fastgcn.tools.debug.steps import Names, Registers, Step
+
+
+class Order(NamedTuple):
+    """What to do until the next pause."""
+
+    steps: int | None = None
+    """That many instructions, each reported; or else run unreported to a breakpoint."""
+    breakpoints: Set[int] = frozenset()
+
+
+class Paused(NamedTuple):
+    instruction: Origin
+    executed: int
+
+
+class _Abandoned(Exception):
+    pass
+
+
+def _memory(address: int, size: int) -> np.ndarray:
+    return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
+
+
+def _wave_in_launch(geometry: Geometry, group: Size, wave: int) -> int:
+    position, counts = padded(axes(group, "group"), 0), geometry.group_count
+    if not all(0 <= place < count for place, count in zip(position, counts, strict=True)):
+        raise ArgumentError(f"there is no workgroup {position}; the launch has {'x'.join(map(str, counts))}")
+    waves = -(-math.prod(geometry.extent(position)) // LANES)
+    if not is_count(wave) or wave >= waves:
+        raise ArgumentError(f"there is no wavefront {wave!r}; workgroup {position} has 0 to {waves - 1}")
+    index = position[0] + counts[0] * (position[1] + counts[1] * position[2])
+    return index * geometry.group_waves + int(wave)
+
+
+class Follower:
+    """The launch's thread puts Steps in `events`, then a Paused, or at last a Result or an exception.
+
+    After a Paused it waits for an Order. `registers` and `lds` are copies, brought up to date at each pause
+    and written back after it, so they outlive the launch's own memory.
+    """
+
+    registers: Registers
+    lds: np.ndarray
+    _wave: Wave
+
+    def __init__(self, kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any], group: Size, wave: int):
+        self.names = Names(kernel)
+        self.events: SimpleQueue[Step | Paused | Result | BaseException] = SimpleQueue()
+        self.orders: SimpleQueue[Order | None] = SimpleQueue()
+        self._chosen = group, wave
+        self._progress = launch.get("progress")
+        self._abandoned = False
+        self._live: tuple[Registers, np.ndarray] | None = None
+        self._order = Order(steps=0)
+        self._running: tuple[int, Origin, Registers] | None = None  # a step that is yet to be reported
+        launch = launch | {"progress": self._attend}
+        self._thread = threading.Thread(target=self._run, args=(kernel, args, launch), daemon=True)
+        self._thread.start()
+
+    def abandon(self) -> None:
+        """End the launch where it is."""
+        self._abandoned = True
+        self.orders.put(None)
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _run(self, kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any]) -> None:
+        outcome: Result | BaseException
+        try:
+            with observed_by(self._attach):
+                outcome = kernel.run(*args, **launch)
+        except BaseException as error:
+            outcome = error
+        self._report(None)
+        self.events.put(outcome)
+
+    def _attend(self, done: int, total: int) -> None:
+        if self._abandoned:
+            raise _Abandoned
+        if self._running and self._wave.state == WaveState.AT_BARRIER:  # where it may stay for good
+            self._report(None)
+        if self._progress:
+            self._progress(done, total)
+
+    def _attach(self, ready: Ready) -> Program:
+        launch = self._launch = ready.space.launch
+        self._program = Stepping(
+            ready.program.code, _wave_in_launch(ready.geometry, *self._chosen), self._pause
+        )
+        launch.threads = 1
+        launch.entry_site |= Mark.GATE
+        return self._program
+
+    def _view(self, worker: Worker) -> tuple[Registers, np.ndarray]:
+        """A group stays where it is while it is resident."""
+        if self._live is None:
+            self._wave = current_wave(worker)
+            launch, wave = self._launch, pointer_to(self._wave)
+            scalars = _memory(wave + register_offset(0), 4 * SCALARS).view(np.uint32)
+            vectors = _memory(wave + register_offset(VECTOR), launch.vector_rows * ROW_BYTES).view(np.uint32)
+            lds = _memory(pointer_to(current_group(worker)) + launch.lds_offset, launch.lds_bytes)
+            self._live = Registers(scalars, vectors.reshape(-1, LANES)), lds
+            self.registers, self.lds = self._live[0].copy(), lds.copy()
+        return self._live
+
+    def _report(self, now: Registers | None) -> None:
+        if self._running:
+            (number, instruction, before), self._running = self._running, None
+            self.events.put(self.names.step(number, instruction, before, now or before))
+
+    def _single(self, site: int) -> Block:
+        with TRANSLATION:
+            return self._program.single(site)
+
+    def _pause(self, worker: Worker, site: int) -> Mark:
+        if not self._single(site).origins:  # AMD IL's bookkeeping, which counts to the instruction before
+            return Mark.ONE_INSTRUCTION
+        registers, lds = self._view(worker)
+        executed = self._wave.instructions
+        self._report(registers)
+        if self._order.steps == 0 or address_of(site) in self._order.breakpoints:
+            self._wait(Paused(self._single(site).origins[0], executed), (*registers, lds))
+        steps, breakpoints = self._order
+        if steps is not None:
+            self._order = Order(steps - 1, breakpoints)
+            self._running = executed, self._single(site).origins[0], registers.copy()
+            if self._single(site).successors == ():  # no pause follows the last
+                self._report(None)
+            return Mark.ONE_INSTRUCTION
+        if not breakpoints:
+            return Mark.NONE
+        with TRANSLATION:
+            later = self._program.code.block(site).origins[1:]
+        return Mark.ONE_INSTRUCTION if any(each.address in breakpoints for each in later) else Mark.ONE_BLOCK
+
+    def _wait(self, paused: Paused, live: tuple[np.ndarray, ...]) -> None:
+        pairs = list(zip((*self.registers, self.lds), live, strict=True))
+        for copy, original in pairs:
+            copy[:] = original
+        self.events.put(paused)
+        order = self.orders.get()
+        if order is None:
+            raise _Abandoned
+        self._order = order
+        for copy, original in pairs:
+            original[:] = copy

@@ -1,0 +1,81 @@
+"""A program in which one wavefront comes back to Python between instructions, and the rest run as usual.
+
+That wavefront's sites carry a mark in bits that no mode uses. A site marked PAUSED is never translated,
+so the dispatch loop reports it, and Python chooses the mark that it goes on with.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum
+
+from fastgcn.interpreter.microcode import encode
+from fastgcn.ir import ops, state
+from fastgcn.ir.builder import Builder
+from fastgcn.ir.code import Code
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.values import U64, select
+from fastgcn.machine.keys import MARK_SHIFT
+from fastgcn.machine.layouts import Worker
+from fastgcn.machine.registers import Register
+from fastgcn.native.code_loader import Delays
+from fastgcn.scheduler.snapshot import current_wave
+from fastgcn.scheduler.translations import Program
+
+_UNMARKED = (1 << MARK_SHIFT) - 1
+
+
+class Mark(IntEnum):
+    NONE = 0  # it runs to its end like any other
+    ONE_INSTRUCTION = 1 << MARK_SHIFT
+    ONE_BLOCK = 2 << MARK_SHIFT
+    PAUSED = 3 << MARK_SHIFT
+    GATE = 4 << MARK_SHIFT  # where every wavefront starts, and the chosen one is picked out
+
+
+class Stepping(Program):
+    """`on_pause` is given the worker and the wavefront's plain site, and may change its state."""
+
+    def __init__(self, code: Code, wave_in_launch: int, on_pause: Callable[[Worker, int], Mark]) -> None:
+        super().__init__(code)
+        self._wave_in_launch, self._on_pause = wave_in_launch, on_pause
+        self._singles: dict[int, Block] = {}
+
+    def single(self, site: int) -> Block:
+        if site not in self._singles:
+            self._singles[site] = self.code.prefix(site, 1)
+        return self._singles[site]
+
+    def translate(self, site: int, engine: str, delays: Delays) -> None:
+        plain = site & _UNMARKED
+        if site == plain:
+            return super().translate(site, engine, delays)
+        if site - plain == Mark.GATE:
+            block = self._gate(plain)
+        else:
+            block = _pausing(self.code.block(plain) if site - plain == Mark.ONE_BLOCK else self.single(plain))
+        words, _ = self._microcode[site] = encode(block)
+        # Without weight it gathers no heat, and is never compiled.
+        self.directories[engine].set(site, microcode=words.buffer_info()[0], weight=0)
+
+    def takes_over(self, worker: Worker, delays: Delays) -> bool:
+        wave = current_wave(worker)
+        plain = wave.site & _UNMARKED
+        if wave.site - plain != Mark.PAUSED:
+            return False
+        started = time.perf_counter()
+        wave.site = plain | self._on_pause(worker, plain)
+        delays.total += time.perf_counter() - started
+        return True
+
+    def _gate(self, entry: int) -> Block:
+        with Builder(entry) as build:
+            is_chosen = state.get(Register.WAVE_IN_LAUNCH) == self._wave_in_launch
+            return build.finish(select(is_chosen, U64(entry | Mark.PAUSED), entry).node, None)
+
+
+def _pausing(block: Block) -> Block:
+    *body, leave = block.nodes
+    mark = Node(ops.CONST, 64, False, (), int(Mark.PAUSED), leave.address)
+    site = Node(ops.OR, 64, False, (leave.args[0], mark), None, leave.address)
+    return replace(block, nodes=[*body, mark, site, Node(ops.LEAVE, 0, False, (site,), None, leave.address)])

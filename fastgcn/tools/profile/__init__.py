@@ -1,0 +1,1 @@
+"""Counts what a launch does, and who stored what."""
