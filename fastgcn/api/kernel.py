@@ -13,19 +13,20 @@ from fastgcn.device.image import Image
 from fastgcn.device.launcher import Launcher
 from fastgcn.device.observers import observed_by
 from fastgcn.device.options import Options, is_count
-from fastgcn.device.plan import entry_site, shape_of
+from fastgcn.device.plan import entry_key, shape_of
 from fastgcn.device.result import Result
 from fastgcn.device.setup import Setups
 from fastgcn.errors import ArgumentError
 from fastgcn.il.code import ShaderCode
-from fastgcn.ir.code import MachineCode, reachable
+from fastgcn.ir.code import reachable
 from fastgcn.ir.nodes import Block
 from fastgcn.isa import Target
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo
-from fastgcn.machine.keys import address_of, make_site, mode_of
+from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.execution import Progress
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.findings import checks_named
 
 _ROCM_STACK_BYTES = 1024  # per lane, unless the host calls hipDeviceSetLimit
@@ -131,15 +132,15 @@ class Kernel:
         return [self.info.entry, *(offset for offset in called if offset not in kernels)]
 
     def _blocks(self) -> list[Block]:
-        mode = mode_of(entry_site(self.info))
+        mode = mode_of(entry_key(self.info))
         with TRANSLATION:
-            blocks = list(reachable(self._code, [entry_site(self.info)], lambda _: True))
+            blocks = list(reachable(self._code, [entry_key(self.info)], lambda _: True))
             if any(block.successors is None for block in blocks):
                 reached = self._code.instructions_from(self._entries)
                 regions = dict.fromkeys(self._code.region_at(instruction.address) for instruction in reached)
-                starts = [make_site(start, mode) for region in regions for start in region.starts]
+                starts = [make_key(start, mode) for region in regions for start in region.starts]
                 blocks = list(reachable(self._code, starts, lambda _: True))
-        return sorted(blocks, key=lambda block: address_of(block.site))
+        return sorted(blocks, key=lambda block: address_of(block.key))
 
     def instructions(self) -> list[Any]:
         """Those that control flow can reach, in address order."""
@@ -159,9 +160,9 @@ class Kernel:
 
     def python(self) -> str:
         """The Python that the JIT generates for numba."""
-        sites = [block.site for block in self._blocks()]
+        keys = [block.key for block in self._blocks()]
         with TRANSLATION:
-            return self._launcher.program.python(sites, self._setups.typical_plan().launch)
+            return self._launcher.program.python(keys, self._setups.typical_plan().launch)
 
 
 def run_init_kernels(image: Image, timeout: float | None = None) -> None:
@@ -174,3 +175,8 @@ def run_init_kernels(image: Image, timeout: float | None = None) -> None:
             return kernel._launcher.launch(setup, options, time.perf_counter()).printed
 
     image.startup.run(launch)
+
+
+def require_kernel(kernel: object) -> None:
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(f"the first argument must be a Kernel, such as module[name], not {kernel!r}")

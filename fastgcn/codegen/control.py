@@ -9,7 +9,7 @@ from fastgcn.codegen.lanes import emits, in_step
 from fastgcn.ir import ops
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding
 from fastgcn.machine import host
-from fastgcn.machine.keys import SITE_MASK, STOP_SHIFT, Stop
+from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 from fastgcn.machine.layouts import Fault, Launch, register_offset
 from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import ROW_BYTES, VECTOR
@@ -141,8 +141,8 @@ def _clock() -> Any:
 
 
 @emits(ops.PREEMPTIBLE)
-def _preemptible(site: Any) -> Any:
+def _preemptible(key: Any) -> Any:
     here, build = frame(), frame().builder
     due = build.icmp_signed(">=", _clock(), build.load(here.field("deadline")))
-    running_on = build.icmp_unsigned("<=", site, I64(SITE_MASK))
-    return build.select(build.and_(due, running_on), build.or_(site, I64(Stop.PREEMPT << STOP_SHIFT)), site)
+    running_on = build.icmp_unsigned("<=", key, I64(KEY_MASK))
+    return build.select(build.and_(due, running_on), build.or_(key, I64(Stop.PREEMPT << STOP_SHIFT)), key)

@@ -119,26 +119,26 @@ class Frame:
         self._accesses = 0  # of the loop, that can fault
         self._abandon: Any = None  # the basic block that goes on with the next step after a fault
         self._on_failure = _FAULT
-        self._exits: dict[Any, Any] = {}  # basic blocks, by the site that they give
+        self._exits: dict[Any, Any] = {}  # basic blocks, by the key that they give
 
     @property
     def _piece(self) -> int:
         return min(self.step, processor().lanes)
 
     def run(self, body: Callable[[], Any]) -> Any:
-        """Emit `body`, and give the site that it returns or, after a failure, one that says so."""
+        """Emit `body`, and give the key that it returns or, after a failure, one that says so."""
         _frames.append(self)
         try:
-            site = body()
+            key = body()
         finally:
             _frames.pop()
-        site = self._joined_with_failures(site) if self._exits else site
+        key = self._joined_with_failures(key) if self._exits else key
         self._outer.position_at_end(self.builder.block)
-        return site
+        return key
 
-    def _joined_with_failures(self, site: Any) -> Any:
+    def _joined_with_failures(self, key: Any) -> Any:
         build = self.builder
-        joined, arrivals = build.append_basic_block(), [(site, build.block), *self._exits.items()]
+        joined, arrivals = build.append_basic_block(), [(key, build.block), *self._exits.items()]
         for _, block in arrivals:
             build.position_at_end(block)
             build.branch(joined)
@@ -148,8 +148,8 @@ class Frame:
             result.add_incoming(value, block)
         return result
 
-    def speculate(self, site: Any) -> None:
-        self._on_failure = I64(site.constant | Stop.DOUBT << STOP_SHIFT)
+    def speculate(self, key: Any) -> None:
+        self._on_failure = I64(key.constant | Stop.DEOPT << STOP_SHIFT)
 
     def commit(self) -> None:
         self._on_failure = _FAULT

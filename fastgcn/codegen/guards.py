@@ -31,8 +31,8 @@ class _Reach(NamedTuple):
 
 
 @emits(ops.SPECULATE)
-def _speculate(site: Any) -> None:
-    frame().speculate(site)
+def _speculate(key: Any) -> None:
+    frame().speculate(key)
 
 
 @emits(ops.COMMIT)

@@ -59,17 +59,17 @@ def _row(register: int) -> Row:
 class Solo:
     """Iterate over it for the loop's body, which recalls all that it needs before it retains anything."""
 
-    def __init__(self, site: Any, exit_site: Any, instructions: int, cycles: int, clear: list[int]) -> None:
+    def __init__(self, key: Any, exit_key: Any, instructions: int, cycles: int, clear: list[int]) -> None:
         """`clear` are the first registers of the masks that collect the lanes as they leave."""
         self._clear = clear
-        self._site, self._exit_site, self._counts = site, exit_site, (instructions, cycles)
+        self._key, self._exit_key, self._counts = key, exit_key, (instructions, cycles)
         self._places: dict[tuple[str, tuple[int, ...]], Any] = {}
         self._retained: dict[tuple[str, tuple[int, ...]], Any] = {}
-        self.next_site: Any = None
+        self.next_key: Any = None
 
     def __iter__(self) -> Iterator[None]:
         here, build = frame(), frame().builder
-        here.speculate(self._site)
+        here.speculate(self._key)
         active = EMITTERS[ops.PACK](*(build.load(_scalar(half, I32)) for half in EXEC_HALVES))
         assume(build.icmp_unsigned("!=", active, I64(0)))
         for register in self._clear:
@@ -206,4 +206,4 @@ class Solo:
                 row[lane] = EMITTERS[ops.SELECT](bits, EMITTERS[finish](result[lane]), row[lane])
         EMITTERS[ops.COUNT](*(build.mul(passes, I32(amount)) for amount in self._counts))
         goes_on = build.icmp_unsigned("!=", build.load(aside["mask", EXEC_HALVES]), I64(0))
-        self.next_site = EMITTERS[ops.PREEMPTIBLE](build.select(goes_on, self._site, self._exit_site))
+        self.next_key = EMITTERS[ops.PREEMPTIBLE](build.select(goes_on, self._key, self._exit_key))

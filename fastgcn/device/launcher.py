@@ -17,16 +17,16 @@ from fastgcn.device.setup import Setup
 from fastgcn.device.simds import SimdArray
 from fastgcn.errors import Error
 from fastgcn.il.code import ShaderCode
-from fastgcn.ir.code import MachineCode
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo, Supply
 from fastgcn.machine.layouts import Launch
 from fastgcn.memory.allocations import host_address, mapping
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, Overdue
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Transform, Variant, shuffling_stores
 from fastgcn.scheduler.workspace import Workspace
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.findings import Finding
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ Windows = Iterable[tuple[int, int, int]]
 class Launcher:
     def __init__(self, image: Image, kernel: KernelInfo, code: MachineCode | ShaderCode) -> None:
         self._image, self._kernel, self._code = image, kernel, code
-        self.program = Program(code)
-        self._variants: dict[tuple[Transform, ...], Program] = {}
+        self.program = TranslationCache(code)
+        self._variants: dict[tuple[Transform, ...], TranslationCache] = {}
         self._makes_requests: bool | None = None
         self._calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in kernel.hidden)
 
@@ -90,7 +90,9 @@ class Launcher:
         seconds = time.perf_counter() - started - delays.compiling
         return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
 
-    def _program_for(self, setup: Setup, space: Workspace, seed: int | None, delays: Delays) -> Program:
+    def _program_for(
+        self, setup: Setup, space: Workspace, seed: int | None, delays: Delays
+    ) -> TranslationCache:
         program = self.program
         if seed is not None:
             space.launch.seed, space.launch.threads = _native_seed(seed), 1
@@ -141,10 +143,10 @@ class Launcher:
 
         return Checker(self._image.code, self._kernel, self._code)
 
-    def _variant(self, *transforms: Transform) -> Program:
+    def _variant(self, *transforms: Transform) -> TranslationCache:
         """The program whose blocks have been through these."""
         if transforms not in self._variants:
-            self._variants.setdefault(transforms, Program(Variant(self._code, transforms)))
+            self._variants.setdefault(transforms, TranslationCache(Variant(self._code, transforms)))
         return self._variants[transforms]
 
     def _scene(self, setup: Setup) -> faults.Scene:

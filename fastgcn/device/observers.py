@@ -9,21 +9,21 @@ from fastgcn.device.faults import Scene
 from fastgcn.device.geometry import Geometry
 from fastgcn.errors import ArgumentError
 from fastgcn.native.code_loader import Delays
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.workspace import Workspace
 
 
 class Ready(NamedTuple):
     """A launch whose first wavefront has yet to start."""
 
-    program: Program
+    program: TranslationCache
     space: Workspace
     geometry: Geometry
     scene: Scene
     delays: Delays
 
 
-Observer = Callable[[Ready], Program]
+Observer = Callable[[Ready], TranslationCache]
 """Gives the program to run in place of the launch's own."""
 
 _OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)

@@ -12,7 +12,7 @@ from fastgcn.device.models import Model, occupancy, require_room, require_runnab
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, SgprInput, Supply
-from fastgcn.machine.keys import make_site
+from fastgcn.machine.keys import make_key
 from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
 from fastgcn.machine.structs import aligned
@@ -35,8 +35,8 @@ def shape_of(image: Image, kernel: KernelInfo) -> Shape:
     return Shape(target, kernel.addressable_vgprs, kernel.agprs, accum_offset, ecc, may_lack_ecc)
 
 
-def entry_site(kernel: KernelInfo) -> int:
-    return make_site(kernel.entry, mode_key(kernel.mode))
+def entry_key(kernel: KernelInfo) -> int:
+    return make_key(kernel.entry, mode_key(kernel.mode))
 
 
 def initial_scalars(kernel: KernelInfo, target: Target) -> list[int]:
@@ -70,7 +70,7 @@ class Plan:
         )
 
         launch = self._sized_launch(shape_of(image, kernel), aligned(lds_bytes, model.lds_granule))
-        launch.entry_site = entry_site(kernel)
+        launch.entry_key = entry_key(kernel)
         launch.packed_ids = kernel.packed_work_item_ids
         launch.id_rows = min(1 if kernel.packed_work_item_ids else kernel.work_item_ids, launch.vector_rows)
         _set_registers(launch, kernel, supplier)

@@ -78,7 +78,7 @@ def _name(group: Group, number: int) -> str:
 
 
 def _place_of(wave: Wave, reasons: "_Reasons") -> _Place:
-    address = address_of(wave.site)
+    address = address_of(wave.key)
     if wave.state == WaveState.WAITING:
         return _Place("waiting at", address - INSTRUCTION_BYTES, reasons.of(wave))
     return _Place("running at" if wave.state == WaveState.READY else "waiting at the barrier before", address)

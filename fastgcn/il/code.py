@@ -34,11 +34,11 @@ class ShaderCode:
     def region_at(self, address: int) -> Region:
         return self._regions[address]
 
-    def block(self, site: int) -> Block:
-        if site not in self._blocks:
-            self._blocks[site] = self._shader.block(address_of(site))
-        return self._blocks[site]
+    def block(self, key: int) -> Block:
+        if key not in self._blocks:
+            self._blocks[key] = self._shader.block(address_of(key))
+        return self._blocks[key]
 
-    def prefix(self, site: int, count: int) -> Block:
+    def prefix(self, key: int, count: int) -> Block:
         """Temporaries have no registers inside a block, so it can be cut only where EXEC changes."""
-        return self._shader.block(address_of(site), label_alone=count <= 1)
+        return self._shader.block(address_of(key), label_alone=count <= 1)

@@ -1,4 +1,4 @@
-"""A compute shader, and its blocks of lane IR. A site's address is an instruction's number.
+"""A compute shader, and its blocks of lane IR. A key's address is an instruction's number.
 
 EXEC holds the lanes that run, and is never empty. Each label that holds lanes has a mask of them, which is
 zero whenever none wait.
@@ -76,20 +76,20 @@ class Shader:
             if address in self._guards:
                 assert piece.waiting
                 ways.append(piece.waiting.address)
-                site = select(state.get_pair(Register.EXEC) == 0, U64(ways[1]), ways[0])
+                key = select(state.get_pair(Register.EXEC) == 0, U64(ways[1]), ways[0])
             elif is_cut:
-                site = U64(ways[0])
+                key = U64(ways[0])
             elif piece.target:
-                site, taken = self._jump(piece, piece.target, condition)
+                key, taken = self._jump(piece, piece.target, condition)
                 ways = [*ways, taken] if piece.falls_through else [taken]
             else:
-                site = U64(ways[0] | instruction.stop << STOP_SHIFT)
+                key = U64(ways[0] | instruction.stop << STOP_SHIFT)
                 ways = ways if piece.falls_through else []
             count, cycles = (
                 sum(each.counted for each in instructions),
                 sum(each.cycles for each in instructions),
             )
-            return state.leave(site, ways, count, cycles, may_loop=any(way <= address for way in ways))
+            return state.leave(key, ways, count, cycles, may_loop=any(way <= address for way in ways))
 
     def _initial(self, variable: Variable) -> U32:
         """One without a register is read only for results that nothing uses."""
@@ -107,7 +107,7 @@ class Shader:
         return pack(*(read_lane(state.get(first + at), U32(0)) for at in range(2)))
 
     def _jump(self, piece: Piece, target: Label, condition: Bit | None) -> tuple[U64, int]:
-        """The next site, and where that is if no lane goes straight on."""
+        """The next key, and where that is if no lane goes straight on."""
         onward = piece.instructions[-1].address + 1
         taken = Bit(1) if condition is None else condition
         if piece.direct:

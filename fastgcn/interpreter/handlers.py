@@ -166,5 +166,5 @@ def _interpret(_context: Any, worker: Any, wave: Any, microcode: Any) -> Any:
 
 @native
 def interpret(worker: Worker, wave: Wave, microcode: int) -> int:
-    """Run one block, and give the next site."""
+    """Run one block, and give the next key."""
     return _interpret(worker, wave, microcode)

@@ -36,11 +36,11 @@ def with_remarks() -> Iterator[None]:
 
 
 class Builder:
-    """Inside `with Builder(site):`, symbolic values record their operations here."""
+    """Inside `with Builder(key):`, symbolic values record their operations here."""
 
-    def __init__(self, site: int) -> None:
-        self.site = site
-        self.address = address_of(site)
+    def __init__(self, key: int) -> None:
+        self.key = key
+        self.address = address_of(key)
         self.float_rules = {16: FloatRules(), 32: FloatRules(), 64: FloatRules()}
         self.nodes: list[Node] = []
         self.quiet: set[tuple[int, Node]] = set()  # floats, with their size, that are no signalling NaNs
@@ -147,7 +147,7 @@ class Builder:
         self._read.clear()
         self._written.clear()
 
-    def finish(self, next_site: Node, successors: tuple[int, ...] | None) -> Block:
+    def finish(self, next_key: Node, successors: tuple[int, ...] | None) -> Block:
         self._flush()
-        self.perform(ops.LEAVE, next_site)
-        return Block(self.site, order_writes(self.nodes), self._origins, successors, tuple(self.approximate))
+        self.perform(ops.LEAVE, next_key)
+        return Block(self.key, order_writes(self.nodes), self._origins, successors, tuple(self.approximate))

@@ -35,7 +35,7 @@ class Origin(Protocol):
 class Block:
     """Straight-line code that ends with LEAVE. A register's GET is never used after its PUT."""
 
-    site: int
+    key: int
     nodes: list[Node]
     origins: list[Origin]
     successors: tuple[int, ...] | None  # None after a computed jump

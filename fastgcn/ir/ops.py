@@ -131,8 +131,8 @@ PUT_SCALAR_INDEXED = Op("put_scalar_indexed", Kind.EFFECT, "32u 32u ->")
 REQUIRE = Op("require", Kind.EFFECT, "1u ->")  # faults unless true; imm: the number of a complaint
 COUNT = Op("count", Kind.EFFECT, "32u 32u ->")  # adds instructions and cycles to the wavefront's totals
 CLOCK = Op("clock", Kind.EFFECT, "-> 64u")  # cycles counted so far
-PREEMPTIBLE = Op("preemptible", Kind.EFFECT, "64u -> 64u")  # the site, with a stop if time is up
-LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next site; a block's last operation
+PREEMPTIBLE = Op("preemptible", Kind.EFFECT, "64u -> 64u")  # the key, with a stop if time is up
+LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next key; a block's last operation
 
 # Only programs that are being looked into have these.
 TALLY = Op("tally", Kind.EFFECT, "32u 32u ->")  # the number of a counter in the notebook, and what to add
@@ -157,7 +157,7 @@ REACHED_SCALARS = Op("reached_scalars", Kind.EFFECT, "64u -> partsu")  # a reach
 UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->")  # an atomic on a dword of LDS that returns nothing
 CONFINE = Op("confine", Kind.STRUCTURE, "64u ->")  # the block changes no lane outside this mask
 # A block that starts with SOLO is a whole loop, for one lane at a time. See `engine/optimiser/solo.py`.
-SOLO = Op("solo", Kind.STRUCTURE, "64u 64u 32u 32u ->")  # its site, the next, and what a pass counts
+SOLO = Op("solo", Kind.STRUCTURE, "64u 64u 32u 32u ->")  # its key, the next, and what a pass counts
 RECALL = Op("recall", Kind.STRUCTURE, "-> T")  # imm: a Variable
 RETAIN = Op("retain", Kind.STRUCTURE, "T ->", _ANY)  # for the next pass
 LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts")  # an address, whether it is read; imm: bytes

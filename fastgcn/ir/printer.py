@@ -13,7 +13,7 @@ def block_text(block: Block) -> str:
     """`%3` is a value per lane, `$3` one for all lanes."""
     names: dict[Node, str] = {}
     origins = {origin.address: origin for origin in block.origins}
-    lines = [f"block {address_of(block.site):#x}, mode {mode_of(block.site):#x}:"]
+    lines = [f"block {address_of(block.key):#x}, mode {mode_of(block.key):#x}:"]
     for number, node in enumerate(block.nodes):
         if node.op is ops.CONST:
             names[node] = f"{node.imm:#x}"

@@ -53,13 +53,13 @@ def put_indexed(registers: range, index: U32, value: U32) -> None:
 
 
 def leave(
-    next_site: U64, successors: Sequence[int] | None, instructions: int, cycles: int, may_loop: bool
+    next_key: U64, successors: Sequence[int] | None, instructions: int, cycles: int, may_loop: bool
 ) -> Block:
-    """End the block. `successors` are the sites where it can go on, or None if they are computed.
+    """End the block. `successors` are the keys where it can go on, or None if they are computed.
 
     Every loop needs a block that `may_loop`, or its wavefront could never be stopped.
     """
     build = current()
     build.perform(ops.COUNT, U32(instructions).node, U32(cycles).node)
-    site = build.perform(ops.PREEMPTIBLE, next_site.node) if may_loop else next_site.node
-    return build.finish(site, None if successors is None else tuple(successors))
+    key = build.perform(ops.PREEMPTIBLE, next_key.node) if may_loop else next_key.node
+    return build.finish(key, None if successors is None else tuple(successors))

@@ -41,18 +41,18 @@ class _VectorRegisters:
         return Row(frame().vector_registers, register_offset(VECTOR + number))
 
 
-def _block(site: int) -> Callable[[Callable[[], Any]], int]:
+def _block(key: int) -> Callable[[Callable[[], Any]], int]:
     """Blocks are known to `run_if_at` by number, so that numba sees one intrinsic and not thousands."""
 
     def register(body: Callable[[], Any]) -> int:
-        _blocks.append((site, body))
+        _blocks.append((key, body))
         return len(_blocks) - 1
 
     return register
 
 
-def _run_if_at(block: int, site: int, worker: int, wave: int) -> int:
-    """Gives the next site. It holds the test too, since numba is slow to analyse many branches."""
+def _run_if_at(block: int, key: int, worker: int, wave: int) -> int:
+    """Gives the next key. It holds the test too, since numba is slow to analyse many branches."""
     raise NotImplementedError("only numba calls this")
 
 

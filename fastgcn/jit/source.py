@@ -1,6 +1,6 @@
 """Writes a region of blocks as Python.
 
-Each block is a function of lane operations that returns the next site. `region` strings them together;
+Each block is a function of lane operations that returns the next key. `region` strings them together;
 numba compiles it, and expands each `run_if_at` into the operations of its block.
 """
 
@@ -176,7 +176,7 @@ class _BlockWriter:
             if node.varying or node.op is ops.RETAIN:
                 self._write(node)
         self._indent = _INDENT
-        self._line("return loop.next_site")
+        self._line("return loop.next_key")
 
     def _write(self, node: Node) -> None:
         op, by_lane = node.op, runs_by_lane(node) or node.op is ops.RETAIN
@@ -206,7 +206,7 @@ class _BlockWriter:
 
 def _loops(blocks: Sequence[Block]) -> dict[int, int]:
     """For each block that a branch goes back to, the position of the last block that does so."""
-    positions = {block.site: position for position, block in enumerate(blocks)}
+    positions = {block.key: position for position, block in enumerate(blocks)}
     return {
         positions[successor]: position
         for position, block in enumerate(blocks)
@@ -219,28 +219,28 @@ def _flow(blocks: Sequence[Block], loops: dict[int, int], span: range, depth: in
     """Blocks in address order, each tested for in turn, inside one `while` for each loop."""
     indent, position = _INDENT * depth, span.start
     while position < span.stop:
-        site = blocks[position].site
+        key = blocks[position].key
         last = loops.pop(position, None) if depth <= _MAX_NESTING else None
         if last is None or last == position:
-            run = f"site = run_if_at(block_{site:#x}, site, worker, wave)"
-            yield indent + (run if last is None else f"while site == {site:#x}:\n{indent}{_INDENT}{run}")
+            run = f"key = run_if_at(block_{key:#x}, key, worker, wave)"
+            yield indent + (run if last is None else f"while key == {key:#x}:\n{indent}{_INDENT}{run}")
             position += 1
             continue
         # A loop that starts inside this one and ends after it shares its `while`.
-        heads = [site]
+        heads = [key]
         for inner in range(position + 1, span.stop):
             if inner <= last and loops.get(inner, 0) > last:
                 last = loops.pop(inner)
-                heads.append(blocks[inner].site)
+                heads.append(blocks[inner].key)
         yield f"{indent}while True:"
         yield from _flow(blocks, loops, range(position, last + 1), depth + 1)
-        yield f"{indent}{_INDENT}if {' and '.join(f'site != {head:#x}' for head in heads)}:"
+        yield f"{indent}{_INDENT}if {' and '.join(f'key != {head:#x}' for head in heads)}:"
         yield f"{indent}{2 * _INDENT}break"
         position = last + 1
 
 
 def region_source(blocks: Sequence[Block], length: Length) -> str:
-    """`region` runs from any of the blocks, and returns the site where it left them or stopped.
+    """`region` runs from any of the blocks, and returns the key where it left them or stopped.
 
     A short kernel has its lane loops unrolled. A long one outgrows the host's instruction caches, so
     outside its own loops the code is kept short.
@@ -249,7 +249,7 @@ def region_source(blocks: Sequence[Block], length: Length) -> str:
     for position, block in enumerate(blocks):
         is_repeated = any(first <= position <= last for first, last in loops.items())
         body = _BlockWriter(block, min(length, Length.MEDIUM) if is_repeated else length).lines
-        lines += [f"@block({block.site:#x})", f"def block_{block.site:#x}():", *body, "", ""]
-    lines.append("def region(worker: int, wave: int, site: int) -> int:")
+        lines += [f"@block({block.key:#x})", f"def block_{block.key:#x}():", *body, "", ""]
+    lines.append("def region(worker: int, wave: int, key: int) -> int:")
     lines += _flow(blocks, loops, range(len(blocks)), 1)
-    return "\n".join([*lines, f"{_INDENT}return site", ""])
+    return "\n".join([*lines, f"{_INDENT}return key", ""])

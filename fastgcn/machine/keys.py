@@ -1,16 +1,16 @@
-"""Sites: where a wavefront goes next.
+"""Block keys: where a wavefront goes next.
 
-A site is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-55 the part of the mode that
+A key is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-55 the part of the mode that
 changes what instructions mean, and bits 56-62 the reason, if any, to return to the scheduler first.
 """
 
 from enum import IntEnum
 
 MODE_SHIFT = 32
-MARK_SHIFT = 53  # no mode reaches this far; see `engine/stepping.py`
+MARK_SHIFT = 53  # no mode reaches this far; see `tools/debug/stepping.py`
 STOP_SHIFT = 56
 ADDRESS_MASK = (1 << MODE_SHIFT) - 1
-SITE_MASK = (1 << STOP_SHIFT) - 1
+KEY_MASK = (1 << STOP_SHIFT) - 1
 HOST_EVENT = 0xCA
 
 
@@ -23,17 +23,17 @@ class Stop(IntEnum):
     FAULT = 5  # the worker's fault record says why
     REQUEST = 6  # for the scheduler; see `sync.py`
     HOST = 7  # it has sent the interrupt HOST_EVENT, and goes on once Python has answered
-    DOUBT = 8  # a compiled block's assumptions do not hold, so it must be interpreted
-    PAUSE = 9  # the workgroup's other wavefronts are to catch up; see `engine/pacing.py`
+    DEOPT = 8  # a compiled block's assumptions do not hold, so it must be interpreted
+    PAUSE = 9  # the workgroup's other wavefronts are to catch up; see `semantics/pacing.py`
 
 
-def make_site(address: int, mode: int, stop: Stop = Stop.NONE) -> int:
+def make_key(address: int, mode: int, stop: Stop = Stop.NONE) -> int:
     return address & ADDRESS_MASK | mode << MODE_SHIFT | stop << STOP_SHIFT
 
 
-def address_of(site: int) -> int:
-    return site & ADDRESS_MASK
+def address_of(key: int) -> int:
+    return key & ADDRESS_MASK
 
 
-def mode_of(site: int) -> int:
-    return (site & SITE_MASK) >> MODE_SHIFT
+def mode_of(key: int) -> int:
+    return (key & KEY_MASK) >> MODE_SHIFT

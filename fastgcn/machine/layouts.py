@@ -33,7 +33,7 @@ class Status(IntEnum):
 
     BUSY = 0  # its fuel ran out
     IDLE = 1  # there is nothing for it to run
-    UNTRANSLATED = 2  # the directory lacks its wavefront's site
+    UNTRANSLATED = 2  # the table lacks its wavefront's key
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
     HOST_CALL = 4
     FAULT = 5
@@ -60,9 +60,9 @@ class Mapping(Struct):
 
 @laid_out
 class Entry(Struct):
-    """One slot of a directory, the hash table from sites to their code."""
+    """One slot of a table, the hash table from keys to their code."""
 
-    key: int  # the site plus one; 0 in a free slot
+    tag: int  # the block's key plus one; 0 in a free slot
     function: int  # a compiled region, or 0
     fallback: int  # a more careful one for when its assumptions fail, or 0
     microcode: int
@@ -74,7 +74,7 @@ class Entry(Struct):
 class Wave(Struct):
     """Its vector registers follow, then its scratch memory."""
 
-    site: int
+    key: int
     state: int
     instructions: int
     cycles: int
@@ -127,7 +127,7 @@ class Group(Struct):
 @laid_out
 class Launch(Struct):
     # The plan, which Python fills in.
-    entry_site: int
+    entry_key: int
     groups: int
     max_resident: int
     threads: int
@@ -182,8 +182,8 @@ class Worker(Struct):
     matrix_routines: int  # a table, by the number of the Product
     observe_routine: int  # this and the notebook are set only for programs that use them
     notebook: Notebook
-    directory: int
-    directory_mask: int
+    table: int
+    table_mask: int
     fuel: int  # instructions left before it reports back
     until_sample: int
     interpreted: int  # weight that Python has not yet collected

@@ -1,7 +1,7 @@
-"""The hash table in which the dispatch loop finds the code for a site.
+"""The hash table in which the dispatch loop finds the code for a key.
 
 Other threads read it while it changes. Entries are never moved or removed, and a table that is outgrown
-stays allocated: a worker that still uses it merely reports a site as untranslated.
+stays allocated: a worker that still uses it merely reports a key as untranslated.
 """
 
 import ctypes
@@ -14,44 +14,44 @@ HASH_FACTOR, HASH_SHIFT = 0x1E3779B97F4A7C15, 36
 SAMPLE_WEIGHT = 4099  # a prime, so that samples do not fall in step with a loop
 
 
-def _entry_for(table: Any, site: int) -> Entry:
-    """The site's entry, or the free one where it would go."""
-    slot = site * HASH_FACTOR >> HASH_SHIFT
-    while table[slot % len(table)].key not in (0, site + 1):
+def _entry_for(table: Any, key: int) -> Entry:
+    """The key's entry, or the free one where it would go."""
+    slot = key * HASH_FACTOR >> HASH_SHIFT
+    while table[slot % len(table)].tag not in (0, key + 1):
         slot += 1
     return table[slot % len(table)]
 
 
-class Directory:
+class BlockTable:
     def __init__(self) -> None:
         self._tables: list[Any] = []
         self._entries: dict[int, Entry] = {}
         self._grow(16)
 
-    def __contains__(self, site: int) -> bool:
-        return site in self._entries
+    def __contains__(self, key: int) -> bool:
+        return key in self._entries
 
     def _grow(self, slots: int) -> None:
         table, entries = (Entry * slots)(), {}
         self._tables.append(table)
-        for site, old in self._entries.items():
-            entries[site] = entry = _entry_for(table, site)
+        for key, old in self._entries.items():
+            entries[key] = entry = _entry_for(table, key)
             ctypes.pointer(entry)[0] = old
         # Last, in case of Ctrl-C. `view` is one attribute, so that a reader gets a matching address and mask.
         self._table, self._entries, self.view = table, entries, (ctypes.addressof(table), slots - 1)
 
-    def set(self, site: int, **fields: int) -> None:
-        if site not in self._entries and 2 * len(self._entries) >= len(self._table):
+    def set(self, key: int, **fields: int) -> None:
+        if key not in self._entries and 2 * len(self._entries) >= len(self._table):
             self._grow(4 * len(self._table))
-        entry = _entry_for(self._table, site)
+        entry = _entry_for(self._table, key)
         for name, value in fields.items():
             setattr(entry, name, value)
-        entry.key = site + 1
-        self._entries[site] = entry
+        entry.tag = key + 1
+        self._entries[key] = entry
 
     def take_heat(self) -> Iterator[tuple[int, int]]:
-        """Sites and the weight interpreted there since the last call."""
-        for site, entry in self._entries.items():
+        """Keys and the weight interpreted there since the last call."""
+        for key, entry in self._entries.items():
             if heat := entry.heat:
                 entry.heat = 0
-                yield site, heat
+                yield key, heat

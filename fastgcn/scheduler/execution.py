@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from fastgcn.machine.layouts import Status
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.snapshot import current_wave
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.workspace import Seat, Slots, Workspace
 
 Progress = Callable[[int, int], None]
@@ -44,7 +44,7 @@ class Execution:
     """One launch, in a workspace that has been given its plan."""
 
     __slots__ = (
-        "_directory",
+        "_table",
         "_ended",
         "_engine",
         "_failure",
@@ -55,9 +55,9 @@ class Execution:
         "delays",
     )
 
-    def __init__(self, space: Workspace, program: Program, engine: str, delays: Delays) -> None:
+    def __init__(self, space: Workspace, program: TranslationCache, engine: str, delays: Delays) -> None:
         self._space, self._program, self._engine, self.delays = space, program, engine, delays
-        self._directory = program.directories[engine]
+        self._table = program.tables[engine]
         self.answer_host_calls: Callable[[], None] = lambda: None
         self._reviewed = 0  # groups finished at the last review
         program.sample = program.sample or bytes(space.launch)
@@ -87,7 +87,7 @@ class Execution:
     def _work(self, seat: Seat, fuel: int) -> int:
         if start := self._program.start:
             self._space.launch.rows_to_clear, self._space.launch.reads_only_inputs = start
-        status = self._space.library.work(seat.address, fuel, *self._directory.view)
+        status = self._space.library.work(seat.address, fuel, *self._table.view)
         self._program.executed += fuel - seat.worker.fuel
         if status > _IDLE:
             if status == Status.FAULT:
@@ -102,7 +102,7 @@ class Execution:
             with self.delays.translating():
                 launch = self._space.launch
                 if status == Status.UNTRANSLATED:
-                    self._program.translate(current_wave(seat.worker).site, self._engine, self.delays)
+                    self._program.translate(current_wave(seat.worker).key, self._engine, self.delays)
                 elif launch.arena + launch.group_bytes > launch.arena_end:
                     self._space.grow_arena()
         return status

@@ -17,13 +17,13 @@ class Variant:
         self._code, self._transforms = code, transforms
         self._blocks: dict[int, Block] = {}
 
-    def block(self, site: int) -> Block:
-        if site not in self._blocks:
-            self._blocks[site] = self._transformed(self._code.block(site))
-        return self._blocks[site]
+    def block(self, key: int) -> Block:
+        if key not in self._blocks:
+            self._blocks[key] = self._transformed(self._code.block(key))
+        return self._blocks[key]
 
-    def prefix(self, site: int, count: int) -> Block:
-        return self._transformed(self._code.prefix(site, count))
+    def prefix(self, key: int, count: int) -> Block:
+        return self._transformed(self._code.prefix(key, count))
 
     def _transformed(self, block: Block) -> Block:
         for transform in self._transforms:

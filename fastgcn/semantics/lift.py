@@ -7,7 +7,7 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Opcode
-from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_site, mode_of
+from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_key, mode_of
 from fastgcn.machine.registers import Register
 from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
 from fastgcn.semantics.mode import mode_key
@@ -21,14 +21,14 @@ _SCALAR_FORMATS = frozenset(
 )
 
 
-def lift(instructions: Sequence[Instruction], site: int, shape: Shape, pauses: Container[int] = ()) -> Block:
+def lift(instructions: Sequence[Instruction], key: int, shape: Shape, pauses: Container[int] = ()) -> Block:
     """The instructions are consecutive. The block may end before the last; `origins` are those in it.
 
     An instruction that cannot run ends the block, and fails only if it is executed. One whose address
     is among the `pauses` ends the wavefront's turn.
     """
-    with Builder(site) as builder:
-        step = Step(shape, mode_of(site))
+    with Builder(key) as builder:
+        step = Step(shape, mode_of(key))
         count = 0
         for instruction in instructions:
             builder.begin(instruction)
@@ -72,19 +72,19 @@ def _record(step: Step) -> None:
 
 
 def _leave(step: Step, count: int) -> Block:
-    key = mode_key(step.mode.bits)
-    run_time_key = U32(key) if step.mode_is_known else mode_key(state.get(Register.MODE))
-    upper = run_time_key | step.stop << (STOP_SHIFT - MODE_SHIFT)
+    mode = mode_key(step.mode.bits)
+    run_time_mode = U32(mode) if step.mode_is_known else mode_key(state.get(Register.MODE))
+    upper = run_time_mode | step.stop << (STOP_SHIFT - MODE_SHIFT)
     taken, target = step.jump or Jump(Bit(0), 0)
-    site: U64 = select(taken, pack(target, upper), pack(step.next_address, upper))
+    key: U64 = select(taken, pack(target, upper), pack(step.next_address, upper))
 
     ways = [way for way, never in ((target, 0), (step.next_address, 1)) if taken.constant != never]
     offsets = [way & ADDRESS_MASK for way in ways if isinstance(way, int)]
     is_computed = len(offsets) < len(ways)
-    successors: list[int] | None = [make_site(offset, key) for offset in dict.fromkeys(offsets)]
+    successors: list[int] | None = [make_key(offset, mode) for offset in dict.fromkeys(offsets)]
     if step.stop is Stop.END:
         successors = []
     elif is_computed or not step.mode_is_known:
         successors = None
     may_loop = is_computed or min(offsets) <= step.instruction.address
-    return state.leave(site, successors, count, step.cycles, may_loop)
+    return state.leave(key, successors, count, step.cycles, may_loop)

@@ -1,4 +1,4 @@
-"""The fields of the MODE register that change what instructions mean, and so are part of a site."""
+"""The fields of the MODE register that change what instructions mean, and so are part of a key."""
 
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -20,7 +20,7 @@ _Word = TypeVar("_Word", int, U32)
 
 
 def mode_key(mode_register: _Word) -> _Word:
-    """The mode part of a site."""
+    """The mode part of a key."""
     return mode_register & _FLOAT_FIELDS | (mode_register & _UPPER_FIELDS) >> _UPPER_SHIFT
 
 

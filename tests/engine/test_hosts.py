@@ -139,7 +139,7 @@ def test_code_compiles_for_a_foreign_processor(machine, sweep, restart, monkeypa
     program = Program(2, statements=20)
     source = load(program.text, program.target, **program.setup).python()
     objects = list(
-        map(lowering.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return site\n", source))
+        map(lowering.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return key\n", source))
     )
     if sweep:
         objects.append(library.compile_library())

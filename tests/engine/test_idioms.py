@@ -28,9 +28,9 @@ def manner(request, monkeypatch):
     """Compiles every region as it would be only after many failed assumptions, or in a long kernel."""
     optimised = pipeline.Optimiser.optimised
 
-    def less_daring(optimiser, sites, is_bold):
-        optimiser.doubted.update(sites if request.param == "doubted" else ())
-        return optimised(optimiser, sites, is_bold=False)
+    def less_daring(optimiser, keys, is_bold):
+        optimiser.doubted.update(keys if request.param == "doubted" else ())
+        return optimised(optimiser, keys, is_bold=False)
 
     if request.param == "terse":
         monkeypatch.setattr(cfg.Survey, "length", cfg.Length.LONG)

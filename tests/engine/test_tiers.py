@@ -30,13 +30,13 @@ def test_a_short_launch_compiles_nothing(compiled):
 
 @pytest.mark.parametrize(("groups", "threads"), [(1, 1), (2000, 1), (2000, 3)])
 def test_a_long_launch_is_compiled_well_before_its_end(groups, threads, compiled, monkeypatch):
-    interpreted, review = [], translations.Program.review
+    interpreted, review = [], translations.TranslationCache.review
 
     def watched(self, *arguments):
         review(self, *arguments)
         interpreted.append(len(compiled))
 
-    monkeypatch.setattr(translations.Program, "review", watched)
+    monkeypatch.setattr(translations.TranslationCache, "review", watched)
     stats = Recurrence().check(HOT // groups, groups, threads=threads)
     assert stats.compile_seconds > 0
     assert len(compiled) == 1

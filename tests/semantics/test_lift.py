@@ -11,7 +11,7 @@ from fastgcn.isa.decoder import decode, disassemble
 from fastgcn.isa.instruction import Format
 from fastgcn.isa.tables import opcodes
 from fastgcn.isa.targets import TARGETS
-from fastgcn.machine.keys import Stop, make_site
+from fastgcn.machine.keys import Stop, make_key
 from fastgcn.semantics.lift import Shape, lift, mode_key, why_unsupported
 from tests.isa import samples
 
@@ -30,11 +30,11 @@ V_MOV_V9_0 = 0x7E120280
 
 def lifted(*words, vgprs=8):
     code = b"".join(word.to_bytes(4, "little") for word in words)
-    return lift(disassemble(code, "gfx900"), site(0), Shape(TARGETS["gfx900"], vgprs))
+    return lift(disassemble(code, "gfx900"), key(0), Shape(TARGETS["gfx900"], vgprs))
 
 
-def site(address, mode=MODE, stop=Stop.NONE):
-    return make_site(address, mode_key(mode), stop)
+def key(address, mode=MODE, stop=Stop.NONE):
+    return make_key(address, mode_key(mode), stop)
 
 
 def find(block, op):
@@ -50,7 +50,7 @@ def counts(block):
     return [arg.imm for arg in count.args]
 
 
-def exit_site(block):
+def exit_key(block):
     return block.nodes[-1].args[0].imm
 
 
@@ -71,7 +71,7 @@ def test_every_opcode_lifts(name):
             if form.opcode.operation not in wanted:
                 break
             instruction = decode(samples.sample(form, target, rng, 0.1), 0, target)
-            if not certain_failures(lift([instruction], site(0), Shape(target, 256))):
+            if not certain_failures(lift([instruction], key(0), Shape(target, 256))):
                 wanted.discard(instruction.opcode.operation)
     assert not wanted
 
@@ -85,20 +85,20 @@ def test_random_code_never_raises(name, request):
         instructions = disassemble(b"".join(pieces) if rng.random() < 0.8 else rng.randbytes(15), name)
         for start in range(len(instructions)):
             shape = Shape(target, rng.choice((4, 256, 256)), rng.choice((0, 256)), 256)
-            block = lift(instructions[start:], site(instructions[start].address, rng.getrandbits(32)), shape)
+            block = lift(instructions[start:], key(instructions[start].address, rng.getrandbits(32)), shape)
             assert counts(block)[0] == len(block.origins) > 0
 
 
 def test_a_barrier_ends_the_block():
     block = lifted(S_NOP, S_BARRIER, S_NOP)
-    assert (exit_site(block), block.successors) == (site(8, stop=Stop.BARRIER), (site(8),))
+    assert (exit_key(block), block.successors) == (key(8, stop=Stop.BARRIER), (key(8),))
     assert counts(block) == [2, 8]
 
 
 def test_a_sleep_counts_and_stops_at_the_end_of_its_block():
     block = lifted(S_SLEEP_2, S_NOP)
-    assert (exit_site(block), counts(block)) == (site(8, stop=Stop.SLEEP), [2, 136])
-    assert exit_site(lifted(S_SLEEP_2, S_ENDPGM)) == site(8, stop=Stop.END)
+    assert (exit_key(block), counts(block)) == (key(8, stop=Stop.SLEEP), [2, 136])
+    assert exit_key(lifted(S_SLEEP_2, S_ENDPGM)) == key(8, stop=Stop.END)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_sleep_counts_and_stops_at_the_end_of_its_block():
 )
 def test_successors(word, successors, may_loop):
     block = lifted(word)
-    assert block.successors == tuple(map(site, successors))
+    assert block.successors == tuple(map(key, successors))
     assert bool(find(block, ops.PREEMPTIBLE)) == may_loop
 
 
@@ -117,8 +117,8 @@ def test_a_computed_jump_can_be_preempted():
     assert find(block, ops.PREEMPTIBLE)
 
 
-def test_a_constant_mode_goes_into_the_next_site():
-    assert lifted(*SET_ROUNDING_TO_3, S_NOP).successors == (site(12, MODE | 3),)
+def test_a_constant_mode_goes_into_the_next_key():
+    assert lifted(*SET_ROUNDING_TO_3, S_NOP).successors == (key(12, MODE | 3),)
 
 
 def test_a_mode_from_a_register_ends_the_block():

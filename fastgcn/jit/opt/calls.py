@@ -9,7 +9,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.code import Code
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.simplify import FOLDS
-from fastgcn.machine.keys import SITE_MASK
+from fastgcn.machine.keys import KEY_MASK
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.registers import VECTOR, Register
 
@@ -18,7 +18,7 @@ Addresses = dict[int, int]  # the scalar registers that are known, because they 
 
 
 def _passed_through(block: Block, before: Addresses) -> tuple[Addresses, int | None]:
-    """The addresses after the block, and the next site if they settle it."""
+    """The addresses after the block, and the next key if they settle it."""
     derived: dict[Node, int] = {}
     plain: dict[Node, int] = {}
     after = dict(before)
@@ -43,12 +43,12 @@ def _passed_through(block: Block, before: Addresses) -> tuple[Addresses, int | N
 def jump_targets(code: Code, launch: Launch) -> dict[int, tuple[int, ...]]:
     """The successors of the blocks that end in a computed jump, or nothing if any is unknown."""
     base = tuple((half, launch.scalars[half]) for half in (Register.CODE_BASE, Register.CODE_BASE + 1))
-    pending = [(launch.entry_site, frozenset(base))]
+    pending = [(launch.entry_key, frozenset(base))]
     seen, allowance = set(pending), _MAX_INSTRUCTIONS
     targets: dict[int, set[int]] = defaultdict(set)
     while pending:
-        site, addresses = pending.pop()
-        block = code.block(site)
+        key, addresses = pending.pop()
+        block = code.block(key)
         allowance -= len(block.origins)
         if allowance < 0 or any(node.op in ops.INDEXED for node in block.nodes):
             return {}
@@ -57,9 +57,9 @@ def jump_targets(code: Code, launch: Launch) -> dict[int, tuple[int, ...]]:
         if successors is None:
             if computed is None:
                 return {}
-            successors = (computed & SITE_MASK,)
-            targets[site].update(successors)
+            successors = (computed & KEY_MASK,)
+            targets[key].update(successors)
         following = {(successor, frozenset(after.items())) for successor in successors} - seen
         seen |= following
         pending += following
-    return {site: tuple(sorted(successors)) for site, successors in targets.items()}
+    return {key: tuple(sorted(successors)) for key, successors in targets.items()}

@@ -30,20 +30,20 @@ class _WithCalls:
     def __init__(self, code: Code, targets: dict[int, tuple[int, ...]]) -> None:
         self._code, self._targets, self.prefix = code, targets, code.prefix
 
-    def block(self, site: int) -> Block:
-        block = self._code.block(site)
-        return replace(block, successors=self._targets[site]) if site in self._targets else block
+    def block(self, key: int) -> Block:
+        block = self._code.block(key)
+        return replace(block, successors=self._targets[key]) if key in self._targets else block
 
     def region_at(self, address: int) -> Region:
         return self._code.region_at(address)
 
 
-def _nearby(code: Code, sites: list[int], allowance: int) -> dict[int, Block]:
-    """The blocks at the sites, and about that many instructions after them."""
+def _nearby(code: Code, keys: list[int], allowance: int) -> dict[int, Block]:
+    """The blocks at the keys, and about that many instructions after them."""
     blocks: dict[int, Block] = {}
-    for block in reachable(code, sites, lambda _: True):
-        blocks[block.site] = block
-        allowance -= len(block.origins) if len(blocks) > len(sites) else 0
+    for block in reachable(code, keys, lambda _: True):
+        blocks[block.key] = block
+        allowance -= len(block.origins) if len(blocks) > len(keys) else 0
         if allowance < 0:
             break
     return blocks
@@ -54,8 +54,8 @@ class _Extent:
 
     def __init__(self, code: Code, launch: Launch, instructions: int) -> None:
         self._launch = launch
-        self.blocks = _nearby(code, [launch.entry_site], instructions)
-        self.ways_in = Counter(site for block in self.blocks.values() for site in block.successors or ())
+        self.blocks = _nearby(code, [launch.entry_key], instructions)
+        self.ways_in = Counter(key for block in self.blocks.values() for key in block.successors or ())
         self.is_whole = self.blocks.keys() >= self.ways_in.keys()
         self._guesses: dict[bool, dict[int, Registers]] = {}
 
@@ -66,7 +66,7 @@ class _Extent:
     def guesses(self, is_bold: bool) -> dict[int, Registers]:
         if is_bold not in self._guesses:
             start = propagation.at_start(self._launch, is_bold)
-            self._guesses[is_bold] = propagation.spread(self.needs, self._launch.entry_site, start)
+            self._guesses[is_bold] = propagation.spread(self.needs, self._launch.entry_key, start)
         return self._guesses[is_bold]
 
 
@@ -84,9 +84,9 @@ class Survey:
         instructions = sum(len(block.origins) for block in self._extent.blocks.values())
         return Length((instructions >= _SHORT_KERNEL) + (instructions >= _LONG_KERNEL))
 
-    def needs(self, sites: list[int]) -> dict[int, BlockNeeds]:
-        """Of at least the blocks at these sites."""
-        around = _nearby(self._code, sites, _LOOKAHEAD)
+    def needs(self, keys: list[int]) -> dict[int, BlockNeeds]:
+        """Of at least the blocks at these keys."""
+        around = _nearby(self._code, keys, _LOOKAHEAD)
         while not self._extent.blocks.keys() >= around.keys():
             if self._extent.is_whole or len(self._extents) == 1:
                 return needs_of(around)
@@ -94,13 +94,13 @@ class Survey:
             self._extent = _Extent(self._code, self._launch, self._extents[0])
         return self._extent.needs
 
-    def guesses(self, site: int, is_bold: bool) -> Registers:
+    def guesses(self, key: int, is_bold: bool) -> Registers:
         known = self._extent.guesses(is_bold)
-        return known.get(site) or propagation.in_functions(known[self._launch.entry_site])
+        return known.get(key) or propagation.in_functions(known[self._launch.entry_key])
 
-    def starts_a_loop(self, site: int) -> bool:
-        later = (block for block in self._extent.blocks.values() if block.site >= site)
-        return any(site in (block.successors or ()) for block in later)
+    def starts_a_loop(self, key: int) -> bool:
+        later = (block for block in self._extent.blocks.values() if block.key >= key)
+        return any(key in (block.successors or ()) for block in later)
 
-    def has_one_way_in(self, site: int) -> bool:
-        return self._extent.ways_in[site] == 1
+    def has_one_way_in(self, key: int) -> bool:
+        return self._extent.ways_in[key] == 1

@@ -156,8 +156,8 @@ class BlockNeeds:
 
 
 def needs_of(blocks: Mapping[int, Block]) -> dict[int, BlockNeeds]:
-    """By site. Everything matters on the way to a block outside the set."""
-    results = {site: BlockNeeds(blocks[site]) for site in sorted(blocks, reverse=True)}
+    """By key. Everything matters on the way to a block outside the set."""
+    results = {key: BlockNeeds(blocks[key]) for key in sorted(blocks, reverse=True)}
     changed = True
     while changed:
         changed = False

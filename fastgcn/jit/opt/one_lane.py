@@ -50,7 +50,7 @@ class OneLane(Builder):
         pairs: Iterable[Variable] = (),
     ) -> None:
         """`bits` are the masks that are known before the pass, of which EXEC is one."""
-        super().__init__(block.site)
+        super().__init__(block.key)
         self._written_by_loop, self._known_bits = written, bits
         self._masks = {
             register: low.args[0]

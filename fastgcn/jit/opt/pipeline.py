@@ -20,47 +20,47 @@ class Optimiser:
         """The launch is any of the kernel's, and only informs guesses."""
         self._launch, self._survey = launch, Survey(code, launch)
         self.doubted: set[int] = set()
-        """Sites where even careful guesses have proved wrong."""
+        """Keys where even careful guesses have proved wrong."""
         self.length = self._survey.length
         self.start: Start | None = None  # once it is known
 
-    def optimised(self, sites: list[int], is_bold: bool) -> list[Block]:
+    def optimised(self, keys: list[int], is_bold: bool) -> list[Block]:
         """A block that was joined to the only one before it has no entry of its own."""
-        needs = self._survey.needs(sites)
-        if self._launch.entry_site in needs:
-            self.start = needs[self._launch.entry_site].live_in.as_start()
-        blocks, pending = [], list(sites)
+        needs = self._survey.needs(keys)
+        if self._launch.entry_key in needs:
+            self.start = needs[self._launch.entry_key].live_in.as_start()
+        blocks, pending = [], list(keys)
         while pending:
-            site = pending.pop(0)
-            daring = Daring.NONE if site in self.doubted else Daring.BOLD if is_bold else Daring.CAREFUL
-            trace = [needs[site].block]
-            while daring is Daring.BOLD and (following := self._following(trace, sites, needs)):
+            key = pending.pop(0)
+            daring = Daring.NONE if key in self.doubted else Daring.BOLD if is_bold else Daring.CAREFUL
+            trace = [needs[key].block]
+            while daring is Daring.BOLD and (following := self._following(trace, keys, needs)):
                 trace.append(following)
-                if following.site in pending and self._survey.has_one_way_in(following.site):
-                    pending.remove(following.site)
-            wanted = needs[trace[-1].site].at_end_of(traces.joined(trace)) if trace[1:] else needs[site]
-            guesses = self._survey.guesses(site, is_bold)
+                if following.key in pending and self._survey.has_one_way_in(following.key):
+                    pending.remove(following.key)
+            wanted = needs[trace[-1].key].at_end_of(traces.joined(trace)) if trace[1:] else needs[key]
+            guesses = self._survey.guesses(key, is_bold)
             solo = as_solo(wanted, guesses) if daring is Daring.BOLD and not trace[1:] else None
             blocks.append(solo or rewritten(wanted, guesses, daring, bool(self._launch.seed)))
         return blocks
 
-    def _following(self, trace: list[Block], sites: list[int], needs: dict[int, BlockNeeds]) -> Block | None:
-        for site in trace[-1].successors or ():
-            if site in sites and site > trace[-1].site and site not in self.doubted:
-                block = needs[site].block
+    def _following(self, trace: list[Block], keys: list[int], needs: dict[int, BlockNeeds]) -> Block | None:
+        for key in trace[-1].successors or ():
+            if key in keys and key > trace[-1].key and key not in self.doubted:
+                block = needs[key].block
                 if self._is_worth_joining(trace[-1], block) and traces.can_join(trace, block):
                     return block
         return None
 
     def _is_worth_joining(self, head: Block, block: Block) -> bool:
-        site = block.site
-        if traces.leads_straight_to(head, site):  # one with other ways in is compiled twice
+        key = block.key
+        if traces.leads_straight_to(head, key):  # one with other ways in is compiled twice
             is_short = len(block.origins) < _WORTH_COPYING and self.length is Length.SHORT
-            may_be_packed = confining_mask(head) and not self._has_all_lanes(head.site)
-            return is_short and not may_be_packed and not self._survey.starts_a_loop(site)
-        is_guarded = propagation.site_when_idle(head) not in (None, site)
-        return is_guarded and self._survey.has_one_way_in(site) and self._has_all_lanes(site)
+            may_be_packed = confining_mask(head) and not self._has_all_lanes(head.key)
+            return is_short and not may_be_packed and not self._survey.starts_a_loop(key)
+        is_guarded = propagation.key_when_idle(head) not in (None, key)
+        return is_guarded and self._survey.has_one_way_in(key) and self._has_all_lanes(key)
 
-    def _has_all_lanes(self, site: int) -> bool:
-        active = self._survey.guesses(site, is_bold=True).get(Register.EXEC)
+    def _has_all_lanes(self, key: int) -> bool:
+        active = self._survey.guesses(key, is_bold=True).get(Register.EXEC)
         return active is not None and active.value == WORD

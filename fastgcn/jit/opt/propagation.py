@@ -47,13 +47,13 @@ def in_functions(start: Registers) -> Registers:
     return {register: start[register] for register in range(4)} if has_descriptor else {}
 
 
-def site_when_idle(block: Block) -> int | None:
+def key_when_idle(block: Block) -> int | None:
     """Where it goes if it leaves no lane active, if that is what its branch tests."""
-    site = block.nodes[-1].args[0]
-    site = site.args[0] if site.op is ops.PREEMPTIBLE else site
-    if site.op is not ops.SELECT or any(way.op is not ops.CONST for way in site.args[1:]):
+    key = block.nodes[-1].args[0]
+    key = key.args[0] if key.op is ops.PREEMPTIBLE else key
+    if key.op is not ops.SELECT or any(way.op is not ops.CONST for way in key.args[1:]):
         return None
-    test = site.args[0]
+    test = key.args[0]
     if test.op not in (ops.EQ, ops.NE) or not is_const(test.args[1], 0):
         return None
     mask, low = test.args[0], block.written().get(Register.EXEC)
@@ -61,7 +61,7 @@ def site_when_idle(block: Block) -> int | None:
         is_exec = low.args[0] is mask
     else:
         is_exec = low is None and mask.op is ops.PACK and _holds(mask.args[0], Register.EXEC)
-    return site.args[1 if test.op is ops.EQ else 2].imm if is_exec else None
+    return key.args[1 if test.op is ops.EQ else 2].imm if is_exec else None
 
 
 def _holds(value: Node, register: int) -> bool:
@@ -92,12 +92,12 @@ def spread(blocks: Mapping[int, BlockNeeds], entry: int, start: Registers) -> di
     known, pending = {entry: start}, {entry}
     while pending:
         block = blocks[min(pending)].block
-        pending.remove(block.site)
-        after = _after(blocks[block.site], known[block.site])
+        pending.remove(block.key)
+        after = _after(blocks[block.key], known[block.key])
         is_solid = all(after[half].is_solid for half in EXEC_HALVES)
         for successor in filter(blocks.__contains__, block.successors or ()):
             if is_solid:
-                after |= dict.fromkeys(EXEC_HALVES, constant(-(successor != site_when_idle(block))))
+                after |= dict.fromkeys(EXEC_HALVES, constant(-(successor != key_when_idle(block))))
             before = known.get(successor, {})
             joined = before | after
             joined |= {

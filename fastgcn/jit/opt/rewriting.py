@@ -37,7 +37,7 @@ class Daring(IntEnum):
 
 class _Rewriter(Builder):
     def __init__(self, needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> None:
-        super().__init__(needs.block.site)
+        super().__init__(needs.block.key)
         self._daring = Daring.NONE if needs.is_indexed else daring
         self._is_indexed = needs.is_indexed
         self._is_seeded = is_seeded  # then atomics draw random numbers, alike in both engines

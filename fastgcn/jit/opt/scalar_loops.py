@@ -14,7 +14,7 @@ from fastgcn.ir.simplify import is_const, signed
 from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockNeeds
 from fastgcn.jit.opt.one_lane import EXEC, OneLane, Storage, Unsuitable, Variable, inputs
 from fastgcn.jit.opt.predictions import Guesser, Registers
-from fastgcn.jit.opt.propagation import site_when_idle
+from fastgcn.jit.opt.propagation import key_when_idle
 
 _NODES_FOR_A_GATHER = 8  # with more work than this beside each load, lanes in step are quicker
 _FREE = (ops.PACK, ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
@@ -101,8 +101,8 @@ def _retain(lane: OneLane, variable: Variable) -> None:
 
 def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
     """The whole loop, if the block is one that suits."""
-    block, exit_site = needs.block, site_when_idle(needs.block)
-    if exit_site is None or exit_site == block.site or block.site not in (block.successors or ()):
+    block, exit_key = needs.block, key_when_idle(needs.block)
+    if exit_key is None or exit_key == block.key or block.key not in (block.successors or ()):
         return None
     guesser, loads = Guesser(guesses, block.nodes), [node for node in block.nodes if node.op is ops.LOAD]
     counts = [node.args for node in block.nodes if node.op is ops.COUNT]
@@ -131,6 +131,6 @@ def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
     )
     if work > _NODES_FOR_A_GATHER * len(loads):
         return None
-    sites = [lane.const(64, site) for site in (block.site, exit_site)]
-    start = Node(ops.SOLO, 0, False, (*sites, *counts[0]), [mask.registers[0] for mask in exits], 0)
+    keys = [lane.const(64, key) for key in (block.key, exit_key)]
+    start = Node(ops.SOLO, 0, False, (*keys, *counts[0]), [mask.registers[0] for mask in exits], 0)
     return replace(block, nodes=[start, *nodes])

@@ -88,7 +88,7 @@ class Speculation:
             if node in ahead:
                 ahead.update(node.args)
         ahead.update(node for node in build.nodes if node.op is ops.PART and node.args[0] in ahead)
-        start, commit = (Node(op, 0, False, (), build.site, 0) for op in (ops.SPECULATE, ops.COMMIT))
+        start, commit = (Node(op, 0, False, (), build.key, 0) for op in (ops.SPECULATE, ops.COMMIT))
         front = _by_rounds([node for node in build.nodes if node in ahead])
         rest = [node for node in build.nodes[:body] if node not in ahead]
         return order_writes([start, *front, commit, *rest])

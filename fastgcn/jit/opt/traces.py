@@ -24,20 +24,20 @@ def _has_only(blocks: Sequence[Block], *effects: ops.Op) -> bool:
     return all(node.op in effects for node in nodes if node.op.kind in (Kind.ACCESS, Kind.EFFECT))
 
 
-def leads_straight_to(head: Block, site: int) -> bool:
-    return is_const(head.nodes[-1].args[0], site)
+def leads_straight_to(head: Block, key: int) -> bool:
+    return is_const(head.nodes[-1].args[0], key)
 
 
 def can_join(trace: Sequence[Block], tail: Block) -> bool:
     """Tests come before all stores, so what follows one must need no test."""
     if _has_only(trace, *_BEFORE_A_TEST):
         return _has_only([tail], *_BEFORE_THE_END, ops.PREEMPTIBLE)
-    needs_no_test = leads_straight_to(trace[-1], tail.site) and _has_only([tail], ops.COUNT, ops.LEAVE)
+    needs_no_test = leads_straight_to(trace[-1], tail.key) and _has_only([tail], ops.COUNT, ops.LEAVE)
     return needs_no_test and _has_only(trace, *_BEFORE_THE_END)
 
 
 def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
-    """Gives the next site. The block's counts are added to `counts`, and not yet to the wavefront's."""
+    """Gives the next key. The block's counts are added to `counts`, and not yet to the wavefront's."""
     new = {node: build.get(node.imm) for node in block.nodes if node.op is ops.GET}
     for node in block.nodes:
         build.address, args = node.address, tuple(new[arg] for arg in node.args)
@@ -54,18 +54,18 @@ def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
 
 def joined(blocks: Sequence[Block]) -> Block:
     """Each must lead to the next whenever it leaves all lanes active."""
-    with Builder(blocks[0].site) as build:
+    with Builder(blocks[0].key) as build:
         counts = [U32(0), U32(0)]
-        site = _replayed(build, blocks[0], counts)
+        key = _replayed(build, blocks[0], counts)
         for block in blocks[1:]:
-            if not is_const(site, block.site):
-                for test in (get_pair(Register.EXEC) == -1, U64.of(site) == block.site):
+            if not is_const(key, block.key):
+                for test in (get_pair(Register.EXEC) == -1, U64.of(key) == block.key):
                     build.perform(ops.ASSUME, test.node)
                 put_pair(Register.EXEC, U64(-1))
-            site = _replayed(build, block, counts)
+            key = _replayed(build, block, counts)
         build.perform(ops.COUNT, *(count.node for count in counts))
         if any(node.op is ops.PREEMPTIBLE for node in blocks[-1].nodes):
-            site = build.perform(ops.PREEMPTIBLE, site)
-        whole = build.finish(site, blocks[-1].successors)
+            key = build.perform(ops.PREEMPTIBLE, key)
+        whole = build.finish(key, blocks[-1].successors)
     whole.origins = [origin for block in blocks for origin in block.origins]
     return whole

@@ -219,12 +219,12 @@ def run_groups(worker: Worker, launch: Launch) -> int:
 
 
 @native
-def work(worker: Worker, fuel: int, directory: int, directory_mask: int) -> int:
+def work(worker: Worker, fuel: int, table: int, table_mask: int) -> int:
     """Run about `fuel` instructions of the worker's launch, and give a Status."""
     launch = worker.launch
     worker.fuel = fuel
-    worker.directory = directory
-    worker.directory_mask = directory_mask
+    worker.table = table
+    worker.table_mask = table_mask
     worker.window_size[Space.LDS] = launch.lds_bytes
     scratch = worker.memory_map[Slot.SCRATCH]
     scratch.start = scratch.write_start = Slot.SCRATCH << SLOT_SHIFT

@@ -138,7 +138,7 @@ def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     """Its memory last held the same wavefront of another group, whose registers may still serve."""
     if not wave.notes & ALL_KEPT:
         reset_registers(launch, group, wave, number)
-    wave.site = launch.entry_site
+    wave.key = launch.entry_key
     wave.state = WaveState.READY
     wave.instructions = wave.instructions_at_turn = wave.group = 0
     wave.notes = group.first_notes

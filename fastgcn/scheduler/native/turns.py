@@ -1,7 +1,7 @@
 """Runs the wavefronts of one workgroup in turn."""
 
 from fastgcn.interpreter.handlers import interpret
-from fastgcn.machine.keys import SITE_MASK, STOP_SHIFT, Stop
+from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 from fastgcn.machine.layouts import (
     Entry,
     Group,
@@ -30,30 +30,30 @@ as_entries = viewer(Elements(Entry))
 
 
 @inlined
-def entry_for(worker: Worker, site: int) -> Entry:
-    """The site's entry, or the free one where it would go."""
-    entries = as_entries(worker.directory)
-    slot = site * HASH_FACTOR >> HASH_SHIFT & worker.directory_mask
-    while entries[slot].key != site + 1 and entries[slot].key != 0:
-        slot = slot + 1 & worker.directory_mask
+def entry_for(worker: Worker, key: int) -> Entry:
+    """The key's entry, or the free one where it would go."""
+    entries = as_entries(worker.table)
+    slot = key * HASH_FACTOR >> HASH_SHIFT & worker.table_mask
+    while entries[slot].tag != key + 1 and entries[slot].tag != 0:
+        slot = slot + 1 & worker.table_mask
     return entries[slot]
 
 
 @inlined
 def run_wave(worker: Worker, wave: Wave) -> int:
-    """Run until the wavefront stops, and give its site. One without a stop is not translated yet."""
-    site, doubted = wave.site, 0  # the function whose assumptions have just failed, if any
-    while site >> STOP_SHIFT == 0:
-        entry = entry_for(worker, site)
-        if entry.key != site + 1:
+    """Run until the wavefront stops, and give its key. One without a stop is not translated yet."""
+    key, doubted = wave.key, 0  # the function whose assumptions have just failed, if any
+    while key >> STOP_SHIFT == 0:
+        entry = entry_for(worker, key)
+        if entry.tag != key + 1:
             break
         function = entry.fallback if doubted else entry.function
         if function and function != doubted:
-            site, doubted = call_region(function, address(worker), address(wave), site), 0
-            if site >> STOP_SHIFT == Stop.DOUBT:
-                site, doubted = site & SITE_MASK, function
+            key, doubted = call_region(function, address(worker), address(wave), key), 0
+            if key >> STOP_SHIFT == Stop.DEOPT:
+                key, doubted = key & KEY_MASK, function
         elif entry.microcode:
-            site, doubted = interpret(worker, wave, entry.microcode), 0
+            key, doubted = interpret(worker, wave, entry.microcode), 0
             wave.notes = 0
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
@@ -64,7 +64,7 @@ def run_wave(worker: Worker, wave: Wave) -> int:
                 worker.fuel -= SAMPLE_WEIGHT // _WEIGHT_PER_FUEL
         else:
             break
-    return site
+    return key
 
 
 @inlined
@@ -73,12 +73,12 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
     scratch = worker.memory_map[Slot.SCRATCH]
     scratch.to_host = address(wave) + launch.scratch_offset - (Slot.SCRATCH << SLOT_SHIFT)
     before = wave.instructions
-    site = run_wave(worker, wave)
+    key = run_wave(worker, wave)
     worker.fuel -= wave.instructions - before
-    stop = site >> STOP_SHIFT
+    stop = key >> STOP_SHIFT
     if stop == Stop.FAULT:
         return Status.FAULT
-    wave.site = site & SITE_MASK
+    wave.key = key & KEY_MASK
     if stop == Stop.END:
         wave.state = WaveState.DONE
         group.live -= 1

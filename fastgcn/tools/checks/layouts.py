@@ -21,7 +21,7 @@ class Probe(IntEnum):
     ACCESS = 5  # detail: see below; then the base, the active lanes and the lanes that store junk
     REPORT = 6  # detail: a Rule; then the lanes that break it, and a number for the message
     UNDEFINED = 7  # the same, for the rules of `uninit`
-    LEAVE = 8  # a block; then the next site
+    LEAVE = 8  # a block; then the next key
 
 
 ADDRESS_SHIFT, DETAIL_SHIFT = 4, 32

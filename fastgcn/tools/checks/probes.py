@@ -48,8 +48,8 @@ _STORES = (ops.STORE, ops.ATOMIC)
 class Prober:
     """Builds one block. `rows` is how many vector registers the kernel has."""
 
-    def __init__(self, site: int, rows: int, follows_undefined: bool) -> None:
-        self._build = Builder(site)
+    def __init__(self, key: int, rows: int, follows_undefined: bool) -> None:
+        self._build = Builder(key)
         self._shadows = Shadows(self._build)
         self._rows, self._follows_undefined = rows, follows_undefined
         scalar_shadows = wave_watch_offset(rows) + WaveWatch.layout["undefined"].offset
@@ -86,11 +86,11 @@ class Prober:
                 self._follow(node)
             self._build.nodes.append(node)
 
-    def finish(self, site: Node) -> list[Node]:
-        self._require_defined(Rule.UNDEFINED_BRANCH, self._shadows.of(site))
+    def finish(self, key: Node) -> list[Node]:
+        self._require_defined(Rule.UNDEFINED_BRANCH, self._shadows.of(key))
         self._count()
-        self.probe(Probe.LEAVE, 0, site)
-        self._raw(ops.LEAVE, site)
+        self.probe(Probe.LEAVE, 0, key)
+        self._raw(ops.LEAVE, key)
         return without_dead(self._build.nodes)
 
     def _raw(

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from fastgcn.errors import ArgumentError
 from fastgcn.il.code import ShaderCode
 from fastgcn.ir.builder import with_remarks
-from fastgcn.ir.code import MAX_BLOCK, MachineCode, Region
+from fastgcn.ir.code import MAX_BLOCK, Region
 from fastgcn.ir.nodes import Block
 from fastgcn.loaders.model import CodeObject
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.workspace import Pages
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.counting import Counting
 from fastgcn.tools.checks.hazards import Shortfall
 from fastgcn.tools.checks.layouts import CODE_MASK, Note, Record, Trait
@@ -56,16 +57,16 @@ class WatchedCode(ABC):
     def region_at(self, address: int) -> Region:
         return self._plain.region_at(address)
 
-    def block(self, site: int) -> Block:
-        if site not in self._blocks:
-            self._blocks[site] = self.prefix(site, MAX_BLOCK)
-        return self._blocks[site]
+    def block(self, key: int) -> Block:
+        if key not in self._blocks:
+            self._blocks[key] = self.prefix(key, MAX_BLOCK)
+        return self._blocks[key]
 
-    def prefix(self, site: int, count: int) -> Block:
-        if address_of(site) >= CODE_MASK:
+    def prefix(self, key: int, count: int) -> Block:
+        if address_of(key) >= CODE_MASK:
             raise ArgumentError(f"only the first {CODE_MASK + 1 >> 20} MiB of a code object can be checked")
         with with_remarks():
-            return self._probed(Prober(site, self._rows, self._follows_undefined), site, count)
+            return self._probed(Prober(key, self._rows, self._follows_undefined), key, count)
 
     def text_at(self, address: int) -> tuple[str, str | None]:
         """The instruction and its source line."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from fastgcn.ir import ops
-from fastgcn.ir.code import MachineCode
 from fastgcn.ir.nodes import Block
 from fastgcn.isa.instruction import Flow, Instruction, OperandKind
 from fastgcn.loaders.model import CodeObject, KernelInfo
-from fastgcn.machine.keys import SITE_MASK, address_of
+from fastgcn.machine.keys import KEY_MASK, address_of
 from fastgcn.machine.registers import VECTOR, register_name
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.counting import awaited_counts, counting_of
 from fastgcn.tools.checks.hazards import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import Probe, Record
@@ -48,18 +48,18 @@ class WatchedMachineCode(WatchedCode):
         return register_name(number)
 
     def _probed(self, prober: Prober, start: int, count: int) -> Block:
-        site, leaders = start, set(self.region_at(address_of(start)).starts)
+        key, leaders = start, set(self.region_at(address_of(start)).starts)
         run: list[Issued] = []
         while True:
-            single = self._code.prefix(site, 1)
+            single = self._code.prefix(key, 1)
             (instruction,), (following,) = single.origins, single.nodes[-1].args
             assert isinstance(instruction, Instruction)
             run.append(Issued(instruction, usage_of(single.nodes), self._allocation))
             self._add(prober, run[-1], single)
-            goes_on = following.op is ops.CONST and following.imm <= SITE_MASK and len(run) < count
+            goes_on = following.op is ops.CONST and following.imm <= KEY_MASK and len(run) < count
             if not (goes_on and instruction.opcode and instruction.opcode.flow is Flow.NEXT):
                 break
-            if address_of(site := following.imm) in leaders:
+            if address_of(key := following.imm) in leaders:
                 break
         self._runs[address_of(start)] = run
         return Block(start, prober.finish(following), [each.instruction for each in run], single.successors)

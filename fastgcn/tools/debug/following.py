@@ -22,7 +22,7 @@ from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import pointer_to
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.snapshot import current_group, current_wave
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.tools.debug.stepping import Mark, Stepping
 from fastgcn.tools.debug.steps import Names, Registers, Step
 
@@ -110,13 +110,13 @@ class Follower:
         if self._progress:
             self._progress(done, total)
 
-    def _attach(self, ready: Ready) -> Program:
+    def _attach(self, ready: Ready) -> TranslationCache:
         launch = self._launch = ready.space.launch
         self._program = Stepping(
             ready.program.code, _wave_in_launch(ready.geometry, *self._chosen), self._pause
         )
         launch.threads = 1
-        launch.entry_site |= Mark.GATE
+        launch.entry_key |= Mark.GATE
         return self._program
 
     def _view(self, worker: Worker) -> tuple[Registers, np.ndarray]:
@@ -136,29 +136,29 @@ class Follower:
             (number, instruction, before), self._running = self._running, None
             self.events.put(self.names.step(number, instruction, before, now or before))
 
-    def _single(self, site: int) -> Block:
+    def _single(self, key: int) -> Block:
         with TRANSLATION:
-            return self._program.single(site)
+            return self._program.single(key)
 
-    def _pause(self, worker: Worker, site: int) -> Mark:
-        if not self._single(site).origins:  # AMD IL's bookkeeping, which counts to the instruction before
+    def _pause(self, worker: Worker, key: int) -> Mark:
+        if not self._single(key).origins:  # AMD IL's bookkeeping, which counts to the instruction before
             return Mark.ONE_INSTRUCTION
         registers, lds = self._view(worker)
         executed = self._wave.instructions
         self._report(registers)
-        if self._order.steps == 0 or address_of(site) in self._order.breakpoints:
-            self._wait(Paused(self._single(site).origins[0], executed), (*registers, lds))
+        if self._order.steps == 0 or address_of(key) in self._order.breakpoints:
+            self._wait(Paused(self._single(key).origins[0], executed), (*registers, lds))
         steps, breakpoints = self._order
         if steps is not None:
             self._order = Order(steps - 1, breakpoints)
-            self._running = executed, self._single(site).origins[0], registers.copy()
-            if self._single(site).successors == ():  # no pause follows the last
+            self._running = executed, self._single(key).origins[0], registers.copy()
+            if self._single(key).successors == ():  # no pause follows the last
                 self._report(None)
             return Mark.ONE_INSTRUCTION
         if not breakpoints:
             return Mark.NONE
         with TRANSLATION:
-            later = self._program.code.block(site).origins[1:]
+            later = self._program.code.block(key).origins[1:]
         return Mark.ONE_INSTRUCTION if any(each.address in breakpoints for each in later) else Mark.ONE_BLOCK
 
     def _wait(self, paused: Paused, live: tuple[np.ndarray, ...]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastgcn.api.kernel import Kernel
+from fastgcn.api.kernel import Kernel, require_kernel
 from fastgcn.device.geometry import Size
 from fastgcn.device.observers import refuse_checks
 from fastgcn.device.options import is_count
@@ -14,7 +14,6 @@ from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError
 from fastgcn.ir.nodes import Origin
 from fastgcn.machine.registers import Register
-from fastgcn.tools import require_kernel
 from fastgcn.tools.debug.following import Follower, Order, Paused
 from fastgcn.tools.debug.steps import Step, lanes_of
 

@@ -1,6 +1,6 @@
 """A program in which one wavefront comes back to Python between instructions, and the rest run as usual.
 
-That wavefront's sites carry a mark in bits that no mode uses. A site marked PAUSED is never translated,
+That wavefront's keys carry a mark in bits that no mode uses. A key marked PAUSED is never translated,
 so the dispatch loop reports it, and Python chooses the mark that it goes on with.
 """
 
@@ -20,7 +20,7 @@ from fastgcn.machine.layouts import Worker
 from fastgcn.machine.registers import Register
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.snapshot import current_wave
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 
 _UNMARKED = (1 << MARK_SHIFT) - 1
 
@@ -33,38 +33,38 @@ class Mark(IntEnum):
     GATE = 4 << MARK_SHIFT  # where every wavefront starts, and the chosen one is picked out
 
 
-class Stepping(Program):
-    """`on_pause` is given the worker and the wavefront's plain site, and may change its state."""
+class Stepping(TranslationCache):
+    """`on_pause` is given the worker and the wavefront's plain key, and may change its state."""
 
     def __init__(self, code: Code, wave_in_launch: int, on_pause: Callable[[Worker, int], Mark]) -> None:
         super().__init__(code)
         self._wave_in_launch, self._on_pause = wave_in_launch, on_pause
         self._singles: dict[int, Block] = {}
 
-    def single(self, site: int) -> Block:
-        if site not in self._singles:
-            self._singles[site] = self.code.prefix(site, 1)
-        return self._singles[site]
+    def single(self, key: int) -> Block:
+        if key not in self._singles:
+            self._singles[key] = self.code.prefix(key, 1)
+        return self._singles[key]
 
-    def translate(self, site: int, engine: str, delays: Delays) -> None:
-        plain = site & _UNMARKED
-        if site == plain:
-            return super().translate(site, engine, delays)
-        if site - plain == Mark.GATE:
+    def translate(self, key: int, engine: str, delays: Delays) -> None:
+        plain = key & _UNMARKED
+        if key == plain:
+            return super().translate(key, engine, delays)
+        if key - plain == Mark.GATE:
             block = self._gate(plain)
         else:
-            block = _pausing(self.code.block(plain) if site - plain == Mark.ONE_BLOCK else self.single(plain))
-        words, _ = self._microcode[site] = encode(block)
+            block = _pausing(self.code.block(plain) if key - plain == Mark.ONE_BLOCK else self.single(plain))
+        words, _ = self._microcode[key] = encode(block)
         # Without weight it gathers no heat, and is never compiled.
-        self.directories[engine].set(site, microcode=words.buffer_info()[0], weight=0)
+        self.tables[engine].set(key, microcode=words.buffer_info()[0], weight=0)
 
     def takes_over(self, worker: Worker, delays: Delays) -> bool:
         wave = current_wave(worker)
-        plain = wave.site & _UNMARKED
-        if wave.site - plain != Mark.PAUSED:
+        plain = wave.key & _UNMARKED
+        if wave.key - plain != Mark.PAUSED:
             return False
         started = time.perf_counter()
-        wave.site = plain | self._on_pause(worker, plain)
+        wave.key = plain | self._on_pause(worker, plain)
         delays.total += time.perf_counter() - started
         return True
 
@@ -77,5 +77,5 @@ class Stepping(Program):
 def _pausing(block: Block) -> Block:
     *body, leave = block.nodes
     mark = Node(ops.CONST, 64, False, (), int(Mark.PAUSED), leave.address)
-    site = Node(ops.OR, 64, False, (leave.args[0], mark), None, leave.address)
-    return replace(block, nodes=[*body, mark, site, Node(ops.LEAVE, 0, False, (site,), None, leave.address)])
+    key = Node(ops.OR, 64, False, (leave.args[0], mark), None, leave.address)
+    return replace(block, nodes=[*body, mark, key, Node(ops.LEAVE, 0, False, (key,), None, leave.address)])

@@ -17,7 +17,7 @@ from fastgcn.machine.notebook import COUNTERS, FIRST_ACCESS, LAST_ACCESS, TRAFFI
 from fastgcn.machine.registers import Register
 from fastgcn.machine.structs import size_of
 from fastgcn.native import code_loader
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Variant
 from fastgcn.scheduler.workspace import Pages, Workspace
 
@@ -32,8 +32,8 @@ class _OneMask:
         self.prefix = code.prefix
         self.vector_addresses: set[int] = set()
 
-    def block(self, site: int) -> Block:
-        whole, following, count = self._code.block(site), site, 0
+    def block(self, key: int) -> Block:
+        whole, following, count = self._code.block(key), key, 0
         while True:
             single = self._code.prefix(following, 1)
             count += len(single.origins)
@@ -42,7 +42,7 @@ class _OneMask:
             if count >= len(whole.origins):
                 return whole
             if not single.successors or any(map(_writes_exec, single.nodes)):
-                return self._code.prefix(site, count)
+                return self._code.prefix(key, count)
             following = single.successors[0]
 
     def region_at(self, address: int) -> Region:
@@ -53,7 +53,7 @@ def _writes_exec(node: Node) -> bool:
     return node.op is ops.PUT and node.imm - Register.EXEC in (0, 1)
 
 
-class Counting(Program):
+class Counting(TranslationCache):
     """Counts the passes through blocks and their active lanes. Subclasses choose what else to note."""
 
     routine: str
@@ -87,7 +87,7 @@ class Counting(Program):
         return self.counters - count
 
     def _probed(self, block: Block) -> Block:
-        with Builder(block.site) as build:
+        with Builder(block.key) as build:
             if origins := self.counted(block):
                 counter = self._allocate(2)
                 self._counted.append((origins, counter))

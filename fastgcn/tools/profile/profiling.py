@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastgcn.api.kernel import require_kernel
 from fastgcn.device.observers import Ready, observed_by, refuse_checks
 from fastgcn.machine.notebook import MAX_BANKS, Traffic
-from fastgcn.tools import require_kernel
 from fastgcn.tools.profile.counting import CountingTraffic, Notebooks
 
 if TYPE_CHECKING:
     from fastgcn.api.kernel import Kernel
     from fastgcn.device.result import Result
-    from fastgcn.scheduler.translations import Program
+    from fastgcn.scheduler.translations import TranslationCache
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class _Profiler:
     def __init__(self, kernel: Kernel) -> None:
         self._features = kernel.target.features
 
-    def __call__(self, ready: Ready) -> Program:
+    def __call__(self, ready: Ready) -> TranslationCache:
         self.program = ready.program.derived(CountingTraffic)
         self.notebooks = Notebooks(self.program, ready.space, ready.delays)
         for book in self.notebooks.books:

@@ -14,7 +14,7 @@ from fastgcn.errors import ArgumentError
 from fastgcn.machine.notebook import MAX_WATCHED, Stamp, Watched
 from fastgcn.machine.registers import LANES
 from fastgcn.memory.allocations import host_address
-from fastgcn.scheduler.translations import Program
+from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.tools.profile.counting import Notebooks, StampingStores
 
 _STAMP = np.dtype([(name, np.int64) for name in Stamp.layout])
@@ -75,7 +75,7 @@ class StoreWatch:
             yield
         self._collect()
 
-    def _attach(self, ready: Ready) -> Program:
+    def _attach(self, ready: Ready) -> TranslationCache:
         self._collect()
         self._launches.append(_Launch(ready.scene.kernel, ready.scene.describe, ready.geometry))
         program = ready.program.derived(StampingStores)

@@ -1,0 +1,114 @@
+"""A kernel's machine code, found by following control flow and cut into blocks and regions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fastgcn.ir.code import MAX_BLOCK, Region, partition
+from fastgcn.ir.nodes import Block
+from fastgcn.isa import Flow, Instruction, decode
+from fastgcn.machine.keys import ADDRESS_MASK, address_of
+from fastgcn.semantics.half_loads import fills_both_halves
+from fastgcn.semantics.lift import Shape, lift
+from fastgcn.semantics.memory.wave_sync import makes_request
+from fastgcn.semantics.pacing import pausing
+
+_DS_PREFIX = 0b110110
+
+
+class MachineCode:
+    def __init__(self, image: bytes, shape: Shape, is_paced: bool = False) -> None:
+        self._image, self._shape, self._is_paced = image, shape, is_paced
+        self._pauses: set[int] = set()
+        self._instructions: dict[int, Instruction] = {}
+        self._leaders: set[int] = set()
+        self._regions: dict[int, Region] = {}
+        self._blocks: dict[int, Block] = {}
+        self.uses_gds = False  # in the code reached so far
+
+    def instructions_from(self, addresses: Iterable[int]) -> list[Instruction]:
+        """All that has been reached so far, and from these addresses by direct branches."""
+        for address in addresses:
+            self._discover(address)
+        return [self._instructions[address] for address in sorted(self._instructions)]
+
+    def instruction_at(self, address: int) -> Instruction:
+        return decode(self._image, address, self._shape.target)
+
+    def can_make_requests(self, entry: int) -> bool:
+        """Whether code that starts there might use GWS or an ordered counter."""
+        reached = self.instructions_from([entry])
+        if not any(map(_jumps_anywhere, reached)):
+            return any(map(makes_request, reached))
+        # A DS instruction's upper half names its operation, so one word of each kind is enough to decode.
+        words = np.frombuffer(self._image, "<u4", len(self._image) // 4)
+        kinds = set((words[words >> 26 == _DS_PREFIX] >> 16).tolist())
+        samples = ((kind << 16).to_bytes(8, "little") for kind in kinds)
+        return any(makes_request(decode(sample, 0, self._shape.target)) for sample in samples)
+
+    def region_at(self, address: int) -> Region:
+        self._discover(address)
+        return self._regions[address]
+
+    def block(self, key: int) -> Block:
+        if key not in self._blocks:
+            self._blocks[key] = self.prefix(key, MAX_BLOCK)
+        return self._blocks[key]
+
+    def prefix(self, key: int, count: int) -> Block:
+        address = address_of(key)
+        run: list[Instruction] = []
+        self._discover(address)
+        while address in self._instructions and (not run or address not in self._leaders):
+            run.append(self._instructions[address])
+            address += run[-1].size
+            if len(run) == count or not _falls_through(run[-1]):
+                break
+        return lift(run, key, self._shape, self._pauses)
+
+    def _discover(self, entry: int) -> None:
+        if entry in self._instructions:
+            return
+        found: dict[int, Instruction] = {}
+        pending = [entry]
+        while pending:
+            address = pending.pop()
+            self._leaders.add(address)
+            for length in range(MAX_BLOCK + 1):
+                if address in found or address in self._instructions:
+                    self._leaders.add(address)
+                    break
+                if length == MAX_BLOCK:
+                    pending.append(address)
+                    break
+                instruction = found[address] = self.instruction_at(address)
+                address += instruction.size
+                if not _falls_through(instruction):
+                    pending += _ways_on(instruction)
+                    break
+        self.uses_gds |= any(instruction.fields.get("gds") for instruction in found.values())
+        in_order = [found[address] for address in sorted(found)]
+        if self._shape.may_lack_ecc and fills_both_halves(in_order):
+            self._shape = replace(self._shape, ecc=False, may_lack_ecc=False)
+        for instruction in pausing(in_order) if self._is_paced else ():
+            self._pauses.add(instruction.address)
+            self._leaders.add(instruction.address + instruction.size)
+        self._regions |= partition(in_order, self._leaders)
+        self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
+
+
+def _falls_through(instruction: Instruction) -> bool:
+    return instruction.opcode is not None and instruction.opcode.flow is Flow.NEXT
+
+
+def _jumps_anywhere(instruction: Instruction) -> bool:
+    jumps = instruction.opcode is not None and instruction.opcode.flow not in (Flow.NEXT, Flow.END)
+    return jumps and instruction.branch_target is None
+
+
+def _ways_on(instruction: Instruction) -> Iterator[int]:
+    if instruction.branch_target is not None:
+        yield instruction.branch_target & ADDRESS_MASK
+    if instruction.opcode and instruction.opcode.flow in (Flow.BRANCH, Flow.CALL):
+        yield instruction.address + instruction.size
