@@ -79,6 +79,7 @@ class Launcher:
         # After an exception, such as a second Ctrl-C, a thread might still be using the stage.
         error = self._run(run, windows, setup, options, launch, watching)
         instructions, wavefronts = launch.instructions, launch.wavefronts
+        slow = launch.interpreted_instructions, launch.deoptimisations
         findings = watching.findings(self._kernel.name, setup.buffers) if watching else []
         borrowed.gds_is_used |= self._code.uses_gds
         stage.give_back(borrowed)
@@ -88,7 +89,7 @@ class Launcher:
         if error:
             raise _with_notes(error, printed, findings)
         seconds = time.perf_counter() - started - delays.compiling
-        return Result(Stats(instructions, wavefronts, seconds, delays.compiling), printed, findings)
+        return Result(Stats(instructions, wavefronts, seconds, delays.compiling, *slow), printed, findings)
 
     def _program_for(
         self, setup: Setup, space: Workspace, seed: int | None, delays: Delays

@@ -14,6 +14,10 @@ class Stats:
     """Wall time, without `compile_seconds`."""
     compile_seconds: float
     """Time in numba; 0 if all code was interpreted or came from a cache."""
+    interpreted_instructions: int = 0
+    """Those of `wave_instructions` that the interpreter ran."""
+    deoptimisations: int = 0
+    """Times that a compiled block's guard failed."""
 
 
 @dataclass(slots=True)

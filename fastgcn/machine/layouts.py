@@ -162,6 +162,8 @@ class Launch(Struct):
     finished: int
     instructions: int
     wavefronts: int
+    interpreted_instructions: int
+    deoptimisations: int
     queue_head: int
     queue_tail: int
     free_groups: int
@@ -198,9 +200,11 @@ class Worker(Struct):
     group_instructions: int  # of the last that finished, or 0 after one that took turns
     admit: int  # start a new group before resuming an old one
     stamina: int  # grows with long turns and shrinks with short ones
-    finished: int  # these three are not yet added to the launch's
+    finished: int  # these five are not yet added to the launch's
     instructions: int
     wavefronts: int
+    interpreted_instructions: int
+    deoptimisations: int
     fault: int
     fault_instruction: int
     fault_lane: int

@@ -8,7 +8,7 @@ from fastgcn.scheduler import execution, translations
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
-from tests.runtime.samples import Recurrence, assembled
+from tests.runtime.samples import Recurrence, assembled, check_saxpy, saxpy
 
 HOT = 20_000_000  # steps
 
@@ -21,6 +21,22 @@ def compiled(empty_cache, monkeypatch):
     sources, compile_region = [], lowering.compile_region
     monkeypatch.setattr(lowering, "compile_region", lambda text: sources.append(text) or compile_region(text))
     return sources
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_stats_count_what_the_interpreter_ran(threads):
+    slow, fast = (
+        Recurrence().check(500, 200, engine=name, threads=threads) for name in ("interpreter", "jit")
+    )
+    assert (slow.interpreted_instructions, slow.deoptimisations) == (200 * 2507, 0)
+    assert (fast.interpreted_instructions, fast.deoptimisations) == (0, 0)
+
+
+def test_stats_count_the_guards_that_fail():
+    """Only the last wavefront has idle lanes, which compiled code does not expect."""
+    stats = check_saxpy(saxpy(), 10_000, engine="jit").stats
+    assert stats.deoptimisations == 1
+    assert 0 < stats.interpreted_instructions <= stats.wave_instructions // stats.wavefronts
 
 
 def test_a_short_launch_compiles_nothing(compiled):

@@ -233,6 +233,11 @@ def work(worker: Worker, fuel: int, table: int, table_mask: int) -> int:
     worker.float_environment = 0
     status = run_pairs(worker, launch) if address(launch.simds) else run_groups(worker, launch)
     restore_floats(saved)
+    acquire(launch)
+    launch.interpreted_instructions += worker.interpreted_instructions
+    launch.deoptimisations += worker.deoptimisations
+    unlock(launch)
+    worker.interpreted_instructions = worker.deoptimisations = 0
     return status
 
 

@@ -52,8 +52,11 @@ def run_wave(worker: Worker, wave: Wave) -> int:
             key, doubted = call_region(function, address(worker), address(wave), key), 0
             if key >> STOP_SHIFT == Stop.DEOPT:
                 key, doubted = key & KEY_MASK, function
+                worker.deoptimisations += 1
         elif entry.microcode:
+            before = wave.instructions
             key, doubted = interpret(worker, wave, entry.microcode), 0
+            worker.interpreted_instructions += wave.instructions - before
             wave.notes = 0
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
