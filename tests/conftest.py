@@ -33,6 +33,7 @@ def pytest_configure(config):
         config.add_cleanup(scratch.cleanup)
         folder = scratch.name
     os.environ["FASTGCN_CACHE_DIR"] = str(folder)
+    os.environ["FASTGCN_VERIFY_IR"] = "1"
 
 
 @pytest.fixture

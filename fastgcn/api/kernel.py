@@ -7,26 +7,20 @@ from functools import partial
 from typing import Any
 
 from fastgcn.api.bindings import bound
+from fastgcn.api.views import Views, code_of
 from fastgcn.device.device import Device
 from fastgcn.device.geometry import Size, axes, padded, sizes_of
 from fastgcn.device.image import Image
 from fastgcn.device.launcher import Launcher
 from fastgcn.device.observers import observed_by
 from fastgcn.device.options import Options, is_count
-from fastgcn.device.plan import entry_key, shape_of
 from fastgcn.device.result import Result
 from fastgcn.device.setup import Setups
 from fastgcn.errors import ArgumentError
-from fastgcn.il.code import ShaderCode
-from fastgcn.ir.code import reachable
-from fastgcn.ir.nodes import Block
 from fastgcn.isa import Target
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo
-from fastgcn.machine.keys import address_of, make_key, mode_of
-from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.execution import Progress
-from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.findings import checks_named
 
 _ROCM_STACK_BYTES = 1024  # per lane, unless the host calls hipDeviceSetLimit
@@ -38,9 +32,7 @@ class Kernel:
     def __init__(self, image: Image, info: KernelInfo) -> None:
         self.info = info
         self._image = image
-        shader = image.code.shader
-        shape, is_paced = shape_of(image, info), info.hand_written
-        self._code = ShaderCode(shader) if shader else MachineCode(image.code.image, shape, is_paced)
+        self._code = code_of(image, info)
         self._setups = Setups(image, info)
         self._launcher = Launcher(image, info, self._code)
 
@@ -123,46 +115,35 @@ class Kernel:
         shader = type(code.shader)(code.shader.text, stepwise=True)
         return Kernel(Image(replace(code, shader=shader)), replace(self.info, vgprs=shader.rows))
 
-    @lazy_property
-    def _entries(self) -> list[int]:
-        """Where the kernel starts, and the functions of its code object, which it may call."""
-        code = self._image.code
-        kernels = {kernel.entry for kernel in code.kernels.values()}
-        called = [function.offset for name, function in code.functions.items() if name not in code.kernels]
-        return [self.info.entry, *(offset for offset in called if offset not in kernels)]
-
-    def _blocks(self) -> list[Block]:
-        mode = mode_of(entry_key(self.info))
-        with TRANSLATION:
-            blocks = list(reachable(self._code, [entry_key(self.info)], lambda _: True))
-            if any(block.successors is None for block in blocks):
-                reached = self._code.instructions_from(self._entries)
-                regions = dict.fromkeys(self._code.region_at(instruction.address) for instruction in reached)
-                starts = [make_key(start, mode) for region in regions for start in region.starts]
-                blocks = list(reachable(self._code, starts, lambda _: True))
-        return sorted(blocks, key=lambda block: address_of(block.key))
-
     def instructions(self) -> list[Any]:
         """Those that control flow can reach, in address order."""
-        addresses = {origin.address for block in self._blocks() for origin in block.origins}
-        with TRANSLATION:
-            return self._code.instructions_from(sorted(addresses))
+        return self._views.instructions()
 
     def source_line(self, address: int) -> str | None:
         """As "file:line", if the code has debug information."""
         return self._image.code.source_line(address)
 
-    def ir(self) -> str:
-        """The lane IR, as text."""
-        from fastgcn.ir.printer import block_text
+    @lazy_property
+    def _views(self) -> Views:
+        return Views(
+            self._image, self.info, self._launcher.program, lambda: self._setups.typical_plan().launch
+        )
 
-        return "\n\n".join(map(block_text, self._blocks()))
+    def ir(self, after: str | None = None) -> str:
+        """The lane IR as text: as it was lifted, or `after` that pass of the optimiser, or after "all"."""
+        return self._views.ir(after)
 
     def python(self) -> str:
-        """The Python that the JIT generates for numba."""
-        keys = [block.key for block in self._blocks()]
-        with TRANSLATION:
-            return self._launcher.program.python(keys, self._setups.typical_plan().launch)
+        """The Python that the JIT has generated, or would generate for a launch like the kernel's first."""
+        return "\n\n".join(self._views.sources())
+
+    def host_assembly(self) -> str:
+        """What that Python compiles to on this processor."""
+        return self._views.host_assembly()
+
+    def failed_guards(self) -> str:
+        """The guards of compiled code that have failed in the kernel's launches so far."""
+        return self._views.failed_guards()
 
 
 def run_init_kernels(image: Image, timeout: float | None = None) -> None:

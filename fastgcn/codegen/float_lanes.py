@@ -1,15 +1,15 @@
 """The float operations of the lane IR. Values stay integers between them, as in `lanes.py`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.codegen.lanes import Emitter, bits_of, by_register, intrinsic, lanewise, reordered, width_of
+from fastgcn.codegen.frame import Emitter, Frame
+from fastgcn.codegen.lanes import bits_of, by_register, lanewise, reordered, width_of
 from fastgcn.ir import ops
-from fastgcn.machine import host
 from fastgcn.native.llvm import I1, I32, I64, call, constant, element_of, is_vector, like, suffix
-from fastgcn.native.processor import processor
 from fastgcn.numerics.floats import F32, F64
 
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
@@ -39,7 +39,8 @@ _ROUNDED = ("round.dynamic",)
 
 
 def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
-    def emit(build: Any, *operands: Any) -> Any:
+    def emit(frame: Frame, *operands: Any) -> Any:
+        build = frame.build
         values = [_float(build, operand) for operand in operands]
         kind = values[0].type
         return _bits(build, _constrained(build, f"{name}.{suffix(kind)}", kind, *values, options=options))
@@ -48,13 +49,14 @@ def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
 
 
 def _conversion(name: str, width: int, options: tuple[str, ...] = _ROUNDED) -> Emitter:
-    def emit(build: Any, operand: Any) -> Any:
-        operand = reordered(build, operand) if width > width_of(operand) else operand
+    def emit(frame: Frame, operand: Any) -> Any:
+        build = frame.build
+        operand = reordered(frame, operand) if width > width_of(operand) else operand
         value = operand if name == "sitofp" else _float(build, operand)
         kind = like(value, _FLOATS[width])
         typed_name = f"{name}.{suffix(kind)}.{suffix(value.type)}"
         result = _bits(build, _constrained(build, typed_name, kind, value, options=options))
-        return reordered(build, result) if width < width_of(operand) else result
+        return reordered(frame, result) if width < width_of(operand) else result
 
     return emit
 
@@ -62,31 +64,33 @@ def _conversion(name: str, width: int, options: tuple[str, ...] = _ROUNDED) -> E
 def _to_whole_number(name: str) -> Emitter:
     """Before SSE4.1 LLVM would call a library, whose functions ignore flushing or heed the rounding mode."""
 
-    def emit(build: Any, a: Any) -> Any:
-        if not host.IS_X86 or processor().has("sse4.1"):
-            return _arithmetic(name, ())(build, a)
-        value, magnitude, holds = _float(build, a), intrinsic("fabs"), partial(_holds, build)
+    def emit(frame: Frame, a: Any) -> Any:
+        build = frame.build
+        if frame.host.rounds_to_whole_numbers:
+            return _arithmetic(name, ())(frame, a)
+        value, magnitude, holds = _float(build, a), partial(build.intrinsic, "fabs"), partial(_holds, build)
         integer = build.fptosi(value, a.type)
         truncated = build.sitofp(integer, value.type)
         if name == "roundeven":
-            rest, half = magnitude(build, build.fsub(value, truncated)), constant(value.type, 0.5)
+            rest, half = magnitude(build.fsub(value, truncated)), constant(value.type, 0.5)
             is_odd = build.trunc(integer, like(a, I1))
             goes_out = build.select(is_odd, holds("ole", half, rest), holds("olt", half, rest))
         elif name == "trunc":
             goes_out = constant(like(a, I1), 0)
         else:
             goes_out = holds("olt" if name == "floor" else "ogt", value, truncated)
-        size = build.fadd(magnitude(build, truncated), build.uitofp(goes_out, value.type))
+        size = build.fadd(magnitude(truncated), build.uitofp(goes_out, value.type))
         always_whole = constant(value.type, 2.0 ** _FRACTION_BITS[width_of(a)])
-        has_fraction = holds("olt", magnitude(build, value), always_whole)
-        return build.select(has_fraction, _bits(build, intrinsic("copysign")(build, size, value)), a)
+        has_fraction = holds("olt", magnitude(value), always_whole)
+        return build.select(has_fraction, _bits(build, build.intrinsic("copysign", size, value)), a)
 
     return emit
 
 
 def _float_comparison(predicate: str) -> Emitter:
-    def emit(build: Any, a: Any, b: Any) -> Any:
-        return bits_of(build, partial(_holds, build, predicate), _float(build, a), _float(build, b))
+    def emit(frame: Frame, a: Any, b: Any) -> Any:
+        build = frame.build
+        return bits_of(frame, partial(_holds, build, predicate), _float(build, a), _float(build, b))
 
     return emit
 
@@ -94,7 +98,8 @@ def _float_comparison(predicate: str) -> Emitter:
 def _saturating(signed: bool) -> Emitter:
     lowest, highest = (-(2**31), 2**31 - 1) if signed else (0, 2**32 - 1)
 
-    def emit(build: Any, operand: Any) -> Any:
+    def emit(frame: Frame, operand: Any) -> Any:
+        build = frame.build
         value, kind = _float(build, operand), like(operand, I32)
         result = (build.fptosi if signed else build.fptoui)(value, kind)
         for condition, replacement in (
@@ -103,14 +108,18 @@ def _saturating(signed: bool) -> Emitter:
             (build.fcmp_unordered("uno", value, value), 0),
         ):
             result = build.select(condition, constant(kind, replacement), result)
-        return reordered(build, result) if width_of(operand) == 64 else result
+        return reordered(frame, result) if width_of(operand) == 64 else result
 
     return emit
 
 
+def _on_sign(change: Callable[[Any, Any], Any]) -> Emitter:
+    return lambda frame, a: _bits(frame.build, change(frame.build, _float(frame.build, a)))
+
+
 for _op, _emit in {
-    ops.FNEG: lambda build, a: _bits(build, build.fneg(_float(build, a))),
-    ops.FABS: lambda build, a: _bits(build, intrinsic("fabs")(build, _float(build, a))),
+    ops.FNEG: _on_sign(lambda build, value: build.fneg(value)),
+    ops.FABS: _on_sign(lambda build, value: build.intrinsic("fabs", value)),
     ops.FADD: _arithmetic("fadd"),
     ops.FSUB: _arithmetic("fsub"),
     ops.FMUL: _arithmetic("fmul"),
@@ -135,25 +144,29 @@ for _op, _emit in {
 
 
 @lanewise(ops.F32_FROM_UNSIGNED)
-def _f32_from_unsigned(build: Any, a: Any) -> Any:
+def _f32_from_unsigned(frame: Frame, a: Any) -> Any:
+    build = frame.build
     # Both halves convert exactly, so this rounds once. LLVM's own sequence assumes round-to-nearest.
     exact = _conversion("sitofp", 32)
     high, low = build.lshr(a, constant(a.type, 16)), build.and_(a, constant(a.type, 0xFFFF))
     scale = _bits(build, constant(like(a, _FLOATS[32]), 65536.0))
-    return _arithmetic("fma")(build, exact(build, high), scale, exact(build, low))
+    return _arithmetic("fma")(frame, exact(frame, high), scale, exact(frame, low))
 
 
 @lanewise(ops.UNORDERED)
-def _unordered(build: Any, a: Any, b: Any) -> Any:
-    return bits_of(build, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
+def _unordered(frame: Frame, a: Any, b: Any) -> Any:
+    build = frame.build
+    return bits_of(frame, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
 
 
 @lanewise(ops.CANONICAL)
-def _canonical(build: Any, a: Any) -> Any:
+def _canonical(frame: Frame, a: Any) -> Any:
+    build = frame.build
+
     def canonical(a: Any) -> Any:
         value = _float(build, a)
         return build.select(
             build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[width_of(a)]), a
         )
 
-    return by_register(build, canonical, a) if is_vector(a) and width_of(a) == 64 else canonical(a)
+    return by_register(frame, canonical, a) if is_vector(a) and width_of(a) == 64 else canonical(a)

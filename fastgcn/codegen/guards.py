@@ -1,6 +1,6 @@
-"""The operations with which a compiled block tests its assumptions, and the accesses that rely on them.
+"""The guards with which a compiled block tests its predictions, and the accesses that rely on them.
 
-See `optimiser/speculation.py` and `optimiser/accesses.py`.
+A guard's first operand is the basic block to go to if it fails. See `jit/opt/guards.py` and `accesses.py`.
 """
 
 from collections.abc import Callable
@@ -8,244 +8,237 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from fastgcn.codegen import lane_moves
-from fastgcn.codegen.addressing import all_zero, extreme, mapped_at
-from fastgcn.codegen.frame import Row, as_value, frame
-from fastgcn.codegen.lanes import emits, in_step
-from fastgcn.codegen.memory import Paths, store_run
+from fastgcn.codegen.addressing import all_zero, mapped_at
+from fastgcn.codegen.frame import Frame, emits
+from fastgcn.codegen.memory import store_run
+from fastgcn.codegen.paths import Paths
+from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
+from fastgcn.ir.immediates import Extent
 from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Slot, Space
 from fastgcn.machine.registers import LANES, RUN
-from fastgcn.native.llvm import I1, I8, I32, I64, call, numbers
-from fastgcn.native.processor import processor
+from fastgcn.native.llvm import I1, I8, I32, I64, as_value, numbers
 
 
-class _Spacing(NamedTuple):
+class _Indices(NamedTuple):
     first: Callable[[Any], Any]  # for the first lane of a run, the index that it would have if it were active
     least: Any  # of those
     greatest: Any
 
 
-class _Reach(NamedTuple):
+class _Bounds(NamedTuple):
+    indices: _Indices
+    shift: int
+    stride: int
     pointer: Any  # where index 0 points in host memory
     start: Any  # the device address of its buffer
 
 
-@emits(ops.SPECULATE)
-def _speculate(key: Any) -> None:
-    frame().speculate(key)
-
-
 @emits(ops.COMMIT)
-def _commit() -> None:
-    frame().commit()
+def _commit(frame: Frame) -> None:
+    frame.exits.commit()
 
 
-@emits(ops.ASSUME)
-def assume(condition: Any) -> None:
-    frame().proceed_if(as_value(condition), frame().failure())
+@emits(ops.GUARD)
+def _guard(frame: Frame, failure: Any, condition: Any) -> None:
+    frame.build.proceed_if(as_value(condition), failure)
 
 
-def _lowest_lane(mask: Any, lanes: int) -> Any:
-    build = frame().builder
-    return build.and_(call(build, "llvm.cttz.i64", I64, mask, I1(0)), I64(lanes - 1))
-
-
-@emits(ops.SPACING)
-def _spacing(index: Row, steady: Any, active: Any, stride: int) -> _Spacing:
-    """Fails unless `index` has the stride in each run and `steady` is one value, in the active lanes."""
-    here, build, firsts, paths = frame(), frame().builder, frame().new_row(), Paths()
-    # A branch lets the host run ahead of whatever made the mask.
-    if not _is_full(active):
-        with paths.attempt() as all_active:
-            here.proceed_if(build.icmp_unsigned("!=", active, I64(-1)), all_active, (1, 3))
-            paths.done(_test_runs(index, steady, active, stride, firsts))
-    paths.done(_test_runs(index, steady, None, stride, firsts))
-    least, greatest = (build.sext(limit, I64) for limit in paths.join())
-    return _Spacing(lambda lane: build.sext(build.load(firsts.pointer(lane, I32)), I64), least, greatest)
-
-
-@emits(ops.PLANE)
-def _plane(value: Row, first: Any, rise: Any, stride: int, run: int, row: int | None = None) -> None:
-    here, build, rise, paths = frame(), frame().builder, as_value(rise), Paths()
-    if row is not None:
-        with paths.attempt() as unknown:
-            noted = build.and_(build.load(here.field("notes")), I64(1 << row))
-            here.proceed_if(build.icmp_unsigned("!=", noted, I64(0)), unknown, (8, 1))
-            for lane, slope in ((1, I32(stride)), (run, rise)):
-                found = build.load(value.pointer(I64(lane), I32))
-                assume(build.icmp_unsigned("==", found, build.add(first, slope)))
-            paths.done([])
-    with here.unrolled(min(RUN, processor().shortest_step)):
-        start, rises, errors = here.splat(first), here.splat(rise), []
-        for lane in range(0, LANES, here.step):
-            start = build.add(start, rises) if lane and lane % run == 0 else start
-            across = numbers([stride * ((lane + at) % run) for at in range(here.step)])
-            errors.append(build.xor(value[I64(lane)], build.add(start, across)))
-    assume(all_zero(reduce(build.or_, errors)))
-    paths.done([])
-    paths.join()
-
-
-@emits(ops.NOTE)
-def _note(known: Any, forgotten: Any) -> None:
-    build, noted = frame().builder, frame().field("notes")
-    build.store(build.or_(build.and_(build.load(noted), build.not_(forgotten)), known), noted)
-
-
-@emits(ops.PLANE_SPACING)
-def _plane_spacing(rise: Any, active: Any, stride: int, run: int) -> _Spacing:
-    """Lanes are read `RUN` at a time. Where none of those is active, the nearest that are stand in."""
-    build = frame().builder
-    rise = build.zext(as_value(rise), I64)
-
-    def index_at(lane: Any) -> Any:
-        down = build.mul(build.lshr(lane, I64(run.bit_length() - 1)), rise)
-        return build.add(down, build.mul(build.and_(lane, I64(run - RUN)), I64(stride)))
-
-    if _is_full(active):
-        return _Spacing(index_at, I64(0), index_at(I64(LANES - 1)))
-    lowest = _lowest_lane(active, LANES)
-    highest = build.xor(call(build, "llvm.ctlz.i64", I64, build.or_(active, I64(1)), I1(0)), I64(LANES - 1))
-    if run > RUN:  # then the index need not grow with the lane, except from one whole run to the next
-        lowest, highest = build.and_(lowest, I64(-run)), build.or_(highest, I64(run - 1))
-    return _Spacing(
-        lambda lane: index_at(extreme("umin", extreme("umax", lane, lowest), highest)),
-        index_at(lowest),
-        index_at(highest),
-    )
+def _lowest_lane(frame: Frame, mask: Any, lanes: int) -> Any:
+    return frame.build.and_(frame.build.intrinsic("cttz", mask, I1(0)), I64(lanes - 1))
 
 
 def _is_full(mask: Any) -> bool:
     return getattr(mask, "constant", None) == (1 << LANES) - 1
 
 
-def _test_runs(index: Row, steady: Any, active: Any, stride: int, firsts: Row) -> list[Any]:
+@emits(ops.AFFINE_GUARD)
+def _affine_guard(
+    frame: Frame,
+    failure: Any,
+    value: Row,
+    first: Any,
+    row_stride: Any,
+    stride: int,
+    run: int = RUN,
+    register: int | None = None,
+) -> None:
+    build, row_stride, paths = frame.build, as_value(row_stride), Paths(frame)
+    if register is not None:
+        with paths.attempt() as unknown:
+            is_affine = build.and_(frame.state.load("affine_rows"), I64(1 << register))
+            build.proceed_if(build.icmp_unsigned("!=", is_affine, I64(0)), unknown, (8, 1))
+            for lane, difference in ((1, I32(stride)), (run, row_stride)):
+                found = build.load(value.pointer(I64(lane), I32))
+                build.proceed_if(build.icmp_unsigned("==", found, build.add(first, difference)), failure)
+            paths.done([])
+    with frame.loop.with_chunk(chunk := min(RUN, frame.host.shortest_chunk)):
+        start, row_strides, errors = frame.vectors.splat(first), frame.vectors.splat(row_stride), []
+        for lane in range(0, LANES, chunk):
+            start = build.add(start, row_strides) if lane and lane % run == 0 else start
+            across = numbers([stride * ((lane + at) % run) for at in range(chunk)])
+            errors.append(build.xor(value[I64(lane)], build.add(start, across)))
+    build.proceed_if(all_zero(frame, reduce(build.or_, errors)), failure)
+    paths.done([])
+    paths.join()
+
+
+@emits(ops.AFFINE_INDICES)
+def _affine_indices(frame: Frame, row_stride: Any, active: Any, stride: int, run: int = RUN) -> _Indices:
+    """Lanes are read `RUN` at a time. Where none of those is active, the nearest that are stand in."""
+    build = frame.build
+    row_stride = build.zext(as_value(row_stride), I64)
+
+    def index_at(lane: Any) -> Any:
+        down = build.mul(build.lshr(lane, I64(run.bit_length() - 1)), row_stride)
+        return build.add(down, build.mul(build.and_(lane, I64(run - RUN)), I64(stride)))
+
+    if _is_full(active):
+        return _Indices(index_at, I64(0), index_at(I64(LANES - 1)))
+    lowest = _lowest_lane(frame, active, LANES)
+    highest = build.xor(build.intrinsic("ctlz", build.or_(active, I64(1)), I1(0)), I64(LANES - 1))
+    if run > RUN:  # then the index need not grow with the lane, except from one whole run to the next
+        lowest, highest = build.and_(lowest, I64(-run)), build.or_(highest, I64(run - 1))
+    return _Indices(
+        lambda lane: index_at(build.intrinsic("umin", build.intrinsic("umax", lane, lowest), highest)),
+        index_at(lowest),
+        index_at(highest),
+    )
+
+
+@emits(ops.STRIDE_GUARD)
+def _stride_guard(frame: Frame, failure: Any, index: Row, steady: Any, active: Any, stride: int) -> _Indices:
+    """Fails unless `index` has the stride in each run and `steady` is one value, in the active lanes."""
+    build, firsts, paths = frame.build, frame.new_row(), Paths(frame)
+    test = partial(_test_runs, frame, failure, index, steady, stride, firsts)
+    # A branch lets the host run ahead of whatever made the mask.
+    if not _is_full(active):
+        with paths.attempt() as all_active:
+            build.proceed_if(build.icmp_unsigned("!=", active, I64(-1)), all_active, (1, 3))
+            paths.done(test(active))
+    paths.done(test(None))
+    least, greatest = (build.sext(limit, I64) for limit in paths.join())
+    return _Indices(lambda lane: build.sext(build.load(firsts.pointer(lane, I32)), I64), least, greatest)
+
+
+def _test_runs(
+    frame: Frame, failure: Any, index: Row, steady: Any, stride: int, firsts: Row, active: Any
+) -> list[Any]:
     """Fills in `firsts`, and gives the least and the greatest. `active` is None for all lanes."""
-    here, build = frame(), frame().builder
+    build, vectors = frame.build, frame.vectors
 
     def first_of_run(lane: Any, within: Any) -> Any:
         own = build.load(index.pointer(build.add(lane, within), I32))
         return build.sub(own, build.mul(build.trunc(within, I32), I32(stride)))
 
-    leader = I64(0) if active is None else _lowest_lane(active, LANES)
+    leader = I64(0) if active is None else _lowest_lane(frame, active, LANES)
     spare = first_of_run(build.and_(leader, I64(-RUN)), build.and_(leader, I64(RUN - 1)))
     if active is not None:
         spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), spare)
     wanted = build.load(steady.pointer(leader, I32)) if isinstance(steady, Row) else None
-    for lane in here.steps(RUN):
+    for lane in frame.loop.chunks(RUN):
         if active is None:
             first = first_of_run(lane, I64(0))
         else:
             # A run without active lanes still reads, so it borrows the place of one that has some.
-            mask = here.lanes_of(active)
-            own = first_of_run(lane, _lowest_lane(here.bitmask(mask), RUN))
-            first = build.select(build.icmp_unsigned("==", here.bitmask(mask), I64(0)), spare, own)
+            mask = vectors.lanes_of(active)
+            own = first_of_run(lane, _lowest_lane(frame, vectors.bitmask(mask), RUN))
+            first = build.select(build.icmp_unsigned("==", vectors.bitmask(mask), I64(0)), spare, own)
         build.store(first, firsts.pointer(lane, I32))
-        errors = build.xor(
-            index[lane], build.add(here.splat(first), numbers([stride * at for at in range(RUN)]))
-        )
+        expected = build.add(vectors.splat(first), numbers([stride * at for at in range(RUN)]))
+        errors = build.xor(index[lane], expected)
         if wanted is not None:
-            errors = build.or_(errors, build.xor(steady[lane], in_step(wanted, lane)))
-        errors = reduce(build.or_, here.pieces(errors if active is None else build.and_(errors, mask)))
-        errors = here.carry(errors.type(None), partial(build.or_, errors))
-        limits = [here.carry(spare, partial(extreme, name, first)) for name in ("smin", "smax")]
-    assume(all_zero(errors))
+            errors = build.or_(errors, build.xor(steady[lane], vectors.spread(wanted)))
+        errors = reduce(build.or_, vectors.pieces(errors if active is None else build.and_(errors, mask)))
+        errors = frame.loop.carry(errors.type(None), partial(build.or_, errors))
+        limits = [frame.loop.carry(spare, partial(build.intrinsic, name, first)) for name in ("smin", "smax")]
+    build.proceed_if(all_zero(frame, errors), failure)
     return limits
 
 
-@emits(ops.REACH)
-def _reach(space: Space, spacing: _Spacing, base: Any, addend: Any, limit: Any, **form: Any) -> _Reach:
+@emits(ops.BOUNDS_GUARD)
+def _bounds_guard(
+    frame: Frame, failure: Any, indices: _Indices, base: Any, addend: Any, limit: Any, **fields: Any
+) -> _Bounds:
     """Fails unless every lane's bytes are in bounds."""
-    here, build, shift = frame(), frame().builder, I64(form["shift"])
-    addend = build.sext(as_value(addend), I64)
-    least = build.add(spacing.least, addend)
-    greatest = build.add(build.add(spacing.greatest, addend), I64(form["stride"] * (RUN - 1)))
+    build, extent = frame.build, Extent(**fields)
+    space, shift, addend = extent.space, I64(extent.shift), build.sext(as_value(addend), I64)
+    least = build.add(indices.least, addend)
+    greatest = build.add(build.add(indices.greatest, addend), I64(extent.stride * (RUN - 1)))
+    first = build.add(build.add(base, I64(extent.first)), build.shl(least, shift))
     if space < WINDOWS:
-        size = extreme("umin", build.load(here.field("window_size", space)), build.zext(as_value(limit), I64))
-        start, end, to_host = I64(0), size, build.load(here.field("window_address", space))
+        size = build.intrinsic(
+            "umin", frame.state.load("window_size", space), build.zext(as_value(limit), I64)
+        )
+        start, end, to_host = I64(0), size, frame.state.load("window_address", space)
     else:
-        assume(build.icmp_signed(">=", least, I64(-(1 << 31) if form["signed"] else 0)))
-        assume(build.icmp_signed("<", greatest, I64(1 << 31)))
-    first = build.add(build.add(base, I64(form["first"])), build.shl(least, shift))
-    if space >= WINDOWS:
-        start, end, to_host = mapped_at(first, form["writing"])
-    span = build.add(build.shl(build.sub(greatest, least), shift), I64(form["end"] - form["first"]))
-    assume(build.icmp_signed(">=", first, start))
-    assume(build.icmp_signed("<=", span, build.sub(end, first)))
+        build.proceed_if(build.icmp_signed(">=", least, I64(-(1 << 31) if extent.signed else 0)), failure)
+        build.proceed_if(build.icmp_signed("<", greatest, I64(1 << 31)), failure)
+        start, end, to_host = mapped_at(frame, first, extent.writing)
+    span = build.add(build.shl(build.sub(greatest, least), shift), I64(extent.end - extent.first))
+    build.proceed_if(build.icmp_signed(">=", first, start), failure)
+    build.proceed_if(build.icmp_signed("<=", span, build.sub(end, first)), failure)
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
-    return _Reach(build.inttoptr(origin, I8.as_pointer()), start)
+    return _Bounds(indices, extent.shift, extent.stride, build.inttoptr(origin, I8.as_pointer()), start)
 
 
-def _place(spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: int) -> Any:
-    """Where the step's first lane points."""
-    here, build = frame(), frame().builder
+def _place(frame: Frame, bounds: _Bounds, offset: int) -> Any:
+    """Where the chunk's first lane points."""
+    build, loop, (indices, shift, stride, origin, _) = frame.build, frame.loop, bounds
 
     def first_index() -> Any:
-        if here.step == RUN:
-            return spacing.first(here.lane)
-        run, within = (build.and_(here.lane, I64(bits)) for bits in (-RUN, RUN - 1))
-        return build.add(spacing.first(run), build.mul(within, I64(stride)))
+        if loop.chunk == RUN:
+            return indices.first(loop.lane)
+        run, within = (build.and_(loop.lane, I64(bits)) for bits in (-RUN, RUN - 1))
+        return build.add(indices.first(run), build.mul(within, I64(stride)))
 
-    index = here.shared(("first index", spacing, stride), first_index)
-    pointer = here.shared(("place", reach), lambda: build.gep(reach.pointer, [build.shl(index, I64(shift))]))
+    index = loop.shared(("first index", indices, stride), first_index)
+    pointer = loop.shared(("place", bounds), lambda: build.gep(origin, [build.shl(index, I64(shift))]))
     return build.gep(pointer, [I64(offset)])
 
 
-@emits(ops.REACHED_SCALARS)
-def _scalars(reach: _Reach, offset: int, size: int) -> list[Any]:
-    here = frame()
-    return [
-        here.builder.load(here.pointer(reach.pointer, offset + at, I32), align=1) for at in range(0, size, 4)
-    ]
+@emits(ops.GUARDED_SCALAR_LOAD)
+def _scalar_load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 0) -> list[Any]:
+    places = (frame.build.pointer(bounds.pointer, offset + at, I32) for at in range(0, size, 4))
+    return [frame.build.load(place, align=1) for place in places]
 
 
-@emits(ops.SPACED_LOAD)
-def _load(
-    space: Space, size: int, spacing: _Spacing, reach: _Reach, shift: int, stride: int, offset: int
-) -> list[Any]:
-    if frame().step > RUN:
-        return frame().by_runs(partial(_load, space, size, spacing, reach, shift, stride, offset))
-    pointer, apart = _place(spacing, reach, shift, stride, offset), stride << shift
+@emits(ops.STRIDED_LOAD)
+def _load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 0) -> list[Any]:
+    if frame.loop.chunk > RUN:
+        return frame.vectors.by_runs(partial(_load, frame, bounds, space, size, offset))
+    pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
     if apart == size:
         if space >= WINDOWS:
-            lane_moves.prefetch(pointer, size)
-        return lane_moves.contiguous(pointer, size)
+            lane_moves.prefetch(frame, pointer, size)
+        return lane_moves.contiguous(frame, pointer, size)
     if apart:
-        return lane_moves.strided(pointer, apart, size)
-    return lane_moves.broadcast(pointer, size, space >= WINDOWS)
+        return lane_moves.strided(frame, pointer, apart, size)
+    return lane_moves.broadcast(frame, pointer, size, space >= WINDOWS)
 
 
-@emits(ops.SPACED_STORE)
+@emits(ops.STRIDED_STORE)
 def _store(
-    space: Space,
-    size: int,
-    spacing: _Spacing,
-    reach: _Reach,
-    mask: Any,
-    *data: Any,
-    shift: int,
-    stride: int,
-    offset: int,
+    frame: Frame, bounds: _Bounds, mask: Any, *data: Any, space: Space, size: int, offset: int = 0
 ) -> None:
-    here, build = frame(), frame().builder
-    pointer, apart = _place(spacing, reach, shift, stride, offset), stride << shift
-    dwords = [here.spread(as_value(dword)) for dword in data]
+    pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
+    dwords = [frame.vectors.spread(dword) for dword in data]
     if mask is True:
         if apart == size:
-            lane_moves.store_contiguous(pointer, dwords, size, space >= WINDOWS)
+            lane_moves.store_contiguous(frame, pointer, dwords, size, space >= WINDOWS)
         else:
-            lane_moves.store_strided(pointer, apart, dwords, size)
+            lane_moves.store_strided(frame, pointer, apart, dwords, size)
         return
-    mask = here.spread(as_value(mask))
 
     def is_private() -> Any:
-        return build.icmp_unsigned("==", reach.start, I64(Slot.SCRATCH << SLOT_SHIFT))
+        return frame.build.icmp_unsigned("==", bounds.start, I64(Slot.SCRATCH << SLOT_SHIFT))
 
-    paths = Paths()
+    mask, paths = frame.vectors.spread(mask), Paths(frame)
     if apart == size:
         with paths.attempt() as otherwise:
-            store_run(space, pointer, dwords, size, mask, is_private, paths, otherwise)
+            store_run(frame, space, pointer, dwords, size, mask, is_private, paths, otherwise)
     paths.unless_idle(mask, [])
-    lane_moves.scatter(pointer, numbers([apart * lane for lane in range(here.step)]), mask, dwords, size)
+    offsets = numbers([apart * lane for lane in range(frame.loop.chunk)])
+    lane_moves.scatter(frame, pointer, offsets, mask, dwords, size)
     paths.done([])
     paths.join()

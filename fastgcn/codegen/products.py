@@ -12,15 +12,24 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 
-from fastgcn.codegen import control
-from fastgcn.codegen.frame import Frame, frame
-from fastgcn.codegen.matrix import ROUTINE, repeat, row_address
+from fastgcn.codegen.frame import Frame
+from fastgcn.codegen.matrix import ROUTINE, row_address
 from fastgcn.ir.float_rules import HOST_FLUSH, Rounding
-from fastgcn.machine import host
+from fastgcn.machine.host import HostTarget
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
-from fastgcn.native.llvm import I32, I64, call, constant, like, shuffle, suffix
-from fastgcn.native.processor import processor, target_machine
+from fastgcn.native.float_control import enter_float_environment, read_float_control, write_float_control
+from fastgcn.native.host import target_machine
+from fastgcn.native.llvm import (
+    I32,
+    I64,
+    LaneBuilder,
+    call,
+    constant,
+    like,
+    shuffle,
+    suffix,
+)
 
 _TILE_ROWS, _TILE_VECTORS = 4, 2  # eight sums at a time hide the latency of two FMA units
 _F16, _F32, _F64 = ir.HalfType(), ir.FloatType(), ir.DoubleType()
@@ -29,17 +38,17 @@ _SMALLEST_F16, _SMALLEST_F32 = 2.0**-14, 2.0**-126
 Tile = list[Any]
 
 
-def _zero_below(vector: Any, smallest: float) -> Any:
-    build = frame().builder
+def _zero_below(frame: Frame, vector: Any, smallest: float) -> Any:
+    build = frame.build
     magnitude = call(build, f"llvm.fabs.{suffix(vector.type)}", vector.type, vector)
     zero = build.fmul(vector, constant(vector.type, 0.0))
     return build.select(build.fcmp_ordered("<", magnitude, constant(vector.type, smallest)), zero, vector)
 
 
-def _widened_halves(dwords: Any) -> list[Any]:
+def _widened_halves(frame: Frame, dwords: Any) -> list[Any]:
     """The lower f16 of each dword, and the upper, as f32."""
-    build, count, singles = frame().builder, dwords.type.count, like(dwords, _F32)
-    if not host.IS_X86 or processor().has("f16c"):
+    build, count, singles = frame.build, dwords.type.count, like(dwords, _F32)
+    if frame.host.converts_halves:
         pairs = build.bitcast(dwords, ir.VectorType(ir.IntType(16), 2 * count))
         apart = (shuffle(build, pairs, pairs, range(half, 2 * count, 2)) for half in (0, 1))
         return [build.fpext(build.bitcast(each, like(dwords, _F16)), singles) for each in apart]
@@ -57,10 +66,10 @@ def _widened_halves(dwords: Any) -> list[Any]:
 
 
 class _Routine:
-    def __init__(self, product: Product) -> None:
-        self._product, self._build = product, frame().builder
+    def __init__(self, frame: Frame, product: Product) -> None:
+        self._frame, self._product, self._build = frame, product, frame.build
         self._dwords = product.result_bits // 32
-        self._lanes = min(processor().lanes // self._dwords, product.size)
+        self._lanes = min(frame.host.lanes // self._dwords, product.size)
         self._vector = ir.VectorType(_F64 if self._dwords == 2 else _F32, self._lanes)
         self._span = product.size * product.blocks  # elements of A or B with one `k`
         a_rows = product.items * product.item_bits // 32
@@ -80,7 +89,7 @@ class _Routine:
         return self._build.bitcast(place, kind.as_pointer()) if kind else place
 
     def _row(self, index: Any) -> Any:
-        return self._at(self._build.load(row_address(index)), 0, I32)
+        return self._at(self._build.load(row_address(self._frame, index)), 0, I32)
 
     def _rows_of(self, first_row: int, item: Any, lane: Any) -> list[Any]:
         build = self._build
@@ -101,7 +110,11 @@ class _Routine:
             build.store(part, self._at(row, lane, part.type), align=4)
 
     def _flushed(self, vector: Any, wanted: bool) -> Any:
-        return _zero_below(vector, _SMALLEST_F32) if wanted and not host.IS_X86 else vector
+        return (
+            _zero_below(self._frame, vector, _SMALLEST_F32)
+            if wanted and not self._frame.host.is_x86
+            else vector
+        )
 
     def _unpack(self, first_row: int, items: int, array: Any) -> None:
         build, product = self._build, self._product
@@ -113,13 +126,15 @@ class _Routine:
             for lane in range(0, LANES, self._lanes):
                 vectors = [self._flushed(self._load(rows, lane), self._flushes_sums)]
                 if per_row == 2:
-                    vectors = _widened_halves(build.bitcast(vectors[0], like(vectors[0], I32)))
-                    vectors = [_zero_below(v, _SMALLEST_F16) if product.flushes else v for v in vectors]
+                    vectors = _widened_halves(self._frame, build.bitcast(vectors[0], like(vectors[0], I32)))
+                    vectors = [
+                        _zero_below(self._frame, v, _SMALLEST_F16) if product.flushes else v for v in vectors
+                    ]
                 run, position = divmod(lane, self._span)
                 for k, vector in enumerate(vectors, run * items):
                     build.store(vector, self._at(start, k * self._span + position, self._vector), align=4)
 
-        repeat(I64(items // per_row), unpack_row)
+        build.repeat(I64(items // per_row), unpack_row)
 
     def _tile_table(self, rows: int, vectors: int) -> Any:
         """For each tile its first item and lane, and where it starts in A and in B."""
@@ -143,7 +158,7 @@ class _Routine:
 
         factors = []
         for a_start in a_starts:
-            a = frame().splat(build.load(self._at(self._at(self._a, a_start), k * self._span)))
+            a = self._frame.vectors.splat(build.load(self._at(self._at(self._a, a_start), k * self._span)))
             start = self._at(b_start, self._sparse_offset(k, a_start)) if product.sparse else b_start
             factors += [(a, b_vector(start, number)) for number in range(vectors)]
         return factors
@@ -209,36 +224,36 @@ class _Routine:
             entry = [build.load(build.gep(table, [I32(0), number, I32(at)])) for at in range(4)]
             self._tile(entry, rows, vectors)
 
-        repeat(I64(table.value_type.count), tile)
+        build.repeat(I64(table.value_type.count), tile)
 
     def emit(self) -> None:
         """The caller's float environment is left as it was."""
         build, product = self._build, self._product
-        wanted = Rounding.NEAREST_EVEN | (HOST_FLUSH if product.flushes and host.IS_X86 else 0)
-        differs = build.icmp_unsigned("!=", build.load(frame().field("float_environment")), I64(wanted))
+        wanted = Rounding.NEAREST_EVEN | (HOST_FLUSH if product.flushes and self._frame.host.is_x86 else 0)
+        differs = build.icmp_unsigned("!=", self._frame.state.load("float_environment"), I64(wanted))
         saved = build.alloca(I32)
         with build.if_then(differs):
-            build.store(control.read_float_control(build), saved)
-            control.write_float_control(build, control.float_control_for(build, I32(wanted)))
+            build.store(read_float_control(build, self._frame.host), saved)
+            enter_float_environment(build, self._frame.host, I32(wanted))
         self._unpack(self._a_row, product.items, self._a)
         self._unpack(self._b_row, product.items << product.sparse, self._b)
         self._compute()
         with build.if_then(differs):
-            control.write_float_control(build, build.load(saved))
+            write_float_control(build, self._frame.host, build.load(saved))
         build.ret_void()
 
 
-def compile_product(product: Product) -> bytes:
+def compile_product(product: Product, host: HostTarget) -> bytes:
     """An object file with the function `product`. The caller holds the translation lock."""
     module = ir.Module()
-    module.triple = processor().triple
+    module.triple = host.triple
     # A host without FMA calls the C library, which takes stubs that llvmlite leaves no room for.
     module.add_named_metadata("llvm.module.flags", [I32(7), "RtLibUseGOT", I32(1)])
     function = ir.Function(module, ROUTINE, "product")
     function.attributes.add("nounwind")
-    step = min(processor().lanes * 32 // product.result_bits, product.size)
-    here = Frame(ir.IRBuilder(function.append_basic_block()), function.args[0], I64(0), step)
-    here.run(lambda: _Routine(product).emit())
+    frame = Frame(function.append_basic_block(), host, function.args[0], I64(0), LaneBuilder.ret)
+    with frame.loop.with_chunk(min(host.lanes * 32 // product.result_bits, product.size)):
+        _Routine(frame, product).emit()
     with llvm.parse_assembly(str(module)) as parsed:
         parsed.verify()
-        return target_machine().emit_object(parsed)
+        return target_machine(host).emit_object(parsed)

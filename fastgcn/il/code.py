@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
+from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import address_of
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 
 class ShaderCode:
-    def __init__(self, shader: Shader) -> None:
-        self._shader = shader
+    def __init__(self, shader: Shader, host: HostTarget) -> None:
+        self._shader, self._host = shader, host
         self._regions = partition(shader.instructions, set(shader.starts))
         self._blocks: dict[int, Block] = {}
         self.uses_gds = bool(shader.declarations.sizes["gds"])
@@ -36,9 +37,9 @@ class ShaderCode:
 
     def block(self, key: int) -> Block:
         if key not in self._blocks:
-            self._blocks[key] = self._shader.block(address_of(key))
+            self._blocks[key] = self._shader.block(address_of(key), self._host)
         return self._blocks[key]
 
     def prefix(self, key: int, count: int) -> Block:
         """Temporaries have no registers inside a block, so it can be cut only where EXEC changes."""
-        return self._shader.block(address_of(key), label_alone=count <= 1)
+        return self._shader.block(address_of(key), self._host, label_alone=count <= 1)

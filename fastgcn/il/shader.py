@@ -16,6 +16,7 @@ from fastgcn.ir import state
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, ballot, pack, read_lane, select
+from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import STOP_SHIFT
 from fastgcn.machine.registers import VECTOR, Register
 
@@ -53,11 +54,11 @@ class Shader:
             if isinstance(each, Temporary)
         }
 
-    def block(self, address: int, label_alone: bool = False) -> Block:
+    def block(self, address: int, host: HostTarget = PORTABLE, label_alone: bool = False) -> Block:
         """With `label_alone`, it ends as soon as waiting lanes have rejoined."""
         piece = self._pieces.get(address) or self._pieces[address - 1]
         instructions = piece.instructions[address - piece.address :]
-        with Builder(address):
+        with Builder(address, host):
             if address == 0:
                 for first in sorted(set(self._masks.values())):
                     state.put_pair(first, U64(0))

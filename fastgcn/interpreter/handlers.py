@@ -10,9 +10,10 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from fastgcn.codegen import control, float_lanes, matrix, memory  # noqa: F401  (they register)
-from fastgcn.codegen.frame import Frame, Row, frame
-from fastgcn.codegen.lanes import EMITTERS
+from fastgcn.codegen import control, matrix
+from fastgcn.codegen.frame import Frame
+from fastgcn.codegen.operations import EMITTERS
+from fastgcn.codegen.vectors import Row
 from fastgcn.interpreter.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
 from fastgcn.ir import ops
 from fastgcn.ir.ops import Kind
@@ -20,31 +21,31 @@ from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
 from fastgcn.machine.memory import Access
 from fastgcn.native.compiler import native
 from fastgcn.native.llvm import I1, I8, I32, I64
-from fastgcn.native.processor import processor
 
 
 class _MicroOp:
     """Reads the words of one micro-op in order."""
 
-    def __init__(self, start: Any, form: Form) -> None:
+    def __init__(self, frame: Frame, start: Any, form: Form) -> None:
+        self._frame, self._build = frame, frame.build
         self._start, self._form, self._length = start, form, 1
 
     def word(self) -> Any:
         self._length += 1
-        return frame().builder.load(frame().builder.gep(self._start, [I64(self._length - 1)]))
+        return self._build.load(self._build.gep(self._start, [I64(self._length - 1)]))
 
     def skip(self, count: Any) -> None:
-        self._start = frame().builder.gep(self._start, [count])
+        self._start = self._build.gep(self._start, [count])
 
     def end(self) -> Any:
-        return frame().builder.gep(self._start, [I64(self._length)])
+        return self._build.gep(self._start, [I64(self._length)])
 
     def place(self, word: Any = None) -> Any:
-        here, build = frame(), frame().builder
+        build, state = self._build, self._frame.state
         offset = build.sext(word or self.word(), I64)
-        temporaries = here.pointer(here.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
+        temporaries = build.pointer(state.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
         return build.gep(
-            build.select(build.icmp_signed("<", offset, I64(0)), temporaries, here.wave), [offset]
+            build.select(build.icmp_signed("<", offset, I64(0)), temporaries, state.wave), [offset]
         )
 
     def width(self, kind: str) -> int:
@@ -57,74 +58,74 @@ class _MicroOp:
         for index, kind in enumerate(kinds):
             place, width = self.place(), self.width(kind)
             uniform = form.detail == "spread" or operand_is_uniform(form, index)
-            yield _load_uniform(place, width) if uniform else Row(place, 0, width)
+            yield _load_uniform(self._frame, place, width) if uniform else self._frame.row(place, 0, width)
 
 
-def _load_uniform(place: Any, width: int) -> Any:
-    value = frame().builder.load(frame().pointer(place, 0, ir.IntType(max(width, 32))))
-    return frame().builder.trunc(value, I1) if width == 1 else value
+def _load_uniform(frame: Frame, place: Any, width: int) -> Any:
+    value = frame.build.load(frame.build.pointer(place, 0, ir.IntType(max(width, 32))))
+    return frame.build.trunc(value, I1) if width == 1 else value
 
 
-def _store(place: Any, value: Any) -> None:
-    here = frame()
+def _store(frame: Frame, place: Any, value: Any) -> None:
     if isinstance(value, Row):
-        control.copy_row(value, Row(place, 0))
+        frame.copy_row(value, frame.row(place))
     else:
-        value = here.builder.zext(value, I32) if value.type == I1 else value
-        here.builder.store(value, here.pointer(place, 0, value.type))
+        value = frame.build.zext(value, I32) if value.type == I1 else value
+        frame.build.store(value, frame.build.pointer(place, 0, value.type))
 
 
-def _emit_constant(form: Form, words: _MicroOp) -> None:
-    value = frame().builder.trunc(EMITTERS[ops.PACK](words.word(), words.word()), ir.IntType(form.width))
+def _emit_constant(frame: Frame, form: Form, words: _MicroOp) -> None:
+    value = frame.build.trunc(frame.emit(ops.PACK, words.word(), words.word()), ir.IntType(form.width))
     if form.varying:
-        control.copy_row(value, Row(words.place(), 0, form.width))
+        frame.copy_row(value, frame.row(words.place(), 0, form.width))
     else:
-        _store(words.place(), value)
+        _store(frame, words.place(), value)
 
 
-def _emit_matrix(words: _MicroOp) -> None:
-    build = frame().builder
+def _emit_matrix(frame: Frame, words: _MicroOp) -> None:
+    build = frame.build
     number, count, places = words.word(), build.zext(words.word(), I64), words.end()
 
     def enter(index: Any) -> None:
-        build.store(words.place(build.load(build.gep(places, [index]))), matrix.row_address(index))
+        build.store(words.place(build.load(build.gep(places, [index]))), matrix.row_address(frame, index))
 
-    matrix.repeat(count, enter)
-    matrix.call_product(number)
+    build.repeat(count, enter)
+    matrix.call_product(frame, number)
     words.skip(count)
 
 
-def _emit_operation(form: Form, words: _MicroOp) -> None:
+def _emit_operation(frame: Frame, form: Form, words: _MicroOp) -> None:
     op = form.op
     keywords = {"at": words.word()} if op in ops.FAULTING else {}
-    leading = [words.word()] if op in (ops.ATOMIC, ops.REQUIRE) else []
-    if isinstance(form.detail, Access):
-        leading += form.detail[:2]
+    if op is ops.ATOMIC or op is ops.REQUIRE:
+        keywords["code" if op is ops.ATOMIC else "complaint"] = words.word()
+    elif isinstance(form.detail, Access):
+        keywords |= {"space": form.detail.space, "size": form.detail.size}
     elif isinstance(form.detail, int):
-        leading.append(form.detail)
+        keywords["dwords"] = form.detail
     places = [words.place() for _ in range(result_count(form))]
     operands = list(words.operands())
 
     def results(values: list[Any]) -> list[Any]:
-        result = EMITTERS[op](*leading, *values, **keywords)
+        result = EMITTERS[op](frame, *values, **keywords)
         return result if isinstance(result, list) else [result] if places else []
 
     if form.varying or op.kind in (Kind.SOURCE, Kind.BALLOT, Kind.ACCESS):
-        for lane in frame().steps():
+        for lane in frame.loop.chunks():
             values = results([operand[lane] if isinstance(operand, Row) else operand for operand in operands])
             if op is not ops.BALLOT:
                 for place, value in zip(places, values, strict=True):
-                    Row(place, 0, words.width(op.result))[lane] = value
+                    frame.row(place, 0, words.width(op.result))[lane] = value
         if op is not ops.BALLOT:
             return
     else:
         values = results(operands)
     for place, value in zip(places, values, strict=True):
-        _store(place, value)
+        _store(frame, place, value)
 
 
-def _emit_interpreter(microcode: Any) -> Any:
-    here, build = frame(), frame().builder
+def _emit_interpreter(frame: Frame, microcode: Any) -> Any:
+    build = frame.build
     first, entry = build.inttoptr(microcode, I32.as_pointer()), build.block
     dispatch, invalid, leave = (build.append_basic_block() for _ in range(3))
     build.branch(dispatch)
@@ -141,25 +142,29 @@ def _emit_interpreter(microcode: Any) -> Any:
             continue
         build.position_at_end(build.append_basic_block())
         switch.add_case(I32(number), build.block)
-        words, here.temporaries = _MicroOp(position, form), 0
+        words, frame.state.temporaries = _MicroOp(frame, position, form), 0
         if form == SET_ENVIRONMENT:
-            control.float_environment(words.word())
+            control.float_environment(frame, words.word())
         elif form.op is ops.CONST:
-            _emit_constant(form, words)
+            _emit_constant(frame, form, words)
         elif form.op is ops.MATRIX:
-            _emit_matrix(words)
+            _emit_matrix(frame, words)
         else:
-            _emit_operation(form, words)
+            _emit_operation(frame, form, words)
         position.add_incoming(words.end(), build.block)
         build.branch(dispatch)
     build.position_at_end(leave)
-    return _load_uniform(_MicroOp(position, Form(ops.LEAVE)).place(), 64)
+    return _load_uniform(frame, _MicroOp(frame, position, Form(ops.LEAVE)).place(), 64)
 
 
 @intrinsic
 def _interpret(_context: Any, worker: Any, wave: Any, microcode: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return Frame(builder, args[0], args[1], processor().step).run(lambda: _emit_interpreter(args[2]))
+        host = context.active_code_library.host
+        frame = Frame(builder.block, host, args[0], args[1], context.call_conv.return_value)
+        key = _emit_interpreter(frame, args[2])
+        builder.position_at_end(frame.build.block)
+        return key
 
     return types.int64(worker, wave, types.int64), emit
 

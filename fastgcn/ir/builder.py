@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 from fastgcn.ir import ops
 from fastgcn.ir.float_rules import FloatRules
@@ -13,6 +13,7 @@ from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.ops import CONST, Kind, Op
 from fastgcn.ir.passes import order_writes
 from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC
+from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
 
@@ -22,7 +23,8 @@ _REMARKING = ContextVar("remarking", default=False)
 wants_remarks = _REMARKING.get
 
 _PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
-_RESULT_WIDTHS = {"": 0, "1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64, "parts": 0, "partsu": 0}
+_PASS_ON = {ops.SELECT: 1, ops.CANONICAL: 0, ops.LOW: 0}  # the operand that a written value is made of
+_RESULT_WIDTHS = {op.result: 0 for op in ops.ALL} | {"1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64}
 
 
 @contextmanager
@@ -38,8 +40,8 @@ def with_remarks() -> Iterator[None]:
 class Builder:
     """Inside `with Builder(key):`, symbolic values record their operations here."""
 
-    def __init__(self, key: int) -> None:
-        self.key = key
+    def __init__(self, key: int, host: HostTarget = PORTABLE) -> None:
+        self.key, self.host = key, host
         self.address = address_of(key)
         self.float_rules = {16: FloatRules(), 32: FloatRules(), 64: FloatRules()}
         self.nodes: list[Node] = []
@@ -50,7 +52,7 @@ class Builder:
         self._read: dict[int, Node] = {}
         self._written: dict[int, Node] = {}
 
-    def __enter__(self) -> Builder:
+    def __enter__(self) -> Self:
         self._token = _CURRENT.set(self)
         return self
 
@@ -104,7 +106,7 @@ class Builder:
         """An operation that keeps its place among the others of its kind."""
         for arg, operand in zip(args, op.operands, strict=False):
             assert not (arg.varying and operand.endswith("u")), f"{op} needs a uniform operand"
-        if op in ops.INDEXED:
+        if op in ops.TOUCH_REGISTERS:
             self._flush()
         varying = op.kind is Kind.ACCESS or op.result in ("32", "parts")
         return self._append(op, _RESULT_WIDTHS[op.result], varying, args, imm)
@@ -116,8 +118,8 @@ class Builder:
         if node.op is ops.COPY:
             return args[0]
         if node.op.kind in _PURE:
-            return self.apply(node.op, *args, imm=node.imm)
-        return self._append(node.op, node.width, node.varying, args, node.imm)
+            return self.apply(node.op, *args, imm=node.imm).named_like(node)
+        return self._append(node.op, node.width, node.varying, args, node.imm).named_like(node)
 
     def parts(self, node: Node, count: int) -> list[Node]:
         return [self._append(ops.PART, 32, node.varying, (node,), index) for index in range(count)]
@@ -129,12 +131,17 @@ class Builder:
         node = self._read.get(register)
         if node is None:
             node = self._read[register] = self._append(ops.GET, 32, register >= VECTOR, (), register)
+            node.register = register
         return node
 
     def put(self, register: int, value: Node) -> None:
         assert value.width == 32
         assert register >= VECTOR or not value.varying, "a scalar register needs a uniform value"
         self._written[register] = value
+        while value.register is None:
+            value.register = register
+            if value.op in _PASS_ON:
+                value = value.args[_PASS_ON[value.op]]
 
     def _flush(self) -> None:
         """Store the registers written so far."""

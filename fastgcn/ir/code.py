@@ -7,7 +7,6 @@ from typing import Protocol
 
 from fastgcn.ir.nodes import Block, Origin
 
-MAX_BLOCK = 200  # instructions
 # Regions stay small so that compile time is linear. They are cut after this many instructions, though
 # not inside a loop until one of the limits is reached.
 _REGION_TARGET, _REGION_LIMIT, _REGION_BLOCK_LIMIT = 150, 500, 48

@@ -6,16 +6,15 @@ aligns an address. Inactive lanes of a loaded value hold anything.
 
 import zlib
 from collections.abc import Callable, Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 from fastgcn.errors import Error, UnsupportedInstruction
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current, wants_remarks
+from fastgcn.ir.immediates import Oddity, Remark
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.values import U32, U64, Bit, ballot, halves, pack
-from fastgcn.machine import host
 from fastgcn.machine.memory import Access, Atomic, Space
 
 # By number, the error class and message of each requirement translated so far.
@@ -118,7 +117,7 @@ def fence() -> None:
 
 def release() -> None:
     """Order earlier accesses before later stores."""
-    if not host.IS_X86:
+    if not current().host.orders_stores:
         fence()
 
 
@@ -135,17 +134,10 @@ def approximates() -> None:
     current().approximate.append(current().address)
 
 
-class Oddity(Enum):
-    """What hardware does silently, and the accesses that follow no longer show."""
-
-    REALIGNED = auto()  # the number is the alignment
-    OUT_OF_RANGE = auto()
-
-
 def remark(oddity: Oddity, lanes: Callable[[], Bit], number: int = 0) -> None:
     """For the checks. Other launches do not even call `lanes`."""
     if wants_remarks() and not is_const((mask := ballot(lanes())).node, 0):
-        current().perform(ops.REMARK, mask.node, imm=(oddity, number))
+        current().perform(ops.REMARK, mask.node, imm=Remark(oddity, number))
 
 
 def remark_realigned(address: Callable[[], U32], alignment: int, active: Callable[[], Bit]) -> None:

@@ -9,9 +9,13 @@ from fastgcn.ir.ops import PUT, Op
 
 
 class Node:
-    """One operation and the value that it gives. `address` is that of the instruction it came from."""
+    """One operation and the value that it gives.
 
-    __slots__ = ("address", "args", "imm", "op", "varying", "width")
+    `address` is that of the instruction it came from. `register` is the first that the kernel keeps the value
+    in, and only names it in listings.
+    """
+
+    __slots__ = ("address", "args", "imm", "op", "register", "varying", "width")
 
     def __init__(
         self, op: Op, width: int, varying: bool, args: tuple[Node, ...], imm: Any, address: int
@@ -22,6 +26,15 @@ class Node:
         self.args = args
         self.imm = imm
         self.address = address
+        self.register: int | None = None
+
+    def with_args(self, args: tuple[Node, ...]) -> Node:
+        return Node(self.op, self.width, self.varying, args, self.imm, self.address).named_like(self)
+
+    def named_like(self, other: Node) -> Node:
+        if self.register is None:
+            self.register = other.register
+        return self
 
 
 class Origin(Protocol):
@@ -33,7 +46,7 @@ class Origin(Protocol):
 
 @dataclass(slots=True)
 class Block:
-    """Straight-line code that ends with LEAVE. A register's GET is never used after its PUT."""
+    """Straight-line code that ends with a terminator. A register's GET is never used after its PUT."""
 
     key: int
     nodes: list[Node]

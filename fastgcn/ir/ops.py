@@ -1,13 +1,17 @@
 """The operations of the lane IR.
 
 Values are untyped words of 1, 32 or 64 bits; operations give them meaning. In a signature, `T` is any
-of the operation's widths, and a trailing `u` marks an operand that must be the same in all lanes.
-Every operation is defined for every input. `engine/native/lanes.py` and its neighbours implement them.
+of the operation's widths, a trailing `u` marks an operand that must be the same in all lanes, `...` repeats
+the last operand, and a word stands for the result of another operation. Every operation is defined for
+every input. `codegen/` implements them.
 """
 
-from enum import Enum, auto
+from enum import Enum, Flag, auto
+from types import NoneType
 
-from fastgcn.machine.memory import Atomic
+from fastgcn.ir import immediates
+from fastgcn.machine.matrix import Product
+from fastgcn.machine.memory import Access, Atomic
 
 
 class Kind(Enum):
@@ -21,14 +25,46 @@ class Kind(Enum):
     STRUCTURE = auto()  # the engines deal with it themselves
 
 
-class Op:
-    __slots__ = ("generic", "kind", "name", "operands", "result", "widths")
+class Effect(Flag):
+    NONE = 0
+    READS = auto()  # memory
+    WRITES = auto()  # memory, or the order in which others see it
+    FAULTS = auto()
+    GUARDS = auto()  # may take the block's side exit
+    CLOCK = auto()  # reads the wavefront's cycles
+    STATE = auto()  # changes the wavefront or the worker, or tells a later stage something
+    REGISTERS = auto()  # reads or writes registers that no GET or PUT names
+    ENDS = auto()  # the block
 
-    def __init__(self, name: str, kind: Kind, signature: str, widths: tuple[int, ...] = (32, 64)) -> None:
+
+class Op:
+    __slots__ = (
+        "effects",
+        "generic",
+        "immediate",
+        "kind",
+        "name",
+        "operands",
+        "result",
+        "variadic",
+        "widths",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        kind: Kind,
+        signature: str,
+        widths: tuple[int, ...] = (32, 64),
+        *,
+        effects: Effect = Effect.NONE,
+        immediate: type = NoneType,
+    ) -> None:
         operands, result = signature.split("->")
-        self.name = name
-        self.kind = kind
-        self.operands = tuple(operands.split())
+        self.name, self.kind, self.effects = name, kind, effects
+        self.immediate = int if kind is Kind.FLOAT else immediate
+        self.variadic = "..." in operands
+        self.operands = tuple(operands.replace("...", "").split())
         self.result = result.strip()
         self.generic = self.operands.index("T") if "T" in self.operands else -1
         self.widths = widths if self.generic >= 0 else (0,)
@@ -40,11 +76,12 @@ class Op:
 
 ALL: list[Op] = []
 _ANY = (1, 32, 64)
+_LOADS, _STORES = Effect.READS | Effect.FAULTS, Effect.WRITES | Effect.FAULTS
 
-CONST = Op("const", Kind.STRUCTURE, "->")
-GET = Op("get", Kind.STRUCTURE, "-> 32")  # a register as it was at the last flush
-PUT = Op("put", Kind.STRUCTURE, "32 ->")
-PART = Op("part", Kind.STRUCTURE, "-> 32")  # one dword of an operation that gives several
+CONST = Op("const", Kind.STRUCTURE, "-> T", immediate=int)
+GET = Op("get", Kind.STRUCTURE, "-> 32", immediate=int)  # a register as it was at the last flush
+PUT = Op("put", Kind.STRUCTURE, "32 ->", effects=Effect.STATE, immediate=int)
+PART = Op("part", Kind.STRUCTURE, "parts -> 32", immediate=int)  # one dword of an operation's several
 
 COPY = Op("copy", Kind.LANEWISE, "T -> T", _ANY)
 ADD = Op("add", Kind.LANEWISE, "T T -> T")
@@ -86,7 +123,7 @@ FNEG = Op("fneg", Kind.LANEWISE, "T -> T")
 FABS = Op("fabs", Kind.LANEWISE, "T -> T")
 CANONICAL = Op("canonical", Kind.LANEWISE, "T -> T")  # any NaN becomes the positive quiet one
 UNORDERED = Op("unordered", Kind.LANEWISE, "T T -> 1")
-# Which NaN these give depends on the host, so `ir/floats.py` follows each with CANONICAL.
+# Which NaN these give depends on the host, so `numerics/floats.py` follows each with CANONICAL.
 FADD = Op("fadd", Kind.FLOAT, "T T -> T")
 FSUB = Op("fsub", Kind.FLOAT, "T T -> T")
 FMUL = Op("fmul", Kind.FLOAT, "T T -> T")
@@ -114,53 +151,109 @@ BALLOT = Op("ballot", Kind.BALLOT, "1 -> 64u")
 READ_LANE = Op("read_lane", Kind.ACROSS, "32 32u -> 32u")  # lane numbers are taken modulo 64
 PERMUTE = Op("permute", Kind.ACROSS, "32 32 -> 32")  # value, the lane to take it from
 SCATTER = Op("scatter", Kind.ACROSS, "32 32 1 -> 32")  # value, lane to send it to, mask; others get 0
-MATRIX = Op("matrix", Kind.ACROSS, "-> parts")  # imm: a Product, which says what rows it takes and gives
+MATRIX = Op("matrix", Kind.ACROSS, "32 ... -> parts", immediate=Product)
 
-# The address is base + (high << 32 | low). In a window it is base + low, modulo 2**32, and `high` is
-# uniform and limits the window. The immediate is an Access.
-LOAD = Op("load", Kind.ACCESS, "64u 32 32 1 -> parts")  # base, low, high, mask
-STORE = Op("store", Kind.ACCESS, "64u 32 32 1 32 32 32 32 ->")  # then as many dwords as it stores
-ATOMIC = Op("atomic", Kind.EFFECT, "64u 32 32 1 32 32 32 32 -> parts")  # then a and b, low dword first
-SCALAR_LOAD = Op("scalar_load", Kind.EFFECT, "64u 32u -> partsu")  # address, bytes in range; imm: dwords
-FENCE = Op("fence", Kind.EFFECT, "->")
+# Base, low, high, mask, and then as many dwords as it stores. The address is base + (high << 32 | low). In a
+# window it is base + low, modulo 2**32, and `high` is uniform and limits the window.
+LOAD = Op("load", Kind.ACCESS, "64u 32 32 1 -> parts", effects=_LOADS, immediate=Access)
+STORE = Op("store", Kind.ACCESS, "64u 32 32 1 32 32 32 32 ->", effects=_STORES, immediate=Access)
+# Its data are a and b, low dword first.
+ATOMIC = Op(
+    "atomic", Kind.EFFECT, "64u 32 32 1 32 32 32 32 -> parts", effects=_LOADS | _STORES, immediate=Access
+)
+# The address and the bytes in range; the immediate counts dwords.
+SCALAR_LOAD = Op("scalar_load", Kind.EFFECT, "64u 32u -> partsu", effects=_LOADS, immediate=int)
+FENCE = Op("fence", Kind.EFFECT, "->", effects=Effect.WRITES)
 
-GET_INDEXED = Op("get_indexed", Kind.EFFECT, "32u -> 32")  # the builder keeps register numbers in range
-PUT_INDEXED = Op("put_indexed", Kind.EFFECT, "32u 32 ->")
-GET_SCALAR_INDEXED = Op("get_scalar_indexed", Kind.EFFECT, "32u -> 32u")
-PUT_SCALAR_INDEXED = Op("put_scalar_indexed", Kind.EFFECT, "32u 32u ->")
-REQUIRE = Op("require", Kind.EFFECT, "1u ->")  # faults unless true; imm: the number of a complaint
-COUNT = Op("count", Kind.EFFECT, "32u 32u ->")  # adds instructions and cycles to the wavefront's totals
-CLOCK = Op("clock", Kind.EFFECT, "-> 64u")  # cycles counted so far
-PREEMPTIBLE = Op("preemptible", Kind.EFFECT, "64u -> 64u")  # the key, with a stop if time is up
-LEAVE = Op("leave", Kind.EFFECT, "64u ->")  # the next key; a block's last operation
+# The builder keeps register numbers in range.
+GET_INDEXED = Op("get_indexed", Kind.EFFECT, "32u -> 32", effects=Effect.REGISTERS)
+PUT_INDEXED = Op("put_indexed", Kind.EFFECT, "32u 32 ->", effects=Effect.REGISTERS)
+GET_SCALAR_INDEXED = Op("get_scalar_indexed", Kind.EFFECT, "32u -> 32u", effects=Effect.REGISTERS)
+PUT_SCALAR_INDEXED = Op("put_scalar_indexed", Kind.EFFECT, "32u 32u ->", effects=Effect.REGISTERS)
+# Faults unless true; the immediate is the number of a complaint.
+REQUIRE = Op("require", Kind.EFFECT, "1u ->", effects=Effect.FAULTS | Effect.STATE, immediate=int)
+COUNT = Op("count", Kind.EFFECT, "32u 32u ->", effects=Effect.STATE)  # adds instructions and cycles
+CLOCK = Op("clock", Kind.EFFECT, "-> 64u", effects=Effect.CLOCK)  # cycles counted so far
+PREEMPTIBLE = Op(
+    "preemptible", Kind.EFFECT, "64u -> 64u", effects=Effect.CLOCK
+)  # a key, stopped if time is up
+LEAVE = Op("leave", Kind.EFFECT, "64u ->", effects=Effect.ENDS)  # for the block with this key
 
 # Only programs that are being looked into have these.
-TALLY = Op("tally", Kind.EFFECT, "32u 32u ->")  # the number of a counter in the notebook, and what to add
-OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->")  # an access's code, a detail, where it goes
+TALLY = Op("tally", Kind.EFFECT, "32u 32u ->", effects=Effect.STATE)  # a counter's number, and what to add
+OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->", effects=Effect.STATE)  # code, detail, place
 
 # Only code that is being checked has these. It is interpreted, so no pass sees them.
-PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->")  # calls the launch's routine, which sees all registers
-REMARK = Op("remark", Kind.STRUCTURE, "64u ->")  # the lanes that it holds for; imm: an Oddity and a number
+PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->", effects=Effect.STATE)  # calls the launch's routine
+REMARK = Op("remark", Kind.STRUCTURE, "64u ->", effects=Effect.STATE, immediate=immediates.Remark)
 
-# Only the JIT's optimiser makes these.
-SPECULATE = Op("speculate", Kind.EFFECT, "->")  # from here on, a failure leaves the block to the interpreter
-COMMIT = Op("commit", Kind.EFFECT, "->")  # until here, nothing was changed
-ASSUME = Op("assume", Kind.EFFECT, "1u ->")
-SPACING = Op("spacing", Kind.EFFECT, "32 32 64u -> 64u")  # index, a value that all lanes share, mask
-PLANE = Op("plane", Kind.EFFECT, "32 32u 32u ->")  # a value, its first lane, its rise
-NOTE = Op("note", Kind.EFFECT, "64u 64u ->")  # the bits of `Wave.notes` to set, and those to clear
-PLANE_SPACING = Op("plane_spacing", Kind.EFFECT, "32u 64u -> 64u")  # a rise from index 0, mask
-REACH = Op("reach", Kind.EFFECT, "64u 64u 32u 32u -> 64u")  # a spacing, base, addend, a window's limit
-SPACED_LOAD = Op("spaced_load", Kind.ACCESS, "64u 64u -> parts")  # a spacing, its reach
-SPACED_STORE = Op("spaced_store", Kind.ACCESS, "64u 64u 1 32 32 32 32 ->")  # then the mask and the data
-REACHED_SCALARS = Op("reached_scalars", Kind.EFFECT, "64u -> partsu")  # a reach
-UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->")  # an atomic on a dword of LDS that returns nothing
-CONFINE = Op("confine", Kind.STRUCTURE, "64u ->")  # the block changes no lane outside this mask
-# A block that starts with SOLO is a whole loop, for one lane at a time. See `engine/optimiser/solo.py`.
-SOLO = Op("solo", Kind.STRUCTURE, "64u 64u 32u 32u ->")  # its key, the next, and what a pass counts
-RECALL = Op("recall", Kind.STRUCTURE, "-> T")  # imm: a Variable
-RETAIN = Op("retain", Kind.STRUCTURE, "T ->", _ANY)  # for the next pass
-LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts")  # an address, whether it is read; imm: bytes
+# Only the JIT's optimiser makes the rest. A region's blocks take and give scalar registers as values.
+PARAMETER = Op("parameter", Kind.STRUCTURE, "-> anyu", immediate=immediates.Scalar)
+JUMP, BRANCH, COMPUTED_JUMP = (
+    Op(name, Kind.EFFECT, f"{operand} anyu ... ->", effects=Effect.ENDS, immediate=immediates.Edges)
+    for name, operand in (("jump", ""), ("branch", "1u"), ("computed_jump", "64u"))
+)
+
+# Guards lie between the side exit that they name and COMMIT, where nothing has been changed yet.
+SIDE_EXIT = Op("side_exit", Kind.EFFECT, "anyu ... -> exit", immediate=immediates.SideExit)
+COMMIT = Op("commit", Kind.EFFECT, "->", effects=Effect.STATE)
+ASSUME = Op("assume", Kind.EFFECT, "1u ->", effects=Effect.GUARDS)  # a guard that is yet to get its exit
+GUARD = Op("guard", Kind.EFFECT, "exit 1u ->", effects=Effect.GUARDS)
+# A value, its first lane and its row stride.
+AFFINE_GUARD = Op(
+    "affine_guard", Kind.EFFECT, "exit 32 32u 32u ->", effects=Effect.GUARDS, immediate=immediates.AffineForm
+)
+# A row stride from index 0, and a mask.
+AFFINE_INDICES = Op("affine_indices", Kind.EFFECT, "32u 64u -> indices", immediate=immediates.AffineForm)
+# An index, a value that all lanes must share, and a mask; the immediate is the index's stride.
+STRIDE_GUARD = Op(
+    "stride_guard", Kind.EFFECT, "exit 32 32 64u -> indices", effects=Effect.GUARDS, immediate=int
+)
+# After the indices: a base, an addend and a window's limit.
+BOUNDS_GUARD = Op(
+    "bounds_guard",
+    Kind.EFFECT,
+    "exit indices 64u 32u 32u -> bounds",
+    effects=Effect.GUARDS,
+    immediate=immediates.Extent,
+)
+STRIDED_LOAD, STRIDED_STORE, GUARDED_SCALAR_LOAD = (
+    Op(name, kind, f"bounds {signature}", effects=effects, immediate=immediates.Guarded)
+    for name, kind, signature, effects in (
+        ("strided_load", Kind.ACCESS, "-> parts", Effect.READS),
+        ("strided_store", Kind.ACCESS, "1 32 32 32 32 ->", Effect.WRITES),
+        ("guarded_scalar_load", Kind.EFFECT, "-> partsu", Effect.READS),
+    )
+)
+# These test their addresses as they go: an addend, and then as LOAD and STORE, with an index for `low`.
+CHECKED_LOAD, CHECKED_STORE = (
+    Op(name, Kind.ACCESS, f"32u 64u 32 32 1 {rest}", effects=effects, immediate=immediates.Indexed)
+    for name, rest, effects in (
+        ("checked_load", "-> parts", _LOADS),
+        ("checked_store", "32 32 32 32 ->", _STORES),
+    )
+)
+# An atomic on a dword of LDS that returns nothing.
+UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->", effects=_LOADS | _STORES, immediate=Access)
+COMPACT = Op("compact", Kind.STRUCTURE, "64u ->", effects=Effect.STATE)  # no lane outside the mask changes
+TRACK_ROWS = Op("track_rows", Kind.EFFECT, "->", effects=Effect.STATE, immediate=immediates.RowChanges)
+
+# A block that starts with SCALAR_LOOP is a whole loop, for one lane at a time. Its operands are its key, the
+# next, and what a pass counts; the immediate has the masks that collect the lanes as they leave.
+SCALAR_LOOP = Op(
+    "scalar_loop", Kind.STRUCTURE, "64u 64u 32u 32u ->", effects=Effect.REGISTERS, immediate=list
+)
+LOOP_READ = Op("read", Kind.STRUCTURE, "-> T", immediate=immediates.LoopVariable)
+LOOP_WRITE = Op(
+    "write", Kind.STRUCTURE, "T ->", _ANY, effects=Effect.STATE, immediate=immediates.LoopVariable
+)
+LANE_LOAD = Op(
+    "lane_load", Kind.STRUCTURE, "64 1 -> parts", effects=_LOADS, immediate=int
+)  # of that many bytes
+LOOP_EXIT = Op(
+    "exit", Kind.STRUCTURE, "-> 64u", effects=Effect.STATE
+)  # the key at which the wavefront goes on
+
 UPDATES = {  # each with an operand that changes nothing
     Atomic.ADD: (ADD, 0),
     Atomic.SUB: (SUB, 0),
@@ -172,12 +265,13 @@ UPDATES = {  # each with an operand that changes nothing
     Atomic.UNSIGNED_MIN: (UMIN, 0xFFFFFFFF),
     Atomic.UNSIGNED_MAX: (UMAX, 0),
 }
-JIT_ONLY = frozenset(ALL[ALL.index(SPECULATE) :])
+JIT_ONLY = frozenset(ALL[ALL.index(PARAMETER) :])
 
-INDEXED = frozenset({GET_INDEXED, PUT_INDEXED, GET_SCALAR_INDEXED, PUT_SCALAR_INDEXED})
-# Operations that matter even when nothing uses their result. A load may fault, and an indexed read
-# keeps the register stores before it apart from the register reads after it.
-ROOTS = INDEXED | {PUT, LOAD, STORE, ATOMIC, SCALAR_LOAD, FENCE, REQUIRE, COUNT, LEAVE, TALLY, OBSERVE}
-ROOTS |= {PROBE, REMARK, SPECULATE, COMMIT, ASSUME, PLANE, REACH, SPACED_STORE, UPDATE}
-ROOTS |= {CONFINE, RETAIN, LANE_LOAD}
-FAULTING = frozenset({LOAD, STORE, ATOMIC, SCALAR_LOAD, REQUIRE, UPDATE})
+
+def having(effects: Effect) -> frozenset[Op]:
+    """The operations with any of them."""
+    return frozenset(op for op in ALL if op.effects & effects)
+
+
+ROOTS = having(~(Effect.READS | Effect.CLOCK))  # they matter even when nothing uses their result
+FAULTING, TOUCH_REGISTERS, TERMINATORS = map(having, (Effect.FAULTS, Effect.REGISTERS, Effect.ENDS))

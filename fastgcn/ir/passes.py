@@ -23,7 +23,7 @@ def order_writes(nodes: list[Node]) -> list[Node]:
     stretches: list[list[Node]] = [[]]
     flushed: dict[Node, list[Node]] = {}
     for node in without_dead(nodes):
-        ends_stretch = node.op in ops.INDEXED or node.op is ops.LEAVE
+        ends_stretch = node.op in ops.TOUCH_REGISTERS or node.op is ops.LEAVE
         if ends_stretch:
             flushed.update((get, stretches[-1]) for get in stretches[-1] if get.op is ops.GET)
         if flushed:

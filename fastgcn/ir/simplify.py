@@ -1,16 +1,20 @@
 """Rewrites applied while a block is built. None of them changes any lane's bits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import CONST, Op
 
-if TYPE_CHECKING:
-    from fastgcn.ir.builder import Builder
+
+class Builder(Protocol):
+    """What a rule makes nodes with."""
+
+    def const(self, width: int, bits: int) -> Node: ...
+
+    def apply(self, op: Op, *args: Node, imm: Any = None) -> Node: ...
+
 
 Rule = Callable[..., Node | None]
 RULES: dict[Op, Rule] = {}

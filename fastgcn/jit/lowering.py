@@ -1,108 +1,113 @@
-"""Compiles the generated Python of one region. See `engine/source.py` for what it looks like."""
+"""Has numba compile the generated Python of one region. See `source.py` for what it looks like."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
-from numba.core import types
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.imputils import lower_builtin, lower_constant, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, Signature, infer_getattr
+from numba.extending import register_model, typeof_impl
 
-from fastgcn.codegen import control, float_lanes, guards, matrix, memory  # noqa: F401  (they register)
-from fastgcn.codegen.compaction import Packed
-from fastgcn.codegen.frame import Frame, HeldRow, Row, as_value, frame
-from fastgcn.codegen.lanes import EMITTERS
-from fastgcn.codegen.scalar_loop import Solo
-from fastgcn.machine.layouts import register_offset
-from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import SCALARS, VECTOR, register_name
+from fastgcn.codegen.frame import Frame
+from fastgcn.codegen.state import State
+from fastgcn.jit.tracing import SCALARS_BY_NAME, Registers, Traced, Tracer, untraced
+from fastgcn.machine.host import HostTarget
 from fastgcn.native.compiler import NativeFunction, compile_object
-from fastgcn.native.llvm import I32, I64, verbatim
-from fastgcn.native.processor import processor
-
-_SCALAR_NUMBERS = {register_name(number): number for number in range(SCALARS)}
-_blocks: list[tuple[int, Callable[[], Any]]] = []
+from fastgcn.native.llvm import I64, LaneBuilder, as_value
+from fastgcn.native.references import AddressModel
 
 
-class _ScalarRegisters:
-    def __getattr__(self, name: str) -> Any:
-        # Volatile, so that two loads never become one: that would stall after two separate stores.
-        return verbatim(frame().builder, I32, "load volatile i32, {0}", _scalar_pointer(name))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        frame().builder.store(as_value(value), _scalar_pointer(name))
+class _WaveType(types.Type):
+    """Its attributes are the scalar registers and their pairs, each as an int64, and `is_due`."""
 
 
-def _scalar_pointer(name: str) -> Any:
-    return frame().pointer(frame().wave, register_offset(_SCALAR_NUMBERS[name]), I32)
+class _Fused(ir.Constant):
+    """A block's function. As a constant, it reaches the code that lowers a call of it."""
+
+    def __init__(self, tracer: Tracer, results: int, body: Callable[..., Any]) -> None:
+        super().__init__(I64, 0)
+        self.tracer, self.results, self.body = tracer, results, body
 
 
-class _VectorRegisters:
-    def __getitem__(self, number: int) -> Row:
-        return Row(frame().vector_registers, register_offset(VECTOR + number))
+class _FusedType(types.Callable):
+    """Blocks share their types, since numba keeps every type that it has seen."""
+
+    def __init__(self, results: int) -> None:
+        self._result = {0: types.none, 1: types.int64}.get(results) or types.UniTuple(types.int64, results)
+        super().__init__(f"Fused({results})")
+
+    def get_call_type(self, _context: Any, args: Any, _keywords: Any) -> Signature:
+        return Signature(self._result, (types.int64, _WAVE, *[types.int64] * len(args[2:])), self)
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+    def get_impl_key(self, _signature: Any) -> Any:
+        return _Fused
 
 
-def _block(key: int) -> Callable[[Callable[[], Any]], int]:
-    """Blocks are known to `run_if_at` by number, so that numba sees one intrinsic and not thousands."""
-
-    def register(body: Callable[[], Any]) -> int:
-        _blocks.append((key, body))
-        return len(_blocks) - 1
-
-    return register
+_WAVE = _WaveType("Wave")
+register_model(_WaveType)(AddressModel)
+register_model(_FusedType)(AddressModel)
+typeof_impl.register(_Fused)(lambda block, _context: _FusedType(block.results))
+lower_constant(_FusedType)(lambda _context, _builder, _type, block: block)
 
 
-def _run_if_at(block: int, key: int, worker: int, wave: int) -> int:
-    """Gives the next key. It holds the test too, since numba is slow to analyse many branches."""
-    raise NotImplementedError("only numba calls this")
+@infer_getattr
+class _Registers(AttributeTemplate):
+    key = _WaveType
+
+    def generic_resolve(self, _wave: _WaveType, name: str) -> Any:
+        return types.boolean if name == "is_due" else types.int64
 
 
-@infer_global(_run_if_at)
-class _RunIfAt(AbstractTemplate):
-    """numba's `intrinsic` would do the same, and register itself anew for every block."""
-
-    prefer_literal = True
-
-    def generic(self, args: Any, _keywords: Any) -> Any:
-        return types.int64(args[0], types.int64, types.int64, types.int64)
-
-
-@lower_builtin(_run_if_at, types.IntegerLiteral, types.int64, types.int64, types.int64)
-def _emit_block(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (start, body), before = _blocks[signature.args[0].literal_value], builder.block
-    with builder.if_then(builder.icmp_unsigned("==", args[1], I64(start))):
-        following, last = Frame(builder, args[2], args[3], processor().step).run(body), builder.block
-    result = builder.phi(I64)
-    result.add_incoming(args[1], before)
-    result.add_incoming(following, last)
-    return result
+@lower_getattr_generic(_WaveType)
+def _read(_context: Any, builder: Any, _type: Any, wave: Any, name: str) -> Any:
+    build = LaneBuilder(builder.block)
+    state = State(build, I64(0), wave)
+    value = state.is_due() if name == "is_due" else build.zext(state.read_scalar(*SCALARS_BY_NAME[name]), I64)
+    builder.position_at_end(build.block)
+    return value
 
 
-_NAMES = {
-    **{op.name: emit for op, emit in EMITTERS.items()},
-    **Space.__members__,
-    "__name__": __name__,
-    "b64": I64,
-    "block": _block,
-    "each_step": lambda: frame().each_step(),
-    "held_row": HeldRow,
-    "float_environment": control.float_environment,
-    "new_row": lambda width: frame().new_row(width),
-    "Packed": Packed,
-    "run_if_at": _run_if_at,
-    "s": _ScalarRegisters(),
-    "Solo": Solo,
-    "steps": lambda **traits: frame().steps(
-        processor().step_for(**traits) if traits else processor().shortest_step
-    ),
-    "v": _VectorRegisters(),
-}
+@lower_setattr_generic(_WaveType)
+def _write(_context: Any, builder: Any, _signature: Any, args: Any, name: str) -> None:
+    build, (register, width) = LaneBuilder(builder.block), SCALARS_BY_NAME[name]
+    State(build, I64(0), args[0]).write_scalar(register, build.trunc(args[1], ir.IntType(width)))
+    builder.position_at_end(build.block)
 
 
-def compile_region(source: str) -> bytes:
-    """An object file with the function `region`. The caller holds the translation lock."""
-    namespace = dict(_NAMES)
-    try:
-        exec(compile(source, "<region>", "exec"), namespace)
-        return compile_object([NativeFunction(namespace["region"])], thorough=False)
-    finally:
-        _blocks.clear()
+@lower_builtin(_Fused, _FusedType, types.VarArg(types.Any))
+def _trace(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    block, worker, wave, *values = args
+    host = context.active_code_library.host
+    frame = block.tracer.frame = Frame(builder.block, host, worker, wave, context.call_conv.return_value)
+    widths = [SCALARS_BY_NAME[name].width for name in list(signature(block.body).parameters)[2:]]
+    parameters = [
+        Traced(frame, frame.build.trunc(*each)) for each in zip(values, map(ir.IntType, widths), strict=True)
+    ]
+    returned = block.body(worker, Registers(frame), *parameters)
+    results = [
+        frame.build.zext(as_value(untraced(result)), I64)
+        for result in (returned if block.results > 1 else [returned][: block.results])
+    ]
+    builder.position_at_end(frame.build.block)
+    if block.results > 1:
+        return cgutils.pack_array(builder, results)
+    return results[0] if results else context.get_dummy_value()
+
+
+def compile_region(source: str, host: HostTarget, as_text: bool = False) -> bytes:
+    """An object file with the function `region`, or its assembly. The caller holds the translation lock."""
+    tracer = Tracer()
+    namespace = tracer.namespace() | {
+        "__name__": __name__,
+        "int64": np.int64,  # numba would give each Python int a type of its own
+        "Wave": _WAVE,
+        "fused": lambda results: lambda body: _Fused(tracer, results, body),
+    }
+    exec(compile(source, "<region>", "exec"), namespace)
+    return compile_object([NativeFunction(namespace["region"])], host, thorough=False, as_text=as_text)

@@ -1,6 +1,6 @@
 """Sorts a block's operations into loops over the lanes, with what is uniform between them.
 
-A loop takes a few lanes at a time through all of its operations, so their values stay in the host's
+A loop takes a chunk of lanes at a time through all of its operations, so their values stay in the host's
 registers. It has to end wherever one lane's work depends on another's.
 """
 
@@ -12,11 +12,11 @@ from fastgcn.ir.ops import Kind
 from fastgcn.machine.memory import WINDOWS, Access, Space
 
 _LATENCIES = {ops.FDIV: 12, ops.SQRT: 15, ops.MUL: 4, ops.MUL_HIGH: 6, ops.TO_SIGNED: 6, ops.TO_UNSIGNED: 10}
-_SCALAR_LOADS = (ops.SCALAR_LOAD, ops.REACHED_SCALARS)
+_SCALAR_LOADS = (ops.SCALAR_LOAD, ops.GUARDED_SCALAR_LOAD)
 _OVERLAPS = {Space.FLAT: (Space.FLAT, Space.GLOBAL, Space.LDS), Space.GLOBAL: (Space.GLOBAL,)}
 
 
-@dataclass
+@dataclass(eq=False)
 class Loop:
     nodes: list[Node] = field(default_factory=list)
     environment: int | None = None
@@ -24,6 +24,7 @@ class Loop:
     stored: set[Space] = field(default_factory=set)
     updates: set[Access | None] = field(default_factory=set)  # None for any other access that can reach LDS
     can_fault: bool = False
+    is_scalar: bool = False  # it is the kernel's own loop, and takes one lane at a time
 
     def admits(self, node: Node) -> bool:
         if node.op.kind is Kind.FLOAT:
@@ -44,8 +45,8 @@ class Loop:
         return max(ready.values()) * 2 > len(self.nodes)
 
     def spans_runs(self) -> bool:
-        """Whether a step can be longer than a run of lanes."""
-        return all(node.op is ops.SPACED_LOAD for node in self.nodes if node.op.kind is Kind.ACCESS)
+        """Whether a chunk can be longer than a run of lanes."""
+        return all(node.op is ops.STRIDED_LOAD for node in self.nodes if node.op.kind is Kind.ACCESS)
 
     def peak_dwords(self) -> int:
         """The most that is alive at once for each lane, if operations keep their order."""
@@ -94,6 +95,7 @@ class _Scheduler:
         self._loop = Loop()
         self._after: list[Node] = []
         self._inside: set[Node] = set()
+        self._replaced: dict[Node, Node] = {}
         self._late: set[Node] = set()  # not known until the open loop has ended
 
     def close(self) -> None:
@@ -101,6 +103,9 @@ class _Scheduler:
         self._loop, self._after, self._inside, self._late = Loop(), [], set(), set()
 
     def add(self, node: Node) -> None:
+        if self._replaced and not self._replaced.keys().isdisjoint(node.args):
+            args = tuple(self._replaced.get(arg, arg) for arg in node.args)
+            node = self._replaced.setdefault(node, node.with_args(args))
         late = not self._late.isdisjoint(node.args)
         if is_recomputed(node):
             if late:
@@ -133,12 +138,26 @@ class _Scheduler:
             self.add(copy)
             return copy
 
-        node.args = tuple(stored(arg) if arg.op.kind is Kind.SOURCE else arg for arg in node.args)
-        return node
+        whole = node.with_args(tuple(stored(arg) if arg.op.kind is Kind.SOURCE else arg for arg in node.args))
+        self._replaced[node] = whole
+        return whole
+
+
+def _of_scalar_loop(nodes: list[Node]) -> list[Node | Loop]:
+    start, *body, following, terminator = (node for node in nodes if node.op is not ops.CONST)
+    loop, uniform = Loop(is_scalar=True), []
+    for node in body:
+        if node.varying or node.op is ops.LOOP_WRITE:
+            loop.add(node)
+        else:
+            uniform.append(node)
+    return [*uniform, start, loop, following, terminator]
 
 
 def schedule(nodes: list[Node]) -> list[Node | Loop]:
-    """Constants and recomputed values are left out. It may change the nodes."""
+    """Constants and recomputed values are left out."""
+    if nodes[0].op is ops.SCALAR_LOOP:
+        return _of_scalar_loop(nodes)
     scheduler = _Scheduler()
     for node in nodes:
         if node.op is not ops.CONST:

@@ -23,7 +23,7 @@ class Stop(IntEnum):
     FAULT = 5  # the worker's fault record says why
     REQUEST = 6  # for the scheduler; see `sync.py`
     HOST = 7  # it has sent the interrupt HOST_EVENT, and goes on once Python has answered
-    DEOPT = 8  # a compiled block's assumptions do not hold, so it must be interpreted
+    DEOPT = 8  # a compiled block's guard has failed, so another version must run it
     PAUSE = 9  # the workgroup's other wavefronts are to catch up; see `semantics/pacing.py`
 
 

@@ -13,11 +13,9 @@ from fastgcn.machine.sync import Sync
 TEMPORARY_BYTES = 16 << 20  # a block of formatted stores can need over 4 MiB; only what is used is touched
 BITS_IN_ENTRY = 8
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
-# The bits of `Wave.notes`: one for each of the first vector registers that is known to lie in a plane, one
-# for each register of ids that is as it started, and one if all registers are.
-NOTED_ROWS, ID_ROWS = 59, 3
-FIRST_ID_KEPT, ALL_KEPT = 1 << NOTED_ROWS, 1 << NOTED_ROWS + ID_ROWS
-NOTHING_WRITTEN = 2 * ALL_KEPT - FIRST_ID_KEPT
+TRACKED_ROWS, ID_ROWS = 63, 3
+ALL_PRISTINE = 1 << ID_ROWS  # in `Wave.pristine_rows`, above a bit for each register of ids
+LAST_GUARD = 62  # stands for all later ones of its block too
 
 
 class WaveState(IntEnum):
@@ -64,10 +62,12 @@ class Entry(Struct):
 
     tag: int  # the block's key plus one; 0 in a free slot
     function: int  # a compiled region, or 0
-    fallback: int  # a more careful one for when its assumptions fail, or 0
+    fallback: int  # a version that assumes less, for when its guards fail, or 0
     microcode: int
     weight: int  # roughly the interpreter's time for one pass
     heat: int  # the weight interpreted so far, sampled
+    failed_guards: int  # a bit for each of this block in `function` that has failed
+    failed_fallback_guards: int
 
 
 @laid_out
@@ -80,7 +80,9 @@ class Wave(Struct):
     cycles: int
     deadline: int  # the cycle from which it can be preempted
     instructions_at_turn: int  # the count when it was last preempted
-    notes: int  # what compiled code knows of the registers; whatever else writes one clears them all
+    # What compiled code knows of the registers. Whatever else writes one calls `forget_rows`.
+    affine_rows: int  # a bit for each of the first TRACKED_ROWS that is affine in the lane's number
+    pristine_rows: int  # those that are as they started, and so need no setting up for the next wavefront
     group: int  # set while the scheduler has its request or its end, like the next four
     number: int  # in the launch
     rank: int  # decides between requests of the same cycle
@@ -119,7 +121,7 @@ class Group(Struct):
     parked: int
     ends_applied: int
     shape: int  # the sizes that `ids` was filled for
-    first_notes: int  # of its wavefronts
+    affine_ids: int  # the `affine_rows` that its wavefronts start with
     position: Annotated[Array[int], 3]
     ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
 
@@ -190,6 +192,7 @@ class Worker(Struct):
     until_sample: int
     interpreted: int  # weight that Python has not yet collected
     float_environment: int
+    failed_guard: int  # its number in the block that last took its side exit
     window_address: Annotated[Array[int], WINDOWS]
     window_size: Annotated[Array[int], WINDOWS]
     # From here to `fault`, all is zero between launches that end well.

@@ -48,7 +48,7 @@ def _producer() -> bytes:
     """A digest of all that decides what native code comes out of a given source."""
     import llvmlite
 
-    from fastgcn.native.processor import processor
+    from fastgcn.native.host import host_target
 
     package = Path(__file__).parent.parent
     numba = importlib.util.find_spec("numba")
@@ -68,7 +68,7 @@ def _producer() -> bytes:
         )
         for path in sorted((package / part).rglob("*.py"))
     ]
-    digest = hashlib.sha256(repr((processor(), llvmlite.__version__, sys.version)).encode())
+    digest = hashlib.sha256(repr((host_target(), llvmlite.__version__, sys.version)).encode())
     for path in (*sources, Path(numba.origin).with_name("_version.py")):
         digest.update(path.read_bytes())
     return digest.digest()

@@ -17,7 +17,7 @@ from fastgcn.machine.matrix import PRODUCTS, Product
 from fastgcn.native import cache
 
 if TYPE_CHECKING:
-    from fastgcn.native.processor import LoadedCode
+    from fastgcn.native.host import LoadedCode
 
 # A fork takes these, in order, since a thread that holds one would not exist in the child.
 _FORK_LOCKS: list[threading.RLock] = []
@@ -78,7 +78,7 @@ def _compile(source: str, compiler: Callable[[], bytes], delays: Delays) -> byte
 
 
 def _load(object_code: bytes) -> LoadedCode:
-    from fastgcn.native.processor import LoadedCode
+    from fastgcn.native.host import LoadedCode
 
     return LoadedCode(object_code)
 
@@ -91,8 +91,9 @@ def cached_region(source: str) -> LoadedCode | None:
 def compiled_region(source: str, delays: Delays) -> LoadedCode:
     def compiler() -> bytes:
         from fastgcn.jit.lowering import compile_region
+        from fastgcn.native.host import host_target
 
-        return compile_region(source)
+        return compile_region(source, host_target())
 
     return _load(_compile(source, compiler, delays))
 
@@ -125,9 +126,10 @@ def _tell(message: str) -> None:
 
 def _build_library() -> bytes:
     _tell(f"compiling its interpreter for this processor, once; it is kept in {cache.folder()}")
+    from fastgcn.native.host import host_target
     from fastgcn.scheduler.native.library import compile_library
 
-    return compile_library()
+    return compile_library(host_target())
 
 
 class Library:
@@ -155,8 +157,9 @@ class Library:
 
         def compiler() -> bytes:
             from fastgcn.codegen.products import compile_product
+            from fastgcn.native.host import host_target
 
-            return compile_product(product)
+            return compile_product(product, host_target())
 
         if product not in self._products:
             code = self._products[product] = _load(

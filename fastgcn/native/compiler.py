@@ -20,7 +20,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.extending import typeof_impl
 
-from fastgcn.native.processor import target_machine
+from fastgcn.machine.host import HostTarget
+from fastgcn.native.host import target_machine
 from fastgcn.native.references import numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -67,8 +68,9 @@ def _type_of_native(function: NativeFunction, _context: Any) -> Any:
 class _Collector(CodeLibrary):
     """Takes the place of numba's library, and only gathers the LLVM IR."""
 
-    def __init__(self, codegen: Any) -> None:
+    def __init__(self, codegen: Any, host: HostTarget) -> None:
         super().__init__(codegen, "fastgcn")
+        self.host = host  # intrinsics find it here
         self.modules: list[Any] = []
         self.helpers: list[Any] = []
 
@@ -166,9 +168,9 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
 
 
 @global_compiler_lock
-def compile_object(exports: Sequence[Any], thorough: bool) -> bytes:
-    """An object file with these native functions and all that they call."""
-    library = _Collector(registry.cpu_target.target_context.codegen())
+def compile_object(exports: Sequence[Any], host: HostTarget, thorough: bool, as_text: bool = False) -> bytes:
+    """An object file with these native functions and all that they call, or its assembly."""
+    library = _Collector(registry.cpu_target.target_context.codegen(), host)
     pending, seen = list(exports), {function.name for function in exports}
     texts = []
     for function in pending:
@@ -185,15 +187,16 @@ def compile_object(exports: Sequence[Any], thorough: bool) -> bytes:
         linked, *others = (modules.enter_context(llvm.parse_assembly(text, context)) for text in texts)
         for other in others:
             linked.link_in(other)
-        return _object_code(linked, exports, thorough)
+        machine = target_machine(host)
+        _finish(linked, exports, machine, thorough)
+        return machine.emit_assembly(linked).encode() if as_text else machine.emit_object(linked)
 
 
-def _object_code(linked: Any, exports: Sequence[Any], thorough: bool) -> bytes:
+def _finish(linked: Any, exports: Sequence[Any], machine: Any, thorough: bool) -> None:
     for symbol in (*linked.functions, *linked.global_variables):
         if not symbol.is_declaration and all(symbol.name != function.name for function in exports):
             symbol.linkage = "internal"
     linked.verify()
-    machine = target_machine()
     _optimise(linked, machine, thorough)
     # A reference to numba's or Python's run time would crash a process that loads this from the cache.
     foreign = [
@@ -202,4 +205,3 @@ def _object_code(linked: Any, exports: Sequence[Any], thorough: bool) -> bytes:
         if symbol.is_declaration and not symbol.name.startswith("llvm.")
     ]
     assert not foreign, f"native code refers to {foreign}"
-    return machine.emit_object(linked)

@@ -13,6 +13,7 @@ from llvmlite import ir
 
 I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
 VOID = ir.VoidType()
+LIKELY, UNLIKELY, EVEN = (2000, 1), (1, 2000), (1, 1)  # the weights of a branch
 
 _names = count()
 _vector_types: dict[tuple[str, int], Any] = {}
@@ -27,6 +28,13 @@ def vector_of(element: Any, length: int) -> Any:
 
 def pointer_to(kind: Any) -> Any:
     return _pointer_types.get(str(kind)) or _pointer_types.setdefault(str(kind), kind.as_pointer())
+
+
+def as_value(value: Any) -> Any:
+    """Python's own constants stand for a bit or a 32-bit word."""
+    if isinstance(value, int):
+        return I1(value) if isinstance(value, bool) else I32(value)
+    return value
 
 
 def is_vector(value: Any) -> bool:
@@ -106,6 +114,13 @@ def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
     return _written(builder, kind, f"shufflevector {_typed(first)}, {_typed(second)}, {numbers(order).typed}")
 
 
+def joined(builder: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 1:
+        order = range(2 * vectors[0].type.count)
+        vectors = [shuffle(builder, vectors[at], vectors[at + 1], order) for at in range(0, len(vectors), 2)]
+    return vectors[0]
+
+
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     function = builder.module.globals.get(name) or ir.Function(
         builder.module, ir.FunctionType(result, [arg.type for arg in args]), name
@@ -158,3 +173,44 @@ class LaneBuilder(ir.IRBuilder):
 
     def store(self, value: Any, pointer: Any, align: int | None = None) -> Any:
         return _written(self, VOID, f"store {_typed(value)}, {_typed(pointer)}{_aligned(align)}")
+
+    def pointer(self, base: Any, offset: int, kind: Any) -> Any:
+        return _written(self, pointer_to(kind), f"getelementptr i8, {_typed(base)}, i64 {offset}")
+
+    def variable(self, kind: Any) -> Any:
+        """`goto_entry_block` would lose the builder's place within a finished basic block."""
+        entry = ir.IRBuilder(self.function.entry_basic_block)
+        entry.position_at_start(entry.block)
+        self._anchor += self.block is entry.block
+        return entry.alloca(kind)
+
+    def in_memory(self, value: Any) -> Any:
+        """A pointer to a copy, which LLVM will not keep in a register."""
+        place = self.variable(value.type)
+        verbatim(self, VOID, "store volatile {0}, {1}", value, place)
+        return place
+
+    def intrinsic(self, name: str, first: Any, *others: Any) -> Any:
+        """One of those whose result is like their first operand."""
+        return call(self, f"llvm.{name}.{suffix(first.type)}", first.type, first, *others)
+
+    def next_block(self) -> Any:
+        block = self.append_basic_block()
+        self.branch(block)
+        self.position_at_end(block)
+        return block
+
+    def proceed_if(self, condition: Any, otherwise: Any, weights: tuple[int, int] = LIKELY) -> None:
+        onward = self.append_basic_block()
+        self.cbranch(condition, onward, otherwise).set_weights(weights)
+        self.position_at_end(onward)
+
+    def repeat(self, count: Any, body: Callable[[Any], None], step: int = 1, rounds: int = 16) -> None:
+        """Emit a loop that runs at least once, and usually about `rounds` times."""
+        before, loop = self.block, self.next_block()
+        index = self.phi(I64)
+        body(index)
+        following = self.add(index, I64(step))
+        index.add_incoming(I64(0), before)
+        index.add_incoming(following, self.block)
+        self.proceed_if(self.icmp_unsigned("==", following, count), loop, (1, rounds - 1))

@@ -8,8 +8,8 @@ from numba.core import cgutils, types
 from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
-from fastgcn.codegen import control
 from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.native.float_control import enter_float_environment, read_float_control, write_float_control
 from fastgcn.native.llvm import I1, I8, I32, I64, VOID, call, verbatim
 
 
@@ -159,14 +159,21 @@ def call_region(build: Any, function: Any, *args: Any) -> Any:
     return build.call(build.inttoptr(function, ir.FunctionType(I64, [I64] * len(args)).as_pointer()), args)
 
 
-@primitive
-def default_floats(build: Any) -> Any:
+@intrinsic
+def default_floats(_context: Any) -> Any:
     """Put the host into float environment 0, and give what `restore_floats` takes."""
-    saved = control.read_float_control(build)
-    control.write_float_control(build, control.float_control_for(build, I32(0)))
-    return saved
+
+    def generate(context: Any, build: Any, _signature: Any, _values: Any) -> Any:
+        saved = read_float_control(build, context.active_code_library.host)
+        enter_float_environment(build, context.active_code_library.host, I32(0))
+        return build.zext(saved, I64)
+
+    return types.int64(), generate
 
 
-@primitive
-def restore_floats(build: Any, saved: Any) -> None:
-    control.write_float_control(build, build.trunc(saved, I32))
+@intrinsic
+def restore_floats(_context: Any, _saved: Any) -> Any:
+    def generate(context: Any, build: Any, _signature: Any, values: Any) -> None:
+        write_float_control(build, context.active_code_library.host, build.trunc(values[0], I32))
+
+    return types.none(types.int64), generate

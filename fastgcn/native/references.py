@@ -28,14 +28,14 @@ class Elements(types.Type):
 
 @register_model(Reference)
 @register_model(Elements)
-class _AddressModel(models.PrimitiveModel):
+class AddressModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, I64)
 
 
 def numba_type(annotation: Any) -> Any:
-    if annotation is type(None):
-        return types.none
+    if annotation is type(None) or isinstance(annotation, types.Type):
+        return types.none if annotation is type(None) else annotation
     return types.int64 if annotation in (int, Word) else Reference(annotation)
 
 

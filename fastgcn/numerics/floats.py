@@ -21,7 +21,6 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
 from fastgcn.ir.simplify import any_nan
 from fastgcn.ir.values import I32, U32, U64, Bit, Integer, Value, halves, pack, select
-from fastgcn.machine import host
 from fastgcn.numerics.magnitudes import can_be_denormal
 
 # The operands to double in order to double the result, for operations that can round up to a normal.
@@ -57,7 +56,7 @@ def without_denormals(rounding: Rounding = Rounding.NEAREST_EVEN) -> Iterator[No
 
 
 def _environment(rules: FloatRules) -> int:
-    by_host = host.IS_X86 and rules.flush_inputs and rules.flush_outputs and host.has_fma()
+    by_host = rules.flush_inputs and rules.flush_outputs and current().host.flushes_denormals
     return rules.rounding | (HOST_FLUSH if by_host else 0)
 
 

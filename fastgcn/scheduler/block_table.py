@@ -49,6 +49,9 @@ class BlockTable:
         entry.tag = key + 1
         self._entries[key] = entry
 
+    def get(self, key: int, name: str) -> int:
+        return getattr(self._entries.get(key), name, 0)
+
     def take_heat(self) -> Iterator[tuple[int, int]]:
         """Keys and the weight interpreted there since the last call."""
         for key, entry in self._entries.items():

@@ -44,13 +44,13 @@ class Execution:
     """One launch, in a workspace that has been given its plan."""
 
     __slots__ = (
-        "_table",
         "_ended",
         "_engine",
         "_failure",
         "_program",
         "_reviewed",
         "_space",
+        "_table",
         "answer_host_calls",
         "delays",
     )

@@ -7,22 +7,26 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from fastgcn.interpreter.microcode import encode
 from fastgcn.ir.code import Code, Region, reachable
 from fastgcn.ir.ops import MATRIX, Kind
+from fastgcn.jit.opt.passes import Speculation
 from fastgcn.machine.keys import address_of, make_key, mode_of
-from fastgcn.machine.layouts import Launch, Worker
+from fastgcn.machine.layouts import LAST_GUARD, Launch, Worker
 from fastgcn.native import code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.block_table import BlockTable
 
 if TYPE_CHECKING:
+    from fastgcn.jit.block_source import Guard
     from fastgcn.jit.opt.liveness import Start
     from fastgcn.jit.opt.pipeline import Optimiser
-    from fastgcn.native.processor import LoadedCode
+    from fastgcn.jit.source import Source
+    from fastgcn.native.host import LoadedCode
 
 P = TypeVar("P", bound="TranslationCache")
 ENGINES = ("auto", "jit", "interpreter")
@@ -32,9 +36,14 @@ _START_COMPILER = 900_000_000
 _COMPILE_REGION, _COMPILE_NODE = 30_000_000, 350_000
 _NODES_IN_ACCESS = 10  # a load or store takes as long to compile as this many other nodes
 _CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
-# The interpreter's weight for each instruction executed, without and with a careful twin.
-_TOLERABLE_DOUBT = (0.1, 0.6)
-_MINOR_DOUBT = 50  # keys with less than this fraction of a region's doubt keep their assumptions
+# The interpreter's weight after deoptimising, for each instruction executed: without and with a fallback.
+_TOLERABLE_DEOPTS = (0.1, 0.6)
+_MINOR_SHARE = 50  # blocks with less than this fraction of that weight keep their guards
+
+
+class Version(NamedTuple):
+    source: Source
+    function: int
 
 
 @dataclass(eq=False)
@@ -44,11 +53,10 @@ class _Unit:
     keys: list[int]
     cost: int
     heat: int = 0
-    doubts: Counter[int] = field(default_factory=Counter)  # heat at keys whose assumptions failed
-    source: str = ""
-    entries: set[int] = field(default_factory=set)  # the keys at which that source can start
-    function: int = 0
-    fallback: int = 0
+    deopt_heat: Counter[int] = field(default_factory=Counter)  # by the key of the block whose guards failed
+    source: Source | None = None  # that was looked for in the disk cache
+    main: Version | None = None
+    fallback: Version | None = None
 
 
 class TranslationCache:
@@ -57,12 +65,13 @@ class TranslationCache:
         self.tables = {engine: BlockTable() for engine in ENGINES}
         self.unreviewed = 0  # weight interpreted since the last review
         self.executed = 0  # instructions since then
-        self.sample = b""  # the Launch of its first run, from which the optimiser guesses
+        self.sample = b""  # the Launch of its first run, from which the optimiser predicts
         self.start: Start | None = None  # once the optimiser knows it
-        self._optimiser: Optimiser | None = None
+        self._made_optimiser: Optimiser | None = None
         self._microcode: dict[int, tuple[array[int], int]] = {}
         self._units: dict[tuple[Region, int] | int, _Unit] = {}
         self._compiled: dict[int, dict[str, int]] = {}  # by key, the fields of its Entry
+        self._failed_guards: dict[tuple[int, Guard], None] = {}
         self._loaded: list[LoadedCode] = []
         self._derived: dict[type, Any] = {}
 
@@ -85,7 +94,7 @@ class TranslationCache:
             self._enter(table, key, delays)
 
     def _enter(self, table: BlockTable, key: int, delays: Delays, **compiled: int) -> None:
-        """Compiled code needs the microcode too, for when its assumptions fail."""
+        """Compiled code needs the microcode too, for when its guards fail."""
         if key not in self._microcode:
             block = self.code.block(key)
             for product in {node.imm for node in block.nodes if node.op is MATRIX}:
@@ -102,60 +111,71 @@ class TranslationCache:
         since the last review, will cost that much.
         """
         recent: dict[_Unit, int] = defaultdict(int)
-        doubts = {}
+        deopt_heat = {}
         for key, heat in self.tables[engine].take_heat():
             if key in self._compiled:
-                doubts[key] = heat
+                deopt_heat[key] = heat
             else:
                 recent[self._unit(key)] += heat
-        self._heed(doubts, engine, outlook, delays)
+        self._heed_deopts(deopt_heat, engine, outlook, delays)
         gains = {}
         for unit, heat in recent.items():
             unit.heat += heat
         for unit in self._units.values():
             stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
-            if unit.function or stake * _CACHE_SHARE < unit.cost:
+            if unit.main or stake * _CACHE_SHARE < unit.cost:
                 continue
-            if not unit.source and (native := code_loader.cached_region(self._source(unit))):
-                self._install(unit, native, delays)
+            if not unit.source and (native := code_loader.cached_region(self._source(unit).text)):
+                self._install(unit, self._version(self._source(unit), delays, native), delays)
             elif stake > unit.cost:
                 gains[unit] = stake - unit.cost
         if gains and (code_loader.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
             self._compile(max(gains, key=gains.__getitem__), delays)
 
-    def _heed(self, doubts: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
-        """Give a region whose assumptions keep failing a careful twin, and then do without them in both.
+    def _heed_deopts(self, heat: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
+        """Give a region whose guards keep failing a fallback version, and then do without them in both.
 
         With "auto", each step waits until it pays.
         """
         executed, self.executed = self.executed, 0
-        if self._optimiser is None:
-            return
-        for unit in dict.fromkeys(map(self._unit, doubts)):
-            if sum(doubts.values()) < executed * _TOLERABLE_DOUBT[bool(unit.fallback)]:
+        for unit in dict.fromkeys(map(self._unit, heat)):
+            if sum(heat.values()) < executed * _TOLERABLE_DEOPTS[bool(unit.fallback)]:
                 continue
-            recent = Counter({key: doubts[key] for key in unit.keys if key in doubts})
-            unit.doubts += recent
-            lost = unit.doubts.total()
-            stake = max(lost, int(outlook * recent.total()))
-            if engine != "jit" and stake <= unit.cost + (
-                0 if code_loader.compiler_is_loaded() else _START_COMPILER
-            ):
+            recent = Counter({key: heat[key] for key in unit.keys if key in heat})
+            unit.deopt_heat += recent
+            lost = unit.deopt_heat.total()
+            cost = unit.cost + (0 if code_loader.compiler_is_loaded() else _START_COMPILER)
+            if engine != "jit" and max(lost, int(outlook * recent.total())) <= cost:
                 continue
             if unit.fallback:
-                self._optimiser.doubted |= {
-                    key for key, heat in unit.doubts.items() if heat * _MINOR_DOUBT > lost
-                }
-            unit.doubts.clear()
-            fallback = self._native(self._written(unit.keys, is_bold=False)[0], delays)
-            unit.fallback = self._kept(fallback)
+                worst = (key for key, weight in unit.deopt_heat.items() if weight * _MINOR_SHARE > lost)
+                self._optimiser().mispredicted.update(worst)
+            unit.deopt_heat.clear()
+            self.failed_guards()  # while their numbers still hold
+            unit.fallback = self._version(self._written(unit.keys, Speculation.FALLBACK), delays)
             self._compile(unit, delays)
 
-    def python(self, keys: list[int], sample: bytes) -> str:
-        """The generated source of the regions that hold these keys."""
-        self.sample = self.sample or sample
-        units = dict.fromkeys(self._unit(key) for key in keys)
-        return "\n\n".join(self._written(unit.keys, is_bold=True)[0] for unit in units)
+    def failed_guards(self) -> list[tuple[int, Guard]]:
+        """All that have failed so far, each with its block's key."""
+        for unit in self._units.values():
+            for version, name in ((unit.main, "failed_guards"), (unit.fallback, "failed_fallback_guards")):
+                for key, guards in version.source.guards.items() if version else ():
+                    bits = self.tables["auto"].get(key, name) | self.tables["jit"].get(key, name)
+                    failed = (
+                        guard for number, guard in enumerate(guards) if bits >> min(number, LAST_GUARD) & 1
+                    )
+                    self._failed_guards |= dict.fromkeys((key, guard) for guard in failed)
+        return list(self._failed_guards)
+
+    def versions(self) -> Iterator[tuple[list[int], list[Version]]]:
+        """The keys of each region that has been compiled, and its main and fallback versions."""
+        for unit in self._units.values():
+            if unit.main:
+                yield unit.keys, [version for version in (unit.main, unit.fallback) if version]
+
+    def regions(self, keys: list[int]) -> list[list[int]]:
+        """The keys of the regions that hold these."""
+        return [unit.keys for unit in dict.fromkeys(map(self._unit, keys))]
 
     def _unit(self, key: int) -> _Unit:
         region, mode = self.code.region_at(address_of(key)), mode_of(key)
@@ -173,37 +193,44 @@ class TranslationCache:
         size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
         return _Unit(keys, _COMPILE_REGION + _COMPILE_NODE * size)
 
-    def _written(self, keys: list[int], is_bold: bool) -> tuple[str, set[int]]:
-        """The source, and the keys at which it can start."""
+    def _optimiser(self) -> Optimiser:
         from fastgcn.jit.opt.pipeline import Optimiser
+
+        self._made_optimiser = self._made_optimiser or Optimiser(
+            self.code, Launch.from_buffer_copy(self.sample)
+        )
+        return self._made_optimiser
+
+    def _written(self, keys: list[int], speculation: Speculation) -> Source:
         from fastgcn.jit.source import region_source
 
-        self._optimiser = self._optimiser or Optimiser(self.code, Launch.from_buffer_copy(self.sample))
-        blocks = self._optimiser.optimised(keys, is_bold)
-        self.start = self._optimiser.start
-        return region_source(blocks, self._optimiser.length), {block.key for block in blocks}
+        optimiser = self._optimiser()
+        function = optimiser.optimised(keys, speculation)
+        self.start = optimiser.start
+        return region_source(function, optimiser.length)
 
-    def _source(self, unit: _Unit) -> str:
-        if not unit.source:
-            unit.source, unit.entries = self._written(unit.keys, is_bold=True)
+    def _source(self, unit: _Unit) -> Source:
+        unit.source = unit.source or self._written(unit.keys, Speculation.FULL)
         return unit.source
 
-    def _native(self, source: str, delays: Delays) -> LoadedCode:
-        return code_loader.cached_region(source) or code_loader.compiled_region(source, delays)
-
-    def _kept(self, native: LoadedCode) -> int:
-        """Its function, which stays loaded since other threads may be inside it."""
-        self._loaded.append(native)
-        return native.address_of("region")
+    def _version(self, source: Source, delays: Delays, native: LoadedCode | None = None) -> Version:
+        native = (
+            native
+            or code_loader.cached_region(source.text)
+            or code_loader.compiled_region(source.text, delays)
+        )
+        self._loaded.append(native)  # for good, since other threads may be inside it
+        return Version(source, native.address_of("region"))
 
     def _compile(self, unit: _Unit, delays: Delays) -> None:
-        self._install(unit, self._native(self._source(unit), delays), delays)
+        self._install(unit, self._version(self._source(unit), delays), delays)
 
-    def _install(self, unit: _Unit, native: LoadedCode, delays: Delays) -> None:
-        unit.function, unit.source = self._kept(native), ""
+    def _install(self, unit: _Unit, main: Version, delays: Delays) -> None:
+        unit.main, unit.source, fallback = main, None, unit.fallback.function if unit.fallback else 0
+        # Other threads went on interpreting meanwhile, and that heat would pass for deoptimising.
+        fresh = {"heat": 0, "failed_guards": 0, "failed_fallback_guards": 0}
         for key in unit.keys:
-            function = unit.function if key in unit.entries else unit.fallback
-            self._compiled[key] = {"function": function, "fallback": unit.fallback}
+            function = main.function if key in main.source.guards else fallback
+            self._compiled[key] = {"function": function, "fallback": fallback}
             for engine in ("auto", "jit"):
-                # Other threads went on interpreting meanwhile, and that heat would pass for doubt.
-                self._enter(self.tables[engine], key, delays, **self._compiled[key], heat=0)
+                self._enter(self.tables[engine], key, delays, **self._compiled[key], **fresh)

@@ -7,6 +7,7 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Opcode
+from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_key, mode_of
 from fastgcn.machine.registers import Register
 from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
@@ -21,13 +22,19 @@ _SCALAR_FORMATS = frozenset(
 )
 
 
-def lift(instructions: Sequence[Instruction], key: int, shape: Shape, pauses: Container[int] = ()) -> Block:
+def lift(
+    instructions: Sequence[Instruction],
+    key: int,
+    shape: Shape,
+    host: HostTarget = PORTABLE,
+    pauses: Container[int] = (),
+) -> Block:
     """The instructions are consecutive. The block may end before the last; `origins` are those in it.
 
     An instruction that cannot run ends the block, and fails only if it is executed. One whose address
     is among the `pauses` ends the wavefront's turn.
     """
-    with Builder(key) as builder:
+    with Builder(key, host) as builder:
         step = Step(shape, mode_of(key))
         count = 0
         for instruction in instructions:

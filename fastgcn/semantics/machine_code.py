@@ -5,21 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastgcn.ir.code import MAX_BLOCK, Region, partition
+from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
 from fastgcn.isa import Flow, Instruction, decode
+from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
 from fastgcn.semantics.lift import Shape, lift
 from fastgcn.semantics.memory.wave_sync import makes_request
 from fastgcn.semantics.pacing import pausing
 
+MAX_BLOCK = 200  # instructions
 _DS_PREFIX = 0b110110
 
 
 class MachineCode:
-    def __init__(self, image: bytes, shape: Shape, is_paced: bool = False) -> None:
-        self._image, self._shape, self._is_paced = image, shape, is_paced
+    def __init__(self, image: bytes, shape: Shape, host: HostTarget, is_paced: bool = False) -> None:
+        self._image, self._shape, self._host, self._is_paced = image, shape, host, is_paced
         self._pauses: set[int] = set()
         self._instructions: dict[int, Instruction] = {}
         self._leaders: set[int] = set()
@@ -65,7 +67,7 @@ class MachineCode:
             address += run[-1].size
             if len(run) == count or not _falls_through(run[-1]):
                 break
-        return lift(run, key, self._shape, self._pauses)
+        return lift(run, key, self._shape, self._host, self._pauses)
 
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:

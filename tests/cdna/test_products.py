@@ -1,17 +1,16 @@
 """The matrix routines that other hosts would build give the same bits as this host's."""
 
 import ctypes
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from fastgcn.codegen import products
-from fastgcn.machine import host
+from fastgcn.machine.host import HostTarget
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.structs import size_of
-from fastgcn.native.processor import LoadedCode
+from fastgcn.native.host import LoadedCode, host_target
 from fastgcn.scheduler.workspace import Pages
 
 PRODUCTS = [
@@ -21,14 +20,14 @@ PRODUCTS = [
     Product(16, 1, 4, 64),
 ]
 # The dwords in a vector, and whether it is an x86 (without F16C). Only an x86 can stand in for one.
-HOSTS = [(4, False), (16, False)] + [(4, True)] * host.IS_X86
+HOSTS = [(4, False), (16, False)] + [(4, True)] * host_target().is_x86
 
 
-def result_of(product):
+def result_of(product, host):
     rng = np.random.default_rng(0)
     rows = rng.integers(2**32, size=(128, 64), dtype=np.uint32)
     rows &= rng.choice(np.uint32([0xFFFFFFFF, 0xBFFFBFFF, 0x81FF81FF, 0x807FFFFF, 0x9FFFFFFF]), rows.shape)
-    worker, code = Pages(size_of(Worker)), LoadedCode(products.compile_product(product))
+    worker, code = Pages(size_of(Worker)), LoadedCode(products.compile_product(product, host))
     worker.bytes.seek(Worker.layout["data"].offset)
     worker.bytes.write(np.uint64([row.ctypes.data for row in rows]).tobytes())
     ctypes.CFUNCTYPE(None, ctypes.c_int64)(code.address_of("product"))(worker.address)
@@ -37,10 +36,9 @@ def result_of(product):
 
 
 @pytest.mark.parametrize("product", PRODUCTS, ids=str)
-def test_every_host_gives_the_same_bits(product, monkeypatch):
-    own, triple = result_of(product), products.processor().triple
+def test_every_host_gives_the_same_bits(product):
+    own = result_of(product, host_target())
     for lanes, is_x86 in HOSTS:
-        other = SimpleNamespace(lanes=lanes, triple=triple, has=lambda feature: False)
-        monkeypatch.setattr(products, "processor", lambda other=other: other)
-        monkeypatch.setattr(products, "host", SimpleNamespace(IS_X86=is_x86))
-        assert result_of(product) == own, (lanes, is_x86)
+        other = HostTarget(host_target().triple, "generic")
+        vars(other).update(lanes=lanes, is_x86=is_x86)
+        assert result_of(product, other) == own, (lanes, is_x86)

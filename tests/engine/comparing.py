@@ -21,31 +21,44 @@ def kernel_of(body, **setup):
     return load(f"{PROLOGUE}{body}\ns_endpgm", "gfx900", vgprs=24, **setup)
 
 
-def outcome(kernel, engine, source, words, items, group=None):
+def launch(kernel, engine, source, words, items, group=None):
+    """The output, and the launch's stats."""
     out = np.arange(4096, dtype=np.uint32)
     words = np.array([*words, 0, 0, 0, 0][:4]).astype(np.uint32)
+    sizes = {"global_size": items, "local_size": group or items}
+    return out, kernel.run(out, source, *words, **sizes, engine=engine, threads=1, timeout=60).stats
+
+
+def outcome(*given):
     try:
-        result = kernel.run(
-            out,
-            source,
-            *words,
-            global_size=items,
-            local_size=group or items,
-            engine=engine,
-            threads=1,
-            timeout=60,
-        )
+        out, stats = launch(*given)
     except fastgcn.MemoryFault as fault:
         return str(fault)
-    return out.tolist(), result.stats.wave_instructions
+    return out.tolist(), stats.wave_instructions
+
+
+def _or_random(source):
+    return dwords(np.random.default_rng(1), 4096) if source is None else source
 
 
 def agree(kernel, source=None, *words, items=ITEMS, group=None):
     """Gives whether the kernel ran to its end."""
-    source = dwords(np.random.default_rng(1), 4096) if source is None else source
-    expected = outcome(kernel, "interpreter", source, words, items, group)
-    assert outcome(kernel, "jit", source, words, items, group) == expected
+    given = _or_random(source), words, items, group
+    expected = outcome(kernel, "interpreter", *given)
+    assert outcome(kernel, "jit", *given) == expected
     return not isinstance(expected, str)
+
+
+def agree_compiled(kernel, source=None, *words, items=ITEMS):
+    """Gives whether compiled code ran all of it, so that the interpreter was not held against itself."""
+    assert agree(kernel, source, *words, items=items)
+    _, stats = launch(kernel, "jit", _or_random(source), words, items)
+    return stats.deoptimisations == stats.interpreted_instructions == 0
+
+
+def block_with(text, kernel):
+    """The generated Python of the first block that holds it."""
+    return next(block for block in kernel.python().split("@fused") if text in block)
 
 
 def pointer(base, shift, signed):

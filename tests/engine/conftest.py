@@ -1,6 +1,6 @@
 import pytest
 
-from fastgcn.native import cache, processor
+from fastgcn.native import cache, host
 
 
 @pytest.fixture
@@ -8,7 +8,7 @@ def restart():
     """Forgets what a process works out once about itself."""
 
     def forget():
-        processor.processor.cache_clear()
+        host.host_target.cache_clear()
         cache._producer.cache_clear()
 
     yield forget

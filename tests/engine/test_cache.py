@@ -114,7 +114,7 @@ def test_another_processor_or_version_sees_no_entry(change, empty_cache, restart
     package = shutil.copytree(ROOT / "fastgcn", tmp_path / "fastgcn", ignore=shutil.ignore_patterns("*.pyc"))
     cache.keep("source", b"code")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cache, "__file__", str(package / "engine" / "cache.py"))
+        patch.setattr(cache, "__file__", str(package / "native" / "cache.py"))
         restart()
         assert cache.fetch("source") == b"code"
         match change:
@@ -127,7 +127,7 @@ def test_another_processor_or_version_sees_no_entry(change, empty_cache, restart
             case "python":
                 patch.setattr(sys, "version", "4.0")
             case "fastgcn":
-                with (package / "engine" / "native" / "lanes.py").open("a") as file:
+                with (package / "codegen" / "lanes.py").open("a") as file:
                     file.write("\n")
         restart()
         assert cache.fetch("source") is None
@@ -190,7 +190,7 @@ def test_processes_that_start_together_compile_the_interpreter_once(warm_cache, 
     cache.clear()
     code = f"""
 import time, types
-def compile_library():
+def compile_library(host):
     time.sleep(1)
     return Path({str(tmp_path / "library.o")!r}).read_bytes()
 sys.modules["fastgcn.scheduler.native.library"] = types.SimpleNamespace(compile_library=compile_library)

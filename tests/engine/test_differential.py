@@ -7,7 +7,7 @@ The reference interprets one instruction to a block, so nothing is simplified ac
 import numpy as np
 import pytest
 
-from fastgcn.ir import code
+from fastgcn.semantics import machine_code
 from tests.engine.random_accesses import BUFFER_BYTES, MAX_GROUP
 from tests.engine.random_programs import RECORD, SCALARS, WAVES_PER_GROUP, Program
 from tests.opcodes.harness import load
@@ -66,7 +66,7 @@ def differences(got, expected):
 def test_engines_agree_with_the_reference(engine, seed, monkeypatch):
     program = Program(seed)
     results = list(outcomes(program, engine))
-    monkeypatch.setattr(code, "MAX_BLOCK", 1)
+    monkeypatch.setattr(machine_code, "MAX_BLOCK", 1)
     for grid, got, expected in zip(GRIDS, results, outcomes(program, "interpreter"), strict=True):
         if wrong := list(differences(got, expected)):
             heading = f"`python -m tests.engine.random_programs {seed}` on a grid of {grid}:"
@@ -74,6 +74,6 @@ def test_engines_agree_with_the_reference(engine, seed, monkeypatch):
 
 
 def test_the_reference_has_one_instruction_in_each_block(monkeypatch):
-    monkeypatch.setattr(code, "MAX_BLOCK", 1)
+    monkeypatch.setattr(machine_code, "MAX_BLOCK", 1)
     kernel = load("s_mov_b32 s5, 1\ns_add_u32 s5, s5, s5\ns_endpgm", "gfx900")
     assert kernel.ir().count("block") == 3

@@ -5,7 +5,6 @@ The interpreter takes ten seconds to compile, so only `--sweep` compiles that fo
 
 import os
 import platform
-import re
 import subprocess
 import sys
 from io import BytesIO
@@ -17,8 +16,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from fastgcn.device import stage
-from fastgcn.machine import host
-from fastgcn.native import code_loader, processor
+from fastgcn.machine.host import HostTarget
+from fastgcn.native import code_loader
+from fastgcn.native.host import host_target
 from tests.engine.comparing import OUTPUTS, kernel_of, outcome
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
@@ -32,8 +32,8 @@ LESSER = {"generic": ""}
 if platform.machine() == "x86_64":
     LESSER |= {"sandybridge": f"{_SSE4},+avx", "haswell": f"{_SSE4},+avx,+avx2,+fma"}
 FOREIGN = {
-    "EM_AARCH64": processor.Processor("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"),
-    "EM_X86_64": processor.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx2,+avx512f"),
+    "EM_AARCH64": HostTarget("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"),
+    "EM_X86_64": HostTarget("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx2,+avx512f"),
 }
 
 
@@ -54,7 +54,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
     if name in LESSER:
         limit_to(name, monkeypatch)
     else:
-        monkeypatch.setattr(processor.Processor, "lanes", 16)
+        monkeypatch.setattr(HostTarget, "lanes", 16)
     restart()
     if sweep:
         monkeypatch.setattr(code_loader, "_library", None)
@@ -68,7 +68,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
 @pytest.mark.parametrize("name", LESSER)
 @pytest.mark.parametrize("narrowing", ["s_mov_b64 exec, s[8:9]\ns_barrier", "s_and_b64 exec, exec, s[8:9]"])
 def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, restart, monkeypatch):
-    """Loops take their shortest steps if many values are alive, or if their lanes may be packed."""
+    """Loops take their shortest chunks if many values are alive, or if their lanes may be compacted."""
     registers, mask = range(6, 22), 0x8421_F00F_0FF0_1E2D
     lines = [f"v_xor_b32 v{at}, {at}, v0" for at in registers]
     lines += [f"v_mul_u32_u24 v{at}, v{at}, v{at}" for at in registers] * 2
@@ -108,17 +108,15 @@ def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cach
 
 WITHOUT_FMA = """
 import numpy as np
-from fastgcn.machine import host
 from tests.engine.comparing import INPUTS, OUTPUTS, kernel_of, outcome
 
-host.has_fma = lambda: False
 kernel = kernel_of(f"{INPUTS}v_fma_f64 v[2:3], v[2:3], v[4:5], 1.0{OUTPUTS}", mode=0x305)
 print(outcome(kernel, "jit", np.full(128, 2.0**-1000), (), 64)[0][:2])
 """
 
 
 @pytest.mark.sweep
-@pytest.mark.skipif(not host.IS_X86, reason="other processors all have FMA")
+@pytest.mark.skipif(not host_target().is_x86, reason="other processors all have FMA")
 def test_the_c_librarys_fma_is_right_where_denormals_are_flushed():
     """A tiny product makes 1.0 round up. Only a new process can have the library use no FMA."""
     hidden = {"NUMBA_CPU_NAME": "generic", "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-FMA4,-AVX2"}
@@ -127,20 +125,15 @@ def test_the_c_librarys_fma_is_right_where_denormals_are_flushed():
 
 
 @pytest.mark.parametrize("machine", FOREIGN)
-def test_code_compiles_for_a_foreign_processor(machine, sweep, restart, monkeypatch):
-    from fastgcn.jit import lowering
-    from fastgcn.scheduler.native import library
+def test_code_compiles_for_a_foreign_processor(machine, sweep):
+    from fastgcn.jit.lowering import compile_region
+    from fastgcn.scheduler.native.library import compile_library
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    monkeypatch.setattr(processor, "Processor", lambda *_: FOREIGN[machine])
-    restart()
-    monkeypatch.setattr(host, "IS_X86", machine == "EM_X86_64")
     program = Program(2, statements=20)
-    source = load(program.text, program.target, **program.setup).python()
-    objects = list(
-        map(lowering.compile_region, re.findall(r"(?s)@block.*?\ndef region.*?return key\n", source))
-    )
+    sources = load(program.text, program.target, **program.setup)._views.sources()
+    objects = [compile_region(source, FOREIGN[machine]) for source in sources]
     if sweep:
-        objects.append(library.compile_library())
+        objects.append(compile_library(FOREIGN[machine]))
     assert {ELFFile(BytesIO(each))["e_machine"] for each in objects} == {machine}

@@ -1,17 +1,29 @@
-"""Kernels in the idioms that the bolder passes look for must give the interpreter's results and counts.
+"""Kernels in the idioms that the speculative passes look for must give the interpreter's results and counts.
 
 `--sweep` tries many more random ones. `python -m tests.engine.random_idioms KIND SEED` prints one.
 """
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 
 from fastgcn.jit.opt import cfg, pipeline
+from fastgcn.jit.opt.passes import Speculation
 from fastgcn.native import code_loader
 from fastgcn.scheduler import execution
-from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
+from tests.engine.comparing import (
+    INPUTS,
+    ITEMS,
+    OUTPUTS,
+    agree,
+    agree_compiled,
+    block_with,
+    kernel_of,
+    outcome,
+    pointer,
+)
 from tests.engine.random_idioms import KINDS
 from tests.opcodes.harness import load
 
@@ -23,19 +35,16 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seed", range(SWEEP_SEEDS if metafunc.config.getoption("sweep") else SEEDS))
 
 
-@pytest.fixture(params=["bold", "careful", "doubted", "terse"])
+@pytest.fixture(params=[*Speculation, "long"], ids=str)
 def manner(request, monkeypatch):
-    """Compiles every region as it would be only after many failed assumptions, or in a long kernel."""
+    """Compiles every region as it would be only after many failed guards, or in a long kernel."""
     optimised = pipeline.Optimiser.optimised
-
-    def less_daring(optimiser, keys, is_bold):
-        optimiser.doubted.update(keys if request.param == "doubted" else ())
-        return optimised(optimiser, keys, is_bold=False)
-
-    if request.param == "terse":
-        monkeypatch.setattr(cfg.Survey, "length", cfg.Length.LONG)
-    elif request.param != "bold":
-        monkeypatch.setattr(pipeline.Optimiser, "optimised", less_daring)
+    if request.param == "long":
+        monkeypatch.setattr(cfg.CfgAnalysis, "length", cfg.Length.LONG)
+    elif request.param is not Speculation.FULL:
+        monkeypatch.setattr(
+            pipeline.Optimiser, "optimised", lambda self, keys, _: optimised(self, keys, request.param)
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -81,9 +90,10 @@ BOUNDED_COPY = f"""
 )
 def test_a_bounds_check_on_ids_is_scalar_work(start, bound, finishes):
     kernel = kernel_of(BOUNDED_COPY)
-    copying = next(block for block in kernel.python().split("@block") if "global_load" in block)
-    assert "v_cmp_gt_i32" in copying and "ballot(" not in copying and "carry(x" not in copying
+    copying = block_with("global_load", kernel)
+    assert "v_cmp_gt_i32" in copying and "ballot(" not in copying and "carry(v" not in copying
     assert agree(kernel, None, start, bound) == finishes
+    assert (start, bound) != (0, 128) or agree_compiled(kernel, None, start, bound)
 
 
 @pytest.mark.parametrize(
@@ -94,8 +104,8 @@ def test_a_bounds_check_on_ids_is_scalar_work(start, bound, finishes):
         "s_set_gpr_idx_on s8, gpr_idx(DST)\nv_and_b32 v5, 0x21, v0\ns_set_gpr_idx_off",
     ],
 )
-def test_a_register_that_was_a_plane_is_tested_again_after_a_change(change):
-    """The change is in a function that s11 hides, so the guess stands."""
+def test_a_register_that_was_affine_is_tested_again_after_a_change(change):
+    """The change is in a function that s11 hides, so the prediction stands."""
     kernel = kernel_of(
         f"""v_add_u32 v6, s9, v0
         s_cmp_eq_u32 s8, 0
@@ -109,8 +119,8 @@ def test_a_register_that_was_a_plane_is_tested_again_after_a_change(change):
     3:  {change}
         s_setpc_b64 s[14:15]"""
     )
-    assert "plane(v[6]" in kernel.python()
-    assert all(agree(kernel, None, changing, 3) for changing in (0, 1))
+    assert re.search(r"affine_guard\(\S+ v\[6\]", kernel.python())
+    assert agree_compiled(kernel, None, 0, 3) and not agree_compiled(kernel, None, 1, 3)
 
 
 # Each lane sums s8 + its number of bytes, from a place that the input gives.
@@ -137,14 +147,14 @@ WALK = f"""{INPUTS}v_and_b32 v6, s9, v2
 )
 def test_lanes_that_walk_alone_keep_the_wavefronts_clock_and_faults(length, spread, finishes):
     kernel = kernel_of(WALK)
-    assert "Solo(" in kernel.python()
-    assert agree(kernel, None, length, spread) == finishes
+    assert "scalar_loop(" in kernel.python()
+    assert (agree_compiled if finishes else agree)(kernel, None, length, spread) == finishes
 
 
 @pytest.mark.parametrize(
     "active", [1, 1 << 63, 0x8000_0100_0001_0001, 0xFFFF << 9, 0x5555_5555_5555_5555, -1]
 )
-def test_a_long_block_runs_on_its_active_lanes_packed(active):
+def test_a_long_block_runs_on_its_active_lanes_compacted(active):
     body = f"""{INPUTS}s_mov_b64 exec, s[8:9]
         s_barrier
         .rept 20
@@ -156,8 +166,8 @@ def test_a_long_block_runs_on_its_active_lanes_packed(active):
     2:  s_mov_b64 exec, -1
         v_cndmask_b32 v5, 0, v5, vcc{OUTPUTS}"""
     kernel = kernel_of(body)
-    assert "Packed(" in kernel.python()
-    assert agree(kernel, None, active & 0xFFFFFFFF, active >> 32)
+    assert "Compacted(" in kernel.python()
+    assert agree_compiled(kernel, None, active & 0xFFFFFFFF, active >> 32)
 
 
 @pytest.mark.parametrize(("return_address", "is_proved"), [("", True), ("s_add_u32 s20, s20, s8", False)])
@@ -170,13 +180,13 @@ def test_liveness_sees_through_calls_only_where_their_targets_are_proved(return_
         {return_address}
         s_setpc_b64 s[20:21]"""
     kernel = kernel_of(body)
-    assert agree(kernel, None, 0) and agree(kernel, None, 4)
-    function = next(block for block in kernel.python().split("@block") if "s_setpc" in block)
-    assert ("v[9][step] =" not in function) == is_proved
+    assert agree_compiled(kernel, None, 0) and agree(kernel, None, 4)
+    function = block_with("s_setpc", kernel)
+    assert ("v[9][chunk] =" not in function) == is_proved
 
 
-def test_a_long_kernel_is_surveyed_in_parts(monkeypatch):
-    monkeypatch.setattr(cfg, "_EXTENTS", (10, 30))
+def test_a_long_kernel_is_analysed_in_parts(monkeypatch):
+    monkeypatch.setattr(cfg, "_LIMITS", (10, 30))
     monkeypatch.setattr(cfg, "_LOOKAHEAD", 5)
     idiom = KINDS["calls"](0)
     kernel = idiom.kernel()
@@ -184,7 +194,7 @@ def test_a_long_kernel_is_surveyed_in_parts(monkeypatch):
         assert outcome(kernel, "jit", *launch) == outcome(kernel, "interpreter", *launch)
 
 
-def test_wavefronts_at_an_edge_get_a_careful_twin(empty_cache, monkeypatch):
+def test_wavefronts_at_an_edge_get_a_fallback_version(empty_cache, monkeypatch):
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 1)
     sources, compiled = [], code_loader.compiled_region
     monkeypatch.setattr(
@@ -200,11 +210,11 @@ def test_wavefronts_at_an_edge_get_a_careful_twin(empty_cache, monkeypatch):
     for _ in range(10):
         out, _ = outcome(kernel, "jit", source, (0, 40), 64)
         assert out[:256:4] == [item + 7 if item < 40 else 4 * item for item in range(64)]
-    assert [" plane(" in source for source in sources] == [True, False]
+    assert ["affine_guard(" in source for source in sources] == [True, False]
 
 
 @pytest.mark.parametrize("active", [-1, 0x8000_FF00_0001_0F01])
-def test_a_long_chain_of_results_runs_in_wide_steps(active):
+def test_a_long_chain_of_results_runs_in_wide_chunks(active):
     body = f"""v_lshlrev_b32 v6, 2, v0
         s_and_b64 exec, exec, s[8:9]
         global_load_dword v2, v6, s[6:7]
@@ -221,7 +231,7 @@ def test_a_long_chain_of_results_runs_in_wide_steps(active):
         v_mov_b32 v5, vcc_hi
         s_mov_b64 exec, -1{OUTPUTS}"""
     kernel = kernel_of(body)
-    assert agree(kernel, None, active & 0xFFFFFFFF, active >> 32)
+    assert agree_compiled(kernel, None, active & 0xFFFFFFFF, active >> 32)
     assert active != -1 or "wide=True" in kernel.python()
 
 
@@ -241,7 +251,7 @@ def test_only_active_lanes_must_be_within_scratch():
         finishes = agree(kernel, source, offset, 0, mask, mask >> 32, items=64)
         assert finishes or (mask and offset not in (0, 12))
         assert not (finishes and mask and offset in (16, 1 << 20))
-    assert "spaced_store(GLOBAL" in kernel.python()
+    assert "strided_store(" in kernel.python()
 
 
 @pytest.mark.parametrize("operand", ["s8", "v3"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastgcn
-from fastgcn.machine import host
+from fastgcn.native.host import host_target
 from fastgcn.scheduler.workspace import Pages
 from tests.engine.comparing import kernel_of, pointer
 from tests.opcodes.harness import ENGINES
@@ -13,7 +13,9 @@ GIB = 1 << 30
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("dwords", [2, 4] if host.IS_X86 else [2])  # Arm promises 16 bytes only from v8.4
+@pytest.mark.parametrize(
+    "dwords", [2, 4] if host_target().is_x86 else [2]
+)  # Arm promises 16 bytes only from v8.4
 @pytest.mark.parametrize("lanes", [1, -1])
 def test_other_threads_see_an_aligned_access_whole(lanes, dwords, engine):
     """Scans publish a flag and a value in one store. Each group stores equal dwords, and compares some."""

@@ -1,19 +1,32 @@
 """Each of the JIT's passes against the interpreter, which has none of them.
 
-A kernel's source must show that the pass applied, and it runs on inputs that keep its assumptions and
-on inputs that break them. `--sweep` tries many more random programs.
+A kernel's source must show that the pass applied, and it runs on inputs that keep its predictions,
+where no guard may fail, and on inputs that break them.
+`--sweep` tries many more random programs.
 """
+
+import re
 
 import numpy as np
 import pytest
 
-from fastgcn.ir import code
-from fastgcn.jit.opt import accesses, pipeline
+from fastgcn.jit.opt import traces
 from fastgcn.machine.layouts import TEMPORARY_BYTES
 from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native import code_loader
 from fastgcn.scheduler import execution
-from tests.engine.comparing import INPUTS, ITEMS, OUTPUTS, agree, kernel_of, outcome, pointer
+from fastgcn.semantics import machine_code
+from tests.engine.comparing import (
+    INPUTS,
+    ITEMS,
+    OUTPUTS,
+    agree,
+    agree_compiled,
+    block_with,
+    kernel_of,
+    outcome,
+    pointer,
+)
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import EDGES, GRIDS, differences, dwords, outcomes
 
@@ -21,7 +34,7 @@ from tests.engine.test_differential import EDGES, GRIDS, differences, dwords, ou
 @pytest.fixture(autouse=True)
 def _branches_end_blocks(monkeypatch):
     """These kernels use `s_branch` to put a value in one block and its use in another."""
-    monkeypatch.setattr(pipeline, "_WORTH_COPYING", 0)
+    monkeypatch.setattr(traces, "_WORTH_COPYING", 0)
 
 
 def test_64_bit_arithmetic_by_halves():
@@ -43,11 +56,11 @@ def test_64_bit_arithmetic_by_halves():
     ]
     mix = "\nv_alignbit_b32 v8, v8, v8, 5\nv_add_u32 v8, v8, v6\nv_xad_u32 v9, v9, v7, v8\n"
     kernel = kernel_of(INPUTS + mix.join([*steps, ""]) + "global_store_dwordx2 v1, v[8:9], s[4:5]")
-    assert "mul_high(" in kernel.python() and "pack(x" not in kernel.python()
+    assert "mul_high(" in kernel.python() and not re.search(r"pack\([vx]\d+(?!\d|_first)", kernel.python())
     source = dwords(np.random.default_rng(2), ITEMS, 4)
     source[::3, 3] = source[::3, 1]
     source[::6, 2] = source[::6, 0]
-    assert agree(kernel, source)
+    assert agree_compiled(kernel, source)
 
 
 # What follows a write of v2 under a narrower EXEC, which s[12:13] was saved from.
@@ -68,9 +81,9 @@ def test_inactive_lanes_are_kept_only_if_they_are_read(reader):
     later, keeps = LATER_READS[reader]
     narrowing = "v_cmp_lt_u32 vcc, v2, v3\ns_and_saveexec_b64 s[12:13], vcc\ns_branch 1f\n1:"
     kernel = kernel_of(f"{INPUTS}{narrowing} v_sub_u32 v2, v4, v5\ns_branch 3f\n3: {later}{OUTPUTS}")
-    writing = next(block for block in kernel.python().split("@block") if "v_sub_u32" in block)
+    writing = block_with("v_sub_u32", kernel)
     assert keeps in (None, "select(" in writing)
-    assert agree(kernel)
+    assert agree_compiled(kernel)
 
 
 @pytest.mark.parametrize(
@@ -85,10 +98,10 @@ def test_inactive_lanes_are_kept_only_if_they_are_read(reader):
 )
 def test_a_nan_is_made_canonical_only_if_its_bits_can_show(reader, is_made_canonical):
     kernel = kernel_of(f"{INPUTS}v_mul_f32 v6, v2, v3\ns_branch 1f\n1: {reader}{OUTPUTS}")
-    assert ("canonical(" in kernel.python().split("@block")[1]) == is_made_canonical
+    assert ("canonical(" in block_with("v_mul_f32", kernel)) == is_made_canonical
     source = dwords(np.random.default_rng(3), ITEMS, 4)
     source[::2, 0] = 0xFFA12345
-    assert agree(kernel, source)
+    assert agree_compiled(kernel, source)
 
 
 def test_a_load_whose_address_is_replaced_by_the_count_of_a_ballot():
@@ -101,7 +114,7 @@ def test_a_load_whose_address_is_replaced_by_the_count_of_a_ballot():
         v_mov_b32 v5, s12
         s_branch 2f
     2:"""
-    assert agree(kernel_of(INPUTS + body + OUTPUTS))
+    assert agree_compiled(kernel_of(INPUTS + body + OUTPUTS))
 
 
 def test_registers_that_are_read_unwritten_start_as_zero():
@@ -145,7 +158,7 @@ SHAPES = [
 @pytest.mark.parametrize(("data", "shift", "signed"), SHAPES)
 def test_indexed_accesses(data, shift, signed, speculates, monkeypatch):
     if not speculates:
-        monkeypatch.setattr(accesses.Accesses, "spaced", lambda *_: None)
+        monkeypatch.setenv("FASTGCN_DISABLE_PASSES", "strides")
     suffix, registers = data.split()
     kernel = kernel_of(
         f"""{INDEX}{pointer(6, shift, signed)}
@@ -155,8 +168,9 @@ def test_indexed_accesses(data, shift, signed, speculates, monkeypatch):
         global_store_{suffix.removeprefix("u")} v[8:9], {registers}, off
         """
     )
-    assert kernel.python().count("spaced_") == 2 * speculates
+    assert kernel.python().count("strided_") == 2 * speculates
     assert (f"shift={shift}" in kernel.python()) or not shift
+    assert all(agree_compiled(kernel, None, *words) for words in INDEX_INPUTS[:3])
     assert {agree(kernel, None, *words) for words in INDEX_INPUTS} == {True, False}
 
 
@@ -166,7 +180,7 @@ def test_an_index_may_reach_back_from_the_middle_of_a_buffer():
     assert [agree(kernel, None, start, BIG) for start in (-100, -498, -499)] == [True, True, False]
 
 
-def test_spaced_accesses_to_lds():
+def test_strided_accesses_to_lds():
     body = f"""{INPUTS}ds_write_b128 v1, v[2:5]
         s_barrier
         {INDEX} v_lshlrev_b32 v7, 2, v6
@@ -177,7 +191,8 @@ def test_spaced_accesses_to_lds():
         s_barrier
         ds_read_b64 v[4:5], v1{OUTPUTS}"""
     kernel = kernel_of(body, lds_bytes=16 * ITEMS)
-    assert kernel.python().count("spaced_store(LDS") == 3
+    assert kernel.python().count("strided_store(") == 3
+    assert agree_compiled(kernel, None, 0, BIG)
     assert all(agree(kernel, None, *words) for words in [*INDEX_INPUTS, (200, BIG), (300, BIG)])
 
 
@@ -195,7 +210,7 @@ def test_lds_atomics_that_return_nothing():
     kernel = kernel_of(body, lds_bytes=16 * ITEMS)
     assert kernel.python().count("update(") == len(kinds)
     for words in ((0x3C, 0, 0, 0), (0x3C, 0, 0xF0FFFFFF, 0xFFFF7FFE), (0xFFC, 0, 0x55, 0)):
-        assert agree(kernel, None, *words)
+        assert agree_compiled(kernel, None, *words)
 
 
 @pytest.mark.parametrize("mode", [0x3F0, 0x3C0])
@@ -209,13 +224,13 @@ def test_rare_cases(mode):
         v_mov_b32 v2, v7
     """
     kernel = kernel_of(INPUTS + body + OUTPUTS, mode=mode)
-    assert "assume(" in kernel.python() and "widen(" not in kernel.python()
+    assert "guard(" in kernel.python() and "widen(" not in kernel.python()
     ordinary = np.random.default_rng(4).normal(0, 4, (ITEMS, 4)).astype(np.float32).view(np.uint32)
-    assert agree(kernel, ordinary)
+    assert agree_compiled(kernel, ordinary)
     for column, rare in enumerate((0x7F800001, 0x00000005, 0x7F800000, 0x7F000000)):
         source = ordinary.copy()
         source[70, column] = rare
-        assert agree(kernel, source)
+        assert not agree_compiled(kernel, source)
 
 
 # Each leaves in v6 a value of known size, from v2.
@@ -241,14 +256,14 @@ def test_flushing_is_left_out_only_where_no_denormal_can_arise(user, mode, monke
     source = dwords(np.random.default_rng(5), ITEMS, 4)
     source[: len(EDGES), 0] = EDGES
     simplified = outcome(kernel_of(body, mode=mode), "interpreter", source, (), ITEMS)
-    monkeypatch.setattr(code, "MAX_BLOCK", 1)
+    monkeypatch.setattr(machine_code, "MAX_BLOCK", 1)
     assert simplified == outcome(kernel_of(body, mode=mode), "interpreter", source, (), ITEMS)
 
 
 def test_the_reciprocal_of_an_integer_needs_no_flushing():
     sources = ("v_cvt_f32_u32 v2, v2", "v_add_f32 v2, v2, v3")
     kernels = (kernel_of(f"{INPUTS}{first}\nv_rcp_f32 v2, v2{OUTPUTS}", mode=0x3F0) for first in sources)
-    assert ["0x800000)" in kernel.python() for kernel in kernels] == [False, True]
+    assert ["0x800000" in kernel.python() for kernel in kernels] == [False, True]
 
 
 def test_constants_that_turn_out_otherwise():
@@ -273,12 +288,13 @@ def test_constants_that_turn_out_otherwise():
         v_cndmask_b32 v3, 1, 2, vcc
     """
     kernel = kernel_of(body + OUTPUTS)
-    assert "0x260)" in kernel.python().split("@block")[-1]
-    for words, items in (((0,), ITEMS), ((1, 8, 0), ITEMS), ((1, 4, 0x3FF), ITEMS), ((0,), 70)):
-        assert agree(kernel, None, *words, items=items)
+    assert "!= 0x260" in block_with("v_cmp_class_f32", kernel)
+    assert agree_compiled(kernel, None, 0)
+    for words, items in (((1, 8, 0), ITEMS), ((1, 4, 0x3FF), ITEMS), ((0,), 70)):
+        assert not agree_compiled(kernel, None, *words, items=items)
 
 
-def test_a_region_whose_assumptions_keep_failing_is_compiled_without_them(monkeypatch):
+def test_a_region_whose_guards_keep_failing_is_compiled_without_them(monkeypatch):
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 1)
     body = f"""
         v_mov_b32 v2, 0
@@ -289,16 +305,16 @@ def test_a_region_whose_assumptions_keep_failing_is_compiled_without_them(monkey
         s_cmp_lt_u32 s12, 400000
         s_cbranch_scc1 2b{OUTPUTS}"""
     kernel, source = kernel_of(body), np.arange(64, dtype=np.uint32)
-    assert "spaced_load(" in kernel.python()
+    assert "strided_load(" in kernel.python()
     for _ in range(20):
         out, _ = outcome(kernel, "jit", source, (0, 5), 64)
         assert out[:256:4] == [400_000 * min(item, 5) for item in range(64)]
-        if "spaced_load(" not in kernel.python():
+        if "strided_load(" not in kernel.python():
             return
     pytest.fail("it still relies on the stride")
 
 
-def test_what_other_threads_interpret_during_a_compile_is_no_doubt(empty_cache):
+def test_what_other_threads_interpret_during_a_compile_is_not_taken_for_deoptimising(empty_cache):
     body = """
     1:  global_load_dword v3, v1, s[6:7]
         v_add_u32 v2, v2, v3
@@ -308,7 +324,7 @@ def test_what_other_threads_interpret_during_a_compile_is_no_doubt(empty_cache):
     kernel, out = kernel_of(body + OUTPUTS), np.zeros(256, np.uint32)
     stats = kernel[5000, 64](out, np.ones_like(out), *np.zeros(4, np.uint32), threads=4).stats
     assert stats.compile_seconds > 0 and (out[::4] == 4000).all()
-    assert "spaced_load(" in kernel.python()
+    assert "strided_load(" in kernel.python()
 
 
 def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, monkeypatch):
@@ -335,7 +351,7 @@ def test_a_block_of_the_largest_instructions_has_room_for_its_rows():
         for n in range(10)
     ]
     rows = kernel_of("\n".join(["s_branch 1f\n1:", *stores])).python().count("new_row(") / len(stores)
-    assert 50 < rows < TEMPORARY_BYTES / ROW_BYTES / code.MAX_BLOCK / 2
+    assert 50 < rows < TEMPORARY_BYTES / ROW_BYTES / machine_code.MAX_BLOCK / 2
 
 
 class Forgetful(Program):

@@ -19,7 +19,9 @@ def compiled(empty_cache, monkeypatch):
     from fastgcn.jit import lowering
 
     sources, compile_region = [], lowering.compile_region
-    monkeypatch.setattr(lowering, "compile_region", lambda text: sources.append(text) or compile_region(text))
+    monkeypatch.setattr(
+        lowering, "compile_region", lambda text, host: sources.append(text) or compile_region(text, host)
+    )
     return sources
 
 

@@ -1,15 +1,13 @@
-from types import SimpleNamespace
-
 import pytest
 
-from fastgcn.numerics import floats
+from fastgcn.machine.host import HostTarget
 
 
 @pytest.fixture
 def flush_by_hand(monkeypatch):
     """Call it, and code lifted from then on flushes as it would on Arm. Only for the interpreter, since
     the JIT's cache does not expect a host to change."""
-    return lambda: monkeypatch.setattr(floats, "host", SimpleNamespace(IS_X86=False))
+    return lambda: monkeypatch.setattr(HostTarget, "flushes_denormals", property(lambda host: False))
 
 
 @pytest.fixture(params=["host", "by_hand"])

@@ -1,6 +1,6 @@
 """Finds where a kernel's calls and returns go, by following the code addresses that it computes.
 
-This is a proof, not a guess: it holds only if every jump that can be reached is accounted for.
+This is a proof, not a prediction: it holds only if every jump that can be reached is accounted for.
 """
 
 from collections import defaultdict
@@ -50,7 +50,7 @@ def jump_targets(code: Code, launch: Launch) -> dict[int, tuple[int, ...]]:
         key, addresses = pending.pop()
         block = code.block(key)
         allowance -= len(block.origins)
-        if allowance < 0 or any(node.op in ops.INDEXED for node in block.nodes):
+        if allowance < 0 or any(node.op in ops.TOUCH_REGISTERS for node in block.nodes):
             return {}
         after, computed = _passed_through(block, dict(addresses))
         successors = block.successors

@@ -1,4 +1,4 @@
-"""What is known and guessed of the code around a region, and so of the registers at its edges."""
+"""What is known and predicted of the code around a region, and so of the registers at its edges."""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,12 +9,13 @@ from fastgcn.ir.code import Code, Region, reachable
 from fastgcn.ir.nodes import Block
 from fastgcn.jit.opt import propagation
 from fastgcn.jit.opt.calls import jump_targets
-from fastgcn.jit.opt.liveness import BlockNeeds, needs_of
-from fastgcn.jit.opt.predictions import Registers
+from fastgcn.jit.opt.liveness import BlockDemand, demands_of
+from fastgcn.jit.opt.predictions import WORD, Registers
 from fastgcn.machine.layouts import Launch
+from fastgcn.machine.registers import Register
 
 _LOOKAHEAD = 400  # instructions past a region that are searched for what it need not compute
-_EXTENTS = (4000, 16_000)  # instructions from the kernel's start, as far as its regions require
+_LIMITS = (4000, 16_000)  # instructions from the kernel's start, as far as its regions require
 _SHORT_KERNEL, _LONG_KERNEL = 400, 800  # instructions
 
 
@@ -49,7 +50,7 @@ def _nearby(code: Code, keys: list[int], allowance: int) -> dict[int, Block]:
     return blocks
 
 
-class _Extent:
+class _Subgraph:
     """The blocks up to some distance from the kernel's start."""
 
     def __init__(self, code: Code, launch: Launch, instructions: int) -> None:
@@ -57,50 +58,59 @@ class _Extent:
         self.blocks = _nearby(code, [launch.entry_key], instructions)
         self.ways_in = Counter(key for block in self.blocks.values() for key in block.successors or ())
         self.is_whole = self.blocks.keys() >= self.ways_in.keys()
-        self._guesses: dict[bool, dict[int, Registers]] = {}
+        self._predictions: dict[bool, dict[int, Registers]] = {}
 
     @cached_property
-    def needs(self) -> dict[int, BlockNeeds]:
-        return needs_of(self.blocks)
+    def demands(self) -> dict[int, BlockDemand]:
+        return demands_of(self.blocks)
 
-    def guesses(self, is_bold: bool) -> dict[int, Registers]:
-        if is_bold not in self._guesses:
-            start = propagation.at_start(self._launch, is_bold)
-            self._guesses[is_bold] = propagation.spread(self.needs, self._launch.entry_key, start)
-        return self._guesses[is_bold]
+    def predictions(self, is_speculative: bool) -> dict[int, Registers]:
+        if is_speculative not in self._predictions:
+            start = propagation.at_start(self._launch, is_speculative)
+            self._predictions[is_speculative] = propagation.propagate(
+                self.demands, self._launch.entry_key, start
+            )
+        return self._predictions[is_speculative]
 
 
-class Survey:
+class CfgAnalysis:
     def __init__(self, code: Code, launch: Launch) -> None:
         self._code, self._launch = code, launch
-        self._extents = list(_EXTENTS)
-        self._extent = _Extent(code, launch, self._extents[0])
-        if self._extent.is_whole and any(block.successors is None for block in self._extent.blocks.values()):
+        self._limits = list(_LIMITS)
+        self._subgraph = _Subgraph(code, launch, self._limits[0])
+        if self._subgraph.is_whole and any(
+            block.successors is None for block in self._subgraph.blocks.values()
+        ):
             self._code = _WithCalls(code, jump_targets(code, launch))
-            self._extent = _Extent(self._code, launch, self._extents[0])
+            self._subgraph = _Subgraph(self._code, launch, self._limits[0])
 
     @property
     def length(self) -> Length:
-        instructions = sum(len(block.origins) for block in self._extent.blocks.values())
+        instructions = sum(len(block.origins) for block in self._subgraph.blocks.values())
         return Length((instructions >= _SHORT_KERNEL) + (instructions >= _LONG_KERNEL))
 
-    def needs(self, keys: list[int]) -> dict[int, BlockNeeds]:
+    def demands(self, keys: list[int]) -> dict[int, BlockDemand]:
         """Of at least the blocks at these keys."""
         around = _nearby(self._code, keys, _LOOKAHEAD)
-        while not self._extent.blocks.keys() >= around.keys():
-            if self._extent.is_whole or len(self._extents) == 1:
-                return needs_of(around)
-            del self._extents[0]
-            self._extent = _Extent(self._code, self._launch, self._extents[0])
-        return self._extent.needs
+        while not self._subgraph.blocks.keys() >= around.keys():
+            if self._subgraph.is_whole or len(self._limits) == 1:
+                return demands_of(around)
+            del self._limits[0]
+            self._subgraph = _Subgraph(self._code, self._launch, self._limits[0])
+        return self._subgraph.demands
 
-    def guesses(self, key: int, is_bold: bool) -> Registers:
-        known = self._extent.guesses(is_bold)
+    def predictions(self, key: int, is_speculative: bool) -> Registers:
+        known = self._subgraph.predictions(is_speculative)
         return known.get(key) or propagation.in_functions(known[self._launch.entry_key])
 
     def starts_a_loop(self, key: int) -> bool:
-        later = (block for block in self._extent.blocks.values() if block.key >= key)
+        later = (block for block in self._subgraph.blocks.values() if block.key >= key)
         return any(key in (block.successors or ()) for block in later)
 
     def has_one_way_in(self, key: int) -> bool:
-        return self._extent.ways_in[key] == 1
+        return self._subgraph.ways_in[key] == 1
+
+    def has_all_lanes(self, key: int) -> bool:
+        """Whether EXEC is predicted to be full there."""
+        active = self.predictions(key, is_speculative=True).get(Register.EXEC)
+        return active is not None and active.value == WORD

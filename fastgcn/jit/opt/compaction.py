@@ -9,16 +9,16 @@ from fastgcn.jit.opt.masks import Masks
 from fastgcn.jit.schedule import Loop, is_recomputed
 from fastgcn.machine.registers import LANES, VECTOR
 
-# In operations over all lanes: moving one register, and all else that packing takes.
+# In operations over all lanes: moving one register, and all else that compaction takes.
 _MOVE_COST, _FIXED_COST = 3, 16
 _LEAST_SAVED = 16  # lanes
-_WORTH_CONFINING = 32  # instructions
+_WORTH_COMPACTING = 32  # instructions
 
 
-def confining_mask(block: Block) -> Node | None:
+def limiting_mask(block: Block) -> Node | None:
     """Every write of a vector register keeps the lanes outside it, and every ballot has zeros there."""
     first = next((node for node in block.nodes if node.op is ops.LANES), None)
-    if first is None or len(block.origins) < _WORTH_CONFINING:
+    if first is None or len(block.origins) < _WORTH_COMPACTING:
         return None
     masks = Masks(block.nodes)
     limit = masks[first].exactly
@@ -35,19 +35,21 @@ def confining_mask(block: Block) -> Node | None:
     for node in block.nodes:
         if node.op is ops.BALLOT and not is_inside(node):
             return None
-        if node.op in ops.INDEXED or (node.op is ops.PUT and node.varying and not keeps_the_rest(node)):
+        if node.op in ops.TOUCH_REGISTERS or (
+            node.op is ops.PUT and node.varying and not keeps_the_rest(node)
+        ):
             return None
     return first.args[0]
 
 
-class PackingPlan(NamedTuple):
-    most: int  # active lanes for which packing pays
+class CompactionPlan(NamedTuple):
+    most: int  # active lanes for which compaction pays
     reads: list[int]  # vector registers
     writes: list[int]
     masks: list[Node]
 
 
-def packing_plan(loop: Loop, mask: Node, kept: set[Node]) -> PackingPlan | None:
+def compaction_plan(loop: Loop, mask: Node, kept: set[Node]) -> CompactionPlan | None:
     """For a loop that only goes from registers to registers. `kept` values pass from one loop to another."""
     reads, masks = set[int](), dict[Node, None]()
     for node in loop.nodes:
@@ -64,4 +66,4 @@ def packing_plan(loop: Loop, mask: Node, kept: set[Node]) -> PackingPlan | None:
     writes = [node.imm - VECTOR for node in loop.nodes if node.op is ops.PUT]
     cost = _FIXED_COST + _MOVE_COST * (len(reads) + len(writes))
     saved = -(-LANES * cost // len(loop.nodes) // _LEAST_SAVED) * _LEAST_SAVED
-    return PackingPlan(LANES - saved, sorted(reads), writes, list(masks)) if saved < LANES else None
+    return CompactionPlan(LANES - saved, sorted(reads), writes, list(masks)) if saved < LANES else None

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
+from fastgcn.ir.immediates import Indexed
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.simplify import signed as signed_value
 from fastgcn.ir.values import I32, U32, U64, pack
-from fastgcn.jit.opt.predictions import Guesser
-from fastgcn.machine.memory import WINDOWS, Space
+from fastgcn.jit.opt.predictions import Predictor
+from fastgcn.machine.memory import WINDOWS
 
 _MAX_SHIFT = 12
 _SEARCH_DEPTH = 6
@@ -20,22 +21,12 @@ _LIKELY_ZERO = (ops.ASHR, ops.LSHR, ops.MUL_HIGH, ops.SIGNED_MUL_HIGH, ops.FROM_
 
 
 class Address(NamedTuple):
-    """`base + (extended(index + addend) << shift) + (high << 32)`. In a window, `high` is its limit."""
+    """The operands of an Indexed access. In a window, `high` is its limit."""
 
     base: Node
     index: Node  # type: ignore[assignment]
     high: Node
     addend: Node
-
-
-class Indexed(NamedTuple):
-    """Takes the place of an Access."""
-
-    space: Space
-    size: int
-    shift: int
-    signed: bool
-    stride: int | None  # a guess, for the index
 
 
 def _terms(node: Node, depth: int = _SEARCH_DEPTH) -> list[Node]:
@@ -122,7 +113,7 @@ def _likely(node: Node, mask: Node, depth: int = _SEARCH_DEPTH) -> Node:
     return build.apply(ops.READ_LANE, node, _first_lane(mask).node)
 
 
-def taken_apart(node: Node, args: tuple[Node, ...], guesser: Guesser) -> tuple[Indexed, Address]:
+def taken_apart(node: Node, args: tuple[Node, ...], predictor: Predictor) -> tuple[Indexed, Address]:
     base, index, high = args[:3]
     shift, signed, addend = 0, False, U32(0)
     if node.imm.space >= WINDOWS:
@@ -136,18 +127,18 @@ def taken_apart(node: Node, args: tuple[Node, ...], guesser: Guesser) -> tuple[I
             sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False)
         )
         base, high = (start + pack(0, shared)).node, varying.node
-    form = Indexed(node.imm.space, node.imm.size, shift, signed, guesser[index].stride)
+    form = Indexed(node.imm.space, node.imm.size, shift, signed, predictor[index].stride)
     return form, Address(base, index, high, addend.node)
 
 
 def checked_access(form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node:
-    """One that tests its addresses as it goes. Its `high` is likely zero, and the addend comes last."""
+    """One that tests its addresses as it goes. Its `high` is likely zero."""
     base, index, high, addend = address
     if form.space >= WINDOWS:
         likely = U32.of(_likely(high, mask))
         base, high = (U64.of(base) + pack(0, likely)).node, (U32.of(high) - likely).node
     return current().perform(
-        ops.STORE if data else ops.LOAD, base, index, high, mask, *data, addend, imm=form
+        ops.CHECKED_STORE if data else ops.CHECKED_LOAD, addend, base, index, high, mask, *data, imm=form
     )
 
 

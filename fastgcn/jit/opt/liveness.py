@@ -1,6 +1,6 @@
 """How much of each value can still matter: which of its lanes, and whether it matters which NaN it is.
 
-A write under EXEC need not keep the register's other lanes if nothing will read them, and a float need
+A write under EXEC need not keep the register's other lanes if nothing will read them, and a float demand
 not be made canonical if it only ever goes into float operations.
 """
 
@@ -22,15 +22,15 @@ ANY_NAN_WILL_DO = {ops.CANONICAL, ops.UNORDERED, ops.TO_SIGNED, ops.TO_UNSIGNED}
 }
 
 
-class Need(NamedTuple):
+class Demand(NamedTuple):
     lanes: Lanes
     exact: bool  # if not, it is an f32 and one NaN is as good as another
 
-    def __or__(self, other: "Need") -> "Need":
-        return self if self == other else Need(united(self.lanes, other.lanes), self.exact or other.exact)
+    def __or__(self, other: "Demand") -> "Demand":
+        return self if self == other else Demand(united(self.lanes, other.lanes), self.exact or other.exact)
 
 
-_WHOLE = Need(EVERY_LANE, True)
+_WHOLE = Demand(EVERY_LANE, True)
 
 
 class Start(NamedTuple):
@@ -44,13 +44,18 @@ class Live(NamedTuple):
     """The registers that matter at some point."""
 
     whole: int  # a bit for each; negative if that goes for all but a few
-    partly: dict[int, Need]  # other vector registers
+    partly: dict[int, Demand]  # other vector registers
 
     def __or__(self, other: "Live") -> "Live":
         whole, partly = self.whole | other.whole, self.partly | other.partly
         for register in self.partly.keys() & other.partly.keys():
             partly[register] |= self.partly[register]
-        return Live(whole, {register: need for register, need in partly.items() if not whole >> register & 1})
+        return Live(
+            whole, {register: demand for register, demand in partly.items() if not whole >> register & 1}
+        )
+
+    def has_any(self, scalars: range) -> bool:
+        return any(self.whole >> register & 1 for register in scalars)
 
     def as_start(self) -> Start | None:
         """None if too little is known."""
@@ -63,101 +68,110 @@ class Live(NamedTuple):
 _ALL, _LEAST = Live(-1, {}), Live(_READ_BY_SCHEDULER, {})
 
 
-class BlockNeeds:
+class BlockDemand:
     """What one block needs of its nodes and of the registers before it."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
-        self.needs: dict[Node, Need] = {}  # only of the nodes that matter
-        self.stand_ins: dict[Node, Node] = {}  # operands that are as good as their nodes
+        self.demands: dict[Node, Demand] = {}  # only of the nodes that matter
+        self.replacements: dict[Node, Node] = {}  # operands that are as good as their nodes
         self.live_in = _LEAST
         self._live_out: Live | None = None
         self._masks = Masks(block.nodes)
-        self.is_indexed = any(node.op in ops.INDEXED for node in block.nodes)
+        self.touches_registers = any(node.op in ops.TOUCH_REGISTERS for node in block.nodes)
+
+    @classmethod
+    def of_everything(cls, block: Block) -> "BlockDemand":
+        demand = cls(block)
+        demand.demands, demand.live_in = dict.fromkeys(block.nodes, _WHOLE), _ALL
+        return demand
 
     def update(self, live_out: Live) -> bool:
-        """Whether the needs before the block may have changed."""
+        """Whether the demands before the block may have changed."""
         if live_out == self._live_out:
             return False
         self._live_out, before = live_out, self.live_in
-        if self.is_indexed:
-            self.needs, self.live_in = dict.fromkeys(self.block.nodes, _WHOLE), _ALL
+        if self.touches_registers:
+            self.demands, self.live_in = dict.fromkeys(self.block.nodes, _WHOLE), _ALL
         else:
             self.live_in = before | self._walk(live_out)
         return self.live_in != before
 
-    def at_end_of(self, longer: Block) -> "BlockNeeds":
-        """The needs of a block that ends as this one does."""
-        needs = BlockNeeds(longer)
-        needs.update(self._live_out or _ALL)
-        return needs
+    def at_end_of(self, longer: Block) -> "BlockDemand":
+        """The demands of a block that ends as this one does."""
+        demand = BlockDemand(longer)
+        demand.update(self._live_out or _ALL)
+        return demand
 
     def _walk(self, live_out: Live) -> Live:
         earlier = {
-            need: Need(self._masks.before(need.lanes), need.exact) for need in set(live_out.partly.values())
+            demand: Demand(self._masks.before(demand.lanes), demand.exact)
+            for demand in set(live_out.partly.values())
         }
         whole, partly = live_out.whole, {register: earlier[n] for register, n in live_out.partly.items()}
-        needs = self.needs = {}
-        self.stand_ins, reads = {}, []
+        demands = self.demands = {}
+        self.replacements, reads = {}, []
         for node in reversed(self.block.nodes):
             if node.op is ops.PUT:
-                need = _WHOLE if whole >> node.imm & 1 else partly.pop(node.imm, None)
+                demand = _WHOLE if whole >> node.imm & 1 else partly.pop(node.imm, None)
                 whole &= ~(1 << node.imm)
             else:
-                need = _WHOLE if node.op in ops.ROOTS else needs.get(node)
-            if need is None or (node.op is ops.PUT and not need.lanes):
+                demand = _WHOLE if node.op in ops.ROOTS else demands.get(node)
+            if demand is None or (node.op is ops.PUT and not demand.lanes):
                 continue
-            needs[node] = need
+            demands[node] = demand
             if node.op is ops.GET:
                 reads.append(node)
-            for arg, wanted in self._of_operands(node, need):
-                needs[arg] = _WHOLE if not arg.varying else needs[arg] | wanted if arg in needs else wanted
+            for arg, wanted in self._of_operands(node, demand):
+                demands[arg] = (
+                    _WHOLE if not arg.varying else demands[arg] | wanted if arg in demands else wanted
+                )
         for node in reads:
-            if needs[node] == _WHOLE:
+            if demands[node] == _WHOLE:
                 whole |= 1 << node.imm
             else:
-                partly[node.imm] = partly[node.imm] | needs[node] if node.imm in partly else needs[node]
-        named = {need: Need(at_entry(need.lanes), need.exact) for need in set(partly.values())}
-        return Live(whole, {register: named[need] for register, need in partly.items() if need.lanes})
+                partly[node.imm] = partly[node.imm] | demands[node] if node.imm in partly else demands[node]
+        named = {demand: Demand(at_entry(demand.lanes), demand.exact) for demand in set(partly.values())}
+        return Live(whole, {register: named[demand] for register, demand in partly.items() if demand.lanes})
 
-    def _of_operands(self, node: Node, need: Need) -> list[tuple[Node, Need]]:
+    def _of_operands(self, node: Node, demand: Demand) -> list[tuple[Node, Demand]]:
         op, args = node.op, node.args
         if op in _MASKED:
-            active = Need(self._masks[args[_MASK_OPERAND]].within, True)
+            active = Demand(self._masks[args[_MASK_OPERAND]].within, True)
             return [(arg, _WHOLE if at == _MASK_OPERAND else active) for at, arg in enumerate(args)]
         if op is ops.PUT or (op in _KEEP_NANS_NANS and node.width == 32):
-            return [(args[0], need)]
+            return [(args[0], demand)]
         if not node.varying or op.kind not in (Kind.LANEWISE, Kind.FLOAT):
             return [(arg, _WHOLE) for arg in args]
-        exact = need if need.exact else Need(need.lanes, True)
+        exact = demand if demand.exact else Demand(demand.lanes, True)
         if op is ops.SELECT:
-            return self._of_choices(node, need, exact)
+            return self._of_choices(node, demand, exact)
         if op in (ops.AND, ops.UNLIKELY) and node.width == 1:
             for mask, other in (args[::-1], args):
                 if self._masks[mask].is_tracked:
                     return [(mask, exact), (other, self._restricted(exact, mask))]
-        if op is ops.CANONICAL and not need.exact:
-            self.stand_ins[node] = args[0]
+        if op is ops.CANONICAL and not demand.exact:
+            self.replacements[node] = args[0]
         inexact = op in ANY_NAN_WILL_DO and args[0].width == 32
-        return [(arg, Need(need.lanes, False) if inexact else exact) for arg in args]
+        return [(arg, Demand(demand.lanes, False) if inexact else exact) for arg in args]
 
-    def _restricted(self, need: Need, mask: Node) -> Need:
-        return Need(intersected(self._masks[mask].within, need.lanes), need.exact)
+    def _restricted(self, demand: Demand, mask: Node) -> Demand:
+        return Demand(intersected(self._masks[mask].within, demand.lanes), demand.exact)
 
-    def _of_choices(self, node: Node, need: Need, exact: Need) -> list[tuple[Node, Need]]:
+    def _of_choices(self, node: Node, demand: Demand, exact: Demand) -> list[tuple[Node, Demand]]:
         condition, chosen, other = node.args
         mask = self._masks[condition]
-        outside = frozenset(term for term in need.lanes if mask.exactly & ~term)
+        outside = frozenset(term for term in demand.lanes if mask.exactly & ~term)
         if not outside:
-            self.stand_ins[node] = chosen
-            return [(chosen, need)]
-        inside = self._restricted(need, condition) if mask.is_tracked else need
-        return [(condition, exact), (chosen, inside), (other, Need(outside, need.exact))]
+            self.replacements[node] = chosen
+            return [(chosen, demand)]
+        inside = self._restricted(demand, condition) if mask.is_tracked else demand
+        return [(condition, exact), (chosen, inside), (other, Demand(outside, demand.exact))]
 
 
-def needs_of(blocks: Mapping[int, Block]) -> dict[int, BlockNeeds]:
+def demands_of(blocks: Mapping[int, Block]) -> dict[int, BlockDemand]:
     """By key. Everything matters on the way to a block outside the set."""
-    results = {key: BlockNeeds(blocks[key]) for key in sorted(blocks, reverse=True)}
+    results = {key: BlockDemand(blocks[key]) for key in sorted(blocks, reverse=True)}
     changed = True
     while changed:
         changed = False

@@ -1,11 +1,10 @@
-"""Translates one pass of a loop into what it does for a single lane. See `solo.py`."""
+"""Translates one pass of a loop into what it does for a single lane. See `scalar_loops.py`."""
 
 from collections.abc import Iterable
-from enum import Enum
-from typing import NamedTuple
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
+from fastgcn.ir.immediates import LoopVariable, Storage
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.simplify import is_const
@@ -18,23 +17,7 @@ _BITWISE = (ops.AND, ops.OR, ops.XOR)
 _BOOKKEEPING = (ops.PUT, ops.COUNT, ops.PREEMPTIBLE, ops.LEAVE)
 
 
-class Storage(Enum):
-    VECTOR = "vector"  # the lane's dword of one register, or of two
-    FLOAT = "float"  # a dword that only float operations read, and is made canonical at the end
-    MASK = "mask"  # the lane's bit of two scalar registers
-    SCALAR = "scalar"  # all lanes start from the same value, and the one with most passes leaves its own
-
-
-class Variable(NamedTuple):
-    storage: Storage
-    registers: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        return 1 if self.storage is Storage.MASK else 32 * len(self.registers)
-
-
-EXEC = Variable(Storage.MASK, EXEC_HALVES)
+EXEC = LoopVariable(Storage.MASK, EXEC_HALVES)
 
 
 class Unsuitable(Exception):
@@ -46,8 +29,8 @@ class OneLane(Builder):
         self,
         block: Block,
         written: dict[int, Node],
-        bits: dict[Variable, bool],
-        pairs: Iterable[Variable] = (),
+        bits: dict[LoopVariable, bool],
+        pairs: Iterable[LoopVariable] = (),
     ) -> None:
         """`bits` are the masks that are known before the pass, of which EXEC is one."""
         super().__init__(block.key)
@@ -58,7 +41,7 @@ class OneLane(Builder):
             if register < VECTOR and low.op is ops.LOW and _is_high_of(written.get(register + 1), low.args[0])
         }
         self._pairs = {register: pair for pair in pairs for register in pair.registers}
-        self.recalled: dict[Variable, Node] = {}
+        self.reads: dict[LoopVariable, Node] = {}
         self._values: dict[Node, Node] = {}  # of the nodes that have one for a single lane
         self._bits: dict[Node, Node] = {}  # the lane's, of the nodes that can be masks
         self.loads: list[Node] = []
@@ -68,12 +51,13 @@ class OneLane(Builder):
                 self._follow(node)
             self.results = dict(self._results())
 
-    def recall(self, variable: Variable) -> Node:
+    def read(self, variable: LoopVariable) -> Node:
         if variable in self._known_bits:
             return self.const(1, self._known_bits[variable])
-        if variable not in self.recalled:
-            self.recalled[variable] = self._append(ops.RECALL, variable.width, True, (), variable)
-        return self.recalled[variable]
+        if variable not in self.reads:
+            self.reads[variable] = self._append(ops.LOOP_READ, variable.width, True, (), variable)
+            self.reads[variable].register = variable.registers[0]
+        return self.reads[variable]
 
     def _follow(self, node: Node) -> None:
         op, args = node.op, node.args
@@ -100,16 +84,16 @@ class OneLane(Builder):
             raise Unsuitable
         return self._values[node]
 
-    def _register(self, read: Node) -> Node | None:
-        register = read.imm
+    def _register(self, get: Node) -> Node | None:
+        register = get.imm
         if pair := self._pairs.get(register):
-            return self.apply(ops.LOW if register == pair.registers[0] else ops.HIGH, self.recall(pair))
-        if read.varying:
-            return self.recall(Variable(Storage.VECTOR, (register,)))
+            return self.apply(ops.LOW if register == pair.registers[0] else ops.HIGH, self.read(pair))
+        if get.varying:
+            return self.read(LoopVariable(Storage.VECTOR, (register,)))
         if register in self._masks or register - 1 in self._masks:
             return None
         is_written = register in self._written_by_loop
-        return self.recall(Variable(Storage.SCALAR, (register,))) if is_written else self.get(register)
+        return self.read(LoopVariable(Storage.SCALAR, (register,))) if is_written else self.get(register)
 
     def _bit_of(self, mask: Node) -> Node | None:
         op, args = mask.op, mask.args
@@ -122,7 +106,7 @@ class OneLane(Builder):
         if op is ops.PACK and args[0].op is args[1].op is ops.GET and args[1].imm == args[0].imm + 1:
             registers = (args[0].imm, args[1].imm)
             if registers[0] in self._masks or self._written_by_loop.keys().isdisjoint(registers):
-                return self.recall(Variable(Storage.MASK, registers))
+                return self.read(LoopVariable(Storage.MASK, registers))
         return None
 
     def _load(self, load: Node) -> Node:
@@ -133,7 +117,7 @@ class OneLane(Builder):
         self.loads.append(self._append(ops.LANE_LOAD, 0, True, (address.node, mask), load.imm.size))
         return self.loads[-1]
 
-    def _results(self) -> Iterable[tuple[Variable, Node]]:
+    def _results(self) -> Iterable[tuple[LoopVariable, Node]]:
         written = self._written_by_loop
         for register, value in written.items():
             if pair := self._pairs.get(register):
@@ -141,25 +125,25 @@ class OneLane(Builder):
             elif register in self._masks:
                 if self._masks[register] not in self._bits:
                     raise Unsuitable
-                yield Variable(Storage.MASK, (register, register + 1)), self._bits[self._masks[register]]
+                yield LoopVariable(Storage.MASK, (register, register + 1)), self._bits[self._masks[register]]
             elif register - 1 not in self._masks:
                 if register < VECTOR and _differs_by_lane(self._value(value)):
                     raise Unsuitable
                 storage = Storage.VECTOR if register >= VECTOR else Storage.SCALAR
-                yield Variable(storage, (register,)), self._value(value)
+                yield LoopVariable(storage, (register,)), self._value(value)
 
 
 def _is_high_of(node: Node | None, whole: Node) -> bool:
     return node is not None and node.op is ops.HIGH and node.args[0] is whole
 
 
-def inputs(node: Node) -> set[Variable]:
+def inputs(node: Node) -> set[LoopVariable]:
     seen, pending = set(), [node]
     while pending:
         if (node := pending.pop()) not in seen:
             seen.add(node)
             pending += node.args
-    return {node.imm for node in seen if node.op is ops.RECALL}
+    return {node.imm for node in seen if node.op is ops.LOOP_READ}
 
 
 def _differs_by_lane(node: Node) -> bool:

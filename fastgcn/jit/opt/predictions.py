@@ -1,6 +1,6 @@
-"""Guesses which of a block's values are constants, and how others change from lane to lane.
+"""Predicts which of a block's values are constants, and how others change from lane to lane.
 
-A wrong guess costs time and nothing else: native code tests each one before it relies on it.
+A wrong prediction costs time and nothing else: compiled code guards each one that it relies on.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,55 +12,58 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import FOLDS, signed
 from fastgcn.machine.registers import LANES, RUN, VECTOR
 
-SOME_RISE = -1  # one that only the running kernel knows
-MAX_STRIDE, MAX_RISE = 1 << 20, 1 << 28
+SOME_ROW_STRIDE = -1  # one that only the running kernel knows
+MAX_STRIDE, MAX_ROW_STRIDE = 1 << 20, 1 << 28
 WORD = 0xFFFFFFFF
 RELATIONS = (ops.ULT, ops.ULE, ops.SLT, ops.SLE)
-_UPPER_BITS = 16  # lanes of a plane seldom differ from this bit up
+_UPPER_BITS = 16  # lanes of an affine value seldom differ from this bit up
 _SAME = (ops.PACK, ops.LOW, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
 _CLAMPS = (ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX)
 _SELDOM_DIFFER = (ops.HIGH, ops.MUL_HIGH, ops.SIGNED_MUL_HIGH)
+_LOADS = {ops.LOAD: 1, ops.CHECKED_LOAD: 2, ops.STRIDED_LOAD: 0}  # with the place of their index
 _ON_MASKS = (ops.AND, ops.OR, ops.XOR, ops.PACK, ops.LOW, ops.HIGH, ops.COPY, ops.LANES, ops.BALLOT)
 
 
-class Guess(NamedTuple):
+class Prediction(NamedTuple):
     stride: int | None  # of the low 32 bits, among the active lanes of a run
-    rise: int | None = None  # from one run to the next, if all 64 lanes lie in a plane
+    row_stride: int | None = None  # from one run to the next, if the value is affine in all 64 lanes
     value: int | None = None
-    is_solid: bool = False  # a mask or a condition that holds for all lanes or for none
-    is_placed: bool = False  # it depends on where the workgroup lies in the grid
-    run: int = RUN  # the lanes that one rise is for: twice as many where a group is that wide
+    is_all_or_none: bool = False  # a mask or a condition that holds for all lanes or for none
+    depends_on_group: bool = False  # it depends on where the workgroup lies in the grid
+    run: int = RUN  # the lanes that one row_stride is for: twice as many where a group is that wide
 
-    def __or__(self, other: "Guess") -> "Guess":
+    def __or__(self, other: "Prediction") -> "Prediction":
         if self == other:
             return self
         stride = self.stride if self.stride == other.stride else None
-        rise = self.rise if self.rise == other.rise else SOME_RISE
-        return Guess(
+        row_stride = self.row_stride if self.row_stride == other.row_stride else SOME_ROW_STRIDE
+        return Prediction(
             stride,
-            None if None in (stride, self.rise, other.rise) or not self.fits(other) else rise,
+            None
+            if None in (stride, self.row_stride, other.row_stride) or not self.fits(other)
+            else row_stride,
             self.value if self.value == other.value else None,
-            self.is_solid and other.is_solid,
-            self.is_placed or other.is_placed,
+            self.is_all_or_none and other.is_all_or_none,
+            self.depends_on_group or other.depends_on_group,
             max(self.run, other.run),
         )
 
-    def fits(self, other: "Guess") -> bool:
+    def fits(self, other: "Prediction") -> bool:
         return self.run == other.run or self.is_uniform or other.is_uniform
 
     @property
     def is_uniform(self) -> bool:
-        return self.stride == self.rise == 0
+        return self.stride == self.row_stride == 0
 
 
-UNKNOWN, UNIFORM, UNIFORM_IN_RUNS = Guess(None), Guess(0, 0), Guess(0)
-SOLID = Guess(0, 0, is_solid=True)
-Registers = dict[int, Guess]
+UNKNOWN, UNIFORM, UNIFORM_IN_RUNS = Prediction(None), Prediction(0, 0), Prediction(0)
+ALL_OR_NONE = Prediction(0, 0, is_all_or_none=True)
+Registers = dict[int, Prediction]
 
 
-def constant(value: int, width: int = 32) -> Guess:
+def constant(value: int, width: int = 32) -> Prediction:
     value &= (1 << width) - 1
-    return Guess(0, 0, value, value in (0, (1 << width) - 1))
+    return Prediction(0, 0, value, value in (0, (1 << width) - 1))
 
 
 def _shifted_down(stride: int, places: int, run: int) -> int | None:
@@ -74,103 +77,127 @@ def _masked(stride: int, mask: int, run: int) -> int | None:
     return {changing: stride, 0: 0}.get(changing & mask)
 
 
-def _rise_after(change: Callable[[int], int], rise: int | None, if_unknown: int | None) -> int | None:
-    if rise is None or rise == SOME_RISE:
-        return rise and if_unknown
+def _row_stride_after(
+    change: Callable[[int], int], row_stride: int | None, if_unknown: int | None
+) -> int | None:
+    if row_stride is None or row_stride == SOME_ROW_STRIDE:
+        return row_stride and if_unknown
     return (
-        change(rise) if all(change(run * rise) == run * change(rise) for run in range(LANES // RUN)) else None
+        change(row_stride)
+        if all(change(run * row_stride) == run * change(row_stride) for run in range(LANES // RUN))
+        else None
     )
 
 
-def _if_alike(stride_over: Callable[[int], int | None], run: int, rise: int | None) -> Guess:
-    return Guess(stride_over(RUN), rise if stride_over(run) == stride_over(RUN) else None)
+def _if_alike(stride_over: Callable[[int], int | None], run: int, row_stride: int | None) -> Prediction:
+    return Prediction(stride_over(RUN), row_stride if stride_over(run) == stride_over(RUN) else None)
 
 
-def _with_constant(node: Node, a: Guess, stride: int, number: int) -> Guess:
+def _with_constant(node: Node, a: Prediction, stride: int, number: int) -> Prediction:
     op, places = node.op, number % node.width
     if op is ops.MUL or op is ops.SHL:
         factor = number if op is ops.MUL else 1 << places
-        rise = _rise_after(lambda rise: rise * factor, a.rise, SOME_RISE if factor < MAX_STRIDE else None)
-        return Guess(signed(stride * factor & WORD, 32), rise)
+        row_stride = _row_stride_after(
+            lambda row_stride: row_stride * factor,
+            a.row_stride,
+            SOME_ROW_STRIDE if factor < MAX_STRIDE else None,
+        )
+        return Prediction(signed(stride * factor & WORD, 32), row_stride)
     if op is ops.LSHR or op is ops.ASHR:
-        rise = _rise_after(lambda rise: rise >> places, a.rise, 0 if places >= _UPPER_BITS else None)
-        return _if_alike(partial(_shifted_down, stride, places), a.run, rise)
+        row_stride = _row_stride_after(
+            lambda row_stride: row_stride >> places, a.row_stride, 0 if places >= _UPPER_BITS else None
+        )
+        return _if_alike(partial(_shifted_down, stride, places), a.run, row_stride)
     if op is ops.AND:
         keeps_all = ~number & (1 << _UPPER_BITS) - 1 == 0
-        rise = _rise_after(lambda rise: rise & number, a.rise, SOME_RISE if keeps_all else None)
-        return _if_alike(partial(_masked, stride, number), a.run, rise)
+        row_stride = _row_stride_after(
+            lambda row_stride: row_stride & number, a.row_stride, SOME_ROW_STRIDE if keeps_all else None
+        )
+        return _if_alike(partial(_masked, stride, number), a.run, row_stride)
     return UNKNOWN
 
 
-def _of_sum(a: Guess, b: Guess, stride: int, sign: int) -> Guess:
-    if a.rise is None or b.rise is None or (sign < 0 and b.rise) or not a.fits(b):
-        return Guess(stride)
-    return Guess(stride, SOME_RISE if SOME_RISE in (a.rise, b.rise) else a.rise + b.rise)
+def _of_sum(a: Prediction, b: Prediction, stride: int, sign: int) -> Prediction:
+    if a.row_stride is None or b.row_stride is None or (sign < 0 and b.row_stride) or not a.fits(b):
+        return Prediction(stride)
+    return Prediction(
+        stride,
+        SOME_ROW_STRIDE if SOME_ROW_STRIDE in (a.row_stride, b.row_stride) else a.row_stride + b.row_stride,
+    )
 
 
-def _of_condition(node: Node, a: Guess, b: Guess) -> Guess:
+def _of_condition(node: Node, a: Prediction, b: Prediction) -> Prediction:
     """A test of a work-item's place against a bound seldom divides a wavefront."""
-    if node.op is ops.CARRY and a.rise is not None and b.rise is not None:
-        return SOLID
-    is_bound = node.op in RELATIONS and ((a.is_placed and b.is_uniform) or (b.is_placed and a.is_uniform))
-    return SOLID if is_bound else UNIFORM_IN_RUNS
+    if node.op is ops.CARRY and a.row_stride is not None and b.row_stride is not None:
+        return ALL_OR_NONE
+    is_bound = node.op in RELATIONS and (
+        (a.depends_on_group and b.is_uniform) or (b.depends_on_group and a.is_uniform)
+    )
+    return ALL_OR_NONE if is_bound else UNIFORM_IN_RUNS
 
 
-def _of_slopes(node: Node, a: Guess, b: Guess) -> Guess:
+def _of_strides(node: Node, a: Prediction, b: Prediction) -> Prediction:
     """From the first two operands, of which one is not uniform. Both have strides."""
     op = node.op
     assert a.stride is not None and b.stride is not None
     if op in _SAME:
-        return Guess(a.stride, a.rise)
+        return Prediction(a.stride, a.row_stride)
     if op is ops.ADD or (op is ops.OR and node.width > 1):
         return _of_sum(a, b, a.stride + b.stride, 1)
     if op is ops.SUB:
         return _of_sum(a, b, a.stride - b.stride, -1)
     if op in _CLAMPS:
-        return Guess(a.stride or b.stride)
+        return Prediction(a.stride or b.stride)
     if node.width == 1:
         return _of_condition(node, a, b)
     if op in _SELDOM_DIFFER:
-        return UNIFORM_IN_RUNS if a.rise is None or b.rise is None else UNIFORM
+        return UNIFORM_IN_RUNS if a.row_stride is None or b.row_stride is None else UNIFORM
     if op in (ops.AND, ops.MUL) and a.is_uniform:
-        return _of_slopes(node, b, a) if not b.is_uniform else UNIFORM
-    if b.value is not None and (guess := _with_constant(node, a, a.stride, b.value)) is not UNKNOWN:
-        return guess
+        return _of_strides(node, b, a) if not b.is_uniform else UNIFORM
+    if b.value is not None and (prediction := _with_constant(node, a, a.stride, b.value)) is not UNKNOWN:
+        return prediction
     if a.stride or b.stride:
         return UNKNOWN
-    return Guess(0, SOME_RISE) if op is ops.MUL and a.rise is not None and b.is_uniform else UNIFORM_IN_RUNS
+    return (
+        Prediction(0, SOME_ROW_STRIDE)
+        if op is ops.MUL and a.row_stride is not None and b.is_uniform
+        else UNIFORM_IN_RUNS
+    )
 
 
-def _of_choice(condition: Guess, chosen: Guess, other: Guess) -> Guess:
+def _of_choice(condition: Prediction, chosen: Prediction, other: Prediction) -> Prediction:
     if condition.value is not None:
         return chosen if condition.value else other
     if condition.stride is None:
         return UNKNOWN
     either = chosen | other
-    return either if condition.is_solid else Guess(either.stride, is_placed=either.is_placed)
+    return (
+        either
+        if condition.is_all_or_none
+        else Prediction(either.stride, depends_on_group=either.depends_on_group)
+    )
 
 
-def _of_mask(node: Node, operands: list[Guess]) -> Guess | None:
-    if node.op not in _ON_MASKS or not all(operand.is_solid for operand in operands):
+def _of_mask(node: Node, operands: list[Prediction]) -> Prediction | None:
+    if node.op not in _ON_MASKS or not all(operand.is_all_or_none for operand in operands):
         return (UNIFORM_IN_RUNS if node.op is ops.LANES else None) if node.varying else UNIFORM
     value = operands[0].value
-    return constant(-bool(value), node.width) if value is not None and len(operands) == 1 else SOLID
+    return constant(-bool(value), node.width) if value is not None and len(operands) == 1 else ALL_OR_NONE
 
 
-def _of_operation(node: Node, operands: list[Guess]) -> Guess:
+def _of_operation(node: Node, operands: list[Prediction]) -> Prediction:
     op = node.op
     if op is ops.SELECT:
         return _of_choice(*operands)
     if op is ops.COPY or op is ops.PART:
         return operands[0]
-    if op is ops.LOAD or op is ops.SPACED_LOAD:  # only lanes that read the same place get the same value
-        return (
-            UNIFORM_IN_RUNS if (operands[1].stride if op is ops.LOAD else node.imm.stride) == 0 else UNKNOWN
-        )
+    if op in _LOADS:  # only lanes that read the same place get the same value
+        stride = node.args[0].imm.stride if op is ops.STRIDED_LOAD else operands[_LOADS[op]].stride
+        return UNIFORM_IN_RUNS if stride == 0 else UNKNOWN
     if op is ops.UNLIKELY:
         return constant(0)
     if op is ops.LANE_ID:
-        return Guess(1, RUN)
+        return Prediction(1, RUN)
     values = [operand.value for operand in operands]
     if op in FOLDS and None not in values:
         return constant(FOLDS[op](node.args[0].width, *values), node.width)
@@ -180,49 +207,59 @@ def _of_operation(node: Node, operands: list[Guess]) -> Guess:
         return constant(-1, node.width)
     if not operands or op.kind is ops.Kind.EFFECT:
         return UNKNOWN if node.varying else UNIFORM
-    guess = _of_mask(node, operands) or _of_lanes(node, operands)
-    if node.width == 1 and guess is UNIFORM:
-        return SOLID
-    return guess._replace(is_placed=True) if any(operand.is_placed for operand in operands) else guess
+    prediction = _of_mask(node, operands) or _of_lanes(node, operands)
+    if node.width == 1 and prediction is UNIFORM:
+        return ALL_OR_NONE
+    return (
+        prediction._replace(depends_on_group=True)
+        if any(operand.depends_on_group for operand in operands)
+        else prediction
+    )
 
 
-def _of_lanes(node: Node, operands: list[Guess]) -> Guess:
+def _of_lanes(node: Node, operands: list[Prediction]) -> Prediction:
     if any(operand.stride is None for operand in operands):
         return UNKNOWN
     if all(operand.is_uniform for operand in operands):
         return UNIFORM
     if len(operands) > 2:
         return UNKNOWN if any(operand.stride for operand in operands) else UNIFORM_IN_RUNS
-    guess = _of_slopes(node, operands[0], operands[1] if len(operands) > 1 else UNIFORM)
-    is_plane = guess.stride is not None and 0 <= guess.stride <= MAX_STRIDE and (guess.rise or 0) <= MAX_RISE
-    if not is_plane or guess.is_uniform:
-        return guess if is_plane else Guess(guess.stride)
-    return guess._replace(run=max(operand.run for operand in operands))
+    prediction = _of_strides(node, operands[0], operands[1] if len(operands) > 1 else UNIFORM)
+    is_affine = (
+        prediction.stride is not None
+        and 0 <= prediction.stride <= MAX_STRIDE
+        and (prediction.row_stride or 0) <= MAX_ROW_STRIDE
+    )
+    if not is_affine or prediction.is_uniform:
+        return prediction if is_affine else Prediction(prediction.stride)
+    return prediction._replace(run=max(operand.run for operand in operands))
 
 
-class Guesser:
-    """Follows a block from the guesses for the registers before it."""
+class Predictor:
+    """Follows a block from the predictions for the registers before it."""
 
-    def __init__(self, registers: Registers, nodes: list[Node], stand_ins: Mapping[Node, Node] = {}) -> None:
+    def __init__(
+        self, registers: Registers, nodes: list[Node], replacements: Mapping[Node, Node] = {}
+    ) -> None:
         """`nodes` may still grow."""
-        self._registers, self._nodes, self._stand_ins = registers, nodes, stand_ins
-        self._guesses: dict[Node, Guess] = {}
+        self._registers, self._nodes, self._replacements = registers, nodes, replacements
+        self._predictions: dict[Node, Prediction] = {}
         self._seen = 0
 
-    def of_register(self, register: int) -> Guess:
+    def of_register(self, register: int) -> Prediction:
         return self._registers.get(register, UNKNOWN if register >= VECTOR else UNIFORM)
 
-    def __getitem__(self, wanted: Node) -> Guess:
-        guesses = self._guesses
-        while wanted not in guesses:
+    def __getitem__(self, wanted: Node) -> Prediction:
+        predictions = self._predictions
+        while wanted not in predictions:
             node = self._nodes[self._seen]
             self._seen += 1
             if node.op is ops.CONST:
-                guesses[node] = constant(node.imm, node.width)
+                predictions[node] = constant(node.imm, node.width)
             elif node.op is ops.GET:
-                guesses[node] = self.of_register(node.imm)
-            elif node in self._stand_ins:
-                guesses[node] = guesses[self._stand_ins[node]]
+                predictions[node] = self.of_register(node.imm)
+            elif node in self._replacements:
+                predictions[node] = predictions[self._replacements[node]]
             elif node.op is not ops.PUT:
-                guesses[node] = _of_operation(node, [guesses[arg] for arg in node.args])
-        return guesses[wanted]
+                predictions[node] = _of_operation(node, [predictions.get(arg, UNIFORM) for arg in node.args])
+        return predictions[wanted]

@@ -1,13 +1,13 @@
-"""Spreads guesses for the registers from a kernel's start to its other blocks."""
+"""Propagates predictions for the registers from a kernel's start to its other blocks."""
 
 from collections.abc import Mapping
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.simplify import is_const
-from fastgcn.jit.opt.compaction import confining_mask
-from fastgcn.jit.opt.liveness import BlockNeeds
-from fastgcn.jit.opt.predictions import UNIFORM, UNKNOWN, WORD, Guess, Guesser, Registers, constant
+from fastgcn.jit.opt.compaction import limiting_mask
+from fastgcn.jit.opt.liveness import BlockDemand
+from fastgcn.jit.opt.predictions import UNIFORM, UNKNOWN, WORD, Prediction, Predictor, Registers, constant
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.memory import Slot
 from fastgcn.machine.registers import EXEC_HALVES, LANES, RUN, SCALARS, VECTOR, Register
@@ -16,29 +16,37 @@ _USER_SCALARS = 32
 _PACKED_ROW = 1 << 10  # what the next work-item down adds to packed ids
 
 
-def _ids(launch: Launch) -> list[Guess]:
+def _ids(launch: Launch) -> list[Prediction]:
     width, height, depth = (launch.group_size[axis] for axis in range(3))
     if width % LANES == 0 or height * depth == 1:
-        return [Guess(1, RUN), UNIFORM, UNIFORM]
+        return [Prediction(1, RUN), UNIFORM, UNIFORM]
     if width in (RUN, 2 * RUN) and (height * width % LANES == 0 or depth == 1):
-        return [Guess(1, _PACKED_ROW * launch.packed_ids, run=width), Guess(0, 1, run=width), UNIFORM]
-    return [UNKNOWN] * 3 if width % RUN else [Guess(1), Guess(0), Guess(0)]
+        return [
+            Prediction(1, _PACKED_ROW * launch.packed_ids, run=width),
+            Prediction(0, 1, run=width),
+            UNIFORM,
+        ]
+    return [UNKNOWN] * 3 if width % RUN else [Prediction(1), Prediction(0), Prediction(0)]
 
 
-def at_start(launch: Launch, is_bold: bool) -> Registers:
-    """Bold guesses take it that bounds checks pass or fail for whole wavefronts."""
+def at_start(launch: Launch, is_speculative: bool) -> Registers:
+    """Speculative predictions take it that bounds checks pass or fail for whole wavefronts."""
     registers = dict.fromkeys(range(SCALARS), UNIFORM)
     for register in range(_USER_SCALARS):
         if launch.steady_scalars >> register & 1:
-            registers[register] = Guess(0, 0, launch.scalars[register])
+            registers[register] = Prediction(0, 0, launch.scalars[register])
     is_whole = all(launch.global_size[axis] % launch.group_size[axis] == 0 for axis in range(3))
-    if (is_whole or is_bold) and launch.group_size[0] * launch.group_size[1] * launch.group_size[
+    if (is_whole or is_speculative) and launch.group_size[0] * launch.group_size[1] * launch.group_size[
         2
     ] % LANES == 0:
         registers |= dict.fromkeys(EXEC_HALVES, constant(WORD))
-    if is_bold:
-        registers |= {launch.group_id_registers[axis]: Guess(0, 0, is_placed=True) for axis in range(3)}
-    return registers | {VECTOR + row: guess for row, guess in enumerate(_ids(launch)[: launch.id_rows])}
+    if is_speculative:
+        registers |= {
+            launch.group_id_registers[axis]: Prediction(0, 0, depends_on_group=True) for axis in range(3)
+        }
+    return registers | {
+        VECTOR + row: prediction for row, prediction in enumerate(_ids(launch)[: launch.id_rows])
+    }
 
 
 def in_functions(start: Registers) -> Registers:
@@ -70,40 +78,42 @@ def _holds(value: Node, register: int) -> bool:
     return value.op is ops.GET and value.imm == register
 
 
-def _after(needs: BlockNeeds, before: Registers) -> Registers:
-    # A write that need not keep the idle lanes goes to all of them, so a plane stays one.
-    block, stand_ins = needs.block, {} if confining_mask(needs.block) else needs.stand_ins
-    guesser, after = Guesser(before, block.nodes, stand_ins), dict(before)
+def _after(demand: BlockDemand, before: Registers) -> Registers:
+    # A write that need not keep the idle lanes goes to all of them, so an affine value stays one.
+    block, replacements = demand.block, {} if limiting_mask(demand.block) else demand.replacements
+    predictor, after = Predictor(before, block.nodes, replacements), dict(before)
     for register, value in block.written().items():
-        if value in stand_ins:
-            after[register] = guesser[value]
+        if value in replacements:
+            after[register] = predictor[value]
         elif value.op is ops.SELECT and register >= VECTOR and _holds(value.args[2], register):
             # Lanes that EXEC leaves as they were will seldom be read beside the new ones.
-            guess = guesser[value.args[1]]
-            is_whole = guesser[value.args[0]].is_solid
-            after[register] = guess if is_whole else guess._replace(rise=None, is_solid=False)
+            prediction = predictor[value.args[1]]
+            is_whole = predictor[value.args[0]].is_all_or_none
+            after[register] = (
+                prediction if is_whole else prediction._replace(row_stride=None, is_all_or_none=False)
+            )
         else:
-            after[register] = guesser[value]
+            after[register] = predictor[value]
     return after
 
 
-def spread(blocks: Mapping[int, BlockNeeds], entry: int, start: Registers) -> dict[int, Registers]:
-    """The guesses before each of the blocks that `entry` leads to."""
+def propagate(blocks: Mapping[int, BlockDemand], entry: int, start: Registers) -> dict[int, Registers]:
+    """The predictions before each of the blocks that `entry` leads to."""
     known, pending = {entry: start}, {entry}
     while pending:
         block = blocks[min(pending)].block
         pending.remove(block.key)
         after = _after(blocks[block.key], known[block.key])
-        is_solid = all(after[half].is_solid for half in EXEC_HALVES)
+        is_all_or_none = all(after[half].is_all_or_none for half in EXEC_HALVES)
         for successor in filter(blocks.__contains__, block.successors or ()):
-            if is_solid:
+            if is_all_or_none:
                 after |= dict.fromkeys(EXEC_HALVES, constant(-(successor != key_when_idle(block))))
             before = known.get(successor, {})
             joined = before | after
             joined |= {
-                register: guess | joined[register]
-                for register, guess in before.items()
-                if guess is not joined[register]
+                register: prediction | joined[register]
+                for register, prediction in before.items()
+                if prediction is not joined[register]
             }
             if joined != before:
                 known[successor] = joined

@@ -2,65 +2,56 @@
 
 from collections import Counter
 from dataclasses import replace
-from enum import IntEnum
 from typing import Any
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
+from fastgcn.ir.immediates import RowChanges
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.simplify import is_const
-from fastgcn.ir.values import U64, Bit
+from fastgcn.ir.values import Bit
 from fastgcn.jit.opt.accesses import Accesses
-from fastgcn.jit.opt.affine import Planes
-from fastgcn.jit.opt.compaction import confining_mask
+from fastgcn.jit.opt.affine import AffineValues
+from fastgcn.jit.opt.compaction import limiting_mask
+from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.halves import by_halves
 from fastgcn.jit.opt.indexing import checked_access, taken_apart
-from fastgcn.jit.opt.liveness import BlockNeeds
+from fastgcn.jit.opt.liveness import BlockDemand
 from fastgcn.jit.opt.masks import IN_EXEC
-from fastgcn.jit.opt.predictions import WORD, Guesser, Registers
-from fastgcn.jit.opt.speculation import Speculation
-from fastgcn.machine.layouts import ALL_KEPT, FIRST_ID_KEPT, ID_ROWS
+from fastgcn.jit.opt.passes import Pass, Passes, Speculation
+from fastgcn.jit.opt.predictions import WORD, Predictor, Registers
+from fastgcn.machine.layouts import ALL_PRISTINE, ID_ROWS
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import EXEC_HALVES, VECTOR
 
 _MANY_USES = 8  # of a constant in a vector register, before folding it pays for testing it
 
 
-class Daring(IntEnum):
-    """How much a block assumes."""
-
-    NONE = 0
-    CAREFUL = 1  # constants, strides in the active lanes, and no rare cases
-    BOLD = 2  # also planes, and that bounds checks treat all of a wavefront alike
-
-
 class _Rewriter(Builder):
-    def __init__(self, needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> None:
-        super().__init__(needs.block.key)
-        self._daring = Daring.NONE if needs.is_indexed else daring
-        self._is_indexed = needs.is_indexed
-        self._is_seeded = is_seeded  # then atomics draw random numbers, alike in both engines
-        self._uses = Counter(arg for node in needs.needs for arg in node.args)
-        self._needs = needs.needs
-        self._has_accesses = any(node.op in ops.FAULTING for node in needs.needs)
-        self._guesser = Guesser(guesses, self.nodes)
-        self.speculation = Speculation(self)
-        self.planes = Planes(self.speculation, self._guesser)
-        self._accesses = Accesses(self.speculation, self.planes, self._guesser)
+    def __init__(self, demand: BlockDemand, predictions: Registers, passes: Passes) -> None:
+        super().__init__(demand.block.key)
+        self._passes, self._is_affine = passes, Pass.AFFINE in passes
+        self._demands, self._touches_registers = demand.demands, demand.touches_registers
+        self._uses = Counter(arg for node in self._demands for arg in node.args)
+        self._has_accesses = any(node.op in ops.FAULTING for node in self._demands)
+        self._predictor = Predictor(predictions, self.nodes)
+        self.guards = Guards(self)
+        self.affine = AffineValues(self.guards, self._predictor)
+        self._accesses = Accesses(self.guards, self.affine, self._predictor)
 
     def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
         if op is ops.BALLOT and (masked := self._masked_afterwards(*args)):
             return masked
         node = super()._simplified(op, args, imm)
-        if self._daring is not Daring.BOLD:
+        if not self._is_affine:
             return node
-        return self.planes.folded(node) if node.varying else self._within_no_limit(node)
+        return self.affine.folded(node) if node.varying else self._within_no_limit(node)
 
     def _within_no_limit(self, node: Node) -> Node:
         """A buffer without a limit, as scratch is, still has the greatest offset out of range."""
-        if node.op is ops.ULT and is_const(node.args[1], WORD) and self.speculation.is_early(node):
-            self.speculation.assume(Bit.of(node))
+        if node.op is ops.ULT and is_const(node.args[1], WORD) and self.guards.is_early(node):
+            self.guards.assume(Bit.of(node))
             return Bit(1).node
         return node
 
@@ -71,32 +62,34 @@ class _Rewriter(Builder):
         return self.apply(ops.AND, *(self.apply(ops.BALLOT, arg) for arg in bit.args))
 
     def rewrite(self, node: Node, args: tuple[Node, ...]) -> Node:
-        op = node.op
+        op, passes = node.op, self._passes
         if op.kind is Kind.ACCESS:
             return self._access(node, args)
-        if op is ops.SCALAR_LOAD and self._daring is Daring.BOLD:
+        if op is ops.SCALAR_LOAD and self._is_affine and Pass.STRIDES in passes:
             return self._accesses.at_constant(node.imm, *args) or self.again(node, args)
         if op is ops.ATOMIC and self._is_update(node):
-            operand = self.planes.if_level(args[4]) if self._daring is Daring.BOLD else args[4]
+            operand = self.affine.if_uniform(args[4]) if self._is_affine else args[4]
             return self.perform(ops.UPDATE, *args[:4], operand, imm=node.imm)
         if op is ops.PART and args[0].op is ops.CONST:
             return args[0]
         if op is ops.UNLIKELY:
-            return (self.speculation.ruled_out(*args) if self._daring else None) or self.apply(ops.AND, *args)
+            return (self.guards.ruled_out(*args) if Pass.CONSTANTS in passes else None) or self.apply(
+                ops.AND, *args
+            )
         if op is ops.ASSUME:
-            self.speculation.assume(Bit.of(args[0]))
+            self.guards.assume(Bit.of(args[0]))
             return args[0]
         if op is ops.PUT and args[0].op is ops.GET:
             return self._moved(node, args[0])
-        new = (node.varying and by_halves(op, args)) or self.again(node, args)
-        if op is ops.GET and self._daring:
-            value = self._guesser.of_register(node.imm).value
+        new = (node.varying and Pass.HALVES in passes and by_halves(op, args)) or self.again(node, args)
+        if op is ops.GET and Pass.CONSTANTS in passes:
+            value = self._predictor.of_register(node.imm).value
             if value is not None and self._is_worth_assuming(node):
-                return self.speculation.constant(new, value)
+                return self.guards.constant(new, value)
         return new
 
     def _moved(self, put: Node, read: Node) -> Node:
-        if put.imm == read.imm and not self._is_indexed:
+        if put.imm == read.imm and not self._touches_registers:
             return read
         # Its source may be overwritten first.
         return self.again(put, (self._append(ops.COPY, 32, read.varying, (read,), None),))
@@ -104,52 +97,54 @@ class _Rewriter(Builder):
     def _is_worth_assuming(self, read: Node) -> bool:
         if not read.varying:
             return self._has_accesses or read.imm in EXEC_HALVES
-        return self._uses[read] >= _MANY_USES and self._needs[read].lanes == IN_EXEC
+        return self._uses[read] >= _MANY_USES and self._demands[read].lanes == IN_EXEC
 
     def _is_update(self, atomic: Node) -> bool:
         space, size, kind = atomic.imm
         is_plain = space is Space.LDS and size == 4 and kind in ops.UPDATES
-        return is_plain and not self._is_seeded and not self._uses[atomic]
+        return is_plain and Pass.UPDATES in self._passes and not self._uses[atomic]
 
     def _access(self, node: Node, args: tuple[Node, ...]) -> Node:
         mask, *data = args[3:]
         if is_const(mask, 0):
             return self.const(32, 0)
-        if self._daring is Daring.BOLD and (planar := self._accesses.in_plane(node.imm, *args)):
-            return planar
-        form, address = taken_apart(node, args, self._guesser)
-        if not self._daring:
-            form = form._replace(stride=None)
-        return self._accesses.spaced(form, address, mask, data) or checked_access(form, address, mask, data)
+        has_strides = Pass.STRIDES in self._passes
+        if self._is_affine and has_strides and (access := self._accesses.at_affine(node.imm, *args)):
+            return access
+        if Pass.ADDRESSES not in self._passes:
+            return self.again(node, args)
+        form, address = taken_apart(node, args, self._predictor)
+        form = form if has_strides else form._replace(stride=None)
+        return self._accesses.strided(form, address, mask, data) or checked_access(form, address, mask, data)
 
 
-def _note(nodes: list[Node], planes: dict[int, bool]) -> Node | None:
-    """An operation that brings `Wave.notes` up to date after these, if one is needed."""
-    known, forgotten = (sum(1 << row for row in planes if planes[row] is kind) for kind in (True, False))
-    for register in (node.imm for node in nodes if node.op is ops.PUT):
-        forgotten |= ALL_KEPT | (
-            FIRST_ID_KEPT << register - VECTOR if 0 <= register - VECTOR < ID_ROWS else 0
-        )
-    if any(node.op in ops.INDEXED for node in nodes):
-        known, forgotten = 0, -1
-    if not known | forgotten:
-        return None
-    return Node(ops.NOTE, 0, False, (U64(known).node, U64(forgotten).node), None, nodes[-1].address)
+def _row_changes(nodes: list[Node], affine: dict[int, bool]) -> RowChanges:
+    if any(node.op in ops.TOUCH_REGISTERS for node in nodes):
+        return RowChanges(0, -1, -1)
+    written = 0
+    for row in (node.imm - VECTOR for node in nodes if node.op is ops.PUT):
+        written |= ALL_PRISTINE | (1 << row if 0 <= row < ID_ROWS else 0)
+    known, unknown = (sum(1 << row for row in affine if affine[row] is kind) for kind in (True, False))
+    return RowChanges(known, unknown, written)
 
 
-def rewritten(needs: BlockNeeds, guesses: Registers, daring: Daring, is_seeded: bool) -> Block:
-    block, new = needs.block, dict[Node, Node]()
-    rewriter = _Rewriter(needs, guesses, daring, is_seeded)
-    confining = confining_mask(block)
-    with rewriter:
+def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_seeded: bool) -> Block:
+    block, new = demand.block, dict[Node, Node]()
+    if demand.touches_registers:
+        passes -= Speculation.NONE.value
+    if is_seeded:  # then atomics draw random numbers, alike in both engines
+        passes -= {Pass.UPDATES}
+    limiting = limiting_mask(block) if Pass.COMPACTION in passes else None
+    with _Rewriter(demand, predictions, passes) as rewriter:
         for node in block.nodes:
-            if node in needs.stand_ins:
-                new[node] = new[needs.stand_ins[node]]
-            elif node in needs.needs:
+            if node in demand.replacements:
+                new[node] = new[demand.replacements[node]].named_like(node)
+            elif node in demand.demands:
                 rewriter.address = node.address
-                new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args]))
-            if node is confining and node in new and new[node].op is not ops.CONST:
-                rewriter.perform(ops.CONFINE, new[node])
-        *nodes, leave = rewriter.speculation.arranged()
-        note = _note(nodes, rewriter.planes.rows_after(nodes))
-        return replace(block, nodes=[*nodes, note, leave] if note else [*nodes, leave])
+                new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args])).named_like(node)
+            if node is limiting and node in new and new[node].op is not ops.CONST:
+                rewriter.perform(ops.COMPACT, new[node])
+        *nodes, leave = rewriter.guards.arranged()
+    if any(changes := _row_changes(nodes, rewriter.affine.rows_after(nodes))):
+        nodes.append(Node(ops.TRACK_ROWS, 0, False, (), changes, leave.address))
+    return replace(block, nodes=[*nodes, leave])

@@ -7,69 +7,68 @@ they read consecutive bytes and keep their registers in the host's.
 from dataclasses import replace
 
 from fastgcn.ir import ops
+from fastgcn.ir.immediates import LoopVariable, Storage
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.passes import without_dead
 from fastgcn.ir.simplify import is_const, signed
-from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockNeeds
-from fastgcn.jit.opt.one_lane import EXEC, OneLane, Storage, Unsuitable, Variable, inputs
-from fastgcn.jit.opt.predictions import Guesser, Registers
+from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
+from fastgcn.jit.opt.one_lane import EXEC, OneLane, Unsuitable, inputs
+from fastgcn.jit.opt.predictions import Predictor, Registers
 from fastgcn.jit.opt.propagation import key_when_idle
 
 _NODES_FOR_A_GATHER = 8  # with more work than this beside each load, lanes in step are quicker
 _FREE = (ops.PACK, ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
-_MAX_PACE = 64  # bytes from one pass to the next
+_MAX_STEP = 64  # bytes from one pass to the next
 
 
-def _pairs(lane: OneLane) -> list[Variable]:
+def _pairs(lane: OneLane) -> list[LoopVariable]:
     """Registers of which one takes the carries of the other's counting, as in a pointer."""
-    pairs: dict[Variable, Variable] = {}
+    pairs: dict[LoopVariable, LoopVariable] = {}
     for high, value in lane.results.items():
         carries = (term.args[0] for term in value.args if value.op is ops.ADD and term.op is ops.FROM_BIT)
         terms = (term for carry in carries if carry.op is ops.CARRY for term in carry.args)
-        for low in (term.imm for term in terms if term.op is ops.RECALL):
+        for low in (term.imm for term in terms if term.op is ops.LOOP_READ):
             is_free = low != high and not {low, high} & {*pairs, *pairs.values()}
             if is_free and low in lane.results and low.storage is high.storage and high.width == 32:
                 pairs[low] = high
-    return [Variable(low.storage, low.registers + high.registers) for low, high in pairs.items()]
+    return [LoopVariable(low.storage, low.registers + high.registers) for low, high in pairs.items()]
 
 
-def _exit_masks(lane: OneLane) -> list[Variable]:
+def _exit_masks(lane: OneLane) -> list[LoopVariable]:
     """Those that collect the lanes which have left, and so are clear for one that goes on."""
     goes_on = lane.results[EXEC]
     has_left = goes_on.args[0] if goes_on.op is ops.XOR and is_const(goes_on.args[1], 1) else None
     return [
-        variable
-        for variable, value in lane.results.items()
-        if value is has_left and variable in lane.recalled
+        variable for variable, value in lane.results.items() if value is has_left and variable in lane.reads
     ]
 
 
-def _paces(lane: OneLane) -> dict[Node, int]:
+def _steps(lane: OneLane) -> dict[Node, int]:
     """About how much each pass adds to the values that grow steadily."""
-    paces: dict[Node, int] = {}
+    steps: dict[Node, int] = {}
     for node in lane.nodes:
-        op, known = node.op, [paces[arg] for arg in node.args if arg in paces]
-        if op is ops.RECALL and (after := lane.results.get(node.imm)):
+        op, known = node.op, [steps[arg] for arg in node.args if arg in steps]
+        if op is ops.LOOP_READ and (after := lane.results.get(node.imm)):
             if after.op is ops.ADD and after.args[0] is node and after.args[1].op is ops.CONST:
-                paces[node] = signed(after.args[1].imm, node.width)
+                steps[node] = signed(after.args[1].imm, node.width)
         elif len(known) < len(node.args):
             continue
         elif op is ops.HIGH or op is ops.CARRY:
-            paces[node] = 0
+            steps[node] = 0
         elif op in (ops.ADD, ops.AND, *_FREE) or not any(known):
-            paces[node] = sum(known)
+            steps[node] = sum(known)
         elif op in (ops.MUL, ops.SHL) and node.args[1].op is ops.CONST:
-            paces[node] = known[0] * (node.args[1].imm if op is ops.MUL else 1 << node.args[1].imm % 64)
-    return paces
+            steps[node] = known[0] * (node.args[1].imm if op is ops.MUL else 1 << node.args[1].imm % 64)
+    return steps
 
 
 def _walks(lane: OneLane) -> bool:
     """Not if an address waits for an earlier pass's load: lanes in step overlap those waits."""
-    paces = _paces(lane)
-    walks = any(0 < abs(paces.get(load.args[0], 0)) <= _MAX_PACE for load in lane.loads)
+    steps = _steps(lane)
+    walks = any(0 < abs(steps.get(load.args[0], 0)) <= _MAX_STEP for load in lane.loads)
     runs_ahead = all(
-        lane.recalled[variable] in paces for load in lane.loads for variable in inputs(load.args[0])
+        lane.reads[variable] in steps for load in lane.loads for variable in inputs(load.args[0])
     )
     return walks and runs_ahead
 
@@ -77,12 +76,12 @@ def _walks(lane: OneLane) -> bool:
 def _leaves_idle_lanes_alone(idle: OneLane) -> bool:
     lanewise = (variable for variable in idle.results if variable.storage is not Storage.SCALAR)
     return EXEC in idle.results and all(
-        idle.results[variable] is idle.recall(variable) for variable in lanewise
+        idle.results[variable] is idle.read(variable) for variable in lanewise
     )
 
 
-def _retain(lane: OneLane, variable: Variable) -> None:
-    value, before = lane.results[variable], lane.recalled.get(variable)
+def _write(lane: OneLane, variable: LoopVariable) -> None:
+    value, before = lane.results[variable], lane.reads.get(variable)
     readers = (node for node in lane.nodes if before in node.args)
     takes_any_nan = (
         all(node.op in ANY_NAN_WILL_DO for node in readers) and before not in lane.results.values()
@@ -96,22 +95,25 @@ def _retain(lane: OneLane, variable: Variable) -> None:
     ):
         value, variable = value.args[0], variable._replace(storage=Storage.FLOAT)
         before.imm = variable
-    lane.perform(ops.RETAIN, value, imm=variable)
+    lane.perform(ops.LOOP_WRITE, value, imm=variable)
 
 
-def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
+def scalarised(demand: BlockDemand, predictions: Registers) -> Block | None:
     """The whole loop, if the block is one that suits."""
-    block, exit_key = needs.block, key_when_idle(needs.block)
+    block, exit_key = demand.block, key_when_idle(demand.block)
     if exit_key is None or exit_key == block.key or block.key not in (block.successors or ()):
         return None
-    guesser, loads = Guesser(guesses, block.nodes), [node for node in block.nodes if node.op is ops.LOAD]
+    predictor, loads = (
+        Predictor(predictions, block.nodes),
+        [node for node in block.nodes if node.op is ops.LOAD],
+    )
     counts = [node.args for node in block.nodes if node.op is ops.COUNT]
     environments = {node.imm for node in block.nodes if node.op.kind is Kind.FLOAT}
-    if not loads or any(guesser[load.args[1]].stride for load in loads) or len(environments) > 1:
+    if not loads or any(predictor[load.args[1]].stride for load in loads) or len(environments) > 1:
         return None
     if len(counts) != 1 or any(amount.op is not ops.CONST for amount in counts[0]):
         return None
-    written = {node.imm: node.args[0] for node in needs.needs if node.op is ops.PUT}
+    written = {node.imm: node.args[0] for node in demand.demands if node.op is ops.PUT}
     try:
         if not _leaves_idle_lanes_alone(OneLane(block, written, {EXEC: False})):
             return None
@@ -123,7 +125,7 @@ def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
     if not _walks(lane):
         return None
     for variable in lane.results:
-        _retain(lane, variable)
+        _write(lane, variable)
     nodes = without_dead(lane.nodes)
     work = sum(
         node.varying and node.op.kind in (Kind.LANEWISE, Kind.FLOAT) and node.op not in _FREE
@@ -132,5 +134,14 @@ def as_solo(needs: BlockNeeds, guesses: Registers) -> Block | None:
     if work > _NODES_FOR_A_GATHER * len(loads):
         return None
     keys = [lane.const(64, key) for key in (block.key, exit_key)]
-    start = Node(ops.SOLO, 0, False, (*keys, *counts[0]), [mask.registers[0] for mask in exits], 0)
-    return replace(block, nodes=[start, *nodes])
+    start = Node(
+        ops.SCALAR_LOOP,
+        0,
+        False,
+        (*keys, *counts[0]),
+        [mask.registers[0] for mask in exits],
+        block.origins[0].address,
+    )
+    following = Node(ops.LOOP_EXIT, 64, False, (), None, lane.address)
+    leave = Node(ops.LEAVE, 0, False, (following,), None, lane.address)
+    return replace(block, nodes=[start, *nodes, following, leave])

@@ -4,7 +4,7 @@ The check is assumed to pass in every lane, so the guarded block knows EXEC. Wha
 block to the next stays out of memory.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
@@ -13,10 +13,15 @@ from fastgcn.ir.ops import Kind
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.state import get_pair, put_pair
 from fastgcn.ir.values import U32, U64
+from fastgcn.jit.opt.cfg import CfgAnalysis, Length
+from fastgcn.jit.opt.compaction import limiting_mask
+from fastgcn.jit.opt.liveness import BlockDemand
+from fastgcn.jit.opt.propagation import key_when_idle
 from fastgcn.machine.registers import Register
 
-_BEFORE_A_TEST = (ops.LOAD, ops.SCALAR_LOAD, ops.COUNT, ops.LEAVE)
-_BEFORE_THE_END = (*_BEFORE_A_TEST, ops.STORE, ops.ATOMIC, ops.FENCE)
+_WORTH_COPYING = 32  # instructions
+_BEFORE_A_GUARD = (ops.LOAD, ops.SCALAR_LOAD, ops.COUNT, ops.LEAVE)
+_BEFORE_THE_END = (*_BEFORE_A_GUARD, ops.STORE, ops.ATOMIC, ops.FENCE)
 
 
 def _has_only(blocks: Sequence[Block], *effects: ops.Op) -> bool:
@@ -24,16 +29,16 @@ def _has_only(blocks: Sequence[Block], *effects: ops.Op) -> bool:
     return all(node.op in effects for node in nodes if node.op.kind in (Kind.ACCESS, Kind.EFFECT))
 
 
-def leads_straight_to(head: Block, key: int) -> bool:
+def _leads_straight_to(head: Block, key: int) -> bool:
     return is_const(head.nodes[-1].args[0], key)
 
 
-def can_join(trace: Sequence[Block], tail: Block) -> bool:
-    """Tests come before all stores, so what follows one must need no test."""
-    if _has_only(trace, *_BEFORE_A_TEST):
+def _can_join(trace: Sequence[Block], tail: Block) -> bool:
+    """Guards come before all stores, so what follows one must need no guard."""
+    if _has_only(trace, *_BEFORE_A_GUARD):
         return _has_only([tail], *_BEFORE_THE_END, ops.PREEMPTIBLE)
-    needs_no_test = leads_straight_to(trace[-1], tail.key) and _has_only([tail], ops.COUNT, ops.LEAVE)
-    return needs_no_test and _has_only(trace, *_BEFORE_THE_END)
+    needs_no_guard = _leads_straight_to(trace[-1], tail.key) and _has_only([tail], ops.COUNT, ops.LEAVE)
+    return needs_no_guard and _has_only(trace, *_BEFORE_THE_END)
 
 
 def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
@@ -52,7 +57,7 @@ def _replayed(build: Builder, block: Block, counts: list[U32]) -> Node:
     return new[block.nodes[-1]]
 
 
-def joined(blocks: Sequence[Block]) -> Block:
+def _joined(blocks: Sequence[Block]) -> Block:
     """Each must lead to the next whenever it leaves all lanes active."""
     with Builder(blocks[0].key) as build:
         counts = [U32(0), U32(0)]
@@ -69,3 +74,36 @@ def joined(blocks: Sequence[Block]) -> Block:
         whole = build.finish(key, blocks[-1].successors)
     whole.origins = [origin for block in blocks for origin in block.origins]
     return whole
+
+
+def _is_worth_joining(head: Block, block: Block, cfg: CfgAnalysis) -> bool:
+    if _leads_straight_to(head, block.key):  # one with other ways in is compiled twice
+        is_short = len(block.origins) < _WORTH_COPYING and cfg.length is Length.SHORT
+        may_be_compacted = limiting_mask(head) and not cfg.has_all_lanes(head.key)
+        return is_short and not may_be_compacted and not cfg.starts_a_loop(block.key)
+    is_guarded = key_when_idle(head) not in (None, block.key)
+    return is_guarded and cfg.has_one_way_in(block.key) and cfg.has_all_lanes(block.key)
+
+
+def joined_blocks(demands: Mapping[int, BlockDemand], cfg: CfgAnalysis) -> dict[int, BlockDemand | None]:
+    """The traces among these blocks, by their first. One that is reached only within a trace gets None."""
+
+    def following(trace: list[Block]) -> Block | None:
+        later = (
+            demands[key].block for key in trace[-1].successors or () if key in demands and key > trace[-1].key
+        )
+        return next(
+            (each for each in later if _is_worth_joining(trace[-1], each, cfg) and _can_join(trace, each)),
+            None,
+        )
+
+    joined: dict[int, BlockDemand | None] = {}
+    for key in demands:
+        trace = [demands[key].block]
+        while key not in joined and (block := following(trace)):
+            trace.append(block)
+            if cfg.has_one_way_in(block.key):
+                joined.setdefault(block.key, None)
+        if trace[1:]:
+            joined[key] = demands[trace[-1].key].at_end_of(_joined(trace))
+    return joined

@@ -1,15 +1,6 @@
 """Sets up a workgroup and its wavefronts, in memory that earlier ones have used."""
 
-from fastgcn.machine.layouts import (
-    ALL_KEPT,
-    FIRST_ID_KEPT,
-    ID_ROWS,
-    NOTHING_WRITTEN,
-    Group,
-    Launch,
-    Wave,
-    WaveState,
-)
+from fastgcn.machine.layouts import ALL_PRISTINE, ID_ROWS, Group, Launch, Wave, WaveState
 from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, LANES, ROW_BYTES, RUN, SCALARS, Register
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import copier, smaller, zero_bytes
@@ -34,6 +25,11 @@ def wave_of(launch: Launch, group: Group, index: int) -> Wave:
 
 
 @inlined
+def forget_rows(wave: Wave) -> None:
+    wave.affine_rows = wave.pristine_rows = 0
+
+
+@inlined
 def enqueue(launch: Launch, group: Group) -> None:
     """With the lock held: put it at the back of the run queue."""
     group.next = 0
@@ -54,14 +50,14 @@ def fill_ids(launch: Launch, group: Group, width: int, height: int) -> None:
         group.ids[first + LANES] = y
         group.ids[first + 2 * LANES] = z
         item += 1
-    group.first_notes, lane = NOTHING_WRITTEN | (1 << launch.id_rows) - 1, 0
+    group.affine_ids, lane = (1 << launch.id_rows) - 1, 0
     while lane < group.waves * ID_ROWS * LANES:
         row, across, down = lane - lane % LANES, lane % RUN, lane % LANES // RUN
         first = group.ids[row]
         if group.ids[lane] != first + across * (group.ids[row + 1] - first) + down * (
             group.ids[row + RUN] - first
         ):
-            group.first_notes &= ~(1 << row // LANES % ID_ROWS)
+            group.affine_ids &= ~(1 << row // LANES % ID_ROWS)
         lane += 1
 
 
@@ -99,7 +95,7 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
         fill_ids(launch, group, width, height)
         number = 0
         while number < group.waves:
-            wave_of(launch, group, number).notes = 0
+            forget_rows(wave_of(launch, group, number))
             number += 1
     if launch.lds_bytes:
         zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
@@ -126,7 +122,7 @@ def reset_registers(launch: Launch, group: Group, wave: Wave, number: int) -> No
     scalars[Register.EXEC + 1] = active >> 32
     row, ids = 0, address(group.ids) + number * ID_ROWS * ROW_BYTES
     while row < launch.id_rows:
-        if not wave.notes & FIRST_ID_KEPT << row:
+        if not wave.pristine_rows >> row & 1:
             copy_row(address(wave.vectors) + row * ROW_BYTES, ids + row * ROW_BYTES)
         row += 1
     if launch.rows_to_clear > row:
@@ -136,12 +132,12 @@ def reset_registers(launch: Launch, group: Group, wave: Wave, number: int) -> No
 @inlined
 def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
     """Its memory last held the same wavefront of another group, whose registers may still serve."""
-    if not wave.notes & ALL_KEPT:
+    if not wave.pristine_rows & ALL_PRISTINE:
         reset_registers(launch, group, wave, number)
     wave.key = launch.entry_key
     wave.state = WaveState.READY
     wave.instructions = wave.instructions_at_turn = wave.group = 0
-    wave.notes = group.first_notes
+    wave.affine_rows, wave.pristine_rows = group.affine_ids, -1
     wave.cycles = group.first_cycle
     wave.deadline = wave.cycles + QUANTUM
     scalars = wave.scalars

@@ -17,7 +17,7 @@ from fastgcn.native.primitives import call_region, larger, read_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.native.shuffle import draw, shuffled
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
-from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, start_wave, wave_of
+from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, forget_rows, start_wave, wave_of
 
 # Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
 _POLLING_CYCLES = 32
@@ -40,24 +40,36 @@ def entry_for(worker: Worker, key: int) -> Entry:
 
 
 @inlined
+def record_deopt(worker: Worker, entry: Entry, function: int) -> None:
+    """Only a guard's first failure writes to the entry, which all threads read."""
+    worker.deoptimisations += 1
+    guard = 1 << worker.failed_guard
+    if function == entry.fallback:
+        if not entry.failed_fallback_guards & guard:
+            entry.failed_fallback_guards |= guard
+    elif function == entry.function and not entry.failed_guards & guard:
+        entry.failed_guards |= guard
+
+
+@inlined
 def run_wave(worker: Worker, wave: Wave) -> int:
     """Run until the wavefront stops, and give its key. One without a stop is not translated yet."""
-    key, doubted = wave.key, 0  # the function whose assumptions have just failed, if any
+    key, failed = wave.key, 0  # the function whose guard has just failed, if any
     while key >> STOP_SHIFT == 0:
         entry = entry_for(worker, key)
         if entry.tag != key + 1:
             break
-        function = entry.fallback if doubted else entry.function
-        if function and function != doubted:
-            key, doubted = call_region(function, address(worker), address(wave), key), 0
+        function = entry.fallback if failed else entry.function
+        if function and function != failed:
+            key, failed = call_region(function, address(worker), address(wave), key), 0
             if key >> STOP_SHIFT == Stop.DEOPT:
-                key, doubted = key & KEY_MASK, function
-                worker.deoptimisations += 1
+                key, failed = key & KEY_MASK, function
+                record_deopt(worker, entry_for(worker, key), function)
         elif entry.microcode:
             before = wave.instructions
-            key, doubted = interpret(worker, wave, entry.microcode), 0
+            key, failed = interpret(worker, wave, entry.microcode), 0
             worker.interpreted_instructions += wave.instructions - before
-            wave.notes = 0
+            forget_rows(wave)
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
             while worker.until_sample < 0:
@@ -91,7 +103,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         group.at_barrier += 1
     elif stop == Stop.REQUEST:
         wave.state = WaveState.WAITING
-        wave.notes = 0  # the answer goes to a register
+        forget_rows(wave)  # the answer goes to a register
         group.preempted = 1
     elif stop == Stop.NONE:
         return Status.UNTRANSLATED

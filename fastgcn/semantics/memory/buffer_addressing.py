@@ -6,7 +6,8 @@ depends on the descriptor alone is computed once for the wavefront.
 
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_in_memory, is_aligned
-from fastgcn.ir.effects import Oddity, Place
+from fastgcn.ir.effects import Place
+from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.values import I64, U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import Slot

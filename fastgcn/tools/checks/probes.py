@@ -8,7 +8,7 @@ from functools import reduce
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
-from fastgcn.ir.effects import Oddity
+from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.passes import without_dead
@@ -157,7 +157,7 @@ class Prober:
         op, shadows = node.op, self._shadows
         if op in (ops.LOAD, ops.SCALAR_LOAD, *_STORES):
             self._access(node, nodes, position)
-        elif op in ops.INDEXED:
+        elif op in ops.TOUCH_REGISTERS:
             self._indexed(node)
         elif op is ops.CLOCK or op is ops.PREEMPTIBLE:
             self._count()

@@ -56,7 +56,7 @@ def usage_of(nodes: Sequence[Node]) -> Usage:
         if node.op is ops.PUT:
             results += _new_part(node)
             writes.append(node.imm)
-        elif node.op in ops.ROOTS or node.op in ops.INDEXED:
+        elif node.op in ops.ROOTS or node.op in ops.TOUCH_REGISTERS:
             addresses += node.args[:4]
             data += node.args[4:]
     stored, computed = _registers_behind(data), _registers_behind(results)

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from fastgcn.errors import ArgumentError
 from fastgcn.il.code import ShaderCode
 from fastgcn.ir.builder import with_remarks
-from fastgcn.ir.code import MAX_BLOCK, Region
+from fastgcn.ir.code import Region
 from fastgcn.ir.nodes import Block
 from fastgcn.loaders.model import CodeObject
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.workspace import Pages
-from fastgcn.semantics.machine_code import MachineCode
+from fastgcn.semantics.machine_code import MAX_BLOCK, MachineCode
 from fastgcn.tools.checks.counting import Counting
 from fastgcn.tools.checks.hazards import Shortfall
 from fastgcn.tools.checks.layouts import CODE_MASK, Note, Record, Trait

@@ -36,6 +36,7 @@ from fastgcn.machine.registers import LANES, ROW_BYTES, Register
 from fastgcn.machine.structs import size_of
 from fastgcn.memory.slow_path import in_buffer, lane_address
 from fastgcn.native.compiler import compile_object, inlined, native
+from fastgcn.native.host import host_target
 from fastgcn.native.llvm import I32, I64, call, shuffle
 from fastgcn.native.primitives import larger, lowest_bit, primitive, smaller, zero_bytes
 from fastgcn.native.references import Elements, address, viewer
@@ -247,4 +248,4 @@ def stamp_stores(worker: Worker, code: int, instruction: int, base: int, mask: i
 
 
 def compile_routines() -> bytes:
-    return compile_object([count_traffic, stamp_stores], thorough=True)
+    return compile_object([count_traffic, stamp_stores], host_target(), thorough=True)

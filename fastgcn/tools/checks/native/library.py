@@ -4,6 +4,7 @@ from fastgcn.machine.keys import STOP_SHIFT
 from fastgcn.machine.layouts import Wave, Worker
 from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native.compiler import compile_object, inlined, native
+from fastgcn.native.host import host_target
 from fastgcn.native.primitives import lowest_bit
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import (
@@ -87,4 +88,4 @@ def answer_probe(worker: Worker, wave: Wave, header: int, a: int, b: int, c: int
 
 
 def compile_routines() -> bytes:
-    return compile_object([answer_probe], thorough=True)
+    return compile_object([answer_probe], host_target(), thorough=True)

@@ -1,0 +1,118 @@
+"""A kernel at each stage of translation, as text. Looking works on a copy, so it changes no launch."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from fastgcn.device.image import Image
+from fastgcn.device.plan import entry_key, shape_of
+from fastgcn.il.code import ShaderCode
+from fastgcn.ir.code import reachable
+from fastgcn.ir.nodes import Block
+from fastgcn.jit.opt.passes import Speculation, pass_named
+from fastgcn.loaders.model import KernelInfo
+from fastgcn.machine.keys import address_of, make_key, mode_of
+from fastgcn.machine.layouts import Launch
+from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.scheduler.translations import TranslationCache
+from fastgcn.semantics.machine_code import MachineCode
+
+
+def code_of(image: Image, kernel: KernelInfo) -> MachineCode | ShaderCode:
+    from fastgcn.native.host import host_target
+
+    if image.code.shader:
+        return ShaderCode(image.code.shader, host_target())
+    return MachineCode(image.code.image, shape_of(image, kernel), host_target(), kernel.hand_written)
+
+
+class Views:
+    def __init__(
+        self,
+        image: Image,
+        kernel: KernelInfo,
+        translations: TranslationCache,
+        typical_launch: Callable[[], bytes],
+    ) -> None:
+        self._object, self._kernel, self._code = image.code, kernel, code_of(image, kernel)
+        self._translations, self._typical_launch = translations, typical_launch
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        """After a computed jump, they include the functions of the code object."""
+        entry, code, kernels = entry_key(self._kernel), self._code, self._object.kernels
+        with TRANSLATION:
+            blocks = list(reachable(code, [entry], lambda _: True))
+            if any(block.successors is None for block in blocks):
+                others = {kernel.entry for kernel in kernels.values()}
+                called = (each.offset for name, each in self._object.functions.items() if name not in kernels)
+                reached = code.instructions_from(
+                    [self._kernel.entry, *(at for at in called if at not in others)]
+                )
+                regions = dict.fromkeys(code.region_at(instruction.address) for instruction in reached)
+                starts = [make_key(start, mode_of(entry)) for region in regions for start in region.starts]
+                blocks = list(reachable(code, starts, lambda _: True))
+        return sorted(blocks, key=lambda block: address_of(block.key))
+
+    def instructions(self) -> list[Any]:
+        addresses = {origin.address for block in self._blocks for origin in block.origins}
+        with TRANSLATION:
+            return self._code.instructions_from(sorted(addresses))
+
+    def _optimiser(self, last: str = "all") -> Any:
+        from fastgcn.jit.opt.pipeline import Optimiser
+
+        launch = Launch.from_buffer_copy(self._translations.sample or self._typical_launch())
+        return Optimiser(self._code, launch, None if last == "all" else pass_named(last))
+
+    def _regions(self) -> list[list[int]]:
+        return TranslationCache(self._code).regions([block.key for block in self._blocks])
+
+    def ir(self, after: str | None) -> str:
+        from fastgcn.ir.printer import block_text
+
+        blocks = self._blocks
+        if after is not None:
+            with TRANSLATION:
+                optimiser = self._optimiser(after)
+                functions = [optimiser.optimised(keys, Speculation.FULL) for keys in self._regions()]
+            blocks = [block for function in functions for block in function.blocks]
+        return "\n\n".join(map(block_text, blocks))
+
+    def sources(self) -> list[str]:
+        """One for each version of each region."""
+        from fastgcn.jit.source import region_source
+
+        with TRANSLATION:
+            compiled, optimiser = list(self._translations.versions()), self._optimiser()
+            texts = {keys[0]: [version.source.text for version in versions] for keys, versions in compiled}
+            covered = {key for keys, _ in compiled for key in keys}
+            for keys in self._regions():
+                if not covered.issuperset(keys):
+                    source = region_source(optimiser.optimised(keys, Speculation.FULL), optimiser.length)
+                    texts.setdefault(keys[0], [source.text])
+        headings = ("", "# The fallback version, for wavefronts that fail the guards above.\n")
+        return [
+            heading + text
+            for first in sorted(texts, key=address_of)
+            for heading, text in zip(headings, texts[first], strict=False)
+        ]
+
+    def host_assembly(self) -> str:
+        from fastgcn.jit.lowering import compile_region
+        from fastgcn.native.host import host_target
+
+        with TRANSLATION:
+            return "\n".join(
+                compile_region(text, host_target(), as_text=True).decode() for text in self.sources()
+            )
+
+    def failed_guards(self) -> str:
+        return "\n".join(self._failed_guards())
+
+    def _failed_guards(self) -> Iterator[str]:
+        with TRANSLATION:
+            failed = self._translations.failed_guards()
+        for key, (instruction, statement) in sorted(failed):
+            yield f"block_{address_of(key):x}: {instruction}".rstrip(": ")
+            yield f"    {statement}"

@@ -1,0 +1,233 @@
+"""Writes one block as a Python function, with each statement under the instruction that it came from."""
+
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.ops import Effect, Kind
+from fastgcn.ir.printer import keywords, literal
+from fastgcn.jit.names import Names
+from fastgcn.jit.opt.cfg import Length
+from fastgcn.jit.opt.compaction import compaction_plan
+from fastgcn.jit.schedule import Loop, schedule
+from fastgcn.machine.memory import Action, access_code
+from fastgcn.machine.registers import VECTOR, register_name
+
+INDENT = "    "
+# Comparisons and `>>` are unsigned.
+_OPERATORS = {
+    ops.ADD: "+", ops.SUB: "-", ops.MUL: "*", ops.AND: "&", ops.OR: "|", ops.XOR: "^",
+    ops.SHL: "<<", ops.LSHR: ">>", ops.EQ: "==", ops.NE: "!=", ops.ULT: "<", ops.ULE: "<=",
+}  # fmt: skip
+_SHORT_LOOP = 64  # nodes; the host overlaps the chunks of such a loop by itself
+_UNROLLED_LOOP = 48
+_KEYWORDS = {
+    ops.SCALAR_LOAD: "dwords",
+    ops.REQUIRE: "complaint",
+    ops.STRIDE_GUARD: "stride",
+    ops.LANE_LOAD: "size",
+}
+_OF_SCALAR_LOOP = (ops.LOOP_READ, ops.LOOP_WRITE, ops.LANE_LOAD, ops.LOOP_EXIT)
+_GUARDS = ops.having(Effect.GUARDS)
+_OF_WHOLE_BLOCK = ops.TERMINATORS | {ops.PUT, ops.PART, ops.COMPACT, ops.PARAMETER, ops.SIDE_EXIT, ops.COMMIT}
+_OF_WHOLE_BLOCK |= {ops.COUNT, ops.TRACK_ROWS, ops.SCALAR_LOOP, ops.LOOP_WRITE, ops.LOOP_EXIT}
+
+
+class Guard(NamedTuple):
+    instruction: str
+    statement: str
+
+
+def _constant(node: Node) -> str:
+    if node.width == 64:
+        return "ALL" if node.imm == (1 << 64) - 1 else f"u64({literal(node.imm)})"
+    return str(node.imm == 1) if node.width == 1 else literal(node.imm)
+
+
+def _part_count(node: Node, used: dict[int, Node]) -> int:
+    if node.op is ops.ATOMIC:
+        return max(used, default=-1) + 1
+    if node.op is ops.SCALAR_LOAD or node.op is ops.MATRIX:
+        return node.imm if node.op is ops.SCALAR_LOAD else node.imm.result_rows
+    return ((node.imm if node.op is ops.LANE_LOAD else node.imm.size) + 3) // 4
+
+
+class BlockWriter:
+    def __init__(self, block: Block, length: Length) -> None:
+        self._length, items = length, schedule(block.nodes)
+        self._names = Names(items)
+        nodes = [node for item in items for node in (item.nodes if isinstance(item, Loop) else [item])]
+        self._parts: dict[Node, dict[int, Node]] = {}
+        for part in (node for node in nodes if node.op is ops.PART):
+            self._parts.setdefault(part.args[0], {})[part.imm] = part
+        self._comments = {
+            origin.address: f"{origin.address:#06x}  {' '.join(str(origin).split())}"
+            for origin in block.origins
+        }
+        spoken = {
+            node.address
+            for node in nodes
+            if node not in self._names.nested and node.op not in _OF_WHOLE_BLOCK
+        }
+        self._silent = [address for address in self._comments if address not in spoken]
+        self._commented: int | None = None
+        self._statement = nodes[0]
+        self._in_chunk: set[Node] | None = None  # inside a loop, the values that are at hand
+        self._environment: int | None = None
+        self._limited_to: Node | None = None
+        self._compacted_masks: dict[Node, str] = {}
+        self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
+        self.lines: list[str] = []
+        for item in items:
+            if isinstance(item, Loop):
+                self._write_loop(item)
+            else:
+                self._write(item)
+
+    def _line(self, text: str) -> None:
+        self.lines.append(INDENT * (1 + (self._in_chunk is not None)) + text)
+
+    def _comment(self, address: int | None) -> None:
+        """Instructions that left no statement of their own are named once, in their places."""
+        while self._silent and (address is None or self._silent[0] < address):
+            self._commented = self._silent.pop(0)
+            self._line(f"# {self._comments[self._commented]}")
+        if address != self._commented and address in self._comments:
+            self._commented = address
+            self._line(f"# {self._comments[address]}")
+
+    def _row(self, node: Node) -> str:
+        return f"v[{node.imm - VECTOR}]" if node.op is ops.GET else f"{self._names[node]}_row"
+
+    def _operand(self, node: Node, of_operator: bool = False) -> str:
+        if node.op is ops.CONST:
+            return _constant(node)
+        if node in self._names.nested:
+            return self._expression(node, of_operator)
+        if node.varying and self._in_chunk is None:
+            return self._row(node)
+        if node.varying and self._in_chunk is not None and node not in self._in_chunk:
+            value = self._expression(node) if node.op.kind is Kind.SOURCE else f"{self._row(node)}[chunk]"
+            if self._names.uses[node] == 1:
+                return value
+            self._in_chunk.add(node)
+            self._line(f"{self._names.give(node, self._statement, ahead=True)} = {value}")
+        return self._names[node]
+
+    def _expression(self, node: Node, of_operator: bool = False) -> str:
+        op, args = node.op, node.args
+        if op is ops.GET:
+            return f"wave.{register_name(node.imm)}"
+        if op in _OPERATORS and args[0].op is not ops.CONST:
+            left, right = self._operand(args[0], True), args[1]
+            if op is ops.XOR and right.op is ops.CONST and right.imm == (1 << right.width) - 1:
+                return f"~{left}"
+            is_number = right.op is ops.CONST and right.width > 1 and _constant(right) != "ALL"
+            text = (
+                f"{left} {_OPERATORS[op]} {literal(right.imm) if is_number else self._operand(right, True)}"
+            )
+            return f"({text})" if of_operator else text
+        operands = [
+            str(arg.imm) if op is ops.COUNT and arg.op is ops.CONST else self._operand(arg) for arg in args
+        ]
+        if op in _GUARDS:
+            operands[0] += f"[{len(self.guards)}]"
+        elif op is ops.LANES and args[0] in self._compacted_masks:
+            operands = [self._compacted_masks[args[0]]]
+        return (
+            f"{'loop.' * (op in _OF_SCALAR_LOOP)}{op.name}({', '.join(self._with_immediate(node, operands))})"
+        )
+
+    def _with_immediate(self, node: Node, operands: list[str]) -> list[str]:
+        op, imm = node.op, node.imm
+        if op is ops.SIDE_EXIT:
+            return [f"{imm.key:#x}", *map("{}={}".format, imm.write_back, operands)]
+        if op is ops.LOOP_READ or op is ops.LOOP_WRITE:
+            return [*operands, f'"{imm.storage.value}"', *(str(int(number)) for number in imm.registers)]
+        if op is ops.ATOMIC:
+            results = _part_count(node, self._parts.get(node, {}))
+            operands += [f"code={access_code(imm, Action.ATOMIC):#x}", f"results={results}"]
+        elif op in _KEYWORDS or op is ops.SCALAR_LOOP:
+            operands.append(f"{_KEYWORDS.get(op, 'clear')}={imm}")
+        elif isinstance(imm, tuple):
+            operands += keywords(imm)
+        return operands + [f"at={node.address:#x}"] * (op in ops.FAULTING and op is not ops.LANE_LOAD)
+
+    def _set_environment(self, environment: int | None) -> None:
+        if environment not in (None, self._environment):
+            self._environment = environment
+            self._line(f"float_environment({environment})")
+
+    def _write_loop(self, loop: Loop) -> None:
+        self._set_environment(loop.environment)
+        has_paths = any(node.op in ops.FAULTING for node in loop.nodes)
+        is_unrolled = self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not has_paths
+        for node in filter(self._names.in_rows.__contains__, loop.nodes):
+            self._names.give(node, loop.nodes[0], ahead=True)
+            self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
+        is_compacted = self._start_compacting(loop)
+        if is_compacted or is_unrolled or loop.is_scalar:
+            chunks = (
+                "loop" if loop.is_scalar else "compacted.chunks()" if is_compacted else "unrolled_chunks()"
+            )
+        elif self._length is Length.LONG and len(loop.nodes) <= _SHORT_LOOP:
+            chunks = "chunks()"
+        elif (is_serial := loop.is_serial()) and len(loop.nodes) > _SHORT_LOOP and loop.spans_runs():
+            chunks = "chunks(wide=True)"
+        else:
+            chunks = f"chunks(alive={loop.peak_dwords()}, serial={is_serial})"
+        self._line(f"for {'_' if loop.is_scalar else 'chunk'} in {chunks}:")
+        self._in_chunk = set()
+        for node in loop.nodes:
+            self._write(node)
+            self._in_chunk.add(node)
+            if node in self._names.in_rows:
+                self._line(f"{self._row(node)}[chunk] = {self._names[node]}")
+        self._in_chunk, self._compacted_masks = None, {}
+        for name in (self._names[node] for node in loop.nodes if is_compacted and node.op is ops.BALLOT):
+            self._line(f"{name} = compacted.mask_out({name})")
+
+    def _start_compacting(self, loop: Loop) -> bool:
+        mask = self._limited_to
+        if mask is None or not (plan := compaction_plan(loop, mask, self._names.in_rows)):
+            return False
+        registers = f"reads={plan.reads}, writes={plan.writes}"
+        self._line(f"compacted = Compacted({self._operand(mask)}, {plan.most}, {registers})")
+        for number, other in enumerate(plan.masks):
+            self._compacted_masks[other] = f"compacted_{number}"
+            self._line(f"compacted_{number} = compacted.mask_in({self._operand(other)})")
+        return True
+
+    def _write(self, node: Node) -> None:
+        op, self._statement = node.op, node
+        if node in self._names.nested or op is ops.PART:
+            return
+        if op not in _OF_WHOLE_BLOCK or op is ops.COUNT or op in ops.TERMINATORS:
+            self._comment(None if op in _OF_WHOLE_BLOCK else node.address)
+        if op.kind is Kind.FLOAT and self._in_chunk is None:
+            self._set_environment(node.imm)
+        if op is ops.PARAMETER:
+            self._names.give(node, node)
+        elif op is ops.COMPACT:
+            self._limited_to = node.args[0]
+        elif op is ops.PUT:
+            place = f"v[{node.imm - VECTOR}][chunk]" if node.varying else f"wave.{register_name(node.imm)}"
+            self._line(f"{place} = {self._operand(node.args[0])}")
+        elif op in ops.TERMINATORS:
+            self._line(f"return {', '.join(map(self._operand, node.args))}".rstrip())
+        else:
+            value = self._expression(node)
+            targets = self._targets(node)
+            self._line(f"{targets} = {value}" if targets else value)
+            if op in _GUARDS:
+                self.guards.append(Guard(self._comments.get(node.address, ""), value))
+
+    def _targets(self, node: Node) -> str:
+        def target(value: Node) -> str:
+            name = self._names.give(value, node)
+            return f"{name}_row" if value.varying and self._in_chunk is None else name
+
+        if node.op.result.startswith("parts"):
+            used = self._parts.get(node, {})
+            return ", ".join(target(used[at]) if at in used else "_" for at in range(_part_count(node, used)))
+        return "loop" if node.op is ops.SCALAR_LOOP else target(node) if node.op.result else ""
