@@ -191,7 +191,7 @@ def test_strided_accesses_to_lds():
         s_barrier
         ds_read_b64 v[4:5], v1{OUTPUTS}"""
     kernel = kernel_of(body, lds_bytes=16 * ITEMS)
-    assert kernel.python().count("strided_store(") == 3
+    assert len(re.findall(r"strided_store\(.*space=LDS", kernel.python())) == 3
     assert agree_compiled(kernel, None, 0, BIG)
     assert all(agree(kernel, None, *words) for words in [*INDEX_INPUTS, (200, BIG), (300, BIG)])
 
