@@ -1,42 +1,78 @@
 """`fastgcn disasm`."""
 
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import fastgcn
-from fastgcn.cli.loading import Arch, CompilerOptions, File, KernelName, chosen_kernels, require_code
+from fastgcn.cli.launching import Request, launching
+from fastgcn.cli.loading import chosen_kernels, require_code
 from fastgcn.cli.terminal import AsJson, print_json
 from fastgcn.errors import ArgumentError
 
+View = Callable[[fastgcn.Kernel], str]
 
-def disasm(
-    file: File,
-    kernel_name: KernelName = None,
-    ir: Annotated[bool, typer.Option("--ir", help="Show the lane IR.")] = False,
-    python: Annotated[bool, typer.Option("--python", help="Show the Python that numba compiles.")] = False,
-    arch: Arch = None,
-    options: CompilerOptions = "",
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+def _after_launch(
+    request: Request,
+    ir: Annotated[bool, _flag("--ir", "Show the lane IR, as it is lifted.")] = False,
+    after: Annotated[
+        str | None,
+        typer.Option(metavar="PASS", help="Show the IR after a pass of the optimiser, or after all."),
+    ] = None,
+    python: Annotated[bool, _flag("--python", "Show the JIT's generated Python.")] = False,
+    host: Annotated[bool, _flag("--host", "Show the host assembly that the JIT compiles.")] = False,
+    guards: Annotated[bool, _flag("--guards", "Show the guards that fail in the launch.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show a file's machine code, or what fastgcn translates it into."""
-    if ir and python:
-        raise ArgumentError("give only one of --ir and --python")
+    """Show a file's machine code, or what fastgcn translates it into.
+
+    Given a launch or a case file, it first runs that with the JIT, and shows the code that ran.
+    """
+    view = _view(ir, after, python, host, guards)
+    request.kernel.run(*request.values, **request.keywords | {"engine": "jit"})
+    _show([request.kernel], view, "#" if python or host else ";", as_json)
+
+
+def _without_launch(
+    file: Path, kernel_name: str | None, arch: str | None, options: str, as_json: bool, **views: Any
+) -> None:
+    view = _view(**views)
+    if views["guards"]:
+        raise ArgumentError("--guards needs a launch: give the arguments and sizes, or a case file")
     require_code(file)
     kernels = chosen_kernels(fastgcn.load(file, arch, options), kernel_name)
+    _show(kernels, view, "#" if views["python"] or views["host"] else ";", as_json)
+
+
+def _view(ir: bool, after: str | None, python: bool, host: bool, guards: bool) -> View:
+    views: list[tuple[object, View]] = [
+        (ir or after, lambda kernel: kernel.ir(after)),
+        (python, fastgcn.Kernel.python),
+        (host, fastgcn.Kernel.host_assembly),
+        (guards, lambda kernel: kernel.failed_guards() or "No guard failed."),
+    ]
+    chosen = [view for is_wanted, view in views if is_wanted]
+    if len(chosen) > 1:
+        raise ArgumentError("give only one of --ir, --python, --host and --guards")
+    return chosen[0] if chosen else _machine_code
+
+
+def _show(kernels: Iterable[fastgcn.Kernel], view: View, comment: str, as_json: bool) -> None:
     listings = (
-        {
-            "name": kernel.name,
-            "target": str(kernel.target),
-            "text": kernel.ir() if ir else kernel.python() if python else _machine_code(kernel),
-        }
-        for kernel in kernels
+        {"name": kernel.name, "target": str(kernel.target), "text": view(kernel)} for kernel in kernels
     )
     if as_json:
         print_json({"kernels": list(listings)})
         return
     for listing in listings:
-        print(f"{'#' if python else ';'} {listing['name']} for {listing['target']}")
+        print(f"{comment} {listing['name']} for {listing['target']}")
         print(listing["text"].rstrip(), end="\n\n")
 
 
@@ -46,3 +82,6 @@ def _machine_code(kernel: fastgcn.Kernel) -> str:
         goes_to = "" if instruction.branch_target is None else f" -> {instruction.branch_target:#06x}"
         lines.append(f"    {instruction!s:<64} ; {instruction.address:#06x}{goes_to}")
     return "\n".join(lines)
+
+
+disasm = launching(_after_launch, without_launch=_without_launch)

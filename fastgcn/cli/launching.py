@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 
 _BINDING = re.compile(rf"(?:{RESOURCE.pattern})=", re.IGNORECASE)
+_CHOOSE_KERNELS = {"file", "kernel_name", "arch", "options"}
 
 
 class Request(NamedTuple):
@@ -112,11 +113,14 @@ def _in_order(kernel: fastgcn.Kernel, positional: list[str], named: list[str]) -
 
 
 def launching(
-    command: Callable[..., None], on_case: Callable[..., None] | None = None
+    command: Callable[..., None],
+    on_case: Callable[..., None] | None = None,
+    without_launch: Callable[..., None] | None = None,
 ) -> Callable[..., None]:
     """Puts the parameters of `_request` in place of the command's first, which is given their Request.
 
     A case file goes to `on_case`. Without that, the Request is for the case's last launch.
+    `without_launch` gets the options that choose kernels, if no others were given.
     """
     shared = inspect.signature(_request).parameters
     parameters = [*shared.values(), *list(inspect.signature(command).parameters.values())[1:]]
@@ -124,11 +128,12 @@ def launching(
     @wraps(command)
     def with_options(**given: Any) -> None:
         chosen = {name: given.pop(name) for name in shared}
+        changed = {name: value for name, value in chosen.items() if value != shared[name].default}
+        if without_launch and changed.keys() <= _CHOOSE_KERNELS and not is_case(chosen["file"]):
+            return without_launch(**{name: chosen[name] for name in _CHOOSE_KERNELS}, **given)
         if not is_case(chosen["file"]):
             return command(_request(**chosen), **given)
-        request = _case_request(
-            **{name: value for name, value in chosen.items() if value != shared[name].default}
-        )
+        request = _case_request(**changed)
         on_case(request, **given) if on_case else command(last_launch(request), **given)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

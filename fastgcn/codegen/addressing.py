@@ -78,7 +78,8 @@ class Addresses:
         # Whether the index alone is expected to be small, of either sign, and not up to 2**32.
         self._is_relative = self.in_window or self.signed or "plus" in form
         self._once = frame.loop.hoisted
-        if not self.in_window and not form:  # from the interpreter, so nothing is known of `high`
+        if not self.in_window and not form:  # a plain access, so nothing is known of `high`
+            self.high = frame.vectors.spread(high)
             lane = call(build, "llvm.cttz.i64", I64, frame.vectors.bitmask(self.mask), I1(0))
             likely = build.extract_element(self.high, build.and_(lane, I64(frame.loop.chunk - 1)))
             self.base = build.add(base, build.shl(build.zext(likely, I64), I64(32)))

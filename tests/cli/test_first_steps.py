@@ -14,7 +14,7 @@ SAXPY = Path(__file__).parents[2] / "kernels" / "saxpy"
         (["run", SAXPY], "is a folder"),
         (["info", SAXPY], "is a folder"),
         (["info", SAXPY / "case.toml"], "is a case file"),
-        (["disasm", SAXPY / "case.toml"], "is a case file"),
+        (["info", SAXPY / "case.toml"], "is a case file"),
         (["check", SAXPY / "case.toml", "--target", "gfx900"], "'--target': no such option"),
         (["run", SAXPY / "case.toml", "-2"], "leave out arguments"),
         (["compare", SAXPY / "gfx900.hsaco"], "as a case file must be"),

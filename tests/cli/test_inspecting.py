@@ -49,6 +49,18 @@ def test_disasm_stages(cli):
     assert listing["text"] in cli("disasm", GEMM, "--ir").out
     assert "fma" in listing["text"] or "mul" in listing["text"]
     assert cli("disasm", GEMM, "--ir", "--python").status == 2
+    assert "bounds_guard" in cli("disasm", GEMM, "--after", "all").out
+    assert "bounds_guard" not in cli("disasm", GEMM, "--after", "liveness").out
+    assert "the passes are" in cli("disasm", GEMM, "--after", "inlining").err
+
+
+def test_disasm_shows_a_launch_that_it_is_given(cli):
+    saxpy = GEMM.parent.with_name("saxpy")
+    launch = (saxpy / "gfx900.hsaco", "zeros:float:128", "zeros:float:128", -2)
+    assert "No guard failed" in cli("disasm", *launch, 128, "-g", 128, "--guards").out
+    assert "v_cmp_gt_u64" in cli("disasm", *launch, 100, "-g", 128, "--guards").out
+    assert "region:" in cli("disasm", saxpy / "case.toml", "--arch", "gfx900", "--host").out
+    assert "needs a launch" in cli("disasm", launch[0], "--guards").err
 
 
 @pytest.mark.parametrize("command", [["info"], ["disasm"], ["run", "-g", "1"]])

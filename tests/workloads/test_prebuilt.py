@@ -11,6 +11,7 @@ from kernels.emulate import run_checked
 from tests.sampling import swept_if
 
 SWEPT_TARGETS = ("gfx700", "gfx908", "gfx90a")
+WITHOUT_EDGES = ("bitonic_sort", "fft", "gemm_blocked", "gemm_tiled")  # where no guard should fail
 # Compiling is slow, so the JIT gets each workload on one target, and the targets take turns.
 JIT_SPREAD = list(zip(kernels.NAMES, itertools.cycle(kernels.TARGETS)))
 
@@ -40,6 +41,8 @@ def test_jit_matches_the_reference_and_the_interpreter(name, target):
         if isinstance(value, np.ndarray):
             assert value.tobytes() == interpreted.arguments[argument].tobytes(), argument
     assert compiled_result.stats.wave_instructions == interpreted_result.stats.wave_instructions
+    if name in WITHOUT_EDGES:
+        assert compiled_result.stats.deoptimisations == compiled_result.stats.interpreted_instructions == 0
 
 
 @pytest.mark.parametrize("target", kernels.TARGETS)

@@ -7,11 +7,11 @@ from fastgcn.errors import ArgumentError
 
 
 class Pass(StrEnum):
-    """In order. To save compile time, those from LIVENESS to COMPACTION share one walk over a block."""
+    """In order. To save compile time, those from HALVES to COMPACTION share one walk with LIVENESS."""
 
     TRACES = auto()  # joins a block to the one that follows it, or that its bounds check guards
-    SCALAR_LOOPS = auto()  # runs a loop that walks along arrays for one lane after another
     LIVENESS = auto()  # drops dead values, merges under EXEC, and canonicalising
+    SCALAR_LOOPS = auto()  # runs a loop that walks along arrays for one lane after another
     HALVES = auto()  # does 64-bit arithmetic on the halves in which it lies
     CONSTANTS = auto()  # folds predicted constants, and leaves out rare cases
     AFFINE = auto()  # follows values that are linear in the lane's number as scalars
