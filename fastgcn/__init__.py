@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.device import Device
 from fastgcn.api.kernel import Kernel
 from fastgcn.api.module import Module, load
 from fastgcn.api.triton_adapter import TritonKernel
-from fastgcn.device.device import Device
-from fastgcn.device.result import Result
+from fastgcn.device.result import Finding, Result
 from fastgcn.errors import (
     ArgumentError,
     Deadlock,
@@ -19,7 +19,6 @@ from fastgcn.errors import (
     UnsupportedInstruction,
 )
 from fastgcn.isa import disassemble
-from fastgcn.tools.checks.findings import Finding
 
 if TYPE_CHECKING:
     from fastgcn.cases.comparing.comparison import compare

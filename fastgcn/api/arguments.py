@@ -1,7 +1,7 @@
 """Turns the arguments of a launch into the bytes of its argument segment."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ from fastgcn.api.values import value_bytes
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
 from fastgcn.machine.structs import aligned
-from fastgcn.memory.allocations import AddressSpace, Buffer
+from fastgcn.memory.arrays import Arrays, Buffer
 
 _BY_VALUE = (np.generic, bytes, int, float)
 
@@ -88,15 +88,15 @@ def _shared(value: Any) -> tuple[np.ndarray, object]:
 class Arguments:
     """The bytes for each parameter, the arrays among them, and the LDS that they take."""
 
-    __slots__ = ("_pointed_to", "arrays", "fields", "lds_bytes", "parameters", "short_end")
+    __slots__ = ("_extents", "arrays", "fields", "lds_bytes", "parameters", "short_end")
 
-    def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: AddressSpace, lds_bytes: int) -> None:
+    def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: Arrays, lds_bytes: int) -> None:
         """Local pointers get the LDS from `lds_bytes` on."""
         self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
         self.lds_bytes = lds_bytes
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
         self.fields: list[tuple[int, bytes]] = []  # offset and bytes
-        self._pointed_to: list[Buffer] = []  # by the pointers in a packed buffer
+        self._extents: dict[int, tuple[int, int]] = {}  # the address and size of what each pointer is to
         self.short_end: int | None = None  # where what was passed ends, if the kernel may want more
         if kernel.parameters is None:
             self.short_end = max((each.offset + each.size for each in self.parameters), default=0)
@@ -119,20 +119,21 @@ class Arguments:
         except Misfit as misfit:
             raise ArgumentError(f"{label(self.parameters, index)} of {kernel.name} {misfit}") from None
 
-    def _follow_pointers(self, kernel: KernelInfo, packed: bytes, memory: AddressSpace) -> None:
+    def _follow_pointers(self, kernel: KernelInfo, packed: bytes, memory: Arrays) -> None:
         for index, parameter in enumerate(self.parameters):
             address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
             if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
                 continue
-            name, extents = label(self.parameters, index), memory.extents()
-            if not extents:
+            if found := memory.find(address):
+                self._extents[index] = found.start, found.end - found.start
+            elif not memory.table.count:
+                name = label(self.parameters, index)
                 raise ArgumentError(
                     f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
                     "array; take it from device.address_of(array), keep the array alive, and pass device="
                 )
-            self._pointed_to += [Buffer(name, each.start, len(each)) for each in extents if address in each]
 
-    def _convert(self, index: int, parameter: Parameter, value: Any, memory: AddressSpace) -> bytes:
+    def _convert(self, index: int, parameter: Parameter, value: Any, memory: Arrays) -> bytes:
         kind, address = parameter.kind, 0
         if kind is ParameterKind.VALUE:
             return value_bytes(parameter, value)
@@ -148,18 +149,12 @@ class Arguments:
             array, exporter = as_array(value)
             if parameter.element:
                 require_pointee(array, parameter.element, parameter.is_type_doubtful)
-            self.arrays[index] = memory.map(array, exporter), array
-            address = self.arrays[index][0] if kind is ParameterKind.GLOBAL_POINTER else 0
+            start = memory.map(array, exporter)
+            self.arrays[index], self._extents[index] = (start, array), (start, array.nbytes)
+            address = start if kind is ParameterKind.GLOBAL_POINTER else 0
         return address.to_bytes(8, "little")[: parameter.size]
 
-    def buffers(self, memory: AddressSpace) -> list[Buffer]:
-        """Every array that the kernel can reach, named after its argument if it is one."""
-        named = self._pointed_to or [
-            Buffer(label(self.parameters, index), address, array.nbytes)
-            for index, (address, array) in self.arrays.items()
-        ]
-        return named + [
-            Buffer("an array of the device", extent.start, len(extent))
-            for extent in memory.extents()
-            if not any(buffer.address in extent for buffer in named)
-        ]
+    def buffers(self) -> Callable[[], list[Buffer]]:
+        """Only messages need their labels, so those are made later. This holds no array."""
+        parameters, extents = self.parameters, self._extents
+        return lambda: [Buffer(label(parameters, index), *extent) for index, extent in extents.items()]

@@ -1,21 +1,23 @@
 """A kernel as users see it."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from fastgcn.api.bindings import bound
-from fastgcn.api.views import Views, code_of
-from fastgcn.device.device import Device
+from fastgcn.api.device import Device
+from fastgcn.api.dispatches import Dispatches
+from fastgcn.api.views import Views
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import Size, axes, padded, sizes_of
 from fastgcn.device.image import Image
-from fastgcn.device.launcher import Launcher
-from fastgcn.device.observers import observed_by
+from fastgcn.device.instruments import Instrument, ambient_instruments
 from fastgcn.device.options import Options, is_count
+from fastgcn.device.program import Program
+from fastgcn.device.queue import Queue
 from fastgcn.device.result import Result
-from fastgcn.device.setup import Setups
 from fastgcn.errors import ArgumentError
 from fastgcn.isa import Target
 from fastgcn.loaders.lazy import lazy_property
@@ -24,6 +26,7 @@ from fastgcn.scheduler.execution import Progress
 from fastgcn.tools.checks.findings import checks_named
 
 _ROCM_STACK_BYTES = 1024  # per lane, unless the host calls hipDeviceSetLimit
+_IDLE_QUEUES: list[Queue] = []  # each thread that launches takes one
 
 
 class Kernel:
@@ -32,9 +35,8 @@ class Kernel:
     def __init__(self, image: Image, info: KernelInfo) -> None:
         self.info = info
         self._image = image
-        self._code = code_of(image, info)
-        self._setups = Setups(image, info)
-        self._launcher = Launcher(image, info, self._code)
+        self.program = Program.of(image, info)
+        self._dispatches = Dispatches(self.program)
 
     @property
     def name(self) -> str:
@@ -74,10 +76,11 @@ class Kernel:
     ) -> Result:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
         started = time.perf_counter()
-        options = Options(
-            device, threads, engine, timeout, seed, progress, checks_named(check) if check else frozenset()
-        )
+        checks = checks_named(check) if check else None
+        options = Options(threads, engine, timeout, seed, progress)
         options.validate()
+        if device is not None and not isinstance(device, Device):
+            raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
         if not is_count(lds_bytes):
             raise ArgumentError(f"lds_bytes must be a number of bytes, not {lds_bytes!r}")
         if self._image.code.shader:
@@ -85,26 +88,27 @@ class Kernel:
         if bindings:
             raise ArgumentError(f"{self.name} takes no keyword {next(iter(bindings))!r}")
         sizes = sizes_of(global_size, local_size, global_offset)
-        setups = self._setups
-        if stack_bytes is not None or (options.checks and self.info.dynamic_stack):
-            setups = self._setups_with_stack(stack_bytes, options.checks)
-        setup = setups.get(args, sizes, int(lds_bytes), device)
+        if stack_bytes is None:
+            # Recursion has room to spare, unless the launch is to show what would overflow on a GPU.
+            stack_bytes = (
+                _ROCM_STACK_BYTES if checks and "bounds" in checks and self.info.dynamic_stack else None
+            )
+        elif not is_count(stack_bytes):
+            raise ArgumentError(f"stack_bytes must be None or a number of bytes, not {stack_bytes!r}")
+        dispatch = self._dispatches.get(args, sizes, int(lds_bytes), stack_bytes, device)
+        instruments = (self._checking(checks),) if checks else ambient_instruments()
         if not self._image.startup.is_due:
-            return self._launcher.launch(setup, options, started)
+            return _launch(dispatch, options, instruments, started)
         run_init_kernels(self._image, timeout)
-        result = self._launcher.launch(setup, options, time.perf_counter())
+        result = _launch(dispatch, options, instruments, time.perf_counter())
         result.printed = self._image.startup.take_printed() + result.printed
         return result
 
-    def _setups_with_stack(self, size: int | None, checks: frozenset[str]) -> Setups:
-        """Recursion has room to spare, unless the launch is to show what would overflow on a GPU."""
-        if size is None and "bounds" not in checks:
-            return self._setups
-        size = _ROCM_STACK_BYTES if size is None else size
-        if not is_count(size):
-            raise ArgumentError(f"stack_bytes must be None or a number of bytes, not {size!r}")
-        scratch_bytes = max(int(size), self.info.scratch_bytes)
-        return Setups(self._image, replace(self.info, dynamic_stack=False, scratch_bytes=scratch_bytes))
+    @lazy_property
+    def _checking(self) -> Callable[[frozenset[str]], Instrument]:
+        from fastgcn.tools.checks.checker import CheckedPrograms
+
+        return CheckedPrograms(self.program).checker
 
     @lazy_property
     def _stepwise(self) -> "Kernel":
@@ -126,7 +130,7 @@ class Kernel:
     @lazy_property
     def _views(self) -> Views:
         return Views(
-            self._image, self.info, self._launcher.program, lambda: self._setups.typical_plan().launch
+            self._image, self.info, self.program.translations, lambda: self._dispatches.typical_plan().launch
         )
 
     def ir(self, after: str | None = None) -> str:
@@ -146,14 +150,27 @@ class Kernel:
         return self._views.failed_guards()
 
 
+def _launch(
+    dispatch: Dispatch, options: Options, instruments: Sequence[Instrument], started: float
+) -> Result:
+    try:
+        queue = _IDLE_QUEUES.pop()
+    except IndexError:
+        queue = Queue()
+    completion = queue.submit(dispatch, options, instruments, started)
+    try:
+        return completion.wait()
+    finally:
+        if completion.has_ended:  # after Ctrl-C it may not have
+            _IDLE_QUEUES.append(queue)
+
+
 def run_init_kernels(image: Image, timeout: float | None = None) -> None:
     """With one work-item each, unless they have run."""
 
     def launch(info: KernelInfo) -> str:
-        kernel, options = Kernel(image, info), Options(None, 1, "auto", timeout, None, None)
-        setup = kernel._setups.get((), sizes_of(1, 1, None), 0, None)
-        with observed_by(None):
-            return kernel._launcher.launch(setup, options, time.perf_counter()).printed
+        dispatch = Dispatches(Program.of(image, info)).get((), sizes_of(1, 1, None), 0, None, None)
+        return _launch(dispatch, Options(timeout=timeout), (), time.perf_counter()).printed
 
     image.startup.run(launch)
 

@@ -17,7 +17,7 @@ from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError, LoadError
 from fastgcn.isa.targets import target_named
 from fastgcn.loaders.type_names import SCALARS
-from fastgcn.memory.allocations import host_address, owner_of
+from fastgcn.memory.arrays import host_address, owner_of
 
 # The keywords of `Kernel.run` that Triton does not decide.
 _RUN_OPTIONS = {

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from fastgcn.device.image import Image
-from fastgcn.device.plan import entry_key, shape_of
-from fastgcn.il.code import ShaderCode
+from fastgcn.device.plan import entry_key
+from fastgcn.device.program import code_of
 from fastgcn.ir.code import reachable
 from fastgcn.ir.nodes import Block
 from fastgcn.jit.opt.passes import Speculation, pass_named
@@ -15,15 +15,6 @@ from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import Launch
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.translations import TranslationCache
-from fastgcn.semantics.machine_code import MachineCode
-
-
-def code_of(image: Image, kernel: KernelInfo) -> MachineCode | ShaderCode:
-    from fastgcn.native.host import host_target
-
-    if image.code.shader:
-        return ShaderCode(image.code.shader, host_target())
-    return MachineCode(image.code.image, shape_of(image, kernel), host_target(), kernel.hand_written)
 
 
 class Views:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgcn.api.device import Device
 from fastgcn.api.kernel import Kernel
 from fastgcn.api.module import Module, load
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.files import bytes_of
 from fastgcn.cases.model import Buffers, Case, Launch, Structure
 from fastgcn.cases.tables import CaseError, choose_from
-from fastgcn.device.device import Device
 from fastgcn.device.result import Result
 from fastgcn.errors import Timeout
 

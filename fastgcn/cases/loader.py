@@ -14,6 +14,7 @@ import msgspec
 from fastgcn import errors
 from fastgcn.api.arguments import LocalMemory
 from fastgcn.api.bindings import RESOURCE
+from fastgcn.api.device import Device
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
 from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
@@ -29,7 +30,6 @@ from fastgcn.cases.tables import (
     under,
 )
 from fastgcn.cases.tolerance import Tolerance
-from fastgcn.device.device import Device
 from fastgcn.scheduler.translations import ENGINES
 from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
 

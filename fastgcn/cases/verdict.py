@@ -13,11 +13,11 @@ from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case, Expected
 from fastgcn.cases.tables import CaseError
 from fastgcn.cases.tolerance import NAN_DISTANCE, elements, shown, ulp_distances
-from fastgcn.device.result import Result
+from fastgcn.device.result import Finding, Result
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.tools import MissingTool
-from fastgcn.tools.checks.findings import Finding, checks_named
+from fastgcn.tools.checks.findings import checks_named
 
 _SHOWN_ELEMENTS = 4
 

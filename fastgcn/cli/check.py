@@ -15,8 +15,9 @@ from fastgcn.cli.outputs import Destination, saved_line
 from fastgcn.cli.run import run_and_save
 from fastgcn.cli.run_case import run_and_save_case
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
+from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError
-from fastgcn.tools.checks.findings import CHECKS, RANGE, Finding, checks_named
+from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
 
 
 class _Outcome(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from fastgcn.cases.outputs import Kind, replacing, starts_with
-from fastgcn.tools.checks.findings import Finding, Location
+from fastgcn.device.result import Finding, Location
 
 SARIF_LOG = Kind(
     "fastgcn's SARIF log",

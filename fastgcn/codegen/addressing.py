@@ -1,12 +1,16 @@
 """Where one chunk's lanes point, and the tests that let an access go straight to host memory."""
 
+import copy
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
 from fastgcn.codegen.frame import Frame
+from fastgcn.codegen.paths import Paths
 from fastgcn.ir import ops
-from fastgcn.machine.layouts import Mapping, Worker
-from fastgcn.machine.memory import MAX_SLOTS, SLOT_SHIFT, WINDOWS, Slot, Space
-from fastgcn.machine.structs import size_of
+from fastgcn.machine.layouts import LOOKUPS, Mapping
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
 from fastgcn.native.llvm import (
     I1,
     I8,
@@ -20,8 +24,6 @@ from fastgcn.native.llvm import (
     suffix,
 )
 
-# A base may lie this far before its buffer, with an index that makes up for it.
-_UNDERSHOOT = 1 << 30
 _NOWHERE = -(1 << 40)
 
 
@@ -31,13 +33,45 @@ class Bounds(NamedTuple):
     to_host: Any
 
 
-def mapped_at(frame: Frame, address: Any, writing: bool) -> Bounds:
+def _cache_entry(frame: Frame, at: Any) -> Any:
+    """Each access has its own in the worker, as far as they go round. See `memory/lookup.py`."""
     build = frame.build
-    slot = build.and_(build.lshr(address, I64(SLOT_SHIFT)), I64(MAX_SLOTS - 1))
-    entry = build.gep(frame.state.worker, [build.mul(slot, I64(size_of(Mapping)))])
+    if isinstance(at, ir.Instruction):  # the interpreter has one access for all instructions
+        return build.and_(build.lshr(build.zext(at, I64), I64(2)), I64(LOOKUPS - 1))
+    return I64(len(build.function.blocks) // 2 % LOOKUPS)
+
+
+def _cached(frame: Frame, entry: Any) -> Any:
+    build = frame.build
+    return build.load(build.gep(frame.state.field("lookups"), [entry]))
+
+
+def _looked_up(frame: Frame, entry: Any, address: Any) -> Any:
+    build = frame.build
+    routine = build.inttoptr(frame.state.load("lookup_routine"), ir.FunctionType(I64, [I64] * 3).as_pointer())
+    return build.call(routine, [build.ptrtoint(frame.state.worker, I64), entry, address])
+
+
+def _bounds(frame: Frame, found: Any, writing: bool) -> Bounds:
+    build = frame.build
+    mapping = build.gep(frame.state.worker, [found])
     names = ("write_start", "write_end", "to_host") if writing else ("start", "end", "to_host")
-    offsets = (Worker.layout["memory_map"].offset + Mapping.layout[name].offset for name in names)
-    return Bounds(*(build.load(build.pointer(entry, offset, I64)) for offset in offsets))
+    return Bounds(*(build.load(build.pointer(mapping, Mapping.layout[name].offset, I64)) for name in names))
+
+
+def mapped_at(frame: Frame, address: Any, writing: bool, at: Any = None) -> Bounds:
+    """Of the allocation that has the address, or empty ones."""
+    build, entry = frame.build, _cache_entry(frame, at)
+    cached, before = _cached(frame, entry), build.block
+    start, end, _ = _bounds(frame, cached, writing)
+    with build.if_then(
+        build.icmp_unsigned(">=", build.sub(address, start), build.sub(end, start)), likely=False
+    ):
+        fresh, missed = _looked_up(frame, entry, address), build.block
+    found = build.phi(I64)
+    found.add_incoming(cached, before)
+    found.add_incoming(fresh, missed)
+    return _bounds(frame, found, writing)
 
 
 def all_zero(frame: Frame, vector: Any) -> Any:
@@ -66,6 +100,7 @@ class Addresses:
         high: Any,
         mask: Any,
         writing: bool,
+        at: Any,
         **form: Any,
     ) -> None:
         build = frame.build
@@ -78,12 +113,44 @@ class Addresses:
         # Whether the index alone is expected to be small, of either sign, and not up to 2**32.
         self._is_relative = self.in_window or self.signed or "plus" in form
         self._once = frame.loop.hoisted
+        self._bounds: Bounds | None = None  # once they are known to be the first active lane's
         if not self.in_window and not form:  # a plain access, so nothing is known of `high`
             self.high = frame.vectors.spread(high)
             lane = call(build, "llvm.cttz.i64", I64, frame.vectors.bitmask(self.mask), I1(0))
             likely = build.extract_element(self.high, build.and_(lane, I64(frame.loop.chunk - 1)))
             self.base = build.add(base, build.shl(build.zext(likely, I64), I64(32)))
             self.high, self._once = build.sub(self.high, frame.vectors.splat(likely)), frame.loop.shared
+            self._bounds = mapped_at(frame, self._first_address(), writing, at)
+        elif not self.in_window:
+            self._entry = self._once(self._key("entry"), lambda: _cache_entry(frame, None))
+
+    def _address(self, index: Any) -> Any:
+        build = self._frame.build
+        wide = (build.sext if self.signed else build.zext)(build.add(index, self.addend), I64)
+        return build.add(self.base, build.shl(wide, I64(self.shift)))
+
+    def _first_address(self) -> Any:
+        """The first active lane's."""
+        frame, build = self._frame, self._frame.build
+        lane = call(build, "llvm.cttz.i64", I64, frame.vectors.bitmask(self.mask), I1(0))
+        return self._address(build.extract_element(self.index, build.and_(lane, I64(frame.loop.chunk - 1))))
+
+    def _twice(self, test: Callable[["Addresses", Any], Any], otherwise: Any) -> list[Any]:
+        """What `test` gives, which goes to the basic block that it is passed if it fails.
+
+        A loop takes it that an access goes where it went last. If not, it has a second chance with the
+        allocation of the first active lane.
+        """
+        frame = self._frame
+        if self.in_window or self._bounds:
+            return test(self, otherwise)
+        paths, fresh, known = Paths(frame), copy.copy(self), {}
+        with paths.attempt() as missed:
+            paths.done(test(self, missed))
+        fresh._bounds = _bounds(frame, _looked_up(frame, self._entry, self._first_address()), self.writing)
+        fresh._once = lambda key, make: known[key] if key in known else known.setdefault(key, make())
+        paths.done(test(fresh, otherwise))
+        return paths.join()
 
     def _range(self) -> _Range:
         frame, build, shift = self._frame, self._frame.build, I64(self.shift)
@@ -97,7 +164,7 @@ class Addresses:
             )
 
         def of_buffer() -> _Range:
-            start, end, to_host = mapped_at(frame, build.add(self.base, I64(_UNDERSHOOT)), self.writing)
+            start, end, to_host = self._bounds or _bounds(frame, _cached(frame, self._entry), self.writing)
             least, beyond = (-(1 << 31), 1 << 31) if self.signed else (0, 1 << 32)
             lowest = build.neg(build.ashr(build.sub(self.base, start), shift))
             lowest = build.intrinsic("smin", build.intrinsic("smax", lowest, I64(least)), I64(beyond))
@@ -166,15 +233,24 @@ class Addresses:
         if stride is not None:
             self._first_index(stride)
 
-    def evenly_spaced(self, stride: int, size: int, otherwise: Any, weights: tuple[int, int]) -> Any:
+    def evenly_spaced(
+        self, stride: int, size: int, otherwise: Any, weights: tuple[int, int], is_last: bool
+    ) -> Any:
         """Where the first lane points, if indices have that stride and `size` bytes there are in range."""
         build = self._frame.build
-        position = build.add(self._first_index(stride), self._bias())
-        build.proceed_if(build.icmp_unsigned("<", position, self._count(size)), otherwise, weights)
-        return build.gep(self._range().pointer, [build.shl(position, I64(self.shift))])
 
-    def scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
+        def test(where: Addresses, otherwise: Any) -> list[Any]:
+            position = build.add(where._first_index(stride), where._bias())
+            build.proceed_if(build.icmp_unsigned("<", position, where._count(size)), otherwise, weights)
+            return [build.gep(where._range().pointer, [build.shl(position, I64(self.shift))])]
+
+        return (self._twice(test, otherwise) if is_last else test(self, otherwise))[0]
+
+    def scattered(self, size: int, otherwise: Any) -> list[Any]:
         """A host pointer and each lane's offset from it, if all active lanes are in range."""
+        return self._twice(lambda where, failure: where._scattered(size, failure), otherwise)
+
+    def _scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
         frame, build, count, bias = self._frame, self._frame.build, self._count(size), self._bias()
 
         def splats() -> tuple[Any, Any]:
@@ -187,14 +263,10 @@ class Addresses:
         return self._range().pointer, build.shl(positions, constant(positions.type, self.shift))
 
     def is_private(self) -> Any:
-        """Whether it is scratch memory, which no other thread can be writing."""
+        """Whether evenly spaced lanes in range are in scratch, which no other thread can be writing."""
         build = self._frame.build
-
-        def test() -> Any:
-            slot = build.lshr(build.add(self.base, I64(_UNDERSHOOT)), I64(SLOT_SHIFT))
-            return build.icmp_unsigned("==", slot, I64(Slot.SCRATCH))
-
-        return self._once(self._key("private"), test)
+        upper = build.lshr(self._address(build.extract_element(self.index, I32(0))), I64(APERTURE_SHIFT))
+        return build.icmp_unsigned("==", upper, I64(Aperture.SCRATCH))
 
     def low_and_high(self) -> tuple[Any, Any]:
         """As the routines take them."""

@@ -15,7 +15,7 @@ from fastgcn.codegen.paths import Paths
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Extent
-from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Slot, Space
+from fastgcn.machine.memory import SCRATCH, WINDOWS, Space
 from fastgcn.machine.registers import LANES, RUN
 from fastgcn.native.llvm import I1, I8, I32, I64, as_value, numbers
 
@@ -231,7 +231,7 @@ def _store(
         return
 
     def is_private() -> Any:
-        return frame.build.icmp_unsigned("==", bounds.start, I64(Slot.SCRATCH << SLOT_SHIFT))
+        return frame.build.icmp_unsigned("==", bounds.start, I64(SCRATCH))
 
     mask, paths = frame.vectors.spread(mask), Paths(frame)
     if apart == size:

@@ -67,23 +67,24 @@ def _load(
 ) -> list[Any]:
     """`form` is the rest of an Indexed, with the addend as `plus`. A plain load has none."""
     access, expected = Access(space, size), form.get("stride")
-    where = Addresses(frame, space, base, index, high, mask, False, **form)
+    where = Addresses(frame, space, base, index, high, mask, False, at, **form)
     stride, weights = _stride_if_contiguous(size, form), EVEN if expected is None else LIKELY
+    gathers = expected is None or expected not in (0, stride)
     where.prepare(0 if expected == 0 else stride)
     paths = Paths(frame)
 
     # The first two paths also read for inactive lanes, which is harmless within a buffer.
     if stride is not None:
         with paths.attempt() as otherwise:
-            pointer = where.evenly_spaced(stride, size * frame.loop.chunk, otherwise, weights)
+            pointer = where.evenly_spaced(stride, size * frame.loop.chunk, otherwise, weights, not gathers)
             if not where.in_window:
                 lane_moves.prefetch(frame, pointer, size)
             paths.done(lane_moves.contiguous(frame, pointer, size))
     if expected == 0 or not form:
         with paths.attempt() as otherwise:
-            pointer = where.evenly_spaced(0, size, otherwise, weights)
+            pointer = where.evenly_spaced(0, size, otherwise, weights, not gathers)
             paths.done(lane_moves.broadcast(frame, pointer, size, not where.in_window))
-    if expected is None or expected not in (0, stride):
+    if gathers:
         paths.unless_idle(where.mask, [constant(frame.vectors.of(I32), 0)] * access.dwords)
         with paths.attempt() as otherwise:
             paths.done(
@@ -148,8 +149,9 @@ def _store(
     **form: Any,
 ) -> None:
     expected = form.get("stride")
-    where = Addresses(frame, space, base, index, high, mask, True, **form)
+    where = Addresses(frame, space, base, index, high, mask, True, at, **form)
     dwords, stride = [frame.vectors.spread(dword) for dword in data], _stride_if_contiguous(size, form)
+    scatters = expected is None or expected not in (0, stride)
     where.prepare(stride)
     paths = Paths(frame)
 
@@ -157,10 +159,10 @@ def _store(
     if stride is not None:
         with paths.attempt() as otherwise:
             pointer = where.evenly_spaced(
-                stride, size * frame.loop.chunk, otherwise, EVEN if expected is None else LIKELY
+                stride, size * frame.loop.chunk, otherwise, EVEN if expected is None else LIKELY, not scatters
             )
             store_run(frame, space, pointer, dwords, size, where.mask, where.is_private, paths, otherwise)
-    if expected is None or expected not in (0, stride):
+    if scatters:
         with paths.attempt() as otherwise:
             lane_moves.scatter(frame, *where.scattered(size, otherwise), where.mask, dwords, size)
             paths.done([])
@@ -188,7 +190,10 @@ def _update(
     frame: Frame, base: Any, index: Any, limit: Any, mask: Any, value: Any, at: Any, **fields: Any
 ) -> None:
     access = Access(**fields)
-    where, dwords = Addresses(frame, Space.LDS, base, index, limit, mask, True), [frame.vectors.spread(value)]
+    where, dwords = (
+        Addresses(frame, Space.LDS, base, index, limit, mask, True, at),
+        [frame.vectors.spread(value)],
+    )
     paths = Paths(frame)
     if mask is not True:
         paths.unless_idle(where.mask, [])
@@ -232,7 +237,7 @@ def _observe(frame: Frame, code: Any, detail: Any, base: Any, *operands: Any) ->
 @emits(ops.SCALAR_LOAD)
 def _scalar_load(frame: Frame, address: Any, in_range: Any, dwords: int, at: Any) -> list[Any]:
     build, paths = frame.build, Paths(frame)
-    (start, end, to_host), in_range = mapped_at(frame, address, writing=False), as_value(in_range)
+    (start, end, to_host), in_range = mapped_at(frame, address, False, at), as_value(in_range)
     with paths.attempt() as otherwise:
         build.proceed_if(build.icmp_unsigned(">=", in_range, I32(4 * dwords)), otherwise)
         build.proceed_if(build.icmp_signed(">=", address, start), otherwise)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from fastgcn.errors import Error, MemoryFault
 from fastgcn.ir.effects import COMPLAINTS
 from fastgcn.machine.layouts import Fault, Group, Worker
-from fastgcn.machine.memory import ACTION_SHIFT, SIZE_SHIFT, SLOT_SHIFT, Action, Slot
+from fastgcn.machine.memory import ACTION_SHIFT, APERTURE_SHIFT, HEAP, SIZE_SHIFT, Action, Aperture
 from fastgcn.machine.registers import ROW_BYTES
-from fastgcn.memory.allocations import Buffer
+from fastgcn.memory.arrays import Buffer
 from fastgcn.scheduler.snapshot import current_group
 
 _ACTIONS = {
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
 
     kernel: str
     describe: Callable[[int], str]  # the instruction at an offset, and where it is
-    buffers: Sequence[Buffer]
+    buffers: Callable[[], Sequence[Buffer]]
     scratch_bytes: int
     lds_bytes: int
 
@@ -60,21 +60,21 @@ def fault_error(scene: Scene, worker: Worker) -> Error:
 
 
 def _whereabouts(scene: Scene, address: int, size: int) -> str:
-    slot, offset = divmod(address, 1 << SLOT_SHIFT)
-    if slot in (Slot.SCRATCH, Slot.PRIVATE_APERTURE):
-        byte = offset // ROW_BYTES * 4 + offset % 4 if slot == Slot.SCRATCH else offset
+    upper, offset = divmod(address, 1 << APERTURE_SHIFT)
+    if upper in (Aperture.SCRATCH, Aperture.PRIVATE):
+        byte = offset // ROW_BYTES * 4 + offset % 4 if upper == Aperture.SCRATCH else offset
         room = scene.scratch_bytes
         return (
             f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes; "
             "stack_bytes= gives a recursive kernel more"
         )
-    if slot == Slot.HEAP:
+    if upper == HEAP >> APERTURE_SHIFT:
         return "that is the heap of malloc and new, which is not emulated"
-    if slot == Slot.LDS_APERTURE:
+    if upper == Aperture.LDS:
         return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
     if abs(address) < _NULL_REACH:
         return f"that is {address:,} bytes from a null pointer"
-    nearest = min(scene.buffers, key=lambda b: max(b.address - address, address - b.address - b.size, 0))
+    nearest = min(scene.buffers(), key=lambda b: max(b.address - address, address - b.address - b.size, 0))
     start = address - nearest.address
     return (
         f"nearest is {nearest.label}, which has {nearest.size:,} bytes at {nearest.address:#x}; "

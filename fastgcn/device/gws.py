@@ -1,12 +1,9 @@
 """The GWS resources of a device, and lending them to a launch."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from fastgcn.errors import ArgumentError, Timeout
-from fastgcn.machine.layouts import Launch
+from fastgcn.errors import ArgumentError
 from fastgcn.machine.structs import size_of
 from fastgcn.machine.sync import NEVER, RESOURCES, Sync
 from fastgcn.scheduler.snapshot import queued_waves
@@ -19,34 +16,21 @@ class GlobalWaveSync:
             raise ArgumentError(f"gws_base must be from 0 to {RESOURCES - 1}, not {base!r}")
         self.base = int(base)
         self._states: dict[int, tuple[int, ...]] = {}  # by resource: counter, flag, type and init
-        self._in_use = threading.Lock()
+        self.in_use = threading.Lock()
 
-    @contextmanager
-    def lent_to(self, launch: Launch, timeout: float | None) -> Iterator[Sync]:
-        """Launches take turns. The Sync's memory lasts as long as the object that this gives."""
-        sync = self._blank(launch)
-        if not self._in_use.acquire(timeout=-1 if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
-            raise Timeout(f"another launch kept the device's GWS for the whole timeout of {timeout:g} s")
-        try:
-            for number, state in self._states.items():
-                resource = sync.resources[number]
-                resource.counter, resource.flag, resource.is_barrier, resource.armed = state
-            try:
-                yield sync
-            finally:
-                self._keep(sync)
-        finally:
-            self._in_use.release()
-
-    def _blank(self, launch: Any) -> Sync:
+    def lend(self, launch: Any) -> Sync:
+        """The caller holds `in_use`. The Sync's memory lasts as long as the object that this gives."""
         pages = Pages(size_of(Sync) + size_of(int) * launch.groups * launch.group_waves)
         launch.sync = pages.address
         sync = Sync.from_buffer(pages.bytes)
         sync.base, sync.horizon, sync.round = self.base, NEVER, 1
         sync.active = sync.unseen = sync.first_groups = min(launch.groups, launch.max_resident)
+        for number, state in self._states.items():
+            resource = sync.resources[number]
+            resource.counter, resource.flag, resource.is_barrier, resource.armed = state
         return sync
 
-    def _keep(self, sync: Sync) -> None:
+    def take_back(self, sync: Sync) -> None:
         """Wavefronts that a failed launch left at a barrier are gone, so they no longer count as there."""
         for number in range(RESOURCES):
             resource = sync.resources[number]

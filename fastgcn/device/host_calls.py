@@ -12,11 +12,11 @@ import numpy as np
 from fastgcn.device.printf_format import decoded, hip_text
 from fastgcn.errors import UnsupportedInstruction
 from fastgcn.machine.keys import HOST_EVENT
-from fastgcn.machine.memory import SLOT_SHIFT, Slot
+from fastgcn.machine.memory import HOST_CALLS
 from fastgcn.machine.registers import LANES
-from fastgcn.memory.allocations import host_address, mapping
+from fastgcn.memory.arrays import host_address
+from fastgcn.memory.table import Allocation
 
-ADDRESS = Slot.HOST_CALLS << SLOT_SHIFT
 # Positions, in 64-bit words, of the buffer's own fields and of what this module puts after them.
 _HEADERS, _PAYLOADS, _DOORBELL, _FREE_STACK, _READY_STACK, _INDEX_MASK = range(6)
 _SIGNAL, _MAILBOX, _FIRST_HEADER = 8, 16, 24
@@ -46,9 +46,9 @@ class HostCalls:
             _SIGNAL_MAILBOX: _MAILBOX,
         }
         for field, word in pointers.items():
-            words[field] = ADDRESS + 8 * word
+            words[field] = HOST_CALLS + 8 * word
         words[[_FREE_STACK, _INDEX_MASK, _SIGNAL_EVENT]] = 1, self._index_mask, HOST_EVENT
-        self.slot = mapping(ADDRESS, words.nbytes, host_address(words), range(words.nbytes))
+        self.mapping = Allocation.of(HOST_CALLS, words.nbytes, host_address(words), range(words.nbytes))
         self._answered = 0  # the top of the ready stack, when it was last looked at
         self._messages: dict[int, bytearray] = {}
         self._numbers = itertools.count(1)

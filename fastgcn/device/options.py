@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastgcn.device.device import Device
 from fastgcn.errors import ArgumentError
 from fastgcn.scheduler.execution import Progress
 from fastgcn.scheduler.translations import ENGINES
@@ -16,20 +15,16 @@ _NUMBERS = (float, int, np.floating, np.integer)
 
 
 class Options(NamedTuple):
-    device: Device | None
-    threads: int | None
-    engine: str
-    timeout: float | None
-    seed: int | None
-    progress: Progress | None
-    checks: frozenset[str] = frozenset()
+    threads: int | None = None
+    engine: str = "auto"
+    timeout: float | None = None
+    seed: int | None = None
+    progress: Progress | None = None
 
     def validate(self) -> None:
-        device, threads, engine, timeout, seed, progress, _ = self
+        threads, engine, timeout, seed, progress = self
         if engine not in ENGINES:
             raise ArgumentError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}")
-        if device is not None and not isinstance(device, Device):
-            raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
         if threads is not None and not (is_count(threads) and 1 <= threads <= MAX_THREADS):
             raise ArgumentError(f"threads must be None or from 1 to {MAX_THREADS}, not {threads!r}")
         if timeout is not None and not (isinstance(timeout, _NUMBERS) and 0 < timeout <= math.inf):

@@ -1,22 +1,20 @@
-"""All about a launch that does not depend on its arguments' values. Kernels keep their recent plans."""
+"""All about a launch that does not depend on its arguments. Kernels keep their recent plans."""
 
 import math
+from collections.abc import Iterable
 
-import numpy as np
-
-from fastgcn.api.arguments import Arguments
 from fastgcn.device import abi
 from fastgcn.device.geometry import Geometry
 from fastgcn.device.image import Image
 from fastgcn.device.models import Model, occupancy, require_room, require_runnable
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import Target
-from fastgcn.loaders.model import HiddenArgument, KernelInfo, SgprInput, Supply
+from fastgcn.loaders.model import KernelInfo, Supply
 from fastgcn.machine.keys import make_key
 from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
+from fastgcn.machine.memory import SCRATCH
 from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
 from fastgcn.machine.structs import aligned
-from fastgcn.memory.allocations import host_address, mapping
 from fastgcn.semantics.lift import Shape, mode_key
 
 DYNAMIC_STACK_BYTES = 16 * 1024  # per lane, for a kernel with recursion or indirect calls
@@ -47,8 +45,15 @@ def initial_scalars(kernel: KernelInfo, target: Target) -> list[int]:
 
 class Plan:
     def __init__(
-        self, image: Image, kernel: KernelInfo, model: Model, geometry: Geometry, lds_bytes: int
+        self,
+        image: Image,
+        kernel: KernelInfo,
+        model: Model,
+        geometry: Geometry,
+        lds_bytes: int,
+        scratch_bytes: int | None = None,
     ) -> None:
+        """`scratch_bytes` is for each lane. None leaves room for a dynamic stack, if the kernel has one."""
         target = image.code.target
         require_runnable(model, kernel, target)
         if lds_bytes > model.group_lds_bytes:
@@ -56,15 +61,16 @@ class Plan:
                 f"{kernel.name} needs {lds_bytes:,} bytes of LDS ({kernel.lds_bytes:,} of them static), "
                 f"but a workgroup on {model.name} can have at most {model.group_lds_bytes:,}"
             )
-        if kernel.scratch_bytes > MAX_SCRATCH_BYTES:
+        if (needed := max(kernel.scratch_bytes, scratch_bytes or 0)) > MAX_SCRATCH_BYTES:
             raise ArgumentError(
-                f"{kernel.name} needs {kernel.scratch_bytes:,} bytes of scratch for each lane, "
+                f"{kernel.name} needs {needed:,} bytes of scratch for each lane, "
                 f"but the hardware allows at most {MAX_SCRATCH_BYTES:,}"
             )
         require_room(model, kernel, geometry.group_waves, lds_bytes)
         self.model, self.geometry = model, geometry
         self.occupancy = occupancy(model, kernel, geometry.group_waves, lds_bytes)
-        self.scratch_bytes = aligned(kernel.scratch_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 16)
+        stack = DYNAMIC_STACK_BYTES * (kernel.dynamic_stack and scratch_bytes is None)
+        self.lds_bytes, self.scratch_bytes = lds_bytes, aligned(needed + stack, 16)
         supplier = abi.Supplier(
             target, geometry, image.base, lds_bytes, lds_bytes - kernel.lds_bytes, self.scratch_bytes
         )
@@ -75,20 +81,15 @@ class Plan:
         launch.id_rows = min(1 if kernel.packed_work_item_ids else kernel.work_item_ids, launch.vector_rows)
         _set_registers(launch, kernel, supplier)
         self.launch = bytes(launch)
-        self.groups = launch.groups
+        self.groups, self.packet = launch.groups, supplier.packet(kernel.entry)
 
         hidden_end = max((hidden.offset + hidden.size for hidden in kernel.hidden), default=0)
         self._segment = bytearray(aligned(max(kernel.argument_bytes, hidden_end, 1), _ARGUMENT_PADDING))
         for hidden in kernel.hidden:
             value = abi.little_endian(supplier.value(hidden), hidden.size)
             self._segment[hidden.offset : hidden.offset + hidden.size] = value
-        supplied: list[HiddenArgument | SgprInput] = [*kernel.hidden, *kernel.initial_sgprs]
-        self._late = [wanted for wanted in supplied if wanted.supply in abi.LATE]
-        self._packet = np.frombuffer(supplier.packet_and_queue(kernel.entry), np.uint8)
-        self.slots = [
-            image.slot,
-            mapping(abi.PACKET_ADDRESS, self._packet.nbytes, host_address(self._packet)),
-        ]
+        self._late_arguments = [wanted for wanted in kernel.hidden if wanted.supply in abi.LATE]
+        self._late_registers = [wanted for wanted in kernel.initial_sgprs if wanted.supply in abi.LATE]
 
     def _sized_launch(self, shape: Shape, lds_bytes: int) -> Launch:
         launch, geometry = Launch(), self.geometry
@@ -110,33 +111,25 @@ class Plan:
         launch.group_bytes = launch.waves_offset + launch.group_waves * launch.wave_bytes
         return launch
 
-    def bind(self, arguments: Arguments) -> tuple[bytearray, bytes]:
-        """The argument segment and the Launch for these arguments."""
+    def segment(self, address: int, fields: Iterable[tuple[int, bytes]], arrays: abi.Bound) -> bytearray:
+        """To be mapped at that address: the fields' bytes at their offsets, and the hidden arguments."""
         segment = self._segment[:]
-        for offset, data in arguments.fields:
+        for offset, data in fields:
             end = offset + len(data)
             if end > len(segment):  # the metadata is missing or stale
                 segment += bytes(aligned(end, _ARGUMENT_PADDING) - len(segment))
             segment[offset:end] = data
-        if arguments.short_end is not None:  # so that a load of a missing argument faults
-            del segment[arguments.short_end :]
-        if not self._late:
-            return segment, self.launch
+        for wanted in self._late_arguments:
+            value = abi.LateSupplier(address, 0, segment, arrays).value(wanted)
+            segment[wanted.offset : wanted.offset + wanted.size] = abi.little_endian(value, wanted.size)
+        return segment
+
+    def bind(self, late: abi.LateSupplier) -> Launch:
         launch = bytearray(self.launch)
-        for wanted in self._late:
-            if isinstance(wanted, HiddenArgument):
-                memory, start, size = segment, wanted.offset, wanted.size
-            else:
-                memory, start, size = launch, _SCALARS_OFFSET + 4 * wanted.first, 4 * wanted.count
-            memory[start : start + size] = abi.little_endian(_late_value(wanted, arguments, segment), size)
-        return segment, bytes(launch)
-
-
-def _late_value(wanted: HiddenArgument | SgprInput, arguments: Arguments, segment: bytearray) -> int:
-    if wanted.supply is Supply.PRELOADED_ARGUMENTS:
-        return int.from_bytes(segment[wanted.index :], "little")
-    address, array = arguments.arrays.get(wanted.index, (0, np.empty(0)))
-    return abi.descriptor(address, array.nbytes)
+        for wanted in self._late_registers:
+            start, size = _SCALARS_OFFSET + 4 * wanted.first, 4 * wanted.count
+            launch[start : start + size] = abi.little_endian(late.value(wanted), size)
+        return Launch.from_buffer_copy(launch)
 
 
 def _set_registers(launch: Launch, kernel: KernelInfo, supplier: abi.Supplier) -> None:
@@ -152,12 +145,14 @@ def _set_registers(launch: Launch, kernel: KernelInfo, supplier: abi.Supplier) -
             launch.group_id_registers[wanted.index] = wanted.first
         elif wanted.supply is Supply.GROUP_INFO:
             launch.group_info_register = wanted.first
+        elif wanted.supply in (Supply.ARGUMENT_POINTER, Supply.DISPATCH_POINTER):
+            launch.argument_pointers |= 1 << wanted.first
         else:
             put(wanted.first, wanted.count, supplier.value(wanted))
             if wanted.supply in abi.STEADY:
                 launch.steady_scalars |= (1 << wanted.count) - 1 << wanted.first
     if "architected_flat_scratch" in supplier.target.features:
-        put(_FLAT_SCRATCH, 2, abi.SCRATCH_ADDRESS)
+        put(_FLAT_SCRATCH, 2, SCRATCH)
     put(Register.MODE, 1, kernel.mode)
     put(Register.LDS_BYTES, 1, launch.lds_bytes)
     put(Register.CODE_BASE, 2, supplier.image_address)

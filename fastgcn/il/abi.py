@@ -4,9 +4,10 @@ from fastgcn.machine.registers import VECTOR
 
 # Scalar registers that the launch sets, each the first of three.
 GROUP_ID, GROUP_SIZE, GROUP_COUNT = 0, 3, 6
+ARGUMENTS = 10  # a pair: the address of the argument segment
 THREAD_ID = VECTOR
 
-WAITING_MASKS = range(10, 34, 2)  # pairs; any further ones go to vector registers
+WAITING_MASKS = range(12, 34, 2)  # pairs; any further ones go to vector registers
 UNIFORM_VARIABLES = range(34, 102)
 FIRST_ROW = THREAD_ID + 3
 

@@ -13,7 +13,7 @@ from fastgcn.il.syntax import Operand
 from fastgcn.ir import effects, state
 from fastgcn.ir.effects import Place
 from fastgcn.ir.values import I32, U32, U64, Bit, ballot, lane_id, select
-from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES, Register
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _in_private(step: Step, operand: Operand) -> Place:
     index, length = step.index(operand), area.size // VECTOR_BYTES
     complaint = f"its index is outside the {length:,} elements of {operand.name}"
     effects.require(ballot(step.active & (index >= length)) == 0, complaint, MemoryFault)
-    base = U64((Slot.SCRATCH << SLOT_SHIFT) + area.offset * LANES)
+    base = U64(SCRATCH + area.offset * LANES)
     return Place(Space.GLOBAL, base, index * (4 * ROW_BYTES) + (lane_id() << 2), U32(0))
 
 

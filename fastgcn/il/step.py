@@ -17,7 +17,6 @@ from fastgcn.ir import effects, state
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import FloatRules
 from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
-from fastgcn.machine.memory import SLOT_SHIFT, Slot
 from fastgcn.machine.registers import Register
 from fastgcn.numerics.floats import F32
 
@@ -72,7 +71,7 @@ class Step:
         if name not in self.loaded:
             resources = self._context.resources
             offset = resources.setdefault(name, abi.DESCRIPTOR_BYTES * len(resources))
-            self.loaded[name] = effects.scalar_load(U64((Slot.ARGUMENTS << SLOT_SHIFT) + offset), 3)
+            self.loaded[name] = effects.scalar_load(state.get_pair(abi.ARGUMENTS) + offset, 3)
         low, high, size = self.loaded[name]
         return pack(low, high), size
 

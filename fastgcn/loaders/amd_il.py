@@ -56,8 +56,13 @@ def load(source: Source, options: Sequence[str]) -> CodeObject:
         vgprs=shader.rows,
         sgprs=0,
         mode=0,
-        initial_sgprs=tuple(
-            SgprInput(supply, first + axis, 1, axis) for supply, first in _INPUTS.items() for axis in range(3)
+        initial_sgprs=(
+            *(
+                SgprInput(supply, first + axis, 1, axis)
+                for supply, first in _INPUTS.items()
+                for axis in range(3)
+            ),
+            SgprInput(Supply.ARGUMENT_POINTER, abi.ARGUMENTS, 2),
         ),
         parameters=tuple(
             Parameter(name, _KINDS[_kind_and_number(name)[0]], ParameterKind.GLOBAL_POINTER, offsets[name], 8)

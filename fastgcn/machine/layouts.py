@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Annotated
 
-from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
+from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.simds import Simds
@@ -12,6 +12,8 @@ from fastgcn.machine.sync import Sync
 
 TEMPORARY_BYTES = 16 << 20  # a block of formatted stores can need over 4 MiB; only what is used is touched
 BITS_IN_ENTRY = 8
+LOOKUPS = 512  # entries in a worker's cache of mappings
+MASK_BITS = 6  # of `Launch.table`
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 TRACKED_ROWS, ID_ROWS = 63, 3
 ALL_PRISTINE = 1 << ID_ROWS  # in `Wave.pristine_rows`, above a bit for each register of ids
@@ -34,8 +36,9 @@ class Status(IntEnum):
     UNTRANSLATED = 2  # the table lacks its wavefront's key
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
     HOST_CALL = 4
-    FAULT = 5
-    DEADLOCK = 6
+    PAUSED = 5  # the table of allocations is being changed
+    FAULT = 6
+    DEADLOCK = 7
 
 
 class Fault(IntEnum):
@@ -47,13 +50,33 @@ class Fault(IntEnum):
 
 @laid_out
 class Mapping(Struct):
-    """One slot of the memory map: device addresses that may be read and written. All zeros is none."""
+    """One allocation: device addresses that may be read and written. All zeros is none."""
 
     start: int
     end: int
     write_start: int
     write_end: int
     to_host: int  # add this to a device address
+
+
+@laid_out
+class Leaf(Struct):
+    """Some Mappings in a row, sorted."""
+
+    start: int  # that of the first
+    rows: int
+    count: int
+
+
+@laid_out
+class Directory(Struct):
+    """The head of a table of allocations."""
+
+    root: int  # the address of its sorted Leaves
+    leaves: int
+    version: int  # from 1 on
+    paused: int
+    readers: int
 
 
 @laid_out
@@ -148,6 +171,7 @@ class Launch(Struct):
     group_bytes: int
     group_info_register: int
     steady_scalars: int  # a bit for each that starts the same in all launches and wavefronts
+    argument_pointers: int  # a bit for the first of each pair that points to the arguments or the packet
     group_id_registers: Annotated[Array[int], 3]
     global_size: Annotated[Array[int], 3]
     group_size: Annotated[Array[int], 3]
@@ -158,6 +182,22 @@ class Launch(Struct):
     seed: int  # nonzero to shuffle
     probe_routine: int  # these two are set in a checked launch
     probe_state: int
+    observe_routine: int  # these three only for programs that use them
+    notebooks: int  # one for each worker
+    notebook_bytes: int
+    memory: Directory
+    own_mappings: int  # Mappings that no other launch sees, and that come before the table's
+    own_count: int
+    gds: int  # 0 for the queue's own
+    gds_bytes: int
+    # Python may change these while it runs.
+    table: int  # the block table's address, above the bits in its mask
+    next: int  # the launch that workers go on to by themselves
+    abandoned: int
+    # Workers change these while they hold the queue's lock.
+    begun: int
+    workers: int
+    done: int
     # Workers change the rest while they hold the lock.
     lock: Annotated[Array[int], 1]
     claimed: int  # groups below this index are resident or finished
@@ -166,6 +206,8 @@ class Launch(Struct):
     wavefronts: int
     interpreted_instructions: int
     deoptimisations: int
+    fuel_used: int
+    interpreted: int  # weight
     queue_head: int
     queue_tail: int
     free_groups: int
@@ -177,37 +219,56 @@ class Launch(Struct):
 
 
 @laid_out
-class Worker(Struct):
-    """One thread's share of a launch."""
+class QueueState(Struct):
+    """What the launches of one queue share, each in its turn."""
 
-    launch: Launch
+    lock: Annotated[Array[int], 1]
+    current: int  # the launch that is running, or 0
+    threads: int  # that it can use
+    arena: int
+    arena_end: int
+    gds: int  # for launches without a device
+
+
+@laid_out
+class Worker(Struct):
+    """One thread's share of a queue."""
+
+    unmapped: Annotated[Array[Mapping], 1]  # comes first; see `memory/lookup.py`
+    scratch: Annotated[Array[Mapping], 1]
+    queue: QueueState
+    number: int
     access_routine: int
     scalar_load_routine: int
+    lookup_routine: int
     matrix_routines: int  # a table, by the number of the Product
-    observe_routine: int  # this and the notebook are set only for programs that use them
+    launch: Launch  # 0 between launches
+    observe_routine: int
     notebook: Notebook
     table: int
     table_mask: int
     fuel: int  # instructions left before it reports back
     until_sample: int
-    interpreted: int  # weight that Python has not yet collected
     float_environment: int
     failed_guard: int  # its number in the block that last took its side exit
     window_address: Annotated[Array[int], WINDOWS]
     window_size: Annotated[Array[int], WINDOWS]
-    # From here to `fault`, all is zero between launches that end well.
+    # From here to the operands, all is zero when it joins a launch.
     group: Group
+    memory_version: int
+    last_lookup: int
     spare_group: int
     next_group: int  # it has claimed the groups from here to `end_group`
     end_group: int
     group_instructions: int  # of the last that finished, or 0 after one that took turns
     admit: int  # start a new group before resuming an old one
     stamina: int  # grows with long turns and shrinks with short ones
-    finished: int  # these five are not yet added to the launch's
+    finished: int  # these six are not yet added to the launch's
     instructions: int
     wavefronts: int
     interpreted_instructions: int
     deoptimisations: int
+    interpreted: int
     fault: int
     fault_instruction: int
     fault_lane: int
@@ -220,5 +281,5 @@ class Worker(Struct):
     # Tables with a word for each bit of the index.
     active_lanes: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # the places of those that are set
     lanes_before: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # how many lower ones are
+    lookups: Annotated[Array[int], LOOKUPS]
     temporaries: Annotated[Array[Word], TEMPORARY_BYTES // 4]
-    memory_map: Annotated[Array[Mapping], MAX_SLOTS]

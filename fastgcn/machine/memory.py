@@ -1,28 +1,29 @@
-"""Address spaces, and the kinds of access that native code performs on them.
-
-Device addresses have 48 bits. The upper 16 pick a slot in the memory map, so finding a buffer takes one
-look-up; a buffer longer than 4 GiB takes several slots in a row.
-"""
+"""Address spaces, and the kinds of access that native code performs on them."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
-SLOT_SHIFT = 32
-MAX_SLOTS = 1 << 16
+APERTURE_SHIFT = 32
 
 
-class Slot(IntEnum):
-    NULL = 0
-    LDS_APERTURE = 1  # only flat instructions see the apertures
-    PRIVATE_APERTURE = 2
-    SCRATCH = 3  # the running wavefront's own, interleaved: dword d of lane n is at 256 d + 4 n
-    ARGUMENTS = 4
-    PACKET = 5  # the dispatch packet and the queue
-    PRINTF = 6
-    FIRST_ARRAY = 7
-    FIRST_IMAGE = 0x4000  # code objects lie from here to twice this
-    HOST_CALLS = 0x8000
-    HEAP = 0x8001  # never mapped, so that a fault there can be explained
+class Aperture(IntEnum):
+    """The upper halves of addresses that mean other memory to each wavefront or workgroup."""
+
+    SCRATCH = 0x8001  # interleaved: dword d of lane n is at 256 d + 4 n
+    LDS = 0x1_0000  # only flat instructions see these two, which lie where AMD's driver puts them
+    PRIVATE = 0x2_0000
+
+
+# Host memory can be mapped at its own address, so all else lies where neither x86-64 nor Arm has any, and
+# still within the 48 bits of a buffer descriptor.
+RESERVED = range(0x8000 << 32, 0xA800 << 32)
+SCRATCH = Aperture.SCRATCH << APERTURE_SHIFT
+QUEUE, PRINTF, HOST_CALLS = 0x8003 << 32, 0x8004 << 32, 0x8005 << 32
+HEAP = 0x8006 << 32  # never mapped, so that a fault there can be explained
+PACKETS = range(0x8008 << 32, 0x8009 << 32, 1 << 16)
+ARGUMENTS = range(0x8010 << 32, 0x8110 << 32, 1 << 24)
+IMAGES = range(0x8200 << 32, 0x8600 << 32, 1 << 32)
+ARRAYS = range(0x8800 << 32, RESERVED.stop)
 
 
 class Space(IntEnum):

@@ -25,6 +25,7 @@ class Simds(Struct):
     """A SIMD's place counts from the one that gets the launch's first group."""
 
     count: int
+    registers: int  # their address
     first: int
     clock_mask: int  # the bits of a cycle count that order a pair's accesses
     team: int  # groups

@@ -1,166 +1,185 @@
-"""Gives arrays device addresses, without copying them. A kernel never sees a host pointer."""
+"""A device's memory: what is mapped at which address, and keeping it there while a launch may use it."""
 
-import struct
+import ctypes
 import weakref
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from collections import deque
+from typing import Any
 
 import numpy as np
 
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.memory import SLOT_SHIFT, Slot
-from fastgcn.native.code_loader import fork_safe_lock
-from fastgcn.scheduler.workspace import Slots
+from fastgcn.machine.memory import ARRAYS, RESERVED
+from fastgcn.machine.structs import aligned
+from fastgcn.memory.arrays import WIDEST_GAP, Arrays, Owner, Passed, View, host_address, owner_of
+from fastgcn.memory.table import Allocation, Table
 
-_pack_mapping = struct.Struct("<5q").pack
-_FIRST_SLOT, _END_SLOT = int(Slot.FIRST_ARRAY), int(Slot.FIRST_IMAGE)
-_SLOT_BYTES = 1 << SLOT_SHIFT
-Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
-
-# One for all devices, so that a child is never forked while another thread holds it.
-_LOCK = fork_safe_lock()
+_NARROWEST_GAP = 1 << 12
 
 
-def mapping(start: int, size: int, host: int, writable: range = range(0)) -> tuple[int, bytes]:
-    """The slot for memory of the runtime's own. `writable` is offsets in it."""
-    packed = _pack_mapping(start, start + size, start + writable.start, start + writable.stop, host - start)
-    return start >> SLOT_SHIFT, packed
+class _Freed(deque[weakref.KeyedRef]):
+    """Collects the references to arrays as they are freed. No Python runs, so no Ctrl-C can get lost."""
+
+    __call__: Any = deque.append
+    memory: "weakref.ref[Memory]"
 
 
-def host_address(array: np.ndarray) -> int:
-    return array.__array_interface__["data"][0]
+class _FreedInUse(_Freed):
+    """What that turns into while launches are in flight."""
+
+    def __call__(self, reference: weakref.KeyedRef) -> None:
+        if memory := self.memory():
+            memory.table.change(memory._rescue, reference.key)
 
 
-class Buffer(NamedTuple):
-    """An array that was passed to a launch, as messages name it."""
+class Memory(Arrays):
+    """An array keeps its address for as long as it lives.
 
-    label: str
-    address: int
-    size: int
-
-
-class _Span:
-    """Overlapping views of one allocation, which keep their distances on the device."""
-
-    __slots__ = ("end", "origin", "room", "start", "to_host", "write_end", "write_start")
-
-    def __init__(self, room: range, host: int, size: int, writable: bool) -> None:
-        self.room = room  # its slots: one is spare at each end, so that it can grow
-        self.origin = self.start = self.write_start = (room.start + 1) << SLOT_SHIFT
-        self.end = self.start + size
-        self.write_end = self.end if writable else self.start
-        self.to_host = host - self.start
-
-    def take(self, start: int, end: int, writable: bool, alignment: int) -> bool:
-        """Grow to cover a view at these device addresses, if it belongs here."""
-        overlaps = (start < self.end and end > self.start) or self.start <= start == end <= self.end
-        fits = start >= self.room.start << SLOT_SHIFT and end <= self.room.stop << SLOT_SHIFT
-        if not (overlaps and fits) or start % (alignment if start >= self.origin else max(alignment, 4)):
-            return False
-        if writable:
-            if self.write_start == self.write_end:
-                self.write_start = self.write_end = start
-            elif start > self.write_end or end < self.write_start:
-                return False
-            self.write_start, self.write_end = min(self.write_start, start), max(self.write_end, end)
-        self.start, self.end = min(self.start, start), max(self.end, end)
-        return True
-
-    def is_frozen_by(self, passed: Passed) -> bool:
-        """Whether a launch has read-only views of all that earlier ones could write, and no other view."""
-        own = [(start, array) for start, array in passed if start >> SLOT_SHIFT in self.room]
-        return not any(array.flags.writeable for _, array in own) and any(
-            start <= self.write_start and start + array.nbytes >= self.write_end for start, array in own
-        )
-
-    def slots(self, frozen: bool) -> Slots:
-        write_end = self.write_start if frozen else self.write_end
-        packed = _pack_mapping(self.start, self.end, self.write_start, write_end, self.to_host)
-        return [(slot, packed) for slot in range(self.start >> SLOT_SHIFT, (self.end >> SLOT_SHIFT) + 1)]
-
-
-class _Allocation(NamedTuple):
-    owner: Callable[[], Any]  # gives None once the memory is gone
-    spans: list[_Span]
-    views: dict[tuple[int, int, bool], int]  # device addresses by host address, size and writability
-    pins: list[np.ndarray]  # while these exist, an exporter such as a bytearray cannot move its memory
-
-
-def owner_of(array: np.ndarray) -> np.ndarray:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array
-
-
-class AddressSpace:
-    """An array stays mapped, at the same address, for as long as its memory lives."""
+    Any thread may map and unmap at any time, and launches that are running see the change.
+    """
 
     def __init__(self) -> None:
-        self._allocations: dict[int, _Allocation] = {}
-        self._next_slot = _FIRST_SLOT
-        self._wrapped = False
+        super().__init__()
+        self.table = Table()
+        self._at_host: dict[int, object] = {}
+        self._launches: dict[weakref.ref[object], list[Owner]] = {}  # in flight, with what was freed since
+        self._freed = _Freed()
+        self._freed.memory = weakref.ref(self)
+
+    def find(self, address: int) -> Allocation | None:
+        self._sweep()
+        return super().find(address)
+
+    def read(self, address: int, size: int) -> bytes:
+        """As much of it as lies in the first byte's allocation."""
+        found = self.find(address)
+        return ctypes.string_at(address + found.to_host, min(size, found.end - address)) if found else b""
+
+    def map_at_host(self, address: int, size: int, writable: bool = True, owner: object = None) -> None:
+        """Give host memory its own address on the device. `owner` is kept alive until `unmap`."""
+
+        def edit() -> None:
+            what = f"{size:,} bytes at {address:#x}"
+            if not 0 < address < address + size <= 1 << 48 or RESERVED.start - size < address < RESERVED.stop:
+                raise ArgumentError(f"{what} are no host memory that can be mapped")
+            if other := self.table.overlapping(address, address + size):
+                raise ArgumentError(f"{what} overlap those that are mapped at {other.start:#x}")
+            self._at_host[address] = owner
+            self.table.insert(Allocation.of(address, size, address, range(size * writable)))
+
+        self.table.change(edit)
+
+    def unmap(self, address: int) -> None:
+        """Undo `map_at_host`. Once this returns no launch touches the memory, so it may be freed."""
+
+        def edit() -> object:
+            if address not in self._at_host:
+                raise ArgumentError(f"no host memory is mapped from {address:#x} on")
+            self.table.remove(address)
+            return self._at_host.pop(address)  # to be dropped when the workers are running again
+
+        self.table.change(edit)
 
     def map(self, array: np.ndarray, exporter: object = None) -> int:
-        """`exporter` is the user's own object, if the array was made only to wrap it; it is kept alive."""
-        owner = owner_of(array)
-        host, read_only = array.__array_interface__["data"]
-        view = (host, array.nbytes, not read_only)
-        with _LOCK:
-            key = id(owner if exporter is None else exporter)
-            known = self._allocations.get(key)
-            if known is None or known.owner() is None:
-                keeper = weakref.ref(owner) if exporter is None else lambda: exporter
-                known = self._allocations[key] = _Allocation(keeper, [], {}, [])
-            if exporter is not None and view not in known.views:
-                known.pins.append(array)
-            if view not in known.views:
-                known.views[view] = self._place(known.spans, *view, alignment=min(array.dtype.alignment, 8))
-            return known.views[view]
+        if self._at_host:
+            found = self.find(host := host_address(array))
+            if found and found.start in self._at_host and host + array.nbytes <= found.end:
+                return host
+        if self._freed:
+            self._sweep()
+        return Arrays.map(self, array, exporter)
 
-    def _place(self, spans: list[_Span], host: int, size: int, writable: bool, alignment: int) -> int:
-        for span in spans:
-            start = host - span.to_host
-            if span.take(start, start + size, writable, alignment):
+    def _add(self, key: int, view: View, array: np.ndarray, exporter: object) -> int:
+        if exporter is None and key not in self._owners:
+            whole = owner_of(array)
+            owner = Owner([] if whole.base is None else [whole.base], size=whole.nbytes)
+            owner.host = view[0] if whole is array else host_address(whole)
+            owner.reference = weakref.KeyedRef(whole, self._freed, key)
+            self._owners.setdefault(key, owner)
+        return self.table.change(Arrays._add, self, key, view, array, exporter)
+
+    def _has_room(self, old: Allocation, new: Allocation) -> bool:
+        before, after = (new.start - _NARROWEST_GAP, old.start), (old.end, new.end + _NARROWEST_GAP)
+        return not self.table.overlapping(*before) and not self.table.overlapping(*after)
+
+    def _remap(self, old: Allocation | None, new: Allocation | None) -> None:
+        if old and old.end > old.start:
+            self.table.remove(old.start)
+        if new and new.end > new.start:
+            self.table.insert(new)
+
+    def _free_address(self, size: int) -> int:
+        """Gaps narrow as arrays multiply. Addresses are reused as late as can be, so stale pointers fault."""
+        gap = max(min(len(ARRAYS) >> (8 * self.table.count).bit_length(), WIDEST_GAP), _NARROWEST_GAP)
+        has_wrapped = False
+        while True:
+            start = aligned(self._next + gap, gap)
+            if start + size + WIDEST_GAP > ARRAYS.stop:
+                if has_wrapped:
+                    raise ArgumentError(f"the device has no {size:,} free addresses in a row")
+                self._next, has_wrapped = ARRAYS.start, True
+            elif other := self.table.overlapping(start - gap, start + size + gap):
+                self._next = other.end
+            else:
+                self._next = start + size + gap
                 return start
-        spans.append(_Span(self._free_slots(size // _SLOT_BYTES + 3), host, size, writable))
-        return spans[-1].start
 
-    def _free_slots(self, count: int) -> range:
-        """Slots are reused as late as can be, so that a stale pointer faults."""
-        taken = set()
-        if self._wrapped or self._next_slot + count > _END_SLOT:
-            self._wrapped = True
-            live = [known for known in self._allocations.values() if known.owner() is not None]
-            taken = {slot for known in live for span in known.spans for slot in span.room}
-        for _ in range(_END_SLOT):
-            if self._next_slot + count > _END_SLOT:
-                self._next_slot = _FIRST_SLOT
-            room = range(self._next_slot, self._next_slot + count)
-            if taken.isdisjoint(room):
-                self._next_slot = room.stop
-                return room
-            self._next_slot += 1
-        raise ArgumentError(
-            f"a device can hold about {(_END_SLOT - _FIRST_SLOT) // 3:,} live arrays at a time"
-        )
+    def own_mappings(self, passed: Passed) -> list[Allocation]:
+        """A read-only view of all that is writable in an allocation protects it, if no other is passed."""
+        frozen = []
+        for start, array in passed:
+            found = None if array.flags.writeable else self.find(start)
+            if found and start <= found.write_start < found.write_end <= start + array.nbytes:
+                others = (other for at, other in passed if found.start <= at < found.end)
+                if not any(other.flags.writeable for other in others):
+                    frozen.append(found._replace(write_end=found.write_start))
+        return frozen
 
-    def extents(self) -> list[range]:
-        """The device addresses of each live array."""
-        with _LOCK:
-            live = [known for known in self._allocations.values() if known.owner() is not None]
-            return [range(span.start, span.end) for known in live for span in known.spans]
+    def enter(self, launch: object) -> None:
+        """What is mapped now stays until `leave`, even if its array is freed."""
+        with self.table.lock:
+            self._launches[weakref.ref(launch)], self._freed.__class__ = [], _FreedInUse
+            self._sweep()
 
-    def snapshot(self, passed: Passed) -> tuple[Slots, list[object]]:
-        """The memory map for one launch, and what must be kept alive while it runs."""
-        slots: Slots = []
-        owners = []
-        any_read_only = not all(array.flags.writeable for _, array in passed)
-        with _LOCK:
-            for key, known in list(self._allocations.items()):
-                if (owner := known.owner()) is None:
-                    del self._allocations[key]
-                else:
-                    owners.append(owner)
-                    for span in known.spans:
-                        slots += span.slots(any_read_only and span.is_frozen_by(passed))
-        return slots, owners
+    def leave(self, launch: "weakref.ref[object]") -> None:
+        with self.table.lock:
+            for owner in self._launches.pop(launch, ()):
+                owner.launches -= 1
+                if not owner.launches:
+                    self.table.change(self.table.defer, self._move, owner, 0)
+            if not self._launches:
+                self._freed.__class__ = _Freed
+
+    def _sweep(self) -> None:
+        if self._freed:
+            self.table.change(self._unmap_freed)
+
+    def _unmap_freed(self) -> None:
+        while self._freed:
+            if owner := self._owners.get(key := self._freed[0].key):
+                self._move(owner, 0)
+                del self._owners[key]
+            self._freed.popleft()
+
+    def _rescue(self, key: int) -> None:
+        """An array's memory is about to go. Launches in flight may still use it, so it moves to a copy."""
+        owner, moved_by = self._owners.pop(key), 0
+        for launch, freed in list(self._launches.items()):
+            if launch() is None:  # Ctrl-C came before it could run
+                self.leave(launch)
+            else:
+                freed.append(owner)
+                owner.launches += 1
+        if not owner.keeps:
+            owner.keeps.append(copy := np.empty(owner.size, np.uint8))
+            ctypes.memmove(host_address(copy), owner.host, owner.size)
+            moved_by = host_address(copy) - owner.host
+        self.table.defer(self._move, owner, moved_by)
+
+    def _move(self, owner: Owner, by: int) -> None:
+        """Or unmap it, if no launch is left that may use it."""
+        while owner.spans and not owner.launches:
+            self._remap(owner.spans[-1].mapped, None)
+            owner.spans.pop()
+        for span in owner.spans:
+            old, span.mapped = span.mapped, span.mapped._replace(to_host=span.mapped.to_host + by)
+            self._remap(old, span.mapped)

@@ -3,20 +3,21 @@
 from fastgcn.machine.layouts import Fault, Worker
 from fastgcn.machine.memory import (
     ACTION_SHIFT,
+    APERTURE_SHIFT,
     ATOMIC_SHIFT,
-    MAX_SLOTS,
+    SCRATCH,
     SIZE_SHIFT,
-    SLOT_SHIFT,
     WINDOWS,
     Access,
     Action,
+    Aperture,
     Atomic,
-    Slot,
     Space,
     access_code,
 )
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.memory.atomics import update
+from fastgcn.memory.lookup import mapping_at
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     copy_bytes,
@@ -55,7 +56,7 @@ def record_fault(worker: Worker, kind: int, code: int, at: int, lane: int, locat
 
 @inlined
 def in_buffer(worker: Worker, location: int, size: int, writing: int) -> int:
-    mapping = worker.memory_map[location >> SLOT_SHIFT & MAX_SLOTS - 1]
+    mapping = mapping_at(worker, location)
     start = mapping.write_start if writing else mapping.start
     end = mapping.write_end if writing else mapping.end
     return location + mapping.to_host if start <= location <= end - size else _FAULTED
@@ -64,10 +65,10 @@ def in_buffer(worker: Worker, location: int, size: int, writing: int) -> int:
 @native
 def in_aperture(worker: Worker, location: int, size: int, lane: int) -> int:
     offset = location & _WORD
-    if location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE:
+    if location >> APERTURE_SHIFT == Aperture.PRIVATE:
         interleaved = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
-        return in_buffer(worker, (Slot.SCRATCH << SLOT_SHIFT) + smaller(interleaved, _WORD), size, 1)
-    if location >> SLOT_SHIFT == Slot.LDS_APERTURE and offset + size <= worker.window_size[Space.LDS]:
+        return in_buffer(worker, SCRATCH + smaller(interleaved, _WORD), size, 1)
+    if location >> APERTURE_SHIFT == Aperture.LDS and offset + size <= worker.window_size[Space.LDS]:
         return worker.window_address[Space.LDS] + offset
     return _FAULTED
 
@@ -111,7 +112,9 @@ def move(destination: int, source: int, size: int) -> None:
 @inlined
 def move_whole(pointer: int, staged: int, size: int, writing: int) -> None:
     """Kernels use aligned accesses of 8 and 16 bytes as atomics, so other threads must never see half."""
-    if writing and size == 8:
+    if size == 4:
+        move(pointer if writing else staged, staged if writing else pointer, 4)
+    elif writing and size == 8:
         store_pair(pointer, staged)
     elif writing:
         store_quad(pointer, staged)
@@ -129,13 +132,15 @@ def transfer(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
         lane = lowest_bit(mask)
         mask &= mask - 1
         location = lane_address(worker, space, base, lane)
-        if space >= WINDOWS and size & 7 == 0:
+        if space >= WINDOWS and location >> APERTURE_SHIFT < Aperture.LDS:
             pointer = in_buffer(worker, location, size, writing)
-            if pointer != _FAULTED:
+            if pointer == _FAULTED:  # even if the rest is in the next allocation
+                return refuse(worker, code, at, lane, location)
+            if size & 3 == 0 and size != 12:
                 move_whole(pointer, address(worker.data) + 4 * lane, size, writing)
                 continue
         # Scratch is interleaved by dword, so an unaligned access to it goes byte by byte.
-        piece = 1 if location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE and location & 3 else smaller(size, 4)
+        piece = 1 if location >> APERTURE_SHIFT == Aperture.PRIVATE and location & 3 else smaller(size, 4)
         done = 0
         while done < size:
             if not writing and done & 3 == 0:
@@ -162,7 +167,7 @@ def apply_atomics(worker: Worker, code: int, at: int, base: int, mask: int) -> i
         pointer = locate(worker, space, location, size, lane, 1)
         if pointer == _FAULTED:
             return refuse(worker, code, at, lane, location)
-        if space >= WINDOWS and size > 4 and location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE:
+        if space >= WINDOWS and size > 4 and location >> APERTURE_SHIFT == Aperture.PRIVATE:
             return record_fault(worker, Fault.MISALIGNED, code, at, lane, location)
         if pointer & size - 1 and space != Space.LDS:
             return record_fault(worker, Fault.MISALIGNED, code, at, lane, location)
@@ -217,8 +222,8 @@ def access_shuffled(worker: Worker, code: int, at: int, base: int, mask: int) ->
     is_store = code >> ATOMIC_SHIFT == Atomic.STORE
     if is_store:
         code = space | size << SIZE_SHIFT | Action.STORE << ACTION_SHIFT
-    slot = lane_address(worker, space, base, lowest_bit(mask) & LANES - 1) >> SLOT_SHIFT
-    if space >= WINDOWS and slot != Slot.LDS_APERTURE:
+    upper = lane_address(worker, space, base, lowest_bit(mask) & LANES - 1) >> APERTURE_SHIFT
+    if space >= WINDOWS and upper != Aperture.LDS:
         return access_in_order(worker, code, at, base, mask)
     if is_store and size > 4:
         code, dwords = code - (size - 4 << SIZE_SHIFT), size // 4
@@ -248,7 +253,7 @@ def access_routine(worker: Worker, code: int, at: int, base: int, mask: int) -> 
 def scalar_load_routine(worker: Worker, at: int, location: int, dwords: int, in_range: int) -> int:
     """Compilers widen scalar loads, so one that starts inside a buffer reads zeros just past its end."""
     size = smaller(4 * dwords, in_range + 3 & ~3)
-    mapping = worker.memory_map[location >> SLOT_SHIFT & MAX_SLOTS - 1]
+    mapping = mapping_at(worker, location)
     padded_end = mapping.end + _SCALAR_LOAD_PADDING - 1 & -_SCALAR_LOAD_PADDING
     if size and not (mapping.start <= location < mapping.end and location + size <= padded_end):
         code = Space.GLOBAL | size << SIZE_SHIFT | Action.SCALAR_LOAD << ACTION_SHIFT

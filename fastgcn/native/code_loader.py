@@ -147,7 +147,7 @@ class Library:
                 )
         self.code = _load(object_code)
         _guard_llvm_against_forks()
-        self.work = self._function("work", 4)
+        self.work = self._function("work", 3)
         self.extend_arena = self._function("extend_arena", 3)
         self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
         self._products: dict[Product, LoadedCode] = {}

@@ -63,6 +63,11 @@ def fetch_add32(build: Any, address: Any, value: Any) -> Any:
 
 
 @primitive
+def fetch_add64(build: Any, address: Any, value: Any) -> Any:
+    return build.atomic_rmw("add", _to(build, address, 64), value, "seq_cst")
+
+
+@primitive
 def read_shared(build: Any, address: Any) -> Any:
     return build.load_atomic(_to(build, address, 64), "acquire", 8)
 

@@ -1,31 +1,27 @@
-"""The memory that a launch works in. It is kept for the next launch, which then allocates nothing."""
+"""The memory that a queue's launches work in, one after another, so that most allocate nothing."""
 
 import contextlib
 import ctypes
 import mmap
 import sys
-from collections.abc import Iterable
+from threading import Lock
 
 import numpy as np
 
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, Mapping, Worker
+from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, QueueState, Worker
 from fastgcn.machine.structs import pointer_to, size_of
 from fastgcn.native.code_loader import Library
 
 _MAP_NORESERVE = 0x4000  # Python names it only from 3.13 on
 _FIRST_ARENA_BYTES = 1 << 20
-_MAP_OFFSET, _MAPPING_BYTES = Worker.layout["memory_map"].offset, size_of(Mapping)
-_PER_LAUNCH = slice(Worker.layout["group"].offset, Worker.layout["low"].offset)
-_CLEAN = bytes(_PER_LAUNCH.stop - _PER_LAUNCH.start)
+_IDLE_SECONDS = 0.001
+SPARE_GDS_BYTES = 1 << 16  # for launches without a device
 _BITS = np.arange(1 << BITS_IN_ENTRY)[:, None] >> np.arange(BITS_IN_ENTRY) & 1
 _TABLES = {
     "active_lanes": np.argsort(-_BITS, kind="stable"),
     "lanes_before": _BITS.cumsum(axis=1) - _BITS,
 }
-_NO_MAPPING = bytes(_MAPPING_BYTES)
-
-Slots = list[tuple[int, bytes]]  # slot numbers with their packed Mapping
 
 
 class Pages:
@@ -49,59 +45,45 @@ class Pages:
 
 
 class Seat:
-    """One thread's Worker."""
+    """A Worker. A thread holds `taken` while it has the seat, and `working` while it may touch a launch."""
 
-    def __init__(self, launch: Launch, library: Library) -> None:
-        self._pages = Pages(size_of(Worker))
-        self._slots: Slots = []
-        self.address = self._pages.address
+    def __init__(self, number: int, queue: QueueState, library: Library) -> None:
+        self._pages, self._queue = Pages(size_of(Worker)), queue
+        self.number, self.address = number, self._pages.address
         self.worker = Worker.from_address(self.address)
-        self.worker.launch = pointer_to(launch)
-        self.worker.access_routine = library.code.address_of("access_routine")
-        self.worker.scalar_load_routine = library.code.address_of("scalar_load_routine")
+        self.worker.number, self.worker.queue = number, pointer_to(queue)
+        for name in ("access_routine", "scalar_load_routine", "lookup_routine"):
+            setattr(self.worker, name, library.code.address_of(name))
         self.worker.matrix_routines = ctypes.addressof(library.matrix_routines)
         for name, table in _TABLES.items():
             self._pages.bytes.seek(Worker.layout[name].offset)
             self._pages.bytes.write(table.astype(np.int32).tobytes())
-        self.windows: Iterable[tuple[int, int, int]] = ()
+        self.taken, self.working, self._bell = Lock(), Lock(), Lock()
 
-    def prepare(self, slots: Slots, windows: Iterable[tuple[int, int, int]]) -> None:
-        """`windows` are the space, host address and size of those that outlive a workgroup."""
-        memory = self._pages.bytes
-        memory[_PER_LAUNCH] = _CLEAN
-        if slots != self._slots:
-            for slot, mapping in (dict.fromkeys(dict(self._slots), _NO_MAPPING) | dict(slots)).items():
-                start = _MAP_OFFSET + slot * _MAPPING_BYTES
-                memory[start : start + _MAPPING_BYTES] = mapping
-            self._slots = slots
-        if windows != self.windows:
-            for space, address, size in windows:
-                self.worker.window_address[space], self.worker.window_size[space] = address, size
-            self.windows = windows
+    def sleep(self) -> None:
+        self._bell.acquire(timeout=_IDLE_SECONDS)
+
+    def wake(self) -> None:
+        with contextlib.suppress(RuntimeError):
+            self._bell.release()
 
 
 class Workspace:
     def __init__(self, library: Library) -> None:
         self.library = library
-        self._launch_pages = Pages(size_of(Launch))
-        self.launch = Launch.from_address(self._launch_pages.address)
-        self.seats = [Seat(self.launch, library)]
-        self._arenas = [Pages(_FIRST_ARENA_BYTES)]
-
-    def begin(self, plan: bytes) -> None:
-        self._launch_pages.bytes[:] = plan
-        first = self._arenas[0]
-        self.launch.arena, self.launch.arena_end = first.address, first.address + first.size
+        self._arena, self._gds = Pages(_FIRST_ARENA_BYTES), Pages(SPARE_GDS_BYTES)
+        start = self._arena.address
+        self.state = QueueState(arena=start, arena_end=start + _FIRST_ARENA_BYTES, gds=self._gds.address)
+        self.seats = [Seat(0, self.state, library)]
 
     def seats_for(self, threads: int) -> list[Seat]:
-        self.seats += [Seat(self.launch, self.library) for _ in range(threads - len(self.seats))]
+        self.seats += [Seat(number, self.state, self.library) for number in range(len(self.seats), threads)]
         return self.seats[:threads]
 
-    def grow_arena(self) -> None:
-        """Make room for as many resident groups again, or at least one."""
-        pages = Pages(max(self.launch.group_bytes, sum(arena.size for arena in self._arenas)))
-        self._arenas.append(pages)
-        self.library.extend_arena(pointer_to(self.launch), pages.address, pages.size)
+    def grow_arena(self, launch: Launch, arenas: list[Pages]) -> None:
+        """Add to the launch's own `arenas` room for as many resident groups again, or at least one."""
+        arenas.append(Pages(max(launch.group_bytes, _FIRST_ARENA_BYTES + sum(each.size for each in arenas))))
+        self.library.extend_arena(pointer_to(launch), arenas[-1].address, arenas[-1].size)
 
-    def end(self) -> None:
-        del self._arenas[1:]
+    def clear_gds(self) -> None:
+        self._gds.bytes[:] = bytes(SPARE_GDS_BYTES)

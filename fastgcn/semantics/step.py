@@ -13,7 +13,7 @@ from fastgcn.ir.values import I32, U32, U64, Bit, Value, halves, lanes, pack, se
 from fastgcn.isa.instruction import Format, Instruction, Operand, OperandKind, Special
 from fastgcn.isa.targets import Target
 from fastgcn.machine.keys import Stop
-from fastgcn.machine.memory import Slot, Space
+from fastgcn.machine.memory import Aperture, Space
 from fastgcn.machine.registers import VECTOR, Register
 from fastgcn.semantics.mode import Mode, mode_from_key
 
@@ -26,10 +26,10 @@ _VECTOR_ALU = frozenset({Format.VOP1, Format.VOP2, Format.VOPC, Format.VOP3, For
 # The bit of M0[15:12] that makes VGPR indexing apply to a role.
 _INDEXED_ROLES = {"src0": 0, "src1": 1, "src2": 2, "vdst": 3}
 _APERTURES = {
-    Special.SHARED_BASE: (0, Slot.LDS_APERTURE),
-    Special.SHARED_LIMIT: (-1, Slot.LDS_APERTURE),
-    Special.PRIVATE_BASE: (0, Slot.PRIVATE_APERTURE),
-    Special.PRIVATE_LIMIT: (-1, Slot.PRIVATE_APERTURE),
+    Special.SHARED_BASE: (0, Aperture.LDS),
+    Special.SHARED_LIMIT: (-1, Aperture.LDS),
+    Special.PRIVATE_BASE: (0, Aperture.PRIVATE),
+    Special.PRIVATE_LIMIT: (-1, Aperture.PRIVATE),
 }
 
 

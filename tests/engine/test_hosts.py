@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from fastgcn.device import stage
+from fastgcn.api import kernel as kernel_module
 from fastgcn.machine.host import HostTarget
 from fastgcn.native import code_loader
 from fastgcn.native.host import host_target
@@ -58,7 +58,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
     restart()
     if sweep:
         monkeypatch.setattr(code_loader, "_library", None)
-        monkeypatch.setattr(stage, "_idle", [])
+        monkeypatch.setattr(kernel_module, "_IDLE_QUEUES", [])
     for engine in ("jit", "interpreter") if sweep else ("jit",):
         for program, wanted in zip(programs, expected, strict=True):
             for got, reference in zip(outcomes(program, engine), wanted, strict=True):

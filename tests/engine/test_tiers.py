@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastgcn.native import code_loader
-from fastgcn.scheduler import execution, translations
+from fastgcn.scheduler import execution, executor, translations
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
@@ -104,8 +104,8 @@ def test_changing_engine_in_mid_flight_changes_nothing(seed, compiled, monkeypat
     """Compiled regions drop the registers that are dead, while their neighbours are still interpreted."""
     random_program = Program(seed)
     expected = list(outcomes(random_program, "interpreter"))
-    monkeypatch.setattr(execution, "_FIRST_FUEL", 300)
-    monkeypatch.setattr(execution, "_MAX_FUEL", 300)
+    monkeypatch.setattr(executor, "_FIRST_FUEL", 300)
+    monkeypatch.setattr(executor, "_MAX_FUEL", 300)
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 10_000)
     monkeypatch.setattr(translations, "_COMPILE_REGION", 0)
     monkeypatch.setattr(translations, "_COMPILE_NODE", 1)

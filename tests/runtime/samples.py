@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import pytest
 
 import fastgcn
 import kernels
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.geometry import Geometry
+from fastgcn.memory.arrays import host_address
 from tests.loaders.samples import words
 
 ROOT = Path(__file__).parents[2]
@@ -67,6 +71,26 @@ class Recurrence:
         np.testing.assert_array_equal(data, expected)
         assert (result.stats.wavefronts, result.stats.wave_instructions) == (groups, groups * (7 + 5 * steps))
         return result.stats
+
+
+def raw_dispatch(kernel, arguments, device, groups=1, size=None):
+    """The arguments' bytes are put at a host address. Groups have one work-item if there is only one."""
+    segment, size = np.frombuffer(arguments, np.uint8).copy(), size or (1 if groups == 1 else 64)
+    device.memory.map_at_host(host_address(segment), segment.size, owner=segment)
+    geometry = Geometry(1, (groups * size, 1, 1), (size, 1, 1), (0, 0, 0))
+    return Dispatch(kernel.program, geometry, host_address(segment), device=device)
+
+
+def until(condition):
+    patience = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < patience
+        time.sleep(0.001)
+
+
+def pool_is_asleep():
+    modules = {frame.f_globals["__name__"] for frame in sys._current_frames().values()}
+    return {name for name in modules if name.startswith("fastgcn")} <= {"fastgcn.scheduler.pool"}
 
 
 def start_python(code, **environment):

@@ -12,7 +12,7 @@ import pytest
 
 import fastgcn
 from tests.loaders.samples import needs_assembler
-from tests.runtime.samples import Recurrence, assembled, on_both_engines
+from tests.runtime.samples import Recurrence, assembled, on_both_engines, pool_is_asleep
 
 pytestmark = needs_assembler
 ENDLESS = {
@@ -26,12 +26,12 @@ ENDLESS = {
 
 @contextmanager
 def within_a_second(delay):
-    """Of the process's own time, which other programs cannot stretch. Every thread must come to an end."""
-    threads, started = sys._current_frames().keys(), time.process_time()
+    """Of the process's own time, which other programs cannot stretch. Every thread must go back to sleep."""
+    started = time.process_time()
     yield
     assert time.process_time() - started < 2 * delay + 1
     patience = time.monotonic() + 10
-    while sys._current_frames().keys() - threads:
+    while not pool_is_asleep():
         assert time.monotonic() < patience
         time.sleep(0.001)
 

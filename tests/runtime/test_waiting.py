@@ -82,11 +82,11 @@ def race_outcome(**options):
 
 @pytest.mark.parametrize("outcome", [race_outcome, lock_log])
 def test_one_thread_repeats_exactly_whatever_the_engine_and_the_clock(outcome, monkeypatch):
-    from fastgcn.scheduler import execution
+    from fastgcn.scheduler import executor
 
     first = outcome(threads=1, engine="interpreter")
     assert outcome(threads=1, engine="jit") == first
-    monkeypatch.setattr(execution, "_MAX_FUEL", 0)
+    monkeypatch.setattr(executor, "_MAX_FUEL", 0)
     assert outcome(threads=1, engine="interpreter") == outcome(threads=1) == first
 
 

@@ -19,7 +19,7 @@ from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case
 from fastgcn.cases.recording import Recording, describe
 from fastgcn.cases.tolerance import BIT_FOR_BIT, Tolerance, elements
-from fastgcn.device.observers import refuse_checks
+from fastgcn.device.instruments import refuse_checks
 from fastgcn.device.options import is_count
 from fastgcn.errors import ArgumentError, Error
 from fastgcn.loaders.architectures import OtherTarget

@@ -16,8 +16,8 @@ from fastgcn.cases.suite.jobs import is_chosen, jobs_for
 from fastgcn.cases.suite.journal import RESULTS, Journal
 from fastgcn.cases.suite.outcome import Job, Outcome, Settings
 from fastgcn.device.options import Options, is_count
-from fastgcn.device.stage import available_cores
 from fastgcn.errors import ArgumentError
+from fastgcn.scheduler.pool import available_cores
 from fastgcn.tools.checks.findings import checks_named
 
 PathLike = str | os.PathLike[str]
@@ -125,7 +125,7 @@ def _several(value: Any) -> list[Any]:
 
 
 def _validated(settings: Settings) -> Settings:
-    Options(None, settings.threads, settings.engine, settings.timeout, None, None).validate()
+    Options(settings.threads, settings.engine, settings.timeout).validate()
     if not settings.grace >= 0 or not is_count(settings.rounds):
         raise ArgumentError("grace and rounds must be 0 or more")
     return settings

@@ -14,7 +14,7 @@ from fastgcn.jit.opt.affine import AffineValues
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.indexing import Address, split_constant
 from fastgcn.jit.opt.predictions import MAX_STRIDE, WORD, Predictor
-from fastgcn.machine.memory import SLOT_SHIFT, WINDOWS, Access, Slot, Space
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Access, Aperture, Space
 
 _MAX_OFFSET = 1 << 20  # bytes
 
@@ -44,8 +44,8 @@ def _is_in_scratch(address: Node) -> bool:
     if address.op is ops.ADD:
         return _is_in_scratch(address.args[1])
     if address.op is ops.PACK:
-        return is_const(address.args[1], Slot.SCRATCH)
-    return address.op is ops.CONST and address.imm >> SLOT_SHIFT == Slot.SCRATCH
+        return is_const(address.args[1], Aperture.SCRATCH)
+    return address.op is ops.CONST and address.imm >> APERTURE_SHIFT == Aperture.SCRATCH
 
 
 def _strided(access: Guarded, bounds: Node, mask: Node, data: Sequence[Node]) -> Node:
@@ -81,15 +81,21 @@ class Accesses:
         bounds = self._bounds(guarded, indices, [part.node for part in place], bool(data), affine.stride)
         return _strided(guarded, bounds, mask, data)
 
-    def at_constant(self, dwords: int, address: Node, in_range: Node) -> Node | None:
-        """For a scalar load, which is then most likely of arguments."""
-        if address.op is not ops.CONST or not is_const(in_range, WORD):
+    def of_arguments(self, dwords: int, address: Node, in_range: Node) -> Node | None:
+        """For a scalar load. Others may well be widened past their buffer's end, and fail the guard."""
+        pointer, offset = split_constant(address, _MAX_OFFSET)
+        low = pointer
+        while low.op in (ops.AND, ops.PACK):
+            low = low.args[0]
+        if not (
+            self._predictor[low].points_to_arguments
+            and is_const(in_range, WORD)
+            and self._guards.is_early(pointer)
+        ):
             return None
-        guarded, zero = Guarded(Space.GLOBAL, 4 * dwords, address.imm % _MAX_OFFSET), U32(0).node
+        guarded, zero = Guarded(Space.GLOBAL, 4 * dwords, offset), U32(0).node
         indices = self._guards.add(ops.AFFINE_INDICES, zero, U64(-1).node, imm=AffineForm(0))
-        bounds = self._bounds(
-            guarded, indices, [U64(address.imm - guarded.offset).node, zero, zero], False, 0
-        )
+        bounds = self._bounds(guarded, indices, [pointer, zero, zero], False, 0)
         return current().perform(ops.GUARDED_SCALAR_LOAD, bounds, imm=guarded)
 
     def strided(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:

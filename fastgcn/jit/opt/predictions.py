@@ -31,6 +31,7 @@ class Prediction(NamedTuple):
     is_all_or_none: bool = False  # a mask or a condition that holds for all lanes or for none
     depends_on_group: bool = False  # it depends on where the workgroup lies in the grid
     run: int = RUN  # the lanes that one row_stride is for: twice as many where a group is that wide
+    points_to_arguments: bool = False  # or to the packet; it is the lower half of that pointer
 
     def __or__(self, other: "Prediction") -> "Prediction":
         if self == other:

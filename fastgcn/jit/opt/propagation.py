@@ -9,7 +9,7 @@ from fastgcn.jit.opt.compaction import limiting_mask
 from fastgcn.jit.opt.liveness import BlockDemand
 from fastgcn.jit.opt.predictions import UNIFORM, UNKNOWN, WORD, Prediction, Predictor, Registers, constant
 from fastgcn.machine.layouts import Launch
-from fastgcn.machine.memory import Slot
+from fastgcn.machine.memory import Aperture
 from fastgcn.machine.registers import EXEC_HALVES, LANES, RUN, SCALARS, VECTOR, Register
 
 _USER_SCALARS = 32
@@ -35,6 +35,8 @@ def at_start(launch: Launch, is_speculative: bool) -> Registers:
     for register in range(_USER_SCALARS):
         if launch.steady_scalars >> register & 1:
             registers[register] = Prediction(0, 0, launch.scalars[register])
+        elif launch.argument_pointers >> register & 1:
+            registers[register] = Prediction(0, 0, points_to_arguments=True)
     is_whole = all(launch.global_size[axis] % launch.group_size[axis] == 0 for axis in range(3))
     if (is_whole or is_speculative) and launch.group_size[0] * launch.group_size[1] * launch.group_size[
         2
@@ -51,7 +53,7 @@ def at_start(launch: Launch, is_speculative: bool) -> Registers:
 
 def in_functions(start: Registers) -> Registers:
     """Where nothing else is known, a scratch descriptor is likely still in its place."""
-    has_descriptor = (start[1].value or 0) & 0xFFFF == Slot.SCRATCH
+    has_descriptor = (start[1].value or 0) & 0xFFFF == Aperture.SCRATCH
     return {register: start[register] for register in range(4)} if has_descriptor else {}
 
 

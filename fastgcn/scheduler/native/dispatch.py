@@ -8,21 +8,17 @@ If the kernel can make requests, all groups that fit start at once, and each tur
 """
 
 from fastgcn.machine.layouts import Group, Launch, Status, Worker
-from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     compare_swap64,
-    default_floats,
     larger,
     read_shared,
-    restore_floats,
     smaller,
     write_shared,
     zero_bytes,
 )
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import as_group, enqueue, start_group, wave_of
-from fastgcn.scheduler.native.pairs import run_pairs
 from fastgcn.scheduler.native.rounds import end_round, put_down
 from fastgcn.scheduler.native.turns import FINISHED, run_group
 
@@ -38,14 +34,14 @@ _QUEUE_OFFSET = Launch.layout["queue_head"].offset
 
 
 @native
-def acquire(launch: Launch) -> None:
-    while read_shared(address(launch.lock)) or compare_swap64(address(launch.lock), 0, 1):
+def acquire(lock: int) -> None:
+    while read_shared(lock) or compare_swap64(lock, 0, 1):
         pass
 
 
 @inlined
-def unlock(launch: Launch) -> None:
-    write_shared(address(launch.lock), 0)
+def unlock(lock: int) -> None:
+    write_shared(lock, 0)
 
 
 @inlined
@@ -128,7 +124,7 @@ def trade_group(worker: Worker, launch: Launch) -> int:
         choose_group(worker, launch)
     else:
         worker.stamina = 0
-    unlock(launch)
+    unlock(address(launch.lock))
     return 1 if goes_on else 0
 
 
@@ -150,9 +146,9 @@ def take_group(worker: Worker, launch: Launch) -> int:
         if launch.sync.deadlocked:
             return Status.DEADLOCK
     elif launch.queue_head or worker.next_group == worker.end_group or not worker.spare_group:
-        acquire(launch)
+        acquire(address(launch.lock))
         choose_group(worker, launch)
-        unlock(launch)
+        unlock(address(launch.lock))
     if not address(worker.group):
         if worker.next_group == worker.end_group:
             return Status.IDLE
@@ -173,17 +169,17 @@ def retire(worker: Worker, launch: Launch, group: Group) -> None:
     worker.wavefronts += group.waves
     worker.group_instructions = group.instructions
     if worker.spare_group:
-        acquire(launch)
+        acquire(address(launch.lock))
         group.next = launch.free_groups
         launch.free_groups = address(group)
-        unlock(launch)
+        unlock(address(launch.lock))
     else:
         worker.spare_group = address(group)
 
 
 @inlined
 def requeue(worker: Worker, launch: Launch, group: Group) -> None:
-    acquire(launch)
+    acquire(address(launch.lock))
     launch.stalled_turns += 1
     # A group's first turn lets no other in, or a grid of pollers would all be started before any resumed.
     if (group.polling and group.turns) or launch.stalled_turns >= _PATIENCE:
@@ -192,7 +188,7 @@ def requeue(worker: Worker, launch: Launch, group: Group) -> None:
     worker.group_instructions = group.preempted = group.polling = 0
     group.turns += 1
     enqueue(launch, group)
-    unlock(launch)
+    unlock(address(launch.lock))
 
 
 @inlined
@@ -219,31 +215,8 @@ def run_groups(worker: Worker, launch: Launch) -> int:
 
 
 @native
-def work(worker: Worker, fuel: int, table: int, table_mask: int) -> int:
-    """Run about `fuel` instructions of the worker's launch, and give a Status."""
-    launch = worker.launch
-    worker.fuel = fuel
-    worker.table = table
-    worker.table_mask = table_mask
-    worker.window_size[Space.LDS] = launch.lds_bytes
-    scratch = worker.memory_map[Slot.SCRATCH]
-    scratch.start = scratch.write_start = Slot.SCRATCH << SLOT_SHIFT
-    scratch.end = scratch.write_end = scratch.start + launch.scratch_bytes
-    saved = default_floats()
-    worker.float_environment = 0
-    status = run_pairs(worker, launch) if address(launch.simds) else run_groups(worker, launch)
-    restore_floats(saved)
-    acquire(launch)
-    launch.interpreted_instructions += worker.interpreted_instructions
-    launch.deoptimisations += worker.deoptimisations
-    unlock(launch)
-    worker.interpreted_instructions = worker.deoptimisations = 0
-    return status
-
-
-@native
 def extend_arena(launch: Launch, start: int, size: int) -> None:
-    acquire(launch)
+    acquire(address(launch.lock))
     launch.arena = start
     launch.arena_end = start + size
-    unlock(launch)
+    unlock(address(launch.lock))

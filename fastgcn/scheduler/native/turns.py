@@ -11,7 +11,7 @@ from fastgcn.machine.layouts import (
     WaveState,
     Worker,
 )
-from fastgcn.machine.memory import SLOT_SHIFT, Slot, Space
+from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.native.compiler import inlined
 from fastgcn.native.primitives import call_region, larger, read_shared
 from fastgcn.native.references import Elements, address, viewer
@@ -85,8 +85,7 @@ def run_wave(worker: Worker, wave: Wave) -> int:
 @inlined
 def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
     launch = worker.launch
-    scratch = worker.memory_map[Slot.SCRATCH]
-    scratch.to_host = address(wave) + launch.scratch_offset - (Slot.SCRATCH << SLOT_SHIFT)
+    worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
     before = wave.instructions
     key = run_wave(worker, wave)
     worker.fuel -= wave.instructions - before

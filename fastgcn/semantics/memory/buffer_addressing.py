@@ -8,14 +8,15 @@ from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_in_memory, is_aligned
 from fastgcn.ir.effects import Place
 from fastgcn.ir.immediates import Oddity
-from fastgcn.ir.values import I64, U32, U64, Bit, halves, lane_id, select
+from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
-from fastgcn.machine.memory import Slot
+from fastgcn.machine.memory import RESERVED, Aperture
 from fastgcn.semantics.memory import scratch
 from fastgcn.semantics.memory.descriptor import Descriptor
 from fastgcn.semantics.memory.transfer import Part
 from fastgcn.semantics.step import Step
 
+_NEGATIVE_BASES = (1 << 48) - RESERVED.stop
 _NO_LIMIT = 0xFFFFFFFF
 
 
@@ -43,7 +44,9 @@ class UncheckedBuffer(_Buffer):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         # Addresses wrap at 48 bits, and LLVM relies on it: it puts negative offsets in the base.
-        self.address = step.read64("addr") + U64(I64(self.start).field(0, 48))
+        self.address = step.read64("addr") + (
+            ((self.start + _NEGATIVE_BASES) & (1 << 48) - 1) - _NEGATIVE_BASES
+        )
 
     def place(self, displacement: int, size: int) -> Place:
         return aligned_in_memory(self.address, self.immediate + displacement, self.forced_alignment(size))
@@ -156,7 +159,7 @@ class CheckedBuffer(_Buffer):
         """From gfx9 on, compilers count on scratch to take any byte address."""
         if self.target.generation < 9 or self.has_index or "architected_flat_scratch" in self.target.features:
             return Bit(0)
-        is_scratch = self.swizzled & (halves(self.start)[1] == Slot.SCRATCH)
+        is_scratch = self.swizzled & (halves(self.start)[1] == Aperture.SCRATCH)
         return scratch.misaligned(self.offset, size) & is_scratch
 
 

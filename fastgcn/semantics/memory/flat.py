@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from fastgcn.ir import effects, state
-from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, pack, select
+from fastgcn.ir.values import U32, U64, Bit, lane_id
 from fastgcn.isa.instruction import Format, Opcode
-from fastgcn.machine.memory import Atomic, Slot
+from fastgcn.machine.memory import SCRATCH, Atomic
 from fastgcn.semantics.memory import scratch, transfer
 from fastgcn.semantics.memory.transfer import Datum, Part
 from fastgcn.semantics.registry import Meaning, family
@@ -26,11 +26,6 @@ _TO_LDS = {
 
 def _flat(step: Step, size: int) -> list[Part]:
     address = step.read64("addr")
-    if step.target.generation >= 9:
-        # SH_MEM_BASES can only name multiples of 2**48, so each aperture has a second address there.
-        low, high = halves(address)
-        is_alias = (high == Slot.LDS_APERTURE << 16) | (high == Slot.PRIVATE_APERTURE << 16)
-        address = pack(low, select(is_alias, high >> 16, high))
     return [Part(effects.in_memory(address + step.fields["offset"], flat=True), size, Bit(1))]
 
 
@@ -42,7 +37,7 @@ def _global(step: Step, size: int) -> list[Part]:
 
 def _scratch(step: Step, size: int) -> list[Part]:
     is_architected = "architected_flat_scratch" in step.target.features
-    frame = U64(scratch.SCRATCH_BASE) if is_architected else state.get_pair(_FLAT_SCRATCH)
+    frame = U64(SCRATCH) if is_architected else state.get_pair(_FLAT_SCRATCH)
     offset = sum((step.read(role) for role in ("addr", "saddr") if role in step.operands), U32(0))
     offset += step.fields["offset"]
     split = scratch.misaligned(offset, size)

@@ -4,10 +4,8 @@ from fastgcn.ir import effects
 from fastgcn.ir.alignment import is_aligned
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import U32, U64, Bit, pack
-from fastgcn.machine.memory import SLOT_SHIFT, Slot
+from fastgcn.machine.memory import Aperture
 from fastgcn.semantics.memory.transfer import Part
-
-SCRATCH_BASE = Slot.SCRATCH << SLOT_SHIFT
 
 
 def misaligned(offset: U32, size: int) -> Bit:
@@ -17,5 +15,5 @@ def misaligned(offset: U32, size: int) -> Bit:
 
 def through_aperture(frame: U64, offset: U32, size: int, condition: Bit) -> Part:
     """Native code takes apart an access that straddles dwords. `frame` is an interleaved address."""
-    address = pack(offset + (U32(frame) >> 6), Slot.PRIVATE_APERTURE)
+    address = pack(offset + (U32(frame) >> 6), Aperture.PRIVATE)
     return Part(effects.in_memory(address, flat=True), size, condition)

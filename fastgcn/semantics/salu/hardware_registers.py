@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fastgcn.ir import state
 from fastgcn.ir.values import U32
-from fastgcn.machine.memory import Slot
+from fastgcn.machine.memory import Aperture
 from fastgcn.machine.registers import Register
 from fastgcn.semantics.mode import FP16_OVFL, GPR_IDX_EN, STATIC_BITS, VSKIP, mode_key
 from fastgcn.semantics.registry import meaning
@@ -26,8 +26,8 @@ def _hardware_id(step: Step) -> U32:
 
 
 def _memory_bases(step: Step) -> U32:
-    """Bits 63:48 of the private aperture, then of the shared one; see `memory/flat.py`."""
-    return U32(Slot.PRIVATE_APERTURE | Slot.LDS_APERTURE << 16)
+    """Bits 63:48 of the private aperture, then of the shared one."""
+    return U32(Aperture.PRIVATE >> 16 | Aperture.LDS)
 
 
 _READERS: dict[int, Callable[[Step], U32]] = {

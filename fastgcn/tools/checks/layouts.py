@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 from typing import Annotated
 
 from fastgcn.machine.layouts import register_offset
-from fastgcn.machine.memory import MAX_SLOTS, WINDOWS
+from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
@@ -259,9 +259,14 @@ class Watch(Struct):
     serial: int  # counts instructions
     now: int  # counts accesses and barriers
     records: int
+    histories: int  # a hash table with a History for each allocation that has been touched
+    history_mask: int
+    free_histories: int  # negative once there was no room for one
+    history_room: int  # for their arrays
+    history_end: int
     windows: Annotated[Array[History], WINDOWS]
     resources: Annotated[Array[ResourceWatch], RESOURCES + ORDERED_COUNTERS]
-    slots: Annotated[Array[History], MAX_SLOTS]
+    no_history: Annotated[Array[History], 1]
     index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
     log: Annotated[Array[Record], MAX_RECORDS]
 

@@ -2,11 +2,12 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from fastgcn.device.result import Finding, Location
 from fastgcn.tools.checks import wording
-from fastgcn.tools.checks.findings import RANGE, Finding, Location
+from fastgcn.tools.checks.findings import RANGE
 from fastgcn.tools.checks.hazards import Shortfall
 from fastgcn.tools.checks.layouts import FROM_REGISTER, WAVE_BITS, Record, Rule
 from fastgcn.tools.checks.watched import WatchedCode
@@ -18,7 +19,7 @@ _EITHER_WAY = (Rule.DATA_RACE, Rule.GWS_INIT_RACE)
 class Surroundings(NamedTuple):
     kernel: str
     group_count: tuple[int, ...]
-    buffers: Sequence[tuple[str, int, int]]  # their labels, addresses and sizes
+    buffers: Callable[[], Iterable[tuple[str, int, int]]]  # their labels, addresses and sizes
 
 
 class Reporter:
@@ -93,7 +94,7 @@ class Reporter:
         return f"workgroup {self._position(wave)}, wavefront {wave & (1 << WAVE_BITS) - 1}"
 
     def memory(self, address: int) -> str:
-        for label, start, size in self._surroundings.buffers:
+        for label, start, size in self._surroundings.buffers():
             if 0 <= address - start < size:
                 return f"byte {address - start:,} of {label}"
         return f"address {address:#x}"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError
-from fastgcn.tools.checks.findings import Finding
 from fastgcn.tools.checks.layouts import Rule
 
 _RULES = [rule.label for rule in Rule if rule is not Rule.EDGE]

@@ -1,18 +1,19 @@
 """Sets up a launch for checking, and collects its findings."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
+from fastgcn.device.result import Finding
 from fastgcn.errors import Error
-from fastgcn.machine.layouts import Launch, Mapping
+from fastgcn.machine.layouts import Launch
+from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import SCALARS, VECTOR, Register
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native import code_loader
-from fastgcn.scheduler.workspace import Pages, Slots
+from fastgcn.scheduler.workspace import Pages
 from fastgcn.tools.checks.counting import saturation
-from fastgcn.tools.checks.findings import Finding
 from fastgcn.tools.checks.layouts import (
     HISTORY_BYTES,
     MAX_RECORDS,
@@ -26,6 +27,8 @@ from fastgcn.tools.checks.layouts import (
 )
 from fastgcn.tools.checks.reporting import Reporter, Surroundings
 from fastgcn.tools.checks.watched import WatchedCode
+
+_SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28
 
 
 @cache
@@ -78,38 +81,47 @@ class Watching:
         for register in set(range(SCALARS)).difference(scalars, (Register.EXEC, Register.EXEC + 1)):
             self._watch.undefined[register] = 0xFFFFFFFF
 
-    def cover(self, slots: Slots, windows: Iterable[tuple[int, int, int]]) -> None:
-        """Give a history to all memory that the launch can write."""
-        histories: dict[bytes, History] = {}
-        for slot, packed in slots:
-            if packed not in histories:
-                mapping = Mapping.from_buffer_copy(packed)
-                histories[packed] = self._history(mapping.write_start, mapping.write_end)
-            self._watch.slots[slot] = histories[packed]
-        for space, _, size in windows:
-            self._watch.windows[space] = self._history(0, size)
+    def cover(self, allocations: int, writable_bytes: int) -> None:
+        """Reserve room for histories, which an allocation gets when it is first touched.
 
-    def cover_shared(self, window: tuple[int, int, int], shadow: int) -> None:
+        There is room to spare, for what is mapped while the launch runs.
+        """
+        watch = self._watch
+        watch.windows[Space.GDS] = self._history(self._launch.gds_bytes)
+        slots = 1 << (2 * allocations + _SPARE_ALLOCATIONS).bit_length()
+        room = (writable_bytes + _SPARE_BYTES) // 4 * HISTORY_BYTES + slots * 2 * HISTORY_BYTES
+        if watch.finds_races:
+            self._pages += Pages(slots * size_of(History), sparse=True), Pages(room, sparse=True)
+            watch.histories, watch.history_mask, watch.free_histories = (
+                self._pages[-2].address,
+                slots - 1,
+                slots // 2,
+            )
+            watch.history_room, watch.history_end = self._pages[-1].address, self._pages[-1].address + room
+
+    def cover_shared(self, size: int, shadow: int) -> None:
         """`shadow` is the address of the shared registers' own, which outlives the launch."""
-        self.cover([], [window])
+        self._watch.windows[Space.SHARED_REGISTERS] = self._history(size)
         self._watch.shared_shadow = shadow
 
-    def _history(self, start: int, end: int) -> History:
+    def _history(self, size: int) -> History:
         history = History()
-        if end > start and self._watch.finds_races:
-            history.first, history.dwords = start // 4, (end + 3) // 4 - start // 4
+        if size and self._watch.finds_races:
+            history.dwords = (size + 3) // 4
             self._pages.append(Pages(history.dwords * HISTORY_BYTES, sparse=True))
             history.writes, history.reads, history.other_reads, history.told = (
                 self._pages[-1].address + array * size_of(Stamp) * history.dwords for array in range(4)
             )
         return history
 
-    def findings(self, kernel: str, buffers: Iterable[tuple[str, int, int]]) -> list[Finding]:
+    def findings(self, kernel: str, buffers: Callable[[], Iterable[tuple[str, int, int]]]) -> list[Finding]:
         watch = self._watch
         if watch.records == MAX_RECORDS:
             raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
+        if watch.free_histories < 0:
+            raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
         surroundings = Surroundings(
-            kernel, tuple(self._launch.group_count[axis] for axis in range(3)), list(buffers)
+            kernel, tuple(self._launch.group_count[axis] for axis in range(3)), cache(buffers)
         )
         log = [watch.log[number] for number in range(watch.records)]
         with code_loader.TRANSLATION:

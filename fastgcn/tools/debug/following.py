@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgcn.api.kernel import Kernel
+from fastgcn.device.completion import Completion
 from fastgcn.device.geometry import Geometry, Size, axes, padded
-from fastgcn.device.observers import Ready, observed_by
+from fastgcn.device.instruments import Instrument, instrumented
 from fastgcn.device.options import is_count
 from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError
@@ -22,7 +23,6 @@ from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import pointer_to
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.snapshot import current_group, current_wave
-from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.tools.debug.stepping import Mark, Stepping
 from fastgcn.tools.debug.steps import Names, Registers, Step
 
@@ -59,7 +59,7 @@ def _wave_in_launch(geometry: Geometry, group: Size, wave: int) -> int:
     return index * geometry.group_waves + int(wave)
 
 
-class Follower:
+class Follower(Instrument):
     """The launch's thread puts Steps in `events`, then a Paused, or at last a Result or an exception.
 
     After a Paused it waits for an Order. `registers` and `lds` are copies, brought up to date at each pause
@@ -95,7 +95,7 @@ class Follower:
     def _run(self, kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any]) -> None:
         outcome: Result | BaseException
         try:
-            with observed_by(self._attach):
+            with instrumented(self):
                 outcome = kernel.run(*args, **launch)
         except BaseException as error:
             outcome = error
@@ -110,14 +110,13 @@ class Follower:
         if self._progress:
             self._progress(done, total)
 
-    def _attach(self, ready: Ready) -> TranslationCache:
-        launch = self._launch = ready.space.launch
-        self._program = Stepping(
-            ready.program.code, _wave_in_launch(ready.geometry, *self._chosen), self._pause
+    def attach(self, run: Completion) -> None:
+        launch = self._launch = run.launch
+        self._program = run.program = Stepping(
+            run.program.code, _wave_in_launch(run.dispatch.geometry, *self._chosen), self._pause
         )
         launch.threads = 1
         launch.entry_key |= Mark.GATE
-        return self._program
 
     def _view(self, worker: Worker) -> tuple[Registers, np.ndarray]:
         """A group stays where it is while it is resident."""

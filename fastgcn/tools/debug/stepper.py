@@ -8,7 +8,7 @@ import numpy as np
 
 from fastgcn.api.kernel import Kernel, require_kernel
 from fastgcn.device.geometry import Size
-from fastgcn.device.observers import refuse_checks
+from fastgcn.device.instruments import refuse_checks
 from fastgcn.device.options import is_count
 from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastgcn.device.completion import Completion
 from fastgcn.errors import Error
 from fastgcn.ir import ops, state
 from fastgcn.ir.builder import Builder
@@ -15,11 +16,11 @@ from fastgcn.ir.values import U32
 from fastgcn.machine.memory import Action, Space, access_code
 from fastgcn.machine.notebook import COUNTERS, FIRST_ACCESS, LAST_ACCESS, TRAFFIC_SHIFT, Notebook, Traffic
 from fastgcn.machine.registers import Register
-from fastgcn.machine.structs import size_of
+from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native import code_loader
 from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Variant
-from fastgcn.scheduler.workspace import Pages, Workspace
+from fastgcn.scheduler.workspace import Pages
 
 _ACTIONS = {ops.LOAD: Action.LOAD, ops.STORE: Action.STORE, ops.ATOMIC: Action.ATOMIC}
 
@@ -151,14 +152,14 @@ def _compile_routines() -> bytes:
 class Notebooks:
     """One for each thread of a launch that is about to run `program`."""
 
-    def __init__(self, program: Counting, space: Workspace, delays: code_loader.Delays) -> None:
-        routine = code_loader.routines("observing", _compile_routines, delays).address_of(program.routine)
-        self._program = program
-        self._pages = [Pages(size_of(Notebook)) for _ in range(space.launch.threads)]
-        self.books = [Notebook.from_buffer(pages.bytes) for pages in self._pages]
-        for seat, pages in zip(space.seats_for(len(self._pages)), self._pages, strict=True):
-            seat.worker.notebook, seat.worker.observe_routine = pages.address, routine  # type: ignore[assignment]
+    def __init__(self, program: Counting, run: Completion) -> None:
+        launch, size = run.launch, aligned(size_of(Notebook))
+        self._program, self._pages = program, Pages(size * launch.threads)
+        self.books = [Notebook.from_buffer(self._pages.bytes, size * each) for each in range(launch.threads)]
+        routines = code_loader.routines("observing", _compile_routines, run.delays)
+        launch.observe_routine = routines.address_of(program.routine)
+        launch.notebooks, launch.notebook_bytes = self._pages.address, size
 
     def totals(self) -> np.ndarray:
         count, offset = self._program.counters, Notebook.layout["counters"].offset
-        return np.sum([np.frombuffer(pages.bytes, np.int64, count, offset) for pages in self._pages], axis=0)
+        return np.sum([np.frombuffer(book, np.int64, count, offset) for book in self.books], axis=0)

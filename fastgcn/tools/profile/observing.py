@@ -10,13 +10,13 @@ from llvmlite import ir
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.memory import (
     ACTION_SHIFT,
+    APERTURE_SHIFT,
     ATOMIC_SHIFT,
     SIZE_SHIFT,
-    SLOT_SHIFT,
     WINDOWS,
     Action,
+    Aperture,
     Atomic,
-    Slot,
     Space,
 )
 from fastgcn.machine.notebook import (
@@ -143,7 +143,7 @@ def count_lines(worker: Worker, traffic: Traffic, code: int, base: int, mask: in
         end = location + size
         while location < end:
             start, room = location, _LINE_BYTES - (location & _LINE_BYTES - 1)
-            if location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE:
+            if location >> APERTURE_SHIFT == Aperture.PRIVATE:
                 start = (location >> 2) * ROW_BYTES + 4 * lane + (location & 3)
                 room = 4 - (location & 3)
             if touched and start >> LINE_SHIFT != number:
@@ -164,7 +164,7 @@ def count_lines(worker: Worker, traffic: Traffic, code: int, base: int, mask: in
 def lanes_in_lds(worker: Worker, base: int, mask: int) -> int:
     found = 0
     while mask:
-        if lane_address(worker, Space.FLAT, base, lowest_bit(mask)) >> SLOT_SHIFT == Slot.LDS_APERTURE:
+        if lane_address(worker, Space.FLAT, base, lowest_bit(mask)) >> APERTURE_SHIFT == Aperture.LDS:
             found |= mask & -mask
         mask &= mask - 1
     return found
@@ -207,7 +207,7 @@ def count_traffic(worker: Worker, code: int, detail: int, base: int, mask: int) 
     elif (
         detail & FIRST_ACCESS
         and detail & LAST_ACCESS
-        and first >> SLOT_SHIFT >= Slot.SCRATCH
+        and first >> APERTURE_SHIFT < Aperture.LDS
         and all_equal(address(worker.high))
     ):
         known = known_traffic(worker, code, base, mask, first & _LINE_BYTES - 1)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastgcn.api.kernel import require_kernel
-from fastgcn.device.observers import Ready, observed_by, refuse_checks
+from fastgcn.device.completion import Completion
+from fastgcn.device.instruments import Instrument, instrumented, refuse_checks
 from fastgcn.machine.notebook import MAX_BANKS, Traffic
 from fastgcn.tools.profile.counting import CountingTraffic, Notebooks
 
 if TYPE_CHECKING:
     from fastgcn.api.kernel import Kernel
     from fastgcn.device.result import Result
-    from fastgcn.scheduler.translations import TranslationCache
 
 
 @dataclass(frozen=True)
@@ -93,20 +93,19 @@ class Profile:
         return f"<Profile of {self.kernel} for {self.target}>"
 
 
-class _Profiler:
+class _Profiler(Instrument):
     program: CountingTraffic
     notebooks: Notebooks
 
     def __init__(self, kernel: Kernel) -> None:
         self._features = kernel.target.features
 
-    def __call__(self, ready: Ready) -> TranslationCache:
-        self.program = ready.program.derived(CountingTraffic)
-        self.notebooks = Notebooks(self.program, ready.space, ready.delays)
+    def attach(self, run: Completion) -> None:
+        self.program = run.program = run.program.derived(CountingTraffic)
+        self.notebooks = Notebooks(self.program, run)
         for book in self.notebooks.books:
             book.banks = 16 if "lds_16_banks" in self._features else MAX_BANKS
             book.crosses_reads = "cdna1" in self._features
-        return self.program
 
 
 def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
@@ -114,7 +113,7 @@ def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
     require_kernel(kernel)
     refuse_checks(launch)
     profiler = _Profiler(kernel)
-    with observed_by(profiler):
+    with instrumented(profiler):
         result = kernel.run(*args, **launch)
     program, totals = profiler.program, profiler.notebooks.totals()
     texts = {instruction.address: str(instruction) for instruction in kernel.instructions()}

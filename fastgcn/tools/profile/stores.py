@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastgcn.device.completion import Completion
 from fastgcn.device.geometry import Geometry, Triple
-from fastgcn.device.observers import Ready, observed_by
+from fastgcn.device.instruments import Instrument, instrumented
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.notebook import MAX_WATCHED, Stamp, Watched
 from fastgcn.machine.registers import LANES
-from fastgcn.memory.allocations import host_address
-from fastgcn.scheduler.translations import TranslationCache
+from fastgcn.memory.arrays import host_address
 from fastgcn.tools.profile.counting import Notebooks, StampingStores
 
 _STAMP = np.dtype([(name, np.int64) for name in Stamp.layout])
@@ -55,7 +55,7 @@ def _unflattened(index: int, sizes: Triple) -> Triple:
     return index % sizes[0], index // sizes[0] % sizes[1], index // (sizes[0] * sizes[1])
 
 
-class StoreWatch:
+class StoreWatch(Instrument):
     """Follows the launches inside `with watch.watching():`. Stamps take 16 bytes for each element stored."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], gds: str | None = None) -> None:
@@ -71,15 +71,16 @@ class StoreWatch:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        with observed_by(self._attach):
+        with instrumented(self):
             yield
         self._collect()
 
-    def _attach(self, ready: Ready) -> TranslationCache:
+    def attach(self, run: Completion) -> None:
         self._collect()
-        self._launches.append(_Launch(ready.scene.kernel, ready.scene.describe, ready.geometry))
-        program = ready.program.derived(StampingStores)
-        notebooks = Notebooks(program, ready.space, ready.delays)
+        kernel = run.dispatch.program
+        self._launches.append(_Launch(kernel.info.name, kernel.describe, run.dispatch.geometry))
+        program = run.program = run.program.derived(StampingStores)
+        notebooks = Notebooks(program, run)
         self._running = program, notebooks
         for book in notebooks.books:
             book.launch, book.watched_count = len(self._launches), len(self._arrays)
@@ -89,7 +90,6 @@ class StoreWatch:
                     host_address(self._stamps[name]),
                 )
                 book.watched[index] = Watched(start, start + array.nbytes, array.itemsize, stamps)
-        return program
 
     def _collect(self) -> None:
         if self._running:

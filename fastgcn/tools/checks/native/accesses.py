@@ -1,8 +1,9 @@
 """Follows a memory access lane by lane, just before it happens."""
 
 from fastgcn.machine.layouts import Wave, Worker
-from fastgcn.machine.memory import MAX_SLOTS, SLOT_SHIFT, WINDOWS, Slot, Space
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
 from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.memory.lookup import mapping_at
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, lowest_bit, read32, smaller, write32, zero_bytes
 from fastgcn.native.references import address
@@ -23,7 +24,7 @@ from fastgcn.tools.checks.layouts import (
 from fastgcn.tools.checks.native.definedness import exchange_shadow, fill_with_ones, report_undefined
 from fastgcn.tools.checks.native.direct_loads import note_direct_load, require_arrived
 from fastgcn.tools.checks.native.log import report
-from fastgcn.tools.checks.native.races import check_races, check_shared, staged
+from fastgcn.tools.checks.native.races import check_races, check_shared, history_of, staged
 
 _WORD = 0xFFFFFFFF
 _SCRATCH_STEP = 4096
@@ -39,7 +40,7 @@ def touch_scratch(
     while done < size:
         offset = (location & _WORD) + done
         piece = 4 if size - done >= 4 and (offset | done) & 3 == 0 else 1
-        if location >> SLOT_SHIFT == Slot.PRIVATE_APERTURE:
+        if location >> APERTURE_SHIFT == Aperture.PRIVATE:
             offset = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
         if offset + piece > limit:
             return
@@ -103,12 +104,12 @@ def watch_access(
             location += read32(staged(watch, Staged.HIGH, lane, 0)) << 32 | read32(
                 staged(watch, Staged.LOW, lane, 0)
             )
-        slot = location >> SLOT_SHIFT & MAX_SLOTS - 1
-        if slot == Slot.SCRATCH or slot == Slot.PRIVATE_APERTURE:
+        upper = location >> APERTURE_SHIFT
+        if upper == Aperture.SCRATCH or upper == Aperture.PRIVATE:
             if watch.finds_undefined and not detail & IS_SCALAR:
                 touch_scratch(worker, wave, watch, location, size, given_touch, lane)
             continue
-        if slot == Slot.LDS_APERTURE and space == Space.FLAT:
+        if upper == Aperture.LDS and space == Space.FLAT:
             space, location = Space.LDS, location & _WORD
             watch.wave.touched_lds |= 3 if given_touch >= Touch.WRITE else 1
         if space < WINDOWS:
@@ -118,9 +119,9 @@ def watch_access(
                 worker.window_size[space],
             )
         else:
-            space, history = Space.GLOBAL, watch.slots[slot]
-            watch.to_host, end = worker.memory_map[slot].to_host, worker.memory_map[slot].end
-            if location < worker.memory_map[slot].start:
+            space, mapping = Space.GLOBAL, mapping_at(worker, location)
+            history, watch.to_host, end = history_of(watch, mapping), mapping.to_host, mapping.end
+            if not end:
                 return
         if (location + size > end or not size) and not detail & IS_SCALAR:
             continue  # it is dropped, or about to fault

@@ -1,11 +1,13 @@
 """Compares an access with the history of the dwords that it touches."""
 
+from fastgcn.machine.layouts import Mapping
 from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.machine.structs import size_of
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read8, read32, smaller, write64
-from fastgcn.native.references import address
+from fastgcn.native.references import Elements, address, viewer
+from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import (
     ADDRESS_BITS,
     BYTES_MASK,
@@ -45,6 +47,7 @@ _CONFLICTS = {
 _CONFLICT_BITS = sum(1 << 8 * touch + other for touch, others in _CONFLICTS.items() for other in others)
 _STAMP_BYTES = size_of(Stamp)
 assert HISTORY_BYTES == 3 * _STAMP_BYTES + 8
+as_histories = viewer(Elements(History))
 
 
 @inlined
@@ -59,6 +62,28 @@ def place_history(history: History, start: int, dwords: int) -> None:
     history.reads = start + _STAMP_BYTES * dwords
     history.other_reads = start + 2 * _STAMP_BYTES * dwords
     history.told = start + 3 * _STAMP_BYTES * dwords
+
+
+@inlined
+def history_of(watch: Watch, mapping: Mapping) -> History:
+    """Of an allocation's writable part. It is made when it is first asked for."""
+    first = mapping.write_start >> 2
+    dwords = (mapping.write_end + 3 >> 2) - first
+    if not watch.finds_races or mapping.write_start == mapping.write_end:
+        return watch.no_history[0]
+    histories, slot = as_histories(watch.histories), first * HASH_FACTOR >> HASH_SHIFT & watch.history_mask
+    while histories[slot].dwords:
+        if histories[slot].first == first and histories[slot].dwords == dwords:
+            return histories[slot]
+        slot = slot + 1 & watch.history_mask
+    if watch.free_histories <= 0 or watch.history_room + dwords * HISTORY_BYTES > watch.history_end:
+        watch.free_histories = -1
+        return watch.no_history[0]
+    histories[slot].first = first
+    place_history(histories[slot], watch.history_room, dwords)
+    watch.history_room += dwords * HISTORY_BYTES
+    watch.free_histories -= 1
+    return histories[slot]
 
 
 @inlined

@@ -1,0 +1,116 @@
+"""A dispatch that has been submitted, from then to its result or its error."""
+
+import time
+import weakref
+from array import array
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from fastgcn.device import faults, waits
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.options import Options
+from fastgcn.device.result import Finding, Result, Stats
+from fastgcn.device.simds import SimdArray
+from fastgcn.errors import Error
+from fastgcn.memory.table import Allocation
+from fastgcn.native.code_loader import Delays
+from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, Overdue
+from fastgcn.scheduler.executor import Executor
+from fastgcn.scheduler.pool import available_cores
+from fastgcn.scheduler.workspace import Workspace
+
+
+class Service(Protocol):
+    """Something that a launch needs besides its code and memory. Each launch has its own object."""
+
+    def attach(self, run: "Completion") -> None:
+        """Before the first wavefront starts. It may change `run.launch`, and map memory."""
+
+    def finish(self, run: "Completion") -> None:
+        """After the last has stopped, however it did, if `attach` returned."""
+
+
+class Completion(Execution):
+    """Comes from `Queue.submit`. Services add to `printed` and `findings`."""
+
+    services: Sequence[Service] = ()
+    simds: SimdArray | None = None  # whose shared registers it uses
+    follows_undefined = False  # in those
+    host_calls: Callable[[], None] | None = None
+    printed = ""
+    _attached = 0
+    _stats: Stats
+
+    def __init__(self, dispatch: Dispatch, options: Options, executor: Executor, delays: Delays) -> None:
+        Execution.__init__(self, dispatch.launch)
+        self.dispatch, self._executor, self.delays = dispatch, executor, delays
+        self.program, self.table, self.mappings = (
+            dispatch.program.translations,
+            dispatch.memory.table,
+            dispatch.mappings,
+        )
+        threads, self.engine, self.timeout, _, self.progress = options
+        groups = dispatch.plan.groups
+        self.launch.threads = 1 if groups == 1 else min(threads or available_cores(), groups)
+        self.findings: list[Finding] = []
+
+    @property
+    def has_ended(self) -> bool:
+        return not self.unfinished.locked()
+
+    def wait(self) -> Result:
+        """If no other thread is running the queue, this one does. Ctrl-C abandons the launch."""
+        self._executor.wait(self)
+        if self.failure is None:
+            return Result(self._stats, self.printed, self.findings)
+        raise self.failure
+
+    def map(self, allocation: Allocation) -> None:
+        """For this launch alone, which must not have started."""
+        self.mappings = self.mappings + array("q", allocation)
+        self.launch.own_mappings = self.mappings.buffer_info()[0]
+        self.launch.own_count += 1
+
+    def start(self) -> None:
+        for service in self.services[self._attached :]:
+            service.attach(self)
+            self._attached += 1
+        Execution.start(self)
+
+    def answer_host_calls(self) -> None:
+        if self.host_calls:
+            self.host_calls()
+
+    def end(self, space: Workspace) -> None:
+        dispatch, launch, compiling = self.dispatch, self.launch, self.delays.compiling
+        if dispatch.device:
+            dispatch.device.memory.leave(weakref.ref(self))
+        elif dispatch.program.code.uses_gds:
+            space.clear_gds()
+        error = self.failure and self._explained(self.failure)
+        while self._attached:
+            self._attached -= 1
+            self.services[self._attached].finish(self)
+        if error:
+            self.failure, error.findings = error, self.findings
+            if self.printed:
+                error.add_note(f"The kernel printed:\n{self.printed}")
+            for finding in self.findings:
+                error.add_note(finding.message)
+        seconds = time.perf_counter() - self.started - compiling
+        slow = launch.interpreted_instructions, launch.deoptimisations
+        self._stats = Stats(launch.instructions, launch.wavefronts, seconds, compiling, *slow)
+
+    def _explained(self, failure: BaseException) -> Error | None:
+        """The kernel's own error, if it is one."""
+        if not isinstance(failure, Faulted | Deadlocked | Overdue):
+            return None
+        program, plan = self.dispatch.program, self.dispatch.plan
+        scene = faults.Scene(
+            program.info.name, program.describe, self.dispatch.buffers, plan.scratch_bytes, plan.lds_bytes
+        )
+        if isinstance(failure, Faulted):
+            return faults.fault_error(scene, failure.worker)
+        if isinstance(failure, Deadlocked):
+            return waits.deadlock_error(scene, self.launch, plan)
+        return waits.timeout_error(scene, self.launch, plan, self.timeout or 0)

@@ -1,0 +1,79 @@
+"""One entry point of a code object that is in device memory, with its translations and its recent plans."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from fastgcn.device.geometry import Geometry
+from fastgcn.device.image import Image
+from fastgcn.device.models import Model, default_model
+from fastgcn.device.plan import Plan, shape_of
+from fastgcn.il.code import ShaderCode
+from fastgcn.loaders.lazy import lazy_property
+from fastgcn.loaders.model import KernelInfo, Supply
+from fastgcn.native.code_loader import Delays
+from fastgcn.scheduler.translations import TranslationCache
+from fastgcn.scheduler.variants import Transform, Variant
+from fastgcn.semantics.machine_code import MachineCode
+
+_KEPT = 16
+
+
+def keep(recent: dict[Any, Any], key: Hashable, value: object) -> None:
+    if len(recent) >= _KEPT:
+        recent.clear()
+    recent[key] = value
+
+
+def code_of(image: Image, kernel: KernelInfo) -> MachineCode | ShaderCode:
+    from fastgcn.native.host import host_target
+
+    if image.code.shader:
+        return ShaderCode(image.code.shader, host_target())
+    return MachineCode(image.code.image, shape_of(image, kernel), host_target(), kernel.hand_written)
+
+
+class Program:
+    def __init__(self, image: Image, info: KernelInfo) -> None:
+        self.image, self.info = image, info
+        self.code = code_of(image, info)
+        self.translations = TranslationCache(self.code)
+        self.default_model = default_model(info, image.code.target)
+        self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
+        self._variants: dict[tuple[Transform, ...], TranslationCache] = {}
+        self._plans: dict[Hashable, Plan] = {}
+
+    @classmethod
+    def of(cls, image: Image, info: KernelInfo) -> "Program":
+        """The same one for all who launch that kernel of that image."""
+        key = info.entry, info.name
+        return image.programs.get(key) or image.programs.setdefault(key, cls(image, info))
+
+    @lazy_property
+    def makes_requests(self) -> bool:
+        with Delays().translating():
+            return self.code.can_make_requests(self.info.entry)
+
+    def rewritten(self, transforms: tuple[Transform, ...]) -> TranslationCache:
+        """The translations of blocks that have been through these."""
+        if transforms not in self._variants:
+            self._variants.setdefault(transforms, TranslationCache(Variant(self.code, transforms)))
+        return self._variants[transforms]
+
+    def plan(
+        self, model: Model, geometry: Geometry, lds_bytes: int, scratch_bytes: int | None = None
+    ) -> Plan:
+        key = model.name, geometry, lds_bytes, scratch_bytes
+        if (plan := self._plans.get(key)) is None:
+            keep(
+                self._plans,
+                key,
+                plan := Plan(self.image, self.info, model, geometry, lds_bytes, scratch_bytes),
+            )
+        return plan
+
+    def describe(self, address: int) -> str:
+        """The instruction at an offset, and where it is."""
+        if address >= len(self.image.code.image):
+            return f"offset {address:#x}, past the end of the code"
+        line = self.image.code.source_line(address)
+        return f"`{self.code.instruction_at(address)}` (offset {address:#x}{f', {line}' if line else ''})"

@@ -1,0 +1,50 @@
+"""Where dispatches are submitted."""
+
+from collections.abc import Sequence
+
+from fastgcn.device.completion import Completion
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.instruments import Instrument, Shuffle
+from fastgcn.device.options import Options
+from fastgcn.device.services import services_for
+from fastgcn.native import code_loader
+from fastgcn.native.code_loader import Delays
+from fastgcn.scheduler.executor import Executor
+
+_DEFAULTS = Options()
+
+
+class Queue:
+    """Its launches run in order, each to its end, even after one has failed. Queues run side by side."""
+
+    def __init__(self) -> None:
+        self._delays = Delays()  # which count to its first launch
+        self._executor = Executor(code_loader.library(self._delays))
+
+    def submit(
+        self,
+        dispatch: Dispatch,
+        options: Options = _DEFAULTS,
+        instruments: Sequence[Instrument] = (),
+        awaited_since: float = 0.0,
+    ) -> Completion:
+        """Returns at once. The timeout counts from when the launch is first in the queue.
+
+        A caller that is about to wait gives the `perf_counter` time at which it began to set the launch up.
+        Then the clock runs from there, and no thread is woken, since the caller's will do the work.
+        """
+        delays, self._delays = self._delays, Delays()
+        run = Completion(dispatch, options, self._executor, delays)
+        if options.seed is not None:
+            instruments = (Shuffle(options.seed), *instruments)
+        run.services, run.started = services_for(run), awaited_since
+        if instruments:
+            run.services = [*instruments, *run.services]
+            if rewrites := tuple(each.rewrite for each in instruments if each.rewrite):
+                run.program = dispatch.program.rewritten(rewrites)
+        if dispatch.device:
+            dispatch.device.memory.enter(run)
+        if instruments or not dispatch.device:  # or else it would share the queue's spare GDS
+            run.is_exclusive = True
+        self._executor.submit(run, wake=not awaited_since)
+        return run

@@ -1,0 +1,154 @@
+"""Gives arrays device addresses, without copying them."""
+
+import ctypes
+from bisect import bisect_left, insort
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from fastgcn.machine.memory import ARRAYS
+from fastgcn.memory.table import Allocation, Table
+
+WIDEST_GAP = 1 << 32
+View = tuple[int, int, bool]  # host address, size and writability
+Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
+_host = attrgetter("host")
+
+
+def host_address(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
+
+
+def bytes_at(address: int, data: bytearray) -> Allocation:
+    """Read-only. The data must outlive its use."""
+    host = ctypes.addressof(ctypes.c_char.from_buffer(data)) if data else 0
+    return Allocation(address, address + len(data), address, address, host - address)
+
+
+def owner_of(array: np.ndarray) -> np.ndarray:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
+class Buffer(NamedTuple):
+    """An array that was passed to a launch, as messages name it."""
+
+    label: str
+    address: int
+    size: int
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """Overlapping views of one array, which keep their distances on the device."""
+
+    host: int
+    first: range  # the device addresses of its first view
+    mapped: Allocation
+
+    def grown(self, host: int, size: int, writable: bool, alignment: int) -> Allocation | None:
+        """To cover that view, if it belongs here."""
+        old, start = self.mapped, host - self.mapped.to_host
+        end, write_start, write_end = start + size, old.write_start, old.write_end
+        overlaps = (start < old.end and end > old.start) or old.start <= start == end <= old.end
+        fits = self.first.start - WIDEST_GAP <= start and end <= self.first.stop + WIDEST_GAP
+        if not (overlaps and fits) or start % (alignment if start >= self.first.start else max(alignment, 4)):
+            return None
+        if writable:
+            if write_start == write_end:
+                write_start = write_end = start
+            elif start > write_end or end < write_start:
+                return None
+            write_start, write_end = min(write_start, start), max(write_end, end)
+        return Allocation(min(old.start, start), max(old.end, end), write_start, write_end, old.to_host)
+
+
+@dataclass(slots=True)
+class Owner:
+    """The memory of an array or another buffer, and the views of it that are mapped."""
+
+    keeps: list[object]  # what the memory belongs to, unless that is an array, and views that pin it
+    views: dict[View, int] = field(default_factory=dict)  # their device addresses
+    spans: list[Span] = field(default_factory=list)  # by host address
+    longest: int = 0
+    # Only a device's memory uses the rest.
+    host: int = 0
+    size: int = 0
+    reference: object = None  # a weak one to the array
+    launches: int = 0  # those still in flight that were when it was freed
+
+
+class Arrays:
+    """The arrays of one launch that has no device, which must outlive it."""
+
+    table = Table()  # stays empty
+
+    def __init__(self) -> None:
+        self._owners: dict[int, Owner] = {}
+        self._next = ARRAYS.start
+
+    def map(self, array: np.ndarray, exporter: object = None) -> int:
+        """The array's device address.
+
+        `exporter` is the user's own object, if the array was made only to wrap it; it is kept alive.
+        """
+        (host, read_only), whole = array.__array_interface__["data"], owner_of(array)
+        view, key = (host, array.nbytes, not read_only), id(whole if exporter is None else exporter)
+        if (owner := self._owners.get(key)) and view in owner.views:
+            return owner.views[view]
+        return self._add(key, view, array, exporter)
+
+    def _add(self, key: int, view: View, array: np.ndarray, exporter: object) -> int:
+        owner = self._owners.get(key) or self._owners.setdefault(key, Owner([]))
+        if view not in owner.views:
+            if exporter is not None:
+                owner.keeps += exporter, array  # while a view exists, a bytearray cannot move its memory
+            owner.views[view] = self._place(owner, *view, array.dtype.alignment)
+        return owner.views[view]
+
+    def _place(self, owner: Owner, host: int, size: int, writable: bool, alignment: int) -> int:
+        spans = owner.spans
+        for index in range(
+            bisect_left(spans, host - owner.longest, key=_host),
+            bisect_left(spans, host + size + 1, key=_host),
+        ):
+            grown = spans[index].grown(host, size, writable, min(alignment, 8))
+            if grown and self._has_room(spans[index].mapped, grown):
+                self._remap(spans[index].mapped, grown)
+                span = spans.pop(index)
+                span.host, span.mapped = grown.start + grown.to_host, grown
+                break
+        else:
+            start = self._free_address(size)
+            span = Span(
+                host,
+                range(start, start + size),
+                Allocation(start, start + size, start, start + size * writable, host - start),
+            )
+            self._remap(None, span.mapped)
+        insort(spans, span, key=_host)
+        owner.longest = max(owner.longest, span.mapped.end - span.mapped.start)
+        return host - span.mapped.to_host
+
+    def _has_room(self, old: Allocation, new: Allocation) -> bool:
+        return True
+
+    def _remap(self, old: Allocation | None, new: Allocation | None) -> None:
+        pass
+
+    def _free_address(self, size: int) -> int:
+        start = self._next + WIDEST_GAP
+        self._next = start + size + -size % WIDEST_GAP + WIDEST_GAP
+        return start
+
+    def find(self, address: int) -> Allocation | None:
+        """In the table."""
+        return self.table.overlapping(address, address + 1)
+
+    def own_mappings(self, passed: Passed) -> list[Allocation]:
+        """What a launch that is passed these arrays sees besides the table, and in preference to it."""
+        return [span.mapped for owner in self._owners.values() for span in owner.spans]

@@ -1,0 +1,155 @@
+"""A device's allocations, sorted by address. Python changes the table, and `lookup.py` searches it.
+
+It has two levels, so that a change copies little: leaves of allocations, and a root with a row for each
+leaf. Workers read it without a lock, and pause while it changes.
+"""
+
+import os
+import struct
+import threading
+import time
+import weakref
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from fastgcn.machine.layouts import Directory, Leaf, Mapping
+from fastgcn.machine.structs import pointer_to
+
+T = TypeVar("T")
+_LEAF_ROWS = 512
+_FIELDS, _ROOT_FIELDS = len(Mapping.layout), len(Leaf.layout)
+pack_mapping = struct.Struct(f"{_FIELDS}q").pack
+
+
+class Allocation(NamedTuple):
+    """The fields of a Mapping."""
+
+    start: int
+    end: int
+    write_start: int
+    write_end: int
+    to_host: int
+
+    @classmethod
+    def of(cls, address: int, size: int, host: int, writable: range = range(0)) -> "Allocation":
+        """`writable` is offsets in it."""
+        return cls(address, address + size, address + writable.start, address + writable.stop, host - address)
+
+
+class _Leaf(NamedTuple):
+    starts: list[int]
+    rows: "array[int]"
+
+    def allocation(self, index: int) -> Allocation:
+        return Allocation._make(self.rows[index * _FIELDS : (index + 1) * _FIELDS])
+
+    def halves(self) -> "list[_Leaf]":
+        starts, rows, half = self.starts, self.rows, len(self.starts) // 2
+        return [_Leaf(starts[:half], rows[: half * _FIELDS]), _Leaf(starts[half:], rows[half * _FIELDS :])]
+
+
+class Table:
+    """Allocations are never empty and never overlap. Any thread may read it; only `change` may edit it."""
+
+    # One for all, since the garbage collector can change any table while another is locked.
+    lock = threading.RLock()
+
+    def __init__(self) -> None:
+        self.directory = Directory(version=1)
+        self.address = pointer_to(self.directory)
+        self.count = self.writable_bytes = 0
+        self._index: tuple[list[int], list[_Leaf]] = [], []  # the leaves, after where each starts
+        self._root = array("q")
+        self._edits: list[Callable[[], object]] = []  # deferred
+        _TABLES.add(self)
+
+    def __iter__(self) -> Iterator[Allocation]:
+        return (leaf.allocation(index) for leaf in self._index[1] for index in range(len(leaf.starts)))
+
+    def overlapping(self, start: int, end: int) -> Allocation | None:
+        """The last that has any of those addresses."""
+        starts, leaves = self._index
+        if not (index := bisect_left(starts, end)):
+            return None
+        found = leaves[index - 1].allocation(bisect_left(leaves[index - 1].starts, end) - 1)
+        return found if found.end > start else None
+
+    def change(self, edit: Callable[..., T], *args: Any) -> T:
+        """Call `edit` while no worker uses the table. The garbage collector may do so within another edit."""
+        directory = self.directory
+        with self.lock:
+            is_nested = directory.paused
+            try:
+                directory.paused = 1
+                with self.lock:  # a fence
+                    directory.version += 1
+                while directory.readers:
+                    time.sleep(1e-5)
+                return edit(*args)
+            finally:
+                try:
+                    while self._edits and not is_nested:
+                        self._edits.pop(0)()
+                finally:
+                    directory.paused = is_nested
+
+    def defer(self, edit: Callable[..., object], *args: Any) -> None:
+        """From within a change, to the end of the outermost one."""
+        self._edits.append(partial(edit, *args))
+
+    def await_readers(self) -> None:
+        """Returns once each worker that is running now has stopped for a moment."""
+        self.change(bool)
+
+    def insert(self, new: Allocation) -> None:
+        firsts, leaves = self._index
+        index = max(bisect_right(firsts, new.start) - 1, 0)
+        starts, rows = leaves[index] if leaves else ([], array("q"))
+        at = bisect_left(starts, new.start)
+        rows = rows[: at * _FIELDS] + array("q", new) + rows[at * _FIELDS :]
+        self._replace(index, _Leaf([*starts[:at], new.start, *starts[at:]], rows), new, 1)
+
+    def remove(self, start: int) -> None:
+        """It may have been already, by a change that Ctrl-C cut short."""
+        if not self.overlapping(start, start + 1):
+            return
+        firsts, leaves = self._index
+        index = bisect_right(firsts, start) - 1
+        starts, rows = leaves[index]
+        at = bisect_left(starts, start)
+        rows = rows[: at * _FIELDS] + rows[(at + 1) * _FIELDS :]
+        self._replace(index, _Leaf(starts[:at] + starts[at + 1 :], rows), leaves[index].allocation(at), -1)
+
+    def _replace(self, index: int, leaf: _Leaf, changed: Allocation, sign: int) -> None:
+        parts = leaf.halves() if len(leaf.starts) > _LEAF_ROWS else [leaf] if leaf.starts else []
+        firsts, leaves, root, words = self._index[0][:], self._index[1][:], self._root[:], array("q")
+        for starts, rows in parts:
+            words.extend((starts[0], rows.buffer_info()[0], len(starts)))
+        firsts[index : index + 1], leaves[index : index + 1] = words[::_ROOT_FIELDS], parts
+        root[index * _ROOT_FIELDS : (index + 1) * _ROOT_FIELDS] = words
+        address, length = root.buffer_info()[0], len(leaves)
+        # No call from here on, so Ctrl-C cannot come between these.
+        self._index, self._root, self.directory.root, self.directory.leaves = (
+            (firsts, leaves),
+            root,
+            address,
+            length,
+        )
+        self.count += sign
+        self.writable_bytes += sign * (changed.write_end - changed.write_start)
+
+
+_TABLES: "weakref.WeakSet[Table]" = weakref.WeakSet()
+
+
+def _forget_other_threads() -> None:
+    Table.lock = threading.RLock()
+    for table in _TABLES:
+        table.directory.readers = table.directory.paused = 0
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

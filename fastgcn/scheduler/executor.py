@@ -1,0 +1,200 @@
+"""Runs one queue's launches in order.
+
+One thread at a time *drives* the queue: one that waits for a launch, or else one from the pool. It works in
+the first seat, watches the clock, and ends each launch. Threads from the pool help with long launches.
+"""
+
+import atexit
+import os
+import time
+import weakref
+from collections import deque
+from functools import partial
+from threading import Lock
+
+from fastgcn.errors import Error
+from fastgcn.machine.layouts import Status
+from fastgcn.memory.table import Table
+from fastgcn.native.code_loader import TRANSLATION, Library
+from fastgcn.scheduler import pool
+from fastgcn.scheduler.execution import Execution
+from fastgcn.scheduler.workspace import Seat, Workspace
+
+_IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
+_FIRST_FUEL = 20_000  # instructions; a launch that needs no more wakes no thread
+_SLICE_SECONDS = 0.01
+_MAX_FUEL = 4_000_000
+
+
+class Executor:
+    def __init__(self, library: Library) -> None:
+        self._start_afresh(library)
+        _EXECUTORS.add(self)
+
+    def _start_afresh(self, library: Library) -> None:
+        self._space = Workspace(library)
+        self._pending: deque[Execution] = deque()
+        self._by_address: dict[int, Execution] = {}
+        self._submitting, self._driving = Lock(), Lock()
+
+    def submit(self, execution: Execution, wake: bool) -> None:
+        """Without `wake`, it may not start until it is waited for."""
+        if not execution.is_exclusive:
+            try:
+                execution.start()
+            except Exception as failure:
+                execution.abandon(failure)
+        execution.unfinished.acquire()
+        self._by_address[execution.address] = execution
+        with self._submitting:
+            if self._pending and not (execution.is_exclusive or self._pending[-1].is_exclusive):
+                self._pending[-1].launch.next = execution.address
+            self._pending.append(execution)
+        if wake:
+            self._wake()
+
+    def wait(self, execution: Execution) -> None:
+        """An exception here, such as Ctrl-C, abandons it."""
+        try:
+            if self._driving.acquire(False):
+                self._drive(execution)
+            with execution.unfinished:
+                pass
+        except BaseException as failure:
+            if execution.unfinished.locked():
+                execution.abandon(failure)
+                execution.table.await_readers()
+                self._wake()
+            raise
+
+    def _wake(self) -> None:
+        if self._pending and self._driving.acquire(False):
+            pool.start(partial(self._drive, None))
+
+    def _drive(self, until: Execution | None) -> None:
+        try:
+            while self._pending and (until is None or until.unfinished.locked()):
+                head = self._pending[0]
+                try:
+                    self._run(head)
+                except BaseException as failure:
+                    if until not in (None, head) and not isinstance(failure, Exception):
+                        raise
+                    head.abandon(failure)
+                self._retire(head)
+        finally:
+            self._driving.release()
+            if self._pending:
+                self._wake()
+
+    def _run(self, head: Execution) -> None:
+        launch, seat, fuel = head.launch, self._space.seats[0], _FIRST_FUEL
+        head.started = head.started or time.perf_counter()
+        if head.is_exclusive and not (launch.begun or launch.abandoned):
+            head.start()
+        is_long = False
+        while not (launch.done or launch.abandoned):
+            status, fuel = self._work(seat, fuel, head.address)
+            is_long |= status <= _IDLE
+            if is_long and not launch.done:
+                head.attend()
+                self._recruit()
+                if status == _IDLE:
+                    seat.sleep()
+        if not launch.abandoned:
+            head.attend()
+
+    def _retire(self, head: Execution) -> None:
+        space, launch = self._space, head.launch
+        if not launch.done:  # then it is abandoned, and workers that come back do nothing more for it
+            for seat in space.seats:
+                with seat.working:
+                    pass
+        try:
+            head.end(space)
+        except BaseException as failure:
+            head.failure = failure
+        if not launch.done:
+            space.state.current = space.state.threads = 0
+            for seat in space.seats:
+                with seat.working:
+                    seat.worker.launch = 0  # type: ignore[assignment]
+        with self._submitting:
+            del self._by_address[self._pending.popleft().address]
+        head.arenas.clear()
+        head.unfinished.release()
+
+    def _work(self, seat: Seat, fuel: int, head: int = 0) -> tuple[int, int]:
+        """Gives a Status, and the fuel to go on with."""
+        with seat.working:
+            started = time.perf_counter()
+            status = self._space.library.work(seat.address, fuel, head)
+            if status == _IDLE:
+                return status, fuel
+            if status < _IDLE:
+                fitting = int(fuel * _SLICE_SECONDS / (time.perf_counter() - started + 1e-6))
+                return status, max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, fitting))
+            if status == Status.PAUSED:
+                with Table.lock:
+                    return status, seat.worker.fuel
+            execution = self._by_address[seat.worker.launch]  # type: ignore[index]
+            try:
+                execution.serve(status, seat.worker, self._space)
+            except Exception as failure:
+                execution.abandon(failure)
+            return status, seat.worker.fuel
+
+    def _recruit(self) -> None:
+        for seat in self._space.seats_for(self._space.state.threads)[1:]:
+            if seat.taken.acquire(False):
+                pool.start(partial(self._help, seat))
+            else:
+                seat.wake()
+
+    def _help(self, seat: Seat) -> None:
+        state, driver, fuel = self._space.state, self._space.seats[0], _FIRST_FUEL
+        while True:
+            status, fuel = self._work(seat, fuel)
+            if status == _IDLE:
+                driver.wake()
+                if seat.number < state.threads:
+                    seat.sleep()
+                    continue
+                seat.taken.release()
+                # A launch may have begun meanwhile, and found the seat taken.
+                if seat.number >= state.threads or not seat.taken.acquire(False):
+                    return
+                fuel = _FIRST_FUEL
+
+    def _after_fork(self) -> None:
+        """The threads that were running its launches do not exist in the child."""
+        lost, space = self._pending, self._space
+        if lost or len(space.seats) > 1 or self._driving.locked() or self._submitting.locked():
+            self._start_afresh(space.library)
+        for execution in lost:
+            execution.abandon(Error("the launch was in flight when this process was forked"))
+            execution.unfinished = Lock()
+            execution.end(self._space)
+
+
+_EXECUTORS: "weakref.WeakSet[Executor]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for executor in _EXECUTORS:
+        executor._after_fork()
+
+
+@atexit.register
+def _before_exit() -> None:
+    """No thread may be in native code, or compiling, when the interpreter frees their memory."""
+    if in_flight := [each for executor in list(_EXECUTORS) for each in executor._pending.copy()]:
+        for execution in in_flight:
+            execution.abandon(SystemExit())
+            execution.table.await_readers()
+        with TRANSLATION:
+            pass
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
