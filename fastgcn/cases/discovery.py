@@ -15,7 +15,7 @@ _SIGNS = {
     "size": r"(global|local)_size\W?\s*=",
     "code": r"(file|source)\W?\s*=.*(\{target\}|\.(hsaco|co|cl|hip|s|asm|il|ll)[\"'])",
     "buffers": r"buffers\s*[].]",
-    "target": r"(gfx\d\w\w|amdil)\b",
+    "target": r"(gfx\d\w\w\w?|amdil)\b",
 }
 
 

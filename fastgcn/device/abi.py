@@ -96,7 +96,7 @@ class Supplier(NamedTuple):
                 return descriptor(SCRATCH | _SWIZZLED, 0xFFFFFFFF, flags)
             case Supply.FLAT_SCRATCH_INIT:
                 # Before gfx9 it is an offset and a size.
-                return SCRATCH if self.target.generation >= 9 else self.scratch_bytes << 32
+                return SCRATCH if self.target.generation == 9 else self.scratch_bytes << 32
             case Supply.SCRATCH_BYTES:
                 return self.scratch_bytes
             case Supply.CONSTANT:

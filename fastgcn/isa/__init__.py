@@ -12,7 +12,7 @@ from fastgcn.isa.instruction import (
     Special,
 )
 from fastgcn.isa.tables import opcodes
-from fastgcn.isa.targets import TARGETS, Target, target_named, target_of_machine
+from fastgcn.isa.targets import TARGETS, Target, target_named
 
 __all__ = [
     "TARGETS",
@@ -29,5 +29,4 @@ __all__ = [
     "disassemble",
     "opcodes",
     "target_named",
-    "target_of_machine",
 ]

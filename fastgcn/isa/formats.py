@@ -17,90 +17,91 @@ _SEGMENT = "saddr:7 vdata:8 addr:8"
 _IMAGE = "da glc unorm dmask:4"
 _EXPORT = "_:13 vm done compr target:6 en:4 | src3:8 src2:8 src1:8 src0:8"
 _INTERPOLATION = "vdst:8 op:2 attr:6 attr_chan:2 src0:8"
+_DPP_MODIFIERS = "src1_abs src1_neg src0_abs src0_neg"
 _SDWA_SRC0 = "src0_abs src0_neg src0_sext src0_sel:3"
 _SDWA_SRC1 = "src1_abs src1_neg src1_sext src1_sel:3"
 _SDWA_GFX9 = f"src1_scalar _ {_SDWA_SRC1} src0_scalar _ {_SDWA_SRC0}"
 
-# For each layout, the generation or feature from which each version holds; None where it is gone.
+# For each layout, its versions by the targets that they match. The last match wins; None means it is gone.
 # Upper-case names are formats. The others replace a format for some opcodes, or describe a second dword.
-_VERSIONS: dict[str, dict[int | str, str | None]] = {
-    "SOP2": {6: "10 op:7 sdst:7 src1:8 src0:8"},
-    "SOPK": {6: "1011 op:5 sdst:7 simm16:16"},
-    "SOP1": {6: "101111101 sdst:7 op:8 src0:8"},
-    "SOPC": {6: "101111110 op:7 src1:8 src0:8"},
-    "SOPP": {6: "101111111 op:7 simm16:16"},
-    "SMRD": {6: "11000 op:5 sdata:7 sbase:6 imm offset:8", 8: None},
+_VERSIONS: dict[str, dict[str, str | None]] = {
+    "SOP2": {"gfx6-9": "10 op:7 sdst:7 src1:8 src0:8"},
+    "SOPK": {"gfx6-9": "1011 op:5 sdst:7 simm16:16"},
+    "SOP1": {"gfx6-9": "101111101 sdst:7 op:8 src0:8"},
+    "SOPC": {"gfx6-9": "101111110 op:7 src1:8 src0:8"},
+    "SOPP": {"gfx6-9": "101111111 op:7 simm16:16"},
+    "SMRD": {"gfx6-7": "11000 op:5 sdata:7 sbase:6 imm offset:8"},
     "SMEM": {
-        8: "110000 op:8 imm glc _:3 sdata:7 sbase:6 | _:12 offset:20",
-        9: "110000 op:8 imm glc nv soe _ sdata:7 sbase:6 | soffset:7 _:4 offset:s21",
+        "gfx8": "110000 op:8 imm glc _:3 sdata:7 sbase:6 | _:12 offset:20",
+        "gfx9": "110000 op:8 imm glc nv soe _ sdata:7 sbase:6 | soffset:7 _:4 offset:s21",
     },
-    "VOP2": {6: "0 op:6 vdst:8 src1:8 src0:9"},
-    "VOP1": {6: "0111111 vdst:8 op:8 src0:9"},
-    "VOPC": {6: "0111110 op:8 src1:8 src0:9"},
+    "VOP2": {"gfx6-9": "0 op:6 vdst:8 src1:8 src0:9"},
+    "VOP1": {"gfx6-9": "0111111 vdst:8 op:8 src0:9"},
+    "VOPC": {"gfx6-9": "0111110 op:8 src1:8 src0:9"},
     "VOP3": {
-        6: f"110100 op:9 _:5 clamp abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
-        8: f"110100 op:10 clamp _:4 abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
-        9: f"110100 op:10 clamp op_sel:4 abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
+        "gfx6-7": f"110100 op:9 _:5 clamp abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
+        "gfx8": f"110100 op:10 clamp _:4 abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
+        "gfx9": f"110100 op:10 clamp op_sel:4 abs:3 vdst:8 | neg:3 omod:2 {_SOURCES}",
     },
     "two_results": {
-        6: f"110100 op:9 _:2 sdst:7 vdst:8 | neg:3 omod:2 {_SOURCES}",
-        8: f"110100 op:10 clamp sdst:7 vdst:8 | neg:3 omod:2 {_SOURCES}",
+        "gfx6-7": f"110100 op:9 _:2 sdst:7 vdst:8 | neg:3 omod:2 {_SOURCES}",
+        "gfx8-9": f"110100 op:10 clamp sdst:7 vdst:8 | neg:3 omod:2 {_SOURCES}",
     },
     "interpolation": {
-        8: "110100 op:10 clamp _:4 abs:3 vdst:8 | neg:3 omod:2 src2:9 src0:9 high attr_chan:2 attr:6"
+        "gfx8-9": "110100 op:10 clamp _:4 abs:3 vdst:8 | neg:3 omod:2 src2:9 src0:9 high attr_chan:2 attr:6"
     },
     "VOP3P": {
-        9: f"110100111 op:7 clamp op_sel_hi2 op_sel:3 neg_hi:3 vdst:8 | neg_lo:3 op_sel_hi:2 {_SOURCES}"
+        "gfx9": f"110100111 op:7 clamp op_sel_hi2 op_sel:3 neg_hi:3 vdst:8 | neg_lo:3 op_sel_hi:2 {_SOURCES}"
     },
     "matrix": {"cdna1": f"110100111 op:7 acc_cd abid:4 cbsz:3 vdst:8 | blgp:3 acc:2 {_SOURCES}"},
     "sdwa": {
-        8: f"_:2 {_SDWA_SRC1} _:2 {_SDWA_SRC0} _:2 clamp dst_unused:2 dst_sel:3 src0:8",
-        9: f"{_SDWA_GFX9} omod:2 clamp dst_unused:2 dst_sel:3 src0:8",
+        "gfx8": f"_:2 {_SDWA_SRC1} _:2 {_SDWA_SRC0} _:2 clamp dst_unused:2 dst_sel:3 src0:8",
+        "gfx9": f"{_SDWA_GFX9} omod:2 clamp dst_unused:2 dst_sel:3 src0:8",
     },
     "sdwa_compare": {
-        8: f"_:2 {_SDWA_SRC1} _:2 {_SDWA_SRC0} _:2 clamp _:5 src0:8",
-        9: f"{_SDWA_GFX9} sd sdst:7 src0:8",
+        "gfx8": f"_:2 {_SDWA_SRC1} _:2 {_SDWA_SRC0} _:2 clamp _:5 src0:8",
+        "gfx9": f"{_SDWA_GFX9} sd sdst:7 src0:8",
     },
-    "dpp": {8: "row_mask:4 bank_mask:4 src1_abs src1_neg src0_abs src0_neg bound_ctrl _:2 dpp_ctrl:9 src0:8"},
-    "VINTRP": {6: f"110010 {_INTERPOLATION}", 8: f"110101 {_INTERPOLATION}", "cdna2": None},
+    "dpp": {"gfx8-9": f"row_mask:4 bank_mask:4 {_DPP_MODIFIERS} bound_ctrl _:2 dpp_ctrl:9 src0:8"},
+    "VINTRP": {"gfx6-7": f"110010 {_INTERPOLATION}", "gfx8-9": f"110101 {_INTERPOLATION}", "cdna2": None},
     "DS": {
-        6: f"110110 op:8 gds _ {_DS}",
-        8: f"110110 _ op:8 gds {_DS}",
+        "gfx6-7": f"110110 op:8 gds _ {_DS}",
+        "gfx8-9": f"110110 _ op:8 gds {_DS}",
         "cdna2": f"110110 acc op:8 gds {_DS}",
     },
     "MUBUF": {
-        6: f"111000 _ op:7 _ lds addr64 {_BUFFER} tfe slc _ {_RESOURCE}",
-        8: f"111000 _ op:7 slc lds _ {_BUFFER} tfe _:2 {_RESOURCE}",
+        "gfx6-7": f"111000 _ op:7 _ lds addr64 {_BUFFER} tfe slc _ {_RESOURCE}",
+        "gfx8-9": f"111000 _ op:7 slc lds _ {_BUFFER} tfe _:2 {_RESOURCE}",
         "cdna2": f"111000 _ op:7 slc lds scc {_BUFFER} acc _:2 {_RESOURCE}",
     },
     "MTBUF": {
-        6: f"111010 nfmt:3 dfmt:4 op:3 addr64 {_BUFFER} tfe slc _ {_RESOURCE}",
-        8: f"111010 nfmt:3 dfmt:4 op:4 {_BUFFER} tfe slc _ {_RESOURCE}",
+        "gfx6-7": f"111010 nfmt:3 dfmt:4 op:3 addr64 {_BUFFER} tfe slc _ {_RESOURCE}",
+        "gfx8-9": f"111010 nfmt:3 dfmt:4 op:4 {_BUFFER} tfe slc _ {_RESOURCE}",
         "cdna2": f"111010 nfmt:3 dfmt:4 op:4 {_BUFFER} acc slc scc {_RESOURCE}",
     },
     "FLAT": {
-        7: "110111 _ op:7 slc glc _:16 | vdst:8 tfe _:7 vdata:8 addr:8",
-        9: "110111 _ op:7 slc glc 00 _:2 offset:12 | vdst:8 nv _:7 vdata:8 addr:8",
+        "gfx7-8": "110111 _ op:7 slc glc _:16 | vdst:8 tfe _:7 vdata:8 addr:8",
+        "gfx9": "110111 _ op:7 slc glc 00 _:2 offset:12 | vdst:8 nv _:7 vdata:8 addr:8",
         "cdna2": "110111 scc op:7 slc glc 00 _:2 offset:12 | vdst:8 acc _:7 vdata:8 addr:8",
     },
     "SCRATCH": {
-        9: f"110111 _ op:7 slc glc 01 lds offset:s13 | vdst:8 nv {_SEGMENT}",
+        "gfx9": f"110111 _ op:7 slc glc 01 lds offset:s13 | vdst:8 nv {_SEGMENT}",
         "cdna2": f"110111 scc op:7 slc glc 01 lds offset:s13 | vdst:8 acc {_SEGMENT}",
         "cdna3": f"110111 scc op:7 slc glc 01 sve offset:s13 | vdst:8 acc {_SEGMENT}",
     },
     "GLOBAL": {
-        9: f"110111 _ op:7 slc glc 10 lds offset:s13 | vdst:8 nv {_SEGMENT}",
+        "gfx9": f"110111 _ op:7 slc glc 10 lds offset:s13 | vdst:8 nv {_SEGMENT}",
         "cdna2": f"110111 scc op:7 slc glc 10 lds offset:s13 | vdst:8 acc {_SEGMENT}",
         "cdna3": f"110111 scc op:7 slc glc 10 _ offset:s13 | vdst:8 acc {_SEGMENT}",
     },
     "MIMG": {
-        6: f"111100 slc op:7 lwe tfe r128 {_IMAGE} _:8 | _:6 ssamp:5 {_RESOURCE}",
-        8: f"111100 slc op:7 lwe tfe r128 {_IMAGE} _:8 | d16 _:5 ssamp:5 {_RESOURCE}",
-        9: f"111100 slc op:7 lwe tfe a16 {_IMAGE} _:8 | d16 _:5 ssamp:5 {_RESOURCE}",
+        "gfx6-7": f"111100 slc op:7 lwe tfe r128 {_IMAGE} _:8 | _:6 ssamp:5 {_RESOURCE}",
+        "gfx8": f"111100 slc op:7 lwe tfe r128 {_IMAGE} _:8 | d16 _:5 ssamp:5 {_RESOURCE}",
+        "gfx9": f"111100 slc op:7 lwe tfe a16 {_IMAGE} _:8 | d16 _:5 ssamp:5 {_RESOURCE}",
         "cdna2": f"111100 slc op:7 lwe acc a16 {_IMAGE} scc _:7 | d16 _:5 ssamp:5 {_RESOURCE}",
         "cdna3": None,
     },
-    "EXP": {6: f"111110 {_EXPORT}", 8: f"110001 {_EXPORT}", "cdna2": None},
+    "EXP": {"gfx6-7": f"111110 {_EXPORT}", "gfx8-9": f"110001 {_EXPORT}", "cdna2": None},
 }
 
 # Layouts whose instructions all report the same fields, so that one piece of code can serve them.
@@ -156,8 +157,8 @@ def layouts(target: Target) -> dict[str, Layout]:
     found = {}
     for name, versions in _VERSIONS.items():
         text = None
-        for since, version in versions.items():
-            if target.has(since):
+        for which, version in versions.items():
+            if target.matches(which):
                 text = version
         if text:
             found[name] = Layout(name, text, _every_field(name))

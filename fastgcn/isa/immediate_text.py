@@ -1,47 +1,48 @@
 """Immediates that LLVM writes by name."""
 
 from fastgcn.isa.instruction import Instruction
+from fastgcn.isa.operands import largest_counts
 
-# Each name with its number and the generation or feature that brought it.
-_HARDWARE_REGISTERS: dict[int, tuple[str, int | str]] = {
-    1: ("MODE", 6),
-    2: ("STATUS", 6),
-    3: ("TRAPSTS", 6),
-    4: ("HW_ID", 6),
-    5: ("GPR_ALLOC", 6),
-    6: ("LDS_ALLOC", 6),
-    7: ("IB_STS", 6),
-    15: ("SH_MEM_BASES", 9),
-    16: ("TBA_LO", 9),
-    17: ("TBA_HI", 9),
-    18: ("TMA_LO", 9),
-    19: ("TMA_HI", 9),
+# Each name with its number and the targets that have it.
+_HARDWARE_REGISTERS = {
+    1: ("MODE", "gfx6-9"),
+    2: ("STATUS", "gfx6-9"),
+    3: ("TRAPSTS", "gfx6-9"),
+    4: ("HW_ID", "gfx6-9"),
+    5: ("GPR_ALLOC", "gfx6-9"),
+    6: ("LDS_ALLOC", "gfx6-9"),
+    7: ("IB_STS", "gfx6-9"),
+    15: ("SH_MEM_BASES", "gfx9"),
+    16: ("TBA_LO", "gfx9"),
+    17: ("TBA_HI", "gfx9"),
+    18: ("TMA_LO", "gfx9"),
+    19: ("TMA_HI", "gfx9"),
     20: ("XCC_ID", "cdna3"),
     21: ("SQ_PERF_SNAPSHOT_DATA", "cdna3"),
     22: ("SQ_PERF_SNAPSHOT_DATA1", "cdna3"),
     23: ("SQ_PERF_SNAPSHOT_PC_LO", "cdna3"),
     24: ("SQ_PERF_SNAPSHOT_PC_HI", "cdna3"),
 }
-_MESSAGES: dict[int, tuple[str, int | str]] = {
-    1: ("INTERRUPT", 6),
-    2: ("GS", 6),
-    3: ("GS_DONE", 6),
-    4: ("SAVEWAVE", 8),
-    5: ("STALL_WAVE_GEN", 9),
-    6: ("HALT_WAVES", 9),
-    7: ("ORDERED_PS_DONE", 9),
-    8: ("EARLY_PRIM_DEALLOC", 9),
-    9: ("GS_ALLOC_REQ", 9),
-    10: ("GET_DOORBELL", 9),
-    15: ("SYSMSG", 6),
+_MESSAGES = {
+    1: ("INTERRUPT", "gfx6-9"),
+    2: ("GS", "gfx6-9"),
+    3: ("GS_DONE", "gfx6-9"),
+    4: ("SAVEWAVE", "gfx8-9"),
+    5: ("STALL_WAVE_GEN", "gfx9"),
+    6: ("HALT_WAVES", "gfx9"),
+    7: ("ORDERED_PS_DONE", "gfx9"),
+    8: ("EARLY_PRIM_DEALLOC", "gfx9"),
+    9: ("GS_ALLOC_REQ", "gfx9"),
+    10: ("GET_DOORBELL", "gfx9"),
+    15: ("SYSMSG", "gfx6-9"),
 }
 _GEOMETRY_OPERATIONS = {1: "GS_OP_CUT", 2: "GS_OP_EMIT", 3: "GS_OP_EMIT_CUT"}
 _SYSTEM_OPERATIONS = {1: "ECC_ERR_INTERRUPT", 2: "REG_RD", 3: "HOST_TRAP_ACK", 4: "TTRACE_PC"}
 
 
-def _name(names: dict[int, tuple[str, int | str]], number: int, instruction: Instruction) -> str | None:
-    name, since = names.get(number, (None, 6))
-    return name if instruction.target.has(since) else None
+def _name(names: dict[int, tuple[str, str]], number: int, instruction: Instruction) -> str | None:
+    name, which = names.get(number, ("", ""))
+    return name if name and instruction.target.matches(which) else None
 
 
 def number_text(value: int) -> str:
@@ -59,7 +60,7 @@ def hwreg_text(instruction: Instruction) -> str:
 
 def waitcnt_text(instruction: Instruction) -> str:
     fields = instruction.fields
-    no_wait = {"vmcnt": 63 if instruction.target.generation >= 9 else 15, "expcnt": 7, "lgkmcnt": 15}
+    no_wait = largest_counts(instruction.target)
     shown = [counter for counter, most in no_wait.items() if fields[counter] != most] or no_wait
     return " ".join(f"{counter}({fields[counter]})" for counter in shown)
 
@@ -74,7 +75,7 @@ def sendmsg_text(instruction: Instruction) -> str:
         if (name, operation, stream) == ("GS_DONE", 0, 0):
             return "sendmsg(MSG_GS_DONE, GS_OP_NOP)"
     elif name == "SYSMSG":
-        is_gone = operation == 3 and instruction.target.generation >= 9
+        is_gone = operation == 3 and instruction.target.generation == 9
         if operation in _SYSTEM_OPERATIONS and not stream and not is_gone:
             return f"sendmsg(MSG_SYSMSG, SYSMSG_OP_{_SYSTEM_OPERATIONS[operation]})"
     elif name and not operation and not stream:

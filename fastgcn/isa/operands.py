@@ -28,14 +28,24 @@ class Bank(NamedTuple):
     size: int
 
 
+def sgpr_count(target: Target) -> int:
+    """Of the registers that go by a number: s0 and up."""
+    return 104 if target.generation in (6, 7) else 102
+
+
+def largest_counts(target: Target) -> dict[str, int]:
+    """For each field of `s_waitcnt`, the value that means no wait."""
+    return {"vmcnt": 63 if target.generation == 9 else 15, "expcnt": 7, "lgkmcnt": 15}
+
+
 @cache
 def scalar_banks(target: Target) -> tuple[Bank, ...]:
-    banks = [Bank("s", 0, 104 if target.generation < 8 else 102)]
-    if target.generation >= 7:
+    banks = [Bank("s", 0, sgpr_count(target))]
+    if target.generation in (7, 8, 9):
         banks.append(Bank("flat_scratch", banks[0].size, 2))
     if "xnack" in target.features:
         banks.append(Bank("xnack_mask", 104, 2))
-    if target.generation < 9:
+    if target.generation in (6, 7, 8):
         banks += [Bank("tba", 108, 2), Bank("tma", 110, 2), Bank("ttmp", 112, 12)]
     else:
         banks.append(Bank("ttmp", 108, 16))
@@ -78,14 +88,14 @@ def source(number: int, type: OperandType, target: Target) -> Operand:
 
 
 def has_inline_float(number: int, target: Target) -> bool:
-    return number != ONE_OVER_TWO_PI or target.generation >= 8
+    return number != ONE_OVER_TWO_PI or target.generation in (8, 9)
 
 
 def _has_special(number: int, count: int, target: Target) -> bool:
     if number == Special.LDS_DIRECT:
         return count == 1 and "cdna2" not in target.features
     if Special.SHARED_BASE <= number <= Special.POPS_EXITING_WAVE_ID:
-        return count <= 2 and target.generation >= 9
+        return count <= 2 and target.generation == 9
     return count <= 2 and Special.VCCZ <= number <= Special.SCC
 
 
@@ -93,7 +103,7 @@ def inline_bits(number: int, type: OperandType, target: Target) -> int:
     if number in INLINE_INTEGERS:
         return INLINE_INTEGERS[number] % 2 ** (64 if type.width == 64 else 32)
     # 16-bit integer operations get the f32 pattern, although the manuals suggest the f16 one.
-    is_half = (type.base, type.width) == ("f", 16) and target.generation >= 8
+    is_half = (type.base, type.width) == ("f", 16) and target.generation in (8, 9)
     code = "<d" if type.width == 64 else "<e" if is_half else "<f"
     return int.from_bytes(struct.pack(code, INLINE_FLOATS[number]), "little")
 

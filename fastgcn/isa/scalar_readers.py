@@ -38,7 +38,7 @@ def _with_immediate(reading: Reading) -> Operands:
 def _control(reading: Reading) -> Operands:
     if "waitcnt" in reading.opcode.traits:
         immediate = reading.fields["simm16"]
-        upper_vmcnt = immediate >> 14 if reading.known.target.generation >= 9 else 0
+        upper_vmcnt = immediate >> 14 if reading.known.target.generation == 9 else 0
         reading.fields.update(
             vmcnt=upper_vmcnt << 4 | immediate & 15, expcnt=immediate >> 4 & 7, lgkmcnt=immediate >> 8 & 15
         )

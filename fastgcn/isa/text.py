@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from fastgcn.isa import immediate_text
 from fastgcn.isa.instruction import Flow, Format, Instruction, Opcode, OperandType
 from fastgcn.isa.operand_text import modified_text, operand_text, register_text
+from fastgcn.isa.targets import Generation
 from fastgcn.isa.vector_readers import DPP_CONTROLS, SOURCES
 
 # The operands, which commas separate, and the modifiers after them. Empty modifiers are dropped.
@@ -45,7 +46,7 @@ def instruction_text(instruction: Instruction) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _suffix(opcode: Opcode, encoding: Format, generation: int) -> str:
+def _suffix(opcode: Opcode, encoding: Format, generation: Generation) -> str:
     if (opcode.format, encoding, generation) == (Format.VOPC, Format.SDWA, 8):
         return ""
     is_short = opcode.format in (Format.VOP1, Format.VOP2, Format.VOPC, Format.VINTRP)
@@ -231,7 +232,11 @@ def _buffer_format(instruction: Instruction) -> str:
     if data != 1:
         names.append(f"BUF_DATA_FORMAT_{_DATA_FORMATS[data]}")
     if number:
-        name = "SNORM_OGL" if number == 6 and instruction.target.generation < 8 else _NUMBER_FORMATS[number]
+        name = (
+            "SNORM_OGL"
+            if number == 6 and instruction.target.generation in (6, 7)
+            else _NUMBER_FORMATS[number]
+        )
         names.append(f"BUF_NUM_FORMAT_{name}")
     return f"format:[{','.join(names)}]" if names else ""
 

@@ -47,7 +47,7 @@ def _short(reading: Reading) -> Operands:
         else:
             operands[role] = _later_source(reading, role, type) if traits else _vgpr(fields[role], type)
     if mark in (SDWA_MARK, DPP_MARK):
-        if "one_form" in traits or "unextended" in traits or reading.known.target.generation < 8:
+        if "one_form" in traits or "unextended" in traits or reading.known.target.generation in (6, 7):
             raise InvalidEncoding
         (_sdwa if mark == SDWA_MARK else _dpp)(reading, operands)
     return _apply_traits(reading, operands) if traits else operands
@@ -77,7 +77,7 @@ def _sdwa(reading: Reading, operands: Operands) -> None:
         fields.update(dst_sel=_DWORD, dst_unused=0)
     if fields["dst_sel"] > _DWORD or fields["dst_unused"] == 3:
         raise InvalidEncoding
-    if "accumulates" in opcode.traits and known.target.generation >= 9:
+    if "accumulates" in opcode.traits and known.target.generation == 9:
         raise InvalidEncoding
     for role in ("src0", "src1"):
         if type := opcode.types.get(role):

@@ -3,13 +3,25 @@
 from collections.abc import Iterable
 
 from fastgcn.errors import LoadError
-from fastgcn.isa.targets import TARGETS, Target, target_named, target_of_machine
+from fastgcn.isa.targets import TARGETS, Target, target_named
 
 # Code for a generic target runs on any of its processors; the first is the default.
 _GENERIC = {
     "gfx9-generic": (0x51, ("gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c")),
     "gfx9-4-generic": (0x5F, ("gfx942", "gfx940", "gfx941")),
 }
+# Processors that are not emulated, by ELF machine, so that their code is refused by name.
+_OTHERS = {
+    **{0x4F: "gfx950", 0x33: "gfx1010", 0x34: "gfx1011", 0x35: "gfx1012", 0x42: "gfx1013", 0x36: "gfx1030"},
+    **{0x37: "gfx1031", 0x38: "gfx1032", 0x39: "gfx1033", 0x3E: "gfx1034", 0x3D: "gfx1035", 0x45: "gfx1036"},
+    **{0x41: "gfx1100", 0x46: "gfx1101", 0x47: "gfx1102", 0x44: "gfx1103", 0x43: "gfx1150", 0x4A: "gfx1151"},
+    **{0x55: "gfx1152", 0x58: "gfx1153", 0x48: "gfx1200", 0x4E: "gfx1201"},
+}
+_BY_MACHINE = (
+    _OTHERS
+    | {machine: name for name, (machine, _) in _GENERIC.items()}
+    | {target.machine: name for name, target in TARGETS.items()}
+)
 # Code object v2 gave processors with XNACK on a number of their own.
 _V2_XNACK_PROCESSORS = {"gfx901": "gfx900", "gfx903": "gfx902", "gfx905": "gfx904", "gfx907": "gfx906"}
 
@@ -28,8 +40,8 @@ def processor_of_version(major: int, minor: int, stepping: int) -> str:
 
 
 def processor_of_machine(machine: int) -> str:
-    generic = (name for name, (number, _) in _GENERIC.items() if number == machine)
-    return next(generic, None) or target_of_machine(machine).name
+    """For the low byte of an ELF file's `e_flags`."""
+    return _BY_MACHINE.get(machine, f"AMDGPU machine {machine:#x}")
 
 
 def _runs_on(identifier: str) -> tuple[str, ...]:

@@ -95,7 +95,7 @@ def _from_registers(
         vgprs=vgprs,
         agprs=agprs,
         accum_offset=accum_offset,
-        sgprs=aligned((bits(rsrc1, 6, 4) + 1) * 8, 16 if target.generation >= 8 else 8),
+        sgprs=aligned((bits(rsrc1, 6, 4) + 1) * 8, 16 if target.generation in (8, 9) else 8),
         mode=mode | exceptions << 12 | fp16_overflow << 23,
         initial_sgprs=placed(user) + system_sgprs(rsrc2, target),
         work_item_ids=work_item_ids(rsrc2),

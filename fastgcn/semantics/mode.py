@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from fastgcn.ir.float_rules import FloatRules, Rounding
 from fastgcn.ir.values import U32
+from fastgcn.isa.targets import Generation
 
 FP16_OVFL = 23
 GPR_IDX_EN = 27
@@ -35,10 +36,10 @@ class Mode(NamedTuple):
     indexes_vgprs: bool
     skips_vectors: bool
 
-    def f16(self, generation: int) -> FloatRules:
-        if generation < 8:  # only conversions exist, and MODE has no bits for them
+    def f16(self, generation: Generation) -> FloatRules:
+        if generation in (6, 7):  # only conversions exist, and MODE has no bits for them
             return FloatRules(self.f32.rounding)
-        return self.f64._replace(saturates=True) if self.fp16_overflow and generation >= 9 else self.f64
+        return self.f64._replace(saturates=True) if self.fp16_overflow and generation == 9 else self.f64
 
 
 def _float_rules(rounding: int, denormals: int) -> FloatRules:

@@ -11,6 +11,7 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import under
 from fastgcn.ir.values import I32, U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Operand, OperandKind, Special
+from fastgcn.isa.operands import sgpr_count
 from fastgcn.isa.targets import Target
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.memory import Aperture, Space
@@ -216,7 +217,7 @@ class Step:
         if operand.kind is _VGPR:
             file = range(VECTOR, VECTOR + self.shape.vgprs)
         elif operand.kind is _SGPR:
-            file = range(104 if self.target.generation < 8 else 102)
+            file = range(sgpr_count(self.target))
         else:
             raise Unsupported("accumulation registers cannot be indexed")
         inside = index < max(0, len(file) - operand.index - at)

@@ -2,11 +2,13 @@
 
 import pytest
 
+from fastgcn.device.models import MODELS, can_run
 from fastgcn.errors import LoadError
-from fastgcn.isa import TARGETS, Format, opcodes, target_named, target_of_machine
-from fastgcn.isa.formats import Layout
+from fastgcn.isa import TARGETS, Format, Target, opcodes, target_named
+from fastgcn.isa.formats import Layout, layouts
 from fastgcn.isa.tables import build_lookup
 from fastgcn.isa.tables.table import Table
+from fastgcn.tools.checks.hazards import hazards_of
 
 
 @pytest.mark.parametrize(
@@ -39,10 +41,18 @@ def test_unknown_names(name, message):
         target_named(name)
 
 
-def test_machine_numbers():
-    assert target_of_machine(0x2C).name == "gfx900"
-    with pytest.raises(LoadError, match="0x36"):
-        target_of_machine(0x36)
+def test_a_later_generation_inherits_nothing():
+    later = Target("gfx1030", 10, frozenset(), 0x36)
+    assert not layouts(later) and not opcodes(later) and not hazards_of(later)
+    assert not any(can_run(model, later) for model in MODELS.values())
+
+
+def test_tables_name_targets_by_generation_name_or_feature():
+    mi100 = TARGETS["gfx908"]
+    assert all(map(mi100.matches, ["gfx9", "gfx6-9", "gfx908", "cdna1"]))
+    assert not any(map(mi100.matches, ["gfx8", "gfx6-8", "gfx10-12", "gfx90a", "cdna2"]))
+    with pytest.raises(ValueError, match="'gfx8-' names no"):
+        mi100.matches("gfx8-")
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,10 @@ from fastgcn.isa.targets import Target
 TABLES = (*scalar.TABLES, *vector.TABLES, *memory.TABLES, *graphics.TABLES)
 
 # What is added to an opcode to give its VOP3 form.
-_VOP3_BASES_GFX6 = {Format.VOPC: 0, Format.VOP2: 0x100, Format.VOP1: 0x180}
-_VOP3_BASES_GFX8 = {Format.VOPC: 0, Format.VOP2: 0x100, Format.VOP1: 0x140, Format.VINTRP: 0x270}
+_VOP3_BASES = {
+    "gfx6-7": {Format.VOPC: 0, Format.VOP2: 0x100, Format.VOP1: 0x180},
+    "gfx8-9": {Format.VOPC: 0, Format.VOP2: 0x100, Format.VOP1: 0x140, Format.VINTRP: 0x270},
+}
 
 Lookup = dict[Format, dict[int, Opcode]]
 
@@ -37,7 +39,7 @@ def lookup(target: Target) -> Lookup:
 def build_lookup(tables: Iterable[Table], target: Target) -> Lookup:
     limits = {layout.format: layout.op_mask for layout in layouts(target).values() if layout.format}
     found: Lookup = {format: {} for format in limits}
-    vop3_bases = _VOP3_BASES_GFX8 if target.generation >= 8 else _VOP3_BASES_GFX6
+    vop3_bases = next((bases for which, bases in _VOP3_BASES.items() if target.matches(which)), {})
     operations = set()
 
     def enter(opcode: Opcode, format: Format, number: int) -> None:

@@ -56,7 +56,7 @@ class _Translation:
 
 def load(source: Source, arch: str | None, options: Sequence[str]) -> CodeObject:
     target = target_named(arch or "tahiti")
-    if target.generation > 7:
+    if target.generation not in (6, 7):
         raise OtherTarget(f"HetPas assembly is for gfx6 and gfx7, not for {arch}")
     preprocessor = Preprocessor(source.path.parent if source.path else Path())
     tokens = preprocessor.expanded(_kernel_tokens(source.text))

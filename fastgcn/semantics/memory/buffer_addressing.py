@@ -82,14 +82,14 @@ class CheckedBuffer(_Buffer):
         self.index = (lane_id() & -U32(adds_lane)) + (given[0] if self.has_index else 0)
 
         self.stride = descriptor.stride
-        if self.target.generation >= 8 and not formatted:
+        if self.target.generation in (8, 9) and not formatted:
             self.stride |= select(adds_lane, descriptor.data_format << 14, 0)
         has_own_format = step.instruction.encoding is Format.MTBUF
         self.is_bound = (descriptor.data_format != 0) | descriptor.adds_lane | has_own_format
 
         # A linear buffer is a swizzled one whose index stride is 1.
         self.log_index_stride = select(self.swizzled, descriptor.log_index_stride, 0)
-        log_element_size = U32(2) if self.target.generation >= 9 else descriptor.log_element_size
+        log_element_size = U32(2) if self.target.generation == 9 else descriptor.log_element_size
         self.element_mask = (U32(1) << log_element_size) - 1
         in_group = self.index & (U32(1) << self.log_index_stride) - 1
         self.record_start = (self.index - in_group) * self.stride + (in_group << log_element_size)
@@ -117,7 +117,7 @@ class CheckedBuffer(_Buffer):
         records = select(self.is_bound, self.descriptor.records, 0)
         room = _less(records, self.scalar_offset)
         by_index = self.stride != 0
-        if self.target.generation >= 9:
+        if self.target.generation == 9:
             if not self.has_index:
                 return self.offset < _less(select(adds_lane, _NO_LIMIT, room), last)
             return select(by_index, self.index, self.offset) < select(by_index, records, _less(room, last))
@@ -157,7 +157,11 @@ class CheckedBuffer(_Buffer):
 
     def _splits_scratch(self, size: int) -> Bit:
         """From gfx9 on, compilers count on scratch to take any byte address."""
-        if self.target.generation < 9 or self.has_index or "architected_flat_scratch" in self.target.features:
+        if (
+            self.target.generation in (6, 7, 8)
+            or self.has_index
+            or self.target.has("architected_flat_scratch")
+        ):
             return Bit(0)
         is_scratch = self.swizzled & (halves(self.start)[1] == Aperture.SCRATCH)
         return scratch.misaligned(self.offset, size) & is_scratch

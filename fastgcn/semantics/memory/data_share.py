@@ -45,7 +45,7 @@ def _place(step: Step, address: U32, m0_is_limit: bool = True) -> Place:
         size += U32(size == 0xFFFF)  # The last dword starts within the largest size, so it is in range.
         return effects.in_window(Space.GDS, address.min(size) + base, base + size)
     return effects.in_window(
-        Space.LDS, address, step.m0 & 0x1FFFF if m0_is_limit and step.target.generation < 9 else -1
+        Space.LDS, address, step.m0 & 0x1FFFF if m0_is_limit and step.target.generation in (6, 7, 8) else -1
     )
 
 
@@ -58,7 +58,7 @@ def _places(step: Step, size: int, pair_stride: int, is_atomic: bool = False) ->
         else [fields["offset"]]
     )
     alignment = 16 if size == 12 else size
-    if step.target.generation >= 9 and not is_atomic:
+    if step.target.generation == 9 and not is_atomic:
         alignment = 1
     effects.remark_realigned(lambda: address + offsets[0], alignment, lambda: step.exec)
     return [_place(step, aligned_sum(address, offset, alignment)) for offset in offsets]

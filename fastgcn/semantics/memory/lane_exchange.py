@@ -1,6 +1,7 @@
 """DS instructions that move data between lanes and touch no memory. An inactive lane supplies zero."""
 
 from fastgcn.ir.values import U32, lane_id, permute, scatter, select
+from fastgcn.isa.targets import Generation
 from fastgcn.semantics.registry import meaning
 from fastgcn.semantics.step import Step
 
@@ -23,12 +24,12 @@ def ds_permute_b32(step: Step) -> None:
     step.write("vdst", scatter(step.read("data0"), _addressed_lane(step), step.exec))
 
 
-def _swizzled(lane: U32, pattern: int, generation: int) -> U32:
+def _swizzled(lane: U32, pattern: int, generation: Generation) -> U32:
     """Within a group of 32. gfx9 added the FFT and rotating modes."""
     low, middle, high = (pattern >> place & 31 for place in (0, 5, 10))
-    if generation >= 9 and pattern >= 0xE000:
+    if generation == 9 and pattern >= 0xE000:
         return lane.reversed() >> 27 >> low.bit_count() | lane & low
-    if generation >= 9 and pattern >= 0xC000:
+    if generation == 9 and pattern >= 0xC000:
         return lane & low | (lane - middle if high & 1 else lane + middle) & ~low
     if pattern >= 0x8000:
         return lane & ~3 | U32(pattern) >> ((lane & 3) << 1) & 3

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fastgcn.errors import Error
 from fastgcn.ir import effects, state
 from fastgcn.ir.values import U32, U64, Bit, halves, pack, select
+from fastgcn.isa.operands import largest_counts
 from fastgcn.machine.keys import HOST_EVENT, Stop
 from fastgcn.machine.registers import Register
 from fastgcn.semantics.mode import STACK_POINTER
@@ -52,7 +53,7 @@ def s_sleep(step: Step) -> None:
 
 @meaning()
 def s_waitcnt(step: Step) -> None:
-    if step.fields["vmcnt"] < (63 if step.target.generation >= 9 else 15):
+    if step.fields["vmcnt"] < largest_counts(step.target)["vmcnt"]:
         effects.release()
 
 

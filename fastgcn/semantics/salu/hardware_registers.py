@@ -49,9 +49,9 @@ def _field_mask(step: Step) -> int:
 
 
 def _set_mode(step: Step, mask: int, bits: U32) -> None:
-    if step.target.generation < 9:
+    if step.target.generation in (6, 7, 8):
         mask &= ~(1 << FP16_OVFL)
-    if step.target.generation < 8:
+    if step.target.generation in (6, 7):
         mask &= ~(1 << GPR_IDX_EN)
     state.put(Register.MODE, state.get(Register.MODE) & ~mask | bits & mask)
     static = (bits & (mask & STATIC_BITS)).constant

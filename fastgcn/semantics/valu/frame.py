@@ -79,7 +79,7 @@ def valu(*operations: str) -> Callable[[Body], Body]:
 
 def saturates(step: Step) -> bool:
     """Whether `clamp` applies to an integer result."""
-    return bool(step.fields["clamp"]) and step.target.generation >= 8
+    return bool(step.fields["clamp"]) and step.target.generation in (8, 9)
 
 
 def exact(step: Step, value: Integer) -> Integer:

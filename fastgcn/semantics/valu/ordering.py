@@ -44,7 +44,7 @@ def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
 def _finished(step: Step, value: F) -> F:
     """Before gfx9 these operations pass denormals in any mode."""
     rules = value.rules()
-    if step.target.generation >= 9 and (rules.flush_inputs or rules.flush_outputs):
+    if step.target.generation == 9 and (rules.flush_inputs or rules.flush_outputs):
         value = value.flushed()
     return value.known_quiet() if step.mode.ieee else value
 
@@ -64,7 +64,7 @@ def median(step: Step, a: F, b: F, c: F) -> F:
     low, high = in_order(b.any_nan(), c.any_nan())
     middle = in_order(in_order(a.any_nan(), low)[1], high)[0]
     # The manual drops the first operand that equals the largest, and there -0 equals +0.
-    least = 1 << a.fraction_bits if step.target.generation >= 9 and a.rules().flush_inputs else 1
+    least = 1 << a.fraction_bits if step.target.generation == 9 and a.rules().flush_inputs else 1
     largest = in_order(a.any_nan(), high)[1]
     a_is_zero, b_is_zero, ends_at_zero = (abs(each.any_nan()).bits < least for each in (a, b, largest))
     beside_zero = select(a_is_zero, high, in_order(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])

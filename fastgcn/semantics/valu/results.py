@@ -51,7 +51,7 @@ def _clamped(step: Step, value: Float) -> Float:
 def _in_half(step: Step, opcode: Opcode, bits: U32) -> U32:
     if step.fields["op_sel"] & 8 or opcode.operation.endswith("mixhi_f16"):
         return _inserted(step, bits, 16, 16)
-    if step.target.generation >= 9 and _keeps_upper_half(opcode):
+    if step.target.generation == 9 and _keeps_upper_half(opcode):
         return _inserted(step, bits, 0, 16)
     return bits
 

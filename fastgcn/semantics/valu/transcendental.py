@@ -35,7 +35,7 @@ def _wave(step: Step, turns: F32, function: Callable[[F64], F64], at_zero: F32) 
     wave = function(turns.to_f64())
     with to_nearest(F32):
         result = wave.to_f32()
-    if step.target.generation < 9:
+    if step.target.generation in (6, 7, 8):
         result = select(abs(turns) > 256.0, at_zero, result)
     return select(abs(turns) == math.inf, F32.from_bits(NEGATIVE_NAN), result)
 

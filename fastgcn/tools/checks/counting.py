@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fastgcn.isa.instruction import Format, Instruction
+from fastgcn.isa.operands import largest_counts
 from fastgcn.isa.targets import Target
 from fastgcn.machine.registers import VECTOR
 from fastgcn.tools.checks.layouts import Queue, Trait
@@ -40,13 +41,8 @@ class Counting(NamedTuple):
     traits: int = 0
 
 
-def _largest_counts(target: Target) -> dict[str, int]:
-    """Each of these means no wait."""
-    return {"vmcnt": 63 if target.has(9) else 15, "expcnt": 7, "lgkmcnt": 15}
-
-
 def saturation(target: Target) -> dict[Queue, int]:
-    return {queue: _largest_counts(target)[names[0]] for queue, names in _COUNTERS.items()}
+    return {queue: largest_counts(target)[names[0]] for queue, names in _COUNTERS.items()}
 
 
 def counters_of(queue: Queue) -> tuple[str, ...]:
@@ -64,7 +60,7 @@ def awaited_counts(instruction: Instruction) -> int | None:
         return None
     counts = [
         instruction.fields[name] if instruction.fields[name] < largest else _NO_LIMIT
-        for name, largest in _largest_counts(instruction.target).items()
+        for name, largest in largest_counts(instruction.target).items()
     ]
     return int.from_bytes(bytes(counts), "little")
 
@@ -82,11 +78,11 @@ def counting_of(instruction: Instruction, usage: Usage) -> Counting:
         or (target.has("cdna3") and "waitcnt" not in opcode.traits)
     ):
         traits |= Trait.FOLLOWS_GWS_WAIT
-    if opcode.operation.startswith("s_cbranch_vcc") and not target.has(8):
+    if opcode.operation.startswith("s_cbranch_vcc") and target.generation in (6, 7):
         traits |= Trait.TESTS_VCCZ
     if queue is Queue.LDS and instruction.fields["gds"]:
         operands = tuple(register for register in usage.reads if register >= VECTOR)
         return Counting(Queue.GDS, Queue.GDS_DATA, operands, traits)
-    if queue is Queue.VECTOR and usage.data and not target.has(7):
+    if queue is Queue.VECTOR and usage.data and target.generation == 6:
         return Counting(queue, Queue.STORE_DATA, usage.data, traits)
     return Counting(queue, traits=traits)

@@ -30,21 +30,13 @@ class _Search(NamedTuple):
 
 
 def hazards_of(target: Target) -> list[Hazard]:
-    return [
-        hazard
-        for hazard in wait_states.HAZARDS + matrix_states.HAZARDS
-        if (
-            str(target.generation) in hazard.targets
-            if hazard.targets.isdigit()
-            else hazard.targets == target.name or target.has(hazard.targets)
-        )
-    ]
+    return [each for each in wait_states.HAZARDS + matrix_states.HAZARDS if target.matches(each.targets)]
 
 
 def _states(each: Issued) -> int:
     if each.name != "s_nop":
         return 1
-    return 1 + (each.fields["simm16"] & (15 if each.shape.target.has(9) else 7))
+    return 1 + (each.fields["simm16"] & (15 if each.shape.target.generation == 9 else 7))
 
 
 def _search(search: _Search, run: list[Issued], end: int) -> Shortfall | _Search | None:

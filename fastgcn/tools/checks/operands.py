@@ -63,7 +63,7 @@ Side = Callable[[Issued], Collection[Hashable] | bool]
 
 class Hazard(NamedTuple):
     targets: str
-    """Generations by their digit, and features."""
+    """As `Target.matches` takes them."""
     states: int
     """Or the most that `exactly` can give."""
     reason: str

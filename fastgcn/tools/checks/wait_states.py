@@ -5,6 +5,7 @@ rest of CDNA's.
 """
 
 from fastgcn.isa.instruction import Format, OperandKind, Special
+from fastgcn.isa.operands import sgpr_count
 from fastgcn.machine.registers import Register
 from fastgcn.semantics.mode import VSKIP
 from fastgcn.tools.checks.operands import SOURCES, Hazard, Issued, written_by
@@ -39,7 +40,7 @@ def _zero_flags(each: Issued) -> set[int]:
 
 def _vcc_by_number(each: Issued) -> set[int]:
     """VCC lies in the last two SGPRs that the kernel is given."""
-    numbered = 102 if each.shape.target.has(8) else 104
+    numbered = sgpr_count(each.shape.target)
     return {number for number in (each.shape.sgprs - 2, each.shape.sgprs - 1) if 0 <= number < numbered}
 
 
@@ -87,63 +88,63 @@ def vector_sources(each: Issued) -> set[int]:
 
 
 HAZARDS = [
-    Hazard("6789", 2, "s_setreg, then s_getreg of the same register", _set_register, _got_register),
-    Hazard("67", 1, "s_setreg twice on one register", _set_register, _set_register),
-    Hazard("89", 2, "s_setreg twice on one register", _set_register, _set_register),
+    Hazard("gfx6-9", 2, "s_setreg, then s_getreg of the same register", _set_register, _got_register),
+    Hazard("gfx6-7", 1, "s_setreg twice on one register", _set_register, _set_register),
+    Hazard("gfx8-9", 2, "s_setreg twice on one register", _set_register, _set_register),
     Hazard(
-        "6789",
+        "gfx6-9",
         2,
         "s_setvskip, then reading MODE",
         lambda each: each.name == "s_setvskip" and {_MODE},
         _got_register,
     ),
     Hazard(
-        "6789",
+        "gfx6-9",
         2,
         "s_setreg of VSKIP, then a vector instruction",
         lambda each: _sets_vskip(each) and {_MODE},
         lambda each: each.unit in ("valu", "vmem", "ds") and {_MODE},
     ),
     Hazard(
-        "6789", 5, "a VALU write of VCC or EXEC, then VCCZ or EXECZ as a VALU source", _by_valu, _zero_flags
+        "gfx6-9", 5, "a VALU write of VCC or EXEC, then VCCZ or EXECZ as a VALU source", _by_valu, _zero_flags
     ),
     Hazard(
-        "6789",
+        "gfx6-9",
         4,
         "a VALU write of an SGPR, then its use to select a lane",
         _by_valu,
         lambda each: each.name in _LANE_MOVES and each.registers("src1"),
     ),
     Hazard(
-        "6789",
+        "gfx6-9",
         4,
         "a VALU write of VCC, then v_div_fmas",
         _by_valu,
         lambda each: each.name.startswith("v_div_fmas") and VCC,
     ),
     Hazard(
-        "6789",
+        "gfx6-9",
         1,
         "a SALU write of the SGPR that holds VCC, then a branch on VCCZ",
         _by_salu,
         lambda each: each.name.startswith("s_cbranch_vcc") and _vcc_by_number(each),
     ),
     Hazard(
-        "6",
+        "gfx6",
         4,
         "a VALU write of an SGPR, then a scalar load that reads it",
         _by_valu,
         lambda each: each.unit == "smem" and each.registers("sbase", "soffset"),
     ),
     Hazard(
-        "6",
+        "gfx6",
         4,
         "a SALU write of a descriptor, then s_buffer_load",
         _by_salu,
         lambda each: each.name.startswith("s_buffer_load") and each.registers("sbase"),
     ),
     Hazard(
-        "789",
+        "gfx7-9",
         2,
         "a store of more than 64 bits, then overwriting its data",
         _wide_store_data,
@@ -151,35 +152,43 @@ HAZARDS = [
         lambda first, _: 2 if first.shape.target.has("cdna3") else 1,
     ),
     Hazard(
-        "89",
+        "gfx8-9",
         5,
         "a VALU write of an SGPR, then a vector memory instruction that reads it",
         _by_valu,
         lambda each: each.unit == "vmem" and each.registers("srsrc", "soffset", "saddr"),
     ),
     Hazard(
-        "89", 1, "a SALU write of M0, then GDS or a message", _by_salu, lambda each: _sends_m0(each) and _M0
+        "gfx8-9",
+        1,
+        "a SALU write of M0, then GDS or a message",
+        _by_salu,
+        lambda each: _sends_m0(each) and _M0,
     ),
     Hazard(
-        "89",
+        "gfx8-9",
         2,
         "a VALU write of a VGPR, then DPP that reads it",
         _by_valu,
         lambda each: _is_dpp(each) and vector_sources(each),
     ),
-    Hazard("89", 5, "a VALU write of EXEC, then DPP", _by_valu, lambda each: _is_dpp(each) and EXEC),
+    Hazard("gfx8-9", 5, "a VALU write of EXEC, then DPP", _by_valu, lambda each: _is_dpp(each) and EXEC),
     Hazard(
-        "89", 1, "a VALU write of VCC, then a read of it under its other name", _by_valu, _vcc_by_other_name
+        "gfx8-9",
+        1,
+        "a VALU write of VCC, then a read of it under its other name",
+        _by_valu,
+        _vcc_by_other_name,
     ),
     Hazard(
-        "89",
+        "gfx8-9",
         1,
         "s_setreg of TRAPSTS, then s_rfe",
         _set_register,
         lambda each: each.name.startswith("s_rfe") and {_TRAP_STATUS},
     ),
     Hazard(
-        "9",
+        "gfx9",
         1,
         "a SALU write of M0, then its use as an LDS address or a register index",
         _by_salu,
