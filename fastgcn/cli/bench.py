@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from fastgcn.cases.outputs import Outputs
-from fastgcn.cli import FAILED
+from fastgcn.cli.status import FAILED
 from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.errors import ArgumentError

@@ -9,11 +9,11 @@ import typer
 
 import fastgcn
 from fastgcn.cases.outputs import Outputs
-from fastgcn.cli import FAILED, report_failure
 from fastgcn.cli.launching import CaseRequest, Request, launching
 from fastgcn.cli.outputs import Destination, saved_line
 from fastgcn.cli.run import run_and_save
 from fastgcn.cli.run_case import run_and_save_case
+from fastgcn.cli.status import FAILED, report_failure
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError

@@ -8,8 +8,8 @@ import typer
 
 import fastgcn
 from fastgcn.cases.outputs import Outputs
-from fastgcn.cli import FAILED
 from fastgcn.cli.outputs import PAGE, HtmlPage, save_page
+from fastgcn.cli.status import FAILED
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.errors import ArgumentError
 

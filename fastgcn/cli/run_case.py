@@ -10,8 +10,9 @@ import typer
 import fastgcn
 from fastgcn.cases.files import same_bytes
 from fastgcn.cases.outputs import Outputs
-from fastgcn.cli import FAILED, outputs
+from fastgcn.cli import outputs
 from fastgcn.cli.launching import CaseRequest
+from fastgcn.cli.status import FAILED
 from fastgcn.cli.terminal import print_json, progress_bar
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastgcn.cli import BAD_INPUT, FAILED
+from fastgcn.cli.status import BAD_INPUT, FAILED
 from fastgcn.cli.terminal import progress_bar
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from fastgcn.cases.outputs import Outputs
-from fastgcn.cli import INTERRUPTED
+from fastgcn.cli.status import INTERRUPTED
 from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
 from fastgcn.cli.terminal import AsJson, print_json
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import fastgcn
-from fastgcn.cli import report_failure
 from fastgcn.cli.kernel_arguments import parse_sizes
 from fastgcn.cli.launching import Request, launching, size_option
+from fastgcn.cli.status import report_failure
 from fastgcn.cli.terminal import AsJson, print_json
 from fastgcn.errors import ArgumentError, Error
 from fastgcn.machine.registers import LANES

@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any
 
 from fastgcn.il.declarations import DECLARERS, Declarations
-from fastgcn.il.instruction import Action, Instruction, Label, Scope
+from fastgcn.il.instruction import Instruction, Label, Scope
 from fastgcn.il.meanings import control
-from fastgcn.il.opcodes import MEANINGS
+from fastgcn.il.meanings.registry import MEANINGS
 from fastgcn.il.parser import MAX_STATEMENTS
+from fastgcn.il.step import Action
 from fastgcn.il.structure import CLOSERS, Construct, Structure, number_of
 from fastgcn.il.syntax import Statement, suggestion
 from fastgcn.machine.keys import Stop

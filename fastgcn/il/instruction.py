@@ -1,21 +1,15 @@
 """A shader as a flat list of instructions, in which the only control flow is jumps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from fastgcn.il.syntax import Statement
+from fastgcn.ir.values import Bit
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.simds import INSTRUCTION_CYCLES
 
-if TYPE_CHECKING:
-    from fastgcn.il.step import Step
-    from fastgcn.ir.values import Bit
-
-Action = Callable[["Step"], "Bit | None"]
-"""Records an instruction's IR. That of a jump gives the lanes that take it, or None for all."""
+C = TypeVar("C")  # the context that an action works in
 
 
 @dataclass(eq=False)
@@ -32,13 +26,14 @@ class Scope(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Instruction:
+class Instruction(Generic[C]):
     """A statement may make several, of which the first is `counted`."""
 
     address: int
     statement: Statement
     scope: Scope
-    action: Action | None = None
+    action: Callable[[C], Bit | None] | None = None
+    """Records the IR. That of a jump gives the lanes that take it, or None for all."""
     counted: bool = True
     label: Label | None = None  # that stands here
     target: Label | None = None

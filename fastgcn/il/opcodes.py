@@ -1,15 +1,8 @@
-"""How each statement is written, and what each instruction means. Other modules fill both tables."""
-
-from __future__ import annotations
+"""How each statement is written. Other modules fill the table."""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from fastgcn.il.step import Step
-
-Meaning = Callable[["Step"], None]
 A_NUMBER = ("a number",)
 
 # The options that take a value. All others stand alone.
@@ -45,7 +38,6 @@ class Form(NamedTuple):
 
 
 FORMS: dict[str, Form] = {}
-MEANINGS: dict[str, Meaning] = {}
 
 
 def form(names: str, operands: int | range | None, options: str = "") -> None:
@@ -58,15 +50,6 @@ def form(names: str, operands: int | range | None, options: str = "") -> None:
             frozenset(word.rstrip("!") for word in words),
             frozenset(word[:-1] for word in words if word.endswith("!")),
         )
-
-
-def meaning(names: str, operands: int | range, options: str = "") -> Callable[[Meaning], Meaning]:
-    def register(function: Meaning) -> Meaning:
-        form(names, operands, options)
-        MEANINGS.update(dict.fromkeys(names.split(), function))
-        return function
-
-    return register
 
 
 def why_refused(mnemonic: str) -> str | None:

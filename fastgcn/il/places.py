@@ -1,14 +1,12 @@
 """The operands that are memory: `g[]`, constant buffers, indexed temporaries and shared registers."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from fastgcn.errors import MemoryFault
 from fastgcn.il.abi import MAX_GLOBAL_BYTES
-from fastgcn.il.declarations import VECTOR_BYTES
+from fastgcn.il.declarations import VECTOR_BYTES, Declarations
 from fastgcn.il.syntax import Operand
 from fastgcn.ir import effects, state
 from fastgcn.ir.effects import Place
@@ -16,10 +14,19 @@ from fastgcn.ir.values import I32, U32, U64, Bit, ballot, lane_id, select
 from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES, Register
 
-if TYPE_CHECKING:
-    from fastgcn.il.step import Step
-
 _MAX_CONSTANTS = 1 << 27
+
+
+class Addressing(Protocol):
+    """What an access needs of the context that lifts it."""
+
+    declarations: Declarations
+    loaded: dict[Hashable, list[U32]]
+
+    @property
+    def active(self) -> Bit: ...
+    def index(self, operand: Operand) -> U32: ...
+    def resource(self, name: str) -> tuple[U64, U32]: ...
 
 
 def runs(components: Iterable[int]) -> Iterator[list[int]]:
@@ -45,14 +52,14 @@ def moved(place: Place, distance: int) -> Place:
     return place._replace(base=place.base + distance)
 
 
-def _in_global(step: Step, operand: Operand) -> Place:
+def _in_global(step: Addressing, operand: Operand) -> Place:
     """A wild index is limited, so that it faults rather than reaching another array."""
     reach = MAX_GLOBAL_BYTES // VECTOR_BYTES
     index = I32(step.index(operand)).max(-reach).min(reach - 1)
     return effects.in_memory(step.resource("g")[0] + (U64(index) << 4))
 
 
-def _in_private(step: Step, operand: Operand) -> Place:
+def _in_private(step: Addressing, operand: Operand) -> Place:
     """Components are `ROW_BYTES` apart, since scratch memory is interleaved."""
     area = step.declarations.area(operand.name, operand, f"dcl_indexed_temp_array {operand.name}[16]")
     index, length = step.index(operand), area.size // VECTOR_BYTES
@@ -62,7 +69,7 @@ def _in_private(step: Step, operand: Operand) -> Place:
     return Place(Space.GLOBAL, base, index * (4 * ROW_BYTES) + (lane_id() << 2), U32(0))
 
 
-def check_shared(step: Step, operand: Operand) -> None:
+def check_shared(step: Addressing, operand: Operand) -> None:
     if operand.number >= step.declarations.shared_registers:
         raise operand.position.error(
             f"{operand.name} is not declared; `dcl_shared_temp` takes a count, "
@@ -75,7 +82,7 @@ def in_shared(register: int, component: int) -> Place:
     return effects.in_window(Space.SHARED_REGISTERS, (lane_id() << 2) + start)
 
 
-def _constants(step: Step, operand: Operand, components: list[int]) -> dict[int, U32]:
+def _constants(step: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
     """Past the end of the array they are zero."""
     step.declarations.needed(operand.name, operand, f"dcl_cb {operand.name}[16]")
     address, size = step.resource(operand.name)
@@ -110,7 +117,7 @@ def load_within(address: U64, size: U32, offset: U32, components: list[int], mas
     return values
 
 
-def load(step: Step, operand: Operand, components: list[int]) -> dict[int, U32]:
+def load(step: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
     if operand.file == "cb":
         return _constants(step, operand, components)
     if operand.file == "g":
@@ -122,7 +129,7 @@ def load(step: Step, operand: Operand, components: list[int]) -> dict[int, U32]:
     return {at: effects.load(in_shared(operand.number, at), 4, step.active)[0] for at in components}
 
 
-def store(step: Step, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
+def store(step: Addressing, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
     first, distance = (
         (_in_global(step, operand), 4) if operand.file == "g" else (_in_private(step, operand), ROW_BYTES)
     )

@@ -21,6 +21,7 @@ from fastgcn.machine.registers import Register
 from fastgcn.numerics.floats import F32
 
 V = TypeVar("V", bound=Value)
+Action = Callable[["Step"], Bit | None]
 Variable = Hashable  # a Temporary, or a value that the translation keeps
 
 ALL = range(4)
@@ -51,7 +52,7 @@ class Step:
         self.loaded: dict[Hashable, list[U32]] = {}  # what cannot change during a launch
         current().float_rules[32] = FloatRules(flush_inputs=True, flush_outputs=True)
 
-    def run(self, instruction: Instruction) -> Bit | None:
+    def run(self, instruction: Instruction["Step"]) -> Bit | None:
         self.instruction, self.statement = instruction, instruction.statement
         self.operands, self.options = self.statement.operands, self.statement.options
         if instruction.counted:

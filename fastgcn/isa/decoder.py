@@ -20,6 +20,16 @@ _READERS = scalar_readers.READERS | vector_readers.READERS | memory_readers.READ
 _PREFIX_SHIFT = 23
 
 
+class DecodedInstruction(Instruction):
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        """LLVM's syntax."""
+        from fastgcn.isa.text import instruction_text  # a launch that goes well prints nothing
+
+        return instruction_text(self)
+
+
 class _Candidate(NamedTuple):
     format: Format
     layout: Layout
@@ -72,8 +82,8 @@ def decode(code: bytes, offset: int, target: Target, base: int = 0) -> Instructi
         if size > len(chunk):
             break
         goal = address + size + 4 * sign_extend(fields["simm16"], 16) if "relative" in opcode.traits else None
-        return Instruction(address, size, target, opcode, reading.encoding, operands, fields, goal)
-    return Instruction(address, min(len(chunk), 4) or 4, target, None, None, {}, {"word": word})
+        return DecodedInstruction(address, size, target, opcode, reading.encoding, operands, fields, goal)
+    return DecodedInstruction(address, min(len(chunk), 4) or 4, target, None, None, {}, {"word": word})
 
 
 def disassemble(code: bytes, arch: str) -> list[Instruction]:

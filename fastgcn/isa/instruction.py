@@ -187,6 +187,8 @@ class Opcode:
 
 @dataclass(slots=True)
 class Instruction:
+    """`decode` gives a subclass that also prints itself."""
+
     address: int
     """The offset that it was decoded at, plus the `base` given to `decode`."""
     size: int
@@ -200,9 +202,3 @@ class Instruction:
     fields: dict[str, int]
     branch_target: int | None = None
     """The address that a direct branch, jump or call goes to."""
-
-    def __str__(self) -> str:
-        """LLVM's syntax."""
-        from fastgcn.isa.text import instruction_text
-
-        return instruction_text(self)

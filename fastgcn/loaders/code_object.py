@@ -12,6 +12,7 @@ from fastgcn.loaders.container import Contents, listed
 from fastgcn.loaders.elf import Elf, ElfSymbol
 from fastgcn.loaders.linking import Linked
 from fastgcn.loaders.model import CodeObject, KernelInfo, Relocation, Symbol
+from fastgcn.loaders.records import Record, field
 from fastgcn.loaders.signatures import Signatures
 from fastgcn.loaders.source_lines import SourceLines
 
@@ -132,13 +133,13 @@ def _kernels(
     linked: Linked,
     image: Blob,
     target: Target,
-    documents: list[metadata.Record],
+    documents: list[Record],
     functions: dict[str, Symbol],
 ) -> dict[str, KernelInfo]:
     records = {
-        metadata.field(record, ".symbol", str).removesuffix(".kd"): record
+        field(record, ".symbol", str).removesuffix(".kd"): record
         for document in documents
-        for record in metadata.field(document, "amdhsa.kernels", list, [])
+        for record in field(document, "amdhsa.kernels", list, [])
     }
     kernels = {}
     for name, symbol in _kernel_symbols(linked.file).items():

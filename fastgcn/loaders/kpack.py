@@ -8,7 +8,7 @@ from fastgcn.errors import LoadError
 from fastgcn.loaders import bundles, compression, limits
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.container import Container
-from fastgcn.loaders.metadata import Record, field
+from fastgcn.loaders.records import Record, field
 
 _VERSION = 1
 

@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import msgpack
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders.elf import Note
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, ParameterKind, PrintfFormat, Supply
+from fastgcn.loaders.records import Record, field
 from fastgcn.loaders.type_names import SCALARS, declared, typed
-
-T = TypeVar("T")
-Record = dict[str, Any]
 
 _MSGPACK_NOTE = ("AMDGPU", 32)
 YAML_NOTE = ("AMD", 10)
@@ -48,14 +46,6 @@ _PARAMETER_KINDS = {
     "by_value": ParameterKind.VALUE,
 }
 _ESCAPES = {r"\a": "\a", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\v": "\v", r"\72": ":"}
-
-
-def field(record: Any, key: str, kind: type[T], default: T | None = None) -> T:
-    """A checked value. Without a default, it must be there."""
-    value = record.get(key, default) if isinstance(record, dict) else None
-    if not isinstance(value, kind) or (isinstance(value, int) and not 0 <= value < 2**32):
-        raise LoadError(f"the metadata's {key} is missing or invalid")
-    return value
 
 
 def documents(notes: Iterable[Note]) -> list[Record]:

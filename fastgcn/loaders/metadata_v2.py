@@ -7,7 +7,7 @@ import yaml
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders.blob import aligned
-from fastgcn.loaders.metadata import Record, field
+from fastgcn.loaders.records import Record, field
 
 # This loader leaves every scalar a string, so that an argument named "n" or "on" keeps its name.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -3,16 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from fastgcn.api.module import load
-from fastgcn.cases.comparing import references, views
+from fastgcn.cases.comparing import references
 from fastgcn.cases.comparing.differences import BufferComparison, Rule, compare_buffer
 from fastgcn.cases.comparing.references import FORMATS, Side
+from fastgcn.cases.comparing.views import Comparison
 from fastgcn.cases.emulation import Emulation
 from fastgcn.cases.files import same_bytes
 from fastgcn.cases.loader import load_case
@@ -23,41 +23,9 @@ from fastgcn.device.instruments import refuse_checks
 from fastgcn.device.options import is_count
 from fastgcn.errors import ArgumentError, Error
 from fastgcn.loaders.architectures import OtherTarget
-from fastgcn.tools.profile.stores import Place, StoreWatch
+from fastgcn.tools.profile.stores import StoreWatch
 
 Reference = Case | Recording | Mapping[str, Any] | str | os.PathLike[str] | None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    case: str
-    build: str
-    reference: str
-    launches: int
-    is_between_builds: bool
-    buffers: dict[str, BufferComparison]
-    """Those that the reference has, less inputs that neither side changed."""
-    approximations: Counter[Place]
-    """The approximate instructions that ran, each with the number of lanes that ran it."""
-    other_approximations: Counter[Place]
-    warnings: list[str]
-
-    @property
-    def passed(self) -> bool:
-        return not any(buffer.wrong.size for buffer in self.buffers.values())
-
-    def to_json(self) -> dict[str, Any]:
-        return views.report(self)
-
-    def html(self) -> str:
-        """One self-contained page."""
-        return views.page(self)
-
-    def __str__(self) -> str:
-        return views.text(self)
-
-    def __repr__(self) -> str:
-        return f"<Comparison of {self.case} with {self.reference}: {views.verdict(self)}>"
 
 
 def compare(

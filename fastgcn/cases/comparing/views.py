@@ -1,25 +1,52 @@
-"""A comparison as text, as JSON and as a page."""
-
-from __future__ import annotations
+"""The result of a comparison, and how it reads as text, as JSON and as a page."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
+from fastgcn.cases.comparing.differences import BufferComparison, Difference
 from fastgcn.cases.comparing.maps import map_of
 from fastgcn.cases.tolerance import BIT_FOR_BIT, bits_of, shown
-from fastgcn.tools.profile.stores import Store
-
-if TYPE_CHECKING:
-    from fastgcn.cases.comparing.comparison import Comparison
-    from fastgcn.cases.comparing.differences import BufferComparison, Difference
+from fastgcn.tools.profile.stores import Place, Store
 
 _BAR_WIDTH, _ROWS_SHOWN = 40, 12
 _NEVER_STORED = "no store: it still holds its input"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    case: str
+    build: str
+    reference: str
+    launches: int
+    is_between_builds: bool
+    buffers: dict[str, BufferComparison]
+    """Those that the reference has, less inputs that neither side changed."""
+    approximations: Counter[Place]
+    """The approximate instructions that ran, each with the number of lanes that ran it."""
+    other_approximations: Counter[Place]
+    warnings: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not any(buffer.wrong.size for buffer in self.buffers.values())
+
+    def to_json(self) -> dict[str, Any]:
+        return report(self)
+
+    def html(self) -> str:
+        """One self-contained page."""
+        return page(self)
+
+    def __str__(self) -> str:
+        return text(self)
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {self.case} with {self.reference}: {verdict(self)}>"
 
 
 def verdict(comparison: Comparison) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import fastgcn
 from fastgcn.errors import LoadError
 from fastgcn.loaders import dependencies
 
@@ -27,7 +26,7 @@ def has_changed_since(files: Iterable[Path], time_ns: int) -> bool:
 
 
 def emulator_stamp() -> str:
-    return stamp(sorted(Path(fastgcn.__file__).parent.rglob("*.py")))
+    return stamp(sorted(Path(__file__).parents[2].rglob("*.py")))
 
 
 def toolchain_stamp() -> str:

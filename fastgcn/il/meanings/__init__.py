@@ -1,4 +1,4 @@
-"""What each opcode does. Importing this fills the tables of `fastgcn.il.opcodes`."""
+"""What each opcode does. Importing this fills the tables of forms and meanings."""
 
 from fastgcn.il.meanings import doubles, floats, integers, memory, vectors
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from fastgcn.il.meanings.control import is_set, relation
+from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.meanings.shapes import RESULT_OPTIONS, each, from_w
 from fastgcn.il.modifiers import sign
-from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import Step
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.float_rules import Rounding

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fastgcn.il import ids, places
-from fastgcn.il.opcodes import meaning
+from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.step import ALL, Step
 from fastgcn.il.syntax import Operand
 from fastgcn.ir import effects

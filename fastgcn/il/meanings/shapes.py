@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.modifiers import OF_RESULTS
-from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import Step
 
 Body = TypeVar("Body", bound=Callable[..., Any])

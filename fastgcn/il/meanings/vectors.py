@@ -6,8 +6,8 @@ from functools import partial, reduce
 
 from fastgcn.il import modifiers
 from fastgcn.il.meanings.floats import clamp, power, product, with_zeroop
+from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.meanings.shapes import RESULT_OPTIONS, whole
-from fastgcn.il.opcodes import meaning
 from fastgcn.il.step import ALL, Step
 from fastgcn.il.syntax import Operand
 from fastgcn.ir.values import select
