@@ -232,12 +232,8 @@ def _buffer_format(instruction: Instruction) -> str:
     if data != 1:
         names.append(f"BUF_DATA_FORMAT_{_DATA_FORMATS[data]}")
     if number:
-        name = (
-            "SNORM_OGL"
-            if number == 6 and instruction.target.generation in (6, 7)
-            else _NUMBER_FORMATS[number]
-        )
-        names.append(f"BUF_NUM_FORMAT_{name}")
+        is_ogl = number == 6 and instruction.target.generation in (6, 7)
+        names.append(f"BUF_NUM_FORMAT_{'SNORM_OGL' if is_ogl else _NUMBER_FORMATS[number]}")
     return f"format:[{','.join(names)}]" if names else ""
 
 

@@ -1,8 +1,8 @@
-"""Bit fields, bit searches and sums over bytes, for GCN and AMD IL alike. Counts are taken modulo 32."""
+"""Bit fields, bit searches, products and sums over bytes, for GCN and AMD IL. Counts wrap at the width."""
 
 from collections.abc import Callable
 
-from fastgcn.ir.values import I32, U32, select
+from fastgcn.ir.values import I32, U32, U64, Integer, halves, select
 
 
 def align_bits(high: U32, low: U32, count: U32) -> U32:
@@ -35,16 +35,18 @@ def blend_bits(mask: U32, a: U32, b: U32) -> U32:
     return ((a ^ b) & mask) ^ b
 
 
-def first_from_top(a: U32) -> U32:
-    return select(a == 0, -1, a.leading_zeros())
+def first_from_top(a: Integer) -> U32:
+    """Of a signed number, the first bit that differs from its sign."""
+    bits = a ^ a >> (a.width - 1) if a.signed else a
+    return select(bits == 0, -1, bits.leading_zeros())
 
 
-def first_after_sign(a: I32) -> U32:
-    return first_from_top(U32(a ^ (a >> 31)))
-
-
-def first_from_bottom(a: U32) -> U32:
+def first_from_bottom(a: Integer) -> U32:
     return select(a == 0, -1, a.trailing_zeros())
+
+
+def high_product(a: Integer, b: Integer) -> U32:
+    return halves(U64(a) * U64(b))[1]
 
 
 def distance(a: U32, b: U32) -> U32:

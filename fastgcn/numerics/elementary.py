@@ -6,14 +6,11 @@ The polynomials are minimax fits of relative error; `docs/fidelity.md` has the m
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import I32, select
-from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
-
-F = TypeVar("F", bound=Float)
+from fastgcn.numerics.floats import F32, F64, F, float_rules, without_denormals
 
 # Adding this rounds a small f32 to a whole number, which is then the difference of the bits.
 ROUNDER = 1.5 * 2.0**23

@@ -1,11 +1,7 @@
 """Ordering, taking apart and scaling floats, for GCN and AMD IL alike."""
 
-from typing import TypeVar
-
 from fastgcn.ir.values import I32, I64, Bit, select
-from fastgcn.numerics.floats import F32, F64, Float, float_rules
-
-F = TypeVar("F", bound=Float)
+from fastgcn.numerics.floats import F32, F64, F, float_rules
 
 
 def in_order(a: F, b: F) -> tuple[F, F]:

@@ -12,7 +12,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
@@ -272,6 +272,9 @@ class Float(Value):
 
     def to_u32(self) -> U32:
         return U32.of(self._ignoring_payloads(ops.TO_UNSIGNED, self))
+
+
+F = TypeVar("F", bound=Float)
 
 
 class F32(Float):

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from fastgcn.il.meanings.control import is_set, relation
 from fastgcn.il.meanings.registry import meaning
@@ -16,10 +16,8 @@ from fastgcn.ir.values import I32, U32, Bit, select
 from fastgcn.numerics import elementary
 from fastgcn.numerics.elementary import exponential, logarithm
 from fastgcn.numerics.float_parts import extreme, fraction_below_one, legacy_factors
-from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.numerics.floats import F32, F64, F, float_rules, without_denormals
 from fastgcn.numerics.half import F16
-
-F = TypeVar("F", bound=Float)
 
 # The arc tangent over its argument, in powers of the square.
 _ARC_TANGENT = [(-1) ** power / (2 * power + 1) for power in range(7)]

@@ -3,8 +3,9 @@
 import operator
 
 from fastgcn.il.meanings.shapes import each, from_x, whole
-from fastgcn.ir.values import I32, I64, U32, U64, Integer, add_with_carry, halves, select
+from fastgcn.ir.values import I32, I64, U32, U64, Integer, add_with_carry, select
 from fastgcn.numerics import bitwise
+from fastgcn.numerics.bitwise import high_product
 from fastgcn.numerics.floats import F32, F64, without_denormals
 
 for _stem, _kinds, _function in (
@@ -37,16 +38,12 @@ each("icarry", U32, U32)(lambda a, b: U32(add_with_carry(a, b)[1]))
 each("iborrow", U32, U32)(lambda a, b: U32(a < b))
 
 
-def _high_product(a: Integer, b: Integer) -> U32:
-    return halves(U64(a) * U64(b))[1]
-
-
 for _sign, _narrow in (("i", I32), ("u", U32)):
     each(f"{_sign}mul", _narrow, _narrow)(operator.mul)
-    each(f"{_sign}mul_high", _narrow, _narrow)(_high_product)
+    each(f"{_sign}mul_high", _narrow, _narrow)(high_product)
     each(f"{_sign}mad", _narrow, _narrow, _narrow)(lambda a, b, c: a * b + c)
     each(f"{_sign}mul24", _narrow, _narrow)(lambda a, b: a.field(0, 24) * b.field(0, 24))
-    each(f"{_sign}mul24_high", _narrow, _narrow)(lambda a, b: _high_product(a.field(0, 24), b.field(0, 24)))
+    each(f"{_sign}mul24_high", _narrow, _narrow)(lambda a, b: high_product(a.field(0, 24), b.field(0, 24)))
     each(f"{_sign}mad24", _narrow, _narrow, _narrow)(lambda a, b, c: a.field(0, 24) * b.field(0, 24) + c)
 
 
@@ -72,7 +69,7 @@ each("icbits", U32)(U32.popcount)
 each("ubit_reverse", U32)(U32.reversed)
 each("ffb_lo", U32)(bitwise.first_from_bottom)
 each("ffb_hi", U32)(bitwise.first_from_top)
-each("ffb_shi", I32)(bitwise.first_after_sign)
+each("ffb_shi", I32)(bitwise.first_from_top)
 each("ubit_extract", U32, U32, U32)(lambda width, offset, a: bitwise.unsigned_field(a, offset, width))
 each("ibit_extract", U32, U32, I32)(lambda width, offset, a: bitwise.signed_field(a, offset, width))
 each("bfi", U32, U32, U32)(bitwise.blend_bits)

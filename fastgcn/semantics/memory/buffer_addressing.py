@@ -157,11 +157,8 @@ class CheckedBuffer(_Buffer):
 
     def _splits_scratch(self, size: int) -> Bit:
         """From gfx9 on, compilers count on scratch to take any byte address."""
-        if (
-            self.target.generation in (6, 7, 8)
-            or self.has_index
-            or self.target.has("architected_flat_scratch")
-        ):
+        target = self.target
+        if target.generation in (6, 7, 8) or self.has_index or target.has("architected_flat_scratch"):
             return Bit(0)
         is_scratch = self.swizzled & (halves(self.start)[1] == Aperture.SCRATCH)
         return scratch.misaligned(self.offset, size) & is_scratch

@@ -3,17 +3,10 @@
 from fastgcn.ir import state
 from fastgcn.ir.values import U32, read_lane, select
 from fastgcn.isa.instruction import Instruction
+from fastgcn.machine import sync
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.registers import Register
-from fastgcn.machine.sync import (
-    COUNTER_SHIFT,
-    ORDERED_COUNTERS,
-    RELEASE_SHIFT,
-    RESOURCES,
-    RESULT_SHIFT,
-    TARGET_SHIFT,
-    Request,
-)
+from fastgcn.machine.sync import Request
 from fastgcn.semantics.registry import meaning
 from fastgcn.semantics.step import Step, Unsupported
 
@@ -51,13 +44,13 @@ def _request(step: Step, value: U32, fields: U32) -> None:
 def _global_wave_sync(step: Step) -> None:
     """It never fails, so the MEM_VIOL bit that LLVM's retry loop clears and tests stays clear."""
     assert step.instruction.opcode is not None
-    resource = (step.m0 >> 16) + step.fields["offset0"] & RESOURCES - 1
+    resource = (step.m0 >> 16) + step.fields["offset0"] & sync.RESOURCES - 1
     kind = U32(_GWS[step.instruction.opcode.operation])
     if "data0" in step.operands:
         value = _first_active(step, "data0")
     else:  # only those with an operand act when no lane is active
         value, kind = U32(1), select(step.exec_mask == 0, Request.NOTHING, kind)
-    _request(step, value, resource << TARGET_SHIFT | kind)
+    _request(step, value, resource << sync.TARGET_SHIFT | kind)
 
 
 @meaning()
@@ -69,10 +62,10 @@ def ds_ordered_count(step: Step) -> None:
     step.read("vdst")  # refuses a register that the kernel does not have
     kind = select(is_idle, U32(Request.ORDERED_ADD), Request.ORDERED_SWAP)
     fields = (
-        (step.m0 >> 16 & ~3) + offset << TARGET_SHIFT
-        | step.operands["vdst"].index << RESULT_SHIFT
-        | (flags & 3) << RELEASE_SHIFT
-        | offset // 4 % ORDERED_COUNTERS << COUNTER_SHIFT
+        (step.m0 >> 16 & ~3) + offset << sync.TARGET_SHIFT
+        | step.operands["vdst"].index << sync.RESULT_SHIFT
+        | (flags & 3) << sync.RELEASE_SHIFT
+        | offset // 4 % sync.ORDERED_COUNTERS << sync.COUNTER_SHIFT
         | (kind if flags & _SWAP_BIT else Request.ORDERED_ADD)
     )
     _request(step, select(is_idle, 0, _first_active(step, "addr")), fields)

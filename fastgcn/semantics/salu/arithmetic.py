@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from fastgcn.ir.values import I32, I64, U32, U64, Bit, Integer, add_with_carry, halves, select
+from fastgcn.ir.values import I32, I64, U32, U64, Bit, Integer, add_with_carry, select
 from fastgcn.isa.instruction import Format, Opcode, OperandType
+from fastgcn.numerics import bitwise
 from fastgcn.semantics.registry import Meaning, family, meaning
 from fastgcn.semantics.step import Step
 
@@ -39,20 +40,6 @@ def _extract(a: Integer, control: U32) -> Integer:
 
 def _magnitude(a: I32) -> I32:
     return a.max(-a)
-
-
-def _high_product(a: Integer, b: Integer) -> U32:
-    return halves(U64(a) * U64(b))[1]
-
-
-def _position(a: Integer, zeros: U32) -> U32:
-    return select(a == 0, -1, zeros)
-
-
-def _first_bit_from_top(a: Integer) -> U32:
-    """Of a signed number, the first that differs from its sign."""
-    bits = a ^ a >> (a.width - 1) if a.signed else a
-    return _position(bits, bits.leading_zeros())
 
 
 def _repeated(pattern: int, period: int) -> int:
@@ -125,13 +112,13 @@ _SCC_IS_KEPT: dict[str, Formula] = {
     "movk": lambda a: a,
     "mul": operator.mul,
     "mulk": operator.mul,
-    "mul_hi": _high_product,
-    "bfm_b32": lambda size, offset: ((U32(1) << size) - 1) << offset,
+    "mul_hi": bitwise.high_product,
+    "bfm_b32": bitwise.field_mask,
     "bfm_b64": lambda size, offset: ((U64(1) << size) - 1) << offset,
     "brev": Integer.reversed,
-    "ff0": lambda a: _position(~a, (~a).trailing_zeros()),
-    "ff1": lambda a: _position(a, a.trailing_zeros()),
-    "flbit": _first_bit_from_top,
+    "ff0": lambda a: bitwise.first_from_bottom(~a),
+    "ff1": bitwise.first_from_bottom,
+    "flbit": bitwise.first_from_top,
     "sext_i32_i8": lambda a: I32(a).field(0, 8),
     "sext_i32_i16": lambda a: I32(a).field(0, 16),
     "pack_ll": lambda a, b: a & 0xFFFF | b << 16,

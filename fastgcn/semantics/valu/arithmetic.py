@@ -1,16 +1,12 @@
 """Float sums, products and rounding to whole numbers."""
 
-from typing import TypeVar
-
 from fastgcn.ir.values import select
 from fastgcn.numerics.float_parts import fraction_below_one, legacy_factors
-from fastgcn.numerics.floats import F32, Float, float_rules
+from fastgcn.numerics.floats import F32, F, Float, float_rules
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.magnitudes import can_be_denormal
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
-
-F = TypeVar("F", bound=Float)
 
 
 @valu("v_add_f16", "v_add_f32", "v_add_f64", "v_pk_add_f16", "v_pk_add_f32")
@@ -87,24 +83,10 @@ def v_mullit_f32(a: F32, b: F32, c: F32) -> F32:
     return select((b > lowest) & (c > 0.0), v_mul_legacy_f32(a, b), lowest)
 
 
-@valu("v_floor_f16", "v_floor_f32", "v_floor_f64")
-def floor(a: F) -> F:
-    return a.floor()
-
-
-@valu("v_ceil_f16", "v_ceil_f32", "v_ceil_f64")
-def ceiling(a: F) -> F:
-    return a.ceil()
-
-
-@valu("v_trunc_f16", "v_trunc_f32", "v_trunc_f64")
-def truncate(a: F) -> F:
-    return a.trunc()
-
-
-@valu("v_rndne_f16", "v_rndne_f32", "v_rndne_f64")
-def round_to_even(a: F) -> F:
-    return a.round_even()
+valu("v_floor_f16", "v_floor_f32", "v_floor_f64")(Float.floor)
+valu("v_ceil_f16", "v_ceil_f32", "v_ceil_f64")(Float.ceil)
+valu("v_trunc_f16", "v_trunc_f32", "v_trunc_f64")(Float.trunc)
+valu("v_rndne_f16", "v_rndne_f32", "v_rndne_f64")(Float.round_even)
 
 
 @valu("v_fract_f16", "v_fract_f32", "v_fract_f64")

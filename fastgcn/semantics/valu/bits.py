@@ -13,8 +13,7 @@ valu("v_bfm_b32")(bitwise.field_mask)
 valu("v_bfe_u32")(bitwise.unsigned_field)
 valu("v_bfe_i32")(bitwise.signed_field)
 valu("v_bfi_b32")(bitwise.blend_bits)
-valu("v_ffbh_u32")(bitwise.first_from_top)
-valu("v_ffbh_i32")(bitwise.first_after_sign)
+valu("v_ffbh_u32", "v_ffbh_i32")(bitwise.first_from_top)
 valu("v_ffbl_b32")(bitwise.first_from_bottom)
 
 

@@ -7,15 +7,13 @@ from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denorm
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.valu.frame import valu
 
-
-@valu("v_cvt_f32_i32", "v_cvt_f32_u32")
-def integer_to_f32(a: U32 | I32) -> F32:
-    return F32.from_integer(a)
-
-
-@valu("v_cvt_f64_i32", "v_cvt_f64_u32")
-def integer_to_f64(a: U32 | I32) -> F64:
-    return F64.from_integer(a)
+valu("v_cvt_f32_i32", "v_cvt_f32_u32")(F32.from_integer)
+valu("v_cvt_f64_i32", "v_cvt_f64_u32")(F64.from_integer)
+valu("v_cvt_i32_f32", "v_cvt_i32_f64")(Float.to_i32)
+valu("v_cvt_u32_f32", "v_cvt_u32_f64")(Float.to_u32)
+valu("v_cvt_f64_f32")(F32.to_f64)
+valu("v_cvt_f32_f64")(F64.to_f32)
+valu("v_cvt_f32_f16")(F16.to_f32)
 
 
 @valu("v_cvt_f16_i16", "v_cvt_f16_u16")
@@ -34,16 +32,6 @@ for _index in range(4):
 @valu()
 def v_cvt_off_f32_i4(a: I32) -> F32:
     return F32.from_integer(a.field(0, 4)) * (1 / 16)
-
-
-@valu("v_cvt_i32_f32", "v_cvt_i32_f64")
-def to_signed(a: Float) -> I32:
-    return a.to_i32()
-
-
-@valu("v_cvt_u32_f32", "v_cvt_u32_f64")
-def to_unsigned(a: Float) -> U32:
-    return a.to_u32()
 
 
 @valu("v_cvt_i16_f16", "v_cvt_u16_f16")
@@ -68,23 +56,8 @@ def v_cvt_rpi_i32_f32(a: F32) -> I32:
 
 
 @valu()
-def v_cvt_f64_f32(a: F32) -> F64:
-    return a.to_f64()
-
-
-@valu()
-def v_cvt_f32_f64(a: F64) -> F32:
-    return a.to_f32()
-
-
-@valu()
 def v_cvt_f16_f32(a: F32) -> F16:
     return F16.rounded(a)
-
-
-@valu()
-def v_cvt_f32_f16(a: F16) -> F32:
-    return a.to_f32()
 
 
 @valu()

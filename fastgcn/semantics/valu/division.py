@@ -1,18 +1,16 @@
 """The helpers from which compilers build a correctly rounded division."""
 
 import math
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Bit, ballot, lanes, select
 from fastgcn.numerics.elementary import reciprocal
-from fastgcn.numerics.floats import F32, F64, Float, float_rules
+from fastgcn.numerics.floats import F32, F64, F, float_rules
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.transcendental import v_rcp_f64
-
-F = TypeVar("F", bound=Float)
 
 
 class _Scaling(NamedTuple):

@@ -1,7 +1,5 @@
 """Taking floats apart and scaling them by powers of two."""
 
-from typing import TypeVar
-
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import I32, U32, Bit, select
@@ -12,13 +10,11 @@ from fastgcn.numerics.float_parts import (
     significand_of,
     with_exponent_of_half,
 )
-from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
+from fastgcn.numerics.floats import F32, F64, F, Float, float_rules, without_denormals
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
 from fastgcn.semantics.valu.tables import TWO_OVER_PI, dwords_at
-
-F = TypeVar("F", bound=Float)
 
 
 @valu()

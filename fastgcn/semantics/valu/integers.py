@@ -1,6 +1,7 @@
 """Integer sums and products."""
 
 from fastgcn.ir.values import I64, U32, U64, Bit, Integer, add_with_carry, halves, pack, select
+from fastgcn.numerics.bitwise import high_product
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import exact, saturates, valu
 
@@ -72,14 +73,12 @@ def multiply_low(a: Integer, b: Integer) -> Integer:
     return a * b
 
 
-@valu("v_mul_hi_u32", "v_mul_hi_i32")
-def multiply_high(a: Integer, b: Integer) -> U32:
-    return halves(U64(a) * U64(b))[1]
+valu("v_mul_hi_u32", "v_mul_hi_i32")(high_product)
 
 
 @valu("v_mul_hi_u32_u24", "v_mul_hi_i32_i24")
 def multiply_high_24(a: Integer, b: Integer) -> U32:
-    return multiply_high(a.field(0, 24), b.field(0, 24))
+    return high_product(a.field(0, 24), b.field(0, 24))
 
 
 @valu("v_mul_lo_u16", "v_pk_mul_lo_u16")

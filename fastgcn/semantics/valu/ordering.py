@@ -1,16 +1,13 @@
 """Minimum, maximum and median."""
 
 from functools import reduce
-from typing import TypeVar
 
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Integer, select
 from fastgcn.numerics.float_parts import extreme, in_order
-from fastgcn.numerics.floats import F32, Float
+from fastgcn.numerics.floats import F32, F
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
-
-F = TypeVar("F", bound=Float)
 
 
 @valu("v_min_i16", "v_min_u16", "v_min_i32", "v_min_u32", "v_pk_min_i16", "v_pk_min_u16")

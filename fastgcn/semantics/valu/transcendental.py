@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import select
@@ -17,12 +16,10 @@ from fastgcn.numerics.elementary import (
     square_root,
     to_nearest,
 )
-from fastgcn.numerics.floats import F32, F64, Float
+from fastgcn.numerics.floats import F32, F64, F
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu.frame import valu
-
-F = TypeVar("F", bound=Float)
 
 valu("v_rcp_f32", "v_rcp_iflag_f32")(reciprocal)
 valu("v_sqrt_f32")(square_root)
