@@ -15,8 +15,8 @@ from itertools import count
 from typing import NamedTuple
 
 from fastgcn.il import abi
+from fastgcn.il.context import LiftContext, ShaderInfo, Variable
 from fastgcn.il.instruction import Instruction, Label
-from fastgcn.il.step import Context, Step, Variable
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Node
@@ -30,7 +30,7 @@ _VARYING = 1  # sets of variables are bit masks, and this bit stands for anythin
 
 
 @dataclass(eq=False)
-class Piece:
+class BasicBlock:
     """The instructions of one block. Only the first can have a label, and only the last a jump or a stop."""
 
     instructions: Sequence[Instruction]
@@ -54,91 +54,91 @@ class Piece:
 
 
 class Allocation(NamedTuple):
-    pieces: list[Piece]
+    blocks: list[BasicBlock]
     bits: dict[Variable, int]
     registers: dict[Variable, int]
     masks: dict[Label, int]  # the first of two registers, for each label that holds lanes
     rows: int
 
 
-def _cut(instructions: list[Instruction], longest: int) -> Iterator[Piece]:
+def _cut(instructions: list[Instruction], longest: int) -> Iterator[BasicBlock]:
     targets = {instruction.target for instruction in instructions} - {None}
     start = 0
     for at, instruction in enumerate(instructions, 1):
         ends = instruction.target or instruction.stop or at - start == longest
         if ends or instructions[at].label in targets:
-            yield Piece(instructions[start:at])
+            yield BasicBlock(instructions[start:at])
             start = at
 
 
 class _Analysis:
-    def __init__(self, instructions: list[Instruction], context: Context, longest: int) -> None:
+    def __init__(self, instructions: list[Instruction], info: ShaderInfo, longest: int) -> None:
         self.bits: dict[Variable, int] = {}  # of those that some block reads before it writes them
-        self.pieces = list(_cut(instructions, longest))
-        for piece in self.pieces:
-            self._survey(piece, context)
-        self.written = dict.fromkeys(variable for piece in self.pieces for variable in piece.sources)
-        for piece in self.pieces:
-            piece.sources = {
-                variable: used for variable, used in piece.sources.items() if variable in self.bits
+        self.blocks = list(_cut(instructions, longest))
+        for block in self.blocks:
+            self._scan(block, info)
+        self.written = dict.fromkeys(variable for block in self.blocks for variable in block.sources)
+        for block in self.blocks:
+            block.sources = {
+                variable: used for variable, used in block.sources.items() if variable in self.bits
             }
-        self._numbers = {piece.address: number for number, piece in enumerate(self.pieces)}
+        self._numbers = {block.address: number for number, block in enumerate(self.blocks)}
         self.holding: dict[Label, None] = {}
         self.varying = _VARYING
 
-    def _survey(self, piece: Piece, context: Context) -> None:
+    def _scan(self, block: BasicBlock, info: ShaderInfo) -> None:
         origins: dict[Node, int] = {}
         read: dict[Variable, U32] = {}
 
         def initial(variable: Variable) -> U32:
             if variable not in read:
                 if len(self.bits) == _MAX_VARIABLES:
-                    raise step.statement.position.error(
+                    raise ctx.statement.position.error(
                         f"the shader needs more than {_MAX_VARIABLES // 4:,} registers"
                     )
                 read[variable] = U32.of(Node(ops.GET, 32, False, (), 0, 0))
                 origins[read[variable].node] = self.bits.setdefault(variable, 2 << len(self.bits))
             return read[variable]
 
-        with Builder(piece.address) as builder:
-            step = Step(context, initial)
-            for instruction in piece.instructions:
-                condition = step.run(instruction)
+        with Builder(block.address) as builder:
+            ctx = LiftContext(info, initial)
+            for instruction in block.instructions:
+                condition = ctx.run(instruction)
         for node in builder.nodes:
             used = _VARYING if node.varying else 0
             for arg in node.args:
                 used |= origins[arg]
             origins[node] = used
-            piece.needed |= used if node.op in ops.ROOTS else 0
-        piece.sources = {variable: origins[value.node] for variable, value in step.written.items()}
-        piece.condition = 0 if condition is None else origins[condition.node]
-        piece.needed |= piece.condition
-        piece.falls_through = condition is not None if piece.target else instruction.stop != Stop.END
+            block.needed |= used if node.op in ops.ROOTS else 0
+        block.sources = {variable: origins[value.node] for variable, value in ctx.written.items()}
+        block.condition = 0 if condition is None else origins[condition.node]
+        block.needed |= block.condition
+        block.falls_through = condition is not None if block.target else instruction.stop != Stop.END
 
-    def _at(self, label: Label) -> Piece:
-        return self.pieces[self._numbers[label.address]]
+    def _at(self, label: Label) -> BasicBlock:
+        return self.blocks[self._numbers[label.address]]
 
     def find_live(self) -> None:
         """As each lane sees it, on its own way through the shader."""
-        predecessors: list[list[int]] = [[] for _ in self.pieces]
-        for number, piece in enumerate(self.pieces):
-            if piece.falls_through:
+        predecessors: list[list[int]] = [[] for _ in self.blocks]
+        for number, block in enumerate(self.blocks):
+            if block.falls_through:
                 predecessors[number + 1].append(number)
-            if piece.target:
-                predecessors[self._numbers[piece.target.address]].append(number)
-        pending = list(range(len(self.pieces)))
-        patience = _MAX_SWEEPS * len(self.pieces)
+            if block.target:
+                predecessors[self._numbers[block.target.address]].append(number)
+        pending = list(range(len(self.blocks)))
+        budget = _MAX_SWEEPS * len(self.blocks)
         while pending:
-            piece = self.pieces[number := pending.pop()]
-            patience -= 1  # once it is gone, even a value that nothing uses keeps its sources alive
-            written, live = 0, piece.needed
-            for variable, used in piece.sources.items():
+            block = self.blocks[number := pending.pop()]
+            budget -= 1  # once it is gone, even a value that nothing uses keeps its sources alive
+            written, live = 0, block.needed
+            for variable, used in block.sources.items():
                 written |= self.bits[variable]
-                live |= used if patience < 0 or piece.live_out & self.bits[variable] else 0
-            piece.live_in |= (live | piece.live_out & ~written) & ~_VARYING
+                live |= used if budget < 0 or block.live_out & self.bits[variable] else 0
+            block.live_in |= (live | block.live_out & ~written) & ~_VARYING
             for before in predecessors[number]:
-                if piece.live_in & ~self.pieces[before].live_out:
-                    self.pieces[before].live_out |= piece.live_in
+                if block.live_in & ~self.blocks[before].live_out:
+                    self.blocks[before].live_out |= block.live_in
                     pending += [before] if not pending or pending[-1] != before else []
 
     def keep_everything(self) -> None:
@@ -147,8 +147,8 @@ class _Analysis:
             self.bits.setdefault(variable, 2 << len(self.bits))
         self.varying = -1
         everything = sum(self.bits.values())
-        for piece in self.pieces:
-            piece.live_in = piece.live_out = everything
+        for block in self.blocks:
+            block.live_in = block.live_out = everything
 
     def _hold(self, label: Label) -> None:
         if label in self.holding:
@@ -156,28 +156,28 @@ class _Analysis:
         self.holding[label] = None
         number, live = self._numbers[label.address], self._at(label).live_in
         assert label.opens is not None
-        while number and self.pieces[number].address > label.opens:
+        while number and self.blocks[number].address > label.opens:
             number -= 1
-            piece = self.pieces[number]
-            if piece.instructions[-1].address > label.opens:  # the first jump's piece has done its writing
-                piece.kept |= live
-            if piece.waiting is None or label.address < piece.waiting.address:
-                piece.waiting = label
+            block = self.blocks[number]
+            if block.instructions[-1].address > label.opens:  # the first jump's block has done its writing
+                block.kept |= live
+            if block.waiting is None or label.address < block.waiting.address:
+                block.waiting = label
 
     def find_varying(self) -> None:
         for sweep in count():
             before = self.varying, len(self.holding)
             if sweep == _MAX_SWEEPS:  # a chain this long gains little, and would take quadratic time
                 self.varying = -1
-            for piece in self.pieces:
-                for variable, used in piece.sources.items():
+            for block in self.blocks:
+                for variable, used in block.sources.items():
                     bit = self.bits[variable]
-                    if piece.live_out & bit and (used & self.varying or piece.kept & bit):
+                    if block.live_out & bit and (used & self.varying or block.kept & bit):
                         self.varying |= bit
-                if (target := piece.target) and target.address > piece.address:
-                    passes = piece.waiting is not None and piece.waiting.address < target.address
-                    if passes or piece.condition & self.varying:
-                        piece.direct = False
+                if (target := block.target) and target.address > block.address:
+                    passes = block.waiting is not None and block.waiting.address < target.address
+                    if passes or block.condition & self.varying:
+                        block.direct = False
                         self._hold(target)
             if before == (self.varying, len(self.holding)):
                 return
@@ -197,14 +197,14 @@ def _mask_numbers(labels: list[Label]) -> dict[Label, int]:
     return numbers
 
 
-def allocate(instructions: list[Instruction], context: Context, stepwise: bool) -> Allocation:
+def allocate(instructions: list[Instruction], info: ShaderInfo, stepwise: bool) -> Allocation:
     """Raises LoadError for an instruction whose operands are wrong."""
-    analysis = _Analysis(instructions, context, 1 if stepwise else _MAX_BLOCK)
+    analysis = _Analysis(instructions, info, 1 if stepwise else _MAX_BLOCK)
     analysis.keep_everything() if stepwise else analysis.find_live()
     analysis.find_varying()
     live = 0
-    for piece in analysis.pieces:
-        live |= piece.live_in
+    for block in analysis.blocks:
+        live |= block.live_in
     bits = {variable: bit for variable, bit in analysis.bits.items() if live & bit}
     uniform = [bit for bit in bits.values() if not analysis.varying & bit]
     if excess := uniform[len(abi.UNIFORM_VARIABLES) :]:
@@ -221,4 +221,4 @@ def allocate(instructions: list[Instruction], context: Context, stepwise: bool) 
         for label, number in _mask_numbers(list(analysis.holding)).items()
     }
     rows = max([end, *(first + 2 for first in masks.values())]) - abi.THREAD_ID
-    return Allocation(analysis.pieces, bits, registers, masks, rows)
+    return Allocation(analysis.blocks, bits, registers, masks, rows)

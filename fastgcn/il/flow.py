@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from fastgcn.il.context import Action
 from fastgcn.il.declarations import DECLARERS, Declarations
 from fastgcn.il.instruction import Instruction, Label, Scope
 from fastgcn.il.meanings import control
 from fastgcn.il.meanings.registry import MEANINGS
 from fastgcn.il.parser import MAX_STATEMENTS
-from fastgcn.il.step import Action
 from fastgcn.il.structure import CLOSERS, Construct, Structure, number_of
 from fastgcn.il.syntax import Statement, suggestion
 from fastgcn.machine.keys import Stop

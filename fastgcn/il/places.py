@@ -52,25 +52,25 @@ def moved(place: Place, distance: int) -> Place:
     return place._replace(base=place.base + distance)
 
 
-def _in_global(step: Addressing, operand: Operand) -> Place:
+def _in_global(ctx: Addressing, operand: Operand) -> Place:
     """A wild index is limited, so that it faults rather than reaching another array."""
-    reach = MAX_GLOBAL_BYTES // VECTOR_BYTES
-    index = I32(step.index(operand)).max(-reach).min(reach - 1)
-    return effects.in_memory(step.resource("g")[0] + (U64(index) << 4))
+    limit = MAX_GLOBAL_BYTES // VECTOR_BYTES
+    index = I32(ctx.index(operand)).max(-limit).min(limit - 1)
+    return effects.in_memory(ctx.resource("g")[0] + (U64(index) << 4))
 
 
-def _in_private(step: Addressing, operand: Operand) -> Place:
+def _in_private(ctx: Addressing, operand: Operand) -> Place:
     """Components are `ROW_BYTES` apart, since scratch memory is interleaved."""
-    area = step.declarations.area(operand.name, operand, f"dcl_indexed_temp_array {operand.name}[16]")
-    index, length = step.index(operand), area.size // VECTOR_BYTES
+    area = ctx.declarations.area(operand.name, operand, f"dcl_indexed_temp_array {operand.name}[16]")
+    index, length = ctx.index(operand), area.size // VECTOR_BYTES
     complaint = f"its index is outside the {length:,} elements of {operand.name}"
-    effects.require(ballot(step.active & (index >= length)) == 0, complaint, MemoryFault)
+    effects.require(ballot(ctx.active & (index >= length)) == 0, complaint, MemoryFault)
     base = U64(SCRATCH + area.offset * LANES)
     return Place(Space.GLOBAL, base, index * (4 * ROW_BYTES) + (lane_id() << 2), U32(0))
 
 
-def check_shared(step: Addressing, operand: Operand) -> None:
-    if operand.number >= step.declarations.shared_registers:
+def check_shared(ctx: Addressing, operand: Operand) -> None:
+    if operand.number >= ctx.declarations.shared_registers:
         raise operand.position.error(
             f"{operand.name} is not declared; `dcl_shared_temp` takes a count, "
             f"so it needs `dcl_shared_temp sr{operand.number + 1}`"
@@ -82,17 +82,17 @@ def in_shared(register: int, component: int) -> Place:
     return effects.in_window(Space.SHARED_REGISTERS, (lane_id() << 2) + start)
 
 
-def _constants(step: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
+def _constants(ctx: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
     """Past the end of the array they are zero."""
-    step.declarations.needed(operand.name, operand, f"dcl_cb {operand.name}[16]")
-    address, size = step.resource(operand.name)
-    offset = step.index(operand).min(_MAX_CONSTANTS) << 4
+    ctx.declarations.needed(operand.name, operand, f"dcl_cb {operand.name}[16]")
+    address, size = ctx.resource(operand.name)
+    offset = ctx.index(operand).min(_MAX_CONSTANTS) << 4
     if not offset.uniform:
-        return load_within(address, size, offset, components, step.active)
+        return load_within(address, size, offset, components, ctx.active)
     key = (operand.name, offset.node)
-    if key not in step.loaded:
-        step.loaded[key] = effects.scalar_load(address + U64(offset), 4, size.max(offset) - offset)
-    return dict(enumerate(step.loaded[key]))
+    if key not in ctx.loaded:
+        ctx.loaded[key] = effects.scalar_load(address + U64(offset), 4, size.max(offset) - offset)
+    return dict(enumerate(ctx.loaded[key]))
 
 
 def fits(size: U32, offset: U32, extent: int) -> Bit:
@@ -117,26 +117,26 @@ def load_within(address: U64, size: U32, offset: U32, components: list[int], mas
     return values
 
 
-def load(step: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
+def load(ctx: Addressing, operand: Operand, components: list[int]) -> dict[int, U32]:
     if operand.file == "cb":
-        return _constants(step, operand, components)
+        return _constants(ctx, operand, components)
     if operand.file == "g":
-        return load_dwords(_in_global(step, operand), components, step.active)
+        return load_dwords(_in_global(ctx, operand), components, ctx.active)
     if operand.file == "x":
-        first = _in_private(step, operand)
-        return {at: effects.load(moved(first, at * ROW_BYTES), 4, step.active)[0] for at in components}
-    check_shared(step, operand)
-    return {at: effects.load(in_shared(operand.number, at), 4, step.active)[0] for at in components}
+        first = _in_private(ctx, operand)
+        return {at: effects.load(moved(first, at * ROW_BYTES), 4, ctx.active)[0] for at in components}
+    check_shared(ctx, operand)
+    return {at: effects.load(in_shared(operand.number, at), 4, ctx.active)[0] for at in components}
 
 
-def store(step: Addressing, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
+def store(ctx: Addressing, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
     first, distance = (
-        (_in_global(step, operand), 4) if operand.file == "g" else (_in_private(step, operand), ROW_BYTES)
+        (_in_global(ctx, operand), 4) if operand.file == "g" else (_in_private(ctx, operand), ROW_BYTES)
     )
     if distance == 4 and not where:
-        store_dwords(first, dwords, step.active)
+        store_dwords(first, dwords, ctx.active)
         return
     for at, dword in dwords.items():
         effects.store(
-            moved(first, at * distance), 4, [dword], step.active & where[at] if where else step.active
+            moved(first, at * distance), 4, [dword], ctx.active & where[at] if where else ctx.active
         )

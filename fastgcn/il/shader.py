@@ -5,11 +5,11 @@ zero whenever none wait.
 """
 
 from fastgcn.il import meanings  # noqa: F401  (it fills the tables of opcodes)
-from fastgcn.il.analysis import Piece, allocate
+from fastgcn.il.analysis import BasicBlock, allocate
+from fastgcn.il.context import LiftContext, ShaderInfo, Temporary, Variable
 from fastgcn.il.flow import flattened
 from fastgcn.il.instruction import Label
 from fastgcn.il.parser import statements
-from fastgcn.il.step import Context, Step, Temporary, Variable
 from fastgcn.il.structure import structure_of
 from fastgcn.il.syntax import COMPONENTS
 from fastgcn.ir import state
@@ -32,19 +32,19 @@ class Shader:
         self.instructions, self.declarations = flattened(structure)
         self.resources: dict[str, int] = {}
         """The arrays that it needs, each with the offset of its descriptor in the argument segment."""
-        self._context = Context(structure, self.declarations, self.resources)
-        pieces, self._bits, self._registers, self._masks, self.rows = allocate(
-            self.instructions, self._context, stepwise
+        self._info = ShaderInfo(structure, self.declarations, self.resources)
+        blocks, self._bits, self._registers, self._masks, self.rows = allocate(
+            self.instructions, self._info, stepwise
         )
-        self._pieces = {piece.address: piece for piece in pieces}
+        self._blocks = {block.address: block for block in blocks}
         # A label may be reached with no lane left to run. If so it passes on, in a block of its own.
         self._guards = {
-            piece.address: piece
-            for piece in pieces
-            if piece.instructions[0].label in self._masks and piece.waiting
+            block.address: block
+            for block in blocks
+            if block.instructions[0].label in self._masks and block.waiting
         }
-        self._pieces |= {at + 1: piece for at, piece in self._guards.items() if len(piece.instructions) > 1}
-        self.starts = sorted(self._pieces)
+        self._blocks |= {at + 1: block for at, block in self._guards.items() if len(block.instructions) > 1}
+        self.starts = sorted(self._blocks)
 
     def temporaries(self) -> dict[int, str]:
         """Their names, by the registers that hold them. A macro's own also say where it was expanded."""
@@ -56,8 +56,8 @@ class Shader:
 
     def block(self, address: int, host: HostTarget = PORTABLE, label_alone: bool = False) -> Block:
         """With `label_alone`, it ends as soon as waiting lanes have rejoined."""
-        piece = self._pieces.get(address) or self._pieces[address - 1]
-        instructions = piece.instructions[address - piece.address :]
+        block = self._blocks.get(address) or self._blocks[address - 1]
+        instructions = block.instructions[address - block.address :]
         with Builder(address, host):
             if address == 0:
                 for first in sorted(set(self._masks.values())):
@@ -68,24 +68,24 @@ class Shader:
             is_cut = label_alone and label in self._masks and len(instructions) > 1
             if address in self._guards or is_cut:
                 instructions = instructions[:1]
-            step = Step(self._context, self._initial)
+            ctx = LiftContext(self._info, self._initial)
             for instruction in instructions:
-                condition = step.run(instruction)
-            self._keep(step, piece)
+                condition = ctx.run(instruction)
+            self._keep(ctx, block)
 
             ways = [instruction.address + 1]
             if address in self._guards:
-                assert piece.waiting
-                ways.append(piece.waiting.address)
+                assert block.waiting
+                ways.append(block.waiting.address)
                 key = select(state.get_pair(Register.EXEC) == 0, U64(ways[1]), ways[0])
             elif is_cut:
                 key = U64(ways[0])
-            elif piece.target:
-                key, taken = self._jump(piece, piece.target, condition)
-                ways = [*ways, taken] if piece.falls_through else [taken]
+            elif block.target:
+                key, taken = self._jump(block, block.target, condition)
+                ways = [*ways, taken] if block.falls_through else [taken]
             else:
                 key = U64(ways[0] | instruction.stop << STOP_SHIFT)
-                ways = ways if piece.falls_through else []
+                ways = ways if block.falls_through else []
             count, cycles = (
                 sum(each.counted for each in instructions),
                 sum(each.cycles for each in instructions),
@@ -96,10 +96,10 @@ class Shader:
         """One without a register is read only for results that nothing uses."""
         return state.get(self._registers[variable]) if variable in self._registers else U32(0)
 
-    def _keep(self, step: Step, piece: Piece) -> None:
-        for variable, value in step.written.items():
-            if (bit := self._bits.get(variable, 0)) & piece.live_out:
-                state.put(self._registers[variable], value, step.active if bit & piece.kept else None)
+    def _keep(self, ctx: LiftContext, block: BasicBlock) -> None:
+        for variable, value in ctx.written.items():
+            if (bit := self._bits.get(variable, 0)) & block.live_out:
+                state.put(self._registers[variable], value, ctx.active if bit & block.kept else None)
 
     def _waiting_for(self, label: Label) -> U64:
         first = self._masks[label]
@@ -107,15 +107,15 @@ class Shader:
             return state.get_pair(first)
         return pack(*(read_lane(state.get(first + at), U32(0)) for at in range(2)))
 
-    def _jump(self, piece: Piece, target: Label, condition: Bit | None) -> tuple[U64, int]:
+    def _jump(self, block: BasicBlock, target: Label, condition: Bit | None) -> tuple[U64, int]:
         """The next key, and where that is if no lane goes straight on."""
-        onward = piece.instructions[-1].address + 1
+        onward = block.instructions[-1].address + 1
         taken = Bit(1) if condition is None else condition
-        if piece.direct:
+        if block.direct:
             return select(taken, U64(target.address), onward), target.address
-        assert piece.waiting
+        assert block.waiting
         active = state.get_pair(Register.EXEC)
         leaving = active & ballot(taken)
         state.put_pair(self._masks[target], self._waiting_for(target) | leaving)
         state.put_pair(Register.EXEC, staying := active ^ leaving)
-        return select(staying == 0, U64(piece.waiting.address), onward), piece.waiting.address
+        return select(staying == 0, U64(block.waiting.address), onward), block.waiting.address

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from fastgcn.errors import ArgumentError
 from fastgcn.isa import memory_readers, scalar_readers, vector_readers
+from fastgcn.isa.context import DecodeContext, Operands, TargetTables
 from fastgcn.isa.formats import Layout
 from fastgcn.isa.instruction import Format, Instruction, Opcode
 from fastgcn.isa.operands import InvalidEncoding, sign_extend
-from fastgcn.isa.reading import Operands, Reading, Vocabulary
 from fastgcn.isa.tables import lookup
 from fastgcn.isa.targets import Target, target_named
 
@@ -34,14 +34,14 @@ class _Candidate(NamedTuple):
     format: Format
     layout: Layout
     opcodes: dict[int, Opcode]
-    read: Callable[[Reading], Operands]
+    read: Callable[[DecodeContext], Operands]
 
 
 class _Decoder:
     def __init__(self, target: Target) -> None:
-        self.known = Vocabulary(target)
+        self.tables = TargetTables(target)
         candidates = [
-            _Candidate(format, self.known.layouts[format], opcodes, _READERS[format])
+            _Candidate(format, self.tables.layouts[format], opcodes, _READERS[format])
             for format, opcodes in lookup(target).items()
         ]
         # Formats are carved out of each other's opcode space, so the one with more fixed bits goes first.
@@ -73,16 +73,16 @@ def decode(code: bytes, offset: int, target: Target, base: int = 0) -> Instructi
         opcode = opcodes.get(word >> layout.op_shift & layout.op_mask)
         if opcode is None:
             break
-        reading = Reading(decoder.known, opcode, format, layout, bits)
+        ctx = DecodeContext(decoder.tables, opcode, format, layout, bits)
         try:
-            operands = read(reading)
+            operands = read(ctx)
         except InvalidEncoding:
             break
-        size, fields = reading.size, reading.fields
+        size, fields = ctx.size, ctx.fields
         if size > len(chunk):
             break
         goal = address + size + 4 * sign_extend(fields["simm16"], 16) if "relative" in opcode.traits else None
-        return DecodedInstruction(address, size, target, opcode, reading.encoding, operands, fields, goal)
+        return DecodedInstruction(address, size, target, opcode, ctx.encoding, operands, fields, goal)
     return DecodedInstruction(address, min(len(chunk), 4) or 4, target, None, None, {}, {"word": word})
 
 

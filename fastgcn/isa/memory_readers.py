@@ -1,37 +1,37 @@
 """The operands of memory, image and export instructions."""
 
+from fastgcn.isa.context import DecodeContext, Operands
 from fastgcn.isa.instruction import LITERAL, Format, OperandType, Special
 from fastgcn.isa.operands import InvalidEncoding, vector_register
-from fastgcn.isa.reading import Operands, Reading
 
 NO_SADDR = 0x7F
 _U32 = OperandType("u", 32)
 
 
-def _scalar(reading: Reading) -> Operands:
-    known, types, fields = reading.known, reading.opcode.types, reading.fields
+def _scalar(ctx: DecodeContext) -> Operands:
+    tables, types, fields = ctx.tables, ctx.opcode.types, ctx.fields
     operands = {}
     if "sdata" in types:
-        operands["sdata"] = known.sgpr(fields["sdata"], types["sdata"].dwords)
+        operands["sdata"] = tables.sgpr(fields["sdata"], types["sdata"].dwords)
     if "sbase" not in types:
         return operands
-    operands["sbase"] = known.sgpr(2 * fields["sbase"], types["sbase"].dwords)
-    is_smrd = reading.encoding is Format.SMRD
+    operands["sbase"] = tables.sgpr(2 * fields["sbase"], types["sbase"].dwords)
+    is_smrd = ctx.encoding is Format.SMRD
     if fields["soe"]:
-        operands["soffset"] = known.sgpr(fields["soffset"], 1)
+        operands["soffset"] = tables.sgpr(fields["soffset"], 1)
         fields["offset"] *= fields["imm"]
     elif fields["imm"]:
         fields["offset"] *= 4 if is_smrd else 1
-    elif fields["offset"] == LITERAL and known.target.generation == 7:
-        fields["offset"] = 4 * reading.literal(_U32).bits
+    elif fields["offset"] == LITERAL and tables.target.generation == 7:
+        fields["offset"] = 4 * ctx.literal(_U32).bits
     else:
-        operands["soffset"] = known.sgpr(fields["offset"] & (0xFF if is_smrd else 0x7F), 1)
+        operands["soffset"] = tables.sgpr(fields["offset"] & (0xFF if is_smrd else 0x7F), 1)
         fields["offset"] = 0
     return operands
 
 
-def _data_share(reading: Reading) -> Operands:
-    opcode, fields = reading.opcode, reading.fields
+def _data_share(ctx: DecodeContext) -> Operands:
+    opcode, fields = ctx.opcode, ctx.fields
     fields["offset"] = fields["offset1"] << 8 | fields["offset0"]
     operands = {}
     for role, type in opcode.types.items():
@@ -40,8 +40,8 @@ def _data_share(reading: Reading) -> Operands:
     return operands
 
 
-def _buffer(reading: Reading) -> Operands:
-    known, opcode, fields = reading.known, reading.opcode, reading.fields
+def _buffer(ctx: DecodeContext) -> Operands:
+    tables, opcode, fields = ctx.tables, ctx.opcode, ctx.fields
     type = opcode.types.get("vdata")
     if type is None and "lds" not in opcode.traits:
         return {}
@@ -51,7 +51,9 @@ def _buffer(reading: Reading) -> Operands:
     if type:
         if not fields["lds"]:
             count = (
-                type.elements if type.width == 16 and "unpacked_d16" in known.target.features else type.dwords
+                type.elements
+                if type.width == 16 and "unpacked_d16" in tables.target.features
+                else type.dwords
             )
             operands["vdata"] = vector_register(fields["vdata"], count + fields["tfe"], fields["acc"])
         address_dwords = fields["idxen"] + fields["offen"]
@@ -59,15 +61,15 @@ def _buffer(reading: Reading) -> Operands:
             raise InvalidEncoding
         if fields["addr64"] or address_dwords:
             operands["addr"] = vector_register(fields["addr"], address_dwords or 2)
-    operands["srsrc"] = known.sgpr(4 * fields["srsrc"], 4)
+    operands["srsrc"] = tables.sgpr(4 * fields["srsrc"], 4)
     if fields["soffset"] == Special.LDS_DIRECT:
         raise InvalidEncoding
-    operands["soffset"] = known.source(fields["soffset"], _U32)
+    operands["soffset"] = tables.source(fields["soffset"], _U32)
     return operands
 
 
-def _flat(reading: Reading) -> Operands:
-    known, opcode, fields, encoding = reading.known, reading.opcode, reading.fields, reading.encoding
+def _flat(ctx: DecodeContext) -> Operands:
+    tables, opcode, fields, encoding = ctx.tables, ctx.opcode, ctx.fields, ctx.encoding
     types = opcode.types
     if fields["lds"] and "lds" not in opcode.traits:
         raise InvalidEncoding
@@ -77,32 +79,32 @@ def _flat(reading: Reading) -> Operands:
     has_base = encoding is not Format.FLAT and fields["saddr"] != NO_SADDR
     if encoding is not Format.SCRATCH:
         operands["addr"] = vector_register(fields["addr"], 1 if has_base else 2)
-    elif fields["sve"] if "cdna3" in known.target.features else not has_base:
+    elif fields["sve"] if "cdna3" in tables.target.features else not has_base:
         operands["addr"] = vector_register(fields["addr"], 1)
     if "vdata" in types:
         operands["vdata"] = vector_register(fields["vdata"], types["vdata"].dwords, fields["acc"])
     if has_base:
-        operands["saddr"] = known.sgpr(fields["saddr"], 1 if encoding is Format.SCRATCH else 2)
+        operands["saddr"] = tables.sgpr(fields["saddr"], 1 if encoding is Format.SCRATCH else 2)
     return operands
 
 
-def _image(reading: Reading) -> Operands:
-    known, opcode, fields = reading.known, reading.opcode, reading.fields
+def _image(ctx: DecodeContext) -> Operands:
+    tables, opcode, fields = ctx.tables, ctx.opcode, ctx.fields
     count = 4 if "gather" in opcode.traits else max(fields["dmask"].bit_count(), 1)
-    if fields["d16"] and "unpacked_d16" not in known.target.features:
+    if fields["d16"] and "unpacked_d16" not in tables.target.features:
         count = (count + 1) // 2
     operands = {
         "vdata": vector_register(fields["vdata"], count + fields["tfe"], fields["acc"]),
         "addr": vector_register(fields["addr"], opcode.types["addr"].dwords),
-        "srsrc": known.sgpr(4 * fields["srsrc"], 8),
+        "srsrc": tables.sgpr(4 * fields["srsrc"], 8),
     }
     if "ssamp" in opcode.types:
-        operands["ssamp"] = known.sgpr(4 * fields["ssamp"], 4)
+        operands["ssamp"] = tables.sgpr(4 * fields["ssamp"], 4)
     return operands
 
 
-def _export(reading: Reading) -> Operands:
-    fields = reading.fields
+def _export(ctx: DecodeContext) -> Operands:
+    fields = ctx.fields
     return {
         f"src{place}": vector_register(fields[f"src{place >> fields['compr']}"], 1)
         for place in range(4)

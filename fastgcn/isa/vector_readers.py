@@ -1,8 +1,8 @@
 """The operands of vector ALU instructions, in every form."""
 
+from fastgcn.isa.context import DecodeContext, Operands
 from fastgcn.isa.instruction import VCC, Format, Operand, OperandKind, OperandType, Special
 from fastgcn.isa.operands import FIRST_VGPR, InvalidEncoding, vector_register
-from fastgcn.isa.reading import Operands, Reading
 
 # Values of `src0` that announce a second dword.
 SDWA_MARK = 249
@@ -26,16 +26,16 @@ _VCC = Operand(OperandKind.SGPR, VCC, 2)
 _LDS_DIRECT = Special.LDS_DIRECT.value
 
 
-def _short(reading: Reading) -> Operands:
+def _short(ctx: DecodeContext) -> Operands:
     """VOP1, VOP2 and VOPC."""
-    fields, opcode = reading.fields, reading.opcode
+    fields, opcode = ctx.fields, ctx.opcode
     types, traits = opcode.types, opcode.traits
     mark = fields["src0"]
     operands = {}
     for role, type in types.items():
         if role == "src0":
             if mark != SDWA_MARK and mark != DPP_MARK:
-                operands[role] = reading.source(mark, type)
+                operands[role] = ctx.source(mark, type)
             else:
                 operands[role] = _VCC  # Holds the role's place until the second dword is read.
         elif type.base == "mask":
@@ -43,41 +43,41 @@ def _short(reading: Reading) -> Operands:
         elif role == "vdst":
             operands[role] = vector_register(fields[role], type.dwords)
         elif role == "sdst":
-            operands[role] = reading.known.sgpr(fields["vdst"], 1)
+            operands[role] = ctx.tables.sgpr(fields["vdst"], 1)
         else:
-            operands[role] = _later_source(reading, role, type) if traits else _vgpr(fields[role], type)
+            operands[role] = _later_source(ctx, role, type) if traits else _vgpr(fields[role], type)
     if mark in (SDWA_MARK, DPP_MARK):
-        if "one_form" in traits or "unextended" in traits or reading.known.target.generation in (6, 7):
+        if "one_form" in traits or "unextended" in traits or ctx.tables.target.generation in (6, 7):
             raise InvalidEncoding
-        (_sdwa if mark == SDWA_MARK else _dpp)(reading, operands)
-    return _apply_traits(reading, operands) if traits else operands
+        (_sdwa if mark == SDWA_MARK else _dpp)(ctx, operands)
+    return _apply_traits(ctx, operands) if traits else operands
 
 
 def _vgpr(index: int, type: OperandType) -> Operand:
     return vector_register(index, type.dwords)
 
 
-def _later_source(reading: Reading, role: str, type: OperandType) -> Operand:
-    traits = reading.opcode.traits
+def _later_source(ctx: DecodeContext, role: str, type: OperandType) -> Operand:
+    traits = ctx.opcode.traits
     if f"literal_{role}" in traits:
-        return reading.literal(type)
+        return ctx.literal(type)
     if role == "src2" and "accumulates" in traits:
-        return _vgpr(reading.fields["vdst"], type)
+        return _vgpr(ctx.fields["vdst"], type)
     if "scalar_src1" in traits:
-        return reading.scalar_source(reading.fields["src1"], type)
-    return _vgpr(reading.fields["src1"], type)
+        return ctx.scalar_source(ctx.fields["src1"], type)
+    return _vgpr(ctx.fields["src1"], type)
 
 
-def _sdwa(reading: Reading, operands: Operands) -> None:
-    known, opcode, fields = reading.known, reading.opcode, reading.fields
+def _sdwa(ctx: DecodeContext, operands: Operands) -> None:
+    tables, opcode, fields = ctx.tables, ctx.opcode, ctx.fields
     is_compare = opcode.format is Format.VOPC
-    fields |= known.layouts["sdwa_compare" if is_compare else "sdwa"].fields(reading.second_dword())
-    reading.encoding = Format.SDWA
+    fields |= tables.layouts["sdwa_compare" if is_compare else "sdwa"].fields(ctx.second_dword())
+    ctx.encoding = Format.SDWA
     if "whole_vdst" in opcode.traits:
         fields.update(dst_sel=_DWORD, dst_unused=0)
     if fields["dst_sel"] > _DWORD or fields["dst_unused"] == 3:
         raise InvalidEncoding
-    if "accumulates" in opcode.traits and known.target.generation == 9:
+    if "accumulates" in opcode.traits and tables.target.generation == 9:
         raise InvalidEncoding
     for role in ("src0", "src1"):
         if type := opcode.types.get(role):
@@ -87,7 +87,7 @@ def _sdwa(reading: Reading, operands: Operands) -> None:
             if number == _LDS_DIRECT:
                 raise InvalidEncoding
             operands[role] = _modified(
-                known.source(number, type),
+                tables.source(number, type),
                 fields[f"{role}_neg"],
                 fields[f"{role}_abs"],
                 fields[f"{role}_sext"],
@@ -95,18 +95,18 @@ def _sdwa(reading: Reading, operands: Operands) -> None:
     if "vdst" in opcode.types and opcode.types["vdst"].width == 64:
         raise InvalidEncoding
     if fields["sd"]:
-        operands["sdst"] = known.sgpr(fields["sdst"], 2)
+        operands["sdst"] = tables.sgpr(fields["sdst"], 2)
 
 
-def _dpp(reading: Reading, operands: Operands) -> None:
-    known, types, fields = reading.known, reading.opcode.types, reading.fields
-    fields |= known.layouts["dpp"].fields(reading.second_dword())
-    reading.encoding = Format.DPP
+def _dpp(ctx: DecodeContext, operands: Operands) -> None:
+    tables, types, fields = ctx.tables, ctx.opcode.types, ctx.fields
+    fields |= tables.layouts["dpp"].fields(ctx.second_dword())
+    ctx.encoding = Format.DPP
     control = fields["dpp_ctrl"]
     if control > 0xFF and control not in DPP_CONTROLS:
         raise InvalidEncoding
     if control >= _FIRST_NEWBCAST:
-        if "cdna2" not in known.target.features:
+        if "cdna2" not in tables.target.features:
             raise InvalidEncoding
     elif any(type.dwords == 2 and type.base != "mask" for type in types.values()):
         raise InvalidEncoding
@@ -122,28 +122,28 @@ def _modified(operand: Operand, neg: int, abs: int, sext: int = 0) -> Operand:
     return operand
 
 
-def _long(reading: Reading) -> Operands:
+def _long(ctx: DecodeContext) -> Operands:
     """VOP3."""
-    opcode, fields = reading.opcode, reading.fields
+    opcode, fields = ctx.opcode, ctx.fields
     types, traits = opcode.types, opcode.traits
     if "interpolates" in traits:
-        return _long_interpolation(reading)
+        return _long_interpolation(ctx)
     operands = {}
     if "sdst" not in types:
         if "vdst" in types:
             operands["vdst"] = _vgpr(fields["vdst"], types["vdst"])
     elif "vdst" not in types:
-        operands["sdst"] = reading.known.sgpr(fields["vdst"], types["sdst"].dwords)
+        operands["sdst"] = ctx.tables.sgpr(fields["vdst"], types["sdst"].dwords)
     else:
-        fields = reading.change_layout("two_results")
+        fields = ctx.change_layout("two_results")
         operands["vdst"] = _vgpr(fields["vdst"], types["vdst"])
-        operands["sdst"] = reading.known.sgpr(fields["sdst"], 2)
-    _add_sources(reading, operands, fields["neg"], fields["abs"])
-    return _apply_traits(reading, operands) if traits else operands
+        operands["sdst"] = ctx.tables.sgpr(fields["sdst"], 2)
+    _add_sources(ctx, operands, fields["neg"], fields["abs"])
+    return _apply_traits(ctx, operands) if traits else operands
 
 
-def _add_sources(reading: Reading, operands: Operands, neg: int, abs: int) -> None:
-    opcode, fields, source = reading.opcode, reading.fields, reading.known.source
+def _add_sources(ctx: DecodeContext, operands: Operands, neg: int, abs: int) -> None:
+    opcode, fields, source = ctx.opcode, ctx.fields, ctx.tables.source
     types = opcode.types
     for place, role in enumerate(SOURCES):
         type = types.get(role)
@@ -159,28 +159,28 @@ def _add_sources(reading: Reading, operands: Operands, neg: int, abs: int) -> No
         operands[role] = _modified(operand, neg >> place & 1, abs >> place & 1) if neg or abs else operand
 
 
-def _packed(reading: Reading) -> Operands:
+def _packed(ctx: DecodeContext) -> Operands:
     """VOP3P."""
-    opcode, fields = reading.opcode, reading.fields
+    opcode, fields = ctx.opcode, ctx.fields
     if "matrix" in opcode.traits:
-        return _matrix(reading)
+        return _matrix(ctx)
     fields["op_sel_hi"] |= fields.pop("op_sel_hi2") << 2
     operands = {"vdst": _vgpr(fields["vdst"], opcode.types["vdst"])}
     if "mix" in opcode.traits:
-        _add_sources(reading, operands, fields["neg_lo"], fields["neg_hi"])
+        _add_sources(ctx, operands, fields["neg_lo"], fields["neg_hi"])
     else:
-        _add_sources(reading, operands, 0, 0)
-    return _apply_traits(reading, operands)
+        _add_sources(ctx, operands, 0, 0)
+    return _apply_traits(ctx, operands)
 
 
-def _matrix(reading: Reading) -> Operands:
-    types, fields = reading.opcode.types, reading.change_layout("matrix")
-    accumulator = fields["acc_cd"] or "cdna2" not in reading.known.target.features
+def _matrix(ctx: DecodeContext) -> Operands:
+    types, fields = ctx.opcode.types, ctx.change_layout("matrix")
+    accumulator = fields["acc_cd"] or "cdna2" not in ctx.tables.target.features
     operands = {"vdst": vector_register(fields["vdst"], types["vdst"].dwords, accumulator)}
-    in_agprs = (fields["acc"] & 1, fields["acc"] & 2, accumulator and "sparse" not in reading.opcode.traits)
+    in_agprs = (fields["acc"] & 1, fields["acc"] & 2, accumulator and "sparse" not in ctx.opcode.traits)
     for role, in_agpr in zip(SOURCES, in_agprs, strict=True):
-        if role == "src2" and fields[role] < FIRST_VGPR and "sparse" not in reading.opcode.traits:
-            operands[role] = reading.known.source(fields[role], types[role])
+        if role == "src2" and fields[role] < FIRST_VGPR and "sparse" not in ctx.opcode.traits:
+            operands[role] = ctx.tables.source(fields[role], types[role])
             if operands[role].kind is not OperandKind.CONSTANT:
                 raise InvalidEncoding
         else:
@@ -188,8 +188,8 @@ def _matrix(reading: Reading) -> Operands:
     return operands
 
 
-def _apply_traits(reading: Reading, operands: Operands) -> Operands:
-    traits = reading.opcode.traits
+def _apply_traits(ctx: DecodeContext, operands: Operands) -> Operands:
+    traits = ctx.opcode.traits
     if ("register_src0" in traits or "agpr_src0" in traits) and operands["src0"].kind is not OperandKind.VGPR:
         raise InvalidEncoding
     if "scalar_src1" in traits:
@@ -203,17 +203,17 @@ def _apply_traits(reading: Reading, operands: Operands) -> Operands:
     return operands
 
 
-def _interpolation(reading: Reading) -> Operands:
-    return {role: _vgpr(reading.fields[role], type) for role, type in reading.opcode.types.items()}
+def _interpolation(ctx: DecodeContext) -> Operands:
+    return {role: _vgpr(ctx.fields[role], type) for role, type in ctx.opcode.types.items()}
 
 
-def _long_interpolation(reading: Reading) -> Operands:
-    types, fields = reading.opcode.types, reading.change_layout("interpolation")
+def _long_interpolation(ctx: DecodeContext) -> Operands:
+    types, fields = ctx.opcode.types, ctx.change_layout("interpolation")
     operands = {"vdst": _vgpr(fields["vdst"], types["vdst"])}
     # The attribute takes the first source's place, so the modifiers of `src0` are the second source's.
     for place, role in ((1, "src0"), (2, "src2")):
         if role in types:
-            operand = reading.known.source(fields[role], types[role])
+            operand = ctx.tables.source(fields[role], types[role])
             operands[role] = _modified(operand, fields["neg"] >> place & 1, fields["abs"] >> place & 1)
     return operands
 

@@ -11,9 +11,9 @@ from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_key, mode_of
 from fastgcn.machine.registers import Register
 from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
+from fastgcn.semantics.context import Jump, LiftContext, Shape, Unsupported
 from fastgcn.semantics.mode import mode_key
 from fastgcn.semantics.registry import meaning_of
-from fastgcn.semantics.step import Jump, Shape, Step, Unsupported
 
 __all__ = ["Shape", "lift", "mode_key", "why_unsupported"]
 
@@ -35,22 +35,22 @@ def lift(
     is among the `pauses` ends the wavefront's turn.
     """
     with Builder(key, host) as builder:
-        step = Step(shape, mode_of(key))
+        ctx = LiftContext(shape, mode_of(key))
         count = 0
         for instruction in instructions:
             builder.begin(instruction)
-            step.begin(instruction)
+            ctx.begin(instruction)
             count += 1
             try:
-                _record(step)
+                _record(ctx)
             except Unsupported as failure:
                 effects.require(Bit(0), str(failure), failure.error)
-                step.jump, step.stop = None, Stop.END
-            if instruction.address in pauses and step.stop is Stop.NONE:
-                step.stop = Stop.PAUSE
-            if step.jump or step.stop not in (Stop.NONE, Stop.SLEEP) or not step.mode_is_known:
+                ctx.jump, ctx.stop = None, Stop.END
+            if instruction.address in pauses and ctx.stop is Stop.NONE:
+                ctx.stop = Stop.PAUSE
+            if ctx.jump or ctx.stop not in (Stop.NONE, Stop.SLEEP) or not ctx.mode_is_known:
                 break
-        return _leave(step, count)
+        return _leave(ctx, count)
 
 
 def why_unsupported(opcode: Opcode) -> str | None:
@@ -66,32 +66,32 @@ def why_unsupported(opcode: Opcode) -> str | None:
     return f"{opcode.operation} is not emulated"
 
 
-def _record(step: Step) -> None:
-    opcode = step.instruction.opcode
+def _record(ctx: LiftContext) -> None:
+    opcode = ctx.instruction.opcode
     if opcode is None:
-        raise Unsupported(f"it is not a valid instruction on {step.target}")
-    if step.mode.skips_vectors and opcode.format not in _SCALAR_FORMATS:
+        raise Unsupported(f"it is not a valid instruction on {ctx.target}")
+    if ctx.mode.skips_vectors and opcode.format not in _SCALAR_FORMATS:
         return
     record = meaning_of(opcode)
     if record is None:
         raise Unsupported(why_unsupported(opcode))
-    record(step)
+    record(ctx)
 
 
-def _leave(step: Step, count: int) -> Block:
-    mode = mode_key(step.mode.bits)
-    run_time_mode = U32(mode) if step.mode_is_known else mode_key(state.get(Register.MODE))
-    upper = run_time_mode | step.stop << (STOP_SHIFT - MODE_SHIFT)
-    taken, target = step.jump or Jump(Bit(0), 0)
-    key: U64 = select(taken, pack(target, upper), pack(step.next_address, upper))
+def _leave(ctx: LiftContext, count: int) -> Block:
+    mode = mode_key(ctx.mode.bits)
+    run_time_mode = U32(mode) if ctx.mode_is_known else mode_key(state.get(Register.MODE))
+    upper = run_time_mode | ctx.stop << (STOP_SHIFT - MODE_SHIFT)
+    taken, target = ctx.jump or Jump(Bit(0), 0)
+    key: U64 = select(taken, pack(target, upper), pack(ctx.next_address, upper))
 
-    ways = [way for way, never in ((target, 0), (step.next_address, 1)) if taken.constant != never]
+    ways = [way for way, never in ((target, 0), (ctx.next_address, 1)) if taken.constant != never]
     offsets = [way & ADDRESS_MASK for way in ways if isinstance(way, int)]
     is_computed = len(offsets) < len(ways)
     successors: list[int] | None = [make_key(offset, mode) for offset in dict.fromkeys(offsets)]
-    if step.stop is Stop.END:
+    if ctx.stop is Stop.END:
         successors = []
-    elif is_computed or not step.mode_is_known:
+    elif is_computed or not ctx.mode_is_known:
         successors = None
-    may_loop = is_computed or min(offsets) <= step.instruction.address
-    return state.leave(key, successors, count, step.cycles, may_loop)
+    may_loop = is_computed or min(offsets) <= ctx.instruction.address
+    return state.leave(key, successors, count, ctx.cycles, may_loop)

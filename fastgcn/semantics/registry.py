@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from fastgcn.isa.instruction import Format, Opcode
-from fastgcn.semantics.step import Step
+from fastgcn.semantics.context import LiftContext
 
-Meaning = Callable[[Step], None]
-"""Records the IR of `step.instruction`."""
+Meaning = Callable[[LiftContext], None]
+"""Records the IR of `ctx.instruction`."""
 
 Family = Callable[[Opcode], Meaning | None]
 """Derives a meaning from an opcode's name and types, on first use."""

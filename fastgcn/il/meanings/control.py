@@ -3,9 +3,9 @@
 import operator
 from typing import Any
 
+from fastgcn.il.context import ALL, LiftContext, Temporary
 from fastgcn.il.instruction import Instruction, Scope
 from fastgcn.il.places import in_shared
-from fastgcn.il.step import ALL, Step, Temporary
 from fastgcn.ir import effects, ops
 from fastgcn.ir.simplify import is_const
 from fastgcn.ir.values import U32, Bit
@@ -24,46 +24,46 @@ def is_set(value: U32) -> Bit:
     return value != 0
 
 
-def holds(step: Step) -> Bit:
-    if "relop" in step.options:
-        a, b = (step.scalar(operand, F32) for operand in step.operands)
-        return relation(a, b, step.options["relop"])
-    nonzero = is_set(step.scalar(step.operands[0]))
-    return nonzero if step.statement.name.endswith("nz") else ~nonzero
+def holds(ctx: LiftContext) -> Bit:
+    if "relop" in ctx.options:
+        a, b = (ctx.scalar(operand, F32) for operand in ctx.operands)
+        return relation(a, b, ctx.options["relop"])
+    nonzero = is_set(ctx.scalar(ctx.operands[0]))
+    return nonzero if ctx.statement.name.endswith("nz") else ~nonzero
 
 
-def fails(step: Step) -> Bit:
-    return ~holds(step)
+def fails(ctx: LiftContext) -> Bit:
+    return ~holds(ctx)
 
 
-def remember(construct: int, step: Step) -> None:
+def remember(construct: int, ctx: LiftContext) -> None:
     """The selector of a switch, or the count of a loop."""
-    step.written["of construct", construct] = step.scalar(step.operands[0])
+    ctx.written["of construct", construct] = ctx.scalar(ctx.operands[0])
 
 
-def selects(construct: int, case: int, step: Step) -> Bit:
-    return step.get(("of construct", construct)) == case
+def selects(construct: int, case: int, ctx: LiftContext) -> Bit:
+    return ctx.get(("of construct", construct)) == case
 
 
-def has_run_out(construct: int, step: Step) -> Bit:
-    left = step.get(("of construct", construct))
-    step.written["of construct", construct] = left - 1
+def has_run_out(construct: int, ctx: LiftContext) -> Bit:
+    left = ctx.get(("of construct", construct))
+    ctx.written["of construct", construct] = left - 1
     return left == 0
 
 
-def pass_inputs(inner: Scope, outputs: int, step: Step) -> None:
-    for number, operand in enumerate(step.operands[outputs:]):
-        for at, value in step.read(operand, F32).items():
-            step.written[Temporary(inner.number, f"in{number}", at)] = U32(value)
+def pass_inputs(inner: Scope, outputs: int, ctx: LiftContext) -> None:
+    for number, operand in enumerate(ctx.operands[outputs:]):
+        for at, value in ctx.read(operand, F32).items():
+            ctx.written[Temporary(inner.number, f"in{number}", at)] = U32(value)
 
 
-def take_outputs(inner: Scope, outputs: int, step: Step) -> None:
-    for number, operand in enumerate(step.operands[:outputs]):
-        step.write(operand, {at: step.get(Temporary(inner.number, f"out{number}", at)) for at in ALL})
+def take_outputs(inner: Scope, outputs: int, ctx: LiftContext) -> None:
+    for number, operand in enumerate(ctx.operands[:outputs]):
+        ctx.write(operand, {at: ctx.get(Temporary(inner.number, f"out{number}", at)) for at in ALL})
 
 
-def store_deferred(reading: Instruction, step: Step) -> None:
+def store_deferred(reading: Instruction, ctx: LiftContext) -> None:
     """The second half of an instruction that writes shared registers."""
     for place in reading.deferred:
-        chosen = step.active & (step.get(("deferred lanes", *place)) != 0)
-        effects.store(in_shared(*place), 4, [step.get(("deferred", *place))], chosen)
+        chosen = ctx.active & (ctx.get(("deferred lanes", *place)) != 0)
+        effects.store(in_shared(*place), 4, [ctx.get(("deferred", *place))], chosen)

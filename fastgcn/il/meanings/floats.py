@@ -5,11 +5,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from fastgcn.il.context import LiftContext
 from fastgcn.il.meanings.control import is_set, relation
 from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.meanings.shapes import RESULT_OPTIONS, each, from_w
 from fastgcn.il.modifiers import sign
-from fastgcn.il.step import Step
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import I32, U32, Bit, select
@@ -22,16 +22,16 @@ from fastgcn.numerics.half import F16
 # The arc tangent over its argument, in powers of the square.
 _ARC_TANGENT = [(-1) ** power / (2 * power + 1) for power in range(7)]
 
-meaning("nop", 0)(lambda step: None)
+meaning("nop", 0)(lambda ctx: None)
 each("mov invariant_move", F32)(lambda a: a)
 each("cmov_logical", U32, F32, F32)(lambda condition, a, b: select(is_set(condition), a, b))
 
 
 @meaning("cmov", 3, RESULT_OPTIONS)
-def conditional_move(step: Step) -> None:
-    wanted = [at for at, character in enumerate(step.operands[0].mask()) if character != "_"]
-    conditions, values = (step.read(operand, F32, wanted) for operand in step.operands[1:])
-    step.write_result(values, where={at: condition != 0.0 for at, condition in conditions.items()})
+def conditional_move(ctx: LiftContext) -> None:
+    wanted = [at for at, character in enumerate(ctx.operands[0].mask()) if character != "_"]
+    conditions, values = (ctx.read(operand, F32, wanted) for operand in ctx.operands[1:])
+    ctx.write_result(values, where={at: condition != 0.0 for at, condition in conditions.items()})
 
 
 each("add", F32, F32)(operator.add)

@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from fastgcn.il import ids, places
+from fastgcn.il.context import ALL, LiftContext
 from fastgcn.il.meanings.registry import meaning
-from fastgcn.il.step import ALL, Step
 from fastgcn.il.syntax import Operand
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_sum, constant_term
@@ -38,37 +38,37 @@ class _Target(NamedTuple):
         return places.pieces(self.size, self.place.low, components, mask)
 
 
-def _name(step: Step) -> str:
-    number = step.options.get("id") or step.options.get("resource")
+def _name(ctx: LiftContext) -> str:
+    number = ctx.options.get("id") or ctx.options.get("resource")
     if number is None:
-        raise step.statement.position.error(f"it needs an id, as in {step.statement.name}_id(0)")
-    return step.statement.name[:3] + number
+        raise ctx.statement.position.error(f"it needs an id, as in {ctx.statement.name}_id(0)")
+    return ctx.statement.name[:3] + number
 
 
-def _target(step: Step, address: Operand, offset: Operand | None = None, *, alignment: int = 4) -> _Target:
+def _target(
+    ctx: LiftContext, address: Operand, offset: Operand | None = None, *, alignment: int = 4
+) -> _Target:
     """Raw memory takes a byte address in x. Structured memory takes an index, and bytes in y or `offset`."""
-    name, opcode = _name(step), step.statement.name
+    name, opcode = _name(ctx), ctx.statement.name
     kind, number = name[:3], name[3:]
     if kind in _WINDOWS:
-        area = step.declarations.area(name, step.statement, f"dcl_{kind}_id({number}) 1024")
+        area = ctx.declarations.area(name, ctx.statement, f"dcl_{kind}_id({number}) 1024")
         stride = area.stride
     else:
         example = (
             f"dcl_struct_{kind}_id({number}) 16" if "struct" in opcode else f"dcl_raw_{kind}_id({number})"
         )
-        stride = step.declarations.needed(name, step.statement, example)
+        stride = ctx.declarations.needed(name, ctx.statement, example)
         if "_struct_" in opcode if not stride else "_raw_" in opcode or "_arena_" in opcode:
             fitting = f"{kind}_{'struct' if stride else 'raw'}_{opcode.rpartition('_')[2]}"
-            raise step.statement.position.error(f"that is not how {name} is declared; use {fitting}")
-    start = step.scalar(address)
+            raise ctx.statement.position.error(f"that is not how {name} is declared; use {fitting}")
+    start = ctx.scalar(address)
     if stride:
-        start = _scaled(start, stride) + (
-            step.scalar(offset) if offset else step.scalar(address, component=1)
-        )
-    effects.remark_realigned(lambda: start, alignment, lambda: step.active)
+        start = _scaled(start, stride) + (ctx.scalar(offset) if offset else ctx.scalar(address, component=1))
+    effects.remark_realigned(lambda: start, alignment, lambda: ctx.active)
     start = aligned_sum(*constant_term(start), alignment)
     if kind not in _WINDOWS:
-        base, size = step.resource(name)
+        base, size = ctx.resource(name)
         return _Target(Place(Space.GLOBAL, base, start, U32(0)), size)
     return _Target(effects.in_window(_WINDOWS[kind], start + area.offset, area.offset + area.size), None)
 
@@ -79,46 +79,46 @@ def _scaled(index: U32, stride: int) -> U32:
     return rest * stride + constant * stride
 
 
-def _stored(step: Step, mask: Operand, data: Operand) -> dict[int, U32]:
+def _stored(ctx: LiftContext, mask: Operand, data: Operand) -> dict[int, U32]:
     if mask.file != "mem":
         raise mask.position.error("a store's first operand is its mask, as in mem.xy__")
     wanted = [at for at, character in enumerate(mask.mask()) if character != "_"]
-    return step.masked(mask, {at: U32(value) for at, value in step.read(data, F32, wanted).items()})
+    return ctx.masked(mask, {at: U32(value) for at, value in ctx.read(data, F32, wanted).items()})
 
 
 @meaning("uav_raw_load uav_struct_load srv_raw_load srv_struct_load", 2, _BUFFER_OPTIONS)
 @meaning("lds_load_vec", 3, _WINDOW_OPTIONS)
-def load_vector(step: Step) -> None:
-    place, size = _target(step, *step.operands[1:3])
+def load_vector(ctx: LiftContext) -> None:
+    place, size = _target(ctx, *ctx.operands[1:3])
     if size is None:
-        step.write_result(places.load_dwords(place, step.computed(), step.active))
+        ctx.write_result(places.load_dwords(place, ctx.computed(), ctx.active))
     else:
-        step.write_result(places.load_within(place.base, size, place.low, step.computed(), step.active))
+        ctx.write_result(places.load_within(place.base, size, place.low, ctx.computed(), ctx.active))
 
 
 @meaning("uav_raw_store uav_struct_store", 3, _BUFFER_OPTIONS)
 @meaning("lds_store_vec", 4, _WINDOW_OPTIONS)
-def store_vector(step: Step) -> None:
-    mask, address, *offset, data = step.operands
-    target, dwords = _target(step, address, *offset), _stored(step, mask, data)
-    for run, chosen in target.pieces(list(dwords), step.active):
+def store_vector(ctx: LiftContext) -> None:
+    mask, address, *offset, data = ctx.operands
+    target, dwords = _target(ctx, address, *offset), _stored(ctx, mask, data)
+    for run, chosen in target.pieces(list(dwords), ctx.active):
         places.store_dwords(target.place, {at: dwords[at] for at in run}, chosen)
 
 
-def _load(size: int, signed: bool, step: Step) -> None:
-    size = _SIZES.get(step.options.get("size", ""), size)
-    target = _target(step, step.operands[1], alignment=size)
-    chosen = target.within(size, step.active)
+def _load(size: int, signed: bool, ctx: LiftContext) -> None:
+    size = _SIZES.get(ctx.options.get("size", ""), size)
+    target = _target(ctx, ctx.operands[1], alignment=size)
+    chosen = target.within(size, ctx.active)
     (value,) = effects.load(target.place, size, chosen)
     value = value if target.size is None else select(chosen, value, 0)
-    step.write_result(I32(value).field(0, 8 * size) if signed else value)
+    ctx.write_result(I32(value).field(0, 8 * size) if signed else value)
 
 
-def _store(size: int, step: Step) -> None:
-    size = _SIZES.get(step.options.get("size", ""), size)
-    target = _target(step, step.operands[-2], alignment=size)
+def _store(size: int, ctx: LiftContext) -> None:
+    size = _SIZES.get(ctx.options.get("size", ""), size)
+    target = _target(ctx, ctx.operands[-2], alignment=size)
     effects.store(
-        target.place, size, [U32(step.scalar(step.operands[-1], F32))], target.within(size, step.active)
+        target.place, size, [U32(ctx.scalar(ctx.operands[-1], F32))], target.within(size, ctx.active)
     )
 
 
@@ -132,15 +132,15 @@ for _word in ("byte", "short"):
     meaning(f"lds_store_{_word}", 2, _WINDOW_OPTIONS)(partial(_store, _SIZES[_word]))
 
 
-def _atomic(kind: Atomic, returns: bool, step: Step) -> None:
-    address, *data = step.operands[returns:]
-    target, values = _target(step, address), [step.scalar(operand) for operand in data]
+def _atomic(kind: Atomic, returns: bool, ctx: LiftContext) -> None:
+    address, *data = ctx.operands[returns:]
+    target, values = _target(ctx, address), [ctx.scalar(operand) for operand in data]
     if target.size is not None:  # a UAV takes the value to compare with last
         values.reverse()
-    chosen = target.within(4, step.active)
+    chosen = target.within(4, ctx.active)
     (old,) = effects.atomic(target.place, kind, values[:1], values[1:], chosen)
     if returns:
-        step.write_result(old if target.size is None else select(chosen, old, 0))
+        ctx.write_result(old if target.size is None else select(chosen, old, 0))
 
 
 _ATOMICS = {
@@ -173,19 +173,19 @@ for _memory, _own, _compare in (
 
 
 @meaning("append_buf_alloc append_buf_consume", 1, "id!")
-def count_slot(step: Step) -> None:
+def count_slot(ctx: LiftContext) -> None:
     """The buffer's hidden counter is an array of its own."""
-    address, _ = step.resource(f"counter{step.options['id']}")
-    kind = Atomic.ADD if step.statement.name.endswith("alloc") else Atomic.SUB
-    step.write_result(effects.atomic(effects.in_memory(U64(address)), kind, [U32(1)], (), step.active)[0])
+    address, _ = ctx.resource(f"counter{ctx.options['id']}")
+    kind = Atomic.ADD if ctx.statement.name.endswith("alloc") else Atomic.SUB
+    ctx.write_result(effects.atomic(effects.in_memory(U64(address)), kind, [U32(1)], (), ctx.active)[0])
 
 
-def _owned(step: Step, owner: U32 | None, dword: U32) -> Place:
+def _owned(ctx: LiftContext, owner: U32 | None, dword: U32) -> Place:
     """In R700's LDS, where a thread writes only its own area. `owner` is None for that one."""
-    declarations = step.declarations
-    declarations.needed("the LDS of a thread", step.statement, "dcl_lds_size_per_thread 4")
+    declarations = ctx.declarations
+    declarations.needed("the LDS of a thread", ctx.statement, "dcl_lds_size_per_thread 4")
     if owner is None:
-        mode = step.options.get("sharingmode")
+        mode = ctx.options.get("sharingmode")
         absolute = mode == "abs" if mode else declarations.shares_absolutely
         owner = ids.value(declarations, "vtidingrpflat", 0)
         owner = owner & LANES - 1 if absolute else owner
@@ -194,28 +194,28 @@ def _owned(step: Step, owner: U32 | None, dword: U32) -> Place:
 
 
 @meaning("lds_write_vec", 2, "loffset sharingmode")
-def write_owned(step: Step) -> None:
-    dword = int(step.options.get("loffset", 0))
-    place, room = _owned(step, None, U32(dword)), step.declarations.owner_bytes // 4
+def write_owned(ctx: LiftContext) -> None:
+    dword = int(ctx.options.get("loffset", 0))
+    place, room = _owned(ctx, None, U32(dword)), ctx.declarations.owner_bytes // 4
     if dword % 4 or dword >= room:
-        raise step.statement.position.error(
+        raise ctx.statement.position.error(
             f"_lOffset must be a multiple of 4 below the thread's {room} dwords"
         )
-    places.store_dwords(place, _stored(step, *step.operands), step.active)
+    places.store_dwords(place, _stored(ctx, *ctx.operands), ctx.active)
 
 
 @meaning("lds_read_vec", 2, "neighborexch sharingmode")
-def read_owned(step: Step) -> None:
-    address = step.read(step.operands[1], U32, [0, 1])
-    place = _owned(step, address[0], address[1])
-    if "neighborexch" not in step.options:
-        step.write_result(places.load_dwords(place, step.computed(), step.active))
+def read_owned(ctx: LiftContext) -> None:
+    address = ctx.read(ctx.operands[1], U32, [0, 1])
+    place = _owned(ctx, address[0], address[1])
+    if "neighborexch" not in ctx.options:
+        ctx.write_result(places.load_dwords(place, ctx.computed(), ctx.active))
         return
     # Of four neighbours, the first gets the x of all their vectors, the second the y, and so on.
     first, own = lane_id() & -4, (lane_id() & 3) << 2
-    starts = {at: permute(place.low, first + at) + own for at in ALL if at in step.computed()}
-    step.write_result(
-        {at: effects.load(place._replace(low=start), 4, step.active)[0] for at, start in starts.items()}
+    starts = {at: permute(place.low, first + at) + own for at in ALL if at in ctx.computed()}
+    ctx.write_result(
+        {at: effects.load(place._replace(low=start), 4, ctx.active)[0] for at, start in starts.items()}
     )
 
 
@@ -223,9 +223,9 @@ _ORDERED = "memory mem_read_only mem_write_only gds"  # what other host threads 
 
 
 @meaning("fence", 0, f"threads lds sr {_ORDERED}")
-def fence(step: Step) -> None:
+def fence(ctx: LiftContext) -> None:
     """`flow` adds the barrier of `_threads`."""
-    if not step.options:
-        raise step.statement.position.error("a fence needs an option, as in fence_threads_lds")
-    if step.options.keys() & _ORDERED.split():
+    if not ctx.options:
+        raise ctx.statement.position.error("a fence needs an option, as in fence_threads_lds")
+    if ctx.options.keys() & _ORDERED.split():
         effects.fence()

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from fastgcn.il.context import LiftContext
 from fastgcn.il.opcodes import form
-from fastgcn.il.step import Step
 
-Meaning = Callable[[Step], None]
+Meaning = Callable[[LiftContext], None]
 MEANINGS: dict[str, Meaning] = {}
 
 

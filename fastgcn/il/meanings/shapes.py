@@ -8,40 +8,40 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from fastgcn.il.context import LiftContext
 from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.modifiers import OF_RESULTS
-from fastgcn.il.step import Step
 
 Body = TypeVar("Body", bound=Callable[..., Any])
-Shape = Callable[[Step, Callable[..., Any], list[tuple[Any, Any]]], Any]
+Shape = Callable[[LiftContext, Callable[..., Any], list[tuple[Any, Any]]], Any]
 RESULT_OPTIONS = " ".join(OF_RESULTS)
 
 
 def _shaped(shape: Shape, names: str, *kinds: Any, options: str = "") -> Callable[[Body], Body]:
     def register(body: Body) -> Body:
         @meaning(names, 1 + len(kinds), f"{options} {RESULT_OPTIONS}")
-        def record(step: Step) -> None:
-            chosen = {name: value or True for name, value in step.options.items() if name not in OF_RESULTS}
-            sources = list(zip(step.operands[1:], kinds, strict=True))
-            step.write_result(shape(step, partial(body, **chosen), sources))
+        def record(ctx: LiftContext) -> None:
+            chosen = {name: value or True for name, value in ctx.options.items() if name not in OF_RESULTS}
+            sources = list(zip(ctx.operands[1:], kinds, strict=True))
+            ctx.write_result(shape(ctx, partial(body, **chosen), sources))
 
         return body
 
     return register
 
 
-def _each(step: Step, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
-    wanted = step.computed()
-    vectors = [step.read(operand, kind, wanted) for operand, kind in sources]
+def _each(ctx: LiftContext, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
+    wanted = ctx.computed()
+    vectors = [ctx.read(operand, kind, wanted) for operand, kind in sources]
     return {at: body(*(vector[at] for vector in vectors)) for at in wanted}
 
 
-def _from(component: int, step: Step, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
-    return body(*(step.scalar(operand, kind, component) for operand, kind in sources))
+def _from(component: int, ctx: LiftContext, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
+    return body(*(ctx.scalar(operand, kind, component) for operand, kind in sources))
 
 
-def _whole(step: Step, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
-    return body(*([value for _, value in sorted(step.read(*source).items())] for source in sources))
+def _whole(ctx: LiftContext, body: Callable[..., Any], sources: list[tuple[Any, Any]]) -> Any:
+    return body(*([value for _, value in sorted(ctx.read(*source).items())] for source in sources))
 
 
 each = partial(_shaped, _each)

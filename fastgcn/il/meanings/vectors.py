@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from fastgcn.il import modifiers
+from fastgcn.il.context import ALL, LiftContext
 from fastgcn.il.meanings.floats import clamp, power, product, with_zeroop
 from fastgcn.il.meanings.registry import meaning
 from fastgcn.il.meanings.shapes import RESULT_OPTIONS, whole
-from fastgcn.il.step import ALL, Step
 from fastgcn.il.syntax import Operand
 from fastgcn.ir.values import select
 from fastgcn.numerics.elementary import reciprocal_root, square_root
@@ -65,17 +65,17 @@ def lighting(a: Vector) -> dict[int, F32]:
     return dict(enumerate((F32(1.0), diffuse, specular, F32(1.0))))
 
 
-def _rows(step: Step, first: Operand, count: int) -> list[list[F32]]:
-    vectors = (step.read(row, F32) for row in step.matrix(first, count))
+def _rows(ctx: LiftContext, first: Operand, count: int) -> list[list[F32]]:
+    vectors = (ctx.read(row, F32) for row in ctx.matrix(first, count))
     return [[vector[at] for at in ALL] for vector in vectors]
 
 
 @meaning("mmul", 3, f"matrix! {RESULT_OPTIONS}")
-def matrix_product(step: Step) -> None:
-    length, rows = map(int, step.options["matrix"].split("x"))
-    vector = [value for _, value in sorted(step.read(step.operands[1], F32).items())]
-    step.write_result(
-        {at: dot(length, vector, row) for at, row in enumerate(_rows(step, step.operands[2], rows))}
+def matrix_product(ctx: LiftContext) -> None:
+    length, rows = map(int, ctx.options["matrix"].split("x"))
+    vector = [value for _, value in sorted(ctx.read(ctx.operands[1], F32).items())]
+    ctx.write_result(
+        {at: dot(length, vector, row) for at, row in enumerate(_rows(ctx, ctx.operands[2], rows))}
     )
 
 
@@ -89,12 +89,12 @@ def _determinant(rows: list[list[F32]]) -> F32:
 
 
 @meaning("det", 2, RESULT_OPTIONS)
-def determinant(step: Step) -> None:
-    step.write_result(_determinant(_rows(step, step.operands[1], 4)))
+def determinant(ctx: LiftContext) -> None:
+    ctx.write_result(_determinant(_rows(ctx, ctx.operands[1], 4)))
 
 
 @meaning("transpose", 2, RESULT_OPTIONS)
-def transpose(step: Step) -> None:
-    rows = _rows(step, step.operands[1], 4)
-    for column, destination in enumerate(step.matrix(step.operands[0], 4)):
-        step.write(destination, {at: modifiers.of_result(step.statement, rows[at][column])[0] for at in ALL})
+def transpose(ctx: LiftContext) -> None:
+    rows = _rows(ctx, ctx.operands[1], 4)
+    for column, destination in enumerate(ctx.matrix(ctx.operands[0], 4)):
+        ctx.write(destination, {at: modifiers.of_result(ctx.statement, rows[at][column])[0] for at in ALL})

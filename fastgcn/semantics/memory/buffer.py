@@ -4,20 +4,20 @@ from fastgcn.ir import effects
 from fastgcn.ir.values import select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.machine.memory import Atomic
+from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.memory import transfer
 from fastgcn.semantics.memory.buffer_addressing import buffer_of
 from fastgcn.semantics.memory.transfer import Datum
 from fastgcn.semantics.registry import Meaning, family, meaning
-from fastgcn.semantics.step import Step, Unsupported
 
 
-def _atomic(step: Step, kind: Atomic, datum: Datum) -> None:
-    buffer = buffer_of(step)
+def _atomic(ctx: LiftContext, kind: Atomic, datum: Datum) -> None:
+    buffer = buffer_of(ctx)
     buffer.remark(datum.size)
     inside = buffer.holds(0, datum.size)
-    old = transfer.exchange(step, kind, datum, buffer.place(0, datum.size), step.exec & inside)
-    if step.fields["glc"]:
-        step.write_dwords("vdata", [select(inside, dword, 0) for dword in old])
+    old = transfer.exchange(ctx, kind, datum, buffer.place(0, datum.size), ctx.exec & inside)
+    if ctx.fields["glc"]:
+        ctx.write_dwords("vdata", [select(inside, dword, 0) for dword in old])
 
 
 @family(Format.MUBUF, Format.MTBUF)
@@ -29,13 +29,13 @@ def _access(opcode: Opcode) -> Meaning | None:
         return formatted_access(opcode)
     if "_atomic_" in name:
         kind = transfer.atomic_kind(opcode)
-        return None if kind is None else lambda step: _atomic(step, kind, datum)
+        return None if kind is None else lambda ctx: _atomic(ctx, kind, datum)
     move = transfer.load if "_load_" in name else transfer.store
-    return lambda step: move(step, datum, buffer_of(step).parts(datum.size))
+    return lambda ctx: move(ctx, datum, buffer_of(ctx).parts(datum.size))
 
 
 @meaning()
-def buffer_store_lds_dword(step: Step) -> None:
-    if step.fields["idxen"] or step.fields["offen"]:
+def buffer_store_lds_dword(ctx: LiftContext) -> None:
+    if ctx.fields["idxen"] or ctx.fields["offen"]:
         raise Unsupported("it has no register for an index or an offset")
-    transfer.spread(step, buffer_of(step).parts(4), effects.load(transfer.lds_row(step), 4, step.exec))
+    transfer.scatter(ctx, buffer_of(ctx).parts(4), effects.load(transfer.lds_row(ctx), 4, ctx.exec))

@@ -11,10 +11,10 @@ from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import RESERVED, Aperture
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.memory import scratch
 from fastgcn.semantics.memory.descriptor import Descriptor
 from fastgcn.semantics.memory.transfer import Part
-from fastgcn.semantics.step import Step
 
 _NEGATIVE_BASES = (1 << 48) - RESERVED.stop
 _NO_LIMIT = 0xFFFFFFFF
@@ -26,25 +26,25 @@ def _less(limit: U32, amount: U32) -> U32:
 
 
 class _Buffer:
-    def __init__(self, step: Step) -> None:
-        self.step = step
-        self.descriptor = Descriptor(*step.read_dwords("srsrc"))
-        self.scalar_offset = step.read("soffset")
+    def __init__(self, ctx: LiftContext) -> None:
+        self.ctx = ctx
+        self.descriptor = Descriptor(*ctx.read_dwords("srsrc"))
+        self.scalar_offset = ctx.read("soffset")
         self.start = self.descriptor.base + U64(self.scalar_offset)
-        self.immediate = step.fields["offset"]
+        self.immediate = ctx.fields["offset"]
 
     def forced_alignment(self, size: int) -> int:
         """gfx6 rounds addresses down. Later chips have an unaligned mode, which the drivers set."""
-        return min(size, 4) if self.step.target.generation == 6 else 1
+        return min(size, 4) if self.ctx.target.generation == 6 else 1
 
 
 class UncheckedBuffer(_Buffer):
     """With `addr64`, each lane adds 64 bits to the base."""
 
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
+    def __init__(self, ctx: LiftContext) -> None:
+        super().__init__(ctx)
         # Addresses wrap at 48 bits, and LLVM relies on it: it puts negative offsets in the base.
-        self.address = step.read64("addr") + (
+        self.address = ctx.read64("addr") + (
             ((self.start + _NEGATIVE_BASES) & (1 << 48) - 1) - _NEGATIVE_BASES
         )
 
@@ -56,7 +56,7 @@ class UncheckedBuffer(_Buffer):
 
     def remark(self, size: int) -> None:
         effects.remark_realigned(
-            lambda: U32(self.address) + self.immediate, self.forced_alignment(size), lambda: self.step.exec
+            lambda: U32(self.address) + self.immediate, self.forced_alignment(size), lambda: self.ctx.exec
         )
 
     def parts(self, size: int) -> list[Part]:
@@ -67,12 +67,12 @@ class UncheckedBuffer(_Buffer):
 class CheckedBuffer(_Buffer):
     """Each lane gives an index, an offset, both or neither."""
 
-    def __init__(self, step: Step, formatted: bool) -> None:
-        super().__init__(step)
-        descriptor, fields = self.descriptor, step.fields
-        self.target = step.target
+    def __init__(self, ctx: LiftContext, formatted: bool) -> None:
+        super().__init__(ctx)
+        descriptor, fields = self.descriptor, ctx.fields
+        self.target = ctx.target
         self.has_index = bool(fields["idxen"])
-        given = step.read_dwords("addr") if "addr" in step.operands else []
+        given = ctx.read_dwords("addr") if "addr" in ctx.operands else []
         self.offset = (given[-1] if fields["offen"] else U32(0)) + self.immediate
         self.swizzled, adds_lane = descriptor.swizzled, descriptor.adds_lane
         if self.target.has("cdna2") and self.has_index:
@@ -84,7 +84,7 @@ class CheckedBuffer(_Buffer):
         self.stride = descriptor.stride
         if self.target.generation in (8, 9) and not formatted:
             self.stride |= select(adds_lane, descriptor.data_format << 14, 0)
-        has_own_format = step.instruction.encoding is Format.MTBUF
+        has_own_format = ctx.instruction.encoding is Format.MTBUF
         self.is_bound = (descriptor.data_format != 0) | descriptor.adds_lane | has_own_format
 
         # A linear buffer is a swizzled one whose index stride is 1.
@@ -134,13 +134,13 @@ class CheckedBuffer(_Buffer):
         return (position < limit) & ((self.index < records) | ~by_index)
 
     def remark(self, size: int) -> None:
-        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.step.exec & ~self.holds(0, size))
+        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.ctx.exec & ~self.holds(0, size))
         is_rounded = self.forced_alignment(size) > 1
         effects.remark_realigned(
             lambda: U32(self.start) + self.record_start + self.offset if is_rounded else self.offset,
             min(size, 4),
             lambda: (
-                self.step.exec & self.holds(0, 1) & (self.swizzled | is_rounded) & ~self._splits_scratch(size)
+                self.ctx.exec & self.holds(0, 1) & (self.swizzled | is_rounded) & ~self._splits_scratch(size)
             ),
         )
 
@@ -167,5 +167,5 @@ class CheckedBuffer(_Buffer):
 Buffer = UncheckedBuffer | CheckedBuffer
 
 
-def buffer_of(step: Step, formatted: bool = False) -> Buffer:
-    return UncheckedBuffer(step) if step.fields["addr64"] else CheckedBuffer(step, formatted)
+def buffer_of(ctx: LiftContext, formatted: bool = False) -> Buffer:
+    return UncheckedBuffer(ctx) if ctx.fields["addr64"] else CheckedBuffer(ctx, formatted)

@@ -9,11 +9,11 @@ from itertools import accumulate
 from fastgcn.ir import effects
 from fastgcn.ir.values import U32, select
 from fastgcn.isa.instruction import Format, Opcode
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.memory import number_formats, transfer
 from fastgcn.semantics.memory.buffer_addressing import buffer_of
 from fastgcn.semantics.memory.transfer import Datum, Part
 from fastgcn.semantics.registry import Meaning
-from fastgcn.semantics.step import Step
 
 # For each data format, its components' bits from the lowest up. Formats 0 and 15 have none.
 _WIDTHS = {
@@ -47,10 +47,10 @@ def _pick(values: Sequence[U32], index: U32) -> U32:
 class _Element:
     """One lane's record: its components, and the accesses that move it, all or nothing."""
 
-    def __init__(self, step: Step) -> None:
-        buffer = buffer_of(step, formatted=True)
-        if step.instruction.encoding is Format.MTBUF:
-            data_format, self.number = U32(step.fields["dfmt"]), U32(step.fields["nfmt"])
+    def __init__(self, ctx: LiftContext) -> None:
+        buffer = buffer_of(ctx, formatted=True)
+        if ctx.instruction.encoding is Format.MTBUF:
+            data_format, self.number = U32(ctx.fields["dfmt"]), U32(ctx.fields["nfmt"])
             self.selectors = [U32(_SELECT_X + at) for at in _COMPONENTS]
         else:
             data_format, self.number = buffer.descriptor.data_format, buffer.descriptor.number_format
@@ -59,7 +59,7 @@ class _Element:
         self.widths = [_pick(rows, data_format).field(8 * at, 8) for at in _COMPONENTS]
         *self.offsets, bits = accumulate(self.widths, initial=U32(0))
         self.inside = buffer.holds(0, bits.max(8) >> 3)
-        effects.remark(effects.Oddity.OUT_OF_RANGE, lambda: step.exec & ~self.inside)
+        effects.remark(effects.Oddity.OUT_OF_RANGE, lambda: ctx.exec & ~self.inside)
         self.parts = [Part(buffer.place(0, size), size, self.inside & (bits == 8 * size)) for size in (1, 2)]
         self.parts += [
             Part(buffer.place(4 * at, 4), 4, self.inside & (bits >= 32 * at + 32), at) for at in _COMPONENTS
@@ -85,39 +85,39 @@ class _Element:
         return dwords
 
 
-def _has_pairs(step: Step, datum: Datum) -> bool:
+def _has_pairs(ctx: LiftContext, datum: Datum) -> bool:
     """Whether two 16-bit components share a register."""
-    return datum.half is not None and "unpacked_d16" not in step.target.features
+    return datum.half is not None and "unpacked_d16" not in ctx.target.features
 
 
-def _load(step: Step, datum: Datum, count: int) -> None:
-    element = _Element(step)
-    transfer.order_coherent_load(step)
+def _load(ctx: LiftContext, datum: Datum, count: int) -> None:
+    element = _Element(ctx)
+    transfer.order_coherent_load(ctx)
     with number_formats.exact_rules():
-        values = element.unpack(transfer.gather(step, element.parts, 4), count)
+        values = element.unpack(transfer.gather(ctx, element.parts, 4), count)
         if datum.half is not None:
             values = [number_formats.narrowed(value, element.number) for value in values]
-    if _has_pairs(step, datum):
+    if _has_pairs(ctx, datum):
         if datum.half:
-            transfer.deliver(step, datum, values)
+            transfer.deliver(ctx, datum, values)
             return
         if count % 2:
-            values.append(U32(0) if step.shape.ecc else step.read_dwords("vdata")[count // 2] >> 16)
+            values.append(U32(0) if ctx.shape.ecc else ctx.read_dwords("vdata")[count // 2] >> 16)
         values = [low | high << 16 for low, high in zip(values[::2], values[1::2], strict=True)]
-    transfer.deliver(step, datum._replace(half=None), values)
+    transfer.deliver(ctx, datum._replace(half=None), values)
 
 
-def _store(step: Step, datum: Datum, count: int) -> None:
-    element, values = _Element(step), step.read_dwords("vdata")
-    if _has_pairs(step, datum):
+def _store(ctx: LiftContext, datum: Datum, count: int) -> None:
+    element, values = _Element(ctx), ctx.read_dwords("vdata")
+    if _has_pairs(ctx, datum):
         values = [word for dword in values for word in (dword, dword >> 16)][datum.half :]
     with number_formats.exact_rules():
         if datum.half is not None:
             values = [number_formats.widened(value & 0xFFFF, element.number) for value in values[:count]]
-        transfer.spread(step, element.parts, element.pack(values[:count]))
+        transfer.scatter(ctx, element.parts, element.pack(values[:count]))
 
 
 def formatted_access(opcode: Opcode) -> Meaning:
     datum, count = Datum.of(opcode, "vdata"), opcode.types["vdata"].elements
     move = _load if "_load_" in opcode.operation else _store
-    return lambda step: move(step, datum, count)
+    return lambda ctx: move(ctx, datum, count)

@@ -6,10 +6,10 @@ from fastgcn.ir import effects, state
 from fastgcn.ir.values import U32, U64, Bit, lane_id
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.machine.memory import SCRATCH, Atomic
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.memory import scratch, transfer
 from fastgcn.semantics.memory.transfer import Datum, Part
 from fastgcn.semantics.registry import Meaning, family
-from fastgcn.semantics.step import Step
 
 _FLAT_SCRATCH = 102
 # Beyond any scratch. A larger offset would wrap back inside when it is interleaved.
@@ -24,22 +24,22 @@ _TO_LDS = {
 }
 
 
-def _flat(step: Step, size: int) -> list[Part]:
-    address = step.read64("addr")
-    return [Part(effects.in_memory(address + step.fields["offset"], flat=True), size, Bit(1))]
+def _flat(ctx: LiftContext, size: int) -> list[Part]:
+    address = ctx.read64("addr")
+    return [Part(effects.in_memory(address + ctx.fields["offset"], flat=True), size, Bit(1))]
 
 
-def _global(step: Step, size: int) -> list[Part]:
-    has_base = "saddr" in step.operands
-    address = U64(step.read("addr")) + step.read64("saddr") if has_base else step.read64("addr")
-    return [Part(effects.in_memory(address + step.fields["offset"]), size, Bit(1))]
+def _global(ctx: LiftContext, size: int) -> list[Part]:
+    has_base = "saddr" in ctx.operands
+    address = U64(ctx.read("addr")) + ctx.read64("saddr") if has_base else ctx.read64("addr")
+    return [Part(effects.in_memory(address + ctx.fields["offset"]), size, Bit(1))]
 
 
-def _scratch(step: Step, size: int) -> list[Part]:
-    is_architected = "architected_flat_scratch" in step.target.features
+def _scratch(ctx: LiftContext, size: int) -> list[Part]:
+    is_architected = "architected_flat_scratch" in ctx.target.features
     frame = U64(SCRATCH) if is_architected else state.get_pair(_FLAT_SCRATCH)
-    offset = sum((step.read(role) for role in ("addr", "saddr") if role in step.operands), U32(0))
-    offset += step.fields["offset"]
+    offset = sum((ctx.read(role) for role in ("addr", "saddr") if role in ctx.operands), U32(0))
+    offset += ctx.fields["offset"]
     split = scratch.misaligned(offset, size)
     row = (offset.min(_FAR_OFFSET) & ~3) << 6
     interleaved = row if size >= 4 else row | offset & 3
@@ -52,17 +52,17 @@ def _scratch(step: Step, size: int) -> list[Part]:
     return [*parts, scratch.through_aperture(frame, offset, size, split)]
 
 
-_ADDRESSING: dict[Format, Callable[[Step, int], list[Part]]] = {
+_ADDRESSING: dict[Format, Callable[[LiftContext, int], list[Part]]] = {
     Format.FLAT: _flat,
     Format.GLOBAL: _global,
     Format.SCRATCH: _scratch,
 }
 
 
-def _atomic(step: Step, kind: Atomic, datum: Datum, part: Part) -> None:
-    old = transfer.exchange(step, kind, datum, part.place, step.exec)
-    if "vdst" in step.operands:
-        step.write_dwords("vdst", old)
+def _atomic(ctx: LiftContext, kind: Atomic, datum: Datum, part: Part) -> None:
+    old = transfer.exchange(ctx, kind, datum, part.place, ctx.exec)
+    if "vdst" in ctx.operands:
+        ctx.write_dwords("vdst", old)
 
 
 @family(*_ADDRESSING)
@@ -73,6 +73,6 @@ def _access(opcode: Opcode) -> Meaning | None:
     else:
         datum = Datum.of(opcode, "vdata" if "vdata" in opcode.types else "vdst")
     if (kind := transfer.atomic_kind(opcode)) is not None:
-        return lambda step: _atomic(step, kind, datum, *locate(step, datum.size))
+        return lambda ctx: _atomic(ctx, kind, datum, *locate(ctx, datum.size))
     move = transfer.store if datum.role == "vdata" else transfer.load
-    return lambda step: move(step, datum, locate(step, datum.size))
+    return lambda ctx: move(ctx, datum, locate(ctx, datum.size))

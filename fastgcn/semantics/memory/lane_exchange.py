@@ -2,26 +2,26 @@
 
 from fastgcn.ir.values import U32, lane_id, permute, scatter, select
 from fastgcn.isa.targets import Generation
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import meaning
-from fastgcn.semantics.step import Step
 
 
-def _pull(step: Step, role: str, source_lane: U32) -> None:
-    step.write("vdst", permute(select(step.exec, step.read(role), 0), source_lane))
+def _pull(ctx: LiftContext, role: str, source_lane: U32) -> None:
+    ctx.write("vdst", permute(select(ctx.exec, ctx.read(role), 0), source_lane))
 
 
-def _addressed_lane(step: Step) -> U32:
-    return (step.read("addr") + step.fields["offset"]) >> 2
-
-
-@meaning()
-def ds_bpermute_b32(step: Step) -> None:
-    _pull(step, "data0", _addressed_lane(step))
+def _addressed_lane(ctx: LiftContext) -> U32:
+    return (ctx.read("addr") + ctx.fields["offset"]) >> 2
 
 
 @meaning()
-def ds_permute_b32(step: Step) -> None:
-    step.write("vdst", scatter(step.read("data0"), _addressed_lane(step), step.exec))
+def ds_bpermute_b32(ctx: LiftContext) -> None:
+    _pull(ctx, "data0", _addressed_lane(ctx))
+
+
+@meaning()
+def ds_permute_b32(ctx: LiftContext) -> None:
+    ctx.write("vdst", scatter(ctx.read("data0"), _addressed_lane(ctx), ctx.exec))
 
 
 def _swizzled(lane: U32, pattern: int, generation: Generation) -> U32:
@@ -37,6 +37,6 @@ def _swizzled(lane: U32, pattern: int, generation: Generation) -> U32:
 
 
 @meaning()
-def ds_swizzle_b32(step: Step) -> None:
+def ds_swizzle_b32(ctx: LiftContext) -> None:
     lane = lane_id()
-    _pull(step, "addr", _swizzled(lane, step.fields["offset"], step.target.generation) & 31 | lane & 32)
+    _pull(ctx, "addr", _swizzled(lane, ctx.fields["offset"], ctx.target.generation) & 31 | lane & 32)

@@ -8,8 +8,8 @@ from fastgcn.ir.effects import Place
 from fastgcn.ir.values import I32, U32, Bit, lane_id, select
 from fastgcn.isa.instruction import Opcode
 from fastgcn.machine.memory import Atomic, Space
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import meaning
-from fastgcn.semantics.step import Step
 
 # For a read that goes past the cache. The scheduler preempts on cycles, so polling loops yield soon.
 COHERENT_CYCLES = 1000
@@ -72,9 +72,9 @@ class Datum(NamedTuple):
         return (self.size + 3) // 4
 
 
-def gather(step: Step, parts: Sequence[Part], dwords: int) -> list[U32]:
+def gather(ctx: LiftContext, parts: Sequence[Part], dwords: int) -> list[U32]:
     """What no part supplies is zero."""
-    data, active = [U32(0)] * dwords, step.exec
+    data, active = [U32(0)] * dwords, ctx.exec
     for place, size, condition, first in parts:
         if condition.constant != 0:
             for at, dword in enumerate(effects.load(place, size, active & condition), first):
@@ -82,49 +82,49 @@ def gather(step: Step, parts: Sequence[Part], dwords: int) -> list[U32]:
     return data
 
 
-def spread(step: Step, parts: Sequence[Part], data: Sequence[U32]) -> None:
-    active = step.exec
+def scatter(ctx: LiftContext, parts: Sequence[Part], data: Sequence[U32]) -> None:
+    active = ctx.exec
     for place, size, condition, first in parts:
         if condition.constant != 0:
             effects.store(place, size, data[first : first + (size + 3) // 4], active & condition)
 
 
-def deliver(step: Step, datum: Datum, data: list[U32]) -> None:
+def deliver(ctx: LiftContext, datum: Datum, data: list[U32]) -> None:
     """Put what was loaded in its registers, or in LDS if the instruction says so."""
     if datum.signed and datum.size < 4:
         data = [U32(I32(data[0]).field(0, 8 * datum.size))]
-    if step.fields.get("lds") or datum.role == "lds":
-        effects.store(lds_row(step), 4, data, step.exec)
+    if ctx.fields.get("lds") or datum.role == "lds":
+        effects.store(lds_row(ctx), 4, data, ctx.exec)
         return
     if datum.half is not None:
-        kept = U32(0) if step.shape.ecc else step.read(datum.role)
+        kept = U32(0) if ctx.shape.ecc else ctx.read(datum.role)
         data = [kept & 0xFFFF | data[0] << 16 if datum.half else kept & 0xFFFF0000 | data[0] & 0xFFFF]
-    step.write_dwords(datum.role, [*data, U32(0)] if step.fields.get("tfe") else data)
+    ctx.write_dwords(datum.role, [*data, U32(0)] if ctx.fields.get("tfe") else data)
 
 
-def stored_data(step: Step, datum: Datum) -> list[U32]:
-    data = step.read_dwords(datum.role, datum.dwords)
+def stored_data(ctx: LiftContext, datum: Datum) -> list[U32]:
+    data = ctx.read_dwords(datum.role, datum.dwords)
     return [data[0] >> 16] if datum.half else data
 
 
-def load(step: Step, datum: Datum, parts: Sequence[Part]) -> None:
-    order_coherent_load(step)
-    deliver(step, datum, gather(step, parts, datum.dwords))
+def load(ctx: LiftContext, datum: Datum, parts: Sequence[Part]) -> None:
+    order_coherent_load(ctx)
+    deliver(ctx, datum, gather(ctx, parts, datum.dwords))
 
 
-def store(step: Step, datum: Datum, parts: Sequence[Part]) -> None:
-    spread(step, parts, stored_data(step, datum))
+def store(ctx: LiftContext, datum: Datum, parts: Sequence[Part]) -> None:
+    scatter(ctx, parts, stored_data(ctx, datum))
 
 
-def lds_row(step: Step) -> Place:
+def lds_row(ctx: LiftContext) -> Place:
     """A dword for each lane, from M0[15:0] plus the instruction's offset on."""
-    start = (step.m0 & 0xFFFF) + step.fields["offset"]
+    start = (ctx.m0 & 0xFFFF) + ctx.fields["offset"]
     return effects.in_window(Space.LDS, (lane_id() << 2) + (start & ~3))
 
 
-def order_coherent_load(step: Step) -> None:
-    if step.fields.get("glc") or step.fields.get("scc"):
-        step.cycles += COHERENT_CYCLES
+def order_coherent_load(ctx: LiftContext) -> None:
+    if ctx.fields.get("glc") or ctx.fields.get("scc"):
+        ctx.cycles += COHERENT_CYCLES
         effects.fence()
 
 
@@ -132,21 +132,21 @@ def atomic_kind(opcode: Opcode) -> Atomic | None:
     return _ATOMICS.get(opcode.operation.partition("_atomic_")[2].removesuffix("_x2"))
 
 
-def exchange(step: Step, kind: Atomic, datum: Datum, place: Place, mask: Bit) -> list[U32]:
+def exchange(ctx: LiftContext, kind: Atomic, datum: Datum, place: Place, mask: Bit) -> list[U32]:
     """An atomic on device memory, where the value to compare with follows the one to store."""
-    if step.fields["glc"]:
-        step.cycles += COHERENT_CYCLES
+    if ctx.fields["glc"]:
+        ctx.cycles += COHERENT_CYCLES
     if kind in (Atomic.COMPARE_SWAP, Atomic.FLOAT_COMPARE_SWAP):
-        both = step.read_dwords(datum.role, 2 * datum.dwords)
+        both = ctx.read_dwords(datum.role, 2 * datum.dwords)
         return effects.atomic(place, kind, both[datum.dwords :], both[: datum.dwords], mask)
-    flushes = kind is Atomic.FLOAT_ADD and datum.size == 4 and not step.target.has("cdna3")
+    flushes = kind is Atomic.FLOAT_ADD and datum.size == 4 and not ctx.target.has("cdna3")
     flushing = [U32(_FLUSH_INPUTS_AND_SUM)] if flushes else []
-    return effects.atomic(place, kind, step.read_dwords(datum.role, datum.dwords), flushing, mask)
+    return effects.atomic(place, kind, ctx.read_dwords(datum.role, datum.dwords), flushing, mask)
 
 
 @meaning(
     "buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_wbinvl1_sc", "buffer_wbl2", "buffer_invl2", "buffer_inv",
     "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb", "s_dcache_wb_vol",
 )  # fmt: skip
-def _cache_control(step: Step) -> None:
+def _cache_control(ctx: LiftContext) -> None:
     effects.fence()

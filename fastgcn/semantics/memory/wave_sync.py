@@ -7,8 +7,8 @@ from fastgcn.machine import sync
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.registers import Register
 from fastgcn.machine.sync import Request
+from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.registry import meaning
-from fastgcn.semantics.step import Step, Unsupported
 
 INSTRUCTION_BYTES = 8
 _GWS = {
@@ -27,46 +27,46 @@ def makes_request(instruction: Instruction) -> bool:
     return instruction.opcode is not None and instruction.opcode.operation in (*_GWS, "ds_ordered_count")
 
 
-def _first_active(step: Step, role: str) -> U32:
+def _first_active(ctx: LiftContext, role: str) -> U32:
     """Lane 0, if none is active."""
-    return read_lane(step.read(role, all_lanes=True), step.exec_mask.trailing_zeros())
+    return read_lane(ctx.read(role, all_lanes=True), ctx.exec_mask.trailing_zeros())
 
 
-def _request(step: Step, value: U32, fields: U32) -> None:
-    if not step.fields["gds"]:
+def _request(ctx: LiftContext, value: U32, fields: U32) -> None:
+    if not ctx.fields["gds"]:
         raise Unsupported("it works only with `gds`")
     state.put(Register.REQUEST, value)
     state.put(Register.REQUEST + 1, fields)
-    step.stop = Stop.REQUEST
+    ctx.stop = Stop.REQUEST
 
 
 @meaning(*_GWS)
-def _global_wave_sync(step: Step) -> None:
+def _global_wave_sync(ctx: LiftContext) -> None:
     """It never fails, so the MEM_VIOL bit that LLVM's retry loop clears and tests stays clear."""
-    assert step.instruction.opcode is not None
-    resource = (step.m0 >> 16) + step.fields["offset0"] & sync.RESOURCES - 1
-    kind = U32(_GWS[step.instruction.opcode.operation])
-    if "data0" in step.operands:
-        value = _first_active(step, "data0")
+    assert ctx.instruction.opcode is not None
+    resource = (ctx.m0 >> 16) + ctx.fields["offset0"] & sync.RESOURCES - 1
+    kind = U32(_GWS[ctx.instruction.opcode.operation])
+    if "data0" in ctx.operands:
+        value = _first_active(ctx, "data0")
     else:  # only those with an operand act when no lane is active
-        value, kind = U32(1), select(step.exec_mask == 0, Request.NOTHING, kind)
-    _request(step, value, resource << sync.TARGET_SHIFT | kind)
+        value, kind = U32(1), select(ctx.exec_mask == 0, Request.NOTHING, kind)
+    _request(ctx, value, resource << sync.TARGET_SHIFT | kind)
 
 
 @meaning()
-def ds_ordered_count(step: Step) -> None:
+def ds_ordered_count(ctx: LiftContext) -> None:
     """The scheduler fills in `vdst`. With no lane active, the wavefront takes its turn and adds nothing."""
-    offset, flags, is_idle = step.fields["offset0"] & ~3, step.fields["offset1"], step.exec_mask == 0
+    offset, flags, is_idle = ctx.fields["offset0"] & ~3, ctx.fields["offset1"], ctx.exec_mask == 0
     if flags & _RING_BIT:
         raise Unsupported("of the ordered operations, only add and exchange are emulated")
-    step.read("vdst")  # refuses a register that the kernel does not have
+    ctx.read("vdst")  # refuses a register that the kernel does not have
     kind = select(is_idle, U32(Request.ORDERED_ADD), Request.ORDERED_SWAP)
     fields = (
-        (step.m0 >> 16 & ~3) + offset << sync.TARGET_SHIFT
-        | step.operands["vdst"].index << sync.RESULT_SHIFT
+        (ctx.m0 >> 16 & ~3) + offset << sync.TARGET_SHIFT
+        | ctx.operands["vdst"].index << sync.RESULT_SHIFT
         | (flags & 3) << sync.RELEASE_SHIFT
         | offset // 4 % sync.ORDERED_COUNTERS << sync.COUNTER_SHIFT
         | (kind if flags & _SWAP_BIT else Request.ORDERED_ADD)
     )
-    _request(step, select(is_idle, 0, _first_active(step, "addr")), fields)
-    state.put_pair(Register.REQUEST_LANES, step.exec_mask)
+    _request(ctx, select(is_idle, 0, _first_active(ctx, "addr")), fields)
+    state.put_pair(Register.REQUEST_LANES, ctx.exec_mask)

@@ -8,8 +8,8 @@ from typing import Any
 from fastgcn.ir.values import I32, I64, U32, U64, Bit, Integer, add_with_carry, select
 from fastgcn.isa.instruction import Format, Opcode, OperandType
 from fastgcn.numerics import bitwise
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import Meaning, family, meaning
-from fastgcn.semantics.step import Step
 
 Formula = Callable[..., Any]
 
@@ -135,25 +135,25 @@ _ONLY_SCC: dict[str, Formula] = {
 }
 
 
-def _keep_scc(step: Step, result: Integer) -> None:
-    step.write("sdst", result)
+def _keep_scc(ctx: LiftContext, result: Integer) -> None:
+    ctx.write("sdst", result)
 
 
-def _flag_nonzero(step: Step, result: Integer) -> None:
-    step.write("sdst", result)
-    step.scc = result != 0
+def _flag_nonzero(ctx: LiftContext, result: Integer) -> None:
+    ctx.write("sdst", result)
+    ctx.scc = result != 0
 
 
-def _flag_given(step: Step, results: tuple[Integer, Bit]) -> None:
-    step.write("sdst", results[0])
-    step.scc = results[1]
+def _flag_given(ctx: LiftContext, results: tuple[Integer, Bit]) -> None:
+    ctx.write("sdst", results[0])
+    ctx.scc = results[1]
 
 
-def _only_flag(step: Step, result: Bit) -> None:
-    step.scc = result
+def _only_flag(ctx: LiftContext, result: Bit) -> None:
+    ctx.scc = result
 
 
-_TABLES: tuple[tuple[dict[str, Formula], Callable[[Step, Any], None]], ...] = (
+_TABLES: tuple[tuple[dict[str, Formula], Callable[[LiftContext, Any], None]], ...] = (
     (_SCC_IS_KEPT, _keep_scc),
     (_SCC_IS_NONZERO, _flag_nonzero),
     (_SCC_IS_GIVEN, _flag_given),
@@ -161,21 +161,21 @@ _TABLES: tuple[tuple[dict[str, Formula], Callable[[Step, Any], None]], ...] = (
 )
 
 
-def _reader(role: str, type: OperandType) -> Callable[[Step], Integer]:
+def _reader(role: str, type: OperandType) -> Callable[[LiftContext], Integer]:
     if type.width == 64:
         wide = I64 if type.base == "i" else U64
-        return lambda step: wide.of(step.read64(role).node)
+        return lambda ctx: wide.of(ctx.read64(role).node)
     narrow = I32 if type.base == "i" else U32
-    return lambda step: narrow.of(step.read(role).node)
+    return lambda ctx: narrow.of(ctx.read(role).node)
 
 
 def _on_exec(formula: Formula, saves_old: bool) -> Meaning:
-    def record(step: Step) -> None:
-        old = step.exec_mask
-        new = formula(step.read64("src0"), old)
-        step.write("sdst", old if saves_old else new)
-        step.exec_mask = new
-        step.scc = new != 0
+    def record(ctx: LiftContext) -> None:
+        old = ctx.exec_mask
+        new = formula(ctx.read64("src0"), old)
+        ctx.write("sdst", old if saves_old else new)
+        ctx.exec_mask = new
+        ctx.scc = new != 0
 
     return record
 
@@ -192,56 +192,56 @@ def _from_formula(opcode: Opcode) -> Meaning | None:
     return None
 
 
-def _applying(formula: Formula, opcode: Opcode, finish: Callable[[Step, Any], None]) -> Meaning:
+def _applying(formula: Formula, opcode: Opcode, finish: Callable[[LiftContext, Any], None]) -> Meaning:
     readers = [_reader(role, type) for role, type in opcode.types.items() if role != "sdst"]
-    return lambda step: finish(step, formula(*[read(step) for read in readers]))
+    return lambda ctx: finish(ctx, formula(*[read(ctx) for read in readers]))
 
 
-def _whole(step: Step, role: str, index: U32 | None = None) -> Integer:
+def _whole(ctx: LiftContext, role: str, index: U32 | None = None) -> Integer:
     """An operand that is as wide as the destination."""
-    if step.operands["sdst"].count == 2:
-        return step.read64(role, index=index)
-    return step.read(role, index=index)
+    if ctx.operands["sdst"].count == 2:
+        return ctx.read64(role, index=index)
+    return ctx.read(role, index=index)
 
 
 @meaning()
-def s_addc_u32(step: Step) -> None:
-    _flag_given(step, add_with_carry(step.read("src0"), step.read("src1"), step.scc))
+def s_addc_u32(ctx: LiftContext) -> None:
+    _flag_given(ctx, add_with_carry(ctx.read("src0"), ctx.read("src1"), ctx.scc))
 
 
 @meaning()
-def s_subb_u32(step: Step) -> None:
-    a, b, borrow = step.read("src0"), step.read("src1"), step.scc
-    _flag_given(step, (a - b - U32(borrow), (a < b) | (borrow & (a == b))))
+def s_subb_u32(ctx: LiftContext) -> None:
+    a, b, borrow = ctx.read("src0"), ctx.read("src1"), ctx.scc
+    _flag_given(ctx, (a - b - U32(borrow), (a < b) | (borrow & (a == b))))
 
 
 @meaning("s_cselect_b32", "s_cselect_b64")
-def _select(step: Step) -> None:
-    step.write("sdst", select(step.scc, _whole(step, "src0"), _whole(step, "src1")))
+def _select(ctx: LiftContext) -> None:
+    ctx.write("sdst", select(ctx.scc, _whole(ctx, "src0"), _whole(ctx, "src1")))
 
 
 @meaning("s_cmov_b32", "s_cmov_b64", "s_cmovk_i32")
-def _move_if(step: Step) -> None:
-    step.write("sdst", select(step.scc, _whole(step, "src0"), _whole(step, "sdst")))
+def _move_if(ctx: LiftContext) -> None:
+    ctx.write("sdst", select(ctx.scc, _whole(ctx, "src0"), _whole(ctx, "sdst")))
 
 
 @meaning("s_bitset0_b32", "s_bitset0_b64")
-def _clear_bit(step: Step) -> None:
-    bits = _whole(step, "sdst")
-    step.write("sdst", bits & ~(type(bits)(1) << step.read("src0")))
+def _clear_bit(ctx: LiftContext) -> None:
+    bits = _whole(ctx, "sdst")
+    ctx.write("sdst", bits & ~(type(bits)(1) << ctx.read("src0")))
 
 
 @meaning("s_bitset1_b32", "s_bitset1_b64")
-def _set_bit(step: Step) -> None:
-    bits = _whole(step, "sdst")
-    step.write("sdst", bits | type(bits)(1) << step.read("src0"))
+def _set_bit(ctx: LiftContext) -> None:
+    bits = _whole(ctx, "sdst")
+    ctx.write("sdst", bits | type(bits)(1) << ctx.read("src0"))
 
 
 @meaning("s_movrels_b32", "s_movrels_b64")
-def _move_from_relative(step: Step) -> None:
-    step.write("sdst", _whole(step, "src0", index=step.m0))
+def _move_from_relative(ctx: LiftContext) -> None:
+    ctx.write("sdst", _whole(ctx, "src0", index=ctx.m0))
 
 
 @meaning("s_movreld_b32", "s_movreld_b64")
-def _move_to_relative(step: Step) -> None:
-    step.write("sdst", _whole(step, "src0"), index=step.m0)
+def _move_to_relative(ctx: LiftContext) -> None:
+    ctx.write("sdst", _whole(ctx, "src0"), index=ctx.m0)

@@ -5,8 +5,8 @@ from fastgcn.numerics.float_parts import fraction_below_one, legacy_factors
 from fastgcn.numerics.floats import F32, F, Float, float_rules
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.magnitudes import can_be_denormal
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 
 
 @valu("v_add_f16", "v_add_f32", "v_add_f64", "v_pk_add_f16", "v_pk_add_f32")
@@ -90,5 +90,5 @@ valu("v_rndne_f16", "v_rndne_f32", "v_rndne_f64")(Float.round_even)
 
 
 @valu("v_fract_f16", "v_fract_f32", "v_fract_f64")
-def fraction(step: Step, a: F) -> F:
-    return a - a.floor() if step.target.generation == 6 else fraction_below_one(a)
+def fraction(ctx: LiftContext, a: F) -> F:
+    return a - a.floor() if ctx.target.generation == 6 else fraction_below_one(a)

@@ -5,7 +5,7 @@ from operator import or_
 
 from fastgcn.ir.values import U32, U64, Integer, halves, lane_id, pack, select
 from fastgcn.numerics import bitwise
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.per_lane import valu
 
 valu("v_alignbit_b32")(bitwise.align_bits)
 valu("v_alignbyte_b32")(bitwise.align_bytes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastgcn.ir.values import U32, Bit, select
 from fastgcn.numerics.floats import Float
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.per_lane import valu
 
 Test = Callable[[Any, Any], Bit]
 

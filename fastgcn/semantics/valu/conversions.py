@@ -5,7 +5,7 @@ from fastgcn.ir.values import I32, I64, U32, Integer, select
 from fastgcn.numerics.elementary import ROUNDER
 from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.numerics.half import F16
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.per_lane import valu
 
 valu("v_cvt_f32_i32", "v_cvt_f32_u32")(F32.from_integer)
 valu("v_cvt_f64_i32", "v_cvt_f64_u32")(F64.from_integer)

@@ -8,8 +8,8 @@ from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Bit, ballot, lanes, select
 from fastgcn.numerics.elementary import reciprocal
 from fastgcn.numerics.floats import F32, F64, F, float_rules
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 from fastgcn.semantics.valu.transcendental import v_rcp_f64
 
 
@@ -42,8 +42,8 @@ def scale(value: F, denominator: F, numerator: F) -> tuple[F, Bit]:
 
 
 @valu("v_div_fmas_f32", "v_div_fmas_f64")
-def scaled_fma(step: Step, a: F, b: F, c: F) -> F:
-    return _scaled_fma(a, b, c, lanes(step.vcc).under(step.exec))
+def scaled_fma(ctx: LiftContext, a: F, b: F, c: F) -> F:
+    return _scaled_fma(a, b, c, lanes(ctx.vcc).under(ctx.exec))
 
 
 def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
@@ -74,13 +74,13 @@ def _is_below(a: F, b: F, c: F, total: F) -> Bit:
     return (a.fma(b, difference) - excess).any_nan().sign()
 
 
-def _compiled_quotient(step: Step, denominator: F, numerator: F) -> F:
+def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> F:
     """What LLVM's sequence hands to `v_div_fixup`."""
-    active = step.exec
+    active = ctx.exec
     d, _ = scale(denominator, denominator, numerator)
     n, flag = scale(numerator, denominator, numerator)
     flags = ballot(flag & active)
-    if step.target.generation == 6 and d.size == 64:
+    if ctx.target.generation == 6 and d.size == 64:
         flags = ballot((numerator.top == n.top) & active) ^ ballot((denominator.top == d.top) & active)
     inverse: Any = reciprocal(F32(d)) if d.size == 32 else v_rcp_f64(F64(d))
     with float_rules(type(d), flush_inputs=False, flush_outputs=False):
@@ -94,14 +94,14 @@ def _compiled_quotient(step: Step, denominator: F, numerator: F) -> F:
 
 
 @valu("v_div_fixup_f32", "v_div_fixup_f64")
-def finish_division(step: Step, quotient: F, denominator: F, numerator: F) -> F:
+def finish_division(ctx: LiftContext, quotient: F, denominator: F, numerator: F) -> F:
     """One host division stands for the whole sequence, most of which then falls away unused.
 
     They differ only if an f64 quotient lies exactly between two denormals: the sequence may miss the tie.
     """
     rules = quotient.rules()
     usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
-    if usual and quotient.node is _compiled_quotient(step, denominator, numerator).node:
+    if usual and quotient.node is _compiled_quotient(ctx, denominator, numerator).node:
         direct = (numerator / denominator).any_nan()
         return _with_nans(direct, rarely(direct.is_nan()), denominator, numerator)
     return fix_up(quotient, denominator, numerator)

@@ -4,7 +4,7 @@ from functools import cache
 
 from fastgcn.ir.values import U32, U64, Bit, lane_id, lanes, permute, select
 from fastgcn.isa.vector_readers import DPP_CONTROLS
-from fastgcn.semantics.step import Step
+from fastgcn.semantics.context import LiftContext
 
 
 def _source(control: int) -> tuple[U32, Bit]:
@@ -39,9 +39,9 @@ def _source(control: int) -> tuple[U32, Bit]:
     return (lane & ~15) | count, always
 
 
-def _has_source(step: Step) -> Bit:
-    source, exists = _source(step.fields["dpp_ctrl"])
-    return exists & (permute(U32(step.exec), source) != 0)
+def _has_source(ctx: LiftContext) -> Bit:
+    source, exists = _source(ctx.fields["dpp_ctrl"])
+    return exists & (permute(U32(ctx.exec), source) != 0)
 
 
 @cache
@@ -49,11 +49,11 @@ def _enabled(rows: int, banks: int) -> int:
     return sum(1 << lane for lane in range(64) if rows >> (lane // 16) & banks >> (lane // 4 % 4) & 1)
 
 
-def written_lanes(step: Step) -> Bit:
-    written = step.exec & lanes(U64(_enabled(step.fields["row_mask"], step.fields["bank_mask"])))
-    return written if step.fields["bound_ctrl"] else written & _has_source(step)
+def written_lanes(ctx: LiftContext) -> Bit:
+    written = ctx.exec & lanes(U64(_enabled(ctx.fields["row_mask"], ctx.fields["bank_mask"])))
+    return written if ctx.fields["bound_ctrl"] else written & _has_source(ctx)
 
 
-def moved(step: Step, dword: U32) -> U32:
-    value = permute(dword, _source(step.fields["dpp_ctrl"])[0])
-    return select(_has_source(step), value, 0) if step.fields["bound_ctrl"] else value
+def moved(ctx: LiftContext, dword: U32) -> U32:
+    value = permute(dword, _source(ctx.fields["dpp_ctrl"])[0])
+    return select(_has_source(ctx), value, 0) if ctx.fields["bound_ctrl"] else value

@@ -12,8 +12,8 @@ from fastgcn.numerics.float_parts import (
 )
 from fastgcn.numerics.floats import F32, F64, F, Float, float_rules, without_denormals
 from fastgcn.numerics.half import F16
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 from fastgcn.semantics.valu.tables import TWO_OVER_PI, dwords_at
 
 
@@ -48,19 +48,19 @@ def _is_special(a: Float) -> Bit:
 
 
 @valu("v_frexp_mant_f16", "v_frexp_mant_f32", "v_frexp_mant_f64")
-def significand(step: Step, a: F) -> F:
+def significand(ctx: LiftContext, a: F) -> F:
     kind = type(a)
     _, field, _ = normalised(a)
     nan = kind.from_bits(kind.infinity_bits | kind.quiet_bit)
-    other = select(a.is_nan(), a.quieted(), -nan if step.target.generation == 6 else a)
+    other = select(a.is_nan(), a.quieted(), -nan if ctx.target.generation == 6 else a)
     special = select(field > 2 * kind.bias, other, significand_of(a))
     return select(_is_special(a), special, with_exponent_of_half(a.any_nan()))
 
 
 @valu("v_frexp_exp_i16_f16", "v_frexp_exp_i32_f32", "v_frexp_exp_i32_f64")
-def exponent_of(step: Step, a: Float) -> I32:
+def exponent_of(ctx: LiftContext, a: Float) -> I32:
     _, field, zero = normalised(a)
-    other = -1 if step.target.generation == 6 else 0
+    other = -1 if ctx.target.generation == 6 else 0
     special = select(field > 2 * a.bias, other, select(zero, 0, field - (a.bias - 1)))
     return select(_is_special(a), special, a.any_nan().exponent_field() - (a.bias - 1))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from fastgcn.ir.values import I32, U32, select
 from fastgcn.numerics.floats import F32, without_denormals
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 
 _NAN, _LARGEST = 0x80, 0x7F
 
@@ -53,18 +53,18 @@ class Float8(NamedTuple):
 FORMATS = {"fp8": Float8(3, 8), "bf8": Float8(2, 16)}
 
 
-def _inserted(step: Step, bits: U32, width: int, place: int) -> U32:
-    return step.read("vdst") & ~((1 << width) - 1 << width * place) | bits << width * place
+def _inserted(ctx: LiftContext, bits: U32, width: int, place: int) -> U32:
+    return ctx.read("vdst") & ~((1 << width) - 1 << width * place) | bits << width * place
 
 
 def _conversions(format: Float8) -> dict[str, Callable[..., object]]:
-    def pack(step: Step, low: F32, high: F32) -> U32:
-        low_byte, high_byte = (format.narrowed(each, step.mode.fp16_overflow) for each in (low, high))
-        return _inserted(step, low_byte | high_byte << 8, 16, step.fields["op_sel"] >> 3)
+    def pack(ctx: LiftContext, low: F32, high: F32) -> U32:
+        low_byte, high_byte = (format.narrowed(each, ctx.mode.fp16_overflow) for each in (low, high))
+        return _inserted(ctx, low_byte | high_byte << 8, 16, ctx.fields["op_sel"] >> 3)
 
-    def round_stochastically(step: Step, value: F32, noise: U32) -> U32:
-        byte = format.narrowed(value, step.mode.fp16_overflow, noise)
-        return _inserted(step, byte, 8, step.fields["op_sel"] >> 2)
+    def round_stochastically(ctx: LiftContext, value: F32, noise: U32) -> U32:
+        byte = format.narrowed(value, ctx.mode.fp16_overflow, noise)
+        return _inserted(ctx, byte, 8, ctx.fields["op_sel"] >> 2)
 
     return {
         "v_cvt_f32_{}": lambda byte: format.widened(byte),

@@ -2,7 +2,7 @@
 
 from fastgcn.ir.values import U32, select
 from fastgcn.numerics.floats import F32
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.valu.per_lane import valu
 from fastgcn.semantics.valu.tables import SCREEN_PARTITIONS, dwords_at
 
 

@@ -11,8 +11,8 @@ from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
 from fastgcn.numerics.floats import F32, F64, Float, without_denormals
 from fastgcn.numerics.matrix import multiply_add
+from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.registry import Meaning, family
-from fastgcn.semantics.step import Step, Unsupported
 from fastgcn.semantics.valu import fp8
 from fastgcn.semantics.valu.conversions import ROUNDER
 
@@ -63,28 +63,28 @@ def _broadcast(dwords: list[U32], period: int, first: int) -> list[U32]:
     return [permute(dword, (lane_id() & period - 1) + first) for dword in dwords]
 
 
-def _factors(step: Step, product: Product) -> tuple[list[U32], list[U32]]:
-    a, b = (step.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
+def _factors(ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
+    a, b = (ctx.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
     if product.sparse or product.item_bits == 64:
         return a, b
-    sharing, source = 1 << step.fields["cbsz"], step.fields["abid"]
+    sharing, source = 1 << ctx.fields["cbsz"], ctx.fields["abid"]
     if sharing > product.blocks or (sharing > 1 and source >= sharing):
         raise Unsupported(f"its cbsz and abid name a block that it does not have (it has {product.blocks})")
     period = LANES // sharing
-    return _broadcast(a, period, period * source % LANES), _broadcast(b, *_B_PATTERNS[step.fields["blgp"]])
+    return _broadcast(a, period, period * source % LANES), _broadcast(b, *_B_PATTERNS[ctx.fields["blgp"]])
 
 
-def _accumulator(step: Step, product: Product) -> list[U32]:
+def _accumulator(ctx: LiftContext, product: Product) -> list[U32]:
     role = "vdst" if product.sparse else "src2"
-    if step.operands[role].kind is OperandKind.CONSTANT:
-        return step.read_dwords(role, product.result_bits // 32) * product.result_items
-    return step.read_dwords(role, all_lanes=True)
+    if ctx.operands[role].kind is OperandKind.CONSTANT:
+        return ctx.read_dwords(role, product.result_bits // 32) * product.result_items
+    return ctx.read_dwords(role, all_lanes=True)
 
 
-def _sparse_indices(step: Step, product: Product) -> U32:
+def _sparse_indices(ctx: LiftContext, product: Product) -> U32:
     """The register holds several sets, of two bits for each item."""
-    chosen = 0 if step.fields["cbsz"] & 3 else step.fields["abid"]
-    return step.read("src2", all_lanes=True) >> 2 * product.items * chosen
+    chosen = 0 if ctx.fields["cbsz"] & 3 else ctx.fields["abid"]
+    return ctx.read("src2", all_lanes=True) >> 2 * product.items * chosen
 
 
 def _saturated(results: list[Float], flags: list[Float]) -> list[Float]:
@@ -100,28 +100,28 @@ def _saturated(results: list[Float], flags: list[Float]) -> list[Float]:
     ]
 
 
-def _multiply(opcode: Opcode, step: Step) -> None:
-    product, a_format, b_format = _described(opcode, step.target)
-    a_dwords, b_dwords = _factors(step, product)
-    a, b, c = _items(a_dwords, a_format), _items(b_dwords, b_format), _accumulator(step, product)
+def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
+    product, a_format, b_format = _described(opcode, ctx.target)
+    a_dwords, b_dwords = _factors(ctx, product)
+    a, b, c = _items(a_dwords, a_format), _items(b_dwords, b_format), _accumulator(ctx, product)
     multiply = partial(
-        multiply_add, product, indices=_sparse_indices(step, product) if product.sparse else None
+        multiply_add, product, indices=_sparse_indices(ctx, product) if product.sparse else None
     )
-    saturates = step.mode.fp16_overflow and step.target.has("cdna3")
+    saturates = ctx.mode.fp16_overflow and ctx.target.has("cdna3")
     results: Sequence[Value]
     if a_format == "i8":
         # The sums are below 2**20, so f32 holds them exactly, and on top of ROUNDER as plain integers.
         sums = [I32(each.any_nan()) - I32(F32(ROUNDER)) for each in multiply(a, b, [F32(ROUNDER)] * len(c))]
         results = [_integer_sum(total, I32(old), saturates) for total, old in zip(sums, c, strict=True)]
     elif a_format == "f64":
-        negated = step.fields["blgp"] if step.target.has("cdna3") else 0
+        negated = ctx.fields["blgp"] if ctx.target.has("cdna3") else 0
         operands = (
             [-F64(item) if negated >> place & 1 else F64(item) for item in items]
             for place, items in enumerate((a, b, _items(c, "f64")))
         )
         results = [half for item in multiply(*operands) for half in halves(item)]
     else:
-        obeys_mode = a_format == "f32" and not step.target.has("cdna3")
+        obeys_mode = a_format == "f32" and not ctx.target.has("cdna3")
         addends = [F32(dword).flushed_input() if obeys_mode else F32(dword) for dword in c]
         results = floats = multiply(a, b, addends)
         if obeys_mode and F32.rules().flush_outputs:
@@ -130,7 +130,7 @@ def _multiply(opcode: Opcode, step: Step) -> None:
             with without_denormals():
                 zeroed = [[F32(item) * 0.0 for item in items] for items in (a, b, addends)]
             results = _saturated(floats, multiply(*zeroed))
-    step.write_dwords("vdst", results, Bit(1))
+    ctx.write_dwords("vdst", results, Bit(1))
 
 
 def _integer_sum(total: I32, old: I32, saturates: bool) -> I32:

@@ -6,8 +6,8 @@ from fastgcn.ir.state import rarely
 from fastgcn.ir.values import Integer, select
 from fastgcn.numerics.float_parts import extreme, in_order
 from fastgcn.numerics.floats import F32, F
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 
 
 @valu("v_min_i16", "v_min_u16", "v_min_i32", "v_min_u32", "v_pk_min_i16", "v_pk_min_u16")
@@ -27,46 +27,46 @@ def integer_median(a: Integer, b: Integer, c: Integer) -> Integer:
     return a.min(b).max(a.max(b).min(c))
 
 
-def _extreme(step: Step, a: F, b: F, largest: bool) -> F:
+def _extreme(ctx: LiftContext, a: F, b: F, largest: bool) -> F:
     """A NaN loses to a number, except that in IEEE mode a signalling one wins and is quieted."""
     quiets = a.node is b.node  # how compilers quiet a value
     result = a if quiets else extreme(a, b, largest)
-    if step.mode.ieee:
+    if ctx.mode.ieee:
         result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
     if quiets:
         return result
     return select(rarely(a.unordered(b)), result, in_order(a.any_nan(), b.any_nan())[largest])
 
 
-def _finished(step: Step, value: F) -> F:
+def _finished(ctx: LiftContext, value: F) -> F:
     """Before gfx9 these operations pass denormals in any mode."""
     rules = value.rules()
-    if step.target.generation == 9 and (rules.flush_inputs or rules.flush_outputs):
+    if ctx.target.generation == 9 and (rules.flush_inputs or rules.flush_outputs):
         value = value.flushed()
-    return value.known_quiet() if step.mode.ieee else value
+    return value.known_quiet() if ctx.mode.ieee else value
 
 
 @valu("v_min_f16", "v_min_f32", "v_min_f64", "v_pk_min_f16", "v_min3_f16", "v_min3_f32")
-def minimum(step: Step, *values: F) -> F:
-    return reduce(lambda a, b: _finished(step, _extreme(step, a, b, largest=False)), values)
+def minimum(ctx: LiftContext, *values: F) -> F:
+    return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest=False)), values)
 
 
 @valu("v_max_f16", "v_max_f32", "v_max_f64", "v_pk_max_f16", "v_max3_f16", "v_max3_f32")
-def maximum(step: Step, *values: F) -> F:
-    return reduce(lambda a, b: _finished(step, _extreme(step, a, b, largest=True)), values)
+def maximum(ctx: LiftContext, *values: F) -> F:
+    return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest=True)), values)
 
 
 @valu("v_med3_f16", "v_med3_f32")
-def median(step: Step, a: F, b: F, c: F) -> F:
+def median(ctx: LiftContext, a: F, b: F, c: F) -> F:
     low, high = in_order(b.any_nan(), c.any_nan())
     middle = in_order(in_order(a.any_nan(), low)[1], high)[0]
     # The manual drops the first operand that equals the largest, and there -0 equals +0.
-    least = 1 << a.fraction_bits if step.target.generation == 9 and a.rules().flush_inputs else 1
+    least = 1 << a.fraction_bits if ctx.target.generation == 9 and a.rules().flush_inputs else 1
     largest = in_order(a.any_nan(), high)[1]
     a_is_zero, b_is_zero, ends_at_zero = (abs(each.any_nan()).bits < least for each in (a, b, largest))
     beside_zero = select(a_is_zero, high, in_order(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
     middle = select(ends_at_zero, beside_zero, middle)
-    return _finished(step, select(a.is_nan() | b.unordered(c), minimum(step, a, b, c), middle))
+    return _finished(ctx, select(a.is_nan() | b.unordered(c), minimum(ctx, a, b, c), middle))
 
 
 @valu()

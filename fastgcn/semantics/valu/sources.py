@@ -6,7 +6,7 @@ from fastgcn.ir.values import I32, I64, U32, U64, Integer, Value, lanes, pack
 from fastgcn.isa.instruction import Format, Opcode, OperandKind, OperandType
 from fastgcn.numerics.floats import F32, F64, Float
 from fastgcn.numerics.half import F16
-from fastgcn.semantics.step import Step
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu import dpp
 
 # By the value of an SDWA select: the first bit and the width.
@@ -44,44 +44,44 @@ def _kind(operand: OperandType) -> type[Value]:
     return I32 if operand.base == "i" else U32
 
 
-def read_source(step: Step, source: Source) -> Any:
+def read_source(ctx: LiftContext, source: Source) -> Any:
     role, place, (base, width, elements), kind, mixed = source
-    operand = step.operands[role]
-    is_plain = step.instruction.encoding in _WHOLE_DWORDS and not (operand.neg or operand.abs)
+    operand = ctx.operands[role]
+    is_plain = ctx.instruction.encoding in _WHOLE_DWORDS and not (operand.neg or operand.abs)
     if is_plain and width == 32 and elements == 1:  # most are
-        return kind.of(step.read(role).node)
+        return kind.of(ctx.read(role).node)
     if base == "mask":
-        return lanes(step.read64(role)).under(step.exec)
+        return lanes(ctx.read64(role)).under(ctx.exec)
     if width == 128:
-        return step.read_dwords(role)
+        return ctx.read_dwords(role)
     if mixed:
-        return _mixed(step, source)
+        return _mixed(ctx, source)
     if elements > 1:
-        return _elements(step, source)
-    bits = _bits(step, source)
+        return _elements(ctx, source)
+    bits = _bits(ctx, source)
     if width == 16:
-        bits = _part(bits, 16 * (step.fields["op_sel"] >> place & 1), 16, base == "i")
-    negated = operand.neg or bool(step.fields.get("neg_lo", 0) >> place & 1)
+        bits = _part(bits, 16 * (ctx.fields["op_sel"] >> place & 1), 16, base == "i")
+    negated = operand.neg or bool(ctx.fields.get("neg_lo", 0) >> place & 1)
     return _signed(kind.of(bits.node), width, operand.abs, negated)
 
 
-def _bits(step: Step, source: Source) -> Integer:
-    role, encoding = source.role, step.instruction.encoding
+def _bits(ctx: LiftContext, source: Source) -> Integer:
+    role, encoding = source.role, ctx.instruction.encoding
     if encoding is Format.DPP and role == "src0":
-        dwords = [dpp.moved(step, dword) for dword in step.read_dwords(role)]
+        dwords = [dpp.moved(ctx, dword) for dword in ctx.read_dwords(role)]
         return pack(*dwords) if len(dwords) == 2 else dwords[0]
     if source.type.dwords == 2:
-        return pack(*read_pair(step, role)) if source.type.elements == 2 else step.read64(role)
-    dword = step.read(role)
+        return pack(*read_pair(ctx, role)) if source.type.elements == 2 else ctx.read64(role)
+    dword = ctx.read(role)
     if encoding is Format.SDWA and role != "src2":
-        return _part(dword, *SDWA_PARTS[step.fields[f"{role}_sel"]], step.operands[role].sext)
+        return _part(dword, *SDWA_PARTS[ctx.fields[f"{role}_sel"]], ctx.operands[role].sext)
     return dword
 
 
-def read_pair(step: Step, role: str) -> list[U32]:
+def read_pair(ctx: LiftContext, role: str) -> list[U32]:
     """Two 32-bit elements. What is not a pair of registers has one value, which serves for both."""
-    is_single = step.operands[role].kind in (OperandKind.CONSTANT, OperandKind.SPECIAL)
-    return [step.read(role)] * 2 if is_single else step.read_dwords(role)
+    is_single = ctx.operands[role].kind in (OperandKind.CONSTANT, OperandKind.SPECIAL)
+    return [ctx.read(role)] * 2 if is_single else ctx.read_dwords(role)
 
 
 def _part(bits: Integer, offset: int, width: int, signed: bool) -> Integer:
@@ -102,10 +102,10 @@ def _signed(value: Any, width: int, absolute: bool, negated: bool) -> Any:
     return (value ^ sign if negated else value).field(0, width)
 
 
-def _elements(step: Step, source: Source) -> list[Value]:
+def _elements(ctx: LiftContext, source: Source) -> list[Value]:
     role, place, (base, width, count), kind, _ = source
-    bits, operand, fields = _bits(step, source), step.operands[role], step.fields
-    if count == 2 and step.instruction.encoding is Format.VOP3P:
+    bits, operand, fields = _bits(ctx, source), ctx.operands[role], ctx.fields
+    if count == 2 and ctx.instruction.encoding is Format.VOP3P:
         choices = [
             (fields[select] >> place & 1, bool(fields[neg] >> place & 1))
             for select, neg in (("op_sel", "neg_lo"), ("op_sel_hi", "neg_hi"))
@@ -118,11 +118,11 @@ def _elements(step: Step, source: Source) -> list[Value]:
     ]
 
 
-def _mixed(step: Step, source: Source) -> F32:
-    operand, dword = step.operands[source.role], step.read(source.role)
-    if step.fields["op_sel_hi"] >> source.place & 1:
-        half = F16(dword.field(16 * (step.fields["op_sel"] >> source.place & 1), 16))
-        value = (half.flushed() if step.target.has("mad_mix") else half).to_f32()
+def _mixed(ctx: LiftContext, source: Source) -> F32:
+    operand, dword = ctx.operands[source.role], ctx.read(source.role)
+    if ctx.fields["op_sel_hi"] >> source.place & 1:
+        half = F16(dword.field(16 * (ctx.fields["op_sel"] >> source.place & 1), 16))
+        value = (half.flushed() if ctx.target.has("mad_mix") else half).to_f32()
     elif operand.kind is OperandKind.CONSTANT and operand.index in _INLINE_FLOATS:
         value = F16(dword).to_f32()  # decoded by the table's type
     else:

@@ -18,8 +18,8 @@ from fastgcn.numerics.elementary import (
 )
 from fastgcn.numerics.floats import F32, F64, F
 from fastgcn.numerics.half import F16
-from fastgcn.semantics.step import Step
-from fastgcn.semantics.valu.frame import valu
+from fastgcn.semantics.context import LiftContext
+from fastgcn.semantics.valu.per_lane import valu
 
 valu("v_rcp_f32", "v_rcp_iflag_f32")(reciprocal)
 valu("v_sqrt_f32")(square_root)
@@ -28,23 +28,23 @@ valu("v_exp_f32", "v_exp_legacy_f32")(exponential)
 valu("v_log_f32", "v_log_legacy_f32")(logarithm)
 
 
-def _wave(step: Step, turns: F32, function: Callable[[F64], F64], at_zero: F32) -> F32:
+def _wave(ctx: LiftContext, turns: F32, function: Callable[[F64], F64], at_zero: F32) -> F32:
     wave = function(turns.to_f64())
     with to_nearest(F32):
         result = wave.to_f32()
-    if step.target.generation in (6, 7, 8):
+    if ctx.target.generation in (6, 7, 8):
         result = select(abs(turns) > 256.0, at_zero, result)
     return select(abs(turns) == math.inf, F32.from_bits(NEGATIVE_NAN), result)
 
 
 @valu("v_sin_f32")
-def sine(step: Step, turns: F32) -> F32:
-    return select(turns == 0.0, F32(0.0).with_sign_of(turns), _wave(step, turns, sine_of_turns, F32(0.0)))
+def sine(ctx: LiftContext, turns: F32) -> F32:
+    return select(turns == 0.0, F32(0.0).with_sign_of(turns), _wave(ctx, turns, sine_of_turns, F32(0.0)))
 
 
 @valu("v_cos_f32")
-def cosine(step: Step, turns: F32) -> F32:
-    return _wave(step, turns, cosine_of_turns, F32(1.0))
+def cosine(ctx: LiftContext, turns: F32) -> F32:
+    return _wave(ctx, turns, cosine_of_turns, F32(1.0))
 
 
 @valu()
@@ -68,10 +68,10 @@ def v_rsq_f64(x: F64) -> F64:
         return abs(1.0 / x.sqrt()).with_sign_of(x)
 
 
-def _for_halves(operation: str, function: Callable[[Step, F32], F32]) -> None:
+def _for_halves(operation: str, function: Callable[[LiftContext, F32], F32]) -> None:
     @valu(operation)
-    def through_f32(step: Step, x: F16) -> F16:
-        result = function(step, x.to_f32())
+    def through_f32(ctx: LiftContext, x: F16) -> F16:
+        result = function(ctx, x.to_f32())
         with to_nearest(F16):
             return abs(F16.rounded(result)).with_sign_of(F16.from_top(result.top))
 
@@ -81,11 +81,11 @@ def _finite_exponential(x: F32) -> F32:
     return exponential(select((x > 16.0) & (x < math.inf), 16.0, x))
 
 
-_for_halves("v_rcp_f16", lambda step, x: reciprocal(x))
-_for_halves("v_sqrt_f16", lambda step, x: square_root(x))
-_for_halves("v_rsq_f16", lambda step, x: reciprocal_root(x))
-_for_halves("v_exp_f16", lambda step, x: _finite_exponential(x))
-_for_halves("v_log_f16", lambda step, x: logarithm(x))
+_for_halves("v_rcp_f16", lambda ctx, x: reciprocal(x))
+_for_halves("v_sqrt_f16", lambda ctx, x: square_root(x))
+_for_halves("v_rsq_f16", lambda ctx, x: reciprocal_root(x))
+_for_halves("v_exp_f16", lambda ctx, x: _finite_exponential(x))
+_for_halves("v_log_f16", lambda ctx, x: logarithm(x))
 _for_halves("v_sin_f16", sine)
 _for_halves("v_cos_f16", cosine)
 

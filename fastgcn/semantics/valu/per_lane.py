@@ -11,7 +11,7 @@ The opcode table's types say what the function is given:
 
 It returns the vector result, the lane's bit of the scalar result, or a tuple of both. An integer result is
 cut to its type, except that a 64-bit value for a narrower type saturates; see `exact`. A function whose
-first parameter is called `step` also gets the `Step`.
+first parameter is called `ctx` also gets the `LiftContext`.
 """
 
 from collections.abc import Callable
@@ -20,8 +20,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from fastgcn.ir.values import I64, Bit, Integer, ballot
 from fastgcn.isa.instruction import Format, Opcode
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import register
-from fastgcn.semantics.step import Step
 from fastgcn.semantics.valu import dpp
 from fastgcn.semantics.valu.results import write_result
 from fastgcn.semantics.valu.sources import Source, read_source, sources_of
@@ -41,35 +41,35 @@ def _plan(opcode: Opcode) -> _Plan:
     return _Plan(sources_of(opcode), packed, opcode.operation.startswith(("v_cmpx_", "v_cmpsx_")))
 
 
-def _run(body: Callable[..., Any], takes_step: bool, step: Step) -> None:
-    instruction = step.instruction
+def _run(body: Callable[..., Any], takes_context: bool, ctx: LiftContext) -> None:
+    instruction = ctx.instruction
     assert instruction.opcode is not None
     sources, packed, writes_exec = _plan(instruction.opcode)
-    written = dpp.written_lanes(step) if instruction.encoding is Format.DPP else step.exec
-    context = (step,) if takes_step else ()
-    values = [read_source(step, source) for source in sources]
+    written = dpp.written_lanes(ctx) if instruction.encoding is Format.DPP else ctx.exec
+    leading = (ctx,) if takes_context else ()
+    values = [read_source(ctx, source) for source in sources]
     if packed:
-        result: Any = [body(*context, *elements) for elements in zip(*values, strict=True)]
+        result: Any = [body(*leading, *elements) for elements in zip(*values, strict=True)]
     else:
-        result = body(*context, *values)
+        result = body(*leading, *values)
 
     flag: Bit | None = None
-    if "sdst" in step.operands:
-        result, flag = result if "vdst" in step.operands else (None, result)
+    if "sdst" in ctx.operands:
+        result, flag = result if "vdst" in ctx.operands else (None, result)
     if result is not None:
-        write_result(step, instruction.opcode, result, written)
+        write_result(ctx, instruction.opcode, result, written)
     if flag is not None:
         mask = ballot(flag & written)
-        step.write("sdst", mask)
+        ctx.write("sdst", mask)
         if writes_exec:
-            step.exec_mask = mask
+            ctx.exec_mask = mask
 
 
 def valu(*operations: str) -> Callable[[Body], Body]:
     """Register a function for these operations, or with none, for the one that it is named after."""
 
     def decorate(body: Body) -> Body:
-        run = partial(_run, body, body.__code__.co_varnames[:1] == ("step",))
+        run = partial(_run, body, body.__code__.co_varnames[:1] == ("ctx",))
         for operation in operations or (body.__name__,):
             register(operation, run)
         return body
@@ -77,11 +77,11 @@ def valu(*operations: str) -> Callable[[Body], Body]:
     return decorate
 
 
-def saturates(step: Step) -> bool:
+def saturates(ctx: LiftContext) -> bool:
     """Whether `clamp` applies to an integer result."""
-    return bool(step.fields["clamp"]) and step.target.generation in (8, 9)
+    return bool(ctx.fields["clamp"]) and ctx.target.generation in (8, 9)
 
 
-def exact(step: Step, value: Integer) -> Integer:
+def exact(ctx: LiftContext, value: Integer) -> Integer:
     """An operand of integer arithmetic that can saturate: if it is to, in 64 bits, where nothing wraps."""
-    return I64(value) if saturates(step) else value
+    return I64(value) if saturates(ctx) else value

@@ -12,7 +12,7 @@ from fastgcn.isa.targets import Target
 Operands = dict[str, Operand]
 
 
-class Vocabulary:
+class TargetTables:
     """A target's layouts and operands. Operands are made once, since instructions share them."""
 
     def __init__(self, target: Target) -> None:
@@ -22,15 +22,15 @@ class Vocabulary:
         self.sgpr: Callable[[int, int], Operand] = cache(partial(operands.scalar_register, target=target))
 
 
-class Reading:
+class DecodeContext:
     """A format's reader takes this, completes `fields`, `size` and `encoding`, and returns the operands."""
 
-    __slots__ = ("bits", "encoding", "fields", "known", "opcode", "size")
+    __slots__ = ("bits", "encoding", "fields", "opcode", "size", "tables")
 
     def __init__(
-        self, known: Vocabulary, opcode: Opcode, encoding: Format, layout: Layout, bits: int
+        self, tables: TargetTables, opcode: Opcode, encoding: Format, layout: Layout, bits: int
     ) -> None:
-        self.known = known
+        self.tables = tables
         self.opcode = opcode
         self.encoding = encoding
         self.bits = bits
@@ -38,7 +38,7 @@ class Reading:
         self.fields = layout.fields(bits)
 
     def change_layout(self, name: str) -> dict[str, int]:
-        self.fields = self.known.layouts[name].fields(self.bits)
+        self.fields = self.tables.layouts[name].fields(self.bits)
         return self.fields
 
     def second_dword(self) -> int:
@@ -52,7 +52,7 @@ class Reading:
 
     def source(self, number: int, type: OperandType) -> Operand:
         """A source of a one-dword instruction, which may be a literal."""
-        return self.literal(type) if number == LITERAL else self.known.source(number, type)
+        return self.literal(type) if number == LITERAL else self.tables.source(number, type)
 
     def scalar_source(self, number: int, type: OperandType) -> Operand:
         if number == _LDS_DIRECT:

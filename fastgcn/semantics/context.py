@@ -60,7 +60,7 @@ class Jump(NamedTuple):
     """An offset in the code."""
 
 
-class Step:
+class LiftContext:
     """One of these walks through a block; `instruction`, `operands` and `fields` are the current ones."""
 
     instruction: Instruction

@@ -21,7 +21,7 @@ from fastgcn.machine.registers import Register
 from fastgcn.numerics.floats import F32
 
 V = TypeVar("V", bound=Value)
-Action = Callable[["Step"], Bit | None]
+Action = Callable[["LiftContext"], Bit | None]
 Variable = Hashable  # a Temporary, or a value that the translation keeps
 
 ALL = range(4)
@@ -35,24 +35,24 @@ class Temporary(NamedTuple):
     component: int
 
 
-class Context(NamedTuple):
+class ShaderInfo(NamedTuple):
     structure: Structure
     declarations: Declarations
     resources: dict[str, int]  # each one's place in the argument segment, in the order of first use
 
 
-class Step:
+class LiftContext:
     instruction: Instruction
 
-    def __init__(self, context: Context, initial: Callable[[Variable], U32]) -> None:
+    def __init__(self, info: ShaderInfo, initial: Callable[[Variable], U32]) -> None:
         """`initial` gives a variable's value at the start of the block."""
-        self._context, self._initial = context, initial
-        self.declarations = context.declarations
+        self._info, self._initial = info, initial
+        self.declarations = info.declarations
         self.written: dict[Variable, U32] = {}
         self.loaded: dict[Hashable, list[U32]] = {}  # what cannot change during a launch
         current().float_rules[32] = FloatRules(flush_inputs=True, flush_outputs=True)
 
-    def run(self, instruction: Instruction["Step"]) -> Bit | None:
+    def run(self, instruction: Instruction["LiftContext"]) -> Bit | None:
         self.instruction, self.statement = instruction, instruction.statement
         self.operands, self.options = self.statement.operands, self.statement.options
         if instruction.counted:
@@ -70,7 +70,7 @@ class Step:
     def resource(self, name: str) -> tuple[U64, U32]:
         """The address and size of the array that is bound to it."""
         if name not in self.loaded:
-            resources = self._context.resources
+            resources = self._info.resources
             offset = resources.setdefault(name, abi.DESCRIPTOR_BYTES * len(resources))
             self.loaded[name] = effects.scalar_load(state.get_pair(abi.ARGUMENTS) + offset, 3)
         low, high, size = self.loaded[name]
@@ -105,9 +105,7 @@ class Step:
             return {}
         if file == NUMBER or file in _LITERALS:
             words = (
-                [operand.number] * 4
-                if file == NUMBER
-                else self._context.structure.literal(operand, scope.macro)
+                [operand.number] * 4 if file == NUMBER else self._info.structure.literal(operand, scope.macro)
             )
             return {at: U32(words[at]) for at in components}
         if file in ID_REGISTERS:
