@@ -121,7 +121,7 @@ def patched(name, offset, value):
         (prebuilt("v5.hsaco"), "gfx803", "for gfx900, not for gfx803"),
         (prebuilt("v5.hsaco"), "gfx9000", "unknown target"),
         (prebuilt("cdna2.hsaco"), "gfx90a:xnack-", r"for gfx90a:xnack\+, not for gfx90a:xnack-"),
-        (patched("v5.hsaco", 48, 0x36), None, "machine 0x36"),
+        (patched("v5.hsaco", 48, 0x36), None, "is for gfx1030"),
         (patched("v5.hsaco", 8, 5), None, "v7 is newer"),
         (patched("v5.hsaco", 7, 66), None, "Mesa"),
         (elf32(3, {}), None, "no AMD GPU code"),
