@@ -45,8 +45,8 @@ def bound(
 
 
 def _constants(name: str, value: Any) -> Any:
-    """Besides an array: bytes, or numbers, of which Python's own take a dword each."""
-    if isinstance(value, int | float | np.number | list | tuple):
+    """Besides an array: bytes, a structure, or numbers, of which Python's own take a dword each."""
+    if isinstance(value, int | float | np.number | np.void | list | tuple):
         try:
             value = _packed(value)
         except (OverflowError, struct.error):
@@ -59,7 +59,7 @@ def _constants(name: str, value: Any) -> Any:
 def _packed(number: Any) -> bytes:
     if isinstance(number, list | tuple):
         return b"".join(map(_packed, number))
-    if isinstance(number, np.number):
+    if isinstance(number, np.generic):
         return number.tobytes()
     if isinstance(number, int):
         return number.to_bytes(4, "little", signed=number < 0)
