@@ -167,11 +167,18 @@ def compile_llvm(job: Job) -> Linked:
 def compile_opencl(job: Job) -> Linked:
     flags = ["-x", "cl", *job.target_flags(), "-cl-kernel-arg-info"]
     try:
-        return _compile_with_libraries(job, flags)
+        linked = _compile_with_libraries(job, flags)
     except UndefinedSymbol as error:
         if error.symbol != "__printf_alloc":
             raise
-    return _compile_with_libraries(job, [*flags, "-include", str(_HEADERS / "keep_printf.h")])
+        linked = _compile_with_libraries(job, [*flags, "-include", str(_HEADERS / "keep_printf.h")])
+    # Old libraries define a stub of this name, and later compilers leave the calls to it as they are.
+    if any(symbol.name == "printf" for symbol in linked.file.symbols):
+        raise MissingTool(
+            f"the ROCm device libraries in {tools.device_libraries()} are too old for printf with this "
+            f"clang: {tools.INSTALL_DEVICE_LIBRARIES}"
+        )
+    return linked
 
 
 def compile_hip(job: Job) -> Linked:

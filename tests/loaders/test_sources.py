@@ -8,6 +8,7 @@ import pytest
 from fastgcn.errors import LoadError
 from fastgcn.loaders import read, tools
 from fastgcn.loaders.model import ParameterKind, PrintfFormat, Supply
+from tests import external
 from tests.loaders.samples import S_ENDPGM, needs_assembler, needs_opencl, words
 
 DESCRIBED = """\
@@ -185,6 +186,14 @@ def test_missing_device_libraries_give_the_install_command(monkeypatch):
     monkeypatch.setattr(tools, "device_libraries", lambda: None)
     with pytest.raises(LoadError, match=r"conda install .* rocm-device-libs"):
         read(OPENCL.encode(), "gfx900")
+
+
+@needs_opencl
+def test_printf_is_refused_with_libraries_that_would_break_it(monkeypatch):
+    libraries = external.llvm15_device_libraries()
+    monkeypatch.setattr(tools, "device_libraries", lambda: libraries)
+    with pytest.raises(LoadError, match=r"too old for printf.*conda install"):
+        read(b'kernel void k() { printf("text"); }', "gfx900")
 
 
 @pytest.fixture
