@@ -35,6 +35,7 @@ from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
+_RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "seed")  # which go to `Kernel.run` as they are
 ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -57,6 +58,7 @@ class _LaunchKeys(msgspec.Struct, kw_only=True):
     local_size: Size | None = None
     global_offset: Count | list[Count] | None = None
     lds_bytes: Count | None = None
+    stack_bytes: Count | None = None
     seed: Count | None = None
     repeat: Positive = 1
 
@@ -267,8 +269,8 @@ def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
             if not RESOURCE.fullmatch(resource):
                 raise Mistake("", "is no resource, such as g, cb0 or uav0")
             bindings[resource] = _named(name, buffers)
-    keywords = _sizes(keys) | {"global_offset": keys.global_offset, "lds_bytes": keys.lds_bytes}
-    keywords = {name: value for name, value in (keywords | {"seed": keys.seed}).items() if value is not None}
+    keywords = _sizes(keys) | {name: getattr(keys, name) for name in _RUN_KEYS}
+    keywords = {name: value for name, value in keywords.items() if value is not None}
     with under("options"):
         options = _joined(shlex.split(keys.options) if isinstance(keys.options, str) else keys.options)
     if clash := keys.setup.keys() & {"source", "arch", "options"}:

@@ -54,7 +54,7 @@ class Launch:
     setup: Mapping[str, Any]
     arguments: tuple[Any, ...]  # `Named`, `Structure`, or what `Kernel.run` takes
     bindings: Mapping[str, Named]
-    keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes and seed
+    keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes, stack_bytes and seed
     repeat: int
 
 

@@ -19,6 +19,7 @@ VERSION = 1
 SUFFIX = ".recording.npz"
 _ABOUT = "recording.json"
 _GROUPS = ("inputs", "outputs", "unstable")
+_EMULATOR_KEYS = ("seed", "stack_bytes")
 
 
 class About(msgspec.Struct, frozen=True, kw_only=True):
@@ -151,7 +152,7 @@ def describe(launch: Launch) -> str:
         *map(_word, launch.arguments),
         *(f"{key}={each.buffer}" for key, each in launch.bindings.items()),
     ]
-    words += [f"{key}={value}" for key, value in launch.keywords.items() if key != "seed"]
+    words += [f"{key}={value}" for key, value in launch.keywords.items() if key not in _EMULATOR_KEYS]
     words += [option for option in launch.options if option[:2] in ("-D", "-U")]
     return f"{launch.kernel or ''}({', '.join(words)})" + (f" x {launch.repeat}" if launch.repeat > 1 else "")
 

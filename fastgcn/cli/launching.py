@@ -76,6 +76,7 @@ def _request(
     ] = None,
     global_offset: Annotated[str | None, size_option(help="Added to each global id.")] = None,
     lds_bytes: Annotated[int, typer.Option(help="Dynamic LDS for each workgroup.")] = 0,
+    stack_bytes: Annotated[int | None, typer.Option(help="Each lane's stack, for recursion.")] = None,
     arch: Arch = None,
     options: CompilerOptions = "",
     device: DeviceName = None,
@@ -96,8 +97,8 @@ def _request(
     if named := [word for word in arguments or () if _BINDING.match(word)]:
         words += _in_order(kernel, words, named)
         values += map(parse_argument, words[len(values) :])
-    keywords.update(lds_bytes=lds_bytes, engine=engine, threads=threads, timeout=timeout, seed=seed)
-    keywords["device"] = _device(device, gws_base, kernel)
+    keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes, device=_device(device, gws_base, kernel))
+    keywords.update(engine=engine, threads=threads, timeout=timeout, seed=seed)
     files = [file, *included.files, *filter(None, map(file_named, words))]
     return Request(kernel, words, values, keywords, files)
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import kernels
-from tests.loaders.samples import needs_opencl
+from tests.loaders.samples import needs_assembler, needs_opencl
+from tests.runtime.test_limits import RECURSIVE
 
 SAXPY = kernels.workload("saxpy").code_object("gfx900")
 X = np.arange(100, dtype=np.float32)
@@ -123,3 +124,17 @@ def test_source_with_options_and_printf(cli):
     assert undecided.status == 2
     assert "greet" in undecided.err
     assert cli(*command, "-k", "greet")[:2] == (0, "[red]42\n")
+
+
+@needs_assembler
+@pytest.mark.parametrize(("stack_bytes", "status"), [(1024, 1), (8192, 0)])
+def test_the_stack_is_set_by_an_option_or_a_key(cli, stack_bytes, status):
+    Path("k.ll").write_bytes(RECURSIVE)
+    np.save("depth.npy", np.array([40], np.int32))
+    Path("case.toml").write_text(
+        f'version = 1\nfile = "k.ll"\nkernel = "descend"\ntargets = "gfx900"\nglobal_size = 1\n'
+        f'stack_bytes = {stack_bytes}\narguments = ["depth"]\nbuffers.depth = "depth.npy"\n'
+    )
+    launch = ("k.ll", "depth.npy", "--arch", "gfx900", "-g", 1, "--stack-bytes", stack_bytes)
+    for outcome in (cli("run", *launch), cli("run", "case.toml")):
+        assert (outcome.status, "stack, which has 1,024 bytes" in outcome.err) == (status, bool(status))
