@@ -91,13 +91,12 @@ class Dispatches:
         arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
         if (geometry := self._geometries.get(sizes)) is None:
             keep(self._geometries, sizes, geometry := geometry_for(kernel, *sizes))
-        scratch_bytes = stack_bytes and int(stack_bytes)
-        plan = program.plan(model, geometry, arguments.lds_bytes, scratch_bytes)
+        plan = program.plan(model, geometry, arguments.lds_bytes, stack_bytes)
         address = ARGUMENTS[next(device.dispatches) % len(ARGUMENTS) if device else 0]
         segment = plan.segment(address, arguments.fields, arguments.arrays)
         if arguments.short_end is not None:  # so that a load of a missing argument faults
             del segment[arguments.short_end :]
         packed = Packed(segment, memory, arguments.arrays, arguments.buffers())
         return Dispatch(
-            program, geometry, address, arguments.lds_bytes, scratch_bytes, device=device, packed=packed
+            program, geometry, address, arguments.lds_bytes, stack_bytes, device=device, packed=packed
         )

@@ -14,7 +14,7 @@ from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import Size, axes, padded, sizes_of
 from fastgcn.device.image import Image
 from fastgcn.device.instruments import Instrument, ambient_instruments
-from fastgcn.device.options import Options, is_count
+from fastgcn.device.options import DEFAULTS, Options, is_count
 from fastgcn.device.program import Program
 from fastgcn.device.queue import Queue
 from fastgcn.device.result import Result
@@ -77,12 +77,14 @@ class Kernel:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
         started = time.perf_counter()
         checks = checks_named(check) if check else None
-        options = Options(threads, engine, timeout, seed, progress)
-        options.validate()
+        if threads is timeout is seed is progress is None and engine == "auto":
+            options = DEFAULTS  # which saves a twentieth of a short launch
+        else:
+            (options := Options(threads, engine, timeout, seed, progress)).validate()
         if device is not None and not isinstance(device, Device):
             raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
-        if not is_count(lds_bytes):
-            raise ArgumentError(f"lds_bytes must be a number of bytes, not {lds_bytes!r}")
+        if type(lds_bytes) is not int or lds_bytes < 0:
+            lds_bytes = _byte_count(lds_bytes, "lds_bytes must be")
         if self._image.code.shader:
             args, bindings = bound(self.info, args, bindings, global_offset), {}
         if bindings:
@@ -93,9 +95,9 @@ class Kernel:
             stack_bytes = (
                 _ROCM_STACK_BYTES if checks and "bounds" in checks and self.info.dynamic_stack else None
             )
-        elif not is_count(stack_bytes):
-            raise ArgumentError(f"stack_bytes must be None or a number of bytes, not {stack_bytes!r}")
-        dispatch = self._dispatches.get(args, sizes, int(lds_bytes), stack_bytes, device)
+        else:
+            stack_bytes = _byte_count(stack_bytes, "stack_bytes must be None or")
+        dispatch = self._dispatches.get(args, sizes, lds_bytes, stack_bytes, device)
         instruments = (self._checking(checks),) if checks else ambient_instruments()
         if not self._image.startup.is_due:
             return _launch(dispatch, options, instruments, started)
@@ -148,6 +150,12 @@ class Kernel:
     def failed_guards(self) -> str:
         """The guards of compiled code that have failed in the kernel's launches so far."""
         return self._views.failed_guards()
+
+
+def _byte_count(value: Any, rule: str) -> int:
+    if not is_count(value):
+        raise ArgumentError(f"{rule} a number of bytes, not {value!r}")
+    return int(value)
 
 
 def _launch(

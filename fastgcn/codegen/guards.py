@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
 from fastgcn.codegen import lane_moves
 from fastgcn.codegen.addressing import all_zero, mapped_at
 from fastgcn.codegen.frame import Frame, emits
@@ -172,8 +174,16 @@ def _bounds_guard(
         )
         start, end, to_host = I64(0), size, frame.state.load("window_address", space)
     else:
-        build.proceed_if(build.icmp_signed(">=", least, I64(-(1 << 31) if extent.signed else 0)), failure)
-        build.proceed_if(build.icmp_signed("<", greatest, I64(1 << 31)), failure)
+        lowest, beyond = I64(-(1 << 31) if extent.signed else 0), I64(1 << 31)
+        if not extent.signed and not extent.shift and not isinstance(indices.least, ir.Constant):
+            # The lower half of an address may have its top bit set, and then counts as 2**32 too little.
+            is_negative = build.ashr(least, I64(63))
+            lowest, beyond = (
+                build.sub(limit, build.and_(is_negative, I64(1 << 31))) for limit in (lowest, beyond)
+            )
+            base, first = (build.add(each, build.and_(is_negative, I64(1 << 32))) for each in (base, first))
+        build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
+        build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)
         start, end, to_host = mapped_at(frame, first, extent.writing)
     span = build.add(build.shl(build.sub(greatest, least), shift), I64(extent.end - extent.first))
     build.proceed_if(build.icmp_signed(">=", first, start), failure)

@@ -2,22 +2,23 @@
 
 import time
 import weakref
-from array import array
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from fastgcn.device import faults, waits
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.options import Options
-from fastgcn.device.result import Finding, Result, Stats
+from fastgcn.device.result import Result, Stats
 from fastgcn.device.simds import SimdArray
 from fastgcn.errors import Error
-from fastgcn.memory.table import Allocation
+from fastgcn.memory.table import Allocation, lend_mappings
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, Overdue
 from fastgcn.scheduler.executor import Executor
 from fastgcn.scheduler.pool import available_cores
 from fastgcn.scheduler.workspace import Workspace
+
+_NO_STATS = Stats(0, 0, 0.0, 0.0)
 
 
 class Service(Protocol):
@@ -31,49 +32,38 @@ class Service(Protocol):
 
 
 class Completion(Execution):
-    """Comes from `Queue.submit`. Services add to `printed` and `findings`."""
+    """Comes from `Queue.submit`. Services add to `result`."""
 
-    services: Sequence[Service] = ()
     simds: SimdArray | None = None  # whose shared registers it uses
     follows_undefined = False  # in those
     host_calls: Callable[[], None] | None = None
-    printed = ""
-    _attached = 0
-    _stats: Stats
 
     def __init__(self, dispatch: Dispatch, options: Options, executor: Executor, delays: Delays) -> None:
-        Execution.__init__(self, dispatch.launch)
-        self.dispatch, self._executor, self.delays = dispatch, executor, delays
-        self.program, self.table, self.mappings = (
-            dispatch.program.translations,
-            dispatch.memory.table,
-            dispatch.mappings,
+        Execution.__init__(
+            self, dispatch.launch, dispatch.memory.table, dispatch.program.translations, delays
         )
+        self.dispatch, self._executor, self.own_mappings = dispatch, executor, dispatch.own_mappings
         threads, self.engine, self.timeout, _, self.progress = options
-        groups = dispatch.plan.groups
-        self.launch.threads = 1 if groups == 1 else min(threads or available_cores(), groups)
-        self.findings: list[Finding] = []
-
-    @property
-    def has_ended(self) -> bool:
-        return not self.unfinished.locked()
+        if (groups := dispatch.plan.groups) > 1:
+            self.launch.threads = min(threads or available_cores(), groups)
+        self.services: Sequence[Service] = ()
+        self.result, self._attached = Result(_NO_STATS, "", []), 0
 
     def wait(self) -> Result:
         """If no other thread is running the queue, this one does. Ctrl-C abandons the launch."""
         self._executor.wait(self)
         if self.failure is None:
-            return Result(self._stats, self.printed, self.findings)
+            return self.result
         raise self.failure
 
     def map(self, allocation: Allocation) -> None:
         """For this launch alone, which must not have started."""
-        self.mappings = self.mappings + array("q", allocation)
-        self.launch.own_mappings = self.mappings.buffer_info()[0]
-        self.launch.own_count += 1
+        self.own_mappings = [*self.own_mappings, allocation]
+        self._rows = lend_mappings(self.launch, self.own_mappings)
 
     def start(self) -> None:
-        for service in self.services[self._attached :]:
-            service.attach(self)
+        while self._attached < len(self.services):
+            self.services[self._attached].attach(self)
             self._attached += 1
         Execution.start(self)
 
@@ -92,14 +82,20 @@ class Completion(Execution):
             self._attached -= 1
             self.services[self._attached].finish(self)
         if error:
-            self.failure, error.findings = error, self.findings
-            if self.printed:
-                error.add_note(f"The kernel printed:\n{self.printed}")
-            for finding in self.findings:
+            self.failure, error.findings = error, self.result.findings
+            if self.result.printed:
+                error.add_note(f"The kernel printed:\n{self.result.printed}")
+            for finding in self.result.findings:
                 error.add_note(finding.message)
         seconds = time.perf_counter() - self.started - compiling
-        slow = launch.interpreted_instructions, launch.deoptimisations
-        self._stats = Stats(launch.instructions, launch.wavefronts, seconds, compiling, *slow)
+        self.result.stats = Stats(
+            launch.instructions,
+            launch.wavefronts,
+            seconds,
+            compiling,
+            launch.interpreted_instructions,
+            launch.deoptimisations,
+        )
 
     def _explained(self, failure: BaseException) -> Error | None:
         """The kernel's own error, if it is one."""

@@ -1,8 +1,6 @@
 """A launch as a value."""
 
-from array import array
 from collections.abc import Callable
-from itertools import starmap
 from typing import NamedTuple
 
 from fastgcn.device import abi
@@ -12,7 +10,7 @@ from fastgcn.device.program import Program
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.memory import PACKETS
 from fastgcn.memory.arrays import Arrays, Buffer, bytes_at
-from fastgcn.memory.table import pack_mapping
+from fastgcn.memory.table import lend_mappings
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES
 
 _PRELOADED_BYTES = 256  # a kernel without metadata may start with more in registers than it declares
@@ -51,6 +49,7 @@ class Dispatch:
             device,
             program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes),
         )
+        self.needs_services = program.needs_services or bool(device and device.simds)
         packet_address = PACKETS[next(device.dispatches) % len(PACKETS) if device else 0]
         self._packet = abi.packet_for(self.plan.packet, argument_address)
         mappings = [program.image.mapping, bytes_at(packet_address, self._packet), abi.QUEUE_MAPPING]
@@ -66,14 +65,12 @@ class Dispatch:
             self._segment = self.memory.read(argument_address, max(info.argument_bytes, _PRELOADED_BYTES))
         else:
             raise ArgumentError("arguments that are given by their address need a device")
-        self.own_mappings = mappings
-        self.mappings = array("q", b"".join(starmap(pack_mapping, mappings)))
 
         launch = self.launch = self.plan.bind(
             abi.LateSupplier(argument_address, packet_address, self._segment, arrays)
         )
         launch.memory = self.memory.table.address  # type: ignore[assignment]
-        launch.own_mappings, launch.own_count = self.mappings.buffer_info()[0], len(mappings)
+        self.own_mappings, self._rows = mappings, lend_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
 
     def buffers(self) -> list[Buffer]:

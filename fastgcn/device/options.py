@@ -35,5 +35,8 @@ class Options(NamedTuple):
             raise ArgumentError(f"progress must be None or a function, not {progress!r}")
 
 
+DEFAULTS = Options()
+
+
 def is_count(value: Any) -> bool:
     return isinstance(value, _INTEGERS) and int(value) >= 0

@@ -76,7 +76,7 @@ class Plan:
         )
 
         launch = self._sized_launch(shape_of(image, kernel), aligned(lds_bytes, model.lds_granule))
-        launch.entry_key = entry_key(kernel)
+        launch.entry_key, launch.threads = entry_key(kernel), 1
         launch.packed_ids = kernel.packed_work_item_ids
         launch.id_rows = min(1 if kernel.packed_work_item_ids else kernel.work_item_ids, launch.vector_rows)
         _set_registers(launch, kernel, supplier)

@@ -53,6 +53,11 @@ class Program:
         with Delays().translating():
             return self.code.can_make_requests(self.info.entry)
 
+    @lazy_property
+    def needs_services(self) -> bool:
+        prints = self.calls_host or self.image.code.printf_formats
+        return bool(prints or self.makes_requests or self.info.shared_registers)
+
     def rewritten(self, transforms: tuple[Transform, ...]) -> TranslationCache:
         """The translations of blocks that have been through these."""
         if transforms not in self._variants:

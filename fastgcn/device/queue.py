@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from fastgcn.device.completion import Completion
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument, Shuffle
-from fastgcn.device.options import Options
+from fastgcn.device.options import DEFAULTS, Options
 from fastgcn.device.services import services_for
-from fastgcn.native import code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.executor import Executor
-
-_DEFAULTS = Options()
+from fastgcn.scheduler.library import library
 
 
 class Queue:
@@ -19,12 +17,12 @@ class Queue:
 
     def __init__(self) -> None:
         self._delays = Delays()  # which count to its first launch
-        self._executor = Executor(code_loader.library(self._delays))
+        self._executor = Executor(library(self._delays))
 
     def submit(
         self,
         dispatch: Dispatch,
-        options: Options = _DEFAULTS,
+        options: Options = DEFAULTS,
         instruments: Sequence[Instrument] = (),
         awaited_since: float = 0.0,
     ) -> Completion:
@@ -37,7 +35,9 @@ class Queue:
         run = Completion(dispatch, options, self._executor, delays)
         if options.seed is not None:
             instruments = (Shuffle(options.seed), *instruments)
-        run.services, run.started = services_for(run), awaited_since
+        run.started = awaited_since
+        if dispatch.needs_services:
+            run.services = services_for(run)
         if instruments:
             run.services = [*instruments, *run.services]
             if rewrites := tuple(each.rewrite for each in instruments if each.rewrite):

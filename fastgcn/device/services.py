@@ -46,7 +46,9 @@ class PrintfService:
         run.map(Allocation.of(PRINTF, buffer.nbytes, host_address(buffer), range(buffer.nbytes)))
 
     def finish(self, run: Completion) -> None:
-        run.printed += printf.printed_text(self._buffer, run.dispatch.program.image.code.printf_formats)
+        run.result.printed += printf.printed_text(
+            self._buffer, run.dispatch.program.image.code.printf_formats
+        )
 
 
 class HostCallService:
@@ -57,7 +59,7 @@ class HostCallService:
         run.map(self._host.mapping)
 
     def finish(self, run: Completion) -> None:
-        run.printed += self._host.printed
+        run.result.printed += self._host.printed
 
 
 class GwsService:

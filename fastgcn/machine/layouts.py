@@ -188,6 +188,7 @@ class Launch(Struct):
     memory: Directory
     own_mappings: int  # Mappings that no other launch sees, and that come before the table's
     own_count: int
+    own_serial: int  # differs between launches unless those and the table are the same
     gds: int  # 0 for the queue's own
     gds_bytes: int
     # Python may change these while it runs.
@@ -247,6 +248,9 @@ class Worker(Struct):
     notebook: Notebook
     table: int
     table_mask: int
+    memory_version: int  # these two say what the cache of mappings is valid for
+    own_serial: int
+    last_lookup: int
     fuel: int  # instructions left before it reports back
     until_sample: int
     float_environment: int
@@ -255,8 +259,6 @@ class Worker(Struct):
     window_size: Annotated[Array[int], WINDOWS]
     # From here to the operands, all is zero when it joins a launch.
     group: Group
-    memory_version: int
-    last_lookup: int
     spare_group: int
     next_group: int  # it has claimed the groups from here to `end_group`
     end_group: int

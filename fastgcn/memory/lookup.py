@@ -28,8 +28,8 @@ def start_reading(worker: Worker) -> int:
     if read_shared(address(directory) + _PAUSED):
         stop_reading(worker)
         return 0
-    if worker.memory_version != directory.version:
-        worker.memory_version = directory.version
+    if worker.memory_version != directory.version or worker.own_serial != worker.launch.own_serial:
+        worker.memory_version, worker.own_serial = directory.version, worker.launch.own_serial
         worker.last_lookup = 0
         zero_bytes(address(worker.lookups), 8 * LOOKUPS)
     return 1

@@ -11,17 +11,19 @@ import time
 import weakref
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count, starmap
 from typing import Any, NamedTuple, TypeVar
 
-from fastgcn.machine.layouts import Directory, Leaf, Mapping
+from fastgcn.machine.layouts import Directory, Launch, Leaf, Mapping
 from fastgcn.machine.structs import pointer_to
 
 T = TypeVar("T")
 _LEAF_ROWS = 512
 _FIELDS, _ROOT_FIELDS = len(Mapping.layout), len(Leaf.layout)
-pack_mapping = struct.Struct(f"{_FIELDS}q").pack
+_pack = struct.Struct(f"{_FIELDS}q").pack
+_SERIALS = count(1)
 
 
 class Allocation(NamedTuple):
@@ -49,6 +51,9 @@ class _Leaf(NamedTuple):
     def halves(self) -> "list[_Leaf]":
         starts, rows, half = self.starts, self.rows, len(self.starts) // 2
         return [_Leaf(starts[:half], rows[: half * _FIELDS]), _Leaf(starts[half:], rows[half * _FIELDS :])]
+
+
+_NO_LEAF = _Leaf([], array("q"))
 
 
 class Table:
@@ -107,19 +112,19 @@ class Table:
     def insert(self, new: Allocation) -> None:
         firsts, leaves = self._index
         index = max(bisect_right(firsts, new.start) - 1, 0)
-        starts, rows = leaves[index] if leaves else ([], array("q"))
+        starts, rows = leaves[index] if leaves else _NO_LEAF
         at = bisect_left(starts, new.start)
         rows = rows[: at * _FIELDS] + array("q", new) + rows[at * _FIELDS :]
         self._replace(index, _Leaf([*starts[:at], new.start, *starts[at:]], rows), new, 1)
 
     def remove(self, start: int) -> None:
         """It may have been already, by a change that Ctrl-C cut short."""
-        if not self.overlapping(start, start + 1):
-            return
         firsts, leaves = self._index
         index = bisect_right(firsts, start) - 1
-        starts, rows = leaves[index]
+        starts, rows = leaves[index] if leaves else _NO_LEAF
         at = bisect_left(starts, start)
+        if starts[at : at + 1] != [start]:
+            return
         rows = rows[: at * _FIELDS] + rows[(at + 1) * _FIELDS :]
         self._replace(index, _Leaf(starts[:at] + starts[at + 1 :], rows), leaves[index].allocation(at), -1)
 
@@ -140,6 +145,17 @@ class Table:
         )
         self.count += sign
         self.writable_bytes += sign * (changed.write_end - changed.write_start)
+
+
+def lend_mappings(launch: Launch, allocations: Sequence[Allocation]) -> object:
+    """Make them the launch's own. They last as long as the object that this gives."""
+    rows = array("q", b"".join(starmap(_pack, allocations)))
+    launch.own_mappings, launch.own_count, launch.own_serial = (
+        rows.buffer_info()[0],
+        len(allocations),
+        next(_SERIALS),
+    )
+    return rows
 
 
 _TABLES: "weakref.WeakSet[Table]" = weakref.WeakSet()

@@ -1,11 +1,11 @@
 """One launch, as the scheduler sees it, and what Python does for it while workers run it."""
 
 import time
+from _thread import LockType
 from collections.abc import Callable
-from threading import Lock
+from ctypes import addressof
 
 from fastgcn.machine.layouts import MASK_BITS, Launch, Status, Worker
-from fastgcn.machine.structs import pointer_to
 from fastgcn.memory.table import Table
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.snapshot import current_wave
@@ -14,6 +14,7 @@ from fastgcn.scheduler.workspace import Pages, Workspace
 
 Progress = Callable[[int, int], None]
 _REVIEW_WEIGHT = 2_000_000
+_copy_launch = Launch.from_buffer_copy
 
 
 class Faulted(Exception):
@@ -34,22 +35,20 @@ class Deadlocked(Exception):
 class Execution:
     """A subclass says what happens at its start, at its end and on a host call."""
 
-    table: Table  # of allocations
-    program: TranslationCache
-    engine: str
-    delays: Delays
-    timeout: float | None = None
-    progress: Progress | None = None
-    started = 0.0  # on the `perf_counter` clock, once it is first in its queue
-    is_exclusive = False  # if so, Python starts it after the launch before, and ends it before the next
-    failure: BaseException | None = None
-    _reviewed = _fuel_used = _interpreted = 0  # the launch's counts, when they were last looked at
-
-    def __init__(self, plan: Launch) -> None:
-        self.launch = Launch.from_buffer_copy(plan)
-        self.address = pointer_to(self.launch)
-        self.unfinished = Lock()  # held from its submission to its end
+    def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
+        self.launch = launch = _copy_launch(plan)
+        self.address = addressof(launch)
+        self.table, self.program, self.delays = table, program, delays
+        self.engine = "auto"
+        self.timeout: float | None = None
+        self.progress: Progress | None = None
+        self.started = 0.0  # on the `perf_counter` clock, once it is first in its queue
+        self.is_exclusive = False  # if so, Python starts it after the one before, and ends it before the next
+        self.has_ended = False
+        self.failure: BaseException | None = None
+        self.waiters: list[LockType] = []  # to release at its end
         self.arenas: list[Pages] = []
+        self._reviewed = self._fuel_used = self._interpreted = 0  # its counts, when they were last looked at
 
     def start(self) -> None:
         """Called when it is submitted or, if it is exclusive, when its turn comes."""

@@ -9,15 +9,17 @@ import os
 import time
 import weakref
 from collections import deque
+from contextlib import suppress
 from functools import partial
 from threading import Lock
 
 from fastgcn.errors import Error
 from fastgcn.machine.layouts import Status
 from fastgcn.memory.table import Table
-from fastgcn.native.code_loader import TRANSLATION, Library
+from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler import pool
 from fastgcn.scheduler.execution import Execution
+from fastgcn.scheduler.library import Library
 from fastgcn.scheduler.workspace import Seat, Workspace
 
 _IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
@@ -34,7 +36,6 @@ class Executor:
     def _start_afresh(self, library: Library) -> None:
         self._space = Workspace(library)
         self._pending: deque[Execution] = deque()
-        self._by_address: dict[int, Execution] = {}
         self._submitting, self._driving = Lock(), Lock()
 
     def submit(self, execution: Execution, wake: bool) -> None:
@@ -44,11 +45,11 @@ class Executor:
                 execution.start()
             except Exception as failure:
                 execution.abandon(failure)
-        execution.unfinished.acquire()
-        self._by_address[execution.address] = execution
         with self._submitting:
-            if self._pending and not (execution.is_exclusive or self._pending[-1].is_exclusive):
-                self._pending[-1].launch.next = execution.address
+            if self._pending and not execution.is_exclusive:
+                with suppress(IndexError):  # it may have just ended
+                    last = self._pending[-1]
+                    last.launch.next = 0 if last.is_exclusive else execution.address
             self._pending.append(execution)
         if wake:
             self._wake()
@@ -58,10 +59,12 @@ class Executor:
         try:
             if self._driving.acquire(False):
                 self._drive(execution)
-            with execution.unfinished:
-                pass
+            if not execution.has_ended:
+                (waiter := Lock()).acquire()
+                execution.waiters.append(waiter)
+                waiter.acquire(blocking=not execution.has_ended)
         except BaseException as failure:
-            if execution.unfinished.locked():
+            if not execution.has_ended:
                 execution.abandon(failure)
                 execution.table.await_readers()
                 self._wake()
@@ -73,7 +76,7 @@ class Executor:
 
     def _drive(self, until: Execution | None) -> None:
         try:
-            while self._pending and (until is None or until.unfinished.locked()):
+            while self._pending and not (until and until.has_ended):
                 head = self._pending[0]
                 try:
                     self._run(head)
@@ -93,7 +96,9 @@ class Executor:
         if head.is_exclusive and not (launch.begun or launch.abandoned):
             head.start()
         is_long = False
-        while not (launch.done or launch.abandoned):
+        while not launch.abandoned:
+            if launch.done:
+                return head.attend()
             status, fuel = self._work(seat, fuel, head.address)
             is_long |= status <= _IDLE
             if is_long and not launch.done:
@@ -101,28 +106,30 @@ class Executor:
                 self._recruit()
                 if status == _IDLE:
                     seat.sleep()
-        if not launch.abandoned:
-            head.attend()
 
     def _retire(self, head: Execution) -> None:
         space, launch = self._space, head.launch
-        if not launch.done:  # then it is abandoned, and workers that come back do nothing more for it
+        if not (
+            is_done := launch.done
+        ):  # then it is abandoned, and workers that come back do nothing more for it
             for seat in space.seats:
                 with seat.working:
-                    pass
+                    is_done = launch.done
         try:
-            head.end(space)
+            if not head.has_ended:  # Ctrl-C may have cut this method short before
+                head.end(space)
         except BaseException as failure:
             head.failure = failure
-        if not launch.done:
+        if not is_done:
             space.state.current = space.state.threads = 0
             for seat in space.seats:
                 with seat.working:
                     seat.worker.launch = 0  # type: ignore[assignment]
-        with self._submitting:
-            del self._by_address[self._pending.popleft().address]
         head.arenas.clear()
-        head.unfinished.release()
+        head.has_ended = True
+        self._pending.popleft()
+        for waiter in head.waiters:
+            waiter.release()
 
     def _work(self, seat: Seat, fuel: int, head: int = 0) -> tuple[int, int]:
         """Gives a Status, and the fuel to go on with."""
@@ -137,7 +144,7 @@ class Executor:
             if status == Status.PAUSED:
                 with Table.lock:
                     return status, seat.worker.fuel
-            execution = self._by_address[seat.worker.launch]  # type: ignore[index]
+            execution = next(each for each in self._pending.copy() if each.address == seat.worker.launch)
             try:
                 execution.serve(status, seat.worker, self._space)
             except Exception as failure:
@@ -173,8 +180,8 @@ class Executor:
             self._start_afresh(space.library)
         for execution in lost:
             execution.abandon(Error("the launch was in flight when this process was forked"))
-            execution.unfinished = Lock()
             execution.end(self._space)
+            execution.has_ended = True
 
 
 _EXECUTORS: "weakref.WeakSet[Executor]" = weakref.WeakSet()

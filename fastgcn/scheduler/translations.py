@@ -20,6 +20,7 @@ from fastgcn.machine.layouts import LAST_GUARD, Launch, Worker
 from fastgcn.native import code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.block_table import BlockTable
+from fastgcn.scheduler.library import library
 
 if TYPE_CHECKING:
     from fastgcn.jit.block_source import Guard
@@ -98,7 +99,7 @@ class TranslationCache:
         if key not in self._microcode:
             block = self.code.block(key)
             for product in {node.imm for node in block.nodes if node.op is MATRIX}:
-                code_loader.library(delays).provide(product, delays)
+                library(delays).provide(product, delays)
             self._microcode[key] = encode(block)
         words, weight = self._microcode[key]
         table.set(key, microcode=words.buffer_info()[0], weight=weight, **compiled)
@@ -125,7 +126,7 @@ class TranslationCache:
             stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
             if unit.main or stake * _CACHE_SHARE < unit.cost:
                 continue
-            if not unit.source and (native := code_loader.cached_region(self._source(unit).text)):
+            if not unit.source and (native := code_loader.cached(self._source(unit).text)):
                 self._install(unit, self._version(self._source(unit), delays, native), delays)
             elif stake > unit.cost:
                 gains[unit] = stake - unit.cost
@@ -214,10 +215,14 @@ class TranslationCache:
         return unit.source
 
     def _version(self, source: Source, delays: Delays, native: LoadedCode | None = None) -> Version:
+        def compiler() -> bytes:
+            from fastgcn.jit.lowering import compile_region
+            from fastgcn.native.host import host_target
+
+            return compile_region(source.text, host_target())
+
         native = (
-            native
-            or code_loader.cached_region(source.text)
-            or code_loader.compiled_region(source.text, delays)
+            native or code_loader.cached(source.text) or code_loader.compiled(source.text, compiler, delays)
         )
         self._loaded.append(native)  # for good, since other threads may be inside it
         return Version(source, native.address_of("region"))

@@ -11,7 +11,7 @@ import numpy as np
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.layouts import BITS_IN_ENTRY, Launch, QueueState, Worker
 from fastgcn.machine.structs import pointer_to, size_of
-from fastgcn.native.code_loader import Library
+from fastgcn.scheduler.library import Library
 
 _MAP_NORESERVE = 0x4000  # Python names it only from 3.13 on
 _FIRST_ARENA_BYTES = 1 << 20

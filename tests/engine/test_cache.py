@@ -10,6 +10,7 @@ import pytest
 
 import fastgcn
 from fastgcn.native import cache, code_loader
+from fastgcn.scheduler.library import Library
 from tests.runtime.samples import PATIENCE, ROOT, Recurrence, output_of, start_python
 
 LAUNCH = "import sys\nprint(Recurrence().check(engine='jit').compile_seconds > 0, 'numba' in sys.modules)"
@@ -97,12 +98,12 @@ def test_the_one_time_compile_says_what_it_does(writable, warm_cache, monkeypatc
     from fastgcn.scheduler.native import library
 
     object_code = cache.fetch("library")
-    monkeypatch.setattr(library, "compile_library", lambda: object_code)
+    monkeypatch.setattr(library, "compile_library", lambda _: object_code)
     shutil.rmtree(warm_cache)
     if not writable:
         warm_cache.write_text("a file")
     for _ in range(2):
-        code_loader.Library(code_loader.Delays())
+        Library(code_loader.Delays())
     out, err = capsys.readouterr()
     assert (out, err.count("compiling its interpreter")) == ("", 1 if writable else 2)
     assert str(warm_cache) in err

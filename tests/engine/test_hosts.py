@@ -17,8 +17,8 @@ from elftools.elf.elffile import ELFFile
 
 from fastgcn.api import kernel as kernel_module
 from fastgcn.machine.host import HostTarget
-from fastgcn.native import code_loader
 from fastgcn.native.host import host_target
+from fastgcn.scheduler import library
 from tests.engine.comparing import OUTPUTS, kernel_of, outcome
 from tests.engine.random_programs import Program
 from tests.engine.test_differential import differences, outcomes
@@ -57,7 +57,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
         monkeypatch.setattr(HostTarget, "lanes", 16)
     restart()
     if sweep:
-        monkeypatch.setattr(code_loader, "_library", None)
+        monkeypatch.setattr(library, "_library", None)
         monkeypatch.setattr(kernel_module, "_IDLE_QUEUES", [])
     for engine in ("jit", "interpreter") if sweep else ("jit",):
         for program, wanted in zip(programs, expected, strict=True):

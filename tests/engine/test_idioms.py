@@ -196,10 +196,8 @@ def test_a_long_kernel_is_analysed_in_parts(monkeypatch):
 
 def test_wavefronts_at_an_edge_get_a_fallback_version(empty_cache, monkeypatch):
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 1)
-    sources, compiled = [], code_loader.compiled_region
-    monkeypatch.setattr(
-        code_loader, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
-    )
+    sources, compiled = [], code_loader.compiled
+    monkeypatch.setattr(code_loader, "compiled", lambda *given: sources.append(given[0]) or compiled(*given))
     kernel = kernel_of(
         f"""2: {BOUNDED_COPY} s_mov_b64 exec, -1
         s_add_u32 s13, s13, 1

@@ -328,10 +328,8 @@ def test_what_other_threads_interpret_during_a_compile_is_not_taken_for_deoptimi
 
 
 def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, monkeypatch):
-    sources, compiled = [], code_loader.compiled_region
-    monkeypatch.setattr(
-        code_loader, "compiled_region", lambda *given: sources.append(given[0]) or compiled(*given)
-    )
+    sources, compiled = [], code_loader.compiled
+    monkeypatch.setattr(code_loader, "compiled", lambda *given: sources.append(given[0]) or compiled(*given))
     body = """
     1:  s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s8
         .rept 50

@@ -77,12 +77,10 @@ def test_each_engine_keeps_to_itself(compiled):
     assert len(compiled) == 1
 
 
-def test_auto_takes_a_cached_region_without_compiling(compiled, monkeypatch):
+def test_auto_takes_a_cached_without_compiling(compiled, monkeypatch):
     Recurrence().check(engine="jit")
-    loaded, load = [], code_loader.cached_region
-    monkeypatch.setattr(
-        code_loader, "cached_region", lambda source: loaded.append(load(source)) or loaded[-1]
-    )
+    loaded, load = [], code_loader.cached
+    monkeypatch.setattr(code_loader, "cached", lambda source: loaded.append(load(source)) or loaded[-1])
     assert Recurrence().check(HOT).compile_seconds == 0
     assert len(compiled) == len(list(filter(None, loaded))) == 1
 

@@ -14,8 +14,8 @@ from tests.runtime.samples import check_saxpy, saxpy
 @pytest.fixture
 def compiled(monkeypatch):
     """The source of each region that a launch asks for."""
-    sources, cached = [], code_loader.cached_region
-    monkeypatch.setattr(code_loader, "cached_region", lambda source: sources.append(source) or cached(source))
+    sources, cached = [], code_loader.cached
+    monkeypatch.setattr(code_loader, "cached", lambda source: sources.append(source) or cached(source))
     return sources
 
 

@@ -15,7 +15,8 @@ import msgspec
 from fastgcn.cases.suite.judge import outcome_of
 from fastgcn.cases.suite.outcome import Job, Outcome, Settings
 from fastgcn.errors import Error
-from fastgcn.native import code_loader
+from fastgcn.native.code_loader import Delays
+from fastgcn.scheduler.library import library
 
 _SERVE = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 _LONGEST_WAIT = 86_400.0  # poll() refuses far more
@@ -92,7 +93,7 @@ def serve(descriptor: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     pipe = Connection(descriptor)
     os.set_inheritable(descriptor, False)
-    code_loader.library(code_loader.Delays())  # compiled once on a machine, and on no case's clock
+    library(Delays())  # compiled once on a machine, and on no case's clock
     with suppress(EOFError, ConnectionError):
         pipe.send_bytes(b"ready")
         while True:

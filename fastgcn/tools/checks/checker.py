@@ -51,11 +51,11 @@ class Checker(Instrument):
         run.engine = "interpreter"  # probes take most of the time, so compiling would not pay
         self._watching = watching = Watching(code, self._checks, launch, run.delays)
         watching.define(initial_scalars(program.info, program.image.code.target))
-        own_bytes = sum(each.write_end - each.write_start for each in run.dispatch.own_mappings)
+        own_bytes = sum(each.write_end - each.write_start for each in run.own_mappings)
         watching.cover(run.table.count, run.table.writable_bytes + own_bytes)
         if run.simds:
             self._undefined = run.simds.undefined_bits()
             watching.cover_shared(self._undefined.nbytes, host_address(self._undefined))
 
     def finish(self, run: Completion) -> None:
-        run.findings += self._watching.findings(run.dispatch.program.info.name, run.dispatch.buffers)
+        run.result.findings += self._watching.findings(run.dispatch.program.info.name, run.dispatch.buffers)

@@ -1,0 +1,67 @@
+"""Loads the native code that every launch needs: the dispatch loop, the interpreter and the routines."""
+
+import ctypes
+import sys
+from typing import Any
+
+from fastgcn.machine.matrix import PRODUCTS, Product
+from fastgcn.native import cache
+from fastgcn.native.code_loader import Delays, cached, compiled, guard_llvm_against_forks, routines
+
+_KEY = "library"
+
+
+def _tell(message: str) -> None:
+    print(f"fastgcn: {message}", file=sys.stderr)
+
+
+def _build() -> bytes:
+    _tell(f"compiling its interpreter for this processor, once; it is kept in {cache.folder()}")
+    from fastgcn.native.host import host_target
+    from fastgcn.scheduler.native.library import compile_library
+
+    return compile_library(host_target())
+
+
+class Library:
+    """Calls release the GIL."""
+
+    def __init__(self, delays: Delays) -> None:
+        code = cached(_KEY)
+        if code is None:
+            with cache.building_alone():
+                code = cached(_KEY) or compiled(_KEY, _build, delays)
+            if cache.fetch(_KEY) is None:
+                _tell(
+                    f"{cache.folder()} is read-only or full, so every process will compile again; "
+                    "set FASTGCN_CACHE_DIR or FASTGCN_CACHE_LIMIT_MB"
+                )
+        self.code = code
+        guard_llvm_against_forks()
+        self.work, self.extend_arena = self._function("work"), self._function("extend_arena")
+        self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
+
+    def provide(self, product: Product, delays: Delays) -> None:
+        """Make sure that `matrix_routines` has this one."""
+
+        def compiler() -> bytes:
+            from fastgcn.codegen.products import compile_product
+            from fastgcn.native.host import host_target
+
+            return compile_product(product, host_target())
+
+        self.matrix_routines[product.number] = routines(repr(product), compiler, delays).address_of("product")
+
+    def _function(self, name: str) -> Any:
+        """Of three arguments."""
+        return ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.code.address_of(name))
+
+
+_library: Library | None = None
+
+
+def library(delays: Delays) -> Library:
+    global _library
+    with delays.translating():
+        _library = _library or Library(delays)
+    return _library
