@@ -17,6 +17,7 @@ from benchmarks.programs import Program
 from kernels.emulate import run
 
 LAUNCHES = 500
+ALLOCATIONS = 100_000
 
 
 def never_seen_programs(count):
@@ -85,6 +86,38 @@ def test_repeated_launch(native, shortest, report):
         "Repeated launch of one wavefront",
         f"{ours / pocl:.2f}x PoCL's enqueue and wait ({ours * 1e6:.1f} us, {pocl * 1e6:.1f} us)",
         "at most 1x",
+    )
+
+
+def test_launch_among_many_allocations(shortest, report):
+    kernel = fastgcn.load(kernels.workload("saxpy").code_object("gfx900"))["saxpy"]
+    rows, x = np.zeros((ALLOCATIONS, 64), np.float32), np.ones(64, np.float32)
+    empty, full = fastgcn.Device("vega10"), fastgcn.Device("vega10")
+    mapping = []
+    for tenth in np.random.default_rng(0).permutation(ALLOCATIONS).reshape(10, -1).tolist():
+        start = time.perf_counter()
+        for row in tenth:
+            full.address_of(rows[row])
+        mapping.append((time.perf_counter() - start) / len(tenth))
+
+    def launch_on(device):
+        for _ in range(LAUNCHES):
+            kernel.run(rows[7], x, 1.0, 64, global_size=64, local_size=64, device=device)
+
+    alone = []
+    among = shortest(
+        lambda: launch_on(full), lambda: alone.append(timeit.timeit(lambda: launch_on(empty), number=1)), 20
+    )
+    assert rows[7].min() >= 2 * LAUNCHES
+    report.add(
+        f"Launch on a device with {ALLOCATIONS:,} allocations",
+        f"{among / min(alone):.2f}x that with none ({among / LAUNCHES * 1e6:.0f} us)",
+        "1x",
+    )
+    report.add(
+        f"Mapping the last tenth of {ALLOCATIONS:,} arrays",
+        f"{mapping[-1] / mapping[0]:.2f}x the first tenth ({mapping[-1] * 1e6:.0f} us each)",
+        "at most 2x",
     )
 
 

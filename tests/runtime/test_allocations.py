@@ -290,3 +290,36 @@ def test_an_access_that_alternates_between_buffers_stays_on_the_vector_path(inde
     stats = completion.wait().stats
     assert (out == 1500).all()
     assert (stats.interpreted_instructions, completion.launch.fuel_used) == (0, stats.wave_instructions)
+
+
+def test_guards_hold_whatever_the_lower_half_of_a_host_address(device):
+    """The lanes' pointers are evenly spaced only within each run of 16, and come from another block."""
+    code = """
+    v_mul_u32_u24 v2, 0x400, v1
+    v_lshl_add_u32 v2, v0, 2, v2
+    v_add_u32 v2, s0, v2
+    v_mov_b32 v3, s1
+    s_barrier
+    global_store_dword v[2:3], v0, off
+    """
+    kernel = assembled(code.replace("v_mul", "v_mul_u32_u24 v1, v1, v1\nv_mul"))
+    data = np.frombuffer(mmap.mmap(-1, 2**32 + 2**31 + 2**20), np.uint32)
+    first = -host_address(data) % 2**32
+    device.memory.map_at_host(host_address(data), data.nbytes)
+    for low in (0, 2**30, 2**31):
+        stats = kernel[1, (16, 4)](
+            np.uint64(host_address(data) + first + low), device=device, engine="jit"
+        ).stats
+        rows = data[(first + low) // 4 :][:2560].reshape(10, 256)
+        assert (rows[[0, 1, 4, 9], :16] == np.arange(16)).all()
+        assert stats.deoptimisations == 0
+
+
+def test_freed_arrays_leave_the_table_and_their_addresses_are_not_soon_reused(device):
+    kept = [np.zeros(3) for _ in range(10)]
+    addresses = [device.address_of(array) for array in kept] + [
+        device.address_of(np.zeros(3)) for _ in range(2000)
+    ]
+    assert len(set(addresses)) == 2010
+    assert [bool(device.memory.find(address)) for address in addresses] == [True] * 10 + [False] * 2000
+    assert device.memory.table.count == 10
