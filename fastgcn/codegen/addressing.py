@@ -59,19 +59,24 @@ def _bounds(frame: Frame, found: Any, writing: bool) -> Bounds:
     return Bounds(*(build.load(build.pointer(mapping, Mapping.layout[name].offset, I64)) for name in names))
 
 
-def mapped_at(frame: Frame, address: Any, writing: bool, at: Any = None) -> Bounds:
-    """Of the allocation that has the address, or empty ones."""
-    build, entry = frame.build, _cache_entry(frame, at)
-    cached, before = _cached(frame, entry), build.block
-    start, end, _ = _bounds(frame, cached, writing)
-    with build.if_then(
-        build.icmp_unsigned(">=", build.sub(address, start), build.sub(end, start)), likely=False
-    ):
-        fresh, missed = _looked_up(frame, entry, address), build.block
-    found = build.phi(I64)
-    found.add_incoming(cached, before)
-    found.add_incoming(fresh, missed)
-    return _bounds(frame, found, writing)
+def require_within(frame: Frame, bounds: Bounds, address: Any, size: Any, otherwise: Any) -> None:
+    build = frame.build
+    build.proceed_if(build.icmp_signed(">=", address, bounds.start), otherwise)
+    build.proceed_if(build.icmp_signed("<=", size, build.sub(bounds.end, address)), otherwise)
+
+
+def mapped_at(frame: Frame, address: Any, size: Any, writing: bool, otherwise: Any, at: Any = None) -> Bounds:
+    """Of the allocation that has all those bytes. If none has, it goes on `otherwise`, if that is given."""
+    entry, paths = _cache_entry(frame, at), Paths(frame)
+    with paths.attempt() as missed:
+        bounds = _bounds(frame, _cached(frame, entry), writing)
+        require_within(frame, bounds, address, size, missed)
+        paths.done(list(bounds))
+    bounds = _bounds(frame, _looked_up(frame, entry, address), writing)
+    if otherwise is not None:
+        require_within(frame, bounds, address, size, otherwise)
+    paths.done(list(bounds))
+    return Bounds(*paths.join())
 
 
 def all_zero(frame: Frame, vector: Any) -> Any:
@@ -120,7 +125,7 @@ class Addresses:
             likely = build.extract_element(self.high, build.and_(lane, I64(frame.loop.chunk - 1)))
             self.base = build.add(base, build.shl(build.zext(likely, I64), I64(32)))
             self.high, self._once = build.sub(self.high, frame.vectors.splat(likely)), frame.loop.shared
-            self._bounds = mapped_at(frame, self._first_address(), writing, at)
+            self._bounds = mapped_at(frame, self._first_address(), I64(1), writing, None, at)
         elif not self.in_window:
             self._entry = self._once(self._key("entry"), lambda: _cache_entry(frame, None))
 
@@ -144,7 +149,8 @@ class Addresses:
         frame = self._frame
         if self.in_window or self._bounds:
             return test(self, otherwise)
-        paths, fresh, known = Paths(frame), copy.copy(self), {}
+        paths, fresh = Paths(frame), copy.copy(self)
+        known: dict[Any, Any] = {}
         with paths.attempt() as missed:
             paths.done(test(self, missed))
         fresh._bounds = _bounds(frame, _looked_up(frame, self._entry, self._first_address()), self.writing)
@@ -246,9 +252,10 @@ class Addresses:
 
         return (self._twice(test, otherwise) if is_last else test(self, otherwise))[0]
 
-    def scattered(self, size: int, otherwise: Any) -> list[Any]:
+    def scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
         """A host pointer and each lane's offset from it, if all active lanes are in range."""
-        return self._twice(lambda where, failure: where._scattered(size, failure), otherwise)
+        pointer, offsets = self._twice(lambda where, failure: where._scattered(size, failure), otherwise)
+        return pointer, offsets
 
     def _scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
         frame, build, count, bias = self._frame, self._frame.build, self._count(size), self._bias()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from fastgcn.codegen import lane_moves
-from fastgcn.codegen.addressing import all_zero, mapped_at
+from fastgcn.codegen.addressing import Bounds, all_zero, mapped_at, require_within
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import store_run
 from fastgcn.codegen.paths import Paths
@@ -168,11 +168,13 @@ def _bounds_guard(
     least = build.add(indices.least, addend)
     greatest = build.add(build.add(indices.greatest, addend), I64(extent.stride * (RUN - 1)))
     first = build.add(build.add(base, I64(extent.first)), build.shl(least, shift))
+    span = build.add(build.shl(build.sub(greatest, least), shift), I64(extent.end - extent.first))
     if space < WINDOWS:
         size = build.intrinsic(
             "umin", frame.state.load("window_size", space), build.zext(as_value(limit), I64)
         )
-        start, end, to_host = I64(0), size, frame.state.load("window_address", space)
+        start, to_host = I64(0), frame.state.load("window_address", space)
+        require_within(frame, Bounds(start, size, to_host), first, span, failure)
     else:
         lowest, beyond = I64(-(1 << 31) if extent.signed else 0), I64(1 << 31)
         if not extent.signed and not extent.shift and not isinstance(indices.least, ir.Constant):
@@ -184,10 +186,7 @@ def _bounds_guard(
             base, first = (build.add(each, build.and_(is_negative, I64(1 << 32))) for each in (base, first))
         build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
         build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)
-        start, end, to_host = mapped_at(frame, first, extent.writing)
-    span = build.add(build.shl(build.sub(greatest, least), shift), I64(extent.end - extent.first))
-    build.proceed_if(build.icmp_signed(">=", first, start), failure)
-    build.proceed_if(build.icmp_signed("<=", span, build.sub(end, first)), failure)
+        start, _, to_host = mapped_at(frame, first, span, extent.writing, failure)
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
     return _Bounds(indices, extent.shift, extent.stride, build.inttoptr(origin, I8.as_pointer()), start)
 

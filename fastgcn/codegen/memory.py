@@ -237,11 +237,10 @@ def _observe(frame: Frame, code: Any, detail: Any, base: Any, *operands: Any) ->
 @emits(ops.SCALAR_LOAD)
 def _scalar_load(frame: Frame, address: Any, in_range: Any, dwords: int, at: Any) -> list[Any]:
     build, paths = frame.build, Paths(frame)
-    (start, end, to_host), in_range = mapped_at(frame, address, False, at), as_value(in_range)
+    in_range = as_value(in_range)
     with paths.attempt() as otherwise:
         build.proceed_if(build.icmp_unsigned(">=", in_range, I32(4 * dwords)), otherwise)
-        build.proceed_if(build.icmp_signed(">=", address, start), otherwise)
-        build.proceed_if(build.icmp_signed("<=", address, build.sub(end, I64(4 * dwords))), otherwise)
+        to_host = mapped_at(frame, address, I64(4 * dwords), False, otherwise, at).to_host
         paths.done([build.inttoptr(build.add(address, to_host), I8.as_pointer())])
     call_routine(frame, "scalar_load_routine", at, address, dwords, in_range)
     paths.done([build.pointer(frame.state.worker, Worker.layout["data"].offset, I8)])

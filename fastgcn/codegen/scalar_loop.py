@@ -136,7 +136,7 @@ class ScalarLoop:
         start, places, host = (self._starting_as(I64(0), self._before) for _ in range(3))
         offset = self._starting_as(build.sub(address, build.load(start)))
         with build.if_then(build.icmp_unsigned(">=", build.load(offset), build.load(places)), likely=False):
-            found = mapped_at(frame, address, writing=False)
+            found = mapped_at(frame, address, I64(size), False, None)
             room = build.intrinsic("usub.sat", build.sub(found.end, found.start), I64(size - 1))
             build.store(build.sub(address, found.start), offset)
             self._guard(build.icmp_unsigned("<", build.load(offset), room))

@@ -77,7 +77,7 @@ class Completion(Execution):
             dispatch.device.memory.leave(weakref.ref(self))
         elif dispatch.program.code.uses_gds:
             space.clear_gds()
-        error = self.failure and self._explained(self.failure)
+        error = self._explained(self.failure) if self.failure else None
         while self._attached:
             self._attached -= 1
             self.services[self._attached].finish(self)

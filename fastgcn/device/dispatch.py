@@ -69,7 +69,7 @@ class Dispatch:
         launch = self.launch = self.plan.bind(
             abi.LateSupplier(argument_address, packet_address, self._segment, arrays)
         )
-        launch.memory = self.memory.table.address  # type: ignore[assignment]
+        launch.memory = self.memory.table.address
         self.own_mappings, self._rows = mappings, lend_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
 

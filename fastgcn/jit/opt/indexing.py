@@ -9,7 +9,6 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.immediates import Indexed
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.simplify import is_const
 from fastgcn.ir.simplify import signed as signed_value
 from fastgcn.ir.values import I32, U32, U64, pack
 from fastgcn.jit.opt.predictions import Predictor
@@ -106,7 +105,7 @@ def _likely(node: Node, mask: Node, depth: int = _SEARCH_DEPTH) -> Node:
     build = current()
     if not node.varying:
         return node
-    if node.op in _LIKELY_ZERO and not is_const(node.args[-1], 16):  # that shift finds an aperture
+    if node.op in _LIKELY_ZERO:
         return build.const(32, 0)
     if depth and node.op in (ops.ADD, ops.SUB, ops.SHL, ops.OR):
         return build.apply(node.op, *(_likely(arg, mask, depth - 1) for arg in node.args))

@@ -91,7 +91,7 @@ def run_stretch(worker: Worker, launch: Launch, fuel: int) -> int:
         return Status.PAUSED
     table = launch.table
     worker.table, worker.table_mask = table >> MASK_BITS, (1 << (table & (1 << MASK_BITS) - 1)) - 1
-    status = Status.BUSY
+    status: int = Status.BUSY
     if not launch.abandoned:  # whoever abandons it then waits only for the table's readers
         status = run_pairs(worker, launch) if address(launch.simds) else run_groups(worker, launch)
     stop_reading(worker)
@@ -111,7 +111,8 @@ def work(worker: Worker, fuel: int, head: Launch) -> int:
 
     `head` is none, or a launch to begin unless it has. All before it must have ended.
     """
-    queue, status = worker.queue, Status.BUSY
+    queue = worker.queue
+    status: int = Status.BUSY
     if address(head) and not head.begun:
         acquire(address(queue.lock))
         begin(queue, head)

@@ -162,4 +162,6 @@ class Notebooks:
 
     def totals(self) -> np.ndarray:
         count, offset = self._program.counters, Notebook.layout["counters"].offset
-        return np.sum([np.frombuffer(book, np.int64, count, offset) for book in self.books], axis=0)
+        return np.sum(
+            [np.frombuffer(memoryview(book), np.int64, count, offset) for book in self.books], axis=0
+        )
