@@ -80,7 +80,10 @@ class Completion(Execution):
         error = self._explained(self.failure) if self.failure else None
         while self._attached:
             self._attached -= 1
-            self.services[self._attached].finish(self)
+            try:
+                self.services[self._attached].finish(self)
+            except BaseException as failure:  # the others may hold locks
+                self.failure, error = failure, None
         if error:
             self.failure, error.findings = error, self.result.findings
             if self.result.printed:

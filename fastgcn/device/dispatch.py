@@ -45,10 +45,8 @@ class Dispatch:
         """
         self.program, self.geometry, self.argument_address = program, geometry, argument_address
         info, model = program.info, device.model if device else program.default_model
-        self.device, self.plan = (
-            device,
-            program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes),
-        )
+        self.plan = program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes)
+        self.device = device
         self.needs_services = program.needs_services or bool(device and device.simds)
         packet_address = PACKETS[next(device.dispatches) % len(PACKETS) if device else 0]
         self._packet = abi.packet_for(self.plan.packet, argument_address)
@@ -56,10 +54,8 @@ class Dispatch:
         self._segment: bytes | bytearray
         if packed:
             self._segment, self.memory, arrays, self._buffers = packed
-            mappings += (
-                bytes_at(argument_address, packed.segment),
-                *self.memory.own_mappings(arrays.values()),
-            )
+            mappings.append(bytes_at(argument_address, packed.segment))
+            mappings += self.memory.own_mappings(arrays.values())
         elif device:
             self.memory, arrays, self._buffers = device.memory, {}, list
             self._segment = self.memory.read(argument_address, max(info.argument_bytes, _PRELOADED_BYTES))

@@ -23,21 +23,30 @@ def services_for(run: Completion) -> list[Service]:
     if program.image.code.printf_formats:
         services.append(PrintfService())
     if program.makes_requests:
-        run.is_exclusive = True
-        services.append(GwsService(device.gws if device else GlobalWaveSync()))
+        gws = device.gws if device else GlobalWaveSync()
+        services += Turn(gws.in_use, "the device's GWS"), GwsService(gws)
     elif program.info.shared_registers:
-        run.is_exclusive = True
-        run.simds = (device and device.simds) or SimdArray(run.dispatch.plan.model.compute_units)
-        services.append(SharedRegisterService(run.simds))
+        simds = run.simds = (device and device.simds) or SimdArray(run.dispatch.plan.model.compute_units)
+        services += Turn(simds.in_use, "the shared registers"), SimdService(simds)
     elif device and device.simds:
-        run.is_exclusive = True
-        services.append(DealingService(device.simds))
+        services.append(SimdService(device.simds))
+    run.is_exclusive = any(isinstance(service, GwsService | SimdService) for service in services)
     return services
 
 
-def _take_turn(lock: LockType, timeout: float | None, what: str) -> None:
-    if not lock.acquire(timeout=-1 if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
-        raise Timeout(f"another launch kept {what} for the whole timeout of {timeout:g} s")
+class Turn:
+    """Keeps other launches from something that the device has only one of."""
+
+    def __init__(self, lock: LockType, what: str) -> None:
+        self._lock, self._what = lock, what
+
+    def attach(self, run: Completion) -> None:
+        timeout = run.timeout
+        if not self._lock.acquire(timeout=-1 if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
+            raise Timeout(f"another launch kept {self._what} for the whole timeout of {timeout:g} s")
+
+    def finish(self, run: Completion) -> None:
+        self._lock.release()
 
 
 class PrintfService:
@@ -67,46 +76,25 @@ class GwsService:
         self._gws = gws
 
     def attach(self, run: Completion) -> None:
-        _take_turn(self._gws.in_use, run.timeout, "the device's GWS")
-        try:
-            self._sync = self._gws.lend(run.launch)
-        except BaseException:
-            self._gws.in_use.release()
-            raise
+        self._sync = self._gws.lend(run.launch)
 
     def finish(self, run: Completion) -> None:
-        try:
-            self._gws.take_back(self._sync)
-        finally:
-            self._gws.in_use.release()
+        self._gws.take_back(self._sync)
 
 
-class SharedRegisterService:
-    def __init__(self, simds: SimdArray) -> None:
-        self._simds = simds
-
-    def attach(self, run: Completion) -> None:
-        _take_turn(self._simds.in_use, run.timeout, "the shared registers")
-        try:
-            self._groups = self._simds.lend(run.launch)
-            if not run.follows_undefined:
-                self._simds.lose_track()
-        except BaseException:
-            self._simds.in_use.release()
-            raise
-
-    def finish(self, run: Completion) -> None:
-        self._simds.in_use.release()
-
-
-class DealingService:
-    """Every launch moves on the SIMD that gets the next group, whatever it uses."""
+class SimdService:
+    """Every launch moves on the SIMD that gets the next group, even if it has no shared registers."""
 
     def __init__(self, simds: SimdArray) -> None:
         self._simds = simds
 
     def attach(self, run: Completion) -> None:
-        self._simds.deal(run.launch.groups)
+        if not run.simds:
+            self._simds.deal(run.launch.groups)
+            return
+        self._groups = self._simds.lend(run.launch)
+        if not run.follows_undefined:
+            self._simds.lose_track()
 
     def finish(self, run: Completion) -> None:
         pass

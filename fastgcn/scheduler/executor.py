@@ -109,9 +109,8 @@ class Executor:
 
     def _retire(self, head: Execution) -> None:
         space, launch = self._space, head.launch
-        if not (
-            is_done := launch.done
-        ):  # then it is abandoned, and workers that come back do nothing more for it
+        is_done = launch.done
+        if not is_done:  # then it is abandoned, and workers that come back do nothing more for it
             for seat in space.seats:
                 with seat.working:
                     is_done = launch.done

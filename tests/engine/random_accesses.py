@@ -1,5 +1,6 @@
 """Random memory accesses that cannot fault. `random_programs.py` lists the registers."""
 
+from fastgcn.machine.memory import Aperture
 from tests.engine.random_arithmetic import registers
 
 BUFFER_BYTES = 4096
@@ -109,7 +110,11 @@ class Accesses:
                 yield f"global_{operation} {operands}, s[8:9] offset:{offset}"
         elif self.generation >= 7 and chance > 0.85:
             # Each lane picks global memory or LDS.
-            aperture = "s_mov_b64 s[36:37], src_shared_base" if self.generation >= 9 else "s_mov_b32 s37, 1"
+            aperture = (
+                "s_mov_b64 s[36:37], src_shared_base"
+                if self.generation >= 9
+                else f"s_mov_b32 s37, {Aperture.LDS:#x}"
+            )
             yield f"{aperture}\n{self.alu.comparison()}\nv_mov_b32 v21, s9\nv_mov_b32 v20, s37\n" + (
                 "v_cndmask_b32 v21, v21, v20, vcc\nv_and_b32 v20, 0x7fc, v17"
             )

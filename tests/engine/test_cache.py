@@ -168,7 +168,7 @@ def test_where_the_folder_is(monkeypatch, tmp_path):
 def test_many_processes_write_read_trim_and_clear_at_once(empty_cache):
     code = """
 import random
-from fastgcn.engine import cache
+from fastgcn.native import cache
 found = 0
 for _ in range(200):
     key = random.randrange(20)

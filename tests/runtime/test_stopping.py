@@ -76,7 +76,7 @@ def test_a_timeout_leaves_out_compiling(monkeypatch, empty_cache):
     from fastgcn.jit import lowering
 
     compile_region = lowering.compile_region
-    monkeypatch.setattr(lowering, "compile_region", lambda source: time.sleep(1) or compile_region(source))
+    monkeypatch.setattr(lowering, "compile_region", lambda *given: time.sleep(1) or compile_region(*given))
     stats = Recurrence().check(steps=50_000, engine="jit", timeout=0.9)
     assert stats.seconds < 1 < stats.compile_seconds
 
