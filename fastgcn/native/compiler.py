@@ -6,7 +6,8 @@ lane code has no use for.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from enum import EnumType
 from typing import Any, TypeVar, cast, get_type_hints
@@ -18,7 +19,7 @@ from numba.core import ir as numba_ir
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
-from numba.extending import typeof_impl
+from numba.extending import intrinsic, typeof_impl
 
 from fastgcn.machine.host import HostTarget
 from fastgcn.native.host import target_machine
@@ -84,25 +85,55 @@ class _Collector(CodeLibrary):
     finalize = get_function = get_llvm_str = get_asm_str = None
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _EnumsAsIntegers(FunctionPass):
-    """numba's own enum types do not mix with integers, so members become plain constants."""
+def _comparison(relation: str) -> Any:
+    @intrinsic
+    def compare(_context: Any, _left: Any, _right: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return builder.icmp_signed(relation, *args)
 
-    _name = "fastgcn_enums_as_integers"
+        return types.boolean(types.int64, types.int64), generate
+
+    return compare
+
+
+_COMPARISONS = {operator.eq: _comparison("=="), operator.ne: _comparison("!=")}
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _PlainIntegers(FunctionPass):
+    """All values here are integers. So enum members become constants, since numba's own enum types do not
+    mix with integers; and tests skip its search through the overloads of `==` and `bool`, which is slow."""
+
+    _name = "fastgcn_plain_integers"
 
     def __init__(self) -> None:
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        enums = {}
+        known: dict[Any, Any] = {}  # the variables that hold an enum, or `bool`
         for block in state.func_ir.blocks.values():
-            for assignment in block.find_insts(numba_ir.Assign):
-                value = assignment.value
-                if isinstance(value, numba_ir.Global) and isinstance(value.value, EnumType):
-                    enums[assignment.target] = value.value
-                elif isinstance(value, numba_ir.Expr) and value.op == "getattr" and value.value in enums:
-                    assignment.value = numba_ir.Const(int(enums[value.value][value.attr]), value.loc)
+            block.body = [
+                new for statement in block.body for new in self._plain(statement, block.scope, known)
+            ]
         return True
+
+    def _plain(self, statement: Any, scope: Any, known: dict[Any, Any]) -> Iterator[Any]:
+        value = statement.value if isinstance(statement, numba_ir.Assign) else None
+        op = value.op if isinstance(value, numba_ir.Expr) else None
+        if isinstance(value, numba_ir.Global) and (value.value is bool or isinstance(value.value, EnumType)):
+            known[statement.target] = value.value
+            return
+        if op == "getattr" and value.value in known:
+            statement.value = numba_ir.Const(int(known[value.value][value.attr]), value.loc)
+        elif op == "call" and value.func in known:
+            statement.value = value.args[0]
+        elif op == "binop" and value.fn in _COMPARISONS:
+            function = scope.make_temp(value.loc)
+            yield numba_ir.Assign(
+                numba_ir.Global("compare", _COMPARISONS[value.fn], value.loc), function, value.loc
+            )
+            statement.value = numba_ir.Expr.call(function, (value.lhs, value.rhs), (), value.loc)
+        yield statement
 
 
 class _Pipeline(compiler.CompilerBase):
@@ -111,10 +142,8 @@ class _Pipeline(compiler.CompilerBase):
         for step in (
             untyped_passes.TranslateByteCode,
             untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            _EnumsAsIntegers,
+            _PlainIntegers,
             typed_passes.NopythonTypeInference,
-            typed_passes.IRLegalization,
             typed_passes.NativeLowering,
         ):
             passes.add_pass(step)
