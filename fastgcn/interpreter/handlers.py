@@ -4,11 +4,11 @@ Handlers only fetch operands and store results. What they compute is the same co
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic
 
 from fastgcn.codegen import control, matrix
 from fastgcn.codegen.frame import Frame
@@ -20,6 +20,7 @@ from fastgcn.ir.ops import Kind
 from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
 from fastgcn.machine.memory import Access
 from fastgcn.native.compiler import native
+from fastgcn.native.intrinsics import Intrinsic
 from fastgcn.native.llvm import I1, I8, I32, I64
 
 
@@ -157,16 +158,14 @@ def _emit_interpreter(frame: Frame, microcode: Any) -> Any:
     return _load_uniform(frame, _MicroOp(frame, position, Form(ops.LEAVE)).place(), 64)
 
 
-@intrinsic
-def _interpret(_context: Any, worker: Any, wave: Any, microcode: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        host = context.active_code_library.host
-        frame = Frame(builder.block, host, args[0], args[1], context.call_conv.return_value)
-        key = _emit_interpreter(frame, args[2])
-        builder.position_at_end(frame.build.block)
-        return key
-
-    return types.int64(worker, wave, types.int64), emit
+@partial(Intrinsic, types.int64)
+def _interpret(context: Any, builder: Any, worker: Any, wave: Any, microcode: Any) -> Any:
+    frame = Frame(
+        builder.block, context.active_code_library.host, worker, wave, context.call_conv.return_value
+    )
+    key = _emit_interpreter(frame, microcode)
+    builder.position_at_end(frame.build.block)
+    return key
 
 
 @native

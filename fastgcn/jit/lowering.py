@@ -1,59 +1,30 @@
 """Has numba compile the generated Python of one region. See `source.py` for what it looks like."""
 
-from collections.abc import Callable
-from inspect import signature
+from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.imputils import lower_builtin, lower_constant, lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, Signature, infer_getattr
-from numba.extending import register_model, typeof_impl
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import register_model
 
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.state import State
 from fastgcn.jit.tracing import SCALARS_BY_NAME, Registers, Traced, Tracer, untraced
 from fastgcn.machine.host import HostTarget
 from fastgcn.native.compiler import NativeFunction, compile_object
+from fastgcn.native.intrinsics import AddressModel, Intrinsic
 from fastgcn.native.llvm import I64, LaneBuilder, as_value
-from fastgcn.native.references import AddressModel
 
 
 class _WaveType(types.Type):
     """Its attributes are the scalar registers and their pairs, each as an int64, and `is_due`."""
 
 
-class _Fused(ir.Constant):
-    """A block's function. As a constant, it reaches the code that lowers a call of it."""
-
-    def __init__(self, tracer: Tracer, results: int, body: Callable[..., Any]) -> None:
-        super().__init__(I64, 0)
-        self.tracer, self.results, self.body = tracer, results, body
-
-
-class _FusedType(types.Callable):
-    """Blocks share their types, since numba keeps every type that it has seen."""
-
-    def __init__(self, results: int) -> None:
-        self._result = {0: types.none, 1: types.int64}.get(results) or types.UniTuple(types.int64, results)
-        super().__init__(f"Fused({results})")
-
-    def get_call_type(self, _context: Any, args: Any, _keywords: Any) -> Signature:
-        return Signature(self._result, (types.int64, _WAVE, *[types.int64] * len(args[2:])), self)
-
-    def get_call_signatures(self) -> Any:
-        return [], True
-
-    def get_impl_key(self, _signature: Any) -> Any:
-        return _Fused
-
-
 _WAVE = _WaveType("Wave")
 register_model(_WaveType)(AddressModel)
-register_model(_FusedType)(AddressModel)
-typeof_impl.register(_Fused)(lambda block, _context: _FusedType(block.results))
-lower_constant(_FusedType)(lambda _context, _builder, _type, block: block)
 
 
 @infer_getattr
@@ -80,24 +51,27 @@ def _write(_context: Any, builder: Any, _signature: Any, args: Any, name: str) -
     builder.position_at_end(build.block)
 
 
-@lower_builtin(_Fused, _FusedType, types.VarArg(types.Any))
-def _trace(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-    block, worker, wave, *values = args
-    host = context.active_code_library.host
-    frame = block.tracer.frame = Frame(builder.block, host, worker, wave, context.call_conv.return_value)
-    widths = [SCALARS_BY_NAME[name].width for name in list(signature(block.body).parameters)[2:]]
-    parameters = [
-        Traced(frame, frame.build.trunc(*each)) for each in zip(values, map(ir.IntType, widths), strict=True)
-    ]
-    returned = block.body(worker, Registers(frame), *parameters)
-    results = [
-        frame.build.zext(as_value(untraced(result)), I64)
-        for result in (returned if block.results > 1 else [returned][: block.results])
-    ]
-    builder.position_at_end(frame.build.block)
-    if block.results > 1:
-        return cgutils.pack_array(builder, results)
-    return results[0] if results else context.get_dummy_value()
+def _fused(tracer: Tracer, body: Any, results: int) -> Intrinsic:
+    """A call of a block's function runs it once, on LLVM's values, so that it emits itself."""
+    names = body.__code__.co_varnames[2 : body.__code__.co_argcount]
+
+    def trace(context: Any, builder: Any, worker: Any, wave: Any, *values: Any) -> Any:
+        host = context.active_code_library.host
+        frame = tracer.frame = Frame(builder.block, host, worker, wave, context.call_conv.return_value)
+        parameters = (
+            Traced(frame, frame.build.trunc(value, ir.IntType(SCALARS_BY_NAME[name].width)))
+            for name, value in zip(names, values, strict=True)
+        )
+        returned = body(worker, Registers(frame), *parameters)
+        words = [
+            frame.build.zext(as_value(untraced(each)), I64)
+            for each in (returned if results > 1 else [returned][:results])
+        ]
+        builder.position_at_end(frame.build.block)
+        return cgutils.pack_array(builder, words) if results > 1 else next(iter(words), None)
+
+    kind = {0: types.none, 1: types.int64}.get(results) or types.UniTuple(types.int64, results)
+    return Intrinsic(kind, trace)
 
 
 def compile_region(source: str, host: HostTarget, as_text: bool = False) -> bytes:
@@ -107,7 +81,7 @@ def compile_region(source: str, host: HostTarget, as_text: bool = False) -> byte
         "__name__": __name__,
         "int64": np.int64,  # numba would give each Python int a type of its own
         "Wave": _WAVE,
-        "fused": lambda results: lambda body: _Fused(tracer, results, body),
+        "fused": lambda results: partial(_fused, tracer, results=results),
     }
     exec(compile(source, "<region>", "exec"), namespace)
     return compile_object([NativeFunction(namespace["region"])], host, thorough=False, as_text=as_text)

@@ -1,32 +1,27 @@
 """Compiles Python functions to a self-contained object file with numba.
 
-This is the one place that reaches into numba's compiler. Its usual path would keep every function in
-memory for good, tie the code to the running interpreter, and spend most of its time in passes that
-lane code has no use for.
+numba's usual path would keep every function in memory for good, and tie the code to the running interpreter.
 """
 
 import inspect
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from enum import EnumType
 from typing import Any, TypeVar, cast, get_type_hints
 
 import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import compiler, registry, typed_passes, types, untyped_passes
-from numba.core import ir as numba_ir
+from numba.core import compiler, registry, types
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
-from numba.extending import intrinsic, typeof_impl
+from numba.extending import typeof_impl
 
 from fastgcn.machine.host import HostTarget
 from fastgcn.native.host import target_machine
+from fastgcn.native.llvm import I64
+from fastgcn.native.numba_passes import Pipeline
 from fastgcn.native.references import numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
-I64 = ir.IntType(64)
 # Calls such as memcpy would otherwise need stubs, which llvmlite's memory manager leaves no room for.
 _CALLS_THROUGH_GOT = '\n!llvm.module.flags = !{!999999}\n!999999 = !{i32 7, !"RtLibUseGOT", i32 1}\n'
 
@@ -85,79 +80,13 @@ class _Collector(CodeLibrary):
     finalize = get_function = get_llvm_str = get_asm_str = None
 
 
-def _comparison(relation: str) -> Any:
-    @intrinsic
-    def compare(_context: Any, _left: Any, _right: Any) -> Any:
-        def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            return builder.icmp_signed(relation, *args)
-
-        return types.boolean(types.int64, types.int64), generate
-
-    return compare
-
-
-_COMPARISONS = {operator.eq: _comparison("=="), operator.ne: _comparison("!=")}
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _PlainIntegers(FunctionPass):
-    """All values here are integers. So enum members become constants, since numba's own enum types do not
-    mix with integers; and tests skip its search through the overloads of `==` and `bool`, which is slow."""
-
-    _name = "fastgcn_plain_integers"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        known: dict[Any, Any] = {}  # the variables that hold an enum, or `bool`
-        for block in state.func_ir.blocks.values():
-            block.body = [
-                new for statement in block.body for new in self._plain(statement, block.scope, known)
-            ]
-        return True
-
-    def _plain(self, statement: Any, scope: Any, known: dict[Any, Any]) -> Iterator[Any]:
-        value = statement.value if isinstance(statement, numba_ir.Assign) else None
-        op = value.op if isinstance(value, numba_ir.Expr) else None
-        if isinstance(value, numba_ir.Global) and (value.value is bool or isinstance(value.value, EnumType)):
-            known[statement.target] = value.value
-            return
-        if op == "getattr" and value.value in known:
-            statement.value = numba_ir.Const(int(known[value.value][value.attr]), value.loc)
-        elif op == "call" and value.func in known:
-            statement.value = value.args[0]
-        elif op == "binop" and value.fn in _COMPARISONS:
-            function = scope.make_temp(value.loc)
-            yield numba_ir.Assign(
-                numba_ir.Global("compare", _COMPARISONS[value.fn], value.loc), function, value.loc
-            )
-            statement.value = numba_ir.Expr.call(function, (value.lhs, value.rhs), (), value.loc)
-        yield statement
-
-
-class _Pipeline(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = PassManager("fastgcn")
-        for step in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            _PlainIntegers,
-            typed_passes.NopythonTypeInference,
-            typed_passes.NativeLowering,
-        ):
-            passes.add_pass(step)
-        passes.finalize()
-        return [passes]
-
-
 def _lower(function: NativeFunction, library: _Collector, exported: bool) -> Any:
     """The function's LLVM module, with a C entry point in front of numba's own convention."""
     target = registry.cpu_target
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model = "numpy"
-    pipeline = _Pipeline(
+    pipeline = Pipeline(
         target.typing_context, target.target_context, library, function.arguments, function.result, flags, {}
     )
     description = pipeline.compile_extra(function.function).fndesc

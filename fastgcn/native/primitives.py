@@ -1,30 +1,26 @@
 """What native functions cannot say in plain Python. Arguments and results are int64."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.types.containers import StarArgTuple
-from numba.extending import intrinsic
 
 from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native.float_control import enter_float_environment, read_float_control, write_float_control
+from fastgcn.native.intrinsics import Intrinsic
 from fastgcn.native.llvm import I1, I8, I32, I64, VOID, call, verbatim
 
 
 def primitive(emit: Callable[..., Any]) -> Any:
     """Make a native function of one that takes LLVM's builder and the arguments."""
 
-    def define(_context: Any, *args: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            result = emit(builder, *cgutils.unpack_tuple(builder, values[0]))
-            return I64(0) if result is None else builder.zext(result, I64)
+    def widened(_context: Any, builder: Any, *args: Any) -> Any:
+        result = emit(builder, *args)
+        return I64(0) if result is None else builder.zext(result, I64)
 
-        return types.int64(StarArgTuple.from_types([types.int64] * len(args))), generate
-
-    define.__name__ = emit.__name__
-    return intrinsic(define)
+    return Intrinsic(types.int64, widened)
 
 
 def _to(build: Any, address: Any, width: int) -> Any:
@@ -164,21 +160,14 @@ def call_region(build: Any, function: Any, *args: Any) -> Any:
     return build.call(build.inttoptr(function, ir.FunctionType(I64, [I64] * len(args)).as_pointer()), args)
 
 
-@intrinsic
-def default_floats(_context: Any) -> Any:
+@partial(Intrinsic, types.int64)
+def default_floats(context: Any, build: Any) -> Any:
     """Put the host into float environment 0, and give what `restore_floats` takes."""
-
-    def generate(context: Any, build: Any, _signature: Any, _values: Any) -> Any:
-        saved = read_float_control(build, context.active_code_library.host)
-        enter_float_environment(build, context.active_code_library.host, I32(0))
-        return build.zext(saved, I64)
-
-    return types.int64(), generate
+    saved = read_float_control(build, context.active_code_library.host)
+    enter_float_environment(build, context.active_code_library.host, I32(0))
+    return build.zext(saved, I64)
 
 
-@intrinsic
-def restore_floats(_context: Any, _saved: Any) -> Any:
-    def generate(context: Any, build: Any, _signature: Any, values: Any) -> None:
-        write_float_control(build, context.active_code_library.host, build.trunc(values[0], I32))
-
-    return types.none(types.int64), generate
+@partial(Intrinsic, types.none)
+def restore_floats(context: Any, build: Any, saved: Any) -> None:
+    write_float_control(build, context.active_code_library.host, build.trunc(saved, I32))

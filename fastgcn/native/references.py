@@ -7,11 +7,11 @@ from llvmlite import ir
 from numba.core import types
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import intrinsic, models, register_model
+from numba.extending import register_model
 
 from fastgcn.machine.structs import Struct, Word, size_of
-
-I64 = ir.IntType(64)
+from fastgcn.native.intrinsics import AddressModel, Intrinsic
+from fastgcn.native.llvm import I64
 
 
 class Reference(types.Type):
@@ -26,11 +26,8 @@ class Elements(types.Type):
         super().__init__(f"Elements({element})")
 
 
-@register_model(Reference)
-@register_model(Elements)
-class AddressModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, I64)
+register_model(Reference)(AddressModel)
+register_model(Elements)(AddressModel)
 
 
 def numba_type(annotation: Any) -> Any:
@@ -103,20 +100,13 @@ def _set_element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _unchanged(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return args[0]
+def _unchanged(_context: Any, _builder: Any, value: Any) -> Any:
+    return value
 
 
-@intrinsic
-def address(_context: Any, reference: Any) -> Any:
-    return types.int64(reference), _unchanged
+address: Any = Intrinsic(types.int64, _unchanged)
 
 
 def viewer(kind: Any) -> Any:
     """A native function that sees an address as a reference to a Struct, or as Elements."""
-
-    @intrinsic
-    def view(_context: Any, _address: Any) -> Any:
-        return (kind if isinstance(kind, Elements) else Reference(kind))(types.int64), _unchanged
-
-    return view
+    return Intrinsic(kind if isinstance(kind, Elements) else Reference(kind), _unchanged)

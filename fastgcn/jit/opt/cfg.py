@@ -57,6 +57,9 @@ class _Subgraph:
         self._launch = launch
         self.blocks = _nearby(code, [launch.entry_key], instructions)
         self.ways_in = Counter(key for block in self.blocks.values() for key in block.successors or ())
+        self.loop_heads = {
+            key for at, block in self.blocks.items() for key in block.successors or () if key <= at
+        }
         self.is_whole = self.blocks.keys() >= self.ways_in.keys()
         self._predictions: dict[bool, dict[int, Registers]] = {}
 
@@ -104,8 +107,7 @@ class CfgAnalysis:
         return known.get(key) or propagation.in_functions(known[self._launch.entry_key])
 
     def starts_a_loop(self, key: int) -> bool:
-        later = (block for block in self._subgraph.blocks.values() if block.key >= key)
-        return any(key in (block.successors or ()) for block in later)
+        return key in self._subgraph.loop_heads
 
     def has_one_way_in(self, key: int) -> bool:
         return self._subgraph.ways_in[key] == 1

@@ -8,7 +8,7 @@ from fastgcn.ir.nodes import Block
 from fastgcn.ir.verifier import verify
 from fastgcn.jit.opt import traces
 from fastgcn.jit.opt.branches import with_terminator
-from fastgcn.jit.opt.cfg import CfgAnalysis
+from fastgcn.jit.opt.cfg import CfgAnalysis, Length
 from fastgcn.jit.opt.liveness import BlockDemand, Start
 from fastgcn.jit.opt.parameters import with_parameters
 from fastgcn.jit.opt.passes import Pass, Passes, Speculation, enabled_passes
@@ -44,10 +44,11 @@ class Optimiser:
         self._verified([each.block for each in wanted], Pass.TRACES)
         blocks = [self._rewritten(each, passes[each.block.key], speculation) for each in wanted]
         self._verified(blocks, "rewriting")
-        function = self._verified(
-            [with_terminator(each, Pass.BRANCHES in self._passes) for each in blocks], Pass.BRANCHES
-        )
-        if Pass.PARAMETERS in self._passes:
+        # Where a long kernel runs straight through, values would save less than they take to compile.
+        is_worthwhile = self.length is not Length.LONG or any(map(self._cfg.starts_a_loop, keys))
+        finds_targets = is_worthwhile and Pass.BRANCHES in self._passes
+        function = self._verified([with_terminator(each, finds_targets) for each in blocks], Pass.BRANCHES)
+        if is_worthwhile and Pass.PARAMETERS in self._passes:
             function = with_parameters(function, demands)
         return self._verified(function.blocks, Pass.PARAMETERS, function)
 
