@@ -5,13 +5,21 @@ so the common instructions are written out as text at once.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 from llvmlite import ir
 
-I1, I8, I32, I64 = (ir.IntType(width) for width in (1, 8, 32, 64))
+
+class _Integer(ir.IntType):
+    """Its constants are shared, since each remembers its own text."""
+
+    _instance_cache: ClassVar[dict[int, Any]] = {}
+    __call__ = lru_cache(4096, typed=True)(ir.IntType.__call__)
+
+
+I1, I8, I32, I64 = map(_Integer, (1, 8, 32, 64))
 VOID = ir.VoidType()
 LIKELY, UNLIKELY, EVEN = (2000, 1), (1, 2000), (1, 1)  # the weights of a branch
 
@@ -99,7 +107,7 @@ def suffix(kind: Any) -> str:
 
 def _written(builder: Any, result: Any, text: str) -> Any:
     name = f"%q{next(_names)}"
-    instruction = _Text(result, name, text if result is VOID else f"{name} = {text}")
+    instruction = _Text(result, name, text if type(result) is ir.VoidType else f"{name} = {text}")
     builder._insert(instruction)
     return instruction
 
@@ -122,10 +130,9 @@ def joined(builder: Any, vectors: list[Any]) -> Any:
 
 
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    function = builder.module.globals.get(name) or ir.Function(
-        builder.module, ir.FunctionType(result, [arg.type for arg in args]), name
-    )
-    return builder.call(function, args)
+    if name not in builder.module.globals:
+        ir.Function(builder.module, ir.FunctionType(result, [arg.type for arg in args]), name)
+    return _written(builder, result, f'call {result} @"{name}"({", ".join(map(_typed, args))})')
 
 
 def _binary(opcode: str) -> Callable[..., Any]:
@@ -173,6 +180,14 @@ class LaneBuilder(ir.IRBuilder):
 
     def store(self, value: Any, pointer: Any, align: int | None = None) -> Any:
         return _written(self, VOID, f"store {_typed(value)}, {_typed(pointer)}{_aligned(align)}")
+
+    def extract_element(self, vector: Any, index: Any) -> Any:
+        return _written(self, vector.type.element, f"extractelement {_typed(vector)}, {_typed(index)}")
+
+    def insert_element(self, vector: Any, value: Any, index: Any) -> Any:
+        return _written(
+            self, vector.type, f"insertelement {_typed(vector)}, {_typed(value)}, {_typed(index)}"
+        )
 
     def pointer(self, base: Any, offset: int, kind: Any) -> Any:
         return _written(self, pointer_to(kind), f"getelementptr i8, {_typed(base)}, i64 {offset}")
