@@ -1,15 +1,12 @@
 """The ways out of a function from the middle of a block: after a fault, and when a guard fails."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from fastgcn.codegen.state import State
 from fastgcn.machine.keys import STOP_SHIFT, Stop
 from fastgcn.machine.layouts import LAST_GUARD
 from fastgcn.native.llvm import I64, LaneBuilder
-
-Return = Callable[[LaneBuilder, Any], None]
-"""Emits the function's return of a block key."""
 
 
 class SideExit:
@@ -18,16 +15,14 @@ class SideExit:
     Indexing it with a guard's number gives the basic block for that guard to go to.
     """
 
-    def __init__(
-        self, build: LaneBuilder, state: State, leave: Return, key: int, registers: Mapping[int, Any]
-    ) -> None:
+    def __init__(self, build: LaneBuilder, state: State, key: int, registers: Mapping[int, Any]) -> None:
         self._build, self._block = build, build.append_basic_block()
         with build.goto_block(self._block):
             self._guard = build.phi(I64)
             build.store(self._guard, state.field("failed_guard"))
             for register, value in registers.items():
                 state.write_scalar(register, value)
-            leave(build, I64(key | Stop.DEOPT << STOP_SHIFT))
+            build.ret(I64(key | Stop.DEOPT << STOP_SHIFT))
 
     def __getitem__(self, guard: int) -> Any:
         block = self._build.append_basic_block()
@@ -38,14 +33,14 @@ class SideExit:
 
 
 class Exits:
-    def __init__(self, build: LaneBuilder, state: State, leave: Return) -> None:
-        self._build, self._state, self._leave = build, state, leave
+    def __init__(self, build: LaneBuilder, state: State) -> None:
+        self._build, self._state = build, state
         self._fault: Any = None
         self.speculating: SideExit | None = None
 
     def speculate(self, key: int, registers: Mapping[int, Any]) -> SideExit:
         """Until `commit`, a fault takes this exit too: the access may be one that should not happen."""
-        self.speculating = SideExit(self._build, self._state, self._leave, key, registers)
+        self.speculating = SideExit(self._build, self._state, key, registers)
         return self.speculating
 
     def commit(self) -> None:
@@ -58,5 +53,5 @@ class Exits:
         if self._fault is None:
             self._fault = self._build.append_basic_block()
             with self._build.goto_block(self._fault):
-                self._leave(self._build, I64(Stop.FAULT << STOP_SHIFT))
+                self._build.ret(I64(Stop.FAULT << STOP_SHIFT))
         return self._fault

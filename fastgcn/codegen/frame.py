@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastgcn.codegen.exits import Exits, Return
+from fastgcn.codegen.exits import Exits
 from fastgcn.codegen.lane_loop import LaneLoop
 from fastgcn.codegen.state import State
 from fastgcn.codegen.vectors import Row, Vectors
@@ -28,13 +28,13 @@ def emits(op: Op) -> Callable[[Emitter], Emitter]:
 
 
 class Frame:
-    def __init__(self, block: Any, host: HostTarget, worker: Any, wave: Any, leave: Return) -> None:
+    def __init__(self, block: Any, host: HostTarget, worker: Any, wave: Any) -> None:
         """It appends to the basic block `block`. `worker` and `wave` are their addresses."""
         self.host, self.build = host, LaneBuilder(block)
         self.state = State(self.build, worker, wave)
         self.loop = LaneLoop(self.build, host.chunk)
         self.vectors = Vectors(self.build, self.loop, host)
-        self.exits = Exits(self.build, self.state, leave)
+        self.exits = Exits(self.build, self.state)
 
     def emit(self, op: Op, *operands: Any, **immediate: Any) -> Any:
         return EMITTERS[op](self, *operands, **immediate)

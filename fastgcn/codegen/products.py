@@ -23,7 +23,6 @@ from fastgcn.native.host import target_machine
 from fastgcn.native.llvm import (
     I32,
     I64,
-    LaneBuilder,
     call,
     constant,
     like,
@@ -251,7 +250,7 @@ def compile_product(product: Product, host: HostTarget) -> bytes:
     module.add_named_metadata("llvm.module.flags", [I32(7), "RtLibUseGOT", I32(1)])
     function = ir.Function(module, ROUTINE, "product")
     function.attributes.add("nounwind")
-    frame = Frame(function.append_basic_block(), host, function.args[0], I64(0), LaneBuilder.ret)
+    frame = Frame(function.append_basic_block(), host, function.args[0], I64(0))
     with frame.loop.with_chunk(min(host.lanes * 32 // product.result_bits, product.size)):
         _Routine(frame, product).emit()
     with llvm.parse_assembly(str(module)) as parsed:

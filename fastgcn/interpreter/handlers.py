@@ -160,9 +160,7 @@ def _emit_interpreter(frame: Frame, microcode: Any) -> Any:
 
 @partial(Intrinsic, types.int64)
 def _interpret(context: Any, builder: Any, worker: Any, wave: Any, microcode: Any) -> Any:
-    frame = Frame(
-        builder.block, context.active_code_library.host, worker, wave, context.call_conv.return_value
-    )
+    frame = Frame(builder.block, context.active_code_library.host, worker, wave)
     key = _emit_interpreter(frame, microcode)
     builder.position_at_end(frame.build.block)
     return key

@@ -64,11 +64,7 @@ class BlockWriter:
             origin.address: f"{origin.address:#06x}  {' '.join(str(origin).split())}"
             for origin in block.origins
         }
-        spoken = {
-            node.address
-            for node in nodes
-            if node not in self._names.nested and node.op not in _OF_WHOLE_BLOCK
-        }
+        spoken = set(map(self._instruction_of, nodes))
         self._silent = [address for address in self._comments if address not in spoken]
         self._commented: int | None = None
         self._statement = nodes[0]
@@ -83,6 +79,12 @@ class BlockWriter:
                 self._write_loop(item)
             else:
                 self._write(item)
+
+    def _instruction_of(self, node: Node) -> int | None:
+        """The address of the one that its statement stands under, if it has a statement and any does."""
+        if node.op is ops.PUT and node.args[0] in self._names.nested:
+            return node.args[0].address
+        return None if node in self._names.nested or node.op in _OF_WHOLE_BLOCK else node.address
 
     def _line(self, text: str) -> None:
         self.lines.append(INDENT * (1 + (self._in_chunk is not None)) + text)
@@ -202,8 +204,9 @@ class BlockWriter:
         op, self._statement = node.op, node
         if node in self._names.nested or op is ops.PART:
             return
-        if op not in _OF_WHOLE_BLOCK or op is ops.COUNT or op in ops.TERMINATORS:
-            self._comment(None if op in _OF_WHOLE_BLOCK else node.address)
+        address = self._instruction_of(node)
+        if address is not None or op is ops.COUNT or op in ops.TERMINATORS:
+            self._comment(address)
         if op.kind is Kind.FLOAT and self._in_chunk is None:
             self._set_environment(node.imm)
         if op is ops.PARAMETER:

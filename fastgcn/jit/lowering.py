@@ -57,7 +57,7 @@ def _fused(tracer: Tracer, body: Any, results: int) -> Intrinsic:
 
     def trace(context: Any, builder: Any, worker: Any, wave: Any, *values: Any) -> Any:
         host = context.active_code_library.host
-        frame = tracer.frame = Frame(builder.block, host, worker, wave, context.call_conv.return_value)
+        frame = tracer.frame = Frame(builder.block, host, worker, wave)
         parameters = (
             Traced(frame, frame.build.trunc(value, ir.IntType(SCALARS_BY_NAME[name].width)))
             for name, value in zip(names, values, strict=True)

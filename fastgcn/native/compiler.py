@@ -11,8 +11,10 @@ from typing import Any, TypeVar, cast, get_type_hints
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import compiler, registry, types
+from numba.core.callconv import BaseCallConv
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import CPUContext
 from numba.extending import typeof_impl
 
 from fastgcn.machine.host import HostTarget
@@ -68,45 +70,59 @@ class _Collector(CodeLibrary):
         super().__init__(codegen, "fastgcn")
         self.host = host  # intrinsics find it here
         self.modules: list[Any] = []
-        self.helpers: list[Any] = []
 
     def add_ir_module(self, module: Any) -> None:
         self.modules.append(module)
 
-    def add_linking_library(self, library: Any) -> None:
-        if library not in self.helpers:
-            self.helpers.append(library)
+    def add_linking_library(self, _library: Any) -> None:
+        """numba offers its memory management, which plain integers do not need."""
 
     finalize = get_function = get_llvm_str = get_asm_str = None
 
 
-def _lower(function: NativeFunction, library: _Collector, exported: bool) -> Any:
-    """The function's LLVM module, with a C entry point in front of numba's own convention."""
-    target = registry.cpu_target
-    flags = compiler.Flags()
+class _CConvention(BaseCallConv):
+    """numba's own passes results through memory and returns a status, but nothing here can raise."""
+
+    def get_function_type(self, _result: Any, arguments: Any) -> Any:
+        return ir.FunctionType(I64, [I64] * len(arguments))
+
+    def decorate_function(self, function: Any, *_details: Any, **_options: Any) -> None:
+        function.attributes.add("nounwind")
+
+    def get_arguments(self, function: Any) -> Any:
+        return function.args
+
+    def init_call_helper(self, _builder: Any) -> None:
+        pass
+
+    def return_value(self, builder: Any, value: Any) -> None:
+        builder.ret(value if value.type == I64 else I64(0))
+
+    def return_user_exc(self, builder: Any, *_exception: Any, **_place: Any) -> None:
+        """`range` would raise for a step of zero."""
+        builder.unreachable()
+
+
+class _Context(CPUContext):
+    call_conv = property(_CConvention)
+
+
+def _lower(function: NativeFunction, library: _Collector, exported: bool) -> tuple[str, list[str]]:
+    """The function's LLVM module, and the names in it."""
+    target, flags = registry.cpu_target, compiler.Flags()
+    context = target.target_context.subtarget(__class__=_Context)
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model = "numpy"
     pipeline = Pipeline(
-        target.typing_context, target.target_context, library, function.arguments, function.result, flags, {}
+        target.typing_context, context, library, function.arguments, function.result, flags, {}
     )
-    description = pipeline.compile_extra(function.function).fndesc
+    mangled = pipeline.compile_extra(function.function).fndesc.mangled_name
     module = library.modules[-1]
-    body = module.get_global(description.mangled_name)
-    body.linkage = "internal"
-    body.attributes.add("alwaysinline")
-
-    entry = ir.Function(module, ir.FunctionType(I64, [I64] * len(function.arguments)), function.name)
-    entry.attributes.add("nounwind")
     if function.inline:
-        entry.attributes.add("alwaysinline")
+        module.get_global(mangled).attributes.add("alwaysinline")
     if not exported:
-        entry.linkage = "weak_odr"
-    builder = ir.IRBuilder(entry.append_basic_block())
-    _, result = target.target_context.call_conv.call_function(
-        builder, body, function.result, function.arguments, entry.args
-    )
-    builder.ret(I64(0) if function.result is types.none else result)
-    return module
+        module.get_global(mangled).linkage = "weak_odr"
+    return str(module).replace(f'@"{mangled}"', f'@"{function.name}"'), list(module.globals)
 
 
 def _optimise(module: Any, machine: Any, thorough: bool) -> None:
@@ -132,12 +148,11 @@ def compile_object(exports: Sequence[Any], host: HostTarget, thorough: bool, as_
     pending, seen = list(exports), {function.name for function in exports}
     texts = []
     for function in pending:
-        module = _lower(function, library, exported=function in exports)
-        texts.append(str(module))
-        called = [name for name in module.globals if name in _DEFINED and name not in seen]
+        text, names = _lower(function, library, exported=function in exports)
+        texts.append(text)
+        called = [name for name in names if name in _DEFINED and name not in seen]
         seen.update(called)
         pending += [_DEFINED[name] for name in called]
-    texts += [str(helper._get_module_for_linking()) for helper in library.helpers]
 
     # After an error or Ctrl-C, the garbage collector might free the context before its modules, and crash.
     with llvm.create_context() as context, ExitStack() as modules:
