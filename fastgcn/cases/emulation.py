@@ -1,7 +1,7 @@
 """Launching a case on the emulator."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +14,6 @@ from fastgcn.cases.model import Buffers, Case, Launch, Structure
 from fastgcn.cases.tables import CaseError, choose_from
 from fastgcn.device.result import Result
 from fastgcn.errors import Timeout
-
-
-class Call(NamedTuple):
-    """`kernel.run(*arguments, **keywords)` is one launch."""
-
-    kernel: Kernel
-    arguments: list[Any]
-    keywords: dict[str, Any]
 
 
 def kernel_for(case: Case, launch: Launch, module: Module) -> Kernel:
@@ -54,8 +46,8 @@ class Emulation:
             self.kernels.append(kernel_for(case, launch, modules[key]))
         self.target = str(self.kernels[0].target)
 
-    def calls(self, buffers: Buffers) -> Iterator[Call]:
-        """Each launch in turn, in place on these buffers and on one new device."""
+    def calls(self, buffers: Buffers) -> Iterator[tuple[Kernel, list[Any], dict[str, Any]]]:
+        """Each launch's kernel, arguments and keywords, in place on these buffers and on one new device."""
         case, device = self.case, self._device()
         gds = bytes_of(buffers[case.gds]) if case.gds else None
 
@@ -71,7 +63,7 @@ class Emulation:
             arguments = [bound(argument, buffers, address_of) for argument in launch.arguments]
             bindings = {resource: buffers[named.buffer] for resource, named in launch.bindings.items()}
             for _ in range(launch.repeat):
-                yield Call(kernel, arguments, {**launch.keywords, **bindings, "device": device})
+                yield kernel, arguments, {**launch.keywords, **bindings, "device": device}
                 if device and gds is not None:
                     gds[:] = device.gds[: gds.size]
 

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from tokenize import TokenError
 from typing import IO
 
@@ -28,5 +28,10 @@ def bytes_of(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
-def same_bytes(first: np.ndarray, second: np.ndarray) -> bool:
-    return np.array_equal(bytes_of(first), bytes_of(second))
+def changed_in(arrays: Mapping[str, np.ndarray], before: Mapping[str, np.ndarray]) -> list[str]:
+    """The names of those that are new, or have other bytes."""
+    return [
+        name
+        for name, array in arrays.items()
+        if name not in before or not np.array_equal(bytes_of(array), bytes_of(before[name]))
+    ]

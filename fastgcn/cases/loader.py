@@ -15,20 +15,12 @@ from fastgcn import errors
 from fastgcn.api.arguments import LocalMemory
 from fastgcn.api.bindings import RESOURCE
 from fastgcn.api.device import Device
+from fastgcn.cases import tables
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
 from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
 from fastgcn.cases.scalars import value_of
-from fastgcn.cases.tables import (
-    CaseError,
-    Mistake,
-    choose_from,
-    converted,
-    in_file,
-    one_of,
-    require_known,
-    under,
-)
+from fastgcn.cases.tables import CaseError, Mistake, choose_from, converted, one_of, under
 from fastgcn.cases.tolerance import Tolerance
 from fastgcn.scheduler.translations import ENGINES
 from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
@@ -89,7 +81,7 @@ class _Order(msgspec.Struct):
 def load_case(path: str | os.PathLike[str], *, root: Path = Path("/")) -> Case:
     """Read a case file. A mistake in it raises a LoadError that names the file and the key."""
     path = Path(path)
-    with in_file(path):
+    with tables.in_file(path):
         case = _case(path, _document(path), root)
         _require_files(case)
     return case
@@ -135,9 +127,8 @@ def _case(path: Path, document: Table, root: Path) -> Case:
         raise Mistake("expect_message", "needs expect_error or expect_findings")
     findings = [one_of("expect_findings", kind, CHECKS) for kind in _listed(keys.expect_findings)]
     with under("check"):
-        checks = checks_named(
-            "all" if keys.check is None and keys.expect_findings is not None else keys.check
-        )
+        wants_all = keys.check is None and keys.expect_findings is not None
+        checks = checks_named("all" if wants_all else keys.check)
     options = {
         "engine": keys.engine and one_of("engine", keys.engine, ENGINES),
         "threads": keys.threads,
@@ -183,7 +174,7 @@ def _listed(value: Any) -> list[Any]:
 def _device(entry: str | Table) -> Table:
     table = {"name": entry} if isinstance(entry, str) else entry
     with under("device"):
-        require_known(table, inspect.signature(Device).parameters)
+        tables.require_known(table, inspect.signature(Device).parameters)
         if "name" not in table:
             raise Mistake("name", 'is missing; add one, such as name = "tahiti"')
         Device(**table)
@@ -229,7 +220,7 @@ def _expected(name: str, entry: Any, buffers: Mapping[str, Data]) -> Expected:
             raise Mistake("", "belongs above the first [table] of the file")
         _named(name, buffers)
         table = dict(_data_table(entry))
-        require_known(table, (*Data.__struct_fields__, *Tolerance.__struct_fields__, "unordered"))
+        tables.require_known(table, (*Data.__struct_fields__, *Tolerance.__struct_fields__, "unordered"))
         for key, policies in (("nan", ("equal", "bits", "never")), ("signed_zero", ("equal", "bits"))):
             if key in table:
                 table[key] = one_of(key, str(table[key]), policies)

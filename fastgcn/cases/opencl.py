@@ -181,13 +181,8 @@ class DeviceRun:
         offset = np.atleast_1d(launch.keywords.get("global_offset", 0)).tolist()
         axes = max(len(total), len(group or ()))
         group = group or (required if any(required) else None)
-        event = cl.enqueue_nd_range_kernel(
-            self._queue,
-            kernel,
-            [*total, 1, 1][:axes],
-            group and [*group, 1, 1][:axes],
-            [*offset, 0, 0][:axes],
-        )
+        total, group, offset = [*total, 1, 1][:axes], group and [*group, 1, 1][:axes], [*offset, 0, 0][:axes]
+        event = cl.enqueue_nd_range_kernel(self._queue, kernel, total, group, offset)
         self._queue.flush()
         # Unlike the driver's own wait, this lets Ctrl-C through.
         while event.command_execution_status > cl.command_execution_status.COMPLETE:
@@ -208,16 +203,13 @@ def _native(value: Any, type_name: str) -> Any:
     if isinstance(value, LocalMemory):
         return cl.LocalMemory(value.nbytes)
     if type_name in TYPE_NAMES and isinstance(value, int | float | np.generic):
-        dtype = dtype_named(type_name)
-        parameter = Parameter(
-            "", "", ParameterKind.VALUE, 0, dtype.itemsize, dtype=dtype.name, element=dtype.name
-        )
+        dtype, size = dtype_named(type_name).name, dtype_named(type_name).itemsize
+        parameter = Parameter("", "", ParameterKind.VALUE, 0, size, dtype=dtype, element=dtype)
         try:
             return value_bytes(parameter, value)
         except Misfit as misfit:
             raise ValueError(f"does not fit its parameter, a {type_name}: it {misfit}") from None
     if type(value) in (int, float):
-        raise ValueError(
-            f'is for a {type_name or "parameter"} of unknown size; give a type, as in "int:{value}"'
-        )
+        what = type_name or "parameter"
+        raise ValueError(f'is for a {what} of unknown size; give a type, as in "int:{value}"')
     return value.tobytes() if isinstance(value, np.generic) else value

@@ -50,10 +50,9 @@ class Outputs:
     def require_folder(self, folder: Path) -> None:
         """One that outputs go into."""
         real = Path(os.path.realpath(folder))
-        if other := next(
-            (path for place, path in self._reserved.items() if real.is_relative_to(place)), None
-        ):
-            raise ArgumentError(f"two outputs, {other} and {folder}, would take one place; rename one")
+        for place, other in self._reserved.items():
+            if real.is_relative_to(place):
+                raise ArgumentError(f"two outputs, {other} and {folder}, would take one place; rename one")
         _require_writable(real, folder)
 
 

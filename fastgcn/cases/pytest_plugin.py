@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from fastgcn.cases.discovery import is_case_file, is_ours
+from fastgcn.cases.scalars import words_in
 from fastgcn.errors import Error
 
 DEFAULT_TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900")
@@ -19,15 +20,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("gcn_targets", "the default for --gcn-target", type="args")
 
 
-def _words(given: list[str]) -> list[str]:
-    return [word for each in given for word in each.replace(",", " ").split()]
-
-
 def _targets(config: pytest.Config) -> list[str]:
     from fastgcn.cases.loader import canonical_target
 
     try:
-        names = _words(config.getoption("gcn_target") or config.getini("gcn_targets"))
+        names = words_in(config.getoption("gcn_target") or config.getini("gcn_targets"))
         return list(dict.fromkeys(map(canonical_target, names)))
     except Error as error:
         raise pytest.UsageError(f"--gcn-target: {error}") from None

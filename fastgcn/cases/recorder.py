@@ -11,14 +11,12 @@ from fastgcn.cases.recording import About, Recording, code_hash, describe
 from fastgcn.cases.tolerance import bits_of, elements
 from fastgcn.errors import ArgumentError
 
-RUNS = 5
-
 
 def record(
     case: Case | str | os.PathLike[str],
     device: str | None = None,
     *,
-    runs: int = RUNS,
+    runs: int = 5,
     from_source: bool = False,
 ) -> Recording:
     """Run a case on an OpenCL device: by default the first GPU, or else the one that `device` names.
@@ -39,17 +37,15 @@ def record(
             differs = bits_of(elements(again)) != bits_of(elements(outputs[name]))
             if differs.any():
                 unstable[name] = differs | unstable.get(name, np.False_)
+    paths = [built.path for built in run.built]
     about = About(
         device=chosen.name.strip(),
         driver=chosen.driver_version.strip(),
         platform=f"{chosen.platform.name.strip()}, {chosen.platform.version.strip()}",
         date=datetime.now(UTC).date().isoformat(),
         runs=runs,
-        code=[
-            code_hash(case, launch, built.path)
-            for launch, built in zip(case.launches, run.built, strict=True)
-        ],
+        code=[code_hash(case, launch, path) for launch, path in zip(case.launches, paths, strict=True)],
         launches=list(map(describe, case.launches)),
-        note=f"from {', '.join(dict.fromkeys(built.path.name for built in run.built))}",
+        note=f"from {', '.join(dict.fromkeys(path.name for path in paths))}",
     )
     return Recording(about, inputs, outputs, unstable)

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from fastgcn.cases.files import DAMAGE, read_npy, same_bytes
+from fastgcn.cases.files import DAMAGE, changed_in, read_npy
 from fastgcn.cases.model import Buffers, Case, Launch, Named, Structure
 from fastgcn.cases.outputs import Kind, replacing
 from fastgcn.errors import LoadError
@@ -60,11 +60,7 @@ class Recording:
 
         An output that equals its input is stored once.
         """
-        changed = {
-            name: array
-            for name, array in self.outputs.items()
-            if name not in self.inputs or not same_bytes(array, self.inputs[name])
-        }
+        changed = {name: self.outputs[name] for name in changed_in(self.outputs, self.inputs)}
         groups = zip(_GROUPS, (self.inputs, changed, self.unstable), strict=True)
         arrays = {f"{group}/{name}": array for group, members in groups for name, array in members.items()}
         about = msgspec.structs.asdict(self.about) | {"arrays": list(arrays)}
@@ -90,10 +86,7 @@ class Recording:
         if self.about.launches and self.about.launches != launches:
             then, now = "; ".join(self.about.launches), "; ".join(launches)
             found.append(f"the recording was made from other launches: {then}, where the case has {now}")
-        inputs = case.inputs()
-        if other := [
-            n for n, array in self.inputs.items() if n not in inputs or not same_bytes(array, inputs[n])
-        ]:
+        if other := changed_in(self.inputs, case.inputs()):
             found.append(f"the recording was made from other inputs: {', '.join(other)}")
         return list(dict.fromkeys(found))
 
@@ -148,10 +141,8 @@ def code_hash(case: Case, launch: Launch, path: Path) -> str:
 
 def describe(launch: Launch) -> str:
     """All that decides a launch's outputs, beside its code and buffers."""
-    words = [
-        *map(_word, launch.arguments),
-        *(f"{key}={each.buffer}" for key, each in launch.bindings.items()),
-    ]
+    words = list(map(_word, launch.arguments))
+    words += [f"{key}={each.buffer}" for key, each in launch.bindings.items()]
     words += [f"{key}={value}" for key, value in launch.keywords.items() if key not in _EMULATOR_KEYS]
     words += [option for option in launch.options if option[:2] in ("-D", "-U")]
     return f"{launch.kernel or ''}({', '.join(words)})" + (f" x {launch.repeat}" if launch.repeat > 1 else "")

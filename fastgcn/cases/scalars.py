@@ -45,18 +45,20 @@ def exact_array(numbers: list[int | float], dtype: np.dtype) -> np.ndarray:
         raise ValueError(str(error)) from None
 
 
-def typed_value(type_name: str, text: str) -> np.generic:
-    """A number for "3", and a structured scalar for the vector "1,2,3,4"."""
-    dtype, numbers = dtype_named(type_name), [number(each) for each in text.split(",")]
+def value_of(word: str) -> np.generic | LocalMemory | None:
+    """For "null", "local:BYTES" and "TYPE:VALUE[,VALUE...]". A vector becomes a structured scalar."""
+    kind, _, text = word.lower().partition(":")
+    if kind == "null" and not text:
+        return None
+    if kind == "local":
+        return LocalMemory(int(text))
+    dtype, numbers = dtype_named(kind.strip()), [number(each) for each in text.split(",")]
     if len(numbers) == 3:  # OpenCL stores a vector of three as one of four
         numbers.append(0)
     values = exact_array(numbers, dtype)
     return values[0] if values.size == 1 else values.view([("elements", dtype, values.shape)])[0]
 
 
-def value_of(word: str) -> np.generic | LocalMemory | None:
-    """For "null", "local:BYTES" and "TYPE:VALUE[,VALUE...]"."""
-    kind, _, text = word.lower().partition(":")
-    if kind == "null" and not text:
-        return None
-    return LocalMemory(int(text)) if kind == "local" else typed_value(kind.strip(), text)
+def words_in(options: list[str] | None) -> list[str]:
+    """An option that takes several may be repeated, or list them with commas."""
+    return [word for option in options or () for word in option.replace(",", " ").split()]

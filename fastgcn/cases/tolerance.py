@@ -37,7 +37,7 @@ class Tolerance(msgspec.Struct, frozen=True, kw_only=True):
         return mask
 
     def _wrong(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        rounded = _in_type_of(actual, expected)
+        rounded = in_type_of(actual, expected)
         distances = ulp_distances(actual, rounded)
         right = distances <= min(self.ulp, NAN_DISTANCE - 1)
         if self.absolute or self.relative:
@@ -66,13 +66,19 @@ def elements(array: np.ndarray) -> np.ndarray:
     return flat if flat.dtype.kind in "iuf" and flat.dtype.itemsize <= 8 else flat.view(np.uint8)
 
 
+def shape_of_elements(array: np.ndarray) -> tuple[int, ...]:
+    """The array's own, if each of its items is one element."""
+    flat = elements(array)
+    return array.shape if array.ndim and array.size == flat.size else flat.shape
+
+
 def bits_of(values: np.ndarray) -> np.ndarray:
     return values.view(f"u{values.dtype.itemsize}")
 
 
 def ulp_distances(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Steps between values of `actual`'s type, as uint64. Zeros are 0 apart, and so are NaNs."""
-    expected = _in_type_of(actual, expected)
+    expected = in_type_of(actual, expected)
     first, second = _ranks(actual), _ranks(expected)
     distances = np.maximum(first, second) - np.minimum(first, second)
     if actual.dtype.kind == "f":
@@ -87,7 +93,7 @@ def shown(value: np.generic) -> str:
     return f"{value!s} (0x{int(bits_of(np.array(value))):0{2 * value.itemsize}x})"
 
 
-def _in_type_of(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def in_type_of(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         return expected.astype(actual.dtype, copy=False)
 

@@ -12,7 +12,14 @@ from fastgcn.cases.emulation import Emulation
 from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case, Expected
 from fastgcn.cases.tables import CaseError
-from fastgcn.cases.tolerance import NAN_DISTANCE, elements, shown, ulp_distances
+from fastgcn.cases.tolerance import (
+    NAN_DISTANCE,
+    elements,
+    in_type_of,
+    shape_of_elements,
+    shown,
+    ulp_distances,
+)
 from fastgcn.device.result import Finding, Result
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.loaders.architectures import OtherTarget
@@ -118,16 +125,10 @@ def _difference(name: str, buffer: np.ndarray, expected: np.ndarray, rule: Expec
         return None
     worst, unit = ulp_distances(actual[wrong], expected[wrong]).max(), " ULP" * (actual.dtype.kind == "f")
     by = "some being NaN" if unit and worst == NAN_DISTANCE else f"by up to {worst:,}{unit}"
-    lines = [
-        f"{name}: {wrong.size:,} of {actual.size:,} elements are wrong, {by} (tolerance: {rule.tolerance})"
-    ]
-    shape = (
-        buffer.shape if buffer.ndim and buffer.size == actual.size and not rule.unordered else actual.shape
-    )
-    for index in wrong[:_SHOWN_ELEMENTS]:
+    count = f"{wrong.size:,} of {actual.size:,}"
+    lines = [f"{name}: {count} elements are wrong, {by} (tolerance: {rule.tolerance})"]
+    shape, first = actual.shape if rule.unordered else shape_of_elements(buffer), wrong[:_SHOWN_ELEMENTS]
+    for index, wanted in zip(first, in_type_of(actual, expected[first]), strict=True):
         place = ", ".join(map(str, np.unravel_index(index, shape)))
-        with np.errstate(over="ignore"):
-            lines.append(
-                f"  [{place}] is {shown(actual[index])}, not {shown(actual.dtype.type(expected[index]))}"
-            )
+        lines.append(f"  [{place}] is {shown(actual[index])}, not {shown(wanted)}")
     return "\n".join(lines)

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from fastgcn.cases.outputs import Outputs
+from fastgcn.cases.scalars import words_in
 from fastgcn.cli.status import FAILED
-from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
+from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.errors import ArgumentError
 
@@ -38,7 +39,7 @@ def bench(
         raise ArgumentError("--max-growth needs --against, a saved run")
     before = reports.load_json(against) if against else []
     settings: dict[str, Any] = {"engine": engine, "threads": threads, "timeout": timeout, "rounds": rounds}
-    suite = Suite(paths, split(targets), only or [], exclude or [], **settings)
+    suite = Suite(paths, words_in(targets), only or [], exclude or [], **settings)
     Outputs(filter(None, [*suite.files, against])).reserve(save, reports.JSON_REPORT)
     with closing(suite.run(processes=1)) as coming:
         follow(suite, coming, passes=False, problems=not as_json)

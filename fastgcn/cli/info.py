@@ -5,15 +5,9 @@ from typing import Annotated, Any
 import typer
 
 import fastgcn
-from fastgcn.cli.loading import (
-    Arch,
-    CompilerOptions,
-    DeviceName,
-    File,
-    KernelName,
-    chosen_kernels,
-    require_code,
-)
+from fastgcn.cli import loading
+from fastgcn.cli.launching import LocalSize
+from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName
 from fastgcn.cli.occupancy import occupancy_report, show_occupancy
 from fastgcn.cli.terminal import AsJson, print_json, print_table
 from fastgcn.loaders.architectures import SeveralTargets
@@ -37,15 +31,12 @@ def info(
     arch: Arch = None,
     options: CompilerOptions = "",
     device: DeviceName = None,
-    local_size: Annotated[
-        str | None,
-        typer.Option("--local-size", "--block", "-l", metavar="X[,Y[,Z]]", help="Work-items in a workgroup."),
-    ] = None,
+    local_size: LocalSize = None,
     lds_bytes: Annotated[int, typer.Option(min=0, help="Dynamic LDS for each workgroup.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Show a file's targets and kernels, with their parameters, registers, LDS and occupancy."""
-    require_code(file)
+    loading.require_code(file)
     try:
         module = fastgcn.load(file, arch, options)
     except SeveralTargets as error:
@@ -54,7 +45,7 @@ def info(
         targets = [str(module.target)]
         kernels = [
             _describe(kernel.info) | {"occupancy": occupancy_report(kernel, device, local_size, lds_bytes)}
-            for kernel in chosen_kernels(module, kernel_name)
+            for kernel in loading.chosen_kernels(module, kernel_name)
         ]
 
     if as_json:

@@ -13,17 +13,9 @@ import typer
 
 import fastgcn
 from fastgcn.api.bindings import RESOURCE, in_order
+from fastgcn.cli import loading
 from fastgcn.cli.kernel_arguments import FORMS, file_named, parse_argument, parse_sizes
-from fastgcn.cli.loading import (
-    Arch,
-    CompilerOptions,
-    DeviceName,
-    File,
-    KernelName,
-    chosen_kernel,
-    is_case,
-    require_code,
-)
+from fastgcn.cli.loading import Arch, CompilerOptions, DeviceName, File, KernelName
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL
 from fastgcn.loaders import dependencies
@@ -60,6 +52,11 @@ def size_option(*names: str, help: str) -> Any:
     return typer.Option(*names, metavar="X[,Y[,Z]]", help=help)
 
 
+LocalSize = Annotated[
+    str | None, size_option("--local-size", "--block", "-l", help="Work-items in a workgroup.")
+]
+
+
 def _request(
     file: File,
     arguments: Annotated[
@@ -71,9 +68,7 @@ def _request(
     kernel_name: KernelName = None,
     global_size: Annotated[str | None, size_option("--global-size", "-g", help="Work-items in all.")] = None,
     grid: Annotated[str | None, size_option(help="Workgroups, in place of --global-size.")] = None,
-    local_size: Annotated[
-        str | None, size_option("--local-size", "--block", "-l", help="Work-items in a workgroup.")
-    ] = None,
+    local_size: LocalSize = None,
     global_offset: Annotated[str | None, size_option(help="Added to each global id.")] = None,
     lds_bytes: Annotated[int, typer.Option(help="Dynamic LDS for each workgroup.")] = 0,
     stack_bytes: Annotated[int | None, typer.Option(help="Each lane's stack, for recursion.")] = None,
@@ -88,16 +83,21 @@ def _request(
         int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
     ] = None,
 ) -> Request:
-    require_code(file)
+    loading.require_code(file)
     words = [word for word in arguments or () if not _BINDING.match(word)]
     values = [parse_argument(word) for word in words]
-    keywords = _geometry(global_size, grid, local_size, global_offset)
+    keywords = _geometry(
+        global_size=global_size, grid=grid, local_size=local_size, global_offset=global_offset
+    )
     with dependencies.recorded() as included:
-        kernel = chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
+        kernel = loading.chosen_kernel(fastgcn.load(file, arch, options), kernel_name)
     if named := [word for word in arguments or () if _BINDING.match(word)]:
         words += _in_order(kernel, words, named)
         values += map(parse_argument, words[len(values) :])
-    keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes, device=_device(device, gws_base, kernel))
+    if device is not None or gws_base:
+        model = kernel.target.name if device is None else device
+        keywords["device"] = fastgcn.Device(model, gws_base=gws_base)
+    keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes)
     keywords.update(engine=engine, threads=threads, timeout=timeout, seed=seed)
     files = [file, *included.files, *filter(None, map(file_named, words))]
     return Request(kernel, words, values, keywords, files)
@@ -130,12 +130,12 @@ def launching(
     def with_options(**given: Any) -> None:
         chosen = {name: given.pop(name) for name in shared}
         changed = {name: value for name, value in chosen.items() if value != shared[name].default}
-        if without_launch and changed.keys() <= _CHOOSE_KERNELS and not is_case(chosen["file"]):
+        if loading.is_case(chosen["file"]):
+            request = _case_request(**changed)
+            return on_case(request, **given) if on_case else command(last_launch(request), **given)
+        if without_launch and changed.keys() <= _CHOOSE_KERNELS:
             return without_launch(**{name: chosen[name] for name in _CHOOSE_KERNELS}, **given)
-        if not is_case(chosen["file"]):
-            return command(_request(**chosen), **given)
-        request = _case_request(**changed)
-        on_case(request, **given) if on_case else command(last_launch(request), **given)
+        return command(_request(**chosen), **given)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -147,9 +147,8 @@ def _case_request(file: Path, arch: str | None = None, options: str = "", **keyw
         if re.match("--?[A-Za-z]", word):
             raise ArgumentError(f"argument {word!r}: no such option")
     if refused := keywords.keys() - {"engine", "threads", "timeout", "seed"}:
-        raise ArgumentError(
-            f"a case file describes its own launch, so leave out {min(refused).replace('_', ' ')}"
-        )
+        option = min(refused).replace("_", " ")
+        raise ArgumentError(f"a case file describes its own launch, so leave out {option}")
     try:
         return CaseRequest(fastgcn.load_case(file).rebuilt(options=shlex.split(options)), arch, keywords)
     except ValueError as error:
@@ -170,30 +169,16 @@ def last_launch(request: CaseRequest) -> Request:
     return Request(kernel, [""] * len(values), values, unset | keywords | options, request.files)
 
 
-def _device(name: str | None, gws_base: int, kernel: fastgcn.Kernel) -> fastgcn.Device | None:
-    if name is None and not gws_base:
-        return None
-    return fastgcn.Device(kernel.target.name if name is None else name, gws_base=gws_base)
-
-
-def _geometry(
-    global_size: str | None, grid: str | None, local_size: str | None, global_offset: str | None
-) -> dict[str, Any]:
+def _geometry(**texts: str | None) -> dict[str, Any]:
     """The sizes as `Kernel.run` takes them."""
-    if (global_size is None) == (grid is None):
+    if (texts["global_size"] is None) == (texts["grid"] is None):
         raise ArgumentError("give either --global-size (in work-items) or --grid (in workgroups)")
-    texts = {
-        "global_size": global_size,
-        "grid": grid,
-        "local_size": local_size,
-        "global_offset": global_offset,
-    }
     try:
         sizes = {name: parse_sizes(text) for name, text in texts.items() if text is not None}
     except ValueError as error:
         raise ArgumentError(str(error)) from None
-    if grid is not None:
-        if local_size is None:
+    if "grid" in sizes:
+        if "local_size" not in sizes:
             raise ArgumentError("--grid needs --block, the size of a workgroup")
         axes = list(zip_longest(sizes.pop("grid"), sizes["local_size"], fillvalue=1))
         sizes["global_size"] = tuple(groups * items for groups, items in axes)

@@ -31,26 +31,20 @@ def require_code(file: Path) -> None:
         raise ArgumentError(f"{file} is a folder; give a file in it, or run its cases with `fastgcn test`")
 
 
-def named_kernel(module: fastgcn.Module, name: str) -> fastgcn.Kernel:
+def chosen_kernels(module: fastgcn.Module, name: str | None) -> list[fastgcn.Kernel]:
+    """The named kernel, or else all of them."""
     try:
-        return module[name]
+        return list(module.kernels.values()) if name is None else [module[name]]
     except KeyError as error:
         raise ArgumentError(error.args[0]) from None
 
 
-def chosen_kernels(module: fastgcn.Module, name: str | None) -> list[fastgcn.Kernel]:
-    """The named kernel, or else all of them."""
-    return list(module.kernels.values()) if name is None else [named_kernel(module, name)]
-
-
 def chosen_kernel(module: fastgcn.Module, name: str | None) -> fastgcn.Kernel:
     """The named kernel, or else the only one."""
-    if name is not None:
-        return named_kernel(module, name)
-    names = list(module.kernels)
+    names = list(module.kernels) if name is None else [name]
     if not names:
         raise ArgumentError("the file holds no kernel")
     if len(names) > 1:
         listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
         raise ArgumentError(f"the file holds {len(names)} kernels; choose one with --kernel: {listed}")
-    return module[names[0]]
+    return chosen_kernels(module, names[0])[0]

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import typer
 
+from fastgcn.cases.files import bytes_of
 from fastgcn.cases.outputs import Kind, Outputs, replacing, starts_with
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import KernelInfo
@@ -54,7 +55,7 @@ def argument_names(info: KernelInfo, count: int) -> Sequence[str]:
 
 
 def fingerprint(array: np.ndarray) -> bytes:
-    return hashlib.sha256(array.reshape(-1).view(np.uint8).data).digest()
+    return hashlib.sha256(bytes_of(array).data).digest()
 
 
 @contextmanager

@@ -41,7 +41,9 @@ def record(
     from fastgcn.cases.recording import RECORDING
 
     if list_devices:
-        return _list([opencl.label(each) for each in opencl.devices()], as_json)
+        labels = list(map(opencl.label, opencl.devices()))
+        listing = "\n".join(f"{number}: {label}" for number, label in enumerate(labels))
+        return print_json({"devices": labels}) if as_json else print(listing or "no OpenCL device")
     cases = [load_case(path) for path in find_cases(paths or ())]
     if not cases or (output and len(cases) > 1):
         raise ArgumentError("--output takes the recording of one case" if cases else "name a case file")
@@ -72,13 +74,6 @@ def record(
         raise ArgumentError("none of these cases can be recorded")
     if as_json:
         print_json({"recordings": reports})
-
-
-def _list(labels: list[str], as_json: bool) -> None:
-    if as_json:
-        print_json({"devices": labels})
-    else:
-        print("\n".join(f"{number}: {label}" for number, label in enumerate(labels)) or "no OpenCL device")
 
 
 def _beside(case: Path, device_name: str) -> Path:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 import fastgcn
-from fastgcn.cases.files import same_bytes
+from fastgcn.cases.files import changed_in
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli import outputs
 from fastgcn.cli.launching import CaseRequest
@@ -28,19 +28,14 @@ def run_and_save_case(
             folder.reserve(name)
         with progress_bar("workgroups") as progress:
             result = fastgcn.run_case(case, target, progress=progress, **options)
-        inputs = case.inputs()
-        paths = {
-            name: folder.reserve(name)
-            for name, array in result.buffers.items()
-            if not result.error and (name in case.expect or not same_bytes(array, inputs[name]))
-        }
+        kept = {*case.expect, *changed_in(result.buffers, case.inputs())}
+        paths = {name: folder.reserve(name) for name in result.buffers if name in kept and not result.error}
         for name, path in paths.items():
             outputs.save(result.buffers[name], path)
     return result, paths
 
 
 def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json: bool) -> None:
-    case = request.case
     result, paths = run_and_save_case(request, outputs.Destination(output, overwrite, Outputs(request.files)))
     if as_json:
         print_json(
@@ -61,10 +56,6 @@ def run_case(request: CaseRequest, output: Path | None, overwrite: bool, as_json
         lines += result.problems or map(str, [*result.findings, *filter(None, [result.error])])
         verdict = "is as the case expects" if result.passed else "FAILED"
         work = f", after {count:,} wavefront instructions" if count else ""
-        print(
-            *lines,
-            f"{case.path} on {result.target or 'no target'} {verdict}{work}",
-            sep="\n",
-            file=sys.stderr,
-        )
+        lines.append(f"{request.case.path} on {result.target or 'no target'} {verdict}{work}")
+        print(*lines, sep="\n", file=sys.stderr)
     raise typer.Exit(0 if result.passed else FAILED)

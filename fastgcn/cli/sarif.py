@@ -30,9 +30,7 @@ def write_sarif(
     if error:
         invocation["toolExecutionNotifications"] = [{"level": "error", "message": _message(str(error))}]
     results = [_result(finding, checked) for finding in findings]
-    results += [
-        _result(finding, checked) | {"suppressions": [{"kind": "external"}]} for finding in suppressed
-    ]
+    results += [_result(each, checked) | {"suppressions": [{"kind": "external"}]} for each in suppressed]
     run = {
         "tool": {"driver": {"name": "fastgcn", "rules": rules}},
         "invocations": [invocation],

@@ -31,10 +31,6 @@ Engine = Annotated[str, typer.Option(help="auto, jit or interpreter.")]
 Seconds = Annotated[float, typer.Option(help="Seconds for each run, not counting compiling.")]
 
 
-def split(values: list[str] | None) -> list[str]:
-    return [word for value in values or () for word in value.replace(",", " ").split()]
-
-
 def follow(suite: "Suite", outcomes: Iterator["Outcome"], passes: bool, problems: bool = True) -> None:
     """Shows a failure at once, and a case's other runs in one line once it has finished."""
     left, others = Counter(job.name for job in suite.jobs), defaultdict(list)
@@ -43,10 +39,8 @@ def follow(suite: "Suite", outcomes: Iterator["Outcome"], passes: bool, problems
             if outcome.status in ("passed", "skipped"):
                 others[outcome.case].append(outcome)
             elif problems:
-                print(
-                    f"{outcome.status.upper():<8}{outcome.name}\n{indent(outcome.message, ' ' * 8)}",
-                    flush=True,
-                )
+                message = indent(outcome.message, " " * 8)
+                print(f"{outcome.status.upper():<8}{outcome.name}\n{message}", flush=True)
             left[outcome.case] -= 1
             if not left[outcome.case]:
                 finished = others.pop(outcome.case, [])

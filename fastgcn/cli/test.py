@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from fastgcn.cases.outputs import Outputs
+from fastgcn.cases.scalars import words_in
 from fastgcn.cli.status import INTERRUPTED
-from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow, split
+from fastgcn.cli.suites import Engine, Exclude, Only, Paths, Seconds, Targets, exit_status, follow
 from fastgcn.cli.terminal import AsJson, print_json
 
 
@@ -34,8 +35,7 @@ def test(
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
     save: Annotated[Path | None, typer.Option(help="Write the JSON report to this file.")] = None,
     results: Annotated[
-        Path | None,
-        typer.Option(help="Keep results in this file as they come, for --resume."),
+        Path | None, typer.Option(help="Keep results in this file as they come, for --resume.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was interrupted.")] = False,
     no_skips: Annotated[
@@ -52,7 +52,7 @@ def test(
     from fastgcn.cases.suite.runner import Suite
 
     started = time.monotonic()
-    choices = split(targets), only or [], exclude or [], split(check)
+    choices = words_in(targets), only or [], exclude or [], words_in(check)
     suite = Suite(paths, *choices, engine=engine, timeout=timeout, grace=grace)
     journal = results or _default_journal(paths, choices)
     outputs = Outputs(suite.files)
@@ -83,9 +83,7 @@ def test(
     if as_json:
         print_json(report)
     else:
-        counts = (
-            f"{count:,} {status.replace('_', ' ')}" for status, count in report["counts"].items() if count
-        )
+        counts = (f"{n:,} {status.replace('_', ' ')}" for status, n in report["counts"].items() if n)
         earlier = f", {suite.resumed:,} of them in the earlier run" if suite.resumed else ""
         print(f"{', '.join(counts)} in {time.monotonic() - started:.1f} s{earlier}")
     raise typer.Exit(INTERRUPTED if interrupted else exit_status(outcomes, no_skips))

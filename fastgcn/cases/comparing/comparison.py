@@ -14,7 +14,7 @@ from fastgcn.cases.comparing.differences import BufferComparison, Rule, compare_
 from fastgcn.cases.comparing.references import FORMATS, Side
 from fastgcn.cases.comparing.views import Comparison
 from fastgcn.cases.emulation import Emulation
-from fastgcn.cases.files import same_bytes
+from fastgcn.cases.files import changed_in
 from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case
 from fastgcn.cases.recording import Recording, describe
@@ -78,27 +78,25 @@ def compare(
             tolerance = replace(tolerance, **{"ulp": 0, "absolute": 0.0, "relative": 0.0, **bounds})
         return Rule(tolerance, bool(expected and expected.unordered), partial, shown)
 
-    changed = [
-        name for name in inputs if name in case.expect or not same_bytes(inputs[name], ours.outputs[name])
-    ]
-    if not (partial or other.is_selection):
-        _require_outputs(other, case, changed)
+    written = {*case.expect, *changed_in(ours.outputs, inputs)}
+    changed = [name for name in inputs if name in written]
+    missing = ", ".join(name for name in case.expect or changed if name not in other.outputs)
+    if missing and not (partial or other.is_selection):  # a misnamed dump must not pass for one that agrees
+        raise ArgumentError(f"{other.label} lacks {missing}; to compare only the rest, pass --partial")
     try:
         buffers = [compare_buffer(name, ours, other, rule(name)) for name in shared]
     except ArgumentError as error:
         for warning in other.warnings:
             error.add_note(f"warning: {warning}")
         raise
+    notable = [buffer for buffer in buffers if buffer.name in changed or buffer.differing.size]
     return Comparison(
         case=str(case.path),
         build=ours.label,
         reference=other.label,
         launches=sum(launch.repeat for launch in case.launches),
         is_between_builds=other.watch is not None,
-        buffers={
-            each.name: each
-            for each in [b for b in buffers if b.name in changed or b.differing.size] or buffers
-        },
+        buffers={buffer.name: buffer for buffer in notable or buffers},
         approximations=ours.watch.approximations if ours.watch else Counter(),
         other_approximations=other.watch.approximations if other.watch else Counter(),
         warnings=[*other.warnings, *_warnings(buffers, other, changed)],
@@ -108,23 +106,14 @@ def compare(
 def _validate(bounds: Mapping[str, Any], exact: bool, format: str | None, shown: int) -> None:
     for name, bound in bounds.items():
         if not (is_count(bound) if name == "ulp" else hasattr(bound, "__float__") and bound >= 0):
-            raise ArgumentError(
-                f"{name} must be a {'whole ' * (name == 'ulp')}number from 0 up, not {bound!r}"
-            )
+            kind = "whole number" if name == "ulp" else "number"
+            raise ArgumentError(f"{name} must be a {kind} from 0 up, not {bound!r}")
     if exact and bounds:
         raise ArgumentError(f"exact leaves no room for {min(bounds)}; give one of the two")
     if format not in (None, *FORMATS):
         raise ArgumentError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     if not is_count(shown):
         raise ArgumentError(f"shown must be a whole number from 0 up, not {shown!r}")
-
-
-def _require_outputs(other: Side, case: Case, changed: list[str]) -> None:
-    """A misnamed or missing dump must not pass for one that agrees."""
-    if missing := [name for name in case.expect or changed if name not in other.outputs]:
-        raise ArgumentError(
-            f"{other.label} lacks {', '.join(missing)}; to compare only the rest, pass --partial"
-        )
 
 
 def _read(reference: Reference, emulation: Emulation, inputs: Buffers, format: str | None) -> Side:
@@ -172,7 +161,7 @@ def _other_build(
         path = case.code(case.launches[0], ours.target)
         emulation = Emulation(case, load(path).target.name)
     side = _emulated(emulation, options)
-    if other := [n for n, array in case.inputs().items() if n in inputs and not same_bytes(array, inputs[n])]:
+    if other := [name for name in changed_in(case.inputs(), inputs) if name in inputs]:
         side.warnings.append(f"the other build starts from other inputs: {', '.join(other)}")
     theirs, own = ("; ".join(map(describe, each.launches)) for each in (case, ours.case))
     if theirs != own:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastgcn.cases import tolerance
 from fastgcn.cases.comparing.references import Side
 from fastgcn.cases.tolerance import NAN_DISTANCE, Tolerance, bits_of, elements, ulp_distances
 from fastgcn.errors import ArgumentError
@@ -78,9 +79,8 @@ def _comparable(name: str, actual: np.ndarray, side: Side, partial: bool) -> np.
     is_other_sign = values.itemsize == actual.itemsize and not is_float and values.dtype.kind != "f"
     if is_other_sign or (values.dtype == np.uint8 and values.nbytes == actual.nbytes):
         values = values.view(actual.dtype)
-    if (values.dtype.kind == "f") != is_float or not (
-        is_float or np.array_equal(values.astype(actual.dtype), values)
-    ):
+    is_same_kind = (values.dtype.kind == "f") == is_float
+    if not (is_same_kind and (is_float or np.array_equal(values.astype(actual.dtype), values))):
         raise ArgumentError(
             f"{name} is {actual.dtype}, which cannot hold the {values.dtype} values of {side.label}"
         )
@@ -99,9 +99,7 @@ def _histogram(distances: np.ndarray, is_nan: np.ndarray) -> dict[str, int]:
 
 
 def compare_buffer(name: str, ours: Side, other: Side, rule: Rule) -> BufferComparison:
-    buffer = ours.outputs[name]
-    actual = elements(buffer)
-    shape = buffer.shape if buffer.ndim and buffer.size == actual.size else actual.shape
+    actual, shape = elements(ours.outputs[name]), tolerance.shape_of_elements(ours.outputs[name])
     precise = _comparable(name, actual, other, rule.partial and not rule.unordered)
     actual = actual[: precise.size]
     unstable = other.unstable.get(name, np.zeros(0, bool)).reshape(-1) != 0
@@ -109,8 +107,7 @@ def compare_buffer(name: str, ours: Side, other: Side, rule: Rule) -> BufferComp
     if rule.unordered:  # a device's order changes from run to run, and so its marks say nothing
         orders, unstable = (np.argsort(actual, stable=True), np.argsort(precise, stable=True)), unstable[:0]
         actual, precise = actual[orders[0]], precise[orders[1]]
-    with np.errstate(over="ignore", invalid="ignore"):
-        reference = precise.astype(actual.dtype, copy=False)
+    reference = tolerance.in_type_of(actual, precise)
 
     differs = bits_of(actual) != bits_of(reference)
     if rule.tolerance.nan == "never":

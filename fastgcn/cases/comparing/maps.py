@@ -1,14 +1,11 @@
 """Where in a buffer the differences lie, as a grid of cells."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from fastgcn.cases.comparing.differences import BufferComparison
+from fastgcn.cases.comparing.differences import BufferComparison
 
 _COLUMNS = _ROWS = 64  # at most
 
@@ -31,9 +28,8 @@ def map_of(buffer: BufferComparison) -> Map:
     """A matrix keeps its rows. Any other buffer is wrapped, and a cell is then a run of its elements."""
     size = math.prod(buffer.shape)
     is_matrix = len(buffer.shape) > 1 and min(buffer.shape[-1], size // buffer.shape[-1]) >= 8
-    width = (
-        buffer.shape[-1] if is_matrix else _COLUMNS << (max(size - 1, 0) // (_COLUMNS * _ROWS)).bit_length()
-    )
+    wrapped = _COLUMNS << (max(size - 1, 0) // (_COLUMNS * _ROWS)).bit_length()
+    width = buffer.shape[-1] if is_matrix else wrapped
     height = -(-size // width)
     tall, wide = -(-height // _ROWS), -(-width // _COLUMNS)
     rows, columns = -(-height // tall), -(-min(width, size) // wide)
@@ -48,16 +44,10 @@ def map_of(buffer: BufferComparison) -> Map:
         if differing or unstable:
             row, column = divmod(number, columns)
             first = [*map(int, np.unravel_index(row * tall * width + column * wide, buffer.shape))]
-            caption = (
-                f"{'from ' * (tall * wide > 1)}{first}: {differing:,} differ, {wrong:,} beyond the tolerance"
-            )
+            place = f"from {first}" if tall * wide > 1 else first
+            caption = f"{place}: {differing:,} differ, {wrong:,} beyond the tolerance"
             kind = "wrong" if wrong else "within" if differing else "unstable"
             cells.append(Cell(row, column, kind, caption + f", {unstable:,} left out" * bool(unstable)))
-    cell = (
-        "one element"
-        if tall * wide == 1
-        else f"{tall:,} x {wide:,} elements"
-        if tall > 1
-        else f"{wide:,} elements"
-    )
+    extent = f"{tall:,} x {wide:,}" if tall > 1 else f"{wide:,}"
+    cell = "one element" if tall * wide == 1 else f"{extent} elements"
     return Map(rows, columns, cells, f"A cell is {cell}; the map is {min(width, size):,} elements wide.")

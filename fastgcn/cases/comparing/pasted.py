@@ -103,9 +103,8 @@ def _lines(texts: list[str]) -> Iterator[_Line]:
 def _is_number(word: str) -> bool:
     if _BARE_HEX.fullmatch(word) and len(word) % 2 == 0:
         return True
-    return any(
-        form.fullmatch(word.lstrip("-")) for form in (_DECIMAL, _PREFIXED_HEX, _HEX_FLOAT, _MSVC_WORDS)
-    )
+    forms = (_DECIMAL, _PREFIXED_HEX, _HEX_FLOAT, _MSVC_WORDS)
+    return any(form.fullmatch(word.lstrip("-")) for form in forms)
 
 
 def _in_order(lines: list[_Line]) -> list[_Line]:

@@ -20,7 +20,7 @@ from fastgcn.errors import ArgumentError, LoadError
 from fastgcn.tools.profile.stores import StoreWatch
 
 FORMATS = ("raw", "hex", "decimal")
-_RAW_SUFFIXES = (".bin", ".raw", ".dat")
+_BINARY_SUFFIXES = (".npy", ".npz", ".bin", ".raw", ".dat")
 _TEXT_BYTES_PER_ELEMENT, _SPARE_TEXT_BYTES = 256, 1 << 20
 
 
@@ -89,9 +89,9 @@ def from_dumps(dumps: Mapping[str, Any], buffers: Buffers, format: str | None) -
         like = elements(buffers[name])
         if not isinstance(dump, str | os.PathLike):
             side.outputs[name] = _given(name, dump, like)
-        elif format in ("hex", "decimal") or not (
-            format or Path(dump).suffix.lower() in (".npy", ".npz", *_RAW_SUFFIXES)
-        ):
+        elif format == "raw" or (not format and Path(dump).suffix.lower() in _BINARY_SUFFIXES):
+            side.outputs[name] = _binary(name, Path(dump), like)
+        else:
             side.outputs[name], digits, first_line = _text(Path(dump), like, format)
             if side.outputs[name].size != like.size:
                 side.warnings.append(
@@ -100,8 +100,6 @@ def from_dumps(dumps: Mapping[str, Any], buffers: Buffers, format: str | None) -
                 )
             if digits and like.dtype.kind == "f" and digits <= np.finfo(like.dtype).precision + 1:
                 side.digits[name] = digits
-        else:
-            side.outputs[name] = _binary(name, Path(dump), like)
     return side
 
 

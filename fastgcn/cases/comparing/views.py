@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastgcn.cases.comparing.differences import BufferComparison, Difference
+from fastgcn.cases.comparing.differences import ONE_IS_NAN, BufferComparison, Difference
 from fastgcn.cases.comparing.maps import map_of
 from fastgcn.cases.tolerance import BIT_FOR_BIT, bits_of, shown
 from fastgcn.tools.profile.stores import Place, Store
@@ -36,14 +36,34 @@ class Comparison:
         return not any(buffer.wrong.size for buffer in self.buffers.values())
 
     def to_json(self) -> dict[str, Any]:
-        return report(self)
+        return {
+            "case": self.case,
+            "build": self.build,
+            "reference": self.reference,
+            "passed": self.passed,
+            "warnings": self.warnings,
+            "buffers": list(map(_buffer_report, self.buffers.values())),
+            "approximations": _places_report(self.approximations, "lanes"),
+            "other_approximations": _places_report(self.other_approximations, "lanes"),
+        }
 
     def html(self) -> str:
         """One self-contained page."""
-        return page(self)
+        from fastgcn.pages import render
+
+        helpers = (_approximations, _distance, _kind, _stores, _summary, _unit, _who, map_of, shown, verdict)
+        named = {helper.__name__.lstrip("_"): helper for helper in helpers}
+        return render("comparison.html", comparison=self, never_stored=_NEVER_STORED, **named)
 
     def __str__(self) -> str:
-        return text(self)
+        lines = [f"{self.case}: {self.build} against {self.reference}"]
+        lines += [f"warning: {warning}" for warning in self.warnings]
+        for buffer in self.buffers.values():
+            lines += ["", *_buffer_text(buffer, self)]
+        lines.append("")
+        for heading, rows in _approximations(self):
+            lines += _table(heading, rows, "")
+        return "\n".join([*lines, f"{'PASSED' if self.passed else 'FAILED'}: {verdict(self)}"])
 
     def __repr__(self) -> str:
         return f"<Comparison of {self.case} with {self.reference}: {verdict(self)}>"
@@ -85,15 +105,13 @@ def _kind(buffer: BufferComparison) -> str:
 
 
 def _distance(difference: Difference, buffer: BufferComparison) -> str:
-    return "one is NaN" if difference.distance is None else f"{difference.distance:,}{_unit(buffer)} apart"
+    return ONE_IS_NAN if difference.distance is None else f"{difference.distance:,}{_unit(buffer)} apart"
 
 
 def _who(store: Store, comparison: Comparison) -> str:
     launch = f"launch {store.launch} ({store.place.kernel}), " * (comparison.launches > 1)
-    return (
-        f"{launch}workgroup {store.workgroup}, wavefront {store.wavefront}, lane {store.lane}; "
-        f"global id {store.work_item}"
-    )
+    lane = f"workgroup {store.workgroup}, wavefront {store.wavefront}, lane {store.lane}"
+    return f"{launch}{lane}; global id {store.work_item}"
 
 
 def _counted(places: Counter[Any]) -> list[tuple[str, str]]:
@@ -142,27 +160,13 @@ def _buffer_text(buffer: BufferComparison, comparison: Comparison) -> Iterator[s
     for heading, rows in _stores(buffer):
         yield from _table(heading, rows, "  ")
     for each in buffer.first:
-        yield (
-            f"  {buffer.name}{list(each.index)} is {shown(each.actual)}, "
-            f"not {shown(each.reference)}: {_distance(each, buffer)}"
-        )
-        for store, side in [(each.store, ""), (each.other_store, "in the reference, ")][
-            : 1 + comparison.is_between_builds
-        ]:
+        values = f"{shown(each.actual)}, not {shown(each.reference)}"
+        yield f"  {buffer.name}{list(each.index)} is {values}: {_distance(each, buffer)}"
+        sides = [(each.store, ""), (each.other_store, "in the reference, ")]
+        for store, side in sides[: 1 + comparison.is_between_builds]:
             yield f"    {side}stored by {store.place.description}" if store else f"    {side}{_NEVER_STORED}"
             if store:
                 yield f"      in {_who(store, comparison)}"
-
-
-def text(comparison: Comparison) -> str:
-    lines = [f"{comparison.case}: {comparison.build} against {comparison.reference}"]
-    lines += [f"warning: {warning}" for warning in comparison.warnings]
-    for buffer in comparison.buffers.values():
-        lines += ["", *_buffer_text(buffer, comparison)]
-    lines.append("")
-    for heading, rows in _approximations(comparison):
-        lines += _table(heading, rows, "")
-    return "\n".join([*lines, f"{'PASSED' if comparison.passed else 'FAILED'}: {verdict(comparison)}"])
 
 
 def _value_report(value: np.generic) -> dict[str, str]:
@@ -193,24 +197,3 @@ def _buffer_report(buffer: BufferComparison) -> dict[str, Any]:
         "stored_by": _places_report(buffer.stored_by, "elements"),
         "other_stored_by": _places_report(buffer.other_stored_by, "elements"),
     }
-
-
-def report(comparison: Comparison) -> dict[str, Any]:
-    return {
-        "case": comparison.case,
-        "build": comparison.build,
-        "reference": comparison.reference,
-        "passed": comparison.passed,
-        "warnings": comparison.warnings,
-        "buffers": list(map(_buffer_report, comparison.buffers.values())),
-        "approximations": _places_report(comparison.approximations, "lanes"),
-        "other_approximations": _places_report(comparison.other_approximations, "lanes"),
-    }
-
-
-def page(comparison: Comparison) -> str:
-    from fastgcn.pages import render
-
-    helpers = (_approximations, _distance, _kind, _stores, _summary, _unit, _who, map_of, shown, verdict)
-    named = {helper.__name__.lstrip("_"): helper for helper in helpers}
-    return render("comparison.html", comparison=comparison, never_stored=_NEVER_STORED, **named)

@@ -21,6 +21,7 @@ from fastgcn.errors import ArgumentError, Error, LoadError
 _AHEAD = 4  # jobs in hand for each of the cluster's threads
 _CONNECT_SECONDS = 10
 
+_Parcel = tuple[Job, Settings, bytes, dict[bytes, bytes]]  # with the case's path, and each file's contents
 _workers = Workers()  # on a Dask worker; they end with it
 
 
@@ -90,9 +91,7 @@ def _parcel(job: Job, settings: Settings) -> bytes:
 
 def run_parcel(parcel: bytes) -> bytes:
     """On a Dask worker: lays the files out as the client has them, in a temporary folder."""
-    job, settings, path, contents = msgspec.msgpack.decode(
-        parcel, type=tuple[Job, Settings, bytes, dict[bytes, bytes]]
-    )
+    job, settings, path, contents = msgspec.msgpack.decode(parcel, type=_Parcel)
     with tempfile.TemporaryDirectory(prefix="fastgcn-") as root:
         for name, content in contents.items():
             _place(root, os.fsdecode(name), content)

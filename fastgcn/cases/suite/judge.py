@@ -38,11 +38,10 @@ def outcome_of(job: Job, settings: Settings) -> Outcome:
 def _judged(job: Job, settings: Settings) -> Outcome:
     case = load_case(os.fsdecode(job.path), root=Path(job.root))
     # Where the case itself claims the target, code for another is a mistake in it.
-    is_extra = job.target and processor_of(job.target) not in map(processor_of, filter(None, case.targets))
+    claimed = list(filter(None, case.targets))
+    is_extra = job.target and processor_of(job.target) not in map(processor_of, claimed)
     if job.target and is_extra and not case.suits(job.target):
-        return job.ended(
-            "skipped", "", f"it is for {', '.join(filter(None, case.targets)) or 'other targets'}"
-        )
+        return job.ended("skipped", "", f"it is for {', '.join(claimed) or 'other targets'}")
     options = {"engine": settings.engine, "threads": settings.threads, "timeout": settings.timeout}
     options = {name: value for name, value in options.items() if name not in case.options}
     try:

@@ -59,9 +59,8 @@ def save_junit(outcomes: Sequence[Outcome], path: Path) -> None:
     seconds = sum(outcome.seconds for outcome in outcomes)
     suite = add(root, "testsuite", name="fastgcn", tests=len(outcomes), **totals, time=f"{seconds:.3f}")
     for outcome in outcomes:
-        case = add(
-            suite, "testcase", classname=outcome.case, name=outcome.name, time=f"{outcome.seconds:.3f}"
-        )
+        time = f"{outcome.seconds:.3f}"
+        case = add(suite, "testcase", classname=outcome.case, name=outcome.name, time=time)
         if tag := _JUNIT_TAGS.get(outcome.status):
             kind = {"type": outcome.kind} if outcome.kind else {}
             add(case, tag, outcome.message, message=outcome.message.partition("\n")[0], **kind)

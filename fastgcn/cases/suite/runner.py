@@ -35,11 +35,13 @@ class Suite:
         check: str | Sequence[str] = (),
         **settings: Any,
     ) -> None:
-        self.settings = _validated(Settings(check=tuple(sorted(checks_named(check))), **settings))
+        self.settings = Settings(check=tuple(sorted(checks_named(check))), **settings)
+        Options(self.settings.threads, self.settings.engine, self.settings.timeout).validate()
+        if not self.settings.grace >= 0 or not is_count(self.settings.rounds):
+            raise ArgumentError("grace and rounds must be 0 or more")
         targets = list(dict.fromkeys(map(canonical_target, _several(targets))))
-        found = [
-            each for path in find_cases(_several(paths)) for each in jobs_for(path, targets, self.settings)
-        ]
+        cases = find_cases(_several(paths))
+        found = [each for path in cases for each in jobs_for(path, targets, self.settings)]
         self.files = {file for _, files in found for file in files}
         only, exclude = _several(only), _several(exclude)
         self.jobs = [job for job, _ in found if is_chosen(job, only, exclude)]
@@ -94,11 +96,9 @@ class Suite:
         processes = max(min(processes or available_cores(), len(jobs)), 1)
         threads = self.settings.threads or (1 if scheduler else max(available_cores() // processes, 1))
         settings = msgspec.structs.replace(self.settings, threads=threads)
-        return (
-            cluster.outcomes(jobs, settings, scheduler)
-            if scheduler
-            else pool.outcomes(jobs, settings, processes)
-        )
+        if scheduler:
+            return cluster.outcomes(jobs, settings, scheduler)
+        return pool.outcomes(jobs, settings, processes)
 
 
 def run_suite(
@@ -122,10 +122,3 @@ def run_suite(
 
 def _several(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value)
-
-
-def _validated(settings: Settings) -> Settings:
-    Options(settings.threads, settings.engine, settings.timeout).validate()
-    if not settings.grace >= 0 or not is_count(settings.rounds):
-        raise ArgumentError("grace and rounds must be 0 or more")
-    return settings

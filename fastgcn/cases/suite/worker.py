@@ -77,10 +77,9 @@ class Worker:
             with process, suppress(ProcessLookupError):
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
-        code = process.returncode
-        return (
-            f"ended with status {code}" if code >= 0 else f"died: {signal.strsignal(-code)} (signal {-code})"
-        )
+        if (code := process.returncode) < 0:
+            return f"died: {signal.strsignal(-code)} (signal {-code})"
+        return f"ended with status {code}"
 
     def close(self) -> None:
         """May be called from another thread, whose `run` then returns."""
