@@ -3,21 +3,9 @@
 import numpy as np
 
 from fastgcn.api.arguments import LocalMemory
+from fastgcn.loaders.type_names import C_TYPES
 
 # NumPy reads "float" and "int" as 64 bits wide, so C's names come first.
-C_TYPES = {
-    "char": "int8",
-    "uchar": "uint8",
-    "short": "int16",
-    "ushort": "uint16",
-    "int": "int32",
-    "uint": "uint32",
-    "long": "int64",
-    "ulong": "uint64",
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-}
 TYPE_NAMES = (*C_TYPES, *C_TYPES.values())
 
 

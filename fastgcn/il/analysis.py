@@ -79,9 +79,7 @@ class _Analysis:
             self._scan(block, info)
         self.written = dict.fromkeys(variable for block in self.blocks for variable in block.sources)
         for block in self.blocks:
-            block.sources = {
-                variable: used for variable, used in block.sources.items() if variable in self.bits
-            }
+            block.sources = {each: used for each, used in block.sources.items() if each in self.bits}
         self._numbers = {block.address: number for number, block in enumerate(self.blocks)}
         self.holding: dict[Label, None] = {}
         self.varying = _VARYING
@@ -93,9 +91,8 @@ class _Analysis:
         def initial(variable: Variable) -> U32:
             if variable not in read:
                 if len(self.bits) == _MAX_VARIABLES:
-                    raise ctx.statement.position.error(
-                        f"the shader needs more than {_MAX_VARIABLES // 4:,} registers"
-                    )
+                    limit = _MAX_VARIABLES // 4
+                    raise ctx.statement.error(f"the shader needs more than {limit:,} registers")
                 read[variable] = U32.of(Node(ops.GET, 32, False, (), 0, 0))
                 origins[read[variable].node] = self.bits.setdefault(variable, 2 << len(self.bits))
             return read[variable]
@@ -114,9 +111,6 @@ class _Analysis:
         block.condition = 0 if condition is None else origins[condition.node]
         block.needed |= block.condition
         block.falls_through = condition is not None if block.target else instruction.stop != Stop.END
-
-    def _at(self, label: Label) -> BasicBlock:
-        return self.blocks[self._numbers[label.address]]
 
     def find_live(self) -> None:
         """As each lane sees it, on its own way through the shader."""
@@ -154,7 +148,8 @@ class _Analysis:
         if label in self.holding:
             return
         self.holding[label] = None
-        number, live = self._numbers[label.address], self._at(label).live_in
+        number = self._numbers[label.address]
+        live = self.blocks[number].live_in
         assert label.opens is not None
         while number and self.blocks[number].address > label.opens:
             number -= 1

@@ -81,9 +81,8 @@ class LiftContext:
         wanted = [0, 1] if kind.width == 64 else list(wanted)
         swizzle = operand.swizzle()
         sources = {at: swizzle[at] for at in (*wanted, *modifiers.divisors(operand))}
-        stored = self._fetch(
-            operand, sorted({COMPONENTS.index(s) for s in sources.values() if s in COMPONENTS})
-        )
+        needed = {COMPONENTS.index(source) for source in sources.values() if source in COMPONENTS}
+        stored = self._fetch(operand, sorted(needed))
         dwords = {
             at: U32(_CONSTANTS[source]) if source in _CONSTANTS else stored[COMPONENTS.index(source)]
             for at, source in sources.items()
@@ -103,10 +102,10 @@ class LiftContext:
             return {at: self.get(self._variable(operand, at)) for at in components}
         if not components:
             return {}
-        if file == NUMBER or file in _LITERALS:
-            words = (
-                [operand.number] * 4 if file == NUMBER else self._info.structure.literal(operand, scope.macro)
-            )
+        if file == NUMBER:
+            return {at: U32(operand.number) for at in components}
+        if file in _LITERALS:
+            words = self._info.structure.literal(operand, scope.macro)
             return {at: U32(words[at]) for at in components}
         if file in ID_REGISTERS:
             return {at: ids.value(self.declarations, file, at) for at in components}
@@ -114,13 +113,13 @@ class LiftContext:
             time = halves(effects.clock())
             return {at: time[at] if at < 2 else U32(0) for at in components}
         if file == "mem":
-            raise operand.position.error("mem only gives a store its mask, and cannot be read")
+            raise operand.error("mem only gives a store its mask, and cannot be read")
         return places.load(self, operand, components)
 
     def _variable(self, operand: Operand, component: int) -> Variable:
         scope = self.instruction.scope
         if operand.file != "r" and scope.macro is None:
-            raise operand.position.error(f"{operand.name} exists only inside a macro")
+            raise operand.error(f"{operand.name} exists only inside a macro")
         return Temporary(scope.number, operand.name, component)
 
     def computed(self) -> list[int]:
@@ -130,9 +129,8 @@ class LiftContext:
     def write_result(self, result: Value | dict[int, Any], where: dict[int, Bit] | None = None) -> None:
         """One value goes to all components, or to xy and zw. Its type decides how modifiers treat it."""
         values = result.values() if isinstance(result, dict) else [result]
-        self.instruction.gives_floats = "mov" not in self.statement.name and all(
-            type(each) is F32 for each in values
-        )
+        is_move = "mov" in self.statement.name
+        self.instruction.gives_floats = not is_move and all(type(each) is F32 for each in values)
         if isinstance(result, dict):
             dwords = {at: modifiers.of_result(self.statement, value)[0] for at, value in result.items()}
         else:
@@ -143,7 +141,7 @@ class LiftContext:
     def masked(self, operand: Operand, dwords: dict[int, U32]) -> dict[int, U32]:
         """What a destination's mask lets through or forces."""
         if operand.modifiers:
-            raise operand.position.error("a destination takes no modifier; _sat and _x2 follow the opcode")
+            raise operand.error("a destination takes no modifier; _sat and _x2 follow the opcode")
         return {
             at: U32(_CONSTANTS[character]) if character in _CONSTANTS else dwords[at]
             for at, character in enumerate(operand.mask())
@@ -166,16 +164,13 @@ class LiftContext:
         elif operand.file in ("g", "x"):
             places.store(self, operand, dwords, where)
         else:
-            raise operand.position.error("this cannot be written; a destination is r#, sr#, g[] or x#[]")
+            raise operand.error("this cannot be written; a destination is r#, sr#, g[] or x#[]")
 
     def matrix(self, operand: Operand, rows: int) -> Sequence[Operand]:
         """It and the registers, or elements, that follow."""
         if operand.terms:
-            number = Operand(operand.position, NUMBER, 0)
-            return [
-                operand._replace(terms=(*operand.terms, (1, number._replace(number=at))))
-                for at in range(rows)
-            ]
+            offsets = (Operand(operand.position, NUMBER, at) for at in range(rows))
+            return [operand._replace(terms=(*operand.terms, (1, offset))) for offset in offsets]
         if operand.file not in (*_TEMPORARIES, *_LITERALS, "sr"):
-            raise operand.position.error("a matrix must be in consecutive registers, such as r4 to r7")
+            raise operand.error("a matrix must be in consecutive registers, such as r4 to r7")
         return [operand._replace(number=operand.number + at) for at in range(rows)]

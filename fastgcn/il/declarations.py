@@ -39,7 +39,7 @@ class Declarations:
     def declare(self, name: str, value: Any, statement: Statement) -> None:
         earlier, known = self._values.setdefault(name, (statement, value))
         if known != value:
-            raise statement.position.error(f"line {earlier.position.line} declares {name} differently")
+            raise statement.error(f"line {earlier.position.line} declares {name} differently")
 
     def allocate(self, kind: str, number: int, size: int, stride: int, statement: Statement) -> None:
         self.declare(name := f"{kind}{number}", (size, stride), statement)
@@ -47,14 +47,14 @@ class Declarations:
             self._areas[name] = Area(self.sizes[kind], size, stride)
             self.sizes[kind] += size
             if self.sizes[kind] > _MAX_AREA_BYTES:
-                raise statement.position.error(f"the {kind} declarations exceed {_MAX_AREA_BYTES:,} bytes")
+                raise statement.error(f"the {kind} declarations exceed {_MAX_AREA_BYTES:,} bytes")
 
     def get(self, name: str, default: Any = None) -> Any:
         return self._values[name][1] if name in self._values else default
 
     def needed(self, name: str, user: Operand | Statement, example: str) -> Any:
         if name not in self._values:
-            raise user.position.error(f"{name} is not declared; add a line such as `{example}`")
+            raise user.error(f"{name} is not declared; add a line such as `{example}`")
         return self.get(name)
 
     def area(self, name: str, user: Operand | Statement, example: str) -> Area:
@@ -105,7 +105,7 @@ def _declarer(names: str, operands: int | range | None, options: str = "") -> Ca
 def _register(statement: Statement, *files: str) -> Operand:
     operand = statement.operands[0]
     if operand.file not in files:
-        raise operand.position.error(f"{statement.name} needs a register such as {files[0]}1")
+        raise operand.error(f"{statement.name} needs a register such as {files[0]}1")
     return operand
 
 
@@ -118,7 +118,7 @@ def literal_of(statement: Statement) -> tuple[str, tuple[int, ...]]:
     register, values = _register(statement, *LITERALS[statement.name]), statement.operands[1:]
     for value in values:
         if value.file != NUMBER:
-            raise value.position.error("a literal is made of numbers, such as 7, 0xff or 1.5")
+            raise value.error("a literal is made of numbers, such as 7, 0xff or 1.5")
     words = [value.number for value in values]
     return register.name, (*words, *words[-1:] * (4 - len(words)))
 
@@ -132,7 +132,7 @@ def _without_effect(declarations: Declarations, statement: Statement) -> None:
 def _group_size(declarations: Declarations, statement: Statement) -> None:
     sizes = [operand.whole_number("a group size", 1, MAX_GROUP_ITEMS) for operand in statement.operands]
     if math.prod(sizes) > MAX_GROUP_ITEMS:
-        raise statement.position.error(f"a group may have at most {MAX_GROUP_ITEMS:,} threads")
+        raise statement.error(f"a group may have at most {MAX_GROUP_ITEMS:,} threads")
     declarations.declare("the group size", (*sizes, 1, 1)[:3], statement)
 
 
@@ -159,7 +159,7 @@ def _indexed_temporaries(declarations: Declarations, statement: Statement) -> No
 def _shared_registers(declarations: Declarations, statement: Statement) -> None:
     count = _register(statement, "sr")
     if count.number > SHARED_REGISTERS:
-        raise count.position.error(f"a SIMD has at most {SHARED_REGISTERS} shared registers")
+        raise count.error(f"a SIMD has at most {SHARED_REGISTERS} shared registers")
     declarations.declare("the number of shared registers", count.number, statement)
 
 
@@ -172,7 +172,7 @@ def _owned_lds(declarations: Declarations, statement: Statement) -> None:
 @_declarer("dcl_lds_sharing_mode", 0, "wavefrontrel wavefrontabs")
 def _sharing_mode(declarations: Declarations, statement: Statement) -> None:
     if len(statement.options) != 1:
-        raise statement.position.error("the sharing mode is either _wavefrontRel or _wavefrontAbs")
+        raise statement.error("the sharing mode is either _wavefrontRel or _wavefrontAbs")
     declarations.declare("the LDS sharing mode", "wavefrontabs" in statement.options, statement)
 
 

@@ -53,10 +53,9 @@ class _Flattener:
         self, statement: Statement, action: Action | None = None, counted: bool = True, **fields: Any
     ) -> Instruction:
         fields.setdefault("cycles", INSTRUCTION_CYCLES * counted)
-        self.instructions.append(
-            Instruction(len(self.instructions), statement, self._scope, action, counted, **fields)
-        )
-        return self.instructions[-1]
+        instruction = Instruction(len(self.instructions), statement, self._scope, action, counted, **fields)
+        self.instructions.append(instruction)
+        return instruction
 
     def _wait_for_partner(self, statement: Statement) -> None:
         """The scheduler orders a pair's accesses to shared registers by cycle, so it must see each one."""
@@ -96,15 +95,13 @@ class _Flattener:
 
     def _body(self, level: _Level, head: Statement, body: list[Statement | Construct]) -> None:
         if len(self._levels) == _MAX_NESTING:
-            raise head.position.error(
-                f"control flow, calls and macros nest more than {_MAX_NESTING} deep here"
-            )
+            raise head.error(f"control flow, calls and macros nest more than {_MAX_NESTING} deep here")
         self._levels.append(level)
         for item in body:
             statement = item.head if isinstance(item, Construct) else item
             self._visited += 1
             if max(self._visited, len(self.instructions)) > MAX_STATEMENTS:
-                raise statement.position.error(
+                raise statement.error(
                     f"with calls and macros inlined, the shader is over {MAX_STATEMENTS:,} instructions long"
                 )
             if isinstance(item, Construct):
@@ -155,13 +152,13 @@ class _Flattener:
     def _switch(self, construct: Construct, end: Statement) -> None:
         level, head, parts = self._level("endswitch"), construct.head, construct.parts[1:]
         if len(parts) > _MAX_CASES:
-            raise head.position.error(f"a switch may have at most {_MAX_CASES:,} cases")
+            raise head.error(f"a switch may have at most {_MAX_CASES:,} cases")
         self._perform(head, partial(control.remember, level.start), outputs=0)
         labels: dict[int | None, Label] = {}
         for case, _ in parts:
             value = case.operands[0].whole_number("a case") if case.operands else None
             if value in labels:
-                raise case.position.error(f"this switch has `{case.text}` already")
+                raise case.error(f"this switch has `{case.text}` already")
             labels[value] = Label()
             if value is not None:
                 self._jump(case, labels[value], partial(control.selects, level.start, value), counted=False)
@@ -178,9 +175,7 @@ class _Flattener:
         depth = max(at for at, level in enumerate(self._levels) if level.kind in (*kinds, "routine"))
         level = self._levels[depth]
         if level.kind not in kinds:
-            raise statement.position.error(
-                f"`{statement.name}` is outside any loop; `ret_dyn` leaves a function"
-            )
+            raise statement.error(f"`{statement.name}` is outside any loop; `ret_dyn` leaves a function")
         label = level.again if continues and level.again else level.end
         self._jump(statement, label, control.holds if statement.operands else None, depth=depth + continues)
 
@@ -188,19 +183,14 @@ class _Flattener:
         number, routines = number_of(statement), self._structure.routines
         if (kind, number) not in routines:
             known = (str(other) for other_kind, other in routines if other_kind == kind)
-            raise statement.position.error(
-                f"no `{kind}` has the number {number}{suggestion(str(number), known)}"
-            )
+            raise statement.error(f"no `{kind}` has the number {number}{suggestion(str(number), known)}")
         return routines[kind, number]
 
     def _routine(self, routine: Construct, scope: Scope, end: Label | None = None) -> None:
         ((head, body),), outer = routine.parts, self._scope
         level = _Level("routine", end or Label(), len(self.instructions))
-        last = (
-            body[-1]
-            if body and isinstance(body[-1], Statement) and body[-1].name in ("ret", "ret_dyn")
-            else None
-        )
+        last = body[-1] if body else None
+        last = last if isinstance(last, Statement) and last.name in ("ret", "ret_dyn") else None
         self._scope = scope
         self._body(level, head, body[:-1] if last else body)
         if last:
@@ -225,7 +215,7 @@ class _Flattener:
         macro, outputs = self._callee(statement, "mdef"), int(statement.options["out"])
         wanted = [int(macro.head.options.get(name, 0)) for name in ("out", "in")]
         if wanted != [outputs, len(statement.operands) - outputs]:
-            raise statement.position.error(f"this macro takes {wanted[0]} output(s) and {wanted[1]} input(s)")
+            raise statement.error(f"this macro takes {wanted[0]} output(s) and {wanted[1]} input(s)")
         inner = Scope(len(self.instructions), number_of(statement))
         self._perform(statement, partial(control.pass_inputs, inner, outputs), outputs=0)
         self._routine(macro, inner)

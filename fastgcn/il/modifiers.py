@@ -34,16 +34,15 @@ def divisors(operand: Operand) -> list[int]:
 
 
 def of_source(operand: Operand, kind: Any, dwords: dict[int, U32]) -> dict[int, Any]:
-    values = (
-        {0: kind(pack(dwords[0], dwords[1]))}
-        if kind.width == 64
-        else {at: kind(d) for at, d in dwords.items()}
-    )
+    if kind.width == 64:
+        values = {0: kind(pack(dwords[0], dwords[1]))}
+    else:
+        values = {at: kind(dword) for at, dword in dwords.items()}
     if not operand.modifiers:
         return values
     names = {name.partition("(")[0] for name in operand.modifiers}
     if kind is not F32 and (refused := names - {"neg", "abs" if issubclass(kind, Float) else ""}):
-        raise operand.position.error(f"_{min(refused)} applies only to an operand that is read as a float")
+        raise operand.error(f"_{min(refused)} applies only to an operand that is read as a float")
     for wanted, change in _EARLY:
         if names & wanted:
             values = {at: change(value) for at, value in values.items()}
@@ -62,7 +61,7 @@ def of_result(statement: Statement, value: Any) -> tuple[U32, ...]:
     for name in OF_RESULTS:
         if name in statement.options:
             if not isinstance(value, Float):
-                raise statement.position.error(f"_{name} applies only to a float result; remove it")
+                raise statement.error(f"_{name} applies only to a float result; remove it")
             value = value * SCALES[name] if name in SCALES else _saturated(value)
     if isinstance(value, Bit):
         return (select(value, U32(-1), 0),)

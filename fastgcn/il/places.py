@@ -71,7 +71,7 @@ def _in_private(ctx: Addressing, operand: Operand) -> Place:
 
 def check_shared(ctx: Addressing, operand: Operand) -> None:
     if operand.number >= ctx.declarations.shared_registers:
-        raise operand.position.error(
+        raise operand.error(
             f"{operand.name} is not declared; `dcl_shared_temp` takes a count, "
             f"so it needs `dcl_shared_temp sr{operand.number + 1}`"
         )
@@ -130,13 +130,10 @@ def load(ctx: Addressing, operand: Operand, components: list[int]) -> dict[int, 
 
 
 def store(ctx: Addressing, operand: Operand, dwords: dict[int, U32], where: dict[int, Bit] | None) -> None:
-    first, distance = (
-        (_in_global(ctx, operand), 4) if operand.file == "g" else (_in_private(ctx, operand), ROW_BYTES)
-    )
+    locate, distance = (_in_global, 4) if operand.file == "g" else (_in_private, ROW_BYTES)
+    first = locate(ctx, operand)
     if distance == 4 and not where:
-        store_dwords(first, dwords, ctx.active)
-        return
+        return store_dwords(first, dwords, ctx.active)
     for at, dword in dwords.items():
-        effects.store(
-            moved(first, at * distance), 4, [dword], ctx.active & where[at] if where else ctx.active
-        )
+        chosen = ctx.active & where[at] if where else ctx.active
+        effects.store(moved(first, at * distance), 4, [dword], chosen)

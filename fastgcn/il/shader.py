@@ -33,9 +33,8 @@ class Shader:
         self.resources: dict[str, int] = {}
         """The arrays that it needs, each with the offset of its descriptor in the argument segment."""
         self._info = ShaderInfo(structure, self.declarations, self.resources)
-        blocks, self._bits, self._registers, self._masks, self.rows = allocate(
-            self.instructions, self._info, stepwise
-        )
+        allocation = allocate(self.instructions, self._info, stepwise)
+        blocks, self._bits, self._registers, self._masks, self.rows = allocation
         self._blocks = {block.address: block for block in blocks}
         # A label may be reached with no lane left to run. If so it passes on, in a block of its own.
         self._guards = {
@@ -86,10 +85,8 @@ class Shader:
             else:
                 key = U64(ways[0] | instruction.stop << STOP_SHIFT)
                 ways = ways if block.falls_through else []
-            count, cycles = (
-                sum(each.counted for each in instructions),
-                sum(each.cycles for each in instructions),
-            )
+            count = sum(each.counted for each in instructions)
+            cycles = sum(each.cycles for each in instructions)
             return state.leave(key, ways, count, cycles, may_loop=any(way <= address for way in ways))
 
     def _initial(self, variable: Variable) -> U32:

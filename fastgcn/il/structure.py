@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from fastgcn.errors import LoadError
 from fastgcn.il.declarations import LITERALS, literal_of
@@ -44,15 +44,11 @@ class Construct:
         return self.parts[0][0]
 
 
-@dataclass
 class Structure:
-    routines: dict[tuple[str, int], Construct] = field(
-        default_factory=dict
-    )  # by their head's name and number
-    # By the macro that defines it, if any, and its name: each definition's line and dwords.
-    literals: dict[tuple[int | None, str], list[tuple[int, tuple[int, ...]]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    def __init__(self) -> None:
+        self.routines: dict[tuple[str, int], Construct] = {}  # by their head's name and number
+        # By the macro that defines it, if any, and its name: each definition's line and dwords.
+        self.literals: dict[tuple[int | None, str], list[tuple[int, tuple[int, ...]]]] = defaultdict(list)
 
     def literal(self, operand: Operand, macro: int | None) -> tuple[int, ...]:
         """The nearest definition before the operand, or else the first."""
@@ -60,7 +56,7 @@ class Structure:
         if not found:
             keyword = next(keyword for keyword, files in LITERALS.items() if operand.file in files)
             example = f"{keyword} {operand.name}, {'1' if keyword == 'defb' else '1, 2, 3, 4'}"
-            raise operand.position.error(f"{operand.name} is not declared; add a line such as `{example}`")
+            raise operand.error(f"{operand.name} is not declared; add a line such as `{example}`")
         return found[max(bisect(found, operand.position.line, key=lambda entry: entry[0]) - 1, 0)][1]
 
 
@@ -76,7 +72,7 @@ def structure_of(statements: Iterable[Statement]) -> Structure:
     last: Statement | None = None
     for statement in statements:
         if last and last.name == "end":
-            raise statement.position.error(f"nothing may follow the `end` on line {last.position.line}")
+            raise statement.error(f"nothing may follow the `end` on line {last.position.line}")
         last, name = statement, statement.name
         if name in _ROUTINE_ENDS or name in _ROUTINE_ENDS.values() or name == "end":
             _change_routine(structure, stack, statement)
@@ -87,20 +83,20 @@ def structure_of(statements: Iterable[Statement]) -> Structure:
             structure.literals[owner, literal].append((statement.position.line, dwords))
         elif not stack:
             opener = "func" if ("il_cs", 0) in structure.routines else "il_cs_2_0"
-            raise statement.position.error(f"expected `{opener}` before this")
+            raise statement.error(f"expected `{opener}` before this")
         else:
             _nest(stack, statement)
     if last is None or ("il_cs", 0) not in structure.routines:
         raise LoadError("it has no line `il_cs_2_0`, which starts a compute shader")
     if last.name != "end":
-        raise last.position.error("the shader stops here; add a last line `end`")
+        raise last.error("the shader stops here; add a last line `end`")
     return structure
 
 
 def _unclosed(construct: Construct, statement: Statement) -> LoadError:
     head = construct.head
     closer = (CLOSERS | _ROUTINE_ENDS)[head.name]
-    return statement.position.error(
+    return statement.error(
         f"expected `{closer}` for the `{head.name}` on line {head.position.line} before `{statement.name}`"
     )
 
@@ -110,20 +106,17 @@ def _change_routine(structure: Structure, stack: list[Construct], statement: Sta
     name = statement.name
     if stack:
         routine = stack[0].head.name
-        if len(stack) > 1 or not (
-            name == _ROUTINE_ENDS[routine] or (name in ("func", "end") and routine != "mdef")
-        ):
+        closes = name == _ROUTINE_ENDS[routine] or (name in ("func", "end") and routine != "mdef")
+        if len(stack) > 1 or not closes:
             raise _unclosed(stack[-1], statement)
         stack.pop().end = statement
     elif name in _ROUTINE_ENDS.values():
-        raise statement.position.error(f"`{name}` has nothing to end; remove it")
+        raise statement.error(f"`{name}` has nothing to end; remove it")
     if name in _ROUTINE_ENDS:
         stack.append(Construct([(statement, [])]))
         earlier = structure.routines.setdefault((name, number_of(statement)), stack[0])
         if earlier is not stack[0]:
-            raise statement.position.error(
-                f"line {earlier.head.position.line} has `{earlier.head.text}` already"
-            )
+            raise statement.error(f"line {earlier.head.position.line} has `{earlier.head.text}` already")
 
 
 def _nest(stack: list[Construct], statement: Statement) -> None:
@@ -131,13 +124,13 @@ def _nest(stack: list[Construct], statement: Statement) -> None:
     closer = name if name in CLOSERS.values() else _DIVIDERS.get(name)
     if closer is None:
         if inner.parts[-1][0].name == "switch":
-            raise statement.position.error("expected `case` or `default` after `switch`")
+            raise statement.error("expected `case` or `default` after `switch`")
         opened = Construct([(statement, [])]) if name in CLOSERS else None
         inner.parts[-1][1].append(opened or statement)
         stack += [opened] if opened else []
     elif len(stack) == 1:
         opener = next(opener for opener in CLOSERS if CLOSERS[opener] == closer)
-        raise statement.position.error(f"`{name}` needs something like `{opener}` before it")
+        raise statement.error(f"`{name}` needs something like `{opener}` before it")
     elif CLOSERS[inner.head.name] != closer:
         raise _unclosed(inner, statement)
     elif name == closer:

@@ -37,6 +37,9 @@ class Operand(NamedTuple):
     selector: str = ""  # after the dot, in x, y, z, w, 0, 1 and _
     modifiers: tuple[str, ...] = ()
 
+    def error(self, message: str) -> LoadError:
+        return self.position.error(message)
+
     @property
     def name(self) -> str:
         return f"{self.file}{self.number}"
@@ -47,11 +50,9 @@ class Operand(NamedTuple):
     def swizzle(self) -> str:
         """As a source. A short one repeats its last character, and `_` leaves a component in place."""
         if len(self.selector) > 4:
-            raise self.position.error(f"the swizzle .{self.selector} has more than four components")
+            raise self.error(f"the swizzle .{self.selector} has more than four components")
         padded = self.selector.ljust(4, self.selector[-1:] or "_")
-        return "".join(
-            own if chosen == "_" else chosen for own, chosen in zip(COMPONENTS, padded, strict=True)
-        )
+        return "".join(COMPONENTS[at] if chosen == "_" else chosen for at, chosen in enumerate(padded))
 
     def mask(self) -> str:
         """As a destination. A letter goes to its own place, and anything else to the next one."""
@@ -59,7 +60,7 @@ class Operand(NamedTuple):
         for character in self.selector or COMPONENTS:
             at = COMPONENTS.index(character) if character in COMPONENTS else at
             if at > 3 or places.get(at, "_") != "_":
-                raise self.position.error(
+                raise self.error(
                     f".{self.selector} is not a write mask; write one such as .xyzw, .x_z_, .y or .xy01"
                 )
             places[at] = character
@@ -69,7 +70,7 @@ class Operand(NamedTuple):
     def whole_number(self, what: str, low: int = 0, high: int = 2**32 - 1, multiple: int = 1) -> int:
         if self.file != NUMBER or not low <= self.number <= high or self.number % multiple:
             kind = f"a multiple of {multiple}" if multiple > 1 else "a whole number"
-            raise self.position.error(f"{what} must be {kind} from {low:,} to {high:,}")
+            raise self.error(f"{what} must be {kind} from {low:,} to {high:,}")
         return self.number
 
 
@@ -79,3 +80,6 @@ class Statement(NamedTuple):
     name: str
     options: Mapping[str, str]  # without the underscore; empty for one that takes no value
     operands: tuple[Operand, ...]
+
+    def error(self, message: str) -> LoadError:
+        return self.position.error(message)

@@ -50,11 +50,8 @@ def _buffer(ctx: DecodeContext) -> Operands:
     operands = {}
     if type:
         if not fields["lds"]:
-            count = (
-                type.elements
-                if type.width == 16 and "unpacked_d16" in tables.target.features
-                else type.dwords
-            )
+            is_unpacked = type.width == 16 and "unpacked_d16" in tables.target.features
+            count = type.elements if is_unpacked else type.dwords
             operands["vdata"] = vector_register(fields["vdata"], count + fields["tfe"], fields["acc"])
         address_dwords = fields["idxen"] + fields["offen"]
         if fields["addr64"] and address_dwords:

@@ -135,13 +135,10 @@ def _sdwa(instruction: Instruction, opcode: Opcode) -> Parts:
     fields = instruction.fields
     modifiers = _output_modifiers(instruction)
     if "vdst" in opcode.types and "whole_vdst" not in opcode.traits:
-        modifiers += [
-            f"dst_sel:{_SELECTIONS[fields['dst_sel']]}",
-            f"dst_unused:{_UNUSED[fields['dst_unused']]}",
-        ]
-    modifiers += [
-        f"{role}_sel:{_SELECTIONS[fields[f'{role}_sel']]}" for role in SOURCES[:2] if role in opcode.types
-    ]
+        modifiers.append(f"dst_sel:{_SELECTIONS[fields['dst_sel']]}")
+        modifiers.append(f"dst_unused:{_UNUSED[fields['dst_unused']]}")
+    selectors = [f"{role}_sel" for role in SOURCES[:2] if role in opcode.types]
+    modifiers += [f"{name}:{_SELECTIONS[fields[name]]}" for name in selectors]
     return _vector_operands(instruction, opcode), modifiers
 
 
@@ -161,10 +158,8 @@ def _packed(instruction: Instruction, opcode: Opcode) -> Parts:
     operands, fields = _vector_operands(instruction, opcode), instruction.fields
     if "matrix" in opcode.traits:
         if opcode.types["vdst"].width == 64 and "cdna3" in instruction.target.features:
-            return operands, [
-                *_numbers(instruction, "cbsz", "abid"),
-                _bit_list("neg", fields["blgp"], range(3)),
-            ]
+            negation = _bit_list("neg", fields["blgp"], range(3))
+            return operands, [*_numbers(instruction, "cbsz", "abid"), negation]
         return operands, _numbers(instruction, "cbsz", "abid", "blgp")
     if opcode.traits & {"agpr_src0", "agpr_vdst"}:
         return operands, []
@@ -239,9 +234,8 @@ def _buffer_format(instruction: Instruction) -> str:
 
 def _flat(instruction: Instruction, opcode: Opcode) -> Parts:
     always = ("addr",) if instruction.encoding is Format.FLAT else ("addr", "saddr")
-    roles = [
-        role for role in ("vdst", "addr", "vdata", "saddr") if role in instruction.operands or role in always
-    ]
+    shown = {*instruction.operands, *always}
+    roles = [role for role in ("vdst", "addr", "vdata", "saddr") if role in shown]
     modifiers = [*_numbers(instruction, "offset"), *_cache_policy(instruction), *_flags(instruction, "lds")]
     return _registers(instruction, *roles), modifiers
 

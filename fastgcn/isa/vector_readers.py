@@ -86,12 +86,8 @@ def _sdwa(ctx: DecodeContext, operands: Operands) -> None:
             number = fields[role] if fields[f"{role}_scalar"] else fields[role] + FIRST_VGPR
             if number == _LDS_DIRECT:
                 raise InvalidEncoding
-            operands[role] = _modified(
-                tables.source(number, type),
-                fields[f"{role}_neg"],
-                fields[f"{role}_abs"],
-                fields[f"{role}_sext"],
-            )
+            neg, abs, sext = fields[f"{role}_neg"], fields[f"{role}_abs"], fields[f"{role}_sext"]
+            operands[role] = _modified(tables.source(number, type), neg, abs, sext)
     if "vdst" in opcode.types and opcode.types["vdst"].width == 64:
         raise InvalidEncoding
     if fields["sd"]:

@@ -27,16 +27,15 @@ _KINDS = {
     "srv": "SRV",
     "counter": "append counter",
 }
-_INPUTS = {
+_PER_AXIS = {
     Supply.GROUP_ID: abi.GROUP_ID,
     Supply.GROUP_SIZE: abi.GROUP_SIZE,
     Supply.GROUP_COUNT: abi.GROUP_COUNT,
 }
-
-
-def _kind_and_number(resource: str) -> tuple[str, int]:
-    kind = re.sub(r"\d", "", resource)
-    return kind, int(resource[len(kind) :] or 0)
+_INITIAL_SGPRS = (
+    *(SgprInput(supply, first + axis, 1, axis) for supply, first in _PER_AXIS.items() for axis in range(3)),
+    SgprInput(Supply.ARGUMENT_POINTER, abi.ARGUMENTS, 2),
+)
 
 
 def load(source: Source, options: Sequence[str]) -> CodeObject:
@@ -44,33 +43,22 @@ def load(source: Source, options: Sequence[str]) -> CodeObject:
         raise LoadError("AMD IL is not compiled, so it takes no options")
     shader = Shader(source.text)
     declared, offsets = shader.declarations, shader.resources
-    names = [
-        name
-        for kind in _KINDS
-        for name in sorted(offsets, key=_kind_and_number)
-        if _kind_and_number(name)[0] == kind
-    ]
+    by_number = sorted(offsets, key=lambda name: int(re.sub(r"\D", "", name) or 0))
+    kinds = {name: _KINDS[prefix] for prefix in _KINDS for name in by_number if name.startswith(prefix)}
     kernel = KernelInfo(
         name=raw.NAME,
         entry=0,
         vgprs=shader.rows,
         sgprs=0,
         mode=0,
-        initial_sgprs=(
-            *(
-                SgprInput(supply, first + axis, 1, axis)
-                for supply, first in _INPUTS.items()
-                for axis in range(3)
-            ),
-            SgprInput(Supply.ARGUMENT_POINTER, abi.ARGUMENTS, 2),
-        ),
+        initial_sgprs=_INITIAL_SGPRS,
         parameters=tuple(
-            Parameter(name, _KINDS[_kind_and_number(name)[0]], ParameterKind.GLOBAL_POINTER, offsets[name], 8)
-            for name in names
+            Parameter(name, kind, ParameterKind.GLOBAL_POINTER, offsets[name], 8)
+            for name, kind in kinds.items()
         ),
         hidden=tuple(
             HiddenArgument(Supply.PARAMETER_DESCRIPTOR, offsets[name], abi.DESCRIPTOR_BYTES, position)
-            for position, name in enumerate(names)
+            for position, name in enumerate(kinds)
         ),
         lds_bytes=declared.lds_bytes,
         scratch_bytes=declared.sizes["x"],

@@ -1,6 +1,6 @@
 """Which of a file's targets the user's `arch` means."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import TARGETS, Target, target_named
@@ -74,6 +74,13 @@ def chosen_target(offered: Iterable[str], arch: str | None) -> Target:
     if best_match(identifiers, arch) is None:
         raise OtherTarget(f"the code is for {listed}, not for {arch}")
     return target_named(arch)
+
+
+def chosen_id(offered: Collection[str], arch: str | None) -> str:
+    """The id of `chosen_target`, with the settings of both the code and `arch`. They must agree."""
+    name = chosen_target(offered, arch).name
+    settings = {*settings_of(best_match(offered, arch or name) or ""), *settings_of(arch or "")}
+    return ":".join([name, *sorted(settings)])
 
 
 def best_match(identifiers: Iterable[str], arch: str) -> str | None:

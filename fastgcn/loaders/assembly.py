@@ -12,13 +12,13 @@ from fastgcn.isa.targets import target_named
 from fastgcn.loaders import altmacro, assembly_v2, includes, toolchain
 from fastgcn.loaders.architectures import (
     best_match,
-    chosen_target,
+    chosen_id,
     is_emulated,
     processor_of_version,
     settings_of,
 )
 from fastgcn.loaders.linking import Linked
-from fastgcn.loaders.toolchain import CompileError, Job, Source
+from fastgcn.loaders.toolchain import CompileError, Job, Source, run_assembler
 from fastgcn.loaders.tools import Clang
 
 _TARGET = re.compile(
@@ -35,10 +35,9 @@ _CLRX = re.compile(r"(?im)^[ \t]*\.(?:amd|amdcl2|gallium|rocm|rawcode|gpu[ \t]+\
 
 
 def assemble(source: Source, arch: str | None, options: Sequence[str]) -> Linked:
-    preprocess = bool(_PREPROCESSOR.search(source.text)) or any(
-        option.startswith(("-D", "-include")) for option in options
-    )
-    text = includes.inlined(source, source.text, options)
+    has_definitions = any(option.startswith(("-D", "-include")) for option in options)
+    preprocess = has_definitions or bool(_PREPROCESSOR.search(source.text))
+    text = includes.inlined(source, options)
     if preprocess:  # which takes a plain line marker for a comment
         text = re.sub(r'(?m)^# (?=\d+ ")', "#line ", text)
     stated = [_target_in(match) for match in _TARGET.finditer(text)]
@@ -49,7 +48,7 @@ def assemble(source: Source, arch: str | None, options: Sequence[str]) -> Linked
         except CompileError as error:
             if not (reached := _REACHED_TARGET.search(str(error))):
                 raise
-        return _assemble_for(Job(source, _combined(reached[1], arch), options), text, preprocess)
+        return _assemble_for(Job(source, chosen_id([reached[1]], arch), options), text, preprocess)
     except LoadError:
         if _CLRX.search(text):
             raise LoadError(
@@ -65,17 +64,11 @@ def _target_in(line: re.Match[str]) -> str:
 
 def _first_target(stated: Sequence[str], arch: str | None) -> str:
     if arch is not None:
-        return _combined(best_match(stated, arch) or target_named(arch).name, arch)
+        return chosen_id([best_match(stated, arch) or target_named(arch).name], arch)
     if not stated:
         raise LoadError("the assembly has no .amdgcn_target line, so it needs an arch, such as gfx900")
     runnable = [each for each in stated if is_emulated(each)]
-    return _combined((runnable or stated)[0], None)
-
-
-def _combined(stated: str, arch: str | None) -> str:
-    """A target id with the settings of both. They must agree."""
-    settings = {*settings_of(stated), *settings_of(arch or "")}
-    return ":".join([chosen_target([stated], arch).name, *sorted(settings)])
+    return chosen_id((runnable or stated)[:1], None)
 
 
 def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
@@ -95,9 +88,7 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
                 raise
             first = error
         try:
-            return toolchain.run_assembler(
-                clang, job, assembly_v2.for_any_llvm(text), assembly_v2.TRIPLE, preprocess
-            )
+            return run_assembler(clang, job, assembly_v2.for_any_llvm(text), preprocess, assembly_v2.TRIPLE)
         except CompileError as error:
             raise (error if assembly_v2.SIGN.search(first.first_error) else first) from None
 
@@ -119,10 +110,8 @@ def _assemble_for(job: Job, text: str, preprocess: bool) -> Linked:
 def _with_either_xnack(clang: Clang, job: Job, text: str, preprocess: bool) -> Linked:
     """Before there were target ids, `.amdhsa_reserve_xnack_mask 0` was how code said that XNACK is off."""
     try:
-        return toolchain.run_assembler(clang, job, text, preprocess=preprocess)
+        return run_assembler(clang, job, text, preprocess)
     except CompileError as error:
         if _XNACK_MASK not in str(error) or "xnack" in job.arch or not target_named(job.arch).has("xnack"):
             raise
-    return toolchain.run_assembler(
-        clang, job._replace(arch=f"{job.arch}:xnack-"), text, preprocess=preprocess
-    )
+    return run_assembler(clang, job._replace(arch=f"{job.arch}:xnack-"), text, preprocess)

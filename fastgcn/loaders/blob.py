@@ -12,10 +12,6 @@ from fastgcn.errors import LoadError
 _CHUNK_BYTES = 1 << 17
 
 
-def aligned(offset: int, alignment: int) -> int:
-    return offset + -offset % max(alignment, 1)
-
-
 def bits(word: int, low: int, count: int = 1) -> int:
     return word >> low & (1 << count) - 1
 

@@ -7,7 +7,7 @@ from functools import partial
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders import code_object, compression
-from fastgcn.loaders.architectures import best_match, chosen_target, settings_of
+from fastgcn.loaders.architectures import best_match, chosen_id, chosen_target
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.compression import Compressed
 from fastgcn.loaders.container import Container, Member
@@ -58,11 +58,9 @@ def text_entry(text: str, arch: str | None) -> tuple[str, str] | None:
             parts[name[1]] = slice(start.end(), end.start() if end else None)
     if not parts:
         raise LoadError("its offload bundle holds no AMD GPU code")
-    target = chosen_target(parts, arch)
-    identifier = best_match(parts, arch or target.name) or ""
-    settings = sorted({*settings_of(identifier), *settings_of(arch or "")})
-    part = parts[identifier]
-    return "\n" * text.count("\n", 0, part.start) + text[part], ":".join([target.name, *settings])
+    identifier = chosen_id(parts, arch)
+    part = parts[best_match(parts, identifier) or ""]
+    return "\n" * text.count("\n", 0, part.start) + text[part], identifier
 
 
 def _member(open_entry: Callable[[], Blob], target: Target) -> Member:
@@ -77,27 +75,20 @@ def _member(open_entry: Callable[[], Blob], target: Target) -> Member:
     )
 
 
-def _bundle(plain: Callable[[], Blob], entries: Mapping[str, tuple[int, int]]) -> Bundle:
-    def entry(identifier: str) -> Blob:
-        return plain().part(*entries[identifier], f"the code object for {identifier}")
-
-    return {identifier: partial(entry, identifier) for identifier in entries}
-
-
 def _bundles(blob: Blob) -> Iterator[Bundle]:
     while (blob := _from_next_bundle(blob)).size:
-        if blob.head(len(MAGIC)) == MAGIC:
-            entries, size = _table(blob)
-            yield _bundle(_constant(blob), entries)
-        else:
-            compressed = Compressed.at(blob)
-            yield _bundle(compressed.plain, _table(compressed.plain())[0])
+        compressed = None if blob.head(len(MAGIC)) == MAGIC else Compressed.at(blob)
+        entries, size = _table(compressed.plain() if compressed else blob)
+        yield {name: partial(_entry, compressed or blob, name, *place) for name, place in entries.items()}
+        if compressed:
             size = compressed.stored_size or len(compression.MAGIC)
         blob = blob.after(size)
 
 
-def _constant(blob: Blob) -> Callable[[], Blob]:
-    return lambda: blob
+def _entry(bundle: Blob | Compressed, identifier: str, offset: int, size: int) -> Blob:
+    """Decompressed anew each time, so that what is not in use takes no memory."""
+    plain = bundle.plain() if isinstance(bundle, Compressed) else bundle
+    return plain.part(offset, size, f"the code object for {identifier}")
 
 
 def _from_next_bundle(blob: Blob) -> Blob:

@@ -92,9 +92,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         for symbol in file.symbols
         if symbol.type in (elf.STT_FUNC, elf.STT_AMDGPU_HSA_KERNEL) and linked.holds(symbol)
     }
-    variables = {
-        symbol.name: _place(linked, symbol) for symbol in _variable_symbols(file) if linked.holds(symbol)
-    }
+    variables = {each.name: _place(linked, each) for each in _variable_symbols(file) if linked.holds(each)}
     relocations = linked.relocations + _bind_managed(variables)
     kernels = _kernels(linked, Blob.of(image), target, documents, functions)
     return CodeObject(
@@ -105,9 +103,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         relocations=tuple(relocations),
         variables=variables,
         functions=functions | {name: Symbol(each.entry, each.code_bytes) for name, each in kernels.items()},
-        printf_formats={
-            key: text for document in documents for key, text in metadata.printf_formats(document).items()
-        },
+        printf_formats=metadata.printf_formats(documents),
         sramecc=_sramecc(file),
         source_line=SourceLines(file),
         with_types=Signatures(linked),
@@ -130,11 +126,7 @@ def _bind_managed(variables: dict[str, Symbol]) -> list[Relocation]:
 
 
 def _kernels(
-    linked: Linked,
-    image: Blob,
-    target: Target,
-    documents: list[Record],
-    functions: dict[str, Symbol],
+    linked: Linked, image: Blob, target: Target, documents: list[Record], functions: dict[str, Symbol]
 ) -> dict[str, KernelInfo]:
     records = {
         field(record, ".symbol", str).removesuffix(".kd"): record

@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders import limits
@@ -69,19 +70,13 @@ def _zlib_pieces(stream: Blob) -> Iterator[bytes]:
         raise LoadError(f"a compressed bundle is corrupt: {error}") from None
 
 
-class _ChunkReader:
-    def __init__(self, stream: Blob) -> None:
-        self._chunks = stream.chunks()
-
-    def read(self, size: int) -> bytes:
-        return next(self._chunks, b"")
-
-
 def _zstd_pieces(stream: Blob) -> Iterator[bytes]:
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor(max_window_size=limits.DECOMPRESSED_BYTES)
+    chunks = stream.chunks()
+    reader: Any = SimpleNamespace(read=lambda size: next(chunks, b""))
     try:
-        yield from decompressor.read_to_iter(_ChunkReader(stream), write_size=_STEP_BYTES)  # type: ignore[arg-type]
+        yield from decompressor.read_to_iter(reader, write_size=_STEP_BYTES)
     except zstandard.ZstdError as error:
         raise LoadError(f"a compressed bundle is corrupt: {error}") from None

@@ -68,7 +68,7 @@ class Container:
         self, name: str, names: Names, table: Callable[[CodeObject], Mapping[str, T]]
     ) -> tuple[CodeObject, T]:
         symbol = names.resolve(name)
-        code = self._members[names.member_of(symbol)].code
+        code = self._members[names.members[symbol]].code
         if symbol not in table(code):
             raise LoadError(f"corrupt: {symbol!r} lies outside its code object")
         return code, table(code)[symbol]

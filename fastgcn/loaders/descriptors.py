@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
-from fastgcn.loaders.blob import Blob, aligned, bits
+from fastgcn.loaders.blob import Blob, bits
 from fastgcn.loaders.model import KernelInfo, SgprInput, Supply
+from fastgcn.machine.structs import aligned
 
 MAX_USER_SGPRS = 16
 _KERNEL_CODE_BYTES = 256

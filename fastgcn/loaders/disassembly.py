@@ -84,17 +84,16 @@ def parse(text: str) -> Listing:
             continue
         elif match := (_WITH_ADDRESS if own else _WITH_WORDS).match(line):
             code = b"" if own else b"".join(bytes.fromhex(word)[::-1] for word in match[3].split())
-            text_of_line = " ".join(match[1].split())
+            address, may_skip = int(match[2], 16), may_skip or own or bool(labels)
             sections[-1].lines.append(
-                Line(number, int(match[2], 16), text_of_line, code, labels, may_skip or own or bool(labels))
+                Line(number, address, " ".join(match[1].split()), code, labels, may_skip)
             )
             labels, may_skip = [], False
         elif match := _LABEL.fullmatch(line):
             labels.append(match[1] or match[2])
         elif match := _RELOCATION.fullmatch(line):
-            sections[-1].relocations.append(
-                Relocation(int(match[1], 16), match[2], match[3], int(match[4] or "0", 16))
-            )
+            address, addend = int(match[1], 16), int(match[4] or "0", 16)
+            sections[-1].relocations.append(Relocation(address, match[2], match[3], addend))
         elif line == "...":  # a run of zeros
             may_skip = True
         elif _INSTRUCTION.match(line):

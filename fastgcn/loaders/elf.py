@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders.blob import Blob, aligned, c_string
+from fastgcn.loaders.blob import Blob, c_string
 from fastgcn.loaders.lazy import lazy_property
+from fastgcn.machine.structs import aligned
 
 MAGIC = b"\x7fELF"
 ET_REL = 1
@@ -50,9 +51,8 @@ class Note(NamedTuple):
 class Elf:
     def __init__(self, blob: Blob) -> None:
         self.blob = blob
-        magic, word_class, byte_order, self.os_abi, self.abi_version = blob.unpack(
-            "<4sBBxBB", 0, "the ELF header"
-        )
+        identity = blob.unpack("<4sBBxBB", 0, "the ELF header")
+        magic, word_class, byte_order, self.os_abi, self.abi_version = identity
         if magic != MAGIC or word_class not in (1, 2) or byte_order != 1:
             raise LoadError("not a little-endian ELF file")
         self.is_64_bit = word_class == 2

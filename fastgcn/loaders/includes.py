@@ -18,9 +18,10 @@ _INCLUDE = re.compile(
 _MAX_FILES = 4096
 
 
-def inlined(source: Source, text: str, options: Sequence[str]) -> str:
+def inlined(source: Source, options: Sequence[str]) -> str:
     """Line markers keep each line's origin. A file that is not found is left to the assembler."""
     folders = [source.folder, *dependencies.include_folders(options)]
+    text = source.text
     size, count = len(text), 0
 
     def pieces(file: Source, text: str, parents: tuple[Path, ...]) -> Iterator[str]:

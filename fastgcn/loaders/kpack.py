@@ -28,18 +28,13 @@ def read(blob: Blob, arch: str | None) -> Container:
             raise LoadError(f"corrupt: the archive names code object {ordinal} of {len(stored)}")
         if scheme == "none":
             return stored[ordinal]
-        return compression.Compressed(
-            compression.ZSTD, stored[ordinal], field(entry, "original_size", int), None
-        ).plain()
+        size = field(entry, "original_size", int)
+        return compression.Compressed(compression.ZSTD, stored[ordinal], size, None).plain()
 
     binaries = field(contents, "toc", dict)
-    return bundles.container(
-        [
-            {target: partial(code, entry) for target, entry in field(binaries, name, dict).items()}
-            for name in binaries
-        ],
-        arch,
-    )
+    tables = (field(binaries, name, dict) for name in binaries)
+    offered = [{target: partial(code, entry) for target, entry in table.items()} for table in tables]
+    return bundles.container(offered, arch)
 
 
 def archives_named(reference: Blob) -> list[str]:
@@ -52,10 +47,9 @@ def _unpacked(blob: Blob) -> Record:
     unpacker = msgpack.Unpacker(unicode_errors="replace", max_buffer_size=blob.size or 1)
     try:
         unpacker.feed(blob.read())
-        record: Record = unpacker.unpack()
+        return unpacker.unpack()
     except (ValueError, TypeError, msgpack.UnpackException) as error:
         raise LoadError(f"truncated or corrupt: the table of contents is not MessagePack: {error}") from None
-    return record
 
 
 def _plain_parts(blob: Blob, contents: Record) -> list[Blob]:

@@ -18,7 +18,7 @@ from fastgcn.loaders import (
 )
 from fastgcn.loaders.catalyst import listing
 from fastgcn.loaders.container import Container
-from fastgcn.loaders.linking import Linked
+from fastgcn.loaders.linking import BITCODE_MAGIC, Linked
 from fastgcn.loaders.toolchain import Job, Source
 
 _SUFFIXES = {
@@ -43,10 +43,7 @@ _SIGNS = {
     r"|^[ \t]*\.(?:amdhsa_kernel|include)\b",
 }
 _HETPAS_SIGN = r"(?i)^(?:[^;/\n]*\bisa79xx\b|[^/\n]*\basm_isa\s*\()"
-_COMPILERS = {
-    "OpenCL C": toolchain.compile_opencl,
-    "HIP": toolchain.compile_hip,
-}
+_COMPILERS = {"OpenCL C": toolchain.compile_opencl, "HIP": toolchain.compile_hip}
 
 
 def translate(
@@ -61,7 +58,7 @@ def translate(
         )
     if arch is None:
         arch = next((option[6:] for option in reversed(options) if option.startswith("-mcpu=")), None)
-    if data.startswith(toolchain.BITCODE_MAGIC):
+    if data.startswith(BITCODE_MAGIC):
         return llvm_ir.compile(source, arch, options)
     language, text = _SUFFIXES.get(suffix), pasted.cleaned(source.text)
     if entry := bundles.text_entry(text, arch):

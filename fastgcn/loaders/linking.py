@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders import elf, limits
-from fastgcn.loaders.blob import aligned
 from fastgcn.loaders.elf import Elf, ElfSymbol, Section
 from fastgcn.loaders.model import Relocation
+from fastgcn.machine.structs import aligned
 
+BITCODE_MAGIC = b"BC\xc0\xde"  # of LLVM IR
 _PAGE_BYTES = 4096
 _FUNCTION_ARRAY = re.compile(r"\.(init|fini)_array(?:\.(\d+))?")  # with a priority
 _ARRAY_BOUND = re.compile(r"__(init|fini)_array_(start|end)")
@@ -94,9 +95,8 @@ class Linked:
         for table in self._relocation_tables():
             if self.file.type == elf.ET_REL and self.file.section_at(table.info) == section:
                 for entry in self._entries(table):
-                    kind = _KINDS[entry.type]
                     value = self.offset_of(entry.symbol) + _addend(entry, data, entry.offset)
-                    _patch(data, entry.offset, kind, value)
+                    _patch(data, entry.offset, _KINDS[entry.type], value)
         return bytes(data)
 
     def _grow(self, end: int) -> None:
@@ -104,7 +104,7 @@ class Linked:
         self.image += bytes(max(0, end - len(self.image)))
 
     def _append(self, size: int, alignment: int) -> int:
-        offset = aligned(len(self.image), min(alignment, _PAGE_BYTES))
+        offset = aligned(len(self.image), min(alignment or 1, _PAGE_BYTES))
         self._grow(offset + size)
         return offset
 

@@ -28,11 +28,9 @@ def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str,
     target = target_named(arch)
     for section in listing.sections:
         _number_branches(section, target)
-    _encode(
-        [line for section in listing.sections for line in section.lines], Job(source, target.name, ()), target
-    )
+    _encode([line for section in listing.sections for line in section.lines], source, target)
     layout = Layout(listing.sections, target)
-    image, file = bytes(layout.image), source.path.name if source.path else source.name
+    image, file = bytes(layout.image), source.file_name
     kernels: dict[str, KernelInfo] = {}
     functions = list(layout.functions())
     # A listing does not say which functions are kernels, but only a kernel ends its wavefront.
@@ -54,14 +52,14 @@ def load(listing: Listing, source: Source, arch: str | None, setup: Mapping[str,
     return CodeObject(target, image, kernels, functions=symbols, source_line=numbers.get)
 
 
-def _encode(lines: Sequence[Line], job: Job, target: Target) -> None:
+def _encode(lines: Sequence[Line], source: Source, target: Target) -> None:
     """Assembles the lines that were edited, or that another disassembler spelled in its own way."""
     unsure = [line for line in lines if not line.code or str(decode(line.code, 0, target)) != line.text]
     if not unsure:
         return
-    text = "".join(f".p2align 4\n{job.source.line_marker(line.number)}{line.text}\n" for line in unsure)
+    text = "".join(f".p2align 4\n{source.line_marker(line.number)}{line.text}\n" for line in unsure)
     try:
-        image = bytes(toolchain.assemble(job, text).image)
+        image = bytes(toolchain.assemble(Job(source, target.name, ()), text).image)
     except CompileError as error:
         raise LoadError(f"the listing is not valid for {target}; is the arch right? {error}") from None
     for index, line in enumerate(unsure):

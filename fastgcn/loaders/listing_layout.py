@@ -78,12 +78,8 @@ class Layout:
         }
         flows_on = True
         for index, line in enumerate(lines):
-            if (
-                line.labels
-                and not flows_on
-                and line.address % _KERNEL_ALIGNMENT == 0
-                and line.address not in goals
-            ):
+            is_aligned = line.address % _KERNEL_ALIGNMENT == 0
+            if line.labels and is_aligned and not flows_on and line.address not in goals:
                 yield index
             if not line.text.startswith(_PADDING):
                 flows_on = not line.text.startswith(_ENDS_FLOW)
@@ -96,9 +92,9 @@ class Layout:
                 offset = self.offsets[line.number]
                 if not self._unresolved.isdisjoint((offset, offset + 4)):
                     return line
-                goal = (
-                    self._address_made(lines[index : index + 4]) if line.text.startswith("s_getpc") else None
-                )
+                if not line.text.startswith("s_getpc"):
+                    continue
+                goal = self._address_made(lines[index : index + 4])
                 if goal is not None and goal not in seen:
                     if goal not in self._index_at or goal == offset + 4:  # or it awaits a relocation
                         return line
@@ -109,10 +105,9 @@ class Layout:
     def _address_made(self, lines: Sequence[Line]) -> int | None:
         """Compilers follow s_getpc_b64 with an s_add_u32 of the distance to a symbol."""
         register = re.search(r"s\[(\d+):|$", lines[0].text)
+        addition = rf"s_add_u32 s{register and register[1]}, \S+ (?:lit\()?(-?\d\w*)\)?"
         for line in lines[1:]:
-            if added := re.fullmatch(
-                rf"s_add_u32 s{register and register[1]}, \S+ (?:lit\()?(-?\d\w*)\)?", line.text
-            ):
+            if added := re.fullmatch(addition, line.text):
                 literal = self.image[self.offsets[line.number] + 4 :][:4] if len(line.code) == 8 else None
                 distance = int.from_bytes(literal, "little", signed=True) if literal else int(added[1], 0)
                 return self.offsets[lines[0].number] + 4 + distance

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from fastgcn.errors import LoadError
 from fastgcn.loaders import toolchain, tools
-from fastgcn.loaders.architectures import chosen_target, settings_of
-from fastgcn.loaders.linking import Linked
+from fastgcn.loaders.architectures import chosen_id
+from fastgcn.loaders.linking import BITCODE_MAGIC, Linked
 from fastgcn.loaders.toolchain import CompileError, Job, Source
 
 _PROCESSOR = re.compile(r'^[^;\n]*"target-cpu"="(gfx[-\w]+)"', re.MULTILINE)
@@ -15,17 +15,15 @@ _SUBARCHITECTURE = re.compile(r"amdgpu(\d+)\.(\w\w)-")  # amdgpu9.42 is gfx942
 
 
 def compile(source: Source, arch: str | None, options: Sequence[str]) -> Linked:
-    is_bitcode = source.data.startswith(toolchain.BITCODE_MAGIC)
+    is_bitcode = source.data.startswith(BITCODE_MAGIC)
     text = toolchain.bitcode_as_text(source) if is_bitcode else source.text
     triple = match[1] if (match := _TRIPLE.search(text)) else ""
     if triple and not triple.startswith("amdg"):
         raise LoadError(f"the LLVM IR is for {triple}, not for an AMD GPU")
     # A function's own processor wins over -mcpu, so another arch would misread its code.
-    stated = _PROCESSOR.findall(text) or [
-        f"gfx{each}{rest}" for each, rest in _SUBARCHITECTURE.findall(triple)
-    ]
-    if stated:
-        arch = ":".join([chosen_target(stated, arch).name, *settings_of(arch or "")])
+    in_triple = [f"gfx{major}{rest}" for major, rest in _SUBARCHITECTURE.findall(triple)]
+    if stated := _PROCESSOR.findall(text) or in_triple:
+        arch = chosen_id(stated, arch)
     if arch is None:
         raise LoadError("compiling LLVM IR needs an arch, such as gfx900")
     try:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import msgpack
@@ -167,21 +168,18 @@ def natural_alignment(pointer_type: str) -> int:
     return SCALARS[match[1]][1] * (4 if length == 3 else length)
 
 
-def printf_formats(document: Record) -> dict[int, PrintfFormat]:
+def printf_formats(documents: Iterable[Record]) -> dict[int, PrintfFormat]:
     """Entries are "id:count:size:…:text", or "0:0:hash,text" for HIP's buffered printf."""
     formats = {}
-    for entry in field(document, "amdhsa.printf", list, []):
+    for entry in chain(*(field(document, "amdhsa.printf", list, []) for document in documents)):
         try:
             identifier, count, rest = str(entry).split(":", 2)
             if hashed := identifier == "0" and re.match(r"([0-9a-f]+),(.*)", rest, re.DOTALL):
                 formats[int(hashed[1], 16)] = PrintfFormat(hashed[2], (), hashed=True)
                 continue
             *sizes, text = rest.split(":", int(count))
-            formats[int(identifier)] = PrintfFormat(unescaped(text), tuple(map(int, sizes)))
+            text = re.sub(r"\\(?:[abfnrv]|72)", lambda match: _ESCAPES[match[0]], text)
+            formats[int(identifier)] = PrintfFormat(text, tuple(map(int, sizes)))
         except (ValueError, OverflowError):
             raise LoadError(f"the metadata's printf entry {entry!r:.60} is invalid") from None
     return formats
-
-
-def unescaped(text: str) -> str:
-    return re.sub(r"\\(?:[abfnrv]|72)", lambda match: _ESCAPES[match[0]], text)

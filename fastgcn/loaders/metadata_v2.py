@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from fastgcn.errors import LoadError
-from fastgcn.loaders.blob import aligned
 from fastgcn.loaders.records import Record, field
+from fastgcn.machine.structs import aligned
 
 # This loader leaves every scalar a string, so that an argument named "n" or "on" keeps its name.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -45,7 +45,7 @@ def _number(text: Any) -> int:
 def _kernel(kernel: Any) -> Record:
     arguments, end = [], 0
     for argument in field(kernel, "Args", list, []):
-        offset = aligned(end, _number(field(argument, "Align", str)))
+        offset = aligned(end, _number(field(argument, "Align", str)) or 1)
         size = _number(field(argument, "Size", str))
         end = offset + size
         kind = field(argument, "ValueKind", str).replace("MultiGrid", "Multigrid")

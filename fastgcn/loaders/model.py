@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from fastgcn.isa.targets import Target
+from fastgcn.loaders.names import demangled
 
 if TYPE_CHECKING:
     from fastgcn.il.shader import Shader
@@ -145,8 +146,6 @@ class KernelInfo:
     @property
     def demangled_name(self) -> str | None:
         """The C++ signature, such as "scale(float*, int)", or None if the name is not mangled."""
-        from fastgcn.loaders.names import demangled
-
         return demangled(self.name)
 
 
@@ -177,14 +176,6 @@ class PrintfFormat:
     hashed: bool = False  # HIP's kind: its record has a size, a 64-bit id and arguments of 64 bits
 
 
-def _unchanged(kernel: KernelInfo) -> KernelInfo:
-    return kernel
-
-
-def _no_source_line(offset: int) -> None:
-    return None
-
-
 @dataclass(frozen=True, eq=False)
 class CodeObject:
     """Code and data that are mapped together, at any base that is a multiple of 4,096."""
@@ -199,9 +190,9 @@ class CodeObject:
     printf_formats: Mapping[int, PrintfFormat] = field(default_factory=dict)
     sramecc: bool | None = None  # the setting that the code needs, if it needs one
     # An offset in the image gives "file:line", or None. The first call is slow.
-    source_line: Callable[[int], str | None] = _no_source_line
+    source_line: Callable[[int], str | None] = lambda offset: None
     # Adds the parameter types that are slow to find, and so are missing in `kernels`.
-    with_types: Callable[[KernelInfo], KernelInfo] = _unchanged
+    with_types: Callable[[KernelInfo], KernelInfo] = lambda kernel: kernel
     shader: "Shader | None" = None  # for AMD IL, in place of machine code
 
     def relocated(self, base: int) -> bytearray:

@@ -21,11 +21,11 @@ def demangled(symbol: str) -> str | None:
 def _spellings(signature: str) -> set[str]:
     """ "void a::f<int>(int*)" also answers to "a::f<int>(int*)", "a::f<int>" and "a::f"."""
     without_result = signature.removeprefix("void ")
-    without_parameters = _without_last_group(without_result, "(", ")")
-    return {signature, without_result, without_parameters, _without_last_group(without_parameters, "<", ">")}
+    without_parameters = without_last_group(without_result, "(", ")")
+    return {signature, without_result, without_parameters, without_last_group(without_parameters, "<", ">")}
 
 
-def _without_last_group(text: str, opening: str, closing: str) -> str:
+def without_last_group(text: str, opening: str, closing: str) -> str:
     depth = 0
     for index in reversed(range(len(text))):
         depth += (text[index] == closing) - (text[index] == opening)
@@ -38,11 +38,6 @@ def _squeezed(name: str) -> str:
     return "".join(name.split())
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more
-
-
 class Names(Collection[str]):
     """The symbols of one kind in several code objects, which are opened only as far as needed."""
 
@@ -51,25 +46,25 @@ class Names(Collection[str]):
         self._member_count = member_count
         self._names_in = names_in
         self._scanned = 0
-        self._members: dict[str, int] = {}
+        self.members: dict[str, int] = {}  # where each symbol is, of those seen so far
 
     def __iter__(self) -> Iterator[str]:
         self._scan()
-        return iter(self._members)
+        return iter(self.members)
 
     def __len__(self) -> int:
         self._scan()
-        return len(self._members)
+        return len(self.members)
 
     def __contains__(self, symbol: object) -> bool:
         self._scan(until=symbol)
-        return symbol in self._members
+        return symbol in self.members
 
     def _scan(self, until: object = None) -> None:
-        while (index := self._scanned) < self._member_count and until not in self._members:
+        while (index := self._scanned) < self._member_count and until not in self.members:
             for name in self._names_in(index):
                 # A template that several translation units instantiate is the same in each.
-                self._members.setdefault(name, index)
+                self.members.setdefault(name, index)
             self._scanned = index + 1
 
     @lazy_property
@@ -88,10 +83,9 @@ class Names(Collection[str]):
         matches = self._by_spelling.get(_squeezed(str(name)), [])
         if len(matches) == 1:
             return matches[0]
-        listed = _listed([demangled(symbol) or symbol for symbol in matches or self])
+        names = [demangled(symbol) or symbol for symbol in matches or self]
+        more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+        listed = ", ".join(names[:_MAX_LISTED]) + more
         if matches:
             raise KeyError(f"{name!r} names {len(matches)} {self._kind}s: {listed}")
         raise KeyError(f"there is no {self._kind} {name!r}; the {self._kind}s are: {listed or 'none'}")
-
-    def member_of(self, symbol: str) -> int:
-        return self._members[symbol]

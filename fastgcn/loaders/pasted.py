@@ -37,9 +37,8 @@ def without_block_comments(text: str) -> str:
 def _fenced(text: str) -> list[str]:
     """Of Markdown, only the code blocks count. A comment in source may have such blocks too."""
     lines = text.split("\n")
-    if not ("```" in text or "~~~" in text) or not any(
-        map(_FENCE.fullmatch, without_block_comments(text).split("\n"))
-    ):
+    may_have_fence = "```" in text or "~~~" in text
+    if not (may_have_fence and any(map(_FENCE.fullmatch, without_block_comments(text).split("\n")))):
         return lines
     fences = [number for number, line in enumerate(lines) if _FENCE.fullmatch(line)]
     kept = [""] * len(lines)
@@ -68,9 +67,8 @@ def with_plain_symbols(assembly: str) -> str:
     taken: Counter[str] = Counter()
     names = {}
     for signature in dict.fromkeys(_DEMANGLED_LABEL.findall(assembly)):
-        name = re.findall(
-            r"\w+", re.split(r"[<(]", signature.replace("(anonymous namespace)", "_"))[0] or "_"
-        )[-1]
+        qualified = re.split(r"[<(]", signature.replace("(anonymous namespace)", "_"))[0]
+        name = re.findall(r"\w+", qualified or "_")[-1]
         taken[name] += 1
         names[signature] = name if taken[name] == 1 else f"{name}.{taken[name]}"
     if not names:

@@ -88,10 +88,13 @@ def _kernel(
     scratch_in_sgprs = scratch_bytes > 0 and "architected_flat_scratch" not in target.features
     if user_sgprs is None:
         user_sgprs = ["scratch_descriptor", "argument_pointer"] if scratch_in_sgprs else ["argument_pointer"]
-    requests = _user_requests(user_sgprs)
-    requests += [
-        Request(Supply.GROUP_ID, 1, axis) for axis in range(checked_number("group_ids", group_ids, 0, 3))
-    ]
+    if not isinstance(user_sgprs, list | tuple):
+        raise LoadError(f"user_sgprs must be a list, not {user_sgprs!r}")
+    requests = [_user_request(name) for name in user_sgprs]
+    if (count := sum(request.registers for request in requests)) > MAX_USER_SGPRS:
+        raise LoadError(f"user_sgprs takes {count} registers; the hardware has {MAX_USER_SGPRS}")
+    group_ids = checked_number("group_ids", group_ids, 0, 3)
+    requests += [Request(Supply.GROUP_ID, 1, axis) for axis in range(group_ids)]
     if scratch_in_sgprs:
         requests.append(Request(Supply.SCRATCH_WAVE_OFFSET, 1))
     max_agprs = 256 if "cdna1" in target.features else 0
@@ -117,15 +120,6 @@ def checked_number(keyword: str, value: Any, low: int, high: int) -> int:
     if not hasattr(value, "__index__") or not low <= operator.index(value) <= high:
         raise LoadError(f"{keyword} must be an integer from {low} to {high}, not {value!r}")
     return operator.index(value)
-
-
-def _user_requests(names: Any) -> list[Request]:
-    if not isinstance(names, list | tuple):
-        raise LoadError(f"user_sgprs must be a list, not {names!r}")
-    requests = [_user_request(name) for name in names]
-    if (count := sum(request.registers for request in requests)) > MAX_USER_SGPRS:
-        raise LoadError(f"user_sgprs takes {count} registers; the hardware has {MAX_USER_SGPRS}")
-    return requests
 
 
 def _user_request(name: Any) -> Request:

@@ -13,10 +13,9 @@ from fastgcn.isa.targets import IL_NAMES, target_named
 from fastgcn.loaders import bundles, code_object, compression, elf, limits, raw, triton_cache
 from fastgcn.loaders.blob import Blob
 from fastgcn.loaders.container import Container
-from fastgcn.loaders.linking import Linked
+from fastgcn.loaders.linking import BITCODE_MAGIC, Linked
 
 _HEAD_BYTES = 4096
-_BITCODE_MAGIC = b"BC\xc0\xde"
 _KPACK_MAGIC = b"KPAK"
 
 
@@ -83,7 +82,8 @@ def _read(
     else:
         limits.require_within(blob.size, limits.SOURCE_BYTES, "source or raw machine code")
         data = blob.read()
-        if not _is_text(data) and not data.startswith(_BITCODE_MAGIC):
+        is_binary = b"\0" in data or raw.looks_like_code(data)
+        if is_binary and not data.startswith(BITCODE_MAGIC):
             return _read_raw(data, arch, setup)
         from fastgcn.loaders import languages
 
@@ -92,10 +92,6 @@ def _read(
         return _with_entry(loaded, path, arch, setup)
     _refuse(setup)
     return loaded
-
-
-def _is_text(data: bytes) -> bool:
-    return b"\0" not in data and not raw.looks_like_code(data)
 
 
 def _refuse(setup: Mapping[str, Any]) -> None:
@@ -116,9 +112,7 @@ def _read_elf(blob: Blob, arch: str | None) -> Container | Linked:
         )
     if section := file.section(".hip_fatbin"):
         return bundles.read(file.contents(section), arch)
-    if any(
-        section.name.startswith((bundles.MAGIC.decode(), ".llvm.offloading")) for section in file.sections
-    ):
+    if any(each.name.startswith((bundles.MAGIC.decode(), ".llvm.offloading")) for each in file.sections):
         raise LoadError(bundles.BITCODE)
     from fastgcn.loaders.catalyst import binary
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fastgcn.loaders.lazy import lazy_property
-from fastgcn.loaders.linking import Linked
+from fastgcn.loaders.linking import BITCODE_MAGIC, Linked
 from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
-from fastgcn.loaders.names import demangled
+from fastgcn.loaders.names import demangled, without_last_group
 from fastgcn.loaders.type_names import Declared, declared, typed
 
 _IR_KERNEL = re.compile(r'^[ \t]*define\b[^@\n]*\bamdgpu_kernel\b[^@]*@"?([^"(]+)"?(?=\()', re.M)
@@ -52,7 +52,7 @@ class Signatures:
 
 
 def _ir_text(data: bytes) -> str:
-    if not data.startswith(b"BC\xc0\xde"):
+    if not data.startswith(BITCODE_MAGIC):
         return data.decode(errors="replace")
     from llvmlite.binding import parse_bitcode
 
@@ -83,12 +83,8 @@ def _list_at(text: str, opening: int) -> list[str]:
 
 
 def _from_symbol(symbol: str) -> Sequence[Declared]:
-    signature, depth = demangled(symbol) or "", 0
-    for start in reversed(range(len(signature))):
-        depth += (signature[start] == ")") - (signature[start] == "(")
-        if depth == 0 and signature.endswith(")"):
-            return [declared(name) for name in _list_at(signature, start)]
-    return ()
+    signature = demangled(symbol) or ""
+    return [declared(name) for name in _list_at(signature, len(without_last_group(signature, "(", ")")))]
 
 
 def _ir_type(parameter: str) -> Declared:

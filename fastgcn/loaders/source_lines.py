@@ -43,9 +43,8 @@ def dwarf_of(linked: Linked) -> Any:
     for name in _SECTIONS:
         if data := linked.debug_section(f".debug_{name}"):
             sections[f"debug_{name}_sec"] = DebugSectionDescriptor(io.BytesIO(data), name, 0, len(data), 0)
-    return DWARFInfo(
-        DwarfConfig(little_endian=True, machine_arch="AMDGPU", default_address_size=8), **sections
-    )
+    config = DwarfConfig(little_endian=True, machine_arch="AMDGPU", default_address_size=8)
+    return DWARFInfo(config, **sections)
 
 
 def _rows_of(program: Any) -> list[tuple[int, str]]:

@@ -4,6 +4,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -12,13 +13,12 @@ from fastgcn.isa.targets import target_named
 from fastgcn.loaders import code_object, dependencies, tools
 from fastgcn.loaders.architectures import settings_of
 from fastgcn.loaders.blob import Blob
-from fastgcn.loaders.linking import Linked, UndefinedSymbol
+from fastgcn.loaders.linking import BITCODE_MAGIC, Linked, UndefinedSymbol
 from fastgcn.loaders.tools import Clang, MissingTool
 
 T = TypeVar("T")
 
 TRIPLE = "amdgcn-amd-amdhsa"
-BITCODE_MAGIC = b"BC\xc0\xde"
 _HEADERS = Path(__file__).with_name("include")
 # These say that the compiler is unfit and that another may do, not that the source is wrong.
 _UNFIT = re.compile(
@@ -50,6 +50,10 @@ class Source(NamedTuple):
         return str(self.path) if self.path else "<source>"
 
     @property
+    def file_name(self) -> str:
+        return Path(self.name).name
+
+    @property
     def folder(self) -> Path:
         return self.path.parent if self.path else Path()
 
@@ -76,11 +80,6 @@ class Job(NamedTuple):
         return ["-target", triple, f"-mcpu={self.target_id}"]
 
 
-def _object_version(clang: Clang) -> str:
-    """Always given, since the device libraries otherwise assume another version than the compiler."""
-    return f"-mcode-object-version={5 if clang.version >= 15 else 4}"
-
-
 def with_a_clang(target: str, attempt: Callable[[Clang], T], needs_headers: bool) -> T:
     """Source that one compiler refuses may be written for a newer one. An older one is not asked."""
     unfit: list[CompileError] = []
@@ -100,9 +99,8 @@ def with_a_clang(target: str, attempt: Callable[[Clang], T], needs_headers: bool
     if refusals:
         raise min(reversed(refusals), key=lambda error: error.count)
     install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
-    raise MissingTool(
-        "\n".join([f"compiling needs a clang that knows {target}: {install}", *map(str, unfit[:1])])
-    )
+    reason = f"\n{unfit[0]}" if unfit else ""
+    raise MissingTool(f"compiling needs a clang that knows {target}: {install}{reason}")
 
 
 def _run(clang: Clang, job: Job, content: bytes, flags: list[str]) -> Linked:
@@ -127,39 +125,28 @@ def _output(clang: Clang, job: Job, content: bytes, flags: list[str]) -> bytes:
     raise CompileError(f"{name} made no object file:\n{message}")
 
 
-def _compile(job: Job, content: bytes, flags: Callable[[Clang], list[str]], needs_headers: bool) -> Linked:
-    return with_a_clang(job.target_id, lambda clang: _run(clang, job, content, flags(clang)), needs_headers)
-
-
-def _marked(source: Source) -> bytes:
-    return (source.line_marker(1) + source.text).encode(errors="replace")
-
-
-def run_assembler(
-    clang: Clang, job: Job, text: str, triple: str = TRIPLE, preprocess: bool = False
-) -> Linked:
+def run_assembler(clang: Clang, job: Job, text: str, preprocess: bool, triple: str = TRIPLE) -> Linked:
     language = "assembler-with-cpp" if preprocess else "assembler"
     flags = ["-x", language, *job.target_flags(triple), "-g", "-nogpulib", "-fintegrated-as"]
     return _run(clang, job, text.encode(errors="replace"), flags)
 
 
 def assemble(job: Job, text: str) -> Linked:
-    return with_a_clang(job.target_id, lambda clang: run_assembler(clang, job, text), needs_headers=False)
+    attempt = partial(run_assembler, job=job, text=text, preprocess=False)
+    return with_a_clang(job.target_id, attempt, needs_headers=False)
 
 
 def bitcode_as_text(source: Source) -> str:
     """With no -mcpu, functions keep the processor that they name."""
     job, flags = Job(source, "", ()), ["-x", "ir", "-target", TRIPLE, "-nogpulib", "-S", "-emit-llvm"]
-    text = with_a_clang(
-        "this bitcode", lambda clang: _output(clang, job, source.data, flags), needs_headers=False
-    )
-    return text.decode(errors="replace")
+    attempt = partial(_output, job=job, content=source.data, flags=flags)
+    return with_a_clang("this bitcode", attempt, needs_headers=False).decode(errors="replace")
 
 
 def compile_llvm(job: Job) -> Linked:
     content = job.source.data if job.source.data.startswith(BITCODE_MAGIC) else job.source.text.encode()
     flags = ["-x", "ir", *job.target_flags(), "-O2", "-nogpulib"]
-    linked = _compile(job, content, lambda _: flags, needs_headers=False)
+    linked = with_a_clang(job.target_id, lambda clang: _run(clang, job, content, flags), needs_headers=False)
     linked.llvm_ir = content
     return linked
 
@@ -195,12 +182,16 @@ def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
     libraries = tools.device_libraries()
     library_flag = f"--rocm-device-lib-path={libraries}" if libraries else "-nogpulib"
 
-    def flags_for(clang: Clang) -> list[str]:
+    content = (job.source.line_marker(1) + job.source.text).encode(errors="replace")
+
+    def attempt(job: Job, clang: Clang) -> Linked:
         guard = ["-include", str(_HEADERS / "no_printf.h")] if clang.version == 15 and "cl" in flags else []
-        return [*flags, *guard, "-O2", "-gline-tables-only", _object_version(clang), library_flag]
+        # Always given, since the device libraries otherwise assume another version than the compiler.
+        version = f"-mcode-object-version={5 if clang.version >= 15 else 4}"
+        return _run(clang, job, content, [*flags, *guard, "-O2", "-gline-tables-only", version, library_flag])
 
     def build(job: Job) -> Linked:
-        return _compile(job, _marked(job.source), flags_for, needs_headers=True)
+        return with_a_clang(job.target_id, partial(attempt, job), needs_headers=True)
 
     try:
         linked = build(job)

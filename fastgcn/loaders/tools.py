@@ -105,6 +105,5 @@ def device_libraries() -> Path | None:
 
 def hip_prefix() -> Path | None:
     named = [Path(os.environ["HIP_PATH"])] if os.environ.get("HIP_PATH") else []
-    return next(
-        (each for each in named + _prefixes() if (each / "include/hip/hip_runtime.h").is_file()), None
-    )
+    prefixes = (each for each in named + _prefixes() if (each / "include/hip/hip_runtime.h").is_file())
+    return next(prefixes, None)

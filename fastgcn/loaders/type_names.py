@@ -23,6 +23,7 @@ _ROWS = (
 )
 SCALARS = {name: (dtype, size) for dtype, size, *names in _ROWS for name in names}
 SIZES = dict(SCALARS.values())
+C_TYPES = {name: dtype for dtype, _, name, *_ in _ROWS if dtype != "bfloat16"}
 _QUALIFIER = re.compile(r"\b(const|volatile|restrict|__restrict|AS\d+)\b")
 _VECTORS = (
     re.compile(r"(.+?)x?(?:2|3|4|8|16)"),

@@ -64,9 +64,8 @@ def at_zero(argument: F, result: F, zeroop: str, negative: Bit) -> F:
         return result
     kind = type(result)
     largest = kind.from_bits(kind.infinity_bits - 1)
-    return select(
-        argument == 0.0, kind(0.0) if zeroop == "zero" else select(negative, -largest, largest), result
-    )
+    is_zero = argument == 0.0
+    return select(is_zero, kind(0.0) if zeroop == "zero" else select(negative, -largest, largest), result)
 
 
 @each("div", F32, F32, options="zeroop")
@@ -151,12 +150,8 @@ def _arc(tangent_of: Callable[[F64], F64], factor: int) -> Callable[[F32], F32]:
     return arc
 
 
-for _name, _function in (
-    ("sqrt", elementary.square_root),
-    ("exp", exponential),
-    ("sin", sine),
-    ("cos", cosine),
-):
+_ALSO_BY_COMPONENT = {"sqrt": elementary.square_root, "exp": exponential, "sin": sine, "cos": cosine}
+for _name, _function in _ALSO_BY_COMPONENT.items():
     from_w(_name, F32)(_function)
     each(f"{_name}_vec", F32)(_function)
 each("rsq_vec", F32)(elementary.reciprocal_root)

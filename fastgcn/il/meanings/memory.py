@@ -41,13 +41,11 @@ class _Target(NamedTuple):
 def _name(ctx: LiftContext) -> str:
     number = ctx.options.get("id") or ctx.options.get("resource")
     if number is None:
-        raise ctx.statement.position.error(f"it needs an id, as in {ctx.statement.name}_id(0)")
+        raise ctx.statement.error(f"it needs an id, as in {ctx.statement.name}_id(0)")
     return ctx.statement.name[:3] + number
 
 
-def _target(
-    ctx: LiftContext, address: Operand, offset: Operand | None = None, *, alignment: int = 4
-) -> _Target:
+def _target(ctx: LiftContext, address: Operand, offset: Operand | None = None, alignment: int = 4) -> _Target:
     """Raw memory takes a byte address in x. Structured memory takes an index, and bytes in y or `offset`."""
     name, opcode = _name(ctx), ctx.statement.name
     kind, number = name[:3], name[3:]
@@ -61,7 +59,7 @@ def _target(
         stride = ctx.declarations.needed(name, ctx.statement, example)
         if "_struct_" in opcode if not stride else "_raw_" in opcode or "_arena_" in opcode:
             fitting = f"{kind}_{'struct' if stride else 'raw'}_{opcode.rpartition('_')[2]}"
-            raise ctx.statement.position.error(f"that is not how {name} is declared; use {fitting}")
+            raise ctx.statement.error(f"that is not how {name} is declared; use {fitting}")
     start = ctx.scalar(address)
     if stride:
         start = _scaled(start, stride) + (ctx.scalar(offset) if offset else ctx.scalar(address, component=1))
@@ -81,7 +79,7 @@ def _scaled(index: U32, stride: int) -> U32:
 
 def _stored(ctx: LiftContext, mask: Operand, data: Operand) -> dict[int, U32]:
     if mask.file != "mem":
-        raise mask.position.error("a store's first operand is its mask, as in mem.xy__")
+        raise mask.error("a store's first operand is its mask, as in mem.xy__")
     wanted = [at for at, character in enumerate(mask.mask()) if character != "_"]
     return ctx.masked(mask, {at: U32(value) for at, value in ctx.read(data, F32, wanted).items()})
 
@@ -117,9 +115,8 @@ def _load(size: int, signed: bool, ctx: LiftContext) -> None:
 def _store(size: int, ctx: LiftContext) -> None:
     size = _SIZES.get(ctx.options.get("size", ""), size)
     target = _target(ctx, ctx.operands[-2], alignment=size)
-    effects.store(
-        target.place, size, [U32(ctx.scalar(ctx.operands[-1], F32))], target.within(size, ctx.active)
-    )
+    value = U32(ctx.scalar(ctx.operands[-1], F32))
+    effects.store(target.place, size, [value], target.within(size, ctx.active))
 
 
 meaning("uav_arena_load", 2, f"size {_BUFFER_OPTIONS}")(partial(_load, 4, False))
@@ -198,9 +195,7 @@ def write_owned(ctx: LiftContext) -> None:
     dword = int(ctx.options.get("loffset", 0))
     place, room = _owned(ctx, None, U32(dword)), ctx.declarations.owner_bytes // 4
     if dword % 4 or dword >= room:
-        raise ctx.statement.position.error(
-            f"_lOffset must be a multiple of 4 below the thread's {room} dwords"
-        )
+        raise ctx.statement.error(f"_lOffset must be a multiple of 4 below the thread's {room} dwords")
     places.store_dwords(place, _stored(ctx, *ctx.operands), ctx.active)
 
 
@@ -226,6 +221,6 @@ _ORDERED = "memory mem_read_only mem_write_only gds"  # what other host threads 
 def fence(ctx: LiftContext) -> None:
     """`flow` adds the barrier of `_threads`."""
     if not ctx.options:
-        raise ctx.statement.position.error("a fence needs an option, as in fence_threads_lds")
+        raise ctx.statement.error("a fence needs an option, as in fence_threads_lds")
     if ctx.options.keys() & _ORDERED.split():
         effects.fence()

@@ -74,9 +74,8 @@ def _rows(ctx: LiftContext, first: Operand, count: int) -> list[list[F32]]:
 def matrix_product(ctx: LiftContext) -> None:
     length, rows = map(int, ctx.options["matrix"].split("x"))
     vector = [value for _, value in sorted(ctx.read(ctx.operands[1], F32).items())]
-    ctx.write_result(
-        {at: dot(length, vector, row) for at, row in enumerate(_rows(ctx, ctx.operands[2], rows))}
-    )
+    matrix = _rows(ctx, ctx.operands[2], rows)
+    ctx.write_result({at: dot(length, vector, row) for at, row in enumerate(matrix)})
 
 
 def _determinant(rows: list[list[F32]]) -> F32:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders import descriptors, limits
-from fastgcn.loaders.blob import aligned
-from fastgcn.loaders.descriptors import Request
+from fastgcn.loaders.descriptors import MAX_USER_SGPRS, Request
 from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, SgprInput, Supply, Symbol
+from fastgcn.machine.structs import aligned
 
 SLOT_BYTES = 16
 _ARGUMENTS_AT = 256
@@ -43,13 +43,6 @@ class UserData(IntEnum):
     PTR_INTERNAL_GLOBAL_TABLE = 24
 
 
-class UserElement(NamedTuple):
-    kind: UserData
-    slot: int
-    first: int
-    registers: int
-
-
 class Binding(NamedTuple):
     """Where a kernel finds a descriptor: `kind` is IMM_UAV or IMM_CONST_BUFFER."""
 
@@ -64,6 +57,17 @@ _TABLES = {
     UserData.PTR_UAV_TABLE: (UserData.IMM_UAV, 32),
     UserData.PTR_INTERNAL_GLOBAL_TABLE: (UserData.IMM_SCRATCH_BUFFER, 16),
 }
+
+
+class UserElement(NamedTuple):
+    kind: UserData
+    slot: int
+    first: int
+    registers: int
+
+    @property
+    def binding(self) -> Binding:
+        return _SCRATCH if self.kind is _SCRATCH.kind else Binding(self.kind, self.slot)
 
 
 @dataclass(frozen=True)
@@ -102,8 +106,9 @@ def kernel_info(program: Program, target: Target) -> KernelInfo:
             entries, table_bytes = _table(element.kind, sources, segment_bytes)
             hidden += entries
             segment_bytes += table_bytes
-        elif source := sources.get(_binding_of(element)):
+        elif source := sources.get(element.binding):
             sgprs += descriptors.placed([source], element.first)
+    sgprs.sort(key=lambda each: each.first)
     size = program.group_size
     return KernelInfo(
         name=program.name,
@@ -112,10 +117,7 @@ def kernel_info(program: Program, target: Target) -> KernelInfo:
         vgprs=aligned(max(program.vgprs, 1), 4),
         sgprs=aligned(program.sgprs + 2, 8),
         mode=descriptors.mode_register(program.float_mode, dx10_clamp=1, ieee=program.ieee_mode & 1),
-        initial_sgprs=(
-            *sorted(sgprs, key=lambda each: each.first),
-            *descriptors.system_sgprs(program.rsrc2, target),
-        ),
+        initial_sgprs=(*sgprs, *descriptors.system_sgprs(program.rsrc2, target)),
         parameters=tuple(replace(each, offset=_ARGUMENTS_AT + each.offset) for each in program.parameters),
         hidden=tuple(hidden),
         argument_bytes=segment_bytes,
@@ -131,49 +133,32 @@ def kernel_info(program: Program, target: Target) -> KernelInfo:
 def _check(program: Program) -> None:
     if program.vgprs > 256 or program.sgprs > 106:
         raise LoadError(f"{program.vgprs} VGPRs and {program.sgprs} SGPRs are more than a wavefront can have")
-    if any(
-        each.first + max(each.registers, 2) > descriptors.MAX_USER_SGPRS for each in program.user_elements
-    ):
-        raise LoadError(
-            f"kernel {program.name!r} has user data past the {descriptors.MAX_USER_SGPRS} user SGPRs"
-        )
+    if any(each.first + max(each.registers, 2) > MAX_USER_SGPRS for each in program.user_elements):
+        raise LoadError(f"kernel {program.name!r} has user data past the {MAX_USER_SGPRS} user SGPRs")
     if any(binding.slot >= _MAX_SLOTS for binding in [*program.bindings, *program.constants]):
         raise LoadError(f"kernel {program.name!r} uses a buffer slot past {_MAX_SLOTS - 1}")
 
 
-def _binding_of(element: UserElement) -> Binding:
-    return _SCRATCH if element.kind is _SCRATCH.kind else Binding(element.kind, element.slot)
-
-
 def _descriptor_sources(program: Program, arguments_bytes: int) -> dict[Binding, Request]:
     """Any other descriptor, such as an image's, is zero."""
-    return {
-        Binding(UserData.IMM_CONST_BUFFER, 0): Request(Supply.ARGUMENT_DESCRIPTOR, 4, 0, _ARGUMENTS_AT),
-        Binding(UserData.IMM_CONST_BUFFER, 1): Request(
-            Supply.ARGUMENT_DESCRIPTOR, 4, _ARGUMENTS_AT, arguments_bytes
-        ),
+    shape, arguments = Binding(UserData.IMM_CONST_BUFFER, 0), Binding(UserData.IMM_CONST_BUFFER, 1)
+    sources = {
+        shape: Request(Supply.ARGUMENT_DESCRIPTOR, 4, 0, _ARGUMENTS_AT),
+        arguments: Request(Supply.ARGUMENT_DESCRIPTOR, 4, _ARGUMENTS_AT, arguments_bytes),
         _SCRATCH: Request(Supply.SCRATCH_DESCRIPTOR, 4),
-        **{
-            binding: Request(Supply.IMAGE_DESCRIPTOR, 4, data.offset, data.size)
-            for binding, data in program.constants.items()
-        },
-        **{
-            binding: Request(Supply.PARAMETER_DESCRIPTOR, 4, number)
-            for binding, number in program.bindings.items()
-        },
     }
+    for binding, data in program.constants.items():
+        sources[binding] = Request(Supply.IMAGE_DESCRIPTOR, 4, data.offset, data.size)
+    for binding, number in program.bindings.items():
+        sources[binding] = Request(Supply.PARAMETER_DESCRIPTOR, 4, number)
+    return sources
 
 
 def _shape_arguments(pointer_bytes: int) -> list[HiddenArgument]:
-    values = [*_SHAPE.items(), (Supply.GLOBAL_OFFSET, _SECOND_OFFSET_DWORD[pointer_bytes])]
-    return [
-        HiddenArgument(Supply.DIMENSIONS, 4 * _DIMENSIONS_DWORD, 4),
-        *(
-            HiddenArgument(supply, 4 * (dword + axis), 4, axis)
-            for supply, dword in values
-            for axis in range(3)
-        ),
-    ]
+    hidden = [HiddenArgument(Supply.DIMENSIONS, 4 * _DIMENSIONS_DWORD, 4)]
+    for supply, dword in [*_SHAPE.items(), (Supply.GLOBAL_OFFSET, _SECOND_OFFSET_DWORD[pointer_bytes])]:
+        hidden += [HiddenArgument(supply, 4 * (dword + axis), 4, axis) for axis in range(3)]
+    return hidden
 
 
 def _table(kind: UserData, sources: Mapping[Binding, Request], at: int) -> tuple[list[HiddenArgument], int]:

@@ -8,12 +8,13 @@ from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target, target_named
 from fastgcn.loaders import limits, metadata
 from fastgcn.loaders.architectures import chosen_target
-from fastgcn.loaders.blob import Blob, aligned, bits
+from fastgcn.loaders.blob import Blob, bits
 from fastgcn.loaders.catalyst import abi
 from fastgcn.loaders.catalyst.abi import Binding, Program, UserData, UserElement
 from fastgcn.loaders.elf import Elf, notes_in
 from fastgcn.loaders.model import CodeObject, KernelInfo, Parameter, ParameterKind, Symbol
 from fastgcn.loaders.type_names import SCALARS, declared, typed
+from fastgcn.machine.structs import aligned
 
 CHIPS = {
     0x3FD: "tahiti",
@@ -51,11 +52,9 @@ def load(file: Elf, arch: str | None) -> CodeObject:
     limits.require_within(file.blob.size, limits.CODE_OBJECT_BYTES, "the Catalyst binary")
     target = chosen_target([target_named(CHIPS[file.machine]).name], arch)
     parts = {
-        symbol.name: file.contents(file.section_at(symbol.section)).part(
-            symbol.value, symbol.size, symbol.name
-        )
-        for symbol in file.symbols
-        if symbol.name.startswith("__OpenCL_") and symbol.name.endswith(("_kernel", "_metadata", "_global"))
+        each.name: file.contents(file.section_at(each.section)).part(each.value, each.size, each.name)
+        for each in file.symbols
+        if each.name.startswith("__OpenCL_") and each.name.endswith(("_kernel", "_metadata", "_global"))
     }
     image = bytearray()
 
@@ -91,13 +90,8 @@ def _machine_code(inner: Elf, name: str) -> Blob:
 
 
 def _program_information(inner: Elf) -> dict[int, int]:
-    notes = [
-        note
-        for kind, segment in inner.segments()
-        if kind == _PT_NOTE
-        for note in notes_in(segment)
-        if note.type == _PROGRAM_INFO_NOTE
-    ]
+    segments = (segment for kind, segment in inner.segments() if kind == _PT_NOTE)
+    notes = [note for segment in segments for note in notes_in(segment) if note.type == _PROGRAM_INFO_NOTE]
     information = dict(Blob.of(notes[-1].data).records("<II")) if notes else {}
     if not {_VGPRS, _SGPRS, _RSRC2} <= information.keys():
         raise LoadError("a kernel's program information note is missing or incomplete")
@@ -170,9 +164,8 @@ def _kernel(
 def _user_elements(information: dict[int, int]) -> list[UserElement]:
     elements = []
     for index in range(min(information.get(_USER_ELEMENT_COUNT, 0), 16)):
-        kind, slot, first, count = (
-            information.get(_USER_ELEMENTS + 4 * index + part, 0) for part in range(4)
-        )
+        key = _USER_ELEMENTS + 4 * index
+        kind, slot, first, count = (information.get(key + part, 0) for part in range(4))
         if kind not in list(UserData):
             raise LoadError(f"a kernel asks for user data of class {kind}, which is not supported")
         elements.append(UserElement(UserData(kind), slot, first, count))

@@ -84,13 +84,10 @@ def load(source: Source, arch: str | None, setup: dict[str, Any]) -> CodeObject:
         # A kernel with no required size lists only its largest, as NumThreadX.
         group_size=metadata.group_size(size) if all(size) else None,
     )
-    name = source.path.name if source.path else source.name
-    return CodeObject(
-        target,
-        code,
-        {raw.NAME: replace(abi.kernel_info(program, target), default_lds_bytes=default_lds)},
-        source_line=lambda offset: f"{name}:{lines[offset]}" if offset in lines else None,
-    )
+    name = source.file_name
+    places = {offset: f"{name}:{number}" for offset, number in lines.items()}
+    kernel = replace(abi.kernel_info(program, target), default_lds_bytes=default_lds)
+    return CodeObject(target, code, {raw.NAME: kernel}, source_line=places.get)
 
 
 def _target(text: str, arch: str | None) -> Target:
@@ -154,7 +151,5 @@ def _buffers(elements: list[UserElement], settings: dict[str, int]) -> list[str]
 
     uav_mask = sum(settings.get(f"uavresourceusage[{word}]", 0) << 32 * word for word in range(32))
     constant_buffers = in_use(UserData.IMM_CONST_BUFFER, settings.get("constbufusage", 0))
-    return [
-        *(f"uav{slot}" for slot in in_use(UserData.IMM_UAV, uav_mask)),
-        *(f"cb{slot}" for slot in constant_buffers if slot >= 2),
-    ]
+    uavs = [f"uav{slot}" for slot in in_use(UserData.IMM_UAV, uav_mask)]
+    return uavs + [f"cb{slot}" for slot in constant_buffers if slot >= 2]

@@ -23,11 +23,11 @@ def parameters_of(signature: Any) -> tuple[list[Parameter], dict[Binding, int]]:
         elif entry == "local":
             parameters.append(Parameter("", "", ParameterKind.LOCAL_POINTER, offset, 4, SLOT_BYTES))
         elif entry in SIZES:
+            size = SIZES[entry]
             parameters.append(
-                Parameter("", entry, ParameterKind.VALUE, offset, SIZES[entry], dtype=entry, element=entry)
+                Parameter("", entry, ParameterKind.VALUE, offset, size, dtype=entry, element=entry)
             )
         else:
-            raise LoadError(
-                f"unknown parameter {entry!r}; give uavN, cbN, local or one of {', '.join(SIZES)}"
-            )
+            types = ", ".join(SIZES)
+            raise LoadError(f"unknown parameter {entry!r}; give uavN, cbN, local or one of {types}")
     return parameters, bindings

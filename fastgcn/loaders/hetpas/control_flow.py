@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fastgcn.loaders.hetpas.expressions import RELATIONS
-from fastgcn.loaders.hetpas.tokens import Token, error_at, text_of
+from fastgcn.loaders.hetpas.tokens import Token, error_at, partition, text_of
 
 _FLAG_PAIRS = (("scc0", "scc1"), ("vccz", "vccnz"), ("execz", "execnz"))
 _OPPOSITES = {a: b for pair in _FLAG_PAIRS for a, b in (pair, pair[::-1])}
@@ -61,13 +61,13 @@ def _test(kind: str, condition: Sequence[Token], at: Token) -> tuple[str, str]:
         if text_of(condition) not in _OPPOSITES:
             raise error_at(at, f"the condition must be one of {', '.join(_OPPOSITES)}")
         return "", text_of(condition)
-    middle = next((index for index, token in enumerate(condition) if token.text in _COMPARISONS), None)
-    if middle is None:
+    left, relation, right = partition(condition, *_COMPARISONS)
+    if not relation:
         raise error_at(at, f"{text_of(condition)!r} is not a comparison")
-    sides = [text_of(side) for side in (condition[:middle], condition[middle + 1 :])]
+    sides = [text_of(left), text_of(right)]
     if kind[1:2] == "f":
         sides = [f"{side}.0" if side.lstrip("-").isdecimal() else side for side in sides]
-    operation = f"{kind[0]}_cmp_{_COMPARISONS[condition[middle].text]}_{kind[1:]}"
+    operation = f"{kind[0]}_cmp_{_COMPARISONS[relation]}_{kind[1:]}"
     return f"{operation} {'vcc, ' * (kind[0] == 'v')}{', '.join(sides)}", "scc1"
 
 

@@ -88,9 +88,8 @@ class Translator:
         if function in ("abs", "neg"):
             inner = inner[2:-1]
         if register := self._register(inner, dwords):
-            return "-" * (negated != (function == "neg")) + (
-                f"|{register}|" if function == "abs" else register
-            )
+            sign = "-" * (negated != (function == "neg"))
+            return f"{sign}|{register}|" if function == "abs" else sign + register
         if len(tokens) == 1 and tokens[0].text in self._labels:
             return label_of(tokens[0]) + ("" if "relative" in opcode.traits else f"-{START}")
         if len(tokens) == 1 and tokens[0].text.startswith("@"):
@@ -151,12 +150,8 @@ def _is_vgpr(operand: str) -> bool:
 
 def _wait_mask(statement: Statement) -> int:
     at = statement.name
-    written = " ".join(
-        [
-            *map(text_of, statement.operands),
-            *(f"{name}({text_of(rest)}" for name, rest in statement.options.items()),
-        ]
-    )
+    options = (f"{name}({text_of(rest)}" for name, rest in statement.options.items())
+    written = " ".join([*map(text_of, statement.operands), *options])
     counts = re.findall(r"(vmcnt|expcnt|lgkmcnt) ?\( ?(\d{1,2}) ?\)", written)
     if not counts:
         return integer_of(statement.operands[0] if statement.operands else [], at, range(0x10000))
@@ -178,10 +173,7 @@ def _option_texts(opcode: Opcode, options: dict[str, list[Token]], at: Token) ->
         name: text_of(tokens).upper() if name == "format" else integer_of(tokens, at) if tokens else None
         for name, tokens in options.items()
     }
-    if (
-        opcode.format is Format.DS
-        and "paired" not in opcode.traits
-        and values.keys() & {"offset0", "offset1"}
-    ):
+    has_one_offset = opcode.format is Format.DS and "paired" not in opcode.traits
+    if has_one_offset and values.keys() & {"offset0", "offset1"}:
         values["offset"] = int(values.pop("offset0", 0) or 0) | int(values.pop("offset1", 0) or 0) << 8
     return [name if values[name] is None else f"{name}:{values[name]}" for name in _OPTIONS if name in values]

@@ -14,6 +14,7 @@ from fastgcn.loaders.hetpas.tokens import (
     Token,
     error_at,
     nesting,
+    partition,
     split_at_commas,
     text_of,
     tokens_of,
@@ -33,7 +34,7 @@ class Preprocessor:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._macros: dict[str, dict[int, _Macro]] = {}  # by name, then by number of parameters
-        self._control_flow = ControlFlow()
+        self.control_flow = ControlFlow()
         self._budget = limits.EXPANDED_TOKENS
         self._pending: list[Token] = []  # the next token is the last
 
@@ -55,9 +56,6 @@ class Preprocessor:
                 _append_pasted(output, token)
         self._pending = outer
         return output
-
-    def finish(self) -> None:
-        self._control_flow.finish()
 
     def _expanded_within(self, tokens: Sequence[Token], at: Token) -> list[Token]:
         self._spend(len(tokens), at)
@@ -163,11 +161,10 @@ class Preprocessor:
         name, *body = tokens
         parameters = []
         if body and body[0].text == "(" and not body[0].spaced:
-            end = next((index for index, token in enumerate(body) if token.text == ")"), None)
-            if end is None:
+            inside, closed, body = partition(body[1:], ")")
+            if not closed:
                 raise error_at(at, f"the parameters of {name.text} have no closing bracket")
-            parameters = [text_of(part) for part in split_at_commas(body[1:end])]
-            body = body[end + 1 :]
+            parameters = [text_of(part) for part in split_at_commas(inside)]
         self._macros.setdefault(name.text, {})[len(parameters)] = _Macro(parameters, body)
 
     def _call(self, name: Token) -> bool:
@@ -204,7 +201,7 @@ class Preprocessor:
         if not (self._take("gcn_macrogen") and self._take("(")):
             raise error_at(at, "of scripts in macros, only gcn_macrogen is supported")
         arguments = [self._expanded_within(part, at) for part in split_at_commas(self._bracketed(at))]
-        self._push(list(tokens_of(self._control_flow.generate(arguments, at))), at)
+        self._push(list(tokens_of(self.control_flow.generate(arguments, at))), at)
 
     def _include(self, name: str, at: Token) -> None:
         try:
@@ -261,8 +258,8 @@ def _loop_ranges(keyword: str, bounds: list[Token], at: Token) -> Iterator[range
     allowed = range(-(2**31), 2**32)
     parts = split_at_commas(bounds[1:-1]) if keyword == "in" else [bounds]
     for part in parts:
-        middle = next((i for i, token in enumerate(part) if token.text in ("..", "to", "downto")), len(part))
-        first = integer_of(part[:middle], at, allowed)
-        last = integer_of(part[middle + 1 :], at, allowed) if middle < len(part) else first
-        step = -1 if middle < len(part) and part[middle].text == "downto" else 1
+        start, word, end = partition(part, "..", "to", "downto")
+        first = integer_of(start, at, allowed)
+        last = integer_of(end, at, allowed) if word else first
+        step = -1 if word == "downto" else 1
         yield range(first, last + step, step)

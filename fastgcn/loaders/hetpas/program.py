@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 
 from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target, target_named
@@ -42,31 +41,24 @@ _SETTINGS = {
     "numthreadpergroup": ((64, 1, 1), range(1, 1025)),
     "oclbuffers": ((1, 1), range(65)),
 }
+_Settings = dict[str, tuple[int, ...]]
 _MARKERS = ("isa79xx", "databegin", "dataend")
 _DIRECTIVES = {*_SETTINGS, *_MARKERS, *RegisterNames.DIRECTIVES, "dd", "aligncode"}
-
-
-@dataclass
-class _Translation:
-    lines: list[tuple[int, str]] = field(default_factory=list)  # with the user's line numbers
-    settings: dict[str, tuple[int, ...]] = field(
-        default_factory=lambda: {name: default for name, (default, _) in _SETTINGS.items()}
-    )
 
 
 def load(source: Source, arch: str | None, options: Sequence[str]) -> CodeObject:
     target = target_named(arch or "tahiti")
     if target.generation not in (6, 7):
         raise OtherTarget(f"HetPas assembly is for gfx6 and gfx7, not for {arch}")
-    preprocessor = Preprocessor(source.path.parent if source.path else Path())
+    preprocessor = Preprocessor(source.folder)
     tokens = preprocessor.expanded(_kernel_tokens(source.text))
-    preprocessor.finish()
-    translation = _translated(tokens, target)
-    text = f"{START}:\n" + "".join(f"{source.line_marker(line)}{text}\n" for line, text in translation.lines)
+    preprocessor.control_flow.finish()
+    lines, settings = _translated(tokens, target)
+    text = f"{START}:\n" + "".join(f"{source.line_marker(line)}{text}\n" for line, text in lines)
     code = code_object.load(toolchain.assemble(Job(source, target.name, options), text), target.name)
     if not code.image:
         raise LoadError("the HetPas source has no instructions")
-    kernel = abi.kernel_info(_program(translation.settings, len(code.image)), target)
+    kernel = abi.kernel_info(_program(settings, len(code.image)), target)
     return replace(code, kernels={raw.NAME: kernel})
 
 
@@ -85,21 +77,23 @@ def _kernel_tokens(text: str) -> list[Token]:
     return directives_in(list(tokens_of(text[:start]))) + kernel
 
 
-def _translated(tokens: list[Token], target: Target) -> _Translation:
+def _translated(tokens: list[Token], target: Target) -> tuple[list[tuple[int, str]], _Settings]:
+    """The assembly, with the user's line numbers, and what the directives set."""
     statements = list(statements_of(tokens, _DIRECTIVES | opcodes_by_mnemonic(target).keys()))
     labels = {statement.operands[0][0].text for statement in statements if statement.name.text == LABEL}
     names = RegisterNames()
     translator = Translator(target, names, labels)
-    result = _Translation()
+    lines = []
+    settings: _Settings = {name: default for name, (default, _) in _SETTINGS.items()}
     for statement in statements:
         at = statement.name
         if at.text in RegisterNames.DIRECTIVES:
             names.declare(statement)
         elif at.text in _SETTINGS:
-            result.settings[at.text] = _numbers(statement)
+            settings[at.text] = _numbers(statement)
         elif at.text not in _MARKERS:
-            result.lines.append((at.line, _data(statement) or translator.translated(statement)))
-    return result
+            lines.append((at.line, _data(statement) or translator.translated(statement)))
+    return lines, settings
 
 
 def _numbers(statement: Statement) -> tuple[int, ...]:
@@ -126,7 +120,7 @@ def _data(statement: Statement) -> str | None:
     return None
 
 
-def _program(settings: dict[str, tuple[int, ...]], code_bytes: int) -> Program:
+def _program(settings: _Settings, code_bytes: int) -> Program:
     uavs, constant_buffers = settings["oclbuffers"]
     user_sgprs, elements = _SKELETONS[uavs, constant_buffers]
     signature = [f"uav{_FIRST_UAV + index}" for index in range(uavs)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastgcn.loaders.hetpas.expressions import integer_of
 from fastgcn.loaders.hetpas.statements import Statement
-from fastgcn.loaders.hetpas.tokens import Token, error_at, text_of
+from fastgcn.loaders.hetpas.tokens import Token, error_at, partition, text_of
 
 _REGISTER = re.compile(r"(s|v|ttmp)(?:(\d{1,3})|\[(\d{1,3})(?::(\d{1,3}))?\])")
 _NUMBERS = range(256)
@@ -73,10 +73,10 @@ class RegisterNames:
                 self._allocate(file, _declared_names(operand, at), alignment, at)
 
     def _alias(self, declaration: list[Token], at: Token) -> None:
-        middle = next((index for index, token in enumerate(declaration) if token.text == "="), None)
-        if middle is None:
+        left, equals, right = partition(declaration, "=")
+        if not equals:
             raise error_at(at, "write alias NAME=REGISTER")
-        names, value = _declared_names(declaration[:middle], at), self.resolved(declaration[middle + 1 :])
+        names, value = _declared_names(left, at), self.resolved(right)
         register = register_in(value)
         for index, name in enumerate(names):
             if index and register:
@@ -100,9 +100,9 @@ class RegisterNames:
 
 
 def _span(tokens: list[Token], at: Token) -> range:
-    middle = next((index for index, token in enumerate(tokens) if token.text in ("..", ":")), len(tokens))
-    first = integer_of(tokens[:middle], at, _NUMBERS)
-    return range(first, integer_of(tokens[middle + 1 :] or tokens, at, _NUMBERS[first:]) + 1)
+    low, _, high = partition(tokens, "..", ":")
+    first = integer_of(low, at, _NUMBERS)
+    return range(first, integer_of(high or tokens, at, _NUMBERS[first:]) + 1)
 
 
 def _declared_names(tokens: list[Token], at: Token) -> list[str]:

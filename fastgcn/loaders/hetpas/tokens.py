@@ -63,6 +63,14 @@ def nesting(token: Token) -> int:
     return (token.text in _CLOSERS) - (token.text in (")", "]"))
 
 
+def partition(tokens: Sequence[Token], *separators: str) -> tuple[list[Token], str, list[Token]]:
+    """As `str.partition`, at the first of any of these."""
+    for index, token in enumerate(tokens):
+        if token.text in separators:
+            return list(tokens[:index]), token.text, list(tokens[index + 1 :])
+    return list(tokens), "", []
+
+
 def split_at_commas(tokens: Sequence[Token]) -> list[list[Token]]:
     """Commas inside brackets do not count."""
     parts: list[list[Token]] = [[]]
