@@ -45,7 +45,9 @@ def _name(ctx: LiftContext) -> str:
     return ctx.statement.name[:3] + number
 
 
-def _target(ctx: LiftContext, address: Operand, offset: Operand | None = None, alignment: int = 4) -> _Target:
+def _target(
+    ctx: LiftContext, address: Operand, offset: Operand | None = None, *, alignment: int = 4
+) -> _Target:
     """Raw memory takes a byte address in x. Structured memory takes an index, and bytes in y or `offset`."""
     name, opcode = _name(ctx), ctx.statement.name
     kind, number = name[:3], name[3:]

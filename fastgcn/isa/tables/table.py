@@ -5,6 +5,7 @@ operation; two opcodes share a row only if they mean the same.
 
 A generation's cell is `[format.]number[:spelling]`: a hexadecimal opcode, with the format and the spelling
 where they are not the table's and the row's. A role's cell is an operand type. Either may be `-`, for none.
+A role that is itself named `-` is left out, so that formats with different roles can share a text.
 
 Remarks follow the columns. `feature=cell` replaces the cell on targets with that feature, and the last one
 that applies wins. Any other remark is a `Flow` in lower case or one of `TRAITS`.
@@ -60,6 +61,8 @@ class Table(NamedTuple):
     """Words that take the place of `*` in each row's name, with consecutive numbers."""
     traits: str = ""
     """Remarks that hold for every row."""
+    first: int = 0
+    """Added to every number."""
 
     def opcodes(self, target: Target) -> Iterator[Opcode]:
         header, *rows = (line.split() for line in self.text.strip().splitlines())
@@ -81,13 +84,13 @@ class Table(NamedTuple):
             place, _, spelling = cell.partition(":")
             format_name, _, digits = place.rpartition(".")
             format = _FORMATS[format_name] if format_name else self.format
-            types = _types(roles, *row[first_role:width])
+            start, types = self.first + int(digits, 16), _types(roles, *row[first_role:width])
             if self.series:
-                for number, word in enumerate(self.series.split(), int(digits, 16)):
+                for number, word in enumerate(self.series.split(), start):
                     name = row[0].replace("*", word)
                     yield Opcode(name, name, format, number, types, flow, traits)
             else:
-                yield Opcode(row[0], spelling or row[0], format, int(digits, 16), types, flow, traits)
+                yield Opcode(row[0], spelling or row[0], format, start, types, flow, traits)
 
 
 @cache
@@ -108,7 +111,7 @@ def _remarks(shared: str, *words: str) -> tuple[Flow, frozenset[str], list[tuple
 
 @cache
 def _types(roles: tuple[str, ...], *cells: str) -> dict[str, OperandType]:
-    return {role: _type(cell) for role, cell in zip(roles, cells, strict=True) if cell != "-"}
+    return {role: _type(cell) for role, cell in zip(roles, cells, strict=True) if "-" not in (role, cell)}
 
 
 @cache
