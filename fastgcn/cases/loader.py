@@ -18,7 +18,7 @@ from fastgcn.api.device import Device
 from fastgcn.cases import tables
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
-from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, processor_of
+from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, joined, processor_of
 from fastgcn.cases.scalars import value_of
 from fastgcn.cases.tables import CaseError, Mistake, choose_from, converted, one_of, under
 from fastgcn.cases.tolerance import Tolerance
@@ -263,18 +263,12 @@ def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
     keywords = _sizes(keys) | {name: getattr(keys, name) for name in _RUN_KEYS}
     keywords = {name: value for name, value in keywords.items() if value is not None}
     with under("options"):
-        options = _joined(shlex.split(keys.options) if isinstance(keys.options, str) else keys.options)
+        options = joined(shlex.split(keys.options) if isinstance(keys.options, str) else keys.options)
     if clash := keys.setup.keys() & {"source", "arch", "options"}:
         raise Mistake(f"setup.{min(clash)}", "is no part of a launch set-up")
     return Launch(
         file, keys.source, keys.kernel, options, keys.setup, tuple(arguments), bindings, keywords, keys.repeat
     )
-
-
-def _joined(options: list[str]) -> tuple[str, ...]:
-    """With "-I", "folder" as one word, and likewise -D and -U."""
-    words = iter(options)
-    return tuple(word + next(words, "") if word in ("-I", "-D", "-U") else word for word in words)
 
 
 def _sizes(keys: _LaunchKeys) -> Table:

@@ -33,6 +33,12 @@ def processor_of(target: str) -> str:
     return AMD_IL.name if target.strip().lower() in IL_NAMES else target_named(target).name
 
 
+def joined(options: Sequence[str]) -> tuple[str, ...]:
+    """With "-I", "folder" as one word, and likewise -D and -U."""
+    words = iter(options)
+    return tuple(word + next(words, "") if word in ("-I", "-D", "-U") else word for word in words)
+
+
 class Named(NamedTuple):
     """An argument that stands for one of the case's buffers."""
 
@@ -120,7 +126,7 @@ class Case:
 
         def changed(launch: Launch) -> Launch:
             name = os.path.abspath(file) if file else launch.source or launch.file
-            return replace(launch, file=name, source=None, options=(*launch.options, *options))
+            return replace(launch, file=name, source=None, options=launch.options + joined(options))
 
         case = replace(self, launches=tuple(map(changed, self.launches))) if file or options else self
         if options and all(_is_built(case.code(launch, self.targets[0])) for launch in case.launches):

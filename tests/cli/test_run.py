@@ -138,3 +138,15 @@ def test_the_stack_is_set_by_an_option_or_a_key(cli, stack_bytes, status):
     launch = ("k.ll", "depth.npy", "--arch", "gfx900", "-g", 1, "--stack-bytes", stack_bytes)
     for outcome in (cli("run", *launch), cli("run", "case.toml")):
         assert (outcome.status, "stack, which has 1,024 bytes" in outcome.err) == (status, bool(status))
+
+
+@needs_opencl
+def test_an_include_folder_may_be_a_word_of_its_own_in_options_for_a_case(cli):
+    Path("headers").mkdir()
+    Path("headers/value.h").write_text("#define VALUE 7\n")
+    Path("k.cl").write_text('#include "value.h"\nkernel void k(global int *out) { *out = VALUE; }')
+    Path("case.toml").write_text(
+        'version = 1\nsource = "k.cl"\ntargets = "gfx900"\nglobal_size = 1\narguments = ["out"]\n'
+        'buffers.out = { values = [0], type = "int" }\nexpect.out = [7]\n'
+    )
+    assert cli("run", "case.toml", "--options", "-I headers").status == 0
