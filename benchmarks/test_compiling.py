@@ -1,5 +1,7 @@
 """What compiling costs, and whether engine="auto" compiles at the right time."""
 
+import timeit
+
 import pytest
 
 from benchmarks import fresh
@@ -19,6 +21,37 @@ def test_compile_cost(length, shape, new_cache, report):
         f"Compiling {length:,} {shape} instructions",
         f"{seconds * 1e3:.2f} ms each, {peak / 1e6:,.0f} MB at the peak",
         "at most 2.5 ms and 1 GB",
+    )
+
+
+def test_fusing(report):
+    """A block of additions, with numba calling each and with all of them in one intrinsic."""
+    from fastgcn.native.compiler import NativeFunction, compile_object
+    from fastgcn.native.host import host_target
+    from fastgcn.native.llvm import LaneBuilder
+    from fastgcn.native.primitives import primitive
+
+    count = 500
+
+    def add_all(builder, x, y):
+        build = LaneBuilder(builder.block)
+        for _ in range(count):
+            x = build.add(x, y)
+        builder.position_at_end(build.block)
+        return x
+
+    def seconds(body):
+        names = {"__name__": __name__, "add": primitive(lambda build, x, y: build.add(x, y))}
+        names["add_all"] = primitive(add_all)
+        exec(f"def block(x: int, y: int) -> int:\n{body}    return x", names)
+        exports = [NativeFunction(names["block"])]
+        return min(timeit.repeat(lambda: compile_object(exports, host_target(), thorough=False), number=1))
+
+    apart, fused = seconds("    x = add(x, y)\n" * count), seconds("    x = add_all(x, y)\n")
+    report.add(
+        "Compiling an operation",
+        f"{apart / count * 1e6:.0f} µs as a call of its own, {fused / count * 1e6:.0f} µs fused",
+        "less when fused",
     )
 
 

@@ -89,7 +89,7 @@ def load_case(path: str | os.PathLike[str], *, root: Path = Path("/")) -> Case:
 
 def _document(path: Path) -> Table:
     if is_broken_link(path):
-        raise CaseError(f"{path} is a broken link to {os.readlink(path)}; mend it, remove it or exclude it")
+        raise CaseError(f"{path} is a broken link to {os.readlink(path)}; fix it, remove it or exclude it")
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

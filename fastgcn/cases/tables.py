@@ -1,4 +1,4 @@
-"""Checking a TOML table against a Struct, with messages that name the key and suggest a mend."""
+"""Checking a TOML table against a Struct, with messages that name the key and suggest a fix."""
 
 import difflib
 import re

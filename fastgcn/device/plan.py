@@ -153,6 +153,8 @@ def _set_registers(launch: Launch, kernel: KernelInfo, supplier: abi.Supplier) -
                 launch.steady_scalars |= (1 << wanted.count) - 1 << wanted.first
     if "architected_flat_scratch" in supplier.target.features:
         put(_FLAT_SCRATCH, 2, SCRATCH)
+    if kernel.hand_written and supplier.target.generation in (6, 7, 8):
+        put(Register.M0, 1, 0xFFFF)  # some never set it, and count on the LDS limit that others left there
     put(Register.MODE, 1, kernel.mode)
     put(Register.LDS_BYTES, 1, launch.lds_bytes)
     put(Register.CODE_BASE, 2, supplier.image_address)

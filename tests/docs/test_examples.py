@@ -42,6 +42,7 @@ NEEDS = {
     "hip-and-triton.md": pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs Triton"),
     "questions.md": needs_assembler,
     "recording.md": pytest.mark.skipif(lacks_device(), reason="needs pyopencl and an OpenCL device"),
+    "scheduling.md": needs_assembler,
     "sharing.md": needs_assembler,
 }
 

@@ -28,7 +28,7 @@ def test_no_example_hides_behind_another_language(page):
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", prose(PAGES["README.md"]), re.MULTILINE)
-    assert set(PAGES) - set(listed) == {"README.md"}
+    assert set(PAGES) - set(listed) == {"README.md", "CHANGELOG.md"}
 
 
 def test_the_changes_in_extending_still_apply():

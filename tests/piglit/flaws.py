@@ -1,6 +1,6 @@
 """The piglit tests that cannot pass as written, each with its cause.
 
-Most can be mended: they run as written first, and again with the mend if that fails. The rest are excluded.
+Most can be corrected: they run as written first, and again with the fix if that fails. The rest are excluded.
 """
 
 import re
@@ -16,9 +16,9 @@ class Flaw(NamedTuple):
     tests: str = ".*"
     targets: str = ".*"
     overruns: bool = False
-    """The mend is spare bytes after each buffer. A GPU's pages hide such accesses; fastgcn reports them."""
+    """The fix is spare bytes after each buffer. A GPU's pages hide such accesses; fastgcn reports them."""
     correction: tuple[int, float] | None = None
-    """The mend is this work-item's right result, from C99's Annex F. piglit's own comparison passes any
+    """The fix is this work-item's right result, from C99's Annex F. piglit's own comparison passes any
     number where it expects NaN."""
 
     @property

@@ -7,7 +7,7 @@ from fastgcn.loaders.model import ParameterKind
 from tests.piglit import arguments, programs
 from tests.piglit.flaws import flaw_of
 
-OUTCOMES = ("passed", "passed once mended", "excluded", "failed")
+OUTCOMES = ("passed", "passed once corrected", "excluded", "failed")
 _POISON = 0xCD
 _SPARE_BYTES = 256
 _SECONDS = 60
@@ -35,15 +35,15 @@ def _passed_as(argument, parameter, spare_bytes):
     return buffer
 
 
-def _failure(module, test, options, mend=None):
+def _failure(module, test, options, fix=None):
     settings = {"global_size": "1 1 1"} | test.settings
     kernel = module[settings["kernel_name"]]
     sizes = {key: _sizes(settings, key) for key in ("global_size", "local_size", "global_offset")}
     outputs = [arguments.parse(line) for line in test.outputs]
-    if mend and mend.correction:
-        work_item, right = mend.correction
+    if fix and fix.correction:
+        work_item, right = fix.correction
         outputs[0].data.reshape(*sizes["global_size"], -1)[work_item] = right
-    spare_bytes = _SPARE_BYTES if mend and mend.overruns else 0
+    spare_bytes = _SPARE_BYTES if fix and fix.overruns else 0
     values = {output.index: _buffer(output, spare_bytes) for output in outputs}
     for argument in map(arguments.parse, test.inputs):
         values[argument.index] = _passed_as(argument, kernel.info.parameters[argument.index], spare_bytes)
@@ -73,6 +73,6 @@ def run(path, target, **options):
             module = fastgcn.load(programs.compiled(program, target))
         failure = _failure(module, test, options)
         if failure and flaw and not (failure := _failure(module, test, options, flaw)):
-            yield name, "passed once mended", flaw.cause
+            yield name, "passed once corrected", flaw.cause
         else:
             yield name, "failed" if failure else "passed", failure

@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 
 
-# Not gfx803, where M0 limits LDS addresses: the kernel never sets it.
 @pytest.mark.parametrize(
-    "target, shape", [("gfx908", (66, 2, 13, 13)), ("gfx900", (68, 3, 17, 11)), ("gfx906", (66, 1, 16, 32))]
+    "target, shape",
+    [
+        ("gfx803", (66, 1, 9, 9)),
+        ("gfx908", (66, 2, 13, 13)),
+        ("gfx900", (68, 3, 17, 11)),
+        ("gfx906", (66, 1, 16, 32)),
+    ],
 )
 def test_backward(assemble, launch, target, shape):
     n, c, h, w = shape
