@@ -66,11 +66,13 @@ def test_wavefronts_use_lds_in_step(race, engine):
 
 
 def test_lds_works_before_gfx9_though_m0_is_never_set():
-    store = "v_add_u32 v0, vcc, s2, v1\n v_mov_b32 v1, s3\n v_addc_u32 v1, vcc, 0, v1, vcc\n flat_store_dword v[0:1], v3"
+    store = """v_add_u32 v0, vcc, s2, v1
+               v_mov_b32 v1, s3
+               v_addc_u32 v1, vcc, 0, v1, vcc
+               flat_store_dword v[0:1], v3"""
     source = KERNEL.replace("global_store_dword v1, v3, s[2:3]", store).replace("v_add_u32 v4, 1000, v0", "")
-    kernel = fastgcn.load(
-        source.replace("BODY", "\n".join([FILL, WAIT, MEET, READ_TWIN])).encode(), "gfx803"
-    )["main"]
+    body = "\n".join([FILL, WAIT, MEET, READ_TWIN])
+    kernel = fastgcn.load(source.replace("BODY", body).encode(), "gfx803")["main"]
     out = np.zeros(128, np.int32)
     kernel[1, 128](out)
     np.testing.assert_array_equal(out, OWN ^ 64)
