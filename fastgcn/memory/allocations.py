@@ -1,8 +1,10 @@
 """A device's memory: what is mapped at which address, and keeping it there while a launch may use it."""
 
 import ctypes
+import sys
 import weakref
 from collections import deque
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,11 @@ class _Freed(deque[weakref.KeyedRef]):
 class _FreedInUse(_Freed):
     """What that turns into while launches are in flight."""
 
+    _is_exiting = staticmethod(sys.is_finalizing)
+
     def __call__(self, reference: weakref.KeyedRef) -> None:
-        if memory := self.memory():
+        # At exit all launches have been stopped, and a thread may have ended with the lock in its hands.
+        if not self._is_exiting() and (memory := self.memory()):
             memory.table.change(memory._rescue, reference.key)
 
 
@@ -177,9 +182,6 @@ class Memory(Arrays):
 
     def _move(self, owner: Owner, by: int) -> None:
         """Or unmap it, if no launch is left that may use it."""
-        while owner.spans and not owner.launches:
-            self._remap(owner.spans[-1].mapped, None)
-            owner.spans.pop()
-        for span in owner.spans:
+        for span in chain.from_iterable(owner.lists):
             old, span.mapped = span.mapped, span.mapped._replace(to_host=span.mapped.to_host + by)
-            self._remap(old, span.mapped)
+            self._remap(old, span.mapped if owner.launches else None)

@@ -1,8 +1,8 @@
 """Gives arrays device addresses, without copying them."""
 
 import ctypes
-from bisect import bisect_left, insort
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from fastgcn.machine.memory import ARRAYS
 from fastgcn.memory.table import Allocation, Table
 
 WIDEST_GAP = 1 << 32
+_LIST_SPANS = 512
 View = tuple[int, int, bool]  # host address, size and writability
 Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
 _host = attrgetter("host")
@@ -73,13 +74,30 @@ class Owner:
 
     keeps: list[object]  # what the memory belongs to, unless that is an array, and views that pin it
     views: dict[View, int] = field(default_factory=dict)  # their device addresses
-    spans: list[Span] = field(default_factory=list)  # by host address
+    # Its spans, by host address. They are cut into lists at the bounds, so that adding one moves few.
+    lists: list[list[Span]] = field(default_factory=lambda: [[]])
+    bounds: list[int] = field(default_factory=list)
     longest: int = 0
     # Only a device's memory uses the rest.
     host: int = 0
     size: int = 0
     reference: object = None  # a weak one to the array
     launches: int = 0  # those still in flight that were when it was freed
+
+    def spans_near(self, host: int, size: int) -> Iterator[Span]:
+        """At least those that touch these bytes."""
+        first, last = host - self.longest, host + size
+        for index in range(bisect_right(self.bounds, first), bisect_right(self.bounds, last) + 1):
+            spans = self.lists[index]
+            yield from spans[bisect_left(spans, first, key=_host) : bisect_right(spans, last, key=_host)]
+
+    def add(self, span: Span) -> None:
+        spans = self.lists[index := bisect_right(self.bounds, span.host)]
+        insort(spans, span, key=_host)
+        self.longest = max(self.longest, span.mapped.end - span.mapped.start)
+        if len(spans) > _LIST_SPANS and (cut := bisect_left(spans, spans[len(spans) // 2].host, key=_host)):
+            self.lists[index : index + 1] = spans[:cut], spans[cut:]
+            self.bounds[index:index] = [spans[cut].host]
 
 
 class Arrays:
@@ -111,27 +129,19 @@ class Arrays:
         return owner.views[view]
 
     def _place(self, owner: Owner, host: int, size: int, writable: bool, alignment: int) -> int:
-        spans = owner.spans
-        for index in range(
-            bisect_left(spans, host - owner.longest, key=_host),
-            bisect_left(spans, host + size + 1, key=_host),
-        ):
-            grown = spans[index].grown(host, size, writable, min(alignment, 8))
-            if grown and self._has_room(spans[index].mapped, grown):
-                self._remap(spans[index].mapped, grown)
-                span = spans.pop(index)
+        for span in owner.spans_near(host, size):
+            grown = span.grown(host, size, writable, min(alignment, 8))
+            if grown and self._has_room(span.mapped, grown):
+                self._remap(span.mapped, grown)
+                owner.lists[bisect_right(owner.bounds, span.host)].remove(span)
                 span.host, span.mapped = grown.start + grown.to_host, grown
                 break
         else:
             start = self._free_address(size)
-            span = Span(
-                host,
-                range(start, start + size),
-                Allocation(start, start + size, start, start + size * writable, host - start),
-            )
-            self._remap(None, span.mapped)
-        insort(spans, span, key=_host)
-        owner.longest = max(owner.longest, span.mapped.end - span.mapped.start)
+            mapped = Allocation(start, start + size, start, start + size * writable, host - start)
+            span = Span(host, range(start, start + size), mapped)
+            self._remap(None, mapped)
+        owner.add(span)
         return host - span.mapped.to_host
 
     def _has_room(self, old: Allocation, new: Allocation) -> bool:
@@ -151,4 +161,4 @@ class Arrays:
 
     def own_mappings(self, passed: Passed) -> list[Allocation]:
         """What a launch that is passed these arrays sees besides the table, and in preference to it."""
-        return [span.mapped for owner in self._owners.values() for span in owner.spans]
+        return [span.mapped for owner in self._owners.values() for spans in owner.lists for span in spans]

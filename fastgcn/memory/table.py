@@ -20,7 +20,7 @@ from fastgcn.machine.layouts import Directory, Launch, Leaf, Mapping
 from fastgcn.machine.structs import pointer_to
 
 T = TypeVar("T")
-_LEAF_ROWS = 512
+_LEAF_ROWS = 128
 _FIELDS, _ROOT_FIELDS = len(Mapping.layout), len(Leaf.layout)
 _pack = struct.Struct(f"{_FIELDS}q").pack
 _SERIALS = count(1)
@@ -79,8 +79,9 @@ class Table:
         starts, leaves = self._index
         if not (index := bisect_left(starts, end)):
             return None
-        found = leaves[index - 1].allocation(bisect_left(leaves[index - 1].starts, end) - 1)
-        return found if found.end > start else None
+        leaf = leaves[index - 1]
+        at = bisect_left(leaf.starts, end)  # 0 if another thread has just removed the first
+        return found if at and (found := leaf.allocation(at - 1)).end > start else None
 
     def change(self, edit: Callable[..., T], *args: Any) -> T:
         """Call `edit` while no worker uses the table. The garbage collector may do so within another edit."""
@@ -130,19 +131,17 @@ class Table:
 
     def _replace(self, index: int, leaf: _Leaf, changed: Allocation, sign: int) -> None:
         parts = leaf.halves() if len(leaf.starts) > _LEAF_ROWS else [leaf] if leaf.starts else []
-        firsts, leaves, root, words = self._index[0][:], self._index[1][:], self._root[:], array("q")
+        (firsts, leaves), root, words = self._index, self._root, array("q")
+        if len(parts) != 1 or not leaves:  # seldom; other threads may be searching the old ones
+            firsts, leaves, root = firsts[:], leaves[:], root[:]
         for starts, rows in parts:
             words.extend((starts[0], rows.buffer_info()[0], len(starts)))
+        # No call comes between these, so neither can Ctrl-C, unless they change copies.
         firsts[index : index + 1], leaves[index : index + 1] = words[::_ROOT_FIELDS], parts
         root[index * _ROOT_FIELDS : (index + 1) * _ROOT_FIELDS] = words
-        address, length = root.buffer_info()[0], len(leaves)
-        # No call from here on, so Ctrl-C cannot come between these.
-        self._index, self._root, self.directory.root, self.directory.leaves = (
-            (firsts, leaves),
-            root,
-            address,
-            length,
-        )
+        if root is not self._root:
+            self.directory.root, self.directory.leaves = root.buffer_info()[0], len(leaves)
+            self._index, self._root = (firsts, leaves), root
         self.count += sign
         self.writable_bytes += sign * (changed.write_end - changed.write_start)
 

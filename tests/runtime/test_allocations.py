@@ -323,3 +323,12 @@ def test_freed_arrays_leave_the_table_and_their_addresses_are_not_soon_reused(de
     assert len(set(addresses)) == 2010
     assert [bool(device.memory.find(address)) for address in addresses] == [True] * 10 + [False] * 2000
     assert device.memory.table.count == 10
+
+
+def test_a_view_finds_the_one_that_it_overlaps_among_many(device):
+    rows, order = np.zeros((2000, 8), np.uint32), np.random.default_rng(0).permutation(2000).tolist()
+    addresses = {row: device.address_of(rows[row, 2:6]) for row in order}
+    for row in order:
+        assert device.address_of(rows[row, :3]) == addresses[row] - 8
+        assert device.address_of(rows[row, 5:]) == addresses[row] + 12
+    assert device.memory.table.count == 2000

@@ -231,6 +231,18 @@ def test_a_child_forked_while_a_queue_runs_can_use_it(device):
     assert (child.exitcode, in_flight.wait().stats.wavefronts) == (0, 1)
 
 
+def test_an_array_that_is_freed_at_exit_waits_for_no_thread():
+    code = """
+import threading
+device, data, is_held = fastgcn.Device("vega10"), np.zeros(1), threading.Event()
+device.address_of(data)
+device.memory.enter(launch := Recurrence())
+threading.Thread(target=lambda: (device.memory.table.lock.acquire(), is_held.set()), daemon=True).start()
+is_held.wait()
+"""
+    assert output_of(start_python(code)) == ("", "")
+
+
 def test_the_interpreter_exits_quietly_while_launches_run():
     code = """
 import struct, threading, time
