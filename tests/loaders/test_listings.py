@@ -92,10 +92,10 @@ def test_a_listed_descriptor_is_used():
 
 @needs_assembler
 def test_what_fastgcn_disasm_prints(tmp_path, capsys):
-    from fastgcn.cli.disasm import disasm
+    from fastgcn.cli import main
 
     (tmp_path / "k.txt").write_text(LISTING)
-    disasm(tmp_path / "k.txt", "calls", arch="gfx900")
+    assert main(["disasm", str(tmp_path / "k.txt"), "-k", "calls", "--arch", "gfx900"]) == 0
     assert stored(fastgcn.load(capsys.readouterr().out.encode())["calls"]) == 7
 
 
