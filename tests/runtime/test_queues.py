@@ -234,7 +234,8 @@ def test_a_child_forked_while_a_queue_runs_can_use_it(device):
 def test_an_array_that_is_freed_at_exit_waits_for_no_thread():
     code = """
 import threading
-device, data, is_held = fastgcn.Device("vega10"), np.zeros(1), threading.Event()
+data = np.zeros(1)  # first, so that it goes before the device
+device, is_held = fastgcn.Device("vega10"), threading.Event()
 device.address_of(data)
 device.memory.enter(launch := Recurrence())
 threading.Thread(target=lambda: (device.memory.table.lock.acquire(), is_held.set()), daemon=True).start()
