@@ -1,4 +1,4 @@
-"""What profiling, watching stores and tracing cost, beside a plain launch."""
+"""What profiling, stamping stores and tracing cost, beside a plain launch."""
 
 import time
 import timeit
@@ -11,7 +11,7 @@ import pytest
 
 import fastgcn
 import kernels
-from fastgcn.tools.profile.stores import StoreWatch
+from fastgcn.tools.profile.stores import StoreStamps
 from kernels.emulate import run
 
 TRACED_STEPS = 20_000
@@ -27,9 +27,8 @@ def test_overhead(name, report):
     kernel, launch = prepared(name)
     arrays = {key: value for key, value in launch.arguments.items() if isinstance(value, np.ndarray)}
 
-    def watched(*args, **keywords):
-        with StoreWatch(arrays).watching():
-            kernel.run(*args, **keywords)
+    def stamped(*args, **keywords):
+        kernel.run(*args, instruments=[StoreStamps(arrays)], **keywords)
 
     def seconds(function):
         once = partial(run, SimpleNamespace(run=function), launch, engine="jit")
@@ -38,7 +37,7 @@ def test_overhead(name, report):
 
     plain, profiled = seconds(kernel.run), seconds(partial(fastgcn.profile, kernel))
     report.add(f"{name}: profiled, over plain", f"{profiled / plain:.1f}x")
-    report.add(f"{name}: with stores watched, over plain", f"{seconds(watched) / plain:.1f}x")
+    report.add(f"{name}: with stores stamped, over plain", f"{seconds(stamped) / plain:.1f}x")
 
 
 def test_tracing(report):

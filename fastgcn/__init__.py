@@ -21,26 +21,26 @@ from fastgcn.errors import (
 from fastgcn.isa import disassemble
 
 if TYPE_CHECKING:
+    from fastgcn.api.profiling import profile
+    from fastgcn.api.stepper import Stepper, trace
     from fastgcn.cases.comparing.comparison import compare
     from fastgcn.cases.loader import load_case
     from fastgcn.cases.recorder import record
     from fastgcn.cases.recording import load_recording
     from fastgcn.cases.suite.runner import run_suite
     from fastgcn.cases.verdict import run_case
-    from fastgcn.tools.debug.stepper import Stepper, trace
-    from fastgcn.tools.profile.profiling import profile
 
 # Imported on first use, to keep the start short.
 _LATER = {
-    "Stepper": "tools.debug.stepper",
+    "Stepper": "api.stepper",
     "compare": "cases.comparing.comparison",
     "load_case": "cases.loader",
     "load_recording": "cases.recording",
-    "profile": "tools.profile.profiling",
+    "profile": "api.profiling",
     "record": "cases.recorder",
     "run_case": "cases.verdict",
     "run_suite": "cases.suite.runner",
-    "trace": "tools.debug.stepper",
+    "trace": "api.stepper",
 }
 
 __all__ = [

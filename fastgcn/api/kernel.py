@@ -13,7 +13,7 @@ from fastgcn.api.views import Views
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import Size, axes, padded, sizes_of
 from fastgcn.device.image import Image
-from fastgcn.device.instruments import Instrument, ambient_instruments
+from fastgcn.device.instruments import Instrument
 from fastgcn.device.options import DEFAULTS, Options, is_count
 from fastgcn.device.program import Program
 from fastgcn.device.queue import Queue
@@ -23,7 +23,7 @@ from fastgcn.isa import Target
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.scheduler.execution import Progress
-from fastgcn.tools.checks.findings import checks_named
+from fastgcn.tools.checks.names import checks_named
 
 _ROCM_STACK_BYTES = 1024  # per lane, unless the host calls hipDeviceSetLimit
 _IDLE_QUEUES: list[Queue] = []  # each thread that launches takes one
@@ -72,6 +72,7 @@ class Kernel:
         timeout: float | None = None,
         seed: int | None = None,
         progress: Progress | None = None,
+        instruments: Sequence[Instrument] = (),
         **bindings: Any,
     ) -> Result:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
@@ -98,19 +99,16 @@ class Kernel:
         else:
             stack_bytes = _byte_count(stack_bytes, "stack_bytes must be None or")
         dispatch = self._dispatches.get(args, sizes, lds_bytes, stack_bytes, device)
-        instruments = (self._checking(checks),) if checks else ambient_instruments()
+        if checks:
+            from fastgcn.tools.checks.checker import Checker
+
+            instruments = (Checker(checks), *instruments)
         if not self._image.startup.is_due:
             return _launch(dispatch, options, instruments, started)
         run_init_kernels(self._image, timeout)
         result = _launch(dispatch, options, instruments, time.perf_counter())
         result.printed = self._image.startup.take_printed() + result.printed
         return result
-
-    @lazy_property
-    def _checking(self) -> Callable[[frozenset[str]], Instrument]:
-        from fastgcn.tools.checks.checker import CheckedPrograms
-
-        return CheckedPrograms(self.program).checker
 
     @lazy_property
     def _stepwise(self) -> "Kernel":

@@ -23,7 +23,7 @@ from fastgcn.cases.scalars import value_of
 from fastgcn.cases.tables import CaseError, Mistake, choose_from, converted, one_of, under
 from fastgcn.cases.tolerance import Tolerance
 from fastgcn.scheduler.translations import ENGINES
-from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
+from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24

@@ -24,7 +24,7 @@ from fastgcn.device.result import Finding, Result
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.tools import MissingTool
-from fastgcn.tools.checks.findings import checks_named
+from fastgcn.tools.checks.names import checks_named
 
 _SHOWN_ELEMENTS = 4
 

@@ -17,7 +17,7 @@ from fastgcn.cli.status import FAILED, report_failure
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError
-from fastgcn.tools.checks.findings import CHECKS, RANGE, checks_named
+from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
 
 class _Outcome(NamedTuple):

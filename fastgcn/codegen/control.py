@@ -2,14 +2,11 @@
 
 from typing import Any
 
-from llvmlite import ir
-
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
-from fastgcn.machine.layouts import Fault, Launch, register_offset
-from fastgcn.machine.notebook import Notebook
+from fastgcn.machine.layouts import Fault, register_offset
 from fastgcn.machine.registers import ROW_BYTES, VECTOR
 from fastgcn.native.float_control import enter_float_environment
 from fastgcn.native.llvm import I8, I32, I64, UNLIKELY, as_value
@@ -62,32 +59,15 @@ def _require(frame: Frame, condition: Any, complaint: Any, at: Any) -> None:
     build.position_at_end(holds)
 
 
-def _add_to(frame: Frame, total: Any, amount: Any) -> None:
+def add_to(frame: Frame, total: Any, amount: Any) -> None:
     build = frame.build
     build.store(build.add(build.load(total), build.zext(as_value(amount), I64)), total)
 
 
 @emits(ops.COUNT)
 def _count(frame: Frame, instructions: Any, cycles: Any) -> None:
-    _add_to(frame, frame.state.field("instructions"), instructions)
-    _add_to(frame, frame.state.field("cycles"), cycles)
-
-
-@emits(ops.TALLY)
-def _tally(frame: Frame, counter: Any, amount: Any) -> None:
-    build = frame.build
-    notebook = build.inttoptr(frame.state.load("notebook"), I8.as_pointer())
-    first = build.pointer(notebook, Notebook.layout["counters"].offset, I64)
-    _add_to(frame, build.gep(first, [build.zext(as_value(counter), I64)]), amount)
-
-
-@emits(ops.PROBE)
-def _probe(frame: Frame, *operands: Any) -> None:
-    build, state = frame.build, frame.state
-    launch = build.inttoptr(state.load("launch"), I8.as_pointer())
-    routine = build.load(build.pointer(launch, Launch.layout["probe_routine"].offset, I64))
-    arguments = [build.ptrtoint(state.worker, I64), build.ptrtoint(state.wave, I64), *operands]
-    build.call(build.inttoptr(routine, ir.FunctionType(I64, [I64] * len(arguments)).as_pointer()), arguments)
+    add_to(frame, frame.state.field("instructions"), instructions)
+    add_to(frame, frame.state.field("cycles"), cycles)
 
 
 @emits(ops.CLOCK)

@@ -211,27 +211,23 @@ def _update(
     paths.join()
 
 
-def _stage_whole(frame: Frame, low: Any, high: Any, mask: Any, *data: Any) -> Any:
-    """Gives the active lanes."""
-    for _ in frame.loop.chunks():
-        _stage(frame, frame.in_chunk(low), frame.in_chunk(high), map(frame.in_chunk, data))
-        active = frame.emit(ops.BALLOT, frame.in_chunk(mask))
-    return active
-
-
-@emits(ops.ATOMIC)
-def _atomic(frame: Frame, base: Any, *operands: Any, code: Any, at: Any, results: int = 2) -> list[Row]:
-    call_routine(frame, "access_routine", code, at, base, _stage_whole(frame, *operands))
-    rows = [frame.new_row() for _ in range(results)]
+def returned_rows(frame: Frame, count: int) -> list[Row]:
+    """Copies of what a routine left in the worker."""
+    rows = [frame.new_row() for _ in range(count)]
     for lane in frame.loop.chunks() if rows else ():
         for index, row in enumerate(rows):
             row[lane] = frame.worker_row("data", index)[lane]
     return rows
 
 
-@emits(ops.OBSERVE)
-def _observe(frame: Frame, code: Any, detail: Any, base: Any, *operands: Any) -> None:
-    call_routine(frame, "observe_routine", code, detail, base, _stage_whole(frame, *operands))
+@emits(ops.ATOMIC)
+def _atomic(frame: Frame, base: Any, *operands: Any, code: Any, at: Any, results: int = 2) -> list[Row]:
+    low, high, mask, *data = operands
+    for _ in frame.loop.chunks():
+        _stage(frame, frame.in_chunk(low), frame.in_chunk(high), map(frame.in_chunk, data))
+        active = frame.emit(ops.BALLOT, frame.in_chunk(mask))
+    call_routine(frame, "access_routine", code, at, base, active)
+    return returned_rows(frame, results)
 
 
 @emits(ops.SCALAR_LOAD)

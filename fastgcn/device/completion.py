@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from fastgcn.device import faults, waits
 from fastgcn.device.dispatch import Dispatch
@@ -34,6 +34,7 @@ class Service(Protocol):
 class Completion(Execution):
     """Comes from `Queue.submit`. Services add to `result`."""
 
+    rewriters: dict[Any, Any]  # of its instruments
     simds: SimdArray | None = None  # whose shared registers it uses
     follows_undefined = False  # in those
     host_calls: Callable[[], None] | None = None

@@ -43,6 +43,10 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
 
 
+def unflattened(index: int, sizes: Triple) -> tuple[int, int, int]:
+    return index % sizes[0], index // sizes[0] % sizes[1], index // (sizes[0] * sizes[1])
+
+
 def padded(values: tuple[int, ...], filler: int = 1) -> Triple:
     return values + (filler,) * (3 - len(values))
 

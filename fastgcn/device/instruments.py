@@ -1,24 +1,24 @@
 """How tools take part in a launch: as services that may also rewrite its code."""
 
 import random
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any
+from dataclasses import replace
 
 from fastgcn.device.completion import Completion
-from fastgcn.errors import ArgumentError
-from fastgcn.scheduler.variants import Transform, shuffling_stores
+from fastgcn.device.program import MakeRewriter, Program
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.machine.memory import Atomic, Space
+from fastgcn.scheduler.variants import Rewriter
 
 
 class Instrument:
-    """Instruments attach in order, before the device's services, and finish after those, in reverse.
+    """Instruments rewrite and attach in order, before the device's services, and finish in reverse.
 
-    When they attach, `run.program` holds the translations of the blocks that all of them rewrote. For a
-    state of each worker's own, see `Launch.notebooks`.
+    A kernel keeps the rewriters that it has made, with their translations, for later launches with the
+    same list. When an instrument attaches, its own is `run.rewriters[self.rewriter]`.
     """
 
-    rewrite: Transform | None = None
+    rewriter: MakeRewriter | None = None
 
     def attach(self, run: Completion) -> None:
         pass
@@ -27,32 +27,31 @@ class Instrument:
         pass
 
 
+class _ShuffledStores(Rewriter):
+    """Sends stores that can reach a window to the routine for atomics, which sees all lanes at once."""
+
+    def __init__(self, program: Program, slot: int) -> None:
+        pass
+
+    def rewrite(self, block: Block) -> Block:
+        def shuffled(node: Node) -> Node:
+            if node.op is not ops.STORE or node.imm.space is Space.GLOBAL:
+                return node
+            args = node.args + node.args[-1:] * (len(ops.ATOMIC.operands) - len(node.args))
+            access = node.imm._replace(atomic=Atomic.STORE)
+            return Node(ops.ATOMIC, node.width, node.varying, args, access, node.address)
+
+        return replace(block, nodes=list(map(shuffled, block.nodes)))
+
+
 class Shuffle(Instrument):
-    """Lets a seed choose where hardware leaves the order open."""
+    """Lets a seed choose where hardware leaves the order open. Probes come first, to see plain stores."""
+
+    rewriter = _ShuffledStores
 
     def __init__(self, seed: int) -> None:
-        self._seed, self.rewrite = seed, shuffling_stores
+        self._seed = seed
 
     def attach(self, run: Completion) -> None:
         # Never zero, and unrelated for seeds that are close.
         run.launch.seed, run.launch.threads = random.Random(int(self._seed)).randrange(1, 1 << 32), 1
-
-
-_AMBIENT: ContextVar[tuple[Instrument, ...]] = ContextVar("instruments", default=())
-ambient_instruments = _AMBIENT.get
-
-
-@contextmanager
-def instrumented(*instruments: Instrument) -> Iterator[None]:
-    """For each `Kernel.run` in this thread, whatever code calls it."""
-    token = _AMBIENT.set(instruments)
-    try:
-        yield
-    finally:
-        _AMBIENT.reset(token)
-
-
-def refuse_checks(launch: Mapping[str, Any]) -> None:
-    """A checked launch runs a program of its own, in which no other tool has a part."""
-    if launch.get("check"):
-        raise ArgumentError("a launch cannot be checked and looked into at once; leave out check")

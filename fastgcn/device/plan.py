@@ -101,7 +101,7 @@ class Plan:
         # Code without a descriptor claims all registers, and then gets one group on each.
         launch.max_resident = self.model.compute_units * max(self.occupancy.groups_per_unit, 1)
         launch.group_waves = geometry.group_waves
-        launch.vector_rows = launch.rows_to_clear = max(shape.vgprs, shape.accum_offset + shape.agprs)
+        launch.vector_rows = launch.rows_to_clear = shape.rows
         launch.lds_offset = Group.layout["ids"].offset + 3 * ROW_BYTES * launch.group_waves
         launch.lds_bytes = lds_bytes
         launch.waves_offset = launch.lds_offset + lds_bytes

@@ -1,6 +1,6 @@
 """One entry point of a code object that is in device memory, with its translations and its recent plans."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from fastgcn.device.geometry import Geometry
@@ -12,9 +12,12 @@ from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo, Supply
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.translations import TranslationCache
-from fastgcn.scheduler.variants import Transform, Variant
+from fastgcn.scheduler.variants import Rewriter, Variant
 from fastgcn.semantics.machine_code import MachineCode
 
+MakeRewriter = Callable[["Program", int], Rewriter]
+"""It is given the number of the launch's slot that is kept for its probes."""
+_Rewritten = tuple[TranslationCache, dict[MakeRewriter, Rewriter]]
 _KEPT = 16
 
 
@@ -39,7 +42,7 @@ class Program:
         self.translations = TranslationCache(self.code)
         self.default_model = default_model(info, image.code.target)
         self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
-        self._variants: dict[tuple[Transform, ...], TranslationCache] = {}
+        self._variants: dict[tuple[MakeRewriter, ...], _Rewritten] = {}
         self._plans: dict[Hashable, Plan] = {}
 
     @classmethod
@@ -58,11 +61,13 @@ class Program:
         prints = self.calls_host or self.image.code.printf_formats
         return bool(prints or self.makes_requests or self.info.shared_registers)
 
-    def rewritten(self, transforms: tuple[Transform, ...]) -> TranslationCache:
-        """The translations of blocks that have been through these."""
-        if transforms not in self._variants:
-            self._variants.setdefault(transforms, TranslationCache(Variant(self.code, transforms)))
-        return self._variants[transforms]
+    def rewritten(self, makers: tuple[MakeRewriter, ...]) -> _Rewritten:
+        """The translations of blocks that have been through such rewriters, and the rewriters."""
+        if makers not in self._variants:
+            rewriters = {make: make(self, slot) for slot, make in enumerate(makers)}
+            translations = TranslationCache(Variant(self.code, list(rewriters.values())))
+            self._variants.setdefault(makers, (translations, rewriters))
+        return self._variants[makers]
 
     def plan(
         self, model: Model, geometry: Geometry, lds_bytes: int, scratch_bytes: int | None = None

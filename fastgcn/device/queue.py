@@ -34,14 +34,14 @@ class Queue:
         delays, self._delays = self._delays, Delays()
         run = Completion(dispatch, options, self._executor, delays)
         if options.seed is not None:
-            instruments = (Shuffle(options.seed), *instruments)
+            instruments = (*instruments, Shuffle(options.seed))
         run.started = awaited_since
         if dispatch.needs_services:
             run.services = services_for(run)
         if instruments:
             run.services = [*instruments, *run.services]
-            if rewrites := tuple(each.rewrite for each in instruments if each.rewrite):
-                run.program = dispatch.program.rewritten(rewrites)
+            if makers := tuple(each.rewriter for each in instruments if each.rewriter):
+                run.program, run.rewriters = dispatch.program.rewritten(makers)
         if dispatch.device:
             dispatch.device.memory.enter(run)
         if instruments or not dispatch.device:  # or else it would share the queue's spare GDS

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from fastgcn.ir.builder import with_remarks
 from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
 from fastgcn.machine.host import HostTarget
@@ -43,3 +44,8 @@ class ShaderCode:
     def prefix(self, key: int, count: int) -> Block:
         """Temporaries have no registers inside a block, so it can be cut only where EXEC changes."""
         return self._shader.block(address_of(key), self._host, label_alone=count <= 1)
+
+    def by_instruction(self, key: int, count: int) -> Block:
+        """As `prefix`, with its remarks. Only the nodes' addresses tell its instructions apart."""
+        with with_remarks():
+            return self.prefix(key, count)

@@ -3,14 +3,14 @@
 Handlers only fetch operands and store results. What they compute is the same code that regions use.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba.core import types
 
-from fastgcn.codegen import control, matrix
+from fastgcn.codegen import control, matrix, probes
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.operations import EMITTERS
 from fastgcn.codegen.vectors import Row
@@ -19,6 +19,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.ops import Kind
 from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
 from fastgcn.machine.memory import Access
+from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native.compiler import native
 from fastgcn.native.intrinsics import Intrinsic
 from fastgcn.native.llvm import I1, I8, I32, I64
@@ -95,6 +96,29 @@ def _emit_matrix(frame: Frame, words: _MicroOp) -> None:
     words.skip(count)
 
 
+def _emit_probe(frame: Frame, words: _MicroOp) -> None:
+    build = frame.build
+
+    def copy_rows(field: str, copy: Callable[[Row, Row], None]) -> None:
+        """Between a counted list of places and the worker's rows from that one on."""
+        count, places = build.zext(words.word(), I64), words.end()
+
+        def copy_one(index: Any) -> None:
+            own = build.gep(frame.state.worker, [build.mul(index, I64(ROW_BYTES))])
+            place = words.place(build.load(build.gep(places, [index])))
+            copy(frame.row(place), frame.row(own, Worker.layout[field].offset))
+
+        with build.if_then(build.icmp_unsigned("!=", count, I64(0))):
+            build.repeat(count, copy_one)
+        words.skip(count)
+
+    slot, code = words.word(), frame.emit(ops.PACK, words.word(), words.word())
+    operands = [_load_uniform(frame, words.place(), 64) for _ in range(3)]
+    copy_rows("low", frame.copy_row)
+    probes.call_probe(frame, slot, code, *operands)
+    copy_rows("data", lambda place, own: frame.copy_row(own, place))
+
+
 def _emit_operation(frame: Frame, form: Form, words: _MicroOp) -> None:
     op = form.op
     keywords = {"at": words.word()} if op in ops.FAULTING else {}
@@ -150,6 +174,8 @@ def _emit_interpreter(frame: Frame, microcode: Any) -> Any:
             _emit_constant(frame, form, words)
         elif form.op is ops.MATRIX:
             _emit_matrix(frame, words)
+        elif form.op in ops.PROBES:
+            _emit_probe(frame, words)
         else:
             _emit_operation(frame, form, words)
         position.add_incoming(words.end(), build.block)

@@ -120,6 +120,8 @@ class _Encoder:
                 self._fill(node.args[0], register_offset(node.imm), node.varying)
         elif op is ops.MATRIX:
             self._encode_matrix(node)
+        elif op in ops.PROBES:
+            self._encode_probe(node)
         elif op.kind is not Kind.STRUCTURE:
             self._encode_operation(node, following)
         for arg in node.args:
@@ -168,6 +170,14 @@ class _Encoder:
         operands = [self._operand(arg, False) for arg in node.args]
         places = [*self._allocate_parts(node, node.imm.result_rows), *operands]
         self.words += (_NUMBERS[Form(ops.MATRIX)], node.imm.number, len(places), *places)
+
+    def _encode_probe(self, node: Node) -> None:
+        """After its immediates and its three words come two counted lists: the rows it takes and gives."""
+        slot, code, results = node.imm
+        operands = [self._operand(arg, position < 3) for position, arg in enumerate(node.args)]
+        self.words += (_NUMBERS[node.op, 0, False, None], slot, code, code >> 32, *operands[:3])
+        self.words += (len(operands) - 3, *operands[3:], results, *self._allocate_parts(node, results))
+        self.weight += 2
 
 
 def _stores_in_place(put: Node, value: Node) -> bool:

@@ -90,6 +90,12 @@ class SideExit(NamedTuple):
     write_back: tuple[Scalar, ...] = ()
 
 
+class Probe(NamedTuple):
+    slot: int
+    code: int  # 63 bits that tell the routine what is happening
+    results: int = 0  # rows
+
+
 class Edges(NamedTuple):
     targets: tuple[int, ...]  # keys; a branch takes the first if its condition holds
     preemptible: bool = False  # it leaves the region if the wavefront's quantum is spent

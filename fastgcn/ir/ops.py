@@ -179,12 +179,16 @@ PREEMPTIBLE = Op(
 )  # a key, stopped if time is up
 LEAVE = Op("leave", Kind.EFFECT, "64u ->", effects=Effect.ENDS)  # for the block with this key
 
-# Only programs that are being looked into have these.
-TALLY = Op("tally", Kind.EFFECT, "32u 32u ->", effects=Effect.STATE)  # a counter's number, and what to add
-OBSERVE = Op("observe", Kind.EFFECT, "32u 32u 64u 32 32 1 ->", effects=Effect.STATE)  # code, detail, place
-
-# Only code that is being checked has these. It is interpreted, so no pass sees them.
-PROBE = Op("probe", Kind.EFFECT, "64u 64u 64u 64u ->", effects=Effect.STATE)  # calls the launch's routine
+# Only instruments make these. Each has a slot in the launch, with a routine and a state for each worker.
+# A slot, the number of a counter at the start of that state, and what to add.
+TALLY = Op("tally", Kind.EFFECT, "32u 32u 32u ->", effects=Effect.STATE)
+# Calls the routine with three words, and any number of rows in the worker from `low` on. Its results are
+# the rows that it leaves in `data`. The second form may also look at the wavefront's registers.
+PROBES = PROBE, REGISTER_PROBE = [
+    Op(name, Kind.EFFECT, "64u 64u 64u 32 ... -> parts", effects=effects, immediate=immediates.Probe)
+    for name, effects in (("probe", Effect.STATE), ("register_probe", Effect.STATE | Effect.REGISTERS))
+]
+# For the checks, which replace it before any engine sees it.
 REMARK = Op("remark", Kind.STRUCTURE, "64u ->", effects=Effect.STATE, immediate=immediates.Remark)
 
 # Only the JIT's optimiser makes the rest. A region's blocks take and give scalar registers as values.

@@ -47,6 +47,8 @@ def _constant(node: Node) -> str:
 def _part_count(node: Node, used: dict[int, Node]) -> int:
     if node.op is ops.ATOMIC:
         return max(used, default=-1) + 1
+    if node.op in ops.PROBES:
+        return node.imm.results
     if node.op is ops.SCALAR_LOAD or node.op is ops.MATRIX:
         return node.imm if node.op is ops.SCALAR_LOAD else node.imm.result_rows
     return ((node.imm if node.op is ops.LANE_LOAD else node.imm.size) + 3) // 4

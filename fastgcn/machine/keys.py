@@ -7,7 +7,6 @@ changes what instructions mean, and bits 56-62 the reason, if any, to return to 
 from enum import IntEnum
 
 MODE_SHIFT = 32
-MARK_SHIFT = 53  # no mode reaches this far; see `tools/debug/stepping.py`
 STOP_SHIFT = 56
 ADDRESS_MASK = (1 << MODE_SHIFT) - 1
 KEY_MASK = (1 << STOP_SHIFT) - 1

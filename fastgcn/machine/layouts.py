@@ -4,7 +4,6 @@ from enum import IntEnum
 from typing import Annotated
 
 from fastgcn.machine.memory import WINDOWS
-from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.simds import Simds
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
@@ -17,6 +16,7 @@ MASK_BITS = 6  # of `Launch.table`
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 TRACKED_ROWS, ID_ROWS = 63, 3
 ALL_PRISTINE = 1 << ID_ROWS  # in `Wave.pristine_rows`, above a bit for each register of ids
+PROBE_SLOTS = 4
 LAST_GUARD = 62  # stands for all later ones of its block too
 
 
@@ -37,8 +37,9 @@ class Status(IntEnum):
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
     HOST_CALL = 4
     PAUSED = 5  # the table of allocations is being changed
-    FAULT = 6
-    DEADLOCK = 7
+    STEP = 6  # the stepped wavefront needs its next piece of microcode
+    FAULT = 7
+    DEADLOCK = 8
 
 
 class Fault(IntEnum):
@@ -150,6 +151,15 @@ class Group(Struct):
 
 
 @laid_out
+class ProbeSlot(Struct):
+    """What one instrument's probes call."""
+
+    routine: int  # of the worker, the wavefront, the worker's state, the probe's code and its three words
+    states: int  # one for each worker
+    state_bytes: int
+
+
+@laid_out
 class Launch(Struct):
     # The plan, which Python fills in.
     entry_key: int
@@ -177,14 +187,10 @@ class Launch(Struct):
     group_size: Annotated[Array[int], 3]
     group_count: Annotated[Array[int], 3]
     scalars: Annotated[Array[Word], SCALARS]
+    probes: Annotated[Array[ProbeSlot], PROBE_SLOTS]
     sync: Sync  # if the kernel can make requests
     simds: Simds  # if it uses shared registers
     seed: int  # nonzero to shuffle
-    probe_routine: int  # these two are set in a checked launch
-    probe_state: int
-    observe_routine: int  # these three only for programs that use them
-    notebooks: int  # one for each worker
-    notebook_bytes: int
     memory: Directory
     own_mappings: int  # Mappings that no other launch sees, and that come before the table's
     own_count: int
@@ -195,6 +201,8 @@ class Launch(Struct):
     table: int  # the block table's address, above the bits in its mask
     next: int  # the launch that workers go on to by themselves
     abandoned: int
+    stepped_wave: int  # one more than its number in the launch, or 0
+    step: int  # the microcode that it is to run next, once
     # Workers change these while they hold the queue's lock.
     begun: int
     workers: int
@@ -244,8 +252,6 @@ class Worker(Struct):
     lookup_routine: int
     matrix_routines: int  # a table, by the number of the Product
     launch: Launch  # 0 between launches
-    observe_routine: int
-    notebook: Notebook
     table: int
     table_mask: int
     memory_version: int  # these two say what the cache of mappings is valid for
@@ -279,7 +285,7 @@ class Worker(Struct):
     # Operands and results of the routines.
     low: Annotated[Array[Word], LANES]
     high: Annotated[Array[Word], LANES]
-    data: Annotated[Array[Word], 4 * LANES]
+    data: Annotated[Array[Word], 8 * LANES]
     # Tables with a word for each bit of the index.
     active_lanes: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # the places of those that are set
     lanes_before: Annotated[Array[Word], BITS_IN_ENTRY << BITS_IN_ENTRY]  # how many lower ones are

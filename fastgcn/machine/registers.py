@@ -20,7 +20,7 @@ class Register(IntEnum):
     M0 = 124
     EXEC = 126
     SCC = 128
-    IS_WATCHED = 129  # the checks set it, once they have seen the wavefront start
+    IS_CHECKED = 129  # the checks set it, once they have seen the wavefront start
     MODE = 130
     TRAP_STATUS = 131
     PRIORITY = 132

@@ -55,17 +55,7 @@ def _producer() -> bytes:
     assert numba and numba.origin
     sources = [
         path
-        for part in (
-            "scheduler",
-            "jit",
-            "interpreter",
-            "codegen",
-            "memory",
-            "native",
-            "ir",
-            "machine",
-            "tools/profile",
-        )
+        for part in ("scheduler", "jit", "interpreter", "codegen", "memory", "native", "ir", "machine")
         for path in sorted((package / part).rglob("*.py"))
     ]
     digest = hashlib.sha256(repr((host_target(), llvmlite.__version__, sys.version)).encode())

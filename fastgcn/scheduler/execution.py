@@ -35,6 +35,8 @@ class Deadlocked(Exception):
 class Execution:
     """A subclass says what happens at its start, at its end and on a host call."""
 
+    on_step: Callable[[Worker], None]  # sets `launch.step`, if the launch has a stepped wavefront
+
     def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
         self.launch = launch = _copy_launch(plan)
         self.address = addressof(launch)
@@ -72,7 +74,8 @@ class Execution:
         """Show workers the latest translations."""
         address, mask = self.program.tables[self.engine].view
         self.launch.table = address << MASK_BITS | mask.bit_length()
-        if start := self.program.start:
+        # A stepped wavefront shows its dead registers too, so it needs them all set up.
+        if (start := self.program.start) and not self.launch.stepped_wave:
             self.launch.rows_to_clear, self.launch.reads_only_inputs = start
 
     def serve(self, status: int, worker: Worker, space: Workspace) -> None:
@@ -88,7 +91,9 @@ class Execution:
             with self.delays.translating():
                 if launch.arena + launch.group_bytes > launch.arena_end:
                     space.grow_arena(launch, self.arenas)
-        elif not self.program.takes_over(worker, self.delays):
+        elif status == Status.STEP:
+            self.on_step(worker)
+        else:
             with self.delays.translating():
                 self.program.translate(current_wave(worker).key, self.engine, self.delays)
                 self.publish()

@@ -9,14 +9,15 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastgcn.interpreter.microcode import encode
 from fastgcn.ir.code import Code, Region, reachable
+from fastgcn.ir.nodes import Block
 from fastgcn.ir.ops import MATRIX, Kind
 from fastgcn.jit.opt.passes import Speculation
 from fastgcn.machine.keys import address_of, make_key, mode_of
-from fastgcn.machine.layouts import LAST_GUARD, Launch, Worker
+from fastgcn.machine.layouts import LAST_GUARD, Launch
 from fastgcn.native import code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.block_table import BlockTable
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from fastgcn.jit.source import Source
     from fastgcn.native.host import LoadedCode
 
-P = TypeVar("P", bound="TranslationCache")
 ENGINES = ("auto", "jit", "interpreter")
 
 # What things cost, in the interpreter's weight, which is roughly nanoseconds.
@@ -60,6 +60,13 @@ class _Unit:
     fallback: Version | None = None
 
 
+def microcode_of(block: Block, delays: Delays) -> tuple[array[int], int]:
+    """With its weight. The routines that it calls are made ready."""
+    for product in {node.imm for node in block.nodes if node.op is MATRIX}:
+        library(delays).provide(product, delays)
+    return encode(block)
+
+
 class TranslationCache:
     def __init__(self, code: Code) -> None:
         self.code = code
@@ -74,15 +81,6 @@ class TranslationCache:
         self._compiled: dict[int, dict[str, int]] = {}  # by key, the fields of its Entry
         self._failed_guards: dict[tuple[int, Guard], None] = {}
         self._loaded: list[LoadedCode] = []
-        self._derived: dict[type, Any] = {}
-
-    def derived(self, kind: type[P]) -> P:
-        """Another kind of program for the same code, kept with its translations."""
-        return self._derived.get(kind) or self._derived.setdefault(kind, kind(self.code))
-
-    def takes_over(self, worker: Worker, delays: Delays) -> bool:
-        """Whether it has dealt with an untranslated key in its own way. This alone runs without the lock."""
-        return False
 
     def translate(self, key: int, engine: str, delays: Delays) -> None:
         """Make sure that the engine's table has the key."""
@@ -97,10 +95,7 @@ class TranslationCache:
     def _enter(self, table: BlockTable, key: int, delays: Delays, **compiled: int) -> None:
         """Compiled code needs the microcode too, for when its guards fail."""
         if key not in self._microcode:
-            block = self.code.block(key)
-            for product in {node.imm for node in block.nodes if node.op is MATRIX}:
-                library(delays).provide(product, delays)
-            self._microcode[key] = encode(block)
+            self._microcode[key] = microcode_of(self.code.block(key), delays)
         words, weight = self._microcode[key]
         table.set(key, microcode=words.buffer_info()[0], weight=weight, **compiled)
 

@@ -47,6 +47,10 @@ class Shape:
     may_lack_ecc: bool = False
     """Cards come with and without it, and the file does not say which it is for."""
 
+    @property
+    def rows(self) -> int:
+        return max(self.vgprs, self.accum_offset + self.agprs)
+
 
 class Unsupported(Exception):
     """Raised by a meaning, with the reason. The instruction then fails if it is executed."""

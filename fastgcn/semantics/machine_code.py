@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastgcn.ir.builder import with_remarks
 from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
+from fastgcn.ir.ops import CONST
 from fastgcn.isa import Flow, Instruction, decode
 from fastgcn.machine.host import HostTarget
-from fastgcn.machine.keys import ADDRESS_MASK, address_of
+from fastgcn.machine.keys import ADDRESS_MASK, KEY_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
 from fastgcn.semantics.lift import Shape, lift
 from fastgcn.semantics.memory.wave_sync import makes_request
@@ -68,6 +70,22 @@ class MachineCode:
             if len(run) == count or not _falls_through(run[-1]):
                 break
         return lift(run, key, self._shape, self._host, self._pauses)
+
+    def by_instruction(self, key: int, count: int) -> Block:
+        """As `prefix`, but each instruction reads and writes its own registers, and keeps its remarks."""
+        with with_remarks():
+            parts = [self.prefix(key, 1)]
+            while len(parts) < min(count, MAX_BLOCK) and self.is_cut(parts[-1]):
+                parts.append(self.prefix(parts[-1].nodes[-1].args[0].imm, 1))
+        nodes = [*(node for part in parts for node in part.nodes[:-1]), parts[-1].nodes[-1]]
+        approximate = tuple(address for part in parts for address in part.approximate)
+        return Block(key, nodes, [part.origins[0] for part in parts], parts[-1].successors, approximate)
+
+    def is_cut(self, block: Block) -> bool:
+        """Whether it ends only because it was to have no more instructions."""
+        (key,), last = block.nodes[-1].args, self._instructions[block.origins[-1].address]
+        goes_on = _falls_through(last) and key.op is CONST and key.imm <= KEY_MASK
+        return goes_on and address_of(key.imm) not in self.region_at(address_of(key.imm)).starts
 
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:

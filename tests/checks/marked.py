@@ -49,10 +49,15 @@ def expect(code, target="gfx900", setup=None, **options):
 
 
 def table(**cases):
-    """Parametrises over `name=(targets, code)` or `name=(targets, code, options)`."""
-    rows = [
-        pytest.param(target, code, dict(*options), id=f"{name}-{target}")
-        for name, (targets, code, *options) in cases.items()
-        for target in ([targets] if isinstance(targets, str) else targets)
-    ]
+    """Parametrises over `name=(targets, code)` or `name=(targets, code, options)`.
+
+    A case's last target is tried with the JIT too: for some of the cases, or with --sweep for all.
+    """
+    rows = []
+    for number, (name, (targets, code, *options)) in enumerate(cases.items()):
+        for target in [targets] if isinstance(targets, str) else targets:
+            rows.append(pytest.param(target, code, dict(*options), id=f"{name}-{target}"))
+        marks = [pytest.mark.sweep] if number % 4 else []
+        compiled = dict(*options, engine="jit")
+        rows.append(pytest.param(target, code, compiled, id=f"{name}-{target}-jit", marks=marks))
     return pytest.mark.parametrize(("target", "code", "options"), rows)

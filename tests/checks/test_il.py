@@ -19,9 +19,9 @@ lds_load_id(0) r1.x, r0.y
 mov g[vAbsTidFlat.x], r1.x"""
 
 
-def findings_of(body, check="all"):
+def findings_of(body, check="all", **options):
     kernel = fastgcn.load(f"{HEAD}{body}\nend\n".encode())["main"]
-    return kernel.run(g=np.zeros((128, 4), np.uint32), global_size=128, check=check).findings
+    return kernel.run(g=np.zeros((128, 4), np.uint32), global_size=128, check=check, **options).findings
 
 
 def test_a_fence_orders_an_exchange():
@@ -45,8 +45,9 @@ def test_a_fence_orders_an_exchange():
         ),
     ],
 )
-def test_a_fault(body, rule, words):
-    findings = [each for each in findings_of(body) if each.rule != "data-race"]
+@pytest.mark.parametrize("engine", ["interpreter", "jit"])
+def test_a_fault(body, rule, words, engine):
+    findings = [each for each in findings_of(body, engine=engine) if each.rule != "data-race"]
     assert [each.rule for each in findings] == [rule]
     assert words in findings[0].message
 

@@ -69,6 +69,8 @@ def test_checking_changes_neither_results_nor_later_launches(name, options):
         result = run(kernel, launched, check=check, **options if check else {"engine": "interpreter"})
         workload.check(launched, expected)
         assert result.findings == []
+        if check and options.get("engine") == "jit":
+            assert result.stats.interpreted_instructions == 0
         counts.add(result.stats.wave_instructions)
     assert len(counts) == 1 or name == "grid_sum"  # which polls
 

@@ -191,11 +191,9 @@ def test_bad_choices(mirror, out, keywords, message):
 
 
 @pytest.mark.parametrize("tool", [fastgcn.Stepper, fastgcn.profile])
-def test_only_an_unchecked_kernel_can_be_looked_into(tool, mirror, out):
+def test_only_a_kernel_can_be_looked_into(tool, mirror, out):
     with pytest.raises(fastgcn.ArgumentError, match="must be a Kernel"):
         tool(mirror[4, 128], out)
-    with pytest.raises(fastgcn.ArgumentError, match="leave out check"):
-        tool(mirror, out, check="all", **SIZES)
 
 
 @pytest.mark.parametrize("name", ["black_scholes", "histogram", "miller_rabin", *kernels.EXAMPLES])

@@ -8,7 +8,7 @@ from fastgcn.isa import TARGETS, Format, Target, opcodes, target_named
 from fastgcn.isa.formats import Layout, layouts
 from fastgcn.isa.tables import build_lookup
 from fastgcn.isa.tables.table import Table
-from fastgcn.tools.checks.hazards import hazards_of
+from fastgcn.tools.checks.hazard.search import hazards_of
 
 
 @pytest.mark.parametrize(

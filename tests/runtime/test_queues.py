@@ -18,6 +18,7 @@ from fastgcn.device.options import Options
 from fastgcn.device.program import Program
 from fastgcn.device.queue import Queue
 from fastgcn.scheduler import executor, pool
+from fastgcn.scheduler.variants import Rewriter
 from tests.loaders.samples import needs_assembler
 from tests.runtime.samples import (
     PATIENCE,
@@ -189,9 +190,9 @@ def test_threads_last_from_launch_to_launch_and_sleep_between():
 
 @needs_assembler
 def test_instruments_attach_rewrite_and_finish_even_if_the_launch_fails(device):
-    class Noting(Instrument):
+    class Noting(Instrument, Rewriter):
         def __init__(self, name):
-            self.name = name
+            self.name, self.rewriter = name, lambda program, slot: self
 
         def rewrite(self, block):
             events.append(f"{self.name} rewrites")

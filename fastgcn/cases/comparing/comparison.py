@@ -1,4 +1,4 @@
-"""Emulating a case with its stores watched, and comparing the outputs."""
+"""Emulating a case with its stores stamped, and comparing the outputs."""
 
 import os
 from collections import Counter
@@ -19,11 +19,10 @@ from fastgcn.cases.loader import load_case
 from fastgcn.cases.model import Buffers, Case
 from fastgcn.cases.recording import Recording, describe
 from fastgcn.cases.tolerance import BIT_FOR_BIT, Tolerance, elements
-from fastgcn.device.instruments import refuse_checks
 from fastgcn.device.options import is_count
 from fastgcn.errors import ArgumentError, Error
 from fastgcn.loaders.architectures import OtherTarget
-from fastgcn.tools.profile.stores import StoreWatch
+from fastgcn.tools.profile.stores import StoreStamps
 
 Reference = Case | Recording | Mapping[str, Any] | str | os.PathLike[str] | None
 
@@ -51,7 +50,8 @@ def compare(
     bounds = {name: bound for name, bound in bounds.items() if bound is not None}
     _validate(bounds, exact, format, shown)
     case = case if isinstance(case, Case) else load_case(case)
-    refuse_checks(options)
+    if options.get("check"):
+        raise ArgumentError("a comparison has no place for findings; leave out check")
     options = {"check": ()} | {name: value for name, value in options.items() if value is not None}
     emulation, inputs = Emulation(case, target), case.inputs()
     if isinstance(reference, str | os.PathLike) and Path(reference).suffix.lower() == ".toml":
@@ -95,10 +95,10 @@ def compare(
         build=ours.label,
         reference=other.label,
         launches=sum(launch.repeat for launch in case.launches),
-        is_between_builds=other.watch is not None,
+        is_between_builds=other.stamps is not None,
         buffers={buffer.name: buffer for buffer in notable or buffers},
-        approximations=ours.watch.approximations if ours.watch else Counter(),
-        other_approximations=other.watch.approximations if other.watch else Counter(),
+        approximations=ours.stamps.approximations if ours.stamps else Counter(),
+        other_approximations=other.stamps.approximations if other.stamps else Counter(),
         warnings=[*other.warnings, *_warnings(buffers, other, changed)],
     )
 
@@ -139,14 +139,13 @@ def _emulated(emulation: Emulation, options: Mapping[str, Any]) -> Side:
     case, target = emulation.case, emulation.target
     builds = (" ".join([case.code(launch, target).name, *launch.options]) for launch in case.launches)
     label, buffers = f"{', '.join(dict.fromkeys(builds))} on {target}", case.inputs()
-    watch = StoreWatch({name: elements(array) for name, array in buffers.items()}, case.gds)
+    stamps = StoreStamps({name: elements(array) for name, array in buffers.items()}, case.gds)
     try:
-        with watch.watching():
-            emulation.run(buffers, **options)
+        emulation.run(buffers, instruments=[stamps], **options)
     except Error as error:
         error.add_note(f"  while running {label}")
         raise
-    return Side(label, buffers, watch=watch)
+    return Side(label, buffers, stamps=stamps)
 
 
 def _other_build(

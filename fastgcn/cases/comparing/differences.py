@@ -132,8 +132,8 @@ def compare_buffer(name: str, ours: Side, other: Side, rule: Rule) -> BufferComp
             reference[at[n]],
             None if is_nan[n] else int(distances[n]),
             bool(is_wrong[n]),
-            ours.watch.store_of(name, own[n]) if ours.watch else None,
-            other.watch.store_of(name, theirs[n]) if other.watch else None,
+            ours.stamps.store_of(name, own[n]) if ours.stamps else None,
+            other.stamps.store_of(name, theirs[n]) if other.stamps else None,
         )
 
     return BufferComparison(
@@ -149,6 +149,6 @@ def compare_buffer(name: str, ours: Side, other: Side, rule: Rule) -> BufferComp
         largest_distance=int(distances[~is_nan].max(initial=0)),
         histogram=_histogram(distances, is_nan),
         first=[difference(n) for n in chosen[: rule.shown]],
-        stored_by=ours.watch.places_of(name, own[chosen]) if ours.watch else Counter(),
-        other_stored_by=other.watch.places_of(name, theirs[chosen]) if other.watch else Counter(),
+        stored_by=ours.stamps.places_of(name, own[chosen]) if ours.stamps else Counter(),
+        other_stored_by=other.stamps.places_of(name, theirs[chosen]) if other.stamps else Counter(),
     )

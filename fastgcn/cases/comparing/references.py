@@ -17,7 +17,7 @@ from fastgcn.cases.recording import Recording, is_recording, load_recording
 from fastgcn.cases.tables import Mistake, choose_from
 from fastgcn.cases.tolerance import elements
 from fastgcn.errors import ArgumentError, LoadError
-from fastgcn.tools.profile.stores import StoreWatch
+from fastgcn.tools.profile.stores import StoreStamps
 
 FORMATS = ("raw", "hex", "decimal")
 _BINARY_SUFFIXES = (".npy", ".npz", ".bin", ".raw", ".dat")
@@ -31,7 +31,7 @@ class Side:
     label: str
     outputs: Buffers
     unstable: Buffers = field(default_factory=dict)
-    watch: StoreWatch | None = None
+    stamps: StoreStamps | None = None
     warnings: list[str] = field(default_factory=list)
     digits: dict[str, int] = field(default_factory=dict)  # of buffers that were printed too briefly
     is_selection: bool = False  # the user named the buffers to compare

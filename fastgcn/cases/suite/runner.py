@@ -18,7 +18,7 @@ from fastgcn.cases.suite.outcome import Job, Outcome, Settings
 from fastgcn.device.options import Options, is_count
 from fastgcn.errors import ArgumentError
 from fastgcn.scheduler.pool import available_cores
-from fastgcn.tools.checks.findings import checks_named
+from fastgcn.tools.checks.names import checks_named
 
 PathLike = str | os.PathLike[str]
 

@@ -6,7 +6,6 @@ finished launch begins the next.
 
 from fastgcn.machine.layouts import MASK_BITS, Launch, QueueState, Status, Worker
 from fastgcn.machine.memory import SCRATCH, Space
-from fastgcn.machine.notebook import Notebook
 from fastgcn.machine.simds import SHARED_BYTES
 from fastgcn.memory.lookup import start_reading, stop_reading
 from fastgcn.native.compiler import inlined, native
@@ -28,7 +27,7 @@ _JOINING_FUEL = 100
 _POLLS = 50_000  # for the next launch, while others finish this one
 _FRESH, _FRESH_END = Worker.layout["group"].offset, Worker.layout["low"].offset
 _CURRENT, _DONE = QueueState.layout["current"].offset, Launch.layout["done"].offset
-as_launch, as_notebook = viewer(Launch), viewer(Notebook)
+as_launch = viewer(Launch)
 
 
 @native
@@ -58,8 +57,6 @@ def join(worker: Worker, queue: QueueState) -> int:
     scratch = worker.scratch[0]
     scratch.start = scratch.write_start = SCRATCH
     scratch.end = scratch.write_end = SCRATCH + launch.scratch_bytes
-    worker.observe_routine = launch.observe_routine
-    worker.notebook = as_notebook(launch.notebooks + worker.number * launch.notebook_bytes)
     return 1
 
 

@@ -12,6 +12,7 @@ from fastgcn.machine.layouts import (
     Worker,
 )
 from fastgcn.machine.memory import SCRATCH, Space
+from fastgcn.machine.registers import Register
 from fastgcn.native.compiler import inlined
 from fastgcn.native.primitives import call_region, larger, read_shared
 from fastgcn.native.references import Elements, address, viewer
@@ -83,11 +84,23 @@ def run_wave(worker: Worker, wave: Wave) -> int:
 
 
 @inlined
+def step_wave(worker: Worker, launch: Launch, wave: Wave) -> int:
+    """Run what Python has chosen, if it has, and give the next key."""
+    key, before = wave.key, wave.instructions
+    if launch.step:
+        key, launch.step = interpret(worker, wave, launch.step), 0
+        worker.interpreted_instructions += wave.instructions - before
+        forget_rows(wave)
+    return key
+
+
+@inlined
 def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
     launch = worker.launch
     worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
     before = wave.instructions
-    key = run_wave(worker, wave)
+    is_stepped = launch.stepped_wave == wave.scalars[Register.WAVE_IN_LAUNCH] + 1
+    key = step_wave(worker, launch, wave) if is_stepped else run_wave(worker, wave)
     worker.fuel -= wave.instructions - before
     stop = key >> STOP_SHIFT
     if stop == Stop.FAULT:
@@ -105,7 +118,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
         forget_rows(wave)  # the answer goes to a register
         group.preempted = 1
     elif stop == Stop.NONE:
-        return Status.UNTRANSLATED
+        return Status.STEP if is_stepped else Status.UNTRANSLATED
     elif stop == Stop.HOST:
         return Status.HOST_CALL
     elif stop != Stop.PAUSE:

@@ -1,61 +1,88 @@
-"""Runs one kernel's launches under the checks."""
+"""Sets a launch up for checking, and collects its findings."""
 
 from fastgcn.device.completion import Completion
 from fastgcn.device.instruments import Instrument
 from fastgcn.device.plan import initial_scalars
-from fastgcn.device.program import Program
-from fastgcn.il.code import ShaderCode
+from fastgcn.errors import Error
+from fastgcn.machine.layouts import Launch
+from fastgcn.machine.registers import EXEC_HALVES, SCALARS, VECTOR
+from fastgcn.machine.structs import aligned, size_of
 from fastgcn.memory.arrays import host_address
-from fastgcn.scheduler.translations import TranslationCache
-from fastgcn.scheduler.variants import Variant, shuffling_stores
-from fastgcn.tools.checks.watched import WatchedCode
-from fastgcn.tools.checks.watched_machine import WatchedMachineCode
-from fastgcn.tools.checks.watched_shader import WatchedShader
-from fastgcn.tools.checks.watching import Watching
+from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.scheduler.workspace import Pages
+from fastgcn.tools.checks.layouts import (
+    HISTORY_BYTES,
+    MAX_RECORDS,
+    CheckState,
+    GroupCheck,
+    History,
+    RegisterCheck,
+    WaveCheck,
+    wave_check_offset,
+)
+from fastgcn.tools.checks.reporting import Reporter
+from fastgcn.tools.checks.rewriter import CheckRewriter, ShadowingRewriter
+from fastgcn.tools.checks.waitcnt.queues import saturation
+from fastgcn.tools.routines import attach_routine
 
-
-class CheckedPrograms:
-    """The translations that run in place of the plain ones."""
-
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._known: dict[tuple[bool, bool], tuple[TranslationCache, WatchedCode]] = {}
-
-    def checker(self, checks: frozenset[str]) -> "Checker":
-        return Checker(self, checks)
-
-    def get(
-        self, rows: int, follows_undefined: bool, is_seeded: bool
-    ) -> tuple[TranslationCache, WatchedCode]:
-        key = follows_undefined, is_seeded
-        if key not in self._known:
-            code = self._watched(rows, follows_undefined)
-            translations = TranslationCache(Variant(code, (shuffling_stores,)) if is_seeded else code)
-            self._known.setdefault(key, (translations, code))
-        return self._known[key]
-
-    def _watched(self, rows: int, follows_undefined: bool) -> WatchedCode:
-        code, source = self._program.code, self._program.image.code
-        if isinstance(code, ShaderCode):
-            return WatchedShader(code, source, rows, follows_undefined)
-        return WatchedMachineCode(code, source, self._program.info, rows, follows_undefined)
+_SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for the windows, and what is mapped while it runs
 
 
 class Checker(Instrument):
-    def __init__(self, programs: CheckedPrograms, checks: frozenset[str]) -> None:
-        self._programs, self._checks = programs, checks
+    def __init__(self, checks: frozenset[str]) -> None:
+        self._checks = checks
+        self.rewriter = ShadowingRewriter if "uninit" in checks else CheckRewriter
 
     def attach(self, run: Completion) -> None:
-        launch, program, run.follows_undefined = run.launch, run.dispatch.program, "uninit" in self._checks
-        run.program, code = self._programs.get(launch.vector_rows, run.follows_undefined, bool(launch.seed))
-        run.engine = "interpreter"  # probes take most of the time, so compiling would not pay
-        self._watching = watching = Watching(code, self._checks, launch, run.delays)
-        watching.define(initial_scalars(program.info, program.image.code.target))
+        launch, program, checks = run.launch, run.dispatch.program, self._checks
+        rewriter, target = run.rewriters[self.rewriter], program.image.code.target
+        launch.threads = 1  # races are found by the times of their accesses
+        if run.engine == "auto":
+            run.engine = "interpreter"  # the routine takes most of the time, so compiling seldom pays
+        (state,) = attach_routine(run, rewriter.slot, "checks.routine.answer_probe", CheckState)
+        self._state, state.footprints, state.rows = state, rewriter.footprints.address, launch.vector_rows
+        state.finds_races, state.logs_edges = "race" in checks or "sync" in checks, "hazard" in checks
+        state.finds_undefined = run.follows_undefined = "uninit" in checks
+        for queue, count in saturation(target).items():
+            state.no_wait[queue] = count
+        for register in set(range(SCALARS)).difference(initial_scalars(program.info, target), EXEC_HALVES):
+            state.undefined[register] = 0xFFFFFFFF
+        if run.simds:  # their shadow outlives the launch
+            self._shared_shadow = run.simds.undefined_bits()
+            state.shared_shadow = host_address(self._shared_shadow)
+        self._make_room(launch)
+        if state.finds_races:
+            self._reserve_histories(run)
+
+    def _make_room(self, launch: Launch) -> None:
+        """Each wavefront and each group gets its shadows next to its own state."""
+        state = self._state
+        state.wave_offset = wave_check_offset(state.rows)
+        check_bytes = size_of(WaveCheck) + (VECTOR + state.rows) * size_of(RegisterCheck)
+        launch.scratch_offset = aligned(state.wave_offset + check_bytes)
+        state.scratch_shadow_offset = launch.scratch_offset + launch.scratch_bytes
+        launch.wave_bytes = state.scratch_shadow_offset + launch.scratch_bytes
+        state.group_offset = launch.waves_offset + launch.group_waves * launch.wave_bytes
+        lds_shadows = launch.lds_bytes + launch.lds_bytes // 4 * HISTORY_BYTES
+        state.direct_loads_offset = size_of(GroupCheck) + lds_shadows
+        launch.group_bytes = aligned(state.group_offset + state.direct_loads_offset + 2 * launch.lds_bytes)
+
+    def _reserve_histories(self, run: Completion) -> None:
+        """An allocation gets its own when it is first touched."""
+        state, slots = self._state, 1 << (2 * run.table.count + _SPARE_ALLOCATIONS).bit_length()
         own_bytes = sum(each.write_end - each.write_start for each in run.own_mappings)
-        watching.cover(run.table.count, run.table.writable_bytes + own_bytes)
-        if run.simds:
-            self._undefined = run.simds.undefined_bits()
-            watching.cover_shared(self._undefined.nbytes, host_address(self._undefined))
+        dwords = (run.table.writable_bytes + own_bytes + _SPARE_BYTES) // 4 + 2 * slots
+        self._histories = pages = Pages(slots * size_of(History) + dwords * HISTORY_BYTES, sparse=True)
+        state.histories, state.history_mask, state.free_histories = pages.address, slots - 1, slots // 2
+        state.history_room = pages.address + slots * size_of(History)
+        state.history_end = pages.address + pages.size
 
     def finish(self, run: Completion) -> None:
-        run.result.findings += self._watching.findings(run.dispatch.program.info.name, run.dispatch.buffers)
+        state, kernel = self._state, run.dispatch.program.info.name
+        if state.records == MAX_RECORDS:
+            raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
+        if state.free_histories < 0:
+            raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
+        with TRANSLATION:
+            reporter = Reporter(run.dispatch, run.rewriters[self.rewriter])
+            run.result.findings += reporter.findings(state.log[: state.records], self._checks)

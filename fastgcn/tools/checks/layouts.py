@@ -3,25 +3,25 @@
 from enum import IntEnum, auto
 from typing import Annotated
 
-from fastgcn.machine.layouts import register_offset
+from fastgcn.machine.layouts import Worker, register_offset
 from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 
 
-class Probe(IntEnum):
-    """A probe's first operand is this, an instruction's address and a detail. Three more follow."""
+class Event(IntEnum):
+    """A probe's code holds this, an instruction's address and a detail. Its operands follow."""
 
     ENTER = 0  # a block
-    STEP = 1  # before an instruction; detail: where its Note is
+    STEP = 1  # before an instruction; detail: where its Footprint is
     ISSUE = 2  # after one that a counter counts
     WAIT = 3  # detail: a byte each for vmcnt, expcnt and lgkmcnt
     INDEXED = 4  # detail: whether it writes; then the register
-    ACCESS = 5  # detail: see below; then the base, the active lanes and the lanes that store junk
+    ACCESS = 5  # detail: see below; then the base, the active lanes, those that store junk, and rows
     REPORT = 6  # detail: a Rule; then the lanes that break it, and a number for the message
     UNDEFINED = 7  # the same, for the rules of `uninit`
-    LEAVE = 8  # a block; then the next key
+    LEAVE = 8  # a block; detail: whether another instrument has cut it short; then the next key
 
 
 ADDRESS_SHIFT, DETAIL_SHIFT = 4, 32
@@ -100,7 +100,7 @@ class Trait(IntEnum):
 
 
 @laid_out
-class Note(Struct):
+class Footprint(Struct):
     """What the routines need to know of one instruction."""
 
     reads: int
@@ -117,7 +117,7 @@ FROM_LDS, FROM_SCRATCH, FROM_SHARED, FROM_REGISTER = range(1, 5)
 
 
 @laid_out
-class RegisterWatch(Struct):
+class RegisterCheck(Struct):
     awaited: int  # the ticket of the load that will write it
     loader: int
     lock: int  # the ticket that frees it
@@ -127,9 +127,10 @@ class RegisterWatch(Struct):
 
 
 @laid_out
-class WaveWatch(Struct):
+class WaveCheck(Struct):
     block: int  # the last one's address plus one
-    note: Note
+    is_cut: int  # the next block is only the rest of that one
+    footprint: Footprint
     issued: Annotated[Array[int], len(Queue)]
     done: Annotated[Array[int], len(Queue)]
     flat_done: Annotated[Array[int], 2]  # as vmcnt and as lgkmcnt tell
@@ -144,15 +145,15 @@ class WaveWatch(Struct):
     load_blame: int  # the last that a load gave
     barriers: int
     at_barrier: int
-    horizon: int  # see `native/ordering.py`
+    horizon: int  # see `race/ordering.py`
     known: int
     scratch_ready: int  # bytes of the scratch shadow that have been set up
     undefined: Annotated[Array[Word], SCALARS]
-    registers: Annotated[Array[RegisterWatch], 0]
+    registers: Annotated[Array[RegisterCheck], 0]
 
 
 @laid_out
-class GroupWatch(Struct):
+class GroupCheck(Struct):
     """The shadow of its LDS follows, then its history, then the direct loads into it."""
 
     barriers: int  # that have been passed
@@ -199,7 +200,7 @@ HISTORY_BYTES = 56  # for a dword
 
 
 @laid_out
-class ResourceWatch(Struct):
+class ResourceCheck(Struct):
     init: Annotated[Array[Stamp], 1]
     uses: Annotated[Array[Stamp], 2]
     armed: int  # one more than the last init's value
@@ -233,25 +234,26 @@ INDEX_SLOTS = 2 * MAX_RECORDS
 
 
 @laid_out
-class Watch(Struct):
+class CheckState(Struct):
     """One checked launch, which runs on one thread."""
 
-    notes: int
+    footprints: int
     finds_races: int
     finds_undefined: int
     logs_edges: int
     rows: int  # the kernel's own vector registers
-    wave_offset: int  # of the WaveWatch in a wavefront, like the next one
+    wave_offset: int  # of the WaveCheck in a wavefront, like the next one
     scratch_shadow_offset: int
     group_offset: int
-    direct_loads_offset: int  # in a GroupWatch
+    direct_loads_offset: int  # in a GroupCheck
     no_wait: Annotated[Array[int], len(Queue)]  # the count at which each queue's counter saturates
     undefined: Annotated[Array[Word], SCALARS]  # when a wavefront starts
     shared_shadow: int
     # Where the probe is that is being answered.
-    wave: WaveWatch
-    group: GroupWatch
-    staging: int
+    wave: WaveCheck
+    group: GroupCheck
+    worker: Worker
+    shadows: int  # the address of the rows that an access's shadows come and go in
     me: int
     at: int
     active: int  # the lanes of an access
@@ -265,21 +267,12 @@ class Watch(Struct):
     history_room: int  # for their arrays
     history_end: int
     windows: Annotated[Array[History], WINDOWS]
-    resources: Annotated[Array[ResourceWatch], RESOURCES + ORDERED_COUNTERS]
+    resources: Annotated[Array[ResourceCheck], RESOURCES + ORDERED_COUNTERS]
     no_history: Annotated[Array[History], 1]
     index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
     log: Annotated[Array[Record], MAX_RECORDS]
 
 
-class Staged(IntEnum):
-    """Rows that carry an access's operands. They follow the kernel's vector registers and their shadows."""
-
-    LOW = 0
-    HIGH = 1
-    DATA = 2
-    SHADOW = 6
-    END = 10
-
-
-def wave_watch_offset(rows: int) -> int:
-    return register_offset(VECTOR + 2 * rows + Staged.END)
+def wave_check_offset(rows: int) -> int:
+    """It follows the vector registers and their shadows."""
+    return register_offset(VECTOR + 2 * rows)

@@ -1,4 +1,4 @@
-"""Rewrites blocks so that they tell the checks what they do.
+"""Builds blocks so that they tell the checks what they do.
 
 The probes follow from the IR's registers and effects, so any instruction with a meaning is checked.
 """
@@ -8,7 +8,7 @@ from functools import reduce
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
-from fastgcn.ir.immediates import Oddity
+from fastgcn.ir.immediates import Oddity, Probe
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.passes import without_dead
@@ -24,14 +24,13 @@ from fastgcn.tools.checks.layouts import (
     IS_SCALAR,
     SIZE_SHIFT,
     TOUCH_SHIFT,
-    Probe,
+    Event,
     Rule,
-    Staged,
     Touch,
-    WaveWatch,
-    wave_watch_offset,
+    WaveCheck,
+    wave_check_offset,
 )
-from fastgcn.tools.checks.shadows import CLEAN, Shadow, Shadows
+from fastgcn.tools.checks.uninit.shadows import CLEAN, Shadow, Shadows
 from fastgcn.tools.checks.usage import is_architectural
 
 _EXEC = (Register.EXEC, Register.EXEC + 1)
@@ -42,31 +41,35 @@ _ATOMIC_TOUCHES = {
 }
 _IDLE_ON_ZERO = (Atomic.ADD, Atomic.SUB, Atomic.OR, Atomic.XOR, Atomic.UNSIGNED_MAX)
 _ODDITIES = {Oddity.REALIGNED: Rule.REALIGNED_ACCESS, Oddity.OUT_OF_RANGE: Rule.OUT_OF_RANGE}
+_SEE_REGISTERS = (Event.ENTER, Event.STEP, Event.INDEXED, Event.LEAVE)
 _STORES = (ops.STORE, ops.ATOMIC)
 
 
 class Prober:
     """Builds one block. `rows` is how many vector registers the kernel has."""
 
-    def __init__(self, key: int, rows: int, follows_undefined: bool) -> None:
+    def __init__(self, key: int, slot: int, rows: int, follows_undefined: bool) -> None:
         self._build = Builder(key)
         self._shadows = Shadows(self._build)
-        self._rows, self._follows_undefined = rows, follows_undefined
-        scalar_shadows = wave_watch_offset(rows) + WaveWatch.layout["undefined"].offset
+        self._slot, self._rows, self._follows_undefined = slot, rows, follows_undefined
+        scalar_shadows = wave_check_offset(rows) + WaveCheck.layout["undefined"].offset
         self._scalar_shadows = (scalar_shadows - register_offset(0)) // 4  # as a scalar register's number
         self._unwritten: dict[int, Node] = {}  # shadows, by register
         self._counts = [0, 0]
-        self.probe(Probe.ENTER)
+        self.probe(Event.ENTER)
 
-    def probe(self, probe: Probe, detail: int = 0, *operands: Node) -> None:
-        build = self._build
-        header = probe | (build.address & CODE_MASK) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
-        wide = [build.apply(ops.ZERO_EXTEND, node) if node.width == 32 else node for node in operands]
-        self._raw(ops.PROBE, build.const(64, header), *[*wide, *[build.const(64, 0)] * 3][:3])
+    def probe(
+        self, event: Event, detail: int = 0, *words: Node, rows: Sequence[Node] = (), results: int = 0
+    ) -> Node:
+        build, op = self._build, ops.REGISTER_PROBE if event in _SEE_REGISTERS else ops.PROBE
+        code = event | (build.address & CODE_MASK) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
+        wide = [build.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
+        wide += [build.const(64, 0)] * (3 - len(words))
+        return self._raw(op, *wide, *rows, imm=Probe(self._slot, code, results), varying=results > 0)
 
-    def step(self, address: int, note: int) -> None:
+    def step(self, address: int, footprint: int) -> None:
         self._build.address = address
-        self.probe(Probe.STEP, note)
+        self.probe(Event.STEP, footprint)
 
     def add(self, nodes: Sequence[Node]) -> None:
         """Nodes that no other block has, of one instruction and without a LEAVE."""
@@ -77,7 +80,7 @@ class Prober:
                 continue
             if op is ops.REMARK:
                 self.probe(
-                    Probe.REPORT, _ODDITIES[node.imm[0]], *node.args, self._build.const(64, node.imm[1])
+                    Event.REPORT, _ODDITIES[node.imm[0]], *node.args, self._build.const(64, node.imm[1])
                 )
                 continue
             if op.kind is Kind.EFFECT or op.kind is Kind.ACCESS:
@@ -86,16 +89,14 @@ class Prober:
                 self._follow(node)
             self._build.nodes.append(node)
 
-    def finish(self, key: Node) -> list[Node]:
+    def finish(self, key: Node, is_cut: bool) -> list[Node]:
         self._require_defined(Rule.UNDEFINED_BRANCH, self._shadows.of(key))
         self._count()
-        self.probe(Probe.LEAVE, 0, key)
+        self.probe(Event.LEAVE, is_cut, key)
         self._raw(ops.LEAVE, key)
         return without_dead(self._build.nodes)
 
-    def _raw(
-        self, op: Op, *args: Node, imm: int | None = None, width: int = 0, varying: bool = False
-    ) -> Node:
+    def _raw(self, op: Op, *args: Node, imm: object = None, width: int = 0, varying: bool = False) -> Node:
         """Past the builder, which would put off stores to registers and forward their values."""
         self._build.nodes.append(Node(op, width, varying, args, imm, self._build.address))
         return self._build.nodes[-1]
@@ -119,7 +120,7 @@ class Prober:
                 halves = [shadows.exact(shadow, 32), build.const(32, 0)]
                 lanes = build.apply(ops.PACK, *(halves if node.imm == Register.EXEC else halves[::-1]))
                 if shadow is not CLEAN:
-                    self.probe(Probe.UNDEFINED, Rule.UNDEFINED_BRANCH, lanes)
+                    self.probe(Event.UNDEFINED, Rule.UNDEFINED_BRANCH, lanes)
             elif is_architectural(node.imm):
                 self._unwritten[node.imm] = shadows.exact(shadow, 32)
             else:
@@ -146,12 +147,12 @@ class Prober:
         self._unwritten = {}
 
     def _require_defined(self, rule: Rule, *shadows: Shadow, mask: Node | None = None) -> None:
-        build, doubt = self._build, self._shadows.anywhere(*shadows)
+        build, undefined = self._build, self._shadows.anywhere(*shadows)
         if mask is not None:
-            doubt = build.apply(ops.AND, doubt, mask)
-            doubt = build.apply(ops.OR, doubt, self._shadows.anywhere(self._shadows.of(mask)))
-        if not is_const(doubt, 0):
-            self.probe(Probe.UNDEFINED, rule, build.apply(ops.BALLOT, doubt))
+            undefined = build.apply(ops.AND, undefined, mask)
+            undefined = build.apply(ops.OR, undefined, self._shadows.anywhere(self._shadows.of(mask)))
+        if not is_const(undefined, 0):
+            self.probe(Event.UNDEFINED, rule, build.apply(ops.BALLOT, undefined))
 
     def _before_effect(self, node: Node, nodes: Sequence[Node], position: int) -> None:
         op, shadows = node.op, self._shadows
@@ -169,7 +170,7 @@ class Prober:
         is_vector, writes = node.op in (ops.GET_INDEXED, ops.PUT_INDEXED), not node.op.result
         self.write_shadows()
         self._require_defined(Rule.UNDEFINED_ADDRESS, shadows.of(index))
-        self.probe(Probe.INDEXED, writes, build.apply(ops.ADD, index, build.const(32, VECTOR * is_vector)))
+        self.probe(Event.INDEXED, writes, build.apply(ops.ADD, index, build.const(32, VECTOR * is_vector)))
         if self._follows_undefined:
             index = build.apply(
                 ops.ADD, index, build.const(32, self._rows if is_vector else self._scalar_shadows)
@@ -179,9 +180,6 @@ class Prober:
             else:
                 shadows.known[node] = self._raw(node.op, index, width=32, varying=is_vector)
 
-    def _stage(self, row: int, value: Node) -> None:
-        self._raw(ops.PUT, value, imm=VECTOR + 2 * self._rows + row, varying=True)
-
     def _access(self, node: Node, nodes: Sequence[Node], position: int) -> None:
         build, shadows = self._build, self._shadows
         parts = [other for other in nodes[position:] if other.op is ops.PART and other.args[0] is node]
@@ -190,7 +188,7 @@ class Prober:
             self._require_defined(Rule.UNDEFINED_ADDRESS, *map(shadows.of, node.args))
             detail = Space.GLOBAL | reading << TOUCH_SHIFT | 4 * node.imm << SIZE_SHIFT | IS_SCALAR
             in_range = build.apply(ops.FROM_BIT, build.apply(ops.NE, node.args[1], build.const(32, 0)))
-            self.probe(Probe.ACCESS, detail, node.args[0], in_range)
+            self.probe(Event.ACCESS, detail, node.args[0], in_range)
             return
 
         base, low, high, mask, *data = node.args
@@ -200,19 +198,14 @@ class Prober:
             touch = _ATOMIC_TOUCHES.get(access.atomic, Touch.FETCH if parts else Touch.UPDATE)
             detail |= IDLES_ON_ZERO * (bool(parts) and access.size == 4 and access.atomic in _IDLE_ON_ZERO)
         self._require_defined(Rule.UNDEFINED_ADDRESS, *map(shadows.of, (base, low, high)), mask=mask)
-        self._stage(Staged.LOW, low)
-        self._stage(Staged.HIGH, high)
-        for row, dword in enumerate(data[: access.dwords]):
-            self._stage(Staged.DATA + row, dword)
-            if self._follows_undefined:
-                self._stage(Staged.SHADOW + row, shadows.exact(shadows.of(dword), 32))
-        junk = self._junk_lanes(node, nodes)
-        self.probe(Probe.ACCESS, detail | touch << TOUCH_SHIFT, base, build.apply(ops.BALLOT, mask), junk)
-        for part in parts if self._follows_undefined else ():
-            staged = self._raw(
-                ops.GET, imm=VECTOR + 2 * self._rows + Staged.SHADOW + part.imm, width=32, varying=True
-            )
-            shadows.known[part] = self._raw(ops.COPY, staged, width=32, varying=True)
+        # The shadows of what it stores follow the data, and those of what it loads come back in their place.
+        data, parts = data[: access.dwords], parts if self._follows_undefined else []
+        stored = [shadows.exact(shadows.of(dword), 32) for dword in data if self._follows_undefined]
+        words = base, build.apply(ops.BALLOT, mask), self._junk_lanes(node, nodes)
+        rows, results = [low, high, *data, *stored], len(data) + access.dwords if parts else 0
+        probe = self.probe(Event.ACCESS, detail | touch << TOUCH_SHIFT, *words, rows=rows, results=results)
+        for part in parts:
+            shadows.known[part] = self._raw(ops.PART, probe, imm=len(data) + part.imm, width=32, varying=True)
 
     def _junk_lanes(self, node: Node, instruction: Sequence[Node]) -> Node:
         """Where all that the instruction stores is undefined.
@@ -229,5 +222,5 @@ class Prober:
             if other.op in _STORES
             for dword in other.args[4:][: other.imm.dwords]
         ]
-        doubts = [shadows.anywhere(shadows.within(shadows.of(dword), 0xFF)) for dword in dwords]
-        return build.apply(ops.BALLOT, reduce(lambda a, b: build.apply(ops.AND, a, b), doubts))
+        undefined = [shadows.anywhere(shadows.within(shadows.of(dword), 0xFF)) for dword in dwords]
+        return build.apply(ops.BALLOT, reduce(lambda a, b: build.apply(ops.AND, a, b), undefined))

@@ -2,29 +2,25 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
 
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding, Location
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks import wording
-from fastgcn.tools.checks.findings import RANGE
-from fastgcn.tools.checks.hazards import Shortfall
+from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.layouts import FROM_REGISTER, WAVE_BITS, Record, Rule
-from fastgcn.tools.checks.watched import WatchedCode
-from fastgcn.tools.checks.wording import RULES, Words
+from fastgcn.tools.checks.names import RANGE
+from fastgcn.tools.checks.rewriter import CheckRewriter
+from fastgcn.tools.checks.wording import RULES, Names, Words
 
 _EITHER_WAY = (Rule.DATA_RACE, Rule.GWS_INIT_RACE)
 
 
-class Surroundings(NamedTuple):
-    kernel: str
-    group_count: tuple[int, ...]
-    buffers: Callable[[], Iterable[tuple[str, int, int]]]  # their labels, addresses and sizes
-
-
 class Reporter:
-    def __init__(self, code: WatchedCode, surroundings: Surroundings) -> None:
-        self._code, self._surroundings = code, surroundings
+    def __init__(self, dispatch: Dispatch, rewriter: CheckRewriter) -> None:
+        self._program, self._hazard_finder = dispatch.program, rewriter.hazards
+        self._names = Names(dispatch, rewriter)
 
     def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
         by_rule: dict[int, list[Record]] = defaultdict(list)
@@ -43,7 +39,7 @@ class Reporter:
             if phrase and (RANGE if rule is Rule.OUT_OF_RANGE else check) in checks:
                 for first, *rest in _alike(by_rule[rule]):
                     count = first.count + sum(record.count for record in rest)
-                    found.append(self._finding(rule, first, first.at, count, phrase(first, self)))
+                    found.append(self._finding(rule, first, first.at, count, phrase(first, self._names)))
         return sorted(found, key=lambda finding: finding.address)
 
     def _waits(self, records: list[Record]) -> Iterator[Finding]:
@@ -53,12 +49,16 @@ class Reporter:
         for address, together in by_address.items():
             count = max(record.count for record in together)
             yield self._finding(
-                Rule(together[0].rule), together[0], address, count, wording.missing_wait(together, self)
+                Rule(together[0].rule),
+                together[0],
+                address,
+                count,
+                wording.missing_wait(together, self._names),
             )
 
     def _hazards(self, edges: list[Record]) -> Iterator[Finding]:
         by_pair: dict[tuple[int, int], list[tuple[Shortfall, Record]]] = defaultdict(list)
-        for shortfall, edge in self._code.shortfalls(edges):
+        for shortfall, edge in self._hazard_finder.shortfalls(edges):
             by_pair[shortfall.first, shortfall.second].append((shortfall, edge))
         for ways in by_pair.values():
             worst, edge = max(ways, key=lambda way: way[0].needed - way[0].given)
@@ -66,48 +66,34 @@ class Reporter:
             yield self._finding(Rule.WAIT_STATES, edge, worst.second, count, wording.missing_states(worst))
 
     def _finding(self, rule: Rule, record: Record, address: int, count: int, words: Words) -> Finding:
+        code, source = self._program.code, self._program.image.code
         locations = tuple(
-            Location(role, at, *self._code.text_at(at))
+            Location(role, at, str(code.instruction_at(at)), source.source_line(at))
             for role, at in dict.fromkeys([("at", address), *words.others])
         )
-        marks = sorted(f"{each.instruction} {self._code.twins_before(each.address)}" for each in locations)
-        digest = zlib.crc32("\n".join([self._surroundings.kernel, *marks]).encode())
+        marks = sorted(f"{each.instruction} {self._twins_before(each.address)}" for each in locations)
+        digest = zlib.crc32("\n".join([self._program.info.name, *marks]).encode())
         return Finding(
             kind=RULES[rule][0],
             rule=rule.label,
             id=f"{rule.label}-{digest:08x}",
             summary=words.summary,
             locations=locations,
-            workgroup=self._position(record.wave),
+            workgroup=self._names.workgroup(record.wave),
             wavefront=record.wave & (1 << WAVE_BITS) - 1,
             lane=None if record.lane < 0 else record.lane,
             count=count,
-            mend=words.mend,
+            mend=words.fix,
         )
 
-    def _position(self, wave: int) -> tuple[int, int, int]:
-        width, height, _ = self._surroundings.group_count
-        index = wave >> WAVE_BITS
-        return index % width, index // width % height, index // (width * height)
-
-    def wave(self, wave: int) -> str:
-        return f"workgroup {self._position(wave)}, wavefront {wave & (1 << WAVE_BITS) - 1}"
-
-    def memory(self, address: int) -> str:
-        for label, start, size in self._surroundings.buffers():
-            if 0 <= address - start < size:
-                return f"byte {address - start:,} of {label}"
-        return f"address {address:#x}"
-
-    def register(self, number: int) -> str:
-        return self._code.register_name(number)
-
-    @property
-    def has_m0(self) -> bool:
-        return self._code.source.shader is None
-
-    def stores_vector(self, address: int) -> bool:
-        return address in self._code.vector_stores
+    def _twins_before(self, address: int) -> int:
+        """How often the same instruction comes earlier in the kernel."""
+        code, image, entry = self._program.code, self._program.image.code.image, self._program.info.entry
+        if isinstance(code, MachineCode):
+            same = image[address : address + code.instruction_at(address).size]
+            return image.count(same, entry if entry <= address else 0, address)
+        text = str(code.instruction_at(address))
+        return sum(each.address < address and str(each) == text for each in code.instructions_from(()))
 
 
 def _fault_of(record: Record) -> Hashable:

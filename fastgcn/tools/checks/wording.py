@@ -1,11 +1,14 @@
 """Puts the records of a launch's log into words."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from functools import cache
+from typing import NamedTuple
 
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.geometry import unflattened
 from fastgcn.machine.memory import Space
-from fastgcn.tools.checks.counting import counters_of, wait_text
-from fastgcn.tools.checks.hazards import Shortfall
+from fastgcn.machine.registers import VECTOR, register_name
+from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.layouts import (
     FROM_LDS,
     FROM_REGISTER,
@@ -17,6 +20,8 @@ from fastgcn.tools.checks.layouts import (
     Rule,
     Touch,
 )
+from fastgcn.tools.checks.rewriter import CheckRewriter
+from fastgcn.tools.checks.waitcnt.queues import COUNTERS, wait_text
 
 _SPACES = {Space.LDS: "LDS", Space.GDS: "GDS", Space.SHARED_REGISTERS: "the shared registers"}
 _ANY_ORDER = {
@@ -27,22 +32,40 @@ _INIT_FIRST = "run the init in an earlier launch on the device, or have the othe
 _LONGEST_NOP = 8
 
 
-class Names(Protocol):
-    def register(self, number: int) -> str: ...
+class Names:
+    """What to call the things of one launch."""
 
-    def memory(self, address: int) -> str: ...
+    def __init__(self, dispatch: Dispatch, rewriter: CheckRewriter) -> None:
+        self._info, self._group_count = dispatch.program.info, dispatch.geometry.group_count
+        self._buffers, self._named_vgprs = cache(dispatch.buffers), rewriter.named_vgprs
+        self.vector_stores = rewriter.vector_stores
+        self.shader = dispatch.program.image.code.shader
 
-    def wave(self, wave: int) -> str: ...
+    def register(self, number: int) -> str:
+        if self.shader:
+            return self.shader.temporaries().get(number, "a temporary")
+        accumulator = number - VECTOR - (self._info.accum_offset or self._info.vgprs)
+        is_agpr = self._info.agprs and accumulator >= 0 and number not in self._named_vgprs
+        return f"a{accumulator}" if is_agpr else register_name(number)
 
-    @property
-    def has_m0(self) -> bool: ...
+    def place(self, space: int, address: int) -> str:
+        if space in _SPACES:
+            return f"byte {address:,} of {_SPACES[Space(space)]}"
+        for label, start, size in self._buffers():
+            if 0 <= address - start < size:
+                return f"byte {address - start:,} of {label}"
+        return f"address {address:#x}"
 
-    def stores_vector(self, address: int) -> bool: ...
+    def workgroup(self, wave: int) -> tuple[int, int, int]:
+        return unflattened(wave >> WAVE_BITS, self._group_count)
+
+    def wave(self, wave: int) -> str:
+        return f"workgroup {self.workgroup(wave)}, wavefront {wave & (1 << WAVE_BITS) - 1}"
 
 
 class Words(NamedTuple):
     summary: str
-    mend: str
+    fix: str
     others: Sequence[tuple[str, int]] = ()
     """The roles and addresses of the other instructions."""
 
@@ -55,10 +78,10 @@ def _awaited(record: Record) -> tuple[Queue, int]:
     return Queue(record.detail & (1 << QUEUE_BITS) - 1), record.detail >> QUEUE_BITS
 
 
-def _wait_mend(*records: Record) -> str:
+def _wait_fix(*records: Record) -> str:
     counts: dict[str, int] = {}
     for queue, count in map(_awaited, records):
-        counts |= {name: min(count, counts.get(name, count)) for name in counters_of(queue)}
+        counts |= {name: min(count, counts.get(name, count)) for name in COUNTERS[queue]}
     why = next((_ANY_ORDER[queue] for queue, _ in map(_awaited, records) if queue in _ANY_ORDER), "")
     return f"put `{wait_text(counts)}` before it{why}"
 
@@ -75,7 +98,7 @@ def missing_wait(records: Sequence[Record], names: Names) -> Words:
             verb = "read" if record.rule == Rule.EARLY_READ else "overwritten"
             phrases.append(f"{register} is {verb} while a load into it is in flight")
             others.append(("the load is", record.other_at))
-    return Words(", and ".join(dict.fromkeys(phrases)), _wait_mend(*records), others)
+    return Words(", and ".join(dict.fromkeys(phrases)), _wait_fix(*records), others)
 
 
 def missing_states(shortfall: Shortfall) -> Words:
@@ -89,10 +112,6 @@ def missing_states(shortfall: Shortfall) -> Words:
     )
 
 
-def _place(space: int, address: int, names: Names) -> str:
-    return f"byte {address:,} of {_SPACES[Space(space)]}" if space in _SPACES else names.memory(address)
-
-
 def _verb(touch: int) -> str:
     return "reads" if touch < Touch.WRITE else "writes" if touch == Touch.WRITE else "updates"
 
@@ -100,25 +119,25 @@ def _verb(touch: int) -> str:
 def _data_race(record: Record, names: Names) -> Words:
     space, touch, other_touch = record.detail & 15, record.detail >> 4 & 15, record.detail >> 8
     other = f"{names.wave(record.other_wave)}, lane {record.other_lane}"
-    place = _place(space, record.subject, names)
+    place = names.place(space, record.subject)
     both_write = touch == other_touch == Touch.WRITE
     summary = (
         f"a wavefront {_verb(touch)} {place}, which another {_verb(other_touch)}"
         f"{' with a different value' if both_write else ''}, and nothing orders the two"
     )
-    if both_write and names.stores_vector(record.at):
+    if both_write and record.at in names.vector_stores:
         summary += "; the vector may tear"
     if record.wave >> WAVE_BITS == record.other_wave >> WAVE_BITS:
-        mend = "put a barrier between them, or use atomics for both"
+        fix = "put a barrier between them, or use atomics for both"
     else:
-        mend = "no barrier spans workgroups: use atomics, a `glc` flag, GWS or two launches"
-    return Words(summary, mend, [(f"{other} is at", record.other_at)])
+        fix = "no barrier spans workgroups: use atomics, a `glc` flag, GWS or two launches"
+    return Words(summary, fix, [(f"{other} is at", record.other_at)])
 
 
 def _lane_conflict(record: Record, names: Names) -> Words:
-    place = _place(record.detail, record.subject, names)
+    place = names.place(record.detail, record.subject)
     summary = f"lanes {record.other_lane} and {record.lane} write different values to {place}"
-    if names.stores_vector(record.at):
+    if record.at in names.vector_stores:
         summary += "; the vector may tear, with each dword from a different lane"
     return Words(
         summary, "no lane is sure to win: let one lane store, give each its own address, or use an atomic"
@@ -137,34 +156,34 @@ def _undefined(use: str) -> Phrase:
     def words(record: Record, names: Names) -> Words:
         if record.subject >= FROM_REGISTER:
             register = names.register(record.subject - FROM_REGISTER)
-            source, mend = f"{register}, which was never written", f"set {register} before it is read"
+            source, fix = f"{register}, which was never written", f"set {register} before it is read"
         elif record.subject:
             memory = {FROM_LDS: "LDS", FROM_SCRATCH: "scratch memory"}.get(
                 record.subject, "a shared register"
             )
-            source, mend = f"{memory} that holds no defined value", "store a value there before it is read"
+            source, fix = f"{memory} that holds no defined value", "store a value there before it is read"
         else:
-            source, mend = "a value that was never written", "set each of its operands first"
+            source, fix = "a value that was never written", "set each of its operands first"
         others = [("it is first read by", record.other_at)] if record.other_at != record.at else []
-        return Words(f"{use} depends on {source}", mend, others)
+        return Words(f"{use} depends on {source}", fix, others)
 
     return words
 
 
 def _dropped(record: Record, names: Names) -> Words:
     space, by_m0, end = Space(record.detail & 15), record.detail & 16, record.detail >> 8
-    by_m0 = by_m0 and names.has_m0
+    by_m0 = by_m0 and not names.shader  # AMD IL has no M0
     if by_m0 and space is Space.LDS:
-        limit, mend = f"the limit of {end:,} in M0", "set M0 first: `s_mov_b32 m0, -1` allows all of the LDS"
+        limit, fix = f"the limit of {end:,} in M0", "set M0 first: `s_mov_b32 m0, -1` allows all of the LDS"
     elif by_m0:
-        limit, mend = (
+        limit, fix = (
             f"byte {end:,}, where M0 ends the segment",
             "set M0 to `base << 16 | size`, or mend the address",
         )
     else:
-        limit, mend = f"the {end:,} bytes that it has", "allocate more, or mend the address"
+        limit, fix = f"the {end:,} bytes that it has", "allocate more, or mend the address"
     summary = f"an access to {_SPACES[space]} goes past {limit}, so a read gives 0 and a write is dropped"
-    return Words(summary if by_m0 and space is Space.GDS else f"{summary} (byte {record.subject:,})", mend)
+    return Words(summary if by_m0 and space is Space.GDS else f"{summary} (byte {record.subject:,})", fix)
 
 
 def _realigned(record: Record, names: Names) -> Words:
@@ -183,14 +202,14 @@ def _out_of_range(record: Record, names: Names) -> Words:
 
 def _unfinished_write(record: Record, names: Names) -> Words:
     summary = "an LDS write is still in flight at the barrier that publishes it"
-    return Words(summary, _wait_mend(record), [("the write is", record.other_at)])
+    return Words(summary, _wait_fix(record), [("the write is", record.other_at)])
 
 
 def _early_lds_read(record: Record, names: Names) -> Words:
-    mend = _wait_mend(record)
+    fix = _wait_fix(record)
     if not record.subject:
-        mend = "in the wavefront that loads, wait for `vmcnt` to cover the load before the barrier"
-    return Words("LDS is read while a load into it is in flight", mend, [("the load is", record.other_at)])
+        fix = "in the wavefront that loads, wait for `vmcnt` to cover the load before the barrier"
+    return Words("LDS is read while a load into it is in flight", fix, [("the load is", record.other_at)])
 
 
 def _stale_vccz(record: Record, names: Names) -> Words:
@@ -210,10 +229,7 @@ def _missed_barrier(record: Record, names: Names) -> Words:
 
 
 def _before_init(record: Record, names: Names) -> Words:
-    return Words(
-        f"GWS resource {record.subject} is used before its `ds_gws_init`",
-        _INIT_FIRST,
-    )
+    return Words(f"GWS resource {record.subject} is used before its `ds_gws_init`", _INIT_FIRST)
 
 
 def _init_race(record: Record, names: Names) -> Words:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastgcn.api.kernel import Kernel
+from fastgcn.device.program import Program
 from fastgcn.ir.nodes import Origin
 from fastgcn.isa import Instruction
 from fastgcn.isa.instruction import Operand, OperandKind
@@ -102,8 +102,8 @@ class Step:
 class Names:
     """A kernel's registers, without the emulator's own."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        info, shader = kernel.info, kernel._image.code.shader
+    def __init__(self, program: Program) -> None:
+        info, shader, target = program.info, program.image.code.shader, program.image.code.target
         self.first_agpr = info.accum_offset or info.vgprs
         if shader:
             self.vectors = {register - VECTOR: name for register, name in shader.temporaries().items()}
@@ -112,8 +112,8 @@ class Names:
         self.vectors = {row: f"v{row}" for row in range(info.vgprs)}
         self.vectors |= {self.first_agpr + number: f"a{number}" for number in range(info.agprs)}
         self._scalars = {
-            number: register_text(Operand(OperandKind.SGPR, number), kernel.target)
-            for bank in scalar_banks(kernel.target)
+            number: register_text(Operand(OperandKind.SGPR, number), target)
+            for bank in scalar_banks(target)
             for number in range(bank.first, bank.first + bank.size)
         }
         self._scalars |= {n: register_name(n) for n in range(Register.SCC, Register.WAVE_IN_GROUP)}

@@ -1,21 +1,25 @@
 """Which instruction, workgroup and lane last stored each element of some arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fastgcn.device.completion import Completion
-from fastgcn.device.geometry import Geometry, Triple
-from fastgcn.device.instruments import Instrument, instrumented
+from fastgcn.device.geometry import Geometry, Triple, unflattened
+from fastgcn.device.instruments import Instrument
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.notebook import MAX_WATCHED, Stamp, Watched
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Block, Node, Origin
+from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import LANES
 from fastgcn.memory.arrays import host_address
-from fastgcn.tools.profile.counting import Notebooks, StampingStores
+from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.tools.profile.counting import Counting
+from fastgcn.tools.profile.layouts import MAX_STAMPED, Stamp, StampedArray, StampState
+from fastgcn.tools.routines import attach_routine
 
 _STAMP = np.dtype([(name, np.int64) for name in Stamp.layout])
 
@@ -51,50 +55,49 @@ class _Launch(NamedTuple):
         return Place(self.kernel, address, self.describe(address))
 
 
-def _unflattened(index: int, sizes: Triple) -> Triple:
-    return index % sizes[0], index // sizes[0] % sizes[1], index // (sizes[0] * sizes[1])
+class _StampingStores(Counting):
+    """Of the instructions, it counts only those that hardware approximates."""
+
+    def counted(self, block: Block) -> Sequence[Origin]:
+        return [origin for origin in block.origins if origin.address in block.approximate]
+
+    def detail(self, access: Node, siblings: list[Node]) -> int | None:
+        return None if access.op is ops.LOAD or access.imm.space is Space.LDS else access.address
 
 
-class StoreWatch(Instrument):
-    """Follows the launches inside `with watch.watching():`. Stamps take 16 bytes for each element stored."""
+class StoreStamps(Instrument):
+    """Serves any number of launches, one after another. Stamps take 16 bytes for each element stored."""
+
+    rewriter = _StampingStores
 
     def __init__(self, arrays: Mapping[str, np.ndarray], gds: str | None = None) -> None:
         """`gds` names the array that stands for the start of GDS."""
-        if len(arrays) > MAX_WATCHED:
-            raise ArgumentError(f"at most {MAX_WATCHED:,} buffers can be watched, not {len(arrays):,}")
+        if len(arrays) > MAX_STAMPED:
+            raise ArgumentError(f"at most {MAX_STAMPED:,} buffers can be stamped, not {len(arrays):,}")
         self._arrays, self._gds = dict(arrays), gds
         self._stamps = {name: np.zeros(array.size, _STAMP) for name, array in arrays.items()}
         self._launches: list[_Launch] = []
-        self._running: tuple[StampingStores, Notebooks] | None = None
         self.approximations: Counter[Place] = Counter()
         """The approximate instructions that ran, each with its count of active lanes."""
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        with instrumented(self):
-            yield
-        self._collect()
-
     def attach(self, run: Completion) -> None:
-        self._collect()
-        kernel = run.dispatch.program
-        self._launches.append(_Launch(kernel.info.name, kernel.describe, run.dispatch.geometry))
-        program = run.program = run.program.derived(StampingStores)
-        notebooks = Notebooks(program, run)
-        self._running = program, notebooks
-        for book in notebooks.books:
-            book.launch, book.watched_count = len(self._launches), len(self._arrays)
+        program = run.dispatch.program
+        self._launches.append(_Launch(program.info.name, program.describe, run.dispatch.geometry))
+        self._states = attach_routine(
+            run, run.rewriters[self.rewriter].slot, "profile.stamping.stamp_stores", StampState
+        )
+        for state in self._states:
+            state.launch, state.array_count = len(self._launches), len(self._arrays)
             for index, (name, array) in enumerate(self._arrays.items()):
-                start, stamps = (
-                    0 if name == self._gds else host_address(array),
-                    host_address(self._stamps[name]),
+                start, stamps = 0 if name == self._gds else host_address(array), self._stamps[name]
+                state.arrays[index] = StampedArray(
+                    start, start + array.nbytes, array.itemsize, host_address(stamps)
                 )
-                book.watched[index] = Watched(start, start + array.nbytes, array.itemsize, stamps)
 
-    def _collect(self) -> None:
-        if self._running:
-            (program, notebooks), self._running = self._running, None
-            for origin, _, lanes in program.executions(notebooks.totals()):
+    def finish(self, run: Completion) -> None:
+        counting = run.rewriters[self.rewriter]
+        with TRANSLATION:
+            for origin, _, lanes in counting.executions(counting.totals(self._states)):
                 if lanes:
                     self.approximations[self._launches[-1].place(origin.address)] += lanes
 
@@ -108,8 +111,8 @@ class StoreWatch(Instrument):
         launch = self._launches[number - 1]
         geometry = launch.geometry
         group_index, wave = divmod(wave_in_launch, geometry.group_waves)
-        group = _unflattened(group_index, geometry.group_count)
-        local = _unflattened(wave * LANES + lane, geometry.extent(group))
+        group = unflattened(group_index, geometry.group_count)
+        local = unflattened(wave * LANES + lane, geometry.extent(group))
         parts = zip(geometry.offset, group, geometry.group_size, local, strict=True)
         item = tuple(offset + position * size + own for offset, position, size, own in parts)
         return Store(launch.place(address), number - 1, group, wave, lane, item)

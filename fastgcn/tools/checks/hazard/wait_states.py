@@ -8,7 +8,7 @@ from fastgcn.isa.instruction import Format, OperandKind, Special
 from fastgcn.isa.operands import sgpr_count
 from fastgcn.machine.registers import Register
 from fastgcn.semantics.mode import VSKIP
-from fastgcn.tools.checks.operands import SOURCES, Hazard, Issued, written_by
+from fastgcn.tools.checks.hazard.operands import SOURCES, Hazard, Issued, written_by
 
 _SGPR, _VGPR = OperandKind.SGPR, OperandKind.VGPR
 VCC, EXEC, _M0 = {Register.VCC, Register.VCC + 1}, {Register.EXEC, Register.EXEC + 1}, {Register.M0}

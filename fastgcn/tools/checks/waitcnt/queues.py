@@ -20,7 +20,7 @@ _QUEUES = {
     Format.FLAT: Queue.FLAT_LDS,  # or VECTOR, if no lane turns out to touch LDS
 }
 _UNCOUNTED = ("buffer_wbinvl1", "buffer_inv")
-_COUNTERS = {
+COUNTERS = {
     Queue.VECTOR: ("vmcnt",),
     Queue.LDS: ("lgkmcnt",),
     Queue.GDS: ("lgkmcnt",),
@@ -42,11 +42,7 @@ class Counting(NamedTuple):
 
 
 def saturation(target: Target) -> dict[Queue, int]:
-    return {queue: largest_counts(target)[names[0]] for queue, names in _COUNTERS.items()}
-
-
-def counters_of(queue: Queue) -> tuple[str, ...]:
-    return _COUNTERS[queue]
+    return {queue: largest_counts(target)[names[0]] for queue, names in COUNTERS.items()}
 
 
 def wait_text(counts: dict[str, int]) -> str:

@@ -1,6 +1,6 @@
 """Moves shadows to and from LDS and scratch, and remembers where undefined values came from.
 
-A shadow has a one for each undefined bit. `checks/shadows.py` computes those of registers.
+A shadow has a one for each undefined bit. `shadows.py` computes those of registers.
 """
 
 from typing import Any
@@ -18,14 +18,13 @@ from fastgcn.tools.checks.layouts import (
     ADDRESS_BITS,
     CODE_MASK,
     FROM_REGISTER,
-    Note,
-    Staged,
+    CheckState,
+    Footprint,
     Touch,
     Trait,
-    Watch,
 )
-from fastgcn.tools.checks.native.log import is_new, tally
-from fastgcn.tools.checks.native.races import staged
+from fastgcn.tools.checks.log import is_new, tally
+from fastgcn.tools.checks.race.history import lane_byte
 
 
 @primitive
@@ -41,27 +40,27 @@ def fill_with_ones(build: Any, start: Any, size: Any) -> None:
 
 
 @inlined
-def blame_if_undefined(watch: Watch, wave: Wave, register: int, lanes: int) -> None:
-    here = watch.wave
+def blame_if_undefined(state: CheckState, wave: Wave, register: int, lanes: int) -> None:
+    here = state.wave
     if register >= VECTOR:
         undefined = (
-            nonzero_lanes(address(wave.vectors) + (register - VECTOR + watch.rows) * ROW_BYTES) & lanes
+            nonzero_lanes(address(wave.vectors) + (register - VECTOR + state.rows) * ROW_BYTES) & lanes
         )
     else:
         undefined = here.undefined[register]
     if undefined:
-        state = here.registers[register]
-        if not state.origin:
-            state.origin = FROM_REGISTER + register << ADDRESS_BITS | watch.at
-        here.blame = state.origin
+        entry = here.registers[register]
+        if not entry.origin:
+            entry.origin = FROM_REGISTER + register << ADDRESS_BITS | state.at
+        here.blame = entry.origin
 
 
 @native
-def pass_blame(watch: Watch) -> None:
-    note = watch.wave.note
-    position = note.reads
-    while position < note.reads + note.writes:
-        watch.wave.registers[note.registers[position]].origin = watch.wave.blame
+def pass_blame(state: CheckState) -> None:
+    footprint = state.wave.footprint
+    position = footprint.reads
+    while position < footprint.reads + footprint.writes:
+        state.wave.registers[footprint.registers[position]].origin = state.wave.blame
         position += 1
 
 
@@ -71,43 +70,43 @@ def active_lanes(wave: Wave) -> int:
 
 
 @inlined
-def find_blame(watch: Watch, wave: Wave, note: Note) -> None:
+def find_blame(state: CheckState, wave: Wave, footprint: Footprint) -> None:
     """Inactive lanes come last, if they are read at all."""
-    end = note.reads * (2 if note.traits & Trait.READS_ALL_LANES else 1)
-    watch.wave.blame = position = 0
-    while position < end and not watch.wave.blame:
-        if position < note.reads:
-            blame_if_undefined(watch, wave, note.registers[position], active_lanes(wave))
+    end = footprint.reads * (2 if footprint.traits & Trait.READS_ALL_LANES else 1)
+    state.wave.blame = position = 0
+    while position < end and not state.wave.blame:
+        if position < footprint.reads:
+            blame_if_undefined(state, wave, footprint.registers[position], active_lanes(wave))
         else:
-            blame_if_undefined(watch, wave, note.registers[position - note.reads], -1)
+            blame_if_undefined(state, wave, footprint.registers[position - footprint.reads], -1)
         position += 1
-    if not watch.wave.blame and note.traits & Trait.SEES_EARLIER_LOADS:
-        watch.wave.blame = watch.wave.load_blame
-    if watch.wave.blame:
-        pass_blame(watch)
+    if not state.wave.blame and footprint.traits & Trait.SEES_EARLIER_LOADS:
+        state.wave.blame = state.wave.load_blame
+    if state.wave.blame:
+        pass_blame(state)
 
 
 @native
-def report_undefined(watch: Watch, rule: int, lane: int) -> None:
+def report_undefined(state: CheckState, rule: int, lane: int) -> None:
     """One finding for each origin, however many instructions its value reaches."""
-    blame = watch.wave.blame if watch.wave.blame else watch.at
-    record = tally(watch, rule, blame)
+    blame = state.wave.blame if state.wave.blame else state.at
+    record = tally(state, rule, blame)
     if is_new(record):
         record.other_at, record.subject, record.lane = blame & CODE_MASK, blame >> ADDRESS_BITS, lane
 
 
 @inlined
-def report_lanes(watch: Watch, rule: int, lanes: int) -> None:
+def report_lanes(state: CheckState, rule: int, lanes: int) -> None:
     if lanes:
-        report_undefined(watch, rule, -1 if lanes == -1 else lowest_bit(lanes))
+        report_undefined(state, rule, -1 if lanes == -1 else lowest_bit(lanes))
 
 
 @inlined
 def exchange_shadow(
-    watch: Watch, shadow: int, size: int, touch: int, lane: int, byte: int, source: int
+    state: CheckState, shadow: int, size: int, touch: int, lane: int, byte: int, source: int
 ) -> None:
     """For a dword or a single byte of a lane's access, from `byte` on. `source` names the memory."""
-    operand = staged(watch, Staged.SHADOW, lane, byte)
+    operand = lane_byte(state.shadows, lane, byte)
     old = read32(shadow) if size == 4 else read8(shadow)
     new = read32(operand) if size == 4 else read8(operand)
     if touch > Touch.WRITE and touch != Touch.SWAP:
@@ -118,6 +117,6 @@ def exchange_shadow(
     else:
         write8(operand, old)
         write8(shadow, new if touch >= Touch.WRITE else old)
-    if old and touch != Touch.WRITE and watch.wave.blame != source << ADDRESS_BITS | watch.at:
-        watch.wave.blame = watch.wave.load_blame = source << ADDRESS_BITS | watch.at
-        pass_blame(watch)
+    if old and touch != Touch.WRITE and state.wave.blame != source << ADDRESS_BITS | state.at:
+        state.wave.blame = state.wave.load_blame = source << ADDRESS_BITS | state.at
+        pass_blame(state)

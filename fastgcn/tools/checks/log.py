@@ -2,26 +2,26 @@
 
 from fastgcn.native.compiler import inlined, native
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
-from fastgcn.tools.checks.layouts import ADDRESS_BITS, INDEX_SLOTS, MAX_RECORDS, Record, Watch
+from fastgcn.tools.checks.layouts import ADDRESS_BITS, INDEX_SLOTS, MAX_RECORDS, CheckState, Record
 
 
 @native
-def tally(watch: Watch, rule: int, key: int) -> Record:
+def tally(state: CheckState, rule: int, key: int) -> Record:
     """Counts once for each instruction that is run. Once the log is full, its last record takes the rest."""
     slot = (key * 31 + rule) * HASH_FACTOR >> HASH_SHIFT & INDEX_SLOTS - 1
-    number = watch.index[slot]
-    while number and (watch.log[number - 1].key != key or watch.log[number - 1].rule != rule):
+    number = state.index[slot]
+    while number and (state.log[number - 1].key != key or state.log[number - 1].rule != rule):
         slot = slot + 1 & INDEX_SLOTS - 1
-        number = watch.index[slot]
-    if not number and watch.records < MAX_RECORDS:
-        watch.records += 1
-        watch.index[slot] = watch.records
-    record = watch.log[(number if number else watch.records) - 1]
+        number = state.index[slot]
+    if not number and state.records < MAX_RECORDS:
+        state.records += 1
+        state.index[slot] = state.records
+    record = state.log[(number if number else state.records) - 1]
     if not record.count:
-        record.rule, record.key, record.at, record.wave = rule, key, watch.at, watch.me
+        record.rule, record.key, record.at, record.wave = rule, key, state.at, state.me
         record.other_at = record.other_wave = record.lane = record.other_lane = -1
-    if record.serial != watch.serial or not record.count:
-        record.serial = watch.serial
+    if record.serial != state.serial or not record.count:
+        record.serial = state.serial
         record.count += 1
     return record
 
@@ -33,10 +33,10 @@ def is_new(record: Record) -> int:
 
 @native
 def report(
-    watch: Watch, rule: int, other_at: int, other_wave: int, lane: int, subject: int, detail: int
+    state: CheckState, rule: int, other_at: int, other_wave: int, lane: int, subject: int, detail: int
 ) -> Record:
     """`other_at` is the instruction's own address if no other is involved."""
-    record = tally(watch, rule, other_at << ADDRESS_BITS | watch.at)
+    record = tally(state, rule, other_at << ADDRESS_BITS | state.at)
     if is_new(record):
         record.other_at, record.other_wave, record.subject, record.detail = (
             other_at,

@@ -16,11 +16,11 @@ from fastgcn.tools.checks.layouts import (
     TIME_SHIFT,
     TOLD,
     WAVE_BITS,
+    CheckState,
     History,
     Stamp,
-    Watch,
 )
-from fastgcn.tools.checks.native.log import lane_pair, report
+from fastgcn.tools.checks.log import lane_pair, report
 
 _GROUP_WAVES = 1 << WAVE_BITS
 OWN_GROUP = (1 << _GROUP_WAVES) - 1
@@ -40,52 +40,52 @@ def bits_of(wave: int) -> int:
 
 
 @inlined
-def is_unordered(watch: Watch, stamp: Stamp) -> int:
+def is_unordered(state: CheckState, stamp: Stamp) -> int:
     """Whether another wavefront made that access, and nothing puts it before the present."""
-    other, time, wave = stamp.who >> ADDRESS_BITS, stamp.when >> TIME_SHIFT, watch.wave
-    if other == watch.me or not time:
+    other, time, wave = stamp.who >> ADDRESS_BITS, stamp.when >> TIME_SHIFT, state.wave
+    if other == state.me or not time:
         return 0
-    if other ^ watch.me >= _GROUP_WAVES:
+    if other ^ state.me >= _GROUP_WAVES:
         return 0 if time <= wave.horizon and wave.known & group_bit(other) else 1
-    if time <= watch.group.barrier_time:
+    if time <= state.group.barrier_time:
         return 0
     return 0 if time <= wave.horizon and wave.known >> (other & _GROUP_WAVES - 1) & 1 else 1
 
 
 @inlined
-def from_afar(watch: Watch, known: int) -> int:
+def from_afar(state: CheckState, known: int) -> int:
     """News by way of another group no longer says which wavefronts of this one it is from."""
-    return known | OWN_GROUP if known & group_bit(watch.me) else known & ~OWN_GROUP
+    return known | OWN_GROUP if known & group_bit(state.me) else known & ~OWN_GROUP
 
 
 @native
-def told_by(watch: Watch, history: History, dword: int) -> int:
+def told_by(state: CheckState, history: History, dword: int) -> int:
     """Whom a wavefront hears from, if it synchronises with the last write to that dword."""
     stamp = as_stamps(history.writes)[dword]
     writer = stamp.who >> ADDRESS_BITS
     if not stamp.when:
         return 0
     known = bits_of(writer) | (read64(history.told + 8 * dword) if stamp.when & TOLD else 0)
-    return known if writer ^ watch.me < _GROUP_WAVES else from_afar(watch, known)
+    return known if writer ^ state.me < _GROUP_WAVES else from_afar(state, known)
 
 
 @inlined
-def hear(watch: Watch, horizon: int, known: int) -> None:
-    watch.wave.horizon = larger(watch.wave.horizon, horizon)
-    watch.wave.known |= known
+def hear(state: CheckState, horizon: int, known: int) -> None:
+    state.wave.horizon = larger(state.wave.horizon, horizon)
+    state.wave.known |= known
 
 
 @inlined
-def set_stamp(watch: Watch, stamp: Stamp, fields: int) -> None:
-    stamp.when, stamp.who = watch.now << TIME_SHIFT | fields, watch.me << ADDRESS_BITS | watch.at
+def set_stamp(state: CheckState, stamp: Stamp, fields: int) -> None:
+    stamp.when, stamp.who = state.now << TIME_SHIFT | fields, state.me << ADDRESS_BITS | state.at
 
 
 @inlined
-def stamp_read(watch: Watch, last: Stamp, other: Stamp, fields: int) -> None:
+def stamp_read(state: CheckState, last: Stamp, other: Stamp, fields: int) -> None:
     """Two reads are kept: the last, and one that it is not ordered after."""
-    if is_unordered(watch, last) and not is_unordered(watch, other):
+    if is_unordered(state, last) and not is_unordered(state, other):
         other.when, other.who = last.when, last.who
-    set_stamp(watch, last, fields)
+    set_stamp(state, last, fields)
 
 
 @inlined
@@ -94,6 +94,6 @@ def touch_of(stamp: Stamp) -> int:
 
 
 @native
-def report_against(watch: Watch, rule: int, stamp: Stamp, lane: int, subject: int, detail: int) -> None:
+def report_against(state: CheckState, rule: int, stamp: Stamp, lane: int, subject: int, detail: int) -> None:
     lanes = lane_pair(lane, stamp.when >> LANE_SHIFT & 63) if lane >= 0 else -1
-    report(watch, rule, stamp.who & CODE_MASK, stamp.who >> ADDRESS_BITS, lanes, subject, detail)
+    report(state, rule, stamp.who & CODE_MASK, stamp.who >> ADDRESS_BITS, lanes, subject, detail)

@@ -1,17 +1,94 @@
-"""A profile as text and as a page."""
-
-from __future__ import annotations
+"""A profile's counts, and how they read as JSON, text and a page."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
+from fastgcn.device.result import Result
 from fastgcn.machine.registers import LANES
-
-if TYPE_CHECKING:
-    from fastgcn.tools.profile.profiling import Counts, Profile, Row
 
 _WORST_SHOWN = 5
 _TEXT_WIDTH = 52
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Sums over a launch. docs/inspecting.md defines them."""
+
+    executions: int
+    vector_executions: int
+    lanes: int
+    lds_cycles: int
+    lds_conflicts: int
+    lines: int
+    fewest_lines: int
+    bytes: int
+
+    @property
+    def active_lanes(self) -> float | None:
+        """The mean, out of 64; None without vector instructions."""
+        return self.lanes / self.vector_executions if self.vector_executions else None
+
+    @property
+    def lds_slowdown(self) -> float | None:
+        """LDS cycles over what they would be without conflicts."""
+        return self.lds_cycles / (self.lds_cycles - self.lds_conflicts) if self.lds_cycles else None
+
+    @property
+    def coalescing(self) -> float | None:
+        """1 if the bytes could not lie in fewer cache lines."""
+        return self.fewest_lines / self.lines if self.lines else None
+
+
+@dataclass(frozen=True)
+class Row(Counts):
+    address: int
+    text: str
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    kernel: str
+    target: str
+    result: Result
+    rows: list[Row]
+    """One for each instruction, in address order."""
+
+    @property
+    def total(self) -> Counts:
+        return Counts(*(sum(getattr(row, name) for row in self.rows) for name in Counts.__annotations__))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kernel": self.kernel,
+            "target": self.target,
+            "stats": asdict(self.result.stats),
+            "printed": self.result.printed,
+            "total": asdict(self.total),
+            "instructions": [asdict(row) for row in self.rows],
+        }
+
+    def html(self) -> str:
+        """One self-contained page."""
+        from fastgcn.pages import render
+
+        total = self.total
+        return render(
+            "profile.html",
+            profile=self,
+            columns=_columns(total),
+            figures=_figures(self, total),
+            worst=_worst(self),
+            most=max(row.executions for row in self.rows),
+            has_sources=any(row.source for row in self.rows),
+        )
+
+    def __str__(self) -> str:
+        return _listing(self)
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.kernel} for {self.target}>"
 
 
 class Column(NamedTuple):
@@ -68,7 +145,7 @@ def _worst(profile: Profile) -> Iterator[tuple[str, list[Row]]]:
             yield heading, rows
 
 
-def listing(profile: Profile) -> str:
+def _listing(profile: Profile) -> str:
     total = profile.total
     columns = [(column, max(len(column.heading), len(column.text(total)), 5)) for column in _columns(total)]
 
@@ -83,18 +160,3 @@ def listing(profile: Profile) -> str:
         lines += ["", f"{heading}:", *map(line, rows)]
     lines += ["", f"{profile.kernel} on {profile.target}:"]
     return "\n".join(lines + [f"  {figure} {caption}" for figure, caption in _figures(profile, total)])
-
-
-def page(profile: Profile) -> str:
-    from fastgcn.pages import render
-
-    total = profile.total
-    return render(
-        "profile.html",
-        profile=profile,
-        columns=_columns(total),
-        figures=_figures(profile, total),
-        worst=_worst(profile),
-        most=max(row.executions for row in profile.rows),
-        has_sources=any(row.source for row in profile.rows),
-    )

@@ -3,16 +3,17 @@
 import ctypes
 import math
 import threading
-from collections.abc import Set
+import time
+from array import array
+from collections.abc import Callable, Set
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastgcn.api.kernel import Kernel
 from fastgcn.device.completion import Completion
 from fastgcn.device.geometry import Geometry, Size, axes, padded
-from fastgcn.device.instruments import Instrument, instrumented
+from fastgcn.device.instruments import Instrument
 from fastgcn.device.options import is_count
 from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError
@@ -21,9 +22,9 @@ from fastgcn.machine.keys import address_of
 from fastgcn.machine.layouts import Wave, WaveState, Worker, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import pointer_to
-from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.scheduler.execution import Progress
 from fastgcn.scheduler.snapshot import current_group, current_wave
-from fastgcn.tools.debug.stepping import Mark, Stepping
+from fastgcn.scheduler.translations import microcode_of
 from fastgcn.tools.debug.steps import Names, Registers, Step
 
 
@@ -59,7 +60,7 @@ def _wave_in_launch(geometry: Geometry, group: Size, wave: int) -> int:
     return index * geometry.group_waves + int(wave)
 
 
-class Follower(Instrument):
+class Tracer(Instrument):
     """The launch's thread puts Steps in `events`, then a Paused, or at last a Result or an exception.
 
     After a Paused it waits for an Order. `registers` and `lds` are copies, brought up to date at each pause
@@ -70,18 +71,19 @@ class Follower(Instrument):
     lds: np.ndarray
     _wave: Wave
 
-    def __init__(self, kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any], group: Size, wave: int):
-        self.names = Names(kernel)
+    def __init__(
+        self, launch: Callable[..., Result], progress: Progress | None, names: Names, group: Size, wave: int
+    ) -> None:
+        """`launch` is given `instruments` and `progress`."""
         self.events: SimpleQueue[Step | Paused | Result | BaseException] = SimpleQueue()
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
-        self._chosen = group, wave
-        self._progress = launch.get("progress")
+        self._progress, self._names, self._chosen = progress, names, (group, wave)
         self._abandoned = False
         self._live: tuple[Registers, np.ndarray] | None = None
         self._order = Order(steps=0)
         self._running: tuple[int, Origin, Registers] | None = None  # a step that is yet to be reported
-        launch = launch | {"progress": self._attend}
-        self._thread = threading.Thread(target=self._run, args=(kernel, args, launch), daemon=True)
+        self._pieces: dict[tuple[int, bool], tuple[Block, array[int]]] = {}
+        self._thread = threading.Thread(target=self._launch, args=(launch,), daemon=True)
         self._thread.start()
 
     def abandon(self) -> None:
@@ -92,11 +94,10 @@ class Follower(Instrument):
     def join(self) -> None:
         self._thread.join()
 
-    def _run(self, kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any]) -> None:
+    def _launch(self, launch: Callable[..., Result]) -> None:
         outcome: Result | BaseException
         try:
-            with instrumented(self):
-                outcome = kernel.run(*args, **launch)
+            outcome = launch(instruments=[self], progress=self._attend)
         except BaseException as error:
             outcome = error
         self._report(None)
@@ -111,18 +112,14 @@ class Follower(Instrument):
             self._progress(done, total)
 
     def attach(self, run: Completion) -> None:
-        launch = self._launch = run.launch
-        self._program = run.program = Stepping(
-            run.program.code, _wave_in_launch(run.dispatch.geometry, *self._chosen), self._pause
-        )
-        launch.threads = 1
-        launch.entry_key |= Mark.GATE
+        self._run, run.on_step, run.launch.threads = run, self._on_step, 1
+        run.launch.stepped_wave = _wave_in_launch(run.dispatch.geometry, *self._chosen) + 1
 
     def _view(self, worker: Worker) -> tuple[Registers, np.ndarray]:
         """A group stays where it is while it is resident."""
         if self._live is None:
             self._wave = current_wave(worker)
-            launch, wave = self._launch, pointer_to(self._wave)
+            launch, wave = self._run.launch, pointer_to(self._wave)
             scalars = _memory(wave + register_offset(0), 4 * SCALARS).view(np.uint32)
             vectors = _memory(wave + register_offset(VECTOR), launch.vector_rows * ROW_BYTES).view(np.uint32)
             lds = _memory(pointer_to(current_group(worker)) + launch.lds_offset, launch.lds_bytes)
@@ -133,32 +130,47 @@ class Follower(Instrument):
     def _report(self, now: Registers | None) -> None:
         if self._running:
             (number, instruction, before), self._running = self._running, None
-            self.events.put(self.names.step(number, instruction, before, now or before))
+            self.events.put(self._names.step(number, instruction, before, now or before))
 
-    def _single(self, key: int) -> Block:
-        with TRANSLATION:
-            return self._program.single(key)
+    def _piece(self, key: int, is_whole: bool) -> tuple[Block, "array[int]"]:
+        """A block or its first instruction, as the other instruments have left it, and the microcode."""
+        if (key, is_whole) not in self._pieces:
+            code, delays = self._run.program.code, self._run.delays
+            with delays.translating():
+                block = code.block(key) if is_whole else code.prefix(key, 1)
+                self._pieces[key, is_whole] = block, microcode_of(block, delays)[0]
+        return self._pieces[key, is_whole]
 
-    def _pause(self, worker: Worker, key: int) -> Mark:
-        if not self._single(key).origins:  # AMD IL's bookkeeping, which counts to the instruction before
-            return Mark.ONE_INSTRUCTION
+    def _on_step(self, worker: Worker) -> None:
+        run, key, is_whole = self._run, current_wave(worker).key, False
+        single, _ = self._piece(key, False)
+        if single.origins:  # or else it is AMD IL's bookkeeping, which counts to the instruction before
+            started = time.perf_counter()
+            self._pause(worker, single)
+            run.delays.total += time.perf_counter() - started
+            steps, breakpoints = self._order
+            if steps is None and not breakpoints:
+                run.launch.stepped_wave = 0
+                return
+            if steps is None:
+                later = self._piece(key, True)[0].origins[1:]
+                is_whole = not any(each.address in breakpoints for each in later)
+        run.launch.step = self._piece(key, is_whole)[1].buffer_info()[0]
+
+    def _pause(self, worker: Worker, single: Block) -> None:
         registers, lds = self._view(worker)
-        executed = self._wave.instructions
+        executed, instruction = self._wave.instructions, single.origins[0]
         self._report(registers)
-        if self._order.steps == 0 or address_of(key) in self._order.breakpoints:
-            self._wait(Paused(self._single(key).origins[0], executed), (*registers, lds))
+        if self._order.steps == 0 or address_of(single.key) in self._order.breakpoints:
+            self._wait(Paused(instruction, executed), (*registers, lds))
         steps, breakpoints = self._order
         if steps is not None:
-            self._order = Order(steps - 1, breakpoints)
-            self._running = executed, self._single(key).origins[0], registers.copy()
-            if self._single(key).successors == ():  # no pause follows the last
+            self._order, self._running = (
+                Order(steps - 1, breakpoints),
+                (executed, instruction, registers.copy()),
+            )
+            if single.successors == ():  # no pause follows the last
                 self._report(None)
-            return Mark.ONE_INSTRUCTION
-        if not breakpoints:
-            return Mark.NONE
-        with TRANSLATION:
-            later = self._program.code.block(key).origins[1:]
-        return Mark.ONE_INSTRUCTION if any(each.address in breakpoints for each in later) else Mark.ONE_BLOCK
 
     def _wait(self, paused: Paused, live: tuple[np.ndarray, ...]) -> None:
         pairs = list(zip((*self.registers, self.lds), live, strict=True))
@@ -171,3 +183,4 @@ class Follower(Instrument):
         self._order = order
         for copy, original in pairs:
             original[:] = copy
+        self._wave.affine_rows = self._wave.pristine_rows = 0  # compiled code may be next

@@ -184,13 +184,13 @@ class Shadows:
 
     @_rule(ops.SELECT)
     def _selected(self, node: Node, condition: Shadow, a: Shadow, b: Shadow) -> Shadow:
-        width, doubt = node.width, self._opaque(node, condition)
-        if doubt.causes and set(doubt.causes).issuperset(self._causes(a) + self._causes(b)):
-            return doubt
+        width, undefined = node.width, self._opaque(node, condition)
+        if undefined.causes and set(undefined.causes).issuperset(self._causes(a) + self._causes(b)):
+            return undefined
         if isinstance(a, Blanket) and a == b:
-            return self._union(width, a, doubt)
+            return self._union(width, a, undefined)
         chosen = self._build.apply(ops.SELECT, node.args[0], self.exact(a, width), self.exact(b, width))
-        return self._union(width, chosen, doubt)
+        return self._union(width, chosen, undefined)
 
     @_rule(ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND, ops.FROM_BIT, ops.PACK)
     @_rule(ops.BIT_REVERSE, ops.LANES, ops.BALLOT)
@@ -206,7 +206,9 @@ class Shadows:
     @_rule(ops.READ_LANE, ops.PERMUTE, ops.SCATTER)
     def _across_lanes(self, node: Node, value: Shadow, lane: Shadow, *mask: Shadow) -> Shadow:
         moved = self._build.apply(node.op, self.exact(value, 32), *node.args[1:])
-        doubt = self._opaque(node, self.within(lane, 63))
+        undefined = self._opaque(node, self.within(lane, 63))
         if mask:  # only the lanes that send have a say
-            doubt = _blanket([self._build.apply(ops.AND, self.anywhere(doubt), node.args[2])], _ones(32))
-        return self._union(32, moved, doubt)
+            undefined = _blanket(
+                [self._build.apply(ops.AND, self.anywhere(undefined), node.args[2])], _ones(32)
+            )
+        return self._union(32, moved, undefined)

@@ -2,14 +2,15 @@
 blocks followed which, and the search goes back along those edges afterwards."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from fastgcn.isa.instruction import Flow
 from fastgcn.isa.targets import Target
-from fastgcn.tools.checks import matrix_states, wait_states
+from fastgcn.tools.checks.hazard import matrix_states, wait_states
+from fastgcn.tools.checks.hazard.operands import Hazard, Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CODE_MASK, Record
-from fastgcn.tools.checks.operands import Hazard, Issued
 
 
 class Shortfall(NamedTuple):
@@ -56,40 +57,54 @@ def _search(search: _Search, run: list[Issued], end: int) -> Shortfall | _Search
 
 
 class HazardFinder:
-    def __init__(self, target: Target, runs: Mapping[int, list[Issued]]) -> None:
-        self._hazards, self._runs = hazards_of(target), runs
-        self._inner: dict[int, list[Shortfall | _Search]] = {}
+    def __init__(self, target: Target) -> None:
+        self._hazards = hazards_of(target)
+        self._issued: dict[int, tuple[Issued, bool]] = {}
+        self._inner: dict[tuple[int, int], list[Shortfall | _Search]] = {}
 
-    def _within(self, start: int) -> list[Shortfall | _Search]:
-        if start not in self._inner:
-            run = self._runs[start]
+    def add(self, issued: Issued, goes_on: bool) -> None:
+        """With `goes_on`, no edge is logged between it and the next instruction."""
+        self._issued[issued.instruction.address] = issued, goes_on
+
+    def _run_from(self, address: int) -> list[Issued]:
+        run, goes_on = [], True
+        while goes_on and address in self._issued:
+            issued, goes_on = self._issued[address]
+            run.append(issued)
+            address += issued.instruction.size
+        return run
+
+    def _within(self, run: list[Issued]) -> list[Shortfall | _Search]:
+        span = run[0].instruction.address, len(run)
+        if span not in self._inner:
             searches = (
                 _search(_Search(hazard, second, frozenset(state), 0), run, position)
                 for position, second in enumerate(run)
                 for hazard in self._hazards
                 if (state := hazard.second(second)) and state is not True
             )
-            self._inner[start] = [found for found in searches if found]
-        return self._inner[start]
+            self._inner[span] = [found for found in searches if found]
+        return self._inner[span]
 
     def shortfalls(self, edges: Iterable[Record]) -> Iterator[tuple[Shortfall, Record]]:
         """Each with the last edge before its second instruction."""
         arrivals: dict[int, list[Record]] = defaultdict(list)
-        for edge in edges:
+        for edge in edges if self._issued else ():  # AMD IL has none
             arrivals[edge.key & CODE_MASK].append(edge)
+        run_from = cache(self._run_from)
 
         def through(edge: Record, search: Shortfall | _Search) -> Iterator[Shortfall]:
             start = (edge.key >> ADDRESS_BITS) - 1
             if isinstance(search, Shortfall):
                 yield search
-            elif start >= 0 and not _is_slow_jump(self._runs[start][-1]):
-                found = _search(search, self._runs[start], len(self._runs[start]))
+            elif start >= 0 and not _is_slow_jump(run_from(start)[-1]):
+                found = _search(search, run_from(start), len(run_from(start)))
                 for earlier in arrivals[start] if found else ():
                     assert found
                     yield from through(earlier, found)
 
         for start, ways_in in list(arrivals.items()):
-            for search in self._within(start):
+            for search in self._within(run_from(start)):
                 for edge in ways_in:
                     yield from ((shortfall, edge) for shortfall in dict.fromkeys(through(edge, search)))
 

@@ -6,8 +6,8 @@ Most follow from how many passes of four cycles the first instruction takes.
 from functools import cache
 
 from fastgcn.machine.registers import VECTOR
-from fastgcn.tools.checks.operands import SOURCES, Hazard, Issued, Side
-from fastgcn.tools.checks.wait_states import EXEC, vector_sources
+from fastgcn.tools.checks.hazard.operands import SOURCES, Hazard, Issued, Side
+from fastgcn.tools.checks.hazard.wait_states import EXEC, vector_sources
 
 _READ, _WRITE = "v_accvgpr_read_b32", "v_accvgpr_write_b32"
 _PASSES = {"4": 2, "16": 8, "32": 16}  # by the rows of the result

@@ -1,7 +1,8 @@
-"""What one thread writes down about a launch that is being profiled or watched."""
+"""The state that each worker keeps while it profiles a launch, or stamps its stores."""
 
 from typing import Annotated
 
+from fastgcn.machine.layouts import Worker
 from fastgcn.machine.registers import LANES
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 
@@ -10,9 +11,9 @@ MAX_BANKS = 32
 WINDOW_DWORDS = 1 << 14
 LINE_SHIFT = 6
 LINE_SLOTS = 1 << 11
-MAX_WATCHED = 1 << 12
+MAX_STAMPED = 1 << 12
 PATTERN_SLOTS = 1 << 8
-# What `count_traffic` is told: where in its instruction the access is, and the first counter of its Traffic.
+# A probe's third word: where in its instruction the access is, and the first counter of its Traffic.
 FIRST_ACCESS, LAST_ACCESS, TRAFFIC_SHIFT = 1, 2, 2
 
 
@@ -56,7 +57,7 @@ class Stamp(Struct):
 
 
 @laid_out
-class Watched(Struct):
+class StampedArray(Struct):
     """An array by its host addresses, or GDS by its offsets, and the stamps."""
 
     start: int
@@ -66,11 +67,19 @@ class Watched(Struct):
 
 
 @laid_out
-class Notebook(Struct):
+class StampState(Struct):
+    counters: Annotated[Array[int], COUNTERS]
+    launch: int
+    array_count: int
+    arrays: Annotated[Array[StampedArray], MAX_STAMPED]
+
+
+@laid_out
+class TrafficState(Struct):
+    counters: Annotated[Array[int], COUNTERS]
+    worker: Worker
     banks: int
     crosses_reads: int  # whether the phases of a 16-byte read take lanes from two rows
-    launch: int
-    watched_count: int
     # Entries of `seen` and `lines` count only while they hold the current epoch.
     bank_epoch: int
     line_epoch: int
@@ -80,5 +89,3 @@ class Notebook(Struct):
     seen: Annotated[Array[int], WINDOW_DWORDS]
     lines: Annotated[Array[Line], LINE_SLOTS]
     patterns: Annotated[Array[Pattern], PATTERN_SLOTS]
-    watched: Annotated[Array[Watched], MAX_WATCHED]
-    counters: Annotated[Array[int], COUNTERS]

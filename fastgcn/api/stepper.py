@@ -2,20 +2,20 @@
 
 import weakref
 from collections.abc import Generator, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from fastgcn.api.kernel import Kernel, require_kernel
 from fastgcn.device.geometry import Size
-from fastgcn.device.instruments import refuse_checks
 from fastgcn.device.options import is_count
 from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError
 from fastgcn.ir.nodes import Origin
 from fastgcn.machine.registers import Register
-from fastgcn.tools.debug.following import Follower, Order, Paused
-from fastgcn.tools.debug.steps import Step, lanes_of
+from fastgcn.tools.debug.steps import Names, Step, lanes_of
+from fastgcn.tools.debug.tracer import Order, Paused, Tracer
 
 _TRACE_BATCH = 256  # instructions that a trace runs ahead of its reader
 
@@ -25,12 +25,12 @@ def _register(first: int, bits: int) -> Any:
     words = slice(first, first + (bits + 31) // 32)
 
     def get(self: "Stepper") -> int:
-        return int.from_bytes(self._follower.registers.scalars[words].tobytes(), "little")
+        return int.from_bytes(self._tracer.registers.scalars[words].tobytes(), "little")
 
     def put(self: "Stepper", value: int) -> None:
         if not is_count(value) or int(value) >> bits:
             raise ArgumentError(f"the register holds 0 to {2**bits - 1:#x}, not {value!r}")
-        place = self._follower.registers.scalars[words]
+        place = self._tracer.registers.scalars[words]
         place[:] = np.frombuffer(int(value).to_bytes(place.nbytes, "little"), np.uint32)
 
     return property(get, put)
@@ -50,7 +50,6 @@ class Stepper:
 
     def __init__(self, kernel: Kernel, *args: Any, group: Size = 0, wave: int = 0, **launch: Any) -> None:
         require_kernel(kernel)
-        refuse_checks(launch)
         kernel = kernel._stepwise
         self.breakpoints: set[int] = set()
         self.instruction: Origin | None = None
@@ -59,16 +58,16 @@ class Stepper:
         """The wavefront's instructions so far, as of the last pause."""
         self.result: Result | None = None
         self._kernel = kernel
-        self._follower = follower = Follower(kernel, args, launch, group, wave)
-        self._abandon = weakref.finalize(self, follower.abandon)
+        names, progress = Names(kernel.program), launch.get("progress")
+        self._tracer = tracer = Tracer(partial(kernel.run, *args, **launch), progress, names, group, wave)
+        self._abandon = weakref.finalize(self, tracer.abandon)
         list(self._events())
-        first_agpr = follower.names.first_agpr
-        self.sgprs = follower.registers.scalars[: Register.SCC]
-        self.vgprs = follower.registers.vectors[: kernel.info.addressable_vgprs]
-        self.agprs = follower.registers.vectors[first_agpr : first_agpr + kernel.info.agprs]
-        self.vectors = {name: follower.registers.vectors[row] for row, name in follower.names.vectors.items()}
+        self.sgprs = tracer.registers.scalars[: Register.SCC]
+        self.vgprs = tracer.registers.vectors[: kernel.info.addressable_vgprs]
+        self.agprs = tracer.registers.vectors[names.first_agpr :][: kernel.info.agprs]
+        self.vectors = {name: tracer.registers.vectors[row] for row, name in names.vectors.items()}
         """Each vector register by its name, which in AMD IL is a temporary's component: "r0.x"."""
-        self.lds = follower.lds
+        self.lds = tracer.lds
 
     @property
     def finished(self) -> bool:
@@ -123,7 +122,7 @@ class Stepper:
         """End the launch where it is. Arrays keep what was stored so far."""
         self.instruction = None
         self._abandon()
-        self._follower.join()
+        self._tracer.join()
 
     def __enter__(self) -> Self:
         return self
@@ -138,12 +137,12 @@ class Stepper:
     def _obey(self, order: Order) -> Iterator[Step]:
         if self.finished:
             raise ArgumentError(f"the launch of {self._kernel.name} has ended")
-        self._follower.orders.put(order)
+        self._tracer.orders.put(order)
         return self._events()
 
     def _events(self) -> Iterator[Step]:
         try:
-            while isinstance(event := self._follower.events.get(), Step):
+            while isinstance(event := self._tracer.events.get(), Step):
                 yield event
             if isinstance(event, BaseException):
                 raise event
@@ -158,11 +157,12 @@ class Stepper:
 
 def trace(
     kernel: Kernel, *args: Any, group: Size = 0, wave: int = 0, start: int | str | None = None, **launch: Any
-) -> Generator[Step, None, None]:
+) -> Generator[Step, None, Result | None]:
     """One wavefront's instructions, from where it first reaches `start`, which is as for `break_at`.
 
     The launch runs as they are taken, and is abandoned if they are not all taken. If it fails, the
-    instruction that was running comes last, and then the error is raised.
+    instruction that was running comes last, and then the error is raised. Otherwise the generator
+    returns the launch's result.
     """
     with Stepper(kernel, *args, group=group, wave=wave, **launch) as stepper:
         assert stepper.instruction is not None
@@ -170,3 +170,4 @@ def trace(
             stepper.run()
         while not stepper.finished:
             yield from stepper._obey(Order(steps=_TRACE_BATCH))
+    return stepper.result

@@ -5,7 +5,7 @@ from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.machine.structs import size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read8, read32, smaller, write64
+from fastgcn.native.primitives import larger, read8, smaller, write64
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import (
@@ -16,15 +16,14 @@ from fastgcn.tools.checks.layouts import (
     STAMP_TOUCH_SHIFT,
     TIME_SHIFT,
     TOLD,
+    CheckState,
     History,
     Rule,
-    Staged,
     Stamp,
     Touch,
-    Watch,
 )
-from fastgcn.tools.checks.native.log import lane_pair, report
-from fastgcn.tools.checks.native.ordering import (
+from fastgcn.tools.checks.log import lane_pair, report
+from fastgcn.tools.checks.race.ordering import (
     as_stamps,
     hear,
     is_unordered,
@@ -51,9 +50,14 @@ as_histories = viewer(Elements(History))
 
 
 @inlined
-def staged(watch: Watch, row: int, lane: int, byte: int) -> int:
-    """Where a byte of a lane's operand is."""
-    return watch.staging + (row + (byte >> 2)) * ROW_BYTES + 4 * lane + (byte & 3)
+def lane_byte(rows: int, lane: int, byte: int) -> int:
+    """Where a byte of a lane's operand is, in rows of a dword each."""
+    return rows + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3)
+
+
+@inlined
+def stored_byte(state: CheckState, lane: int, byte: int) -> int:
+    return read8(lane_byte(address(state.worker.data), lane, byte))
 
 
 @inlined
@@ -65,61 +69,67 @@ def place_history(history: History, start: int, dwords: int) -> None:
 
 
 @inlined
-def history_of(watch: Watch, mapping: Mapping) -> History:
+def window_history(state: CheckState, space: int) -> History:
+    """That of LDS lies in its group. The others are made when they are first asked for."""
+    history = state.windows[space]
+    if state.finds_races and not history.writes:
+        place_history(history, state.history_room, state.worker.window_size[space] + 3 >> 2)
+        state.history_room += history.dwords * HISTORY_BYTES
+    return history
+
+
+@inlined
+def history_of(state: CheckState, mapping: Mapping) -> History:
     """Of an allocation's writable part. It is made when it is first asked for."""
     first = mapping.write_start >> 2
     dwords = (mapping.write_end + 3 >> 2) - first
-    if not watch.finds_races or mapping.write_start == mapping.write_end:
-        return watch.no_history[0]
-    histories, slot = as_histories(watch.histories), first * HASH_FACTOR >> HASH_SHIFT & watch.history_mask
+    if not state.finds_races or mapping.write_start == mapping.write_end:
+        return state.no_history[0]
+    histories, slot = as_histories(state.histories), first * HASH_FACTOR >> HASH_SHIFT & state.history_mask
     while histories[slot].dwords:
         if histories[slot].first == first and histories[slot].dwords == dwords:
             return histories[slot]
-        slot = slot + 1 & watch.history_mask
-    if watch.free_histories <= 0 or watch.history_room + dwords * HISTORY_BYTES > watch.history_end:
-        watch.free_histories = -1
-        return watch.no_history[0]
+        slot = slot + 1 & state.history_mask
+    if state.free_histories <= 0 or state.history_room + dwords * HISTORY_BYTES > state.history_end:
+        state.free_histories = -1
+        return state.no_history[0]
     histories[slot].first = first
-    place_history(histories[slot], watch.history_room, dwords)
-    watch.history_room += dwords * HISTORY_BYTES
-    watch.free_histories -= 1
+    place_history(histories[slot], state.history_room, dwords)
+    state.history_room += dwords * HISTORY_BYTES
+    state.free_histories -= 1
     return histories[slot]
 
 
 @inlined
-def conflicts(watch: Watch, stamp: Stamp, touch: int, touched: int) -> int:
+def conflicts(state: CheckState, stamp: Stamp, touch: int, touched: int) -> int:
     if not stamp.when & touched or not _CONFLICT_BITS >> 8 * touch + touch_of(stamp) & 1:
         return 0
-    return is_unordered(watch, stamp)
+    return is_unordered(state, stamp)
 
 
 @native
-def changes(watch: Watch, lane: int, pointer: int, first: int, end: int) -> int:
+def changes(state: CheckState, lane: int, pointer: int, first: int, end: int) -> int:
     """Whether those bytes of a lane's store differ from what is at `pointer`, where its byte 0 goes."""
     while first < end:
-        if read8(pointer + first) != read8(staged(watch, Staged.DATA, lane, first)):
+        if read8(pointer + first) != stored_byte(state, lane, first):
             return 1
         first += 1
     return 0
 
 
 @native
-def compare_lanes(watch: Watch, space: int, location: int, size: int, lane: int) -> None:
+def compare_lanes(state: CheckState, space: int, location: int, size: int, lane: int) -> None:
     """An earlier lane of this store wrote here. Find it, and report unless they agree."""
-    other = lane
+    other, low, high = lane, state.worker.low, state.worker.high
     while other:
         other -= 1
-        distance = read32(staged(watch, Staged.LOW, lane, 0)) - read32(staged(watch, Staged.LOW, other, 0))
-        same_high = read32(staged(watch, Staged.HIGH, lane, 0)) == read32(
-            staged(watch, Staged.HIGH, other, 0)
-        )
-        if watch.active >> other & 1 and -size < distance < size and (same_high or space < WINDOWS):
+        distance, same_high = low[lane] - low[other], high[lane] == high[other]
+        if state.active >> other & 1 and -size < distance < size and (same_high or space < WINDOWS):
             byte = larger(0, -distance)
             while byte < smaller(size, size - distance):
-                theirs = read8(staged(watch, Staged.DATA, other, byte + distance))
-                if read8(staged(watch, Staged.DATA, lane, byte)) != theirs:
+                if stored_byte(state, lane, byte) != stored_byte(state, other, byte + distance):
                     report(
-                        watch, Rule.LANE_CONFLICT, watch.at, watch.me, lane_pair(lane, other), location, space
+                        state, Rule.LANE_CONFLICT, state.at, state.me, lane_pair(lane, other), location, space
                     )
                     return
                 byte += 1
@@ -127,72 +137,72 @@ def compare_lanes(watch: Watch, space: int, location: int, size: int, lane: int)
 
 
 @native
-def report_race(watch: Watch, stamp: Stamp, space: int, location: int, lane: int, touch: int) -> None:
-    report_against(watch, Rule.DATA_RACE, stamp, lane, location, space | touch << 4 | touch_of(stamp) << 8)
+def report_race(state: CheckState, stamp: Stamp, space: int, location: int, lane: int, touch: int) -> None:
+    report_against(state, Rule.DATA_RACE, stamp, lane, location, space | touch << 4 | touch_of(stamp) << 8)
 
 
 @inlined
-def rival_of(watch: Watch, history: History, dword: int, touch: int, touched: int) -> int:
+def rival_of(state: CheckState, history: History, dword: int, touch: int, touched: int) -> int:
     """The address of the stamp of an access that races with this one, or 0."""
     write = as_stamps(history.writes)[dword]
-    if conflicts(watch, write, touch, touched):
+    if conflicts(state, write, touch, touched):
         return address(write)
     if touch >= Touch.WRITE:
         read, other_read = as_stamps(history.reads)[dword], as_stamps(history.other_reads)[dword]
-        if conflicts(watch, read, touch, touched):
+        if conflicts(state, read, touch, touched):
             return address(read)
-        if read.when and conflicts(watch, other_read, touch, touched):
+        if read.when and conflicts(state, other_read, touch, touched):
             return address(other_read)
     return 0
 
 
 @inlined
-def remember(watch: Watch, history: History, dword: int, touch: int, fields: int) -> None:
+def remember(state: CheckState, history: History, dword: int, touch: int, fields: int) -> None:
     write = as_stamps(history.writes)[dword]
     told = 0
     if touch != Touch.READ and touch != Touch.WRITE:
-        told = told_by(watch, history, dword)
+        told = told_by(state, history, dword)
         if touch != Touch.UPDATE:
-            hear(watch, write.when >> TIME_SHIFT, told)
+            hear(state, write.when >> TIME_SHIFT, told)
     if touch == Touch.READ:
         read = as_stamps(history.reads)[dword]
-        fields |= read.when & BYTES_MASK if read.when >> TIME_SHIFT == watch.now else 0
-        stamp_read(watch, read, as_stamps(history.other_reads)[dword], fields)
+        fields |= read.when & BYTES_MASK if read.when >> TIME_SHIFT == state.now else 0
+        stamp_read(state, read, as_stamps(history.other_reads)[dword], fields)
     elif touch != Touch.POLL:
-        fields |= write.when & BYTES_MASK if write.when >> TIME_SHIFT == watch.now else 0
+        fields |= write.when & BYTES_MASK if write.when >> TIME_SHIFT == state.now else 0
         if touch != Touch.WRITE and write.when and touch_of(write) == Touch.WRITE:
             # Other atomics may race with that store too, and the reads before it have been dealt with.
             read = as_stamps(history.reads)[dword]
             read.when, read.who = write.when, write.who
-        told |= watch.wave.known  # an atomic also passes on what earlier writers knew
+        told |= state.wave.known  # an atomic also passes on what earlier writers knew
         if told:
             write64(history.told + 8 * dword, told)
             fields |= TOLD
-        set_stamp(watch, write, fields)
+        set_stamp(state, write, fields)
 
 
 @native
-def check_shared(watch: Watch, history: History, location: int, touch: int, lane: int) -> None:
+def check_shared(state: CheckState, history: History, location: int, touch: int, lane: int) -> None:
     """Pairs take turns at the shared registers, so the fault is a write between a read and a write."""
     dword, fields = location >> 2, lane << LANE_SHIFT
     write, read = as_stamps(history.writes)[dword], as_stamps(history.reads)[dword]
     other_read = as_stamps(history.other_reads)[dword]
     if touch < Touch.WRITE:
-        if read.who >> ADDRESS_BITS != watch.me:
+        if read.who >> ADDRESS_BITS != state.me:
             other_read.when, other_read.who = read.when, read.who
-        set_stamp(watch, read, fields)
+        set_stamp(state, read, fields)
         return
-    own = read if read.who >> ADDRESS_BITS == watch.me else other_read
-    if own.who >> ADDRESS_BITS == watch.me and 0 < own.when < write.when and is_unordered(watch, write):
-        report_against(watch, Rule.LOST_UPDATE, write, lane, location, 0)
-    if own.who >> ADDRESS_BITS == watch.me:
+    own = read if read.who >> ADDRESS_BITS == state.me else other_read
+    if own.who >> ADDRESS_BITS == state.me and 0 < own.when < write.when and is_unordered(state, write):
+        report_against(state, Rule.LOST_UPDATE, write, lane, location, 0)
+    if own.who >> ADDRESS_BITS == state.me:
         own.when = 0
-    set_stamp(watch, write, fields)
+    set_stamp(state, write, fields)
 
 
 @inlined
 def check_races(
-    watch: Watch, history: History, space: int, location: int, size: int, touch: int, lane: int
+    state: CheckState, history: History, space: int, location: int, size: int, touch: int, lane: int
 ) -> None:
     done = 0
     while done < size:
@@ -203,11 +213,11 @@ def check_races(
             return
         write = as_stamps(history.writes)[dword]
         overwrites = touch == Touch.WRITE and write.when & touched != 0 and touch_of(write) == Touch.WRITE
-        if overwrites and write.when >> TIME_SHIFT == watch.now:
-            compare_lanes(watch, space, location, size, lane)
-        rival = rival_of(watch, history, dword, touch, touched)
+        if overwrites and write.when >> TIME_SHIFT == state.now:
+            compare_lanes(state, space, location, size, lane)
+        rival = rival_of(state, history, dword, touch, touched)
         # A store that repeats an earlier one's value cannot be told from no store.
-        if rival and (not overwrites or changes(watch, lane, location + watch.to_host, done, end)):
-            report_race(watch, as_stamps(rival)[0], space, location + done, lane, touch)
-        remember(watch, history, dword, touch, touch << STAMP_TOUCH_SHIFT | lane << LANE_SHIFT | touched)
+        if rival and (not overwrites or changes(state, lane, location + state.to_host, done, end)):
+            report_race(state, as_stamps(rival)[0], space, location + done, lane, touch)
+        remember(state, history, dword, touch, touch << STAMP_TOUCH_SHIFT | lane << LANE_SHIFT | touched)
         done = end

@@ -1,0 +1,143 @@
+"""Follows a memory access lane by lane, just before it happens."""
+
+from fastgcn.machine.layouts import Wave, Worker
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
+from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.memory.lookup import mapping_at
+from fastgcn.memory.slow_path import lane_address
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.primitives import larger, lowest_bit, smaller, write32, zero_bytes
+from fastgcn.native.references import address
+from fastgcn.tools.checks.layouts import (
+    FROM_LDS,
+    FROM_SCRATCH,
+    FROM_SHARED,
+    IDLES_ON_ZERO,
+    IS_SCALAR,
+    SIZE_SHIFT,
+    TOUCH_SHIFT,
+    CheckState,
+    Queue,
+    Rule,
+    Touch,
+)
+from fastgcn.tools.checks.log import report
+from fastgcn.tools.checks.race.history import check_races, check_shared, history_of, lane_byte, window_history
+from fastgcn.tools.checks.uninit.definedness import exchange_shadow, fill_with_ones, report_undefined
+from fastgcn.tools.checks.waitcnt.direct_loads import note_direct_load, require_arrived
+
+_WORD = 0xFFFFFFFF
+_SCRATCH_STEP = 4096
+
+
+@native
+def touch_scratch(
+    worker: Worker, wave: Wave, state: CheckState, location: int, size: int, touch: int, lane: int
+) -> None:
+    """The shadow is set up as the stack grows, since most of a dynamic stack is never used."""
+    here, limit, done = state.wave, worker.launch.scratch_bytes, 0
+    shadow = address(wave) + state.scratch_shadow_offset
+    while done < size:
+        offset = (location & _WORD) + done
+        piece = 4 if size - done >= 4 and (offset | done) & 3 == 0 else 1
+        if location >> APERTURE_SHIFT == Aperture.PRIVATE:
+            offset = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
+        if offset + piece > limit:
+            return
+        if offset + piece > here.scratch_ready:
+            ready = smaller(offset + _SCRATCH_STEP, limit)
+            fill_with_ones(shadow + here.scratch_ready, ready - here.scratch_ready)
+            here.scratch_ready = ready
+        exchange_shadow(state, shadow + offset, piece, touch, lane, done, FROM_SCRATCH)
+        done += piece
+
+
+@inlined
+def touch_lds_shadow(state: CheckState, location: int, size: int, touch: int, lane: int) -> None:
+    piece, done = 4 if size >= 4 else 1, 0
+    while done < size:
+        exchange_shadow(
+            state, address(state.group.undefined) + location + done, piece, touch, lane, done, FROM_LDS
+        )
+        done += piece
+
+
+@inlined
+def bytes_inside(worker: Worker, state: CheckState, space: int, location: int, size: int, lane: int) -> int:
+    """Reports an access that its window drops, and gives how much of it is left."""
+    allocated, limit = worker.window_size[space], worker.high[lane]
+    end = smaller(allocated, limit)
+    if location + size <= end:
+        return size
+    detail = end << 8 | (16 if limit < allocated else 0) | space
+    report(state, Rule.DROPPED_ACCESS, state.at, -1, lane, location, detail)
+    return larger(0, end - location) & ~3
+
+
+@inlined
+def touch_for_lane(state: CheckState, detail: int, lane: int) -> int:
+    """Adding nothing is how some programs read a flag."""
+    if detail & IDLES_ON_ZERO and not state.worker.data[lane]:
+        return Touch.POLL
+    return detail >> TOUCH_SHIFT & 7
+
+
+@native
+def check_access(
+    worker: Worker, wave: Wave, state: CheckState, detail: int, base: int, mask: int, junk: int
+) -> None:
+    given_space, given_size, given_touch = detail & 7, detail >> SIZE_SHIFT & 0xFF, detail >> TOUCH_SHIFT & 7
+    state.now += 1
+    state.active, previous = mask, -1
+    data_rows = given_size + 3 >> 2 if given_touch >= Touch.WRITE else 0
+    state.shadows = address(worker.data) + data_rows * ROW_BYTES
+    if given_touch < Touch.WRITE and state.finds_undefined:
+        zero_bytes(state.shadows, (smaller(given_size, 16) + 3 >> 2) * ROW_BYTES)
+    if given_space == Space.LDS:
+        state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE and mask else 1
+    while mask:
+        lane = lowest_bit(mask)
+        mask &= mask - 1
+        space, size = given_space, given_size
+        location = base if detail & IS_SCALAR else lane_address(worker, space, base, lane)
+        if space < WINDOWS:
+            size = bytes_inside(worker, state, space, location, size, lane)
+        upper = location >> APERTURE_SHIFT
+        if upper == Aperture.SCRATCH or upper == Aperture.PRIVATE:
+            if state.finds_undefined and not detail & IS_SCALAR:
+                touch_scratch(worker, wave, state, location, size, given_touch, lane)
+            continue
+        if upper == Aperture.LDS and space == Space.FLAT:
+            space, location = Space.LDS, location & _WORD
+            state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE else 1
+        if space < WINDOWS:
+            history, end = window_history(state, space), worker.window_size[space]
+            state.to_host = worker.window_address[space]
+        else:
+            space, mapping = Space.GLOBAL, mapping_at(worker, location)
+            history, state.to_host, end = history_of(state, mapping), mapping.to_host, mapping.end
+            if not end:
+                return
+        if (location + size > end or not size) and not detail & IS_SCALAR:
+            continue  # it is dropped, or about to fault
+
+        if space == Space.SHARED_REGISTERS:
+            if state.finds_undefined:
+                exchange_shadow(state, state.shared_shadow + location, 4, given_touch, lane, 0, FROM_SHARED)
+            if state.finds_races:
+                check_shared(state, history, location, given_touch, lane)
+            continue
+        if space == Space.LDS and given_touch == Touch.WRITE and state.wave.footprint.queue == Queue.VECTOR:
+            note_direct_load(worker, state, location)
+        elif space == Space.LDS and state.group.has_direct_loads and given_touch != Touch.WRITE:
+            require_arrived(worker, state, location, size)
+        if state.finds_undefined and space == Space.LDS:
+            touch_lds_shadow(state, location, size, given_touch, lane)
+        elif state.finds_undefined and given_touch >= Touch.WRITE:
+            if junk >> lane & 1:
+                report_undefined(state, Rule.UNDEFINED_STORE, lane)
+            write32(lane_byte(state.shadows, lane, 0), 0)
+            write32(lane_byte(state.shadows, lane, 4), 0)
+        if state.finds_races and (location != previous or given_touch >= Touch.WRITE):
+            check_races(state, history, space, location, size, touch_for_lane(state, detail, lane), lane)
+        previous = location

@@ -1,0 +1,1 @@
+"""Finds missing wait states."""

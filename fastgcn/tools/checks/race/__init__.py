@@ -1,0 +1,1 @@
+"""Finds accesses that nothing orders."""

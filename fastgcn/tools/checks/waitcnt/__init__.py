@@ -1,0 +1,1 @@
+"""Finds uses of what is still in flight."""

@@ -1,0 +1,84 @@
+"""Counts how often each instruction runs, on how many lanes, and what it asks of memory."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fastgcn.device.completion import Completion
+from fastgcn.device.instruments import Instrument
+from fastgcn.device.program import Program
+from fastgcn.ir.nodes import Node, Origin
+from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.tools.profile.counting import Counting
+from fastgcn.tools.profile.layouts import (
+    FIRST_ACCESS,
+    LAST_ACCESS,
+    MAX_BANKS,
+    TRAFFIC_SHIFT,
+    Traffic,
+    TrafficState,
+)
+from fastgcn.tools.profile.report import Row
+from fastgcn.tools.routines import attach_routine
+
+_FIELDS = len(Traffic.layout)
+
+
+class _CountingTraffic(Counting):
+    def __init__(self, program: Program, slot: int) -> None:
+        super().__init__(program, slot)
+        self.traffic: dict[int, int] = defaultdict(lambda: self.allocate(_FIELDS))  # counters, by address
+
+    def detail(self, access: Node, siblings: list[Node]) -> int | None:
+        ends = FIRST_ACCESS * (access is siblings[0]) | LAST_ACCESS * (access is siblings[-1])
+        return self.traffic[access.address] << TRAFFIC_SHIFT | ends
+
+
+class Profiler(Instrument):
+    rewriter = _CountingTraffic
+
+    def attach(self, run: Completion) -> None:
+        self._counting: _CountingTraffic = run.rewriters[self.rewriter]
+        self._source = run.dispatch.program.image.code
+        self._states = attach_routine(run, self._counting.slot, "profile.traffic.count_traffic", TrafficState)
+        for state in self._states:
+            state.banks = 16 if self._source.target.has("lds_16_banks") else MAX_BANKS
+            state.crosses_reads = self._source.target.has("cdna1")
+
+    def rows(self, instructions: Iterable[Origin]) -> list[Row]:
+        """For those instructions, and any others that ran."""
+        counting, texts = self._counting, {each.address: str(each) for each in instructions}
+        executions, lanes = Counter[int](), Counter[int]()
+        sums: dict[int, Any] = defaultdict(lambda: np.zeros(_FIELDS, np.int64))
+        with TRANSLATION:
+            totals = counting.totals(self._states)
+            for origin, passes, active in counting.executions(totals):
+                executions[origin.address] += passes
+                lanes[origin.address] += active
+                if passes and origin.address not in texts:
+                    texts[origin.address] = str(origin)
+            addresses = sorted(texts)
+            for address, first in counting.traffic.items():  # AMD IL has steps that it never lists
+                sums[addresses[bisect_right(addresses, address) - 1]] += totals[first : first + _FIELDS]
+
+        def row(address: int) -> Row:
+            is_vector = address in counting.vector_addresses
+            traffic = Traffic(*sums[address].tolist()) if address in sums else Traffic()
+            return Row(
+                executions=executions[address],
+                vector_executions=executions[address] * is_vector,
+                lanes=lanes[address] * is_vector,
+                lds_cycles=traffic.bank_cycles,
+                lds_conflicts=traffic.bank_cycles - traffic.bank_phases,
+                lines=traffic.lines,
+                fewest_lines=traffic.fewest_lines,
+                bytes=traffic.bytes,
+                address=address,
+                text=texts[address],
+                source=self._source.source_line(address),
+            )
+
+        return list(map(row, addresses))
