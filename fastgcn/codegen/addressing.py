@@ -12,6 +12,7 @@ from fastgcn.ir import ops
 from fastgcn.machine.layouts import LOOKUPS, Mapping
 from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
 from fastgcn.native.llvm import (
+    COLD_CONVENTION,
     I1,
     I8,
     I32,
@@ -49,7 +50,9 @@ def _cached(frame: Frame, entry: Any) -> Any:
 def _looked_up(frame: Frame, entry: Any, address: Any) -> Any:
     build = frame.build
     routine = build.inttoptr(frame.state.load("lookup_routine"), ir.FunctionType(I64, [I64] * 3).as_pointer())
-    return build.call(routine, [build.ptrtoint(frame.state.worker, I64), entry, address])
+    return build.call(
+        routine, [build.ptrtoint(frame.state.worker, I64), entry, address], cconv=COLD_CONVENTION
+    )
 
 
 def _bounds(frame: Frame, found: Any, writing: bool) -> Bounds:

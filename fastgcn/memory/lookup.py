@@ -6,7 +6,7 @@ A cache entry is the offset of a Mapping from the worker, so 0 is the empty one 
 
 from fastgcn.machine.layouts import LOOKUPS, Directory, Leaf, Mapping, Worker
 from fastgcn.machine.structs import size_of
-from fastgcn.native.compiler import inlined, native
+from fastgcn.native.compiler import cold, inlined
 from fastgcn.native.primitives import fetch_add64, read64, read_shared, zero_bytes
 from fastgcn.native.references import address, viewer
 
@@ -50,7 +50,7 @@ def last_from(rows: int, count: int, size: int, location: int) -> int:
     return rows
 
 
-@native
+@inlined
 def search(worker: Worker, location: int) -> int:
     """What a cache entry for that address holds."""
     launch, found = worker.launch, address(worker.scratch)
@@ -74,7 +74,7 @@ def mapping_at(worker: Worker, location: int) -> Mapping:
     return as_mapping(address(worker) + worker.last_lookup)
 
 
-@native
+@cold
 def lookup_routine(worker: Worker, entry: int, location: int) -> int:
     """Gives what `search` does, and keeps that in the entry unless there is no such mapping."""
     found = search(worker, location)

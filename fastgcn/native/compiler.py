@@ -19,7 +19,7 @@ from numba.extending import typeof_impl
 
 from fastgcn.machine.host import HostTarget
 from fastgcn.native.host import target_machine
-from fastgcn.native.llvm import I64
+from fastgcn.native.llvm import COLD_CONVENTION, I64
 from fastgcn.native.numba_passes import Pipeline
 from fastgcn.native.references import numba_type
 
@@ -36,6 +36,7 @@ class NativeFunction:
         self.function = function
         self.name = function.__name__
         self.inline = inline
+        self.convention = ""
         self.arguments = tuple(numba_type(hints[name]) for name in inspect.signature(function).parameters)
         self.result = numba_type(hints["return"])
 
@@ -54,6 +55,13 @@ def inlined(function: F) -> F:
     """Like `native`, and compiled into each caller so that constant arguments specialise it."""
     result = native(function)
     _DEFINED[function.__name__].inline = True
+    return result
+
+
+def cold(function: F) -> F:
+    """Like `native`, for lane code alone to call from its loops, whose values then stay in registers."""
+    result = native(function)
+    _DEFINED[function.__name__].convention = COLD_CONVENTION
     return result
 
 
@@ -118,10 +126,10 @@ def _lower(function: NativeFunction, library: _Collector, exported: bool) -> tup
     )
     mangled = pipeline.compile_extra(function.function).fndesc.mangled_name
     module = library.modules[-1]
+    body = module.get_global(mangled)
+    body.calling_convention, body.linkage = function.convention, "" if exported else "weak_odr"
     if function.inline:
-        module.get_global(mangled).attributes.add("alwaysinline")
-    if not exported:
-        module.get_global(mangled).linkage = "weak_odr"
+        body.attributes.add("alwaysinline")
     return str(module).replace(f'@"{mangled}"', f'@"{function.name}"'), list(module.globals)
 
 

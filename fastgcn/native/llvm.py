@@ -22,6 +22,7 @@ class _Integer(ir.IntType):
 I1, I8, I32, I64 = map(_Integer, (1, 8, 32, 64))
 VOID = ir.VoidType()
 LIKELY, UNLIKELY, EVEN = (2000, 1), (1, 2000), (1, 1)  # the weights of a branch
+COLD_CONVENTION = "preserve_allcc"  # the callee saves every register that it uses
 
 _names = count()
 _vector_types: dict[tuple[str, int], Any] = {}
