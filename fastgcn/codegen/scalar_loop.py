@@ -125,8 +125,10 @@ class ScalarLoop:
     def write(self, value: Any, storage: str, *registers: int) -> None:
         build, value = self._frame.build, as_value(value)
         if place := self._places.get((storage, registers)):
-            value = value if storage == "float" else self._opaque(value)
-            build.store(build.bitcast(value, _FLOAT) if storage == "float" else value, place)
+            if storage == "float":  # frozen, or LLVM would carry it round the loop in an integer register
+                build.store(verbatim(build, _FLOAT, "freeze {0}", build.bitcast(value, _FLOAT)), place)
+            else:
+                build.store(value := self._opaque(value), place)
         self._written[storage, registers] = value
 
     def lane_load(self, address: Any, is_read: Any, size: int) -> list[Any]:
