@@ -55,13 +55,15 @@ class Delays:
         """Hold the lock. Time that several of a launch's threads wait together counts once."""
         started, before = time.perf_counter(), self.total
         with TRANSLATION:
-            collects = gc.isenabled()
+            collects, locked, compiling = gc.isenabled(), time.perf_counter(), self.compiling
             gc.disable()  # translating makes many objects that all live to its end
             try:
                 yield
             finally:
                 if collects:
                     gc.enable()
+                if self.compiling > compiling:  # then the optimiser's time counts too
+                    self.compiling = compiling + time.perf_counter() - locked
                 self.total = max(self.total, before + time.perf_counter() - started)
 
 

@@ -35,22 +35,22 @@ class Deadlocked(Exception):
 class Execution:
     """A subclass says what happens at its start, at its end and on a host call."""
 
+    engine = "auto"
+    timeout: float | None = None
+    progress: Progress | None = None
+    started = 0.0  # on the `perf_counter` clock, once it is first in its queue
+    is_exclusive = False  # if so, Python starts it after the one before, and ends it before the next
+    has_ended = False
+    failure: BaseException | None = None
+    _reviewed = _fuel_used = _interpreted = 0  # its counts, when they were last looked at
     on_step: Callable[[Worker], None]  # sets `launch.step`, if the launch has a stepped wavefront
 
     def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
         self.launch = launch = _copy_launch(plan)
         self.address = addressof(launch)
         self.table, self.program, self.delays = table, program, delays
-        self.engine = "auto"
-        self.timeout: float | None = None
-        self.progress: Progress | None = None
-        self.started = 0.0  # on the `perf_counter` clock, once it is first in its queue
-        self.is_exclusive = False  # if so, Python starts it after the one before, and ends it before the next
-        self.has_ended = False
-        self.failure: BaseException | None = None
         self.waiters: list[LockType] = []  # to release at its end
         self.arenas: list[Pages] = []
-        self._reviewed = self._fuel_used = self._interpreted = 0  # its counts, when they were last looked at
 
     def start(self) -> None:
         """Called when it is submitted or, if it is exclusive, when its turn comes."""
