@@ -32,11 +32,10 @@ def _fingerprint(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
     for value in args:
         kind = type(value)
         if kind is np.ndarray:
-            try:
-                start = addressof(_first_byte(value))  # far quicker, but only for writable arrays
+            try:  # far quicker, but only for writable, contiguous arrays
+                marks.append((addressof(_first_byte(value)), value.nbytes, value.dtype))
             except (TypeError, ValueError, BufferError):
-                start = host_address(value)
-            marks.append((start, value.nbytes, value.dtype, value.flags.num))
+                marks.append((host_address(value), value.nbytes, value.dtype, value.flags.num))
         elif kind is float:
             marks.append((kind, _float_bytes(value)))
         elif kind is int or kind is bytes or kind is LocalMemory or value is None:

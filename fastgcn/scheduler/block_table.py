@@ -8,7 +8,7 @@ import ctypes
 from collections.abc import Iterator
 from typing import Any
 
-from fastgcn.machine.layouts import Entry
+from fastgcn.machine.layouts import MASK_BITS, Entry
 
 HASH_FACTOR, HASH_SHIFT = 0x1E3779B97F4A7C15, 36
 SAMPLE_WEIGHT = 4099  # a prime, so that samples do not fall in step with a loop
@@ -37,8 +37,8 @@ class BlockTable:
         for key, old in self._entries.items():
             entries[key] = entry = _entry_for(table, key)
             ctypes.pointer(entry)[0] = old
-        # Last, in case of Ctrl-C. `view` is one attribute, so that a reader gets a matching address and mask.
-        self._table, self._entries, self.view = table, entries, (ctypes.addressof(table), slots - 1)
+        packed = ctypes.addressof(table) << MASK_BITS | (slots - 1).bit_length()  # as `Launch.table` has it
+        self._table, self._entries, self.packed = table, entries, packed  # last, in case of Ctrl-C
 
     def set(self, key: int, **fields: int) -> None:
         if key not in self._entries and 2 * len(self._entries) >= len(self._table):

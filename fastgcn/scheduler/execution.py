@@ -5,7 +5,7 @@ from _thread import LockType
 from collections.abc import Callable
 from ctypes import addressof
 
-from fastgcn.machine.layouts import MASK_BITS, Launch, Status, Worker
+from fastgcn.machine.layouts import Launch, Status, Worker
 from fastgcn.memory.table import Table
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.snapshot import current_wave
@@ -35,20 +35,20 @@ class Deadlocked(Exception):
 class Execution:
     """A subclass says what happens at its start, at its end and on a host call."""
 
-    engine = "auto"
-    timeout: float | None = None
-    progress: Progress | None = None
-    started = 0.0  # on the `perf_counter` clock, once it is first in its queue
-    is_exclusive = False  # if so, Python starts it after the one before, and ends it before the next
-    has_ended = False
-    failure: BaseException | None = None
-    _reviewed = _fuel_used = _interpreted = 0  # its counts, when they were last looked at
     on_step: Callable[[Worker], None]  # sets `launch.step`, if the launch has a stepped wavefront
 
     def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
         self.launch = launch = _copy_launch(plan)
         self.address = addressof(launch)
         self.table, self.program, self.delays = table, program, delays
+        self.engine = "auto"
+        self.timeout: float | None = None
+        self.progress: Progress | None = None
+        self.started = 0.0  # on the `perf_counter` clock, once it is first in its queue
+        self.is_exclusive = False  # if so, Python starts it after the one before, and ends it before the next
+        self.has_ended = False
+        self.failure: BaseException | None = None
+        self._reviewed = self._fuel_used = self._interpreted = 0  # its counts, when they were last looked at
         self.waiters: list[LockType] = []  # to release at its end
         self.arenas: list[Pages] = []
 
@@ -72,8 +72,7 @@ class Execution:
 
     def publish(self) -> None:
         """Show workers the latest translations."""
-        address, mask = self.program.tables[self.engine].view
-        self.launch.table = address << MASK_BITS | mask.bit_length()
+        self.launch.table = self.program.tables[self.engine].packed
         # A stepped wavefront shows its dead registers too, so it needs them all set up.
         if (start := self.program.start) and not self.launch.stepped_wave:
             self.launch.rows_to_clear, self.launch.reads_only_inputs = start
