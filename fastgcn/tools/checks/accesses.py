@@ -6,12 +6,10 @@ from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.memory.lookup import mapping_at
 from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, lowest_bit, smaller, write32, zero_bytes
+from fastgcn.native.primitives import lowest_bit, smaller, write32, zero_bytes
 from fastgcn.native.references import address
+from fastgcn.tools.checks.bounds import bytes_inside
 from fastgcn.tools.checks.layouts import (
-    FROM_LDS,
-    FROM_SCRATCH,
-    FROM_SHARED,
     IDLES_ON_ZERO,
     IS_SCALAR,
     SIZE_SHIFT,
@@ -19,59 +17,17 @@ from fastgcn.tools.checks.layouts import (
     CheckState,
     Queue,
     Rule,
+    Source,
     Touch,
 )
-from fastgcn.tools.checks.log import report
-from fastgcn.tools.checks.race.history import check_races, check_shared, history_of, lane_byte, window_history
-from fastgcn.tools.checks.uninit.definedness import exchange_shadow, fill_with_ones, report_undefined
+from fastgcn.tools.checks.race.history import check_races, check_shared, history_of, lane_byte, open_window
+from fastgcn.tools.checks.uninit.definedness import (
+    exchange_shadow,
+    report_undefined,
+    touch_lds_shadow,
+    touch_scratch,
+)
 from fastgcn.tools.checks.waitcnt.direct_loads import note_direct_load, require_arrived
-
-_WORD = 0xFFFFFFFF
-_SCRATCH_STEP = 4096
-
-
-@native
-def touch_scratch(
-    worker: Worker, wave: Wave, state: CheckState, location: int, size: int, touch: int, lane: int
-) -> None:
-    """The shadow is set up as the stack grows, since most of a dynamic stack is never used."""
-    here, limit, done = state.wave, worker.launch.scratch_bytes, 0
-    shadow = address(wave) + state.scratch_shadow_offset
-    while done < size:
-        offset = (location & _WORD) + done
-        piece = 4 if size - done >= 4 and (offset | done) & 3 == 0 else 1
-        if location >> APERTURE_SHIFT == Aperture.PRIVATE:
-            offset = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
-        if offset + piece > limit:
-            return
-        if offset + piece > here.scratch_ready:
-            ready = smaller(offset + _SCRATCH_STEP, limit)
-            fill_with_ones(shadow + here.scratch_ready, ready - here.scratch_ready)
-            here.scratch_ready = ready
-        exchange_shadow(state, shadow + offset, piece, touch, lane, done, FROM_SCRATCH)
-        done += piece
-
-
-@inlined
-def touch_lds_shadow(state: CheckState, location: int, size: int, touch: int, lane: int) -> None:
-    piece, done = 4 if size >= 4 else 1, 0
-    while done < size:
-        exchange_shadow(
-            state, address(state.group.undefined) + location + done, piece, touch, lane, done, FROM_LDS
-        )
-        done += piece
-
-
-@inlined
-def bytes_inside(worker: Worker, state: CheckState, space: int, location: int, size: int, lane: int) -> int:
-    """Reports an access that its window drops, and gives how much of it is left."""
-    allocated, limit = worker.window_size[space], worker.high[lane]
-    end = smaller(allocated, limit)
-    if location + size <= end:
-        return size
-    detail = end << 8 | (16 if limit < allocated else 0) | space
-    report(state, Rule.DROPPED_ACCESS, state.at, -1, lane, location, detail)
-    return larger(0, end - location) & ~3
 
 
 @inlined
@@ -95,6 +51,10 @@ def check_access(
         zero_bytes(state.shadows, (smaller(given_size, 16) + 3 >> 2) * ROW_BYTES)
     if given_space == Space.LDS:
         state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE and mask else 1
+    elif given_space < WINDOWS:
+        open_window(state, given_space)
+    elif given_space == Space.GLOBAL and not (state.finds_races or state.finds_undefined):
+        return
     while mask:
         lane = lowest_bit(mask)
         mask &= mask - 1
@@ -108,10 +68,10 @@ def check_access(
                 touch_scratch(worker, wave, state, location, size, given_touch, lane)
             continue
         if upper == Aperture.LDS and space == Space.FLAT:
-            space, location = Space.LDS, location & _WORD
+            space, location = Space.LDS, location & 0xFFFFFFFF
             state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE else 1
         if space < WINDOWS:
-            history, end = window_history(state, space), worker.window_size[space]
+            history, end = state.windows[space], worker.window_size[space]
             state.to_host = worker.window_address[space]
         else:
             space, mapping = Space.GLOBAL, mapping_at(worker, location)
@@ -123,7 +83,7 @@ def check_access(
 
         if space == Space.SHARED_REGISTERS:
             if state.finds_undefined:
-                exchange_shadow(state, state.shared_shadow + location, 4, given_touch, lane, 0, FROM_SHARED)
+                exchange_shadow(state, state.shared_shadow + location, 4, given_touch, lane, 0, Source.SHARED)
             if state.finds_races:
                 check_shared(state, history, location, given_touch, lane)
             continue

@@ -112,8 +112,13 @@ class Footprint(Struct):
     registers: Annotated[Array[Word], 0]  # those it reads, then writes, then locks
 
 
-# An origin says where an undefined value came from: a register or memory, above the instruction that read it.
-FROM_LDS, FROM_SCRATCH, FROM_SHARED, FROM_REGISTER = range(1, 5)
+class Source(IntEnum):
+    """Where an undefined value came from. An origin is this, above the instruction that read it."""
+
+    LDS = 1
+    SCRATCH = 2
+    SHARED = 3
+    REGISTER = 4  # plus its number
 
 
 @laid_out
@@ -176,11 +181,10 @@ class GroupCheck(Struct):
 class Stamp(Struct):
     """One access to a dword."""
 
-    when: int  # its time, and below that the fields that follow
+    when: int  # its time, and below that the fields that `race/ordering.py` names
     who: int  # the wavefront, above the instruction's address
 
 
-BYTES_MASK, LANE_SHIFT, STAMP_TOUCH_SHIFT, TOLD, TIME_SHIFT = 15, 4, 10, 1 << 13, 14
 WAVE_BITS = 4  # a wavefront's name is its workgroup's index, above its own in that group
 
 

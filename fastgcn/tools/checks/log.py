@@ -38,12 +38,8 @@ def report(
     """`other_at` is the instruction's own address if no other is involved."""
     record = tally(state, rule, other_at << ADDRESS_BITS | state.at)
     if is_new(record):
-        record.other_at, record.other_wave, record.subject, record.detail = (
-            other_at,
-            other_wave,
-            subject,
-            detail,
-        )
+        record.other_at, record.other_wave = other_at, other_wave
+        record.subject, record.detail = subject, detail
         if lane >= 0:
             record.lane, record.other_lane = lane & 0xFF, (lane >> 8) - 1
     return record

@@ -6,9 +6,8 @@ from typing import Any
 from fastgcn.errors import ArgumentError
 
 CHECKS = ("waitcnt", "race", "uninit", "bounds", "hazard", "sync")
-RANGE = (
-    "range"  # drops by a buffer's range check, which kernels use on purpose: a `bounds` finding on request
-)
+# Drops by a buffer's range check, which kernels use on purpose: a `bounds` finding on request.
+RANGE = "range"
 
 
 def checks_named(check: Any) -> frozenset[str]:

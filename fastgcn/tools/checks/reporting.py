@@ -9,7 +9,7 @@ from fastgcn.device.result import Finding, Location
 from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks import wording
 from fastgcn.tools.checks.hazard.search import Shortfall
-from fastgcn.tools.checks.layouts import FROM_REGISTER, WAVE_BITS, Record, Rule
+from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.names import RANGE
 from fastgcn.tools.checks.rewriter import CheckRewriter
 from fastgcn.tools.checks.wording import RULES, Names, Words
@@ -100,7 +100,7 @@ def _fault_of(record: Record) -> Hashable:
     """A race is one fault whichever instruction came first, and a register never written whoever reads it."""
     if record.rule in _EITHER_WAY:
         return frozenset((record.at, record.other_at))
-    is_of_register = RULES[Rule(record.rule)][0] == "uninit" and record.subject >= FROM_REGISTER
+    is_of_register = RULES[Rule(record.rule)][0] == "uninit" and record.subject >= Source.REGISTER
     return ("register", record.subject) if is_of_register else record.key
 
 

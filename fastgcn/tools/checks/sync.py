@@ -1,28 +1,13 @@
-"""The events of a wavefront's life: its start, barriers, GWS operations and its end."""
+"""Follows barriers and GWS operations: how they order wavefronts, and how they are misused."""
 
 from fastgcn.machine.keys import Stop
-from fastgcn.machine.layouts import Launch, Wave, WaveState, Worker
-from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import ROW_BYTES, SCALARS, VECTOR, Register
-from fastgcn.machine.structs import size_of
+from fastgcn.machine.layouts import Launch, Wave, Worker
+from fastgcn.machine.registers import Register
 from fastgcn.machine.sync import COUNTER_SHIFT, KIND_MASK, ORDERED_COUNTERS, RESOURCES, TARGET_SHIFT, Request
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copy_bytes, larger, zero_bytes
-from fastgcn.native.references import address
-from fastgcn.scheduler.native.groups import wave_of
-from fastgcn.tools.checks.layouts import (
-    ADDRESS_BITS,
-    HISTORY_BYTES,
-    CheckState,
-    GroupCheck,
-    Queue,
-    RegisterCheck,
-    ResourceCheck,
-    Rule,
-    WaveCheck,
-)
-from fastgcn.tools.checks.log import report, tally
-from fastgcn.tools.checks.race.history import place_history
+from fastgcn.native.primitives import larger
+from fastgcn.tools.checks.layouts import CODE_MASK, CheckState, Queue, Rule
+from fastgcn.tools.checks.log import report
 from fastgcn.tools.checks.race.ordering import (
     OWN_GROUP,
     from_afar,
@@ -33,30 +18,7 @@ from fastgcn.tools.checks.race.ordering import (
     set_stamp,
     stamp_read,
 )
-from fastgcn.tools.checks.uninit.definedness import fill_with_ones
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
-
-_WAVE_BYTES, _REGISTER_BYTES, _GROUP_BYTES = size_of(WaveCheck), size_of(RegisterCheck), size_of(GroupCheck)
-
-
-@inlined
-def start_checking(worker: Worker, wave: Wave, state: CheckState) -> None:
-    launch, started, number = worker.launch, 0, 0
-    while number < worker.group.waves:
-        other = wave_of(launch, worker.group, number)
-        started |= other.scalars[Register.IS_CHECKED] if other.state != WaveState.NEW else 0
-        number += 1
-    wave.scalars[Register.IS_CHECKED] = 1
-    if not started:
-        zero_bytes(address(state.group), _GROUP_BYTES)
-        fill_with_ones(address(state.group.undefined), launch.lds_bytes)
-        zero_bytes(state.windows[Space.LDS].writes, launch.lds_bytes // 4 * HISTORY_BYTES)
-    zero_bytes(address(state.wave), _WAVE_BYTES + (VECTOR + state.rows) * _REGISTER_BYTES)
-    if state.finds_undefined:
-        copy_bytes(address(state.wave.undefined), address(state.undefined), 4 * SCALARS)
-        shadows, id_bytes = address(wave.vectors) + state.rows * ROW_BYTES, launch.id_rows * ROW_BYTES
-        zero_bytes(shadows, id_bytes)
-        fill_with_ones(shadows + id_bytes, state.rows * ROW_BYTES - id_bytes)
 
 
 @inlined
@@ -108,7 +70,7 @@ def check_resource(launch: Launch, state: CheckState, number: int, kind: int, va
     if not armed:
         report(state, Rule.GWS_BEFORE_INIT, state.at, -1, -1, number, 0)
     elif kind == Request.BARRIER and value != armed - 1:
-        other_at = init.who & (1 << ADDRESS_BITS) - 1 if init.when else state.at
+        other_at = init.who & CODE_MASK if init.when else state.at
         report(state, Rule.GWS_COUNT_CHANGE, other_at, -1, -1, number, armed - 1 << 32 | value)
     if is_unordered(state, init):
         report_against(state, Rule.GWS_INIT_RACE, init, -1, number, 0)
@@ -132,38 +94,27 @@ def make_request(launch: Launch, wave: Wave, state: CheckState) -> None:
 
 
 @inlined
-def leave_resource(launch: Launch, state: CheckState, resource: ResourceCheck, number: int) -> None:
+def leave_resource(launch: Launch, state: CheckState, number: int) -> None:
     """The first to leave a barrier settles what all hear, before any can arrive for the next round."""
+    resource = state.resources[number]
     released = launch.sync.resources[number].released if number < RESOURCES else resource.released + 1
     if resource.released != released:
-        resource.released, resource.settled_horizon, resource.settled_known = (
-            released,
-            resource.horizon,
-            resource.known,
-        )
+        resource.released = released
+        resource.settled_horizon, resource.settled_known = resource.horizon, resource.known
     hear(state, resource.settled_horizon, from_afar(state, resource.settled_known))
     state.wave.resource = 0
 
 
-@native
-def enter_block(worker: Worker, wave: Wave, state: CheckState) -> None:
-    launch, here = worker.launch, state.wave
-    lds_history = address(state.group.undefined) + launch.lds_bytes
-    place_history(state.windows[Space.LDS], lds_history, launch.lds_bytes // 4)
-    if not wave.scalars[Register.IS_CHECKED]:
-        start_checking(worker, wave, state)
-    here.load_blame = 0
-    if here.at_barrier:
+@inlined
+def resume_wave(launch: Launch, state: CheckState) -> None:
+    if state.wave.at_barrier:
         pass_barrier(state)
-    if here.resource:
-        leave_resource(launch, state, state.resources[here.resource - 1], here.resource - 1)
-    if state.logs_edges and not here.is_cut:
-        tally(state, Rule.EDGE, here.block << ADDRESS_BITS | state.at)
-        here.block = state.at + 1
+    if state.wave.resource:
+        leave_resource(launch, state, state.wave.resource - 1)
 
 
 @native
-def leave_block(worker: Worker, wave: Wave, state: CheckState, stop: int) -> None:
+def stop_wave(worker: Worker, wave: Wave, state: CheckState, stop: int) -> None:
     if stop == Stop.BARRIER:
         arrive_at_barrier(worker, state)
     elif stop == Stop.REQUEST:

@@ -9,21 +9,12 @@ from fastgcn.device.geometry import unflattened
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import VECTOR, register_name
 from fastgcn.tools.checks.hazard.search import Shortfall
-from fastgcn.tools.checks.layouts import (
-    FROM_LDS,
-    FROM_REGISTER,
-    FROM_SCRATCH,
-    QUEUE_BITS,
-    WAVE_BITS,
-    Queue,
-    Record,
-    Rule,
-    Touch,
-)
+from fastgcn.tools.checks.layouts import QUEUE_BITS, WAVE_BITS, Queue, Record, Rule, Source, Touch
 from fastgcn.tools.checks.rewriter import CheckRewriter
 from fastgcn.tools.checks.waitcnt.queues import COUNTERS, wait_text
 
 _SPACES = {Space.LDS: "LDS", Space.GDS: "GDS", Space.SHARED_REGISTERS: "the shared registers"}
+_MEMORIES = {Source.LDS: "LDS", Source.SCRATCH: "scratch memory", Source.SHARED: "a shared register"}
 _ANY_ORDER = {
     Queue.SCALAR: "; scalar loads return in any order, so only 0 is safe",
     Queue.FLAT_LDS: "; a flat access to LDS returns in any order, so only 0 is safe",
@@ -144,23 +135,23 @@ def _lane_conflict(record: Record, names: Names) -> Words:
     )
 
 
-def _lost_update(record: Record, names: Names) -> Words:
-    return Words(
-        "an update of a shared register is lost: another wavefront wrote it after this one had read it",
-        "give the even and the odd wavefronts of a SIMD a register each, and add the two afterwards",
-        [(f"{names.wave(record.other_wave)} is at", record.other_at)],
-    )
+def _template(summary: str, fix: str, role: str = "") -> Phrase:
+    """The summary may name the record's fields, and the other instruction's role its wavefront."""
+
+    def words(record: Record, names: Names) -> Words:
+        others = [(role.format(wave=names.wave(record.other_wave)), record.other_at)] if role else []
+        return Words(summary.format(subject=record.subject, detail=record.detail), fix, others)
+
+    return words
 
 
 def _undefined(use: str) -> Phrase:
     def words(record: Record, names: Names) -> Words:
-        if record.subject >= FROM_REGISTER:
-            register = names.register(record.subject - FROM_REGISTER)
+        if record.subject >= Source.REGISTER:
+            register = names.register(record.subject - Source.REGISTER)
             source, fix = f"{register}, which was never written", f"set {register} before it is read"
         elif record.subject:
-            memory = {FROM_LDS: "LDS", FROM_SCRATCH: "scratch memory"}.get(
-                record.subject, "a shared register"
-            )
+            memory = _MEMORIES[Source(record.subject)]
             source, fix = f"{memory} that holds no defined value", "store a value there before it is read"
         else:
             source, fix = "a value that was never written", "set each of its operands first"
@@ -186,20 +177,6 @@ def _dropped(record: Record, names: Names) -> Words:
     return Words(summary if by_m0 and space is Space.GDS else f"{summary} (byte {record.subject:,})", fix)
 
 
-def _realigned(record: Record, names: Names) -> Words:
-    return Words(
-        f"an address is not a multiple of {record.detail}, and the hardware silently rounds it down",
-        "align the address, or use narrower accesses",
-    )
-
-
-def _out_of_range(record: Record, names: Names) -> Words:
-    return Words(
-        "a buffer access is out of its descriptor's range, so a load gives 0 and a store is dropped",
-        "unless that is how it masks lanes, mend the offset or the descriptor's number of records",
-    )
-
-
 def _unfinished_write(record: Record, names: Names) -> Words:
     summary = "an LDS write is still in flight at the barrier that publishes it"
     return Words(summary, _wait_fix(record), [("the write is", record.other_at)])
@@ -212,42 +189,6 @@ def _early_lds_read(record: Record, names: Names) -> Words:
     return Words("LDS is read while a load into it is in flight", fix, [("the load is", record.other_at)])
 
 
-def _stale_vccz(record: Record, names: Names) -> Words:
-    return Words(
-        "a branch tests VCCZ while a scalar load is in flight, which can corrupt it on gfx6 and gfx7",
-        "put `s_waitcnt lgkmcnt(0)` and `s_mov_b64 vcc, vcc` before it",
-        [("the load is", record.other_at)],
-    )
-
-
-def _missed_barrier(record: Record, names: Names) -> Words:
-    return Words(
-        "a wavefront ends without reaching a barrier at which others of its workgroup wait",
-        "let every wavefront reach the barrier: move it out of the branch, or drop the early exit",
-        [(f"{names.wave(record.other_wave)} ends at", record.other_at)],
-    )
-
-
-def _before_init(record: Record, names: Names) -> Words:
-    return Words(f"GWS resource {record.subject} is used before its `ds_gws_init`", _INIT_FIRST)
-
-
-def _init_race(record: Record, names: Names) -> Words:
-    return Words(
-        f"nothing orders the init of GWS resource {record.subject} with another wavefront's use of it",
-        _INIT_FIRST,
-        [(f"{names.wave(record.other_wave)} is at", record.other_at)],
-    )
-
-
-def _no_gws_wait(record: Record, names: Names) -> Words:
-    return Words(
-        "a GWS operation has no wait after it",
-        "put `s_waitcnt lgkmcnt(0)` directly after the operation",
-        [("the wavefront goes on to", record.other_at)],
-    )
-
-
 def _count_change(record: Record, names: Names) -> Words:
     armed, value = divmod(record.detail, 1 << 32)
     return Words(
@@ -256,6 +197,41 @@ def _count_change(record: Record, names: Names) -> Words:
         [("the init is", record.other_at)] if record.other_at != record.at else [],
     )
 
+
+_lost_update = _template(
+    "an update of a shared register is lost: another wavefront wrote it after this one had read it",
+    "give the even and the odd wavefronts of a SIMD a register each, and add the two afterwards",
+    "{wave} is at",
+)
+_realigned = _template(
+    "an address is not a multiple of {detail}, and the hardware silently rounds it down",
+    "align the address, or use narrower accesses",
+)
+_out_of_range = _template(
+    "a buffer access is out of its descriptor's range, so a load gives 0 and a store is dropped",
+    "unless that is how it masks lanes, mend the offset or the descriptor's number of records",
+)
+_stale_vccz = _template(
+    "a branch tests VCCZ while a scalar load is in flight, which can corrupt it on gfx6 and gfx7",
+    "put `s_waitcnt lgkmcnt(0)` and `s_mov_b64 vcc, vcc` before it",
+    "the load is",
+)
+_missed_barrier = _template(
+    "a wavefront ends without reaching a barrier at which others of its workgroup wait",
+    "let every wavefront reach the barrier: move it out of the branch, or drop the early exit",
+    "{wave} ends at",
+)
+_before_init = _template("GWS resource {subject} is used before its `ds_gws_init`", _INIT_FIRST)
+_init_race = _template(
+    "nothing orders the init of GWS resource {subject} with another wavefront's use of it",
+    _INIT_FIRST,
+    "{wave} is at",
+)
+_no_gws_wait = _template(
+    "a GWS operation has no wait after it",
+    "put `s_waitcnt lgkmcnt(0)` directly after the operation",
+    "the wavefront goes on to",
+)
 
 # For each rule, its check and how to word it. The rest are worded together, by the first two functions.
 RULES: dict[Rule, tuple[str, Phrase | None]] = {

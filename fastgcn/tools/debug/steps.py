@@ -122,13 +122,13 @@ class Names:
         changed = before.vectors != after.vectors
         rows = [row for row in np.flatnonzero(changed.any(axis=1)).tolist() if row in self.vectors]
         written = {self._name(row, instruction): after.vectors[row].copy() for row in rows}
-        result = _result_of(instruction) if rows else None
-        if result and result.type == "f64" and set(rows) <= {result.first, result.first + 1}:
-            pair = slice(result.first, result.first + 2)
+        first, kind = _result_of(instruction)
+        if rows and kind == "f64" and set(rows) <= {first, first + 1}:
+            pair = slice(first, first + 2)
             values = after.vectors[pair].T.copy().view(np.float64)[:, 0]
             vectors = [_Vector(f"v[{pair.start}:{pair.start + 1}]", values, changed[pair].any(axis=0))]
         else:
-            dtype = np.float32 if result and result.type == "f32" else np.uint32
+            dtype = np.float32 if kind == "f32" else np.uint32
             vectors = [
                 _Vector(name, values.view(dtype), changed[row].copy())
                 for row, (name, values) in zip(rows, written.items(), strict=True)
@@ -152,15 +152,11 @@ class Names:
                     yield name, int(after.scalars[number])
 
 
-class _Result(NamedTuple):
-    first: int
-    type: str
-
-
-def _result_of(instruction: Origin) -> _Result | None:
+def _result_of(instruction: Origin) -> tuple[int, str | None]:
+    """The first vector register of its result, and its type."""
     if isinstance(instruction, Instruction) and instruction.opcode and "vdst" in instruction.operands:
-        return _Result(instruction.operands["vdst"].index, str(instruction.opcode.types.get("vdst")))
-    return _Result(0, "f32") if getattr(instruction, "gives_floats", False) else None
+        return instruction.operands["vdst"].index, str(instruction.opcode.types.get("vdst"))
+    return 0, "f32" if getattr(instruction, "gives_floats", False) else None
 
 
 def lanes_of(mask: int) -> np.ndarray:

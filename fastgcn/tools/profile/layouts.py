@@ -19,10 +19,10 @@ FIRST_ACCESS, LAST_ACCESS, TRAFFIC_SHIFT = 1, 2, 2
 
 @laid_out
 class Traffic(Struct):
-    """One instruction's counters for memory."""
+    """One instruction's counters for memory, named as in its Counts."""
 
-    bank_cycles: int
-    bank_phases: int  # the cycles that it would take without conflicts
+    lds_cycles: int
+    lds_conflicts: int
     lines: int
     fewest_lines: int  # that could hold the same bytes
     bytes: int

@@ -66,19 +66,9 @@ class Profiler(Instrument):
 
         def row(address: int) -> Row:
             is_vector = address in counting.vector_addresses
-            traffic = Traffic(*sums[address].tolist()) if address in sums else Traffic()
-            return Row(
-                executions=executions[address],
-                vector_executions=executions[address] * is_vector,
-                lanes=lanes[address] * is_vector,
-                lds_cycles=traffic.bank_cycles,
-                lds_conflicts=traffic.bank_cycles - traffic.bank_phases,
-                lines=traffic.lines,
-                fewest_lines=traffic.fewest_lines,
-                bytes=traffic.bytes,
-                address=address,
-                text=texts[address],
-                source=self._source.source_line(address),
-            )
+            counts = executions[address], executions[address] * is_vector, lanes[address] * is_vector
+            source = self._source.source_line(address)
+            traffic = dict(zip(Traffic.layout, sums[address].tolist(), strict=True))
+            return Row(*counts, **traffic, address=address, text=texts[address], source=source)
 
         return list(map(row, addresses))

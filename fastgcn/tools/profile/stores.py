@@ -1,15 +1,15 @@
 """Which instruction, workgroup and lane last stored each element of some arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fastgcn.device.completion import Completion
 from fastgcn.device.geometry import Geometry, Triple, unflattened
 from fastgcn.device.instruments import Instrument
+from fastgcn.device.program import Program
 from fastgcn.errors import ArgumentError
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node, Origin
@@ -46,15 +46,6 @@ class Store:
     """The global id."""
 
 
-class _Launch(NamedTuple):
-    kernel: str
-    describe: Callable[[int], str]
-    geometry: Geometry
-
-    def place(self, address: int) -> Place:
-        return Place(self.kernel, address, self.describe(address))
-
-
 class _StampingStores(Counting):
     """Of the instructions, it counts only those that hardware approximates."""
 
@@ -76,13 +67,12 @@ class StoreStamps(Instrument):
             raise ArgumentError(f"at most {MAX_STAMPED:,} buffers can be stamped, not {len(arrays):,}")
         self._arrays, self._gds = dict(arrays), gds
         self._stamps = {name: np.zeros(array.size, _STAMP) for name, array in arrays.items()}
-        self._launches: list[_Launch] = []
+        self._launches: list[tuple[Program, Geometry]] = []
         self.approximations: Counter[Place] = Counter()
         """The approximate instructions that ran, each with its count of active lanes."""
 
     def attach(self, run: Completion) -> None:
-        program = run.dispatch.program
-        self._launches.append(_Launch(program.info.name, program.describe, run.dispatch.geometry))
+        self._launches.append((run.dispatch.program, run.dispatch.geometry))
         self._states = attach_routine(
             run, run.rewriters[self.rewriter].slot, "profile.stamping.stamp_stores", StampState
         )
@@ -99,29 +89,31 @@ class StoreStamps(Instrument):
         with TRANSLATION:
             for origin, _, lanes in counting.executions(counting.totals(self._states)):
                 if lanes:
-                    self.approximations[self._launches[-1].place(origin.address)] += lanes
+                    self.approximations[self._place(len(self._launches) << 32 | origin.address)] += lanes
+
+    def _place(self, stamped: int) -> Place:
+        (program, _), address = self._launches[(stamped >> 32) - 1], stamped & 0xFFFFFFFF
+        return Place(program.info.name, address, program.describe(address))
 
     def store_of(self, name: str, index: int) -> Store | None:
         """The last store to the element with that flat index, if there was one."""
         place, lane_in_launch = self._stamps[name][index].item()
-        number, address = divmod(place, 1 << 32)
         wave_in_launch, lane = divmod(lane_in_launch, LANES)
-        if not number:
+        if not place:
             return None
-        launch = self._launches[number - 1]
-        geometry = launch.geometry
+        number = (place >> 32) - 1
+        _, geometry = self._launches[number]
         group_index, wave = divmod(wave_in_launch, geometry.group_waves)
         group = unflattened(group_index, geometry.group_count)
         local = unflattened(wave * LANES + lane, geometry.extent(group))
         parts = zip(geometry.offset, group, geometry.group_size, local, strict=True)
         item = tuple(offset + position * size + own for offset, position, size, own in parts)
-        return Store(launch.place(address), number - 1, group, wave, lane, item)
+        return Store(self._place(place), number, group, wave, lane, item)
 
     def places_of(self, name: str, indices: np.ndarray) -> Counter[Place | None]:
         """How many of those elements each instruction stored last. None has those that nothing stored."""
         keys = self._stamps[name]["place"][indices]
         places: Counter[Place | None] = Counter()
         for key, count in zip(*(part.tolist() for part in np.unique(keys, return_counts=True)), strict=True):
-            number, address = divmod(key, 1 << 32)
-            places[self._launches[number - 1].place(address) if number else None] += count
+            places[self._place(key) if key else None] += count
         return places

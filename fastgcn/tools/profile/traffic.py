@@ -95,8 +95,9 @@ def count_banks(state: TrafficState, traffic: Traffic, code: int, base: int, mas
             half, quad = first & 32, first >> 1 & 12
             phase = 15 << half + quad | 15 << half + 16 + (quad ^ 4)
         if mask & phase:
-            traffic.bank_phases += 1
-            traffic.bank_cycles += busiest_bank(state, size, base, mask & phase, shares)
+            cycles = busiest_bank(state, size, base, mask & phase, shares)
+            traffic.lds_cycles += cycles
+            traffic.lds_conflicts += cycles - 1
         first += width
 
 
@@ -198,8 +199,8 @@ def count_traffic(
     else:
         measure(state, traffic, code, base, mask)
         return
-    traffic.bank_cycles += known.bank_cycles
-    traffic.bank_phases += known.bank_phases
+    traffic.lds_cycles += known.lds_cycles
+    traffic.lds_conflicts += known.lds_conflicts
     traffic.lines += known.lines
     traffic.fewest_lines += known.fewest_lines
     traffic.bytes += known.bytes

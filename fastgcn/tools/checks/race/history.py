@@ -8,22 +8,14 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read8, smaller, write64
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
-from fastgcn.tools.checks.layouts import (
-    ADDRESS_BITS,
+from fastgcn.tools.checks.layouts import ADDRESS_BITS, HISTORY_BYTES, CheckState, History, Rule, Stamp, Touch
+from fastgcn.tools.checks.log import lane_pair, report
+from fastgcn.tools.checks.race.ordering import (
     BYTES_MASK,
-    HISTORY_BYTES,
     LANE_SHIFT,
     STAMP_TOUCH_SHIFT,
     TIME_SHIFT,
     TOLD,
-    CheckState,
-    History,
-    Rule,
-    Stamp,
-    Touch,
-)
-from fastgcn.tools.checks.log import lane_pair, report
-from fastgcn.tools.checks.race.ordering import (
     as_stamps,
     hear,
     is_unordered,
@@ -69,13 +61,12 @@ def place_history(history: History, start: int, dwords: int) -> None:
 
 
 @inlined
-def window_history(state: CheckState, space: int) -> History:
-    """That of LDS lies in its group. The others are made when they are first asked for."""
+def open_window(state: CheckState, space: int) -> None:
+    """Gives GDS or the shared registers their history, unless they have it. That of LDS lies in its group."""
     history = state.windows[space]
     if state.finds_races and not history.writes:
         place_history(history, state.history_room, state.worker.window_size[space] + 3 >> 2)
         state.history_room += history.dwords * HISTORY_BYTES
-    return history
 
 
 @inlined

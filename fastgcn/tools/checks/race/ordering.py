@@ -8,20 +8,10 @@ the time of the latest news (`horizon`). That can take two unordered accesses fo
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read64
 from fastgcn.native.references import Elements, viewer
-from fastgcn.tools.checks.layouts import (
-    ADDRESS_BITS,
-    CODE_MASK,
-    LANE_SHIFT,
-    STAMP_TOUCH_SHIFT,
-    TIME_SHIFT,
-    TOLD,
-    WAVE_BITS,
-    CheckState,
-    History,
-    Stamp,
-)
+from fastgcn.tools.checks.layouts import ADDRESS_BITS, CODE_MASK, WAVE_BITS, CheckState, History, Stamp
 from fastgcn.tools.checks.log import lane_pair, report
 
+BYTES_MASK, LANE_SHIFT, STAMP_TOUCH_SHIFT, TOLD, TIME_SHIFT = 15, 4, 10, 1 << 13, 14  # of `Stamp.when`
 _GROUP_WAVES = 1 << WAVE_BITS
 OWN_GROUP = (1 << _GROUP_WAVES) - 1
 _GROUP_HASHES = 63 - _GROUP_WAVES

@@ -8,23 +8,37 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from fastgcn.machine.layouts import Wave
-from fastgcn.machine.registers import LANES, ROW_BYTES, VECTOR, Register
+from fastgcn.machine.layouts import Wave, Worker
+from fastgcn.machine.memory import APERTURE_SHIFT, Aperture
+from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR, Register
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I8, I32, I64, constant
-from fastgcn.native.primitives import lowest_bit, primitive, read8, read32, read64, write8, write32
+from fastgcn.native.primitives import (
+    copy_bytes,
+    lowest_bit,
+    primitive,
+    read8,
+    read32,
+    read64,
+    smaller,
+    write8,
+    write32,
+    zero_bytes,
+)
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import (
     ADDRESS_BITS,
     CODE_MASK,
-    FROM_REGISTER,
     CheckState,
     Footprint,
+    Source,
     Touch,
     Trait,
 )
 from fastgcn.tools.checks.log import is_new, tally
 from fastgcn.tools.checks.race.history import lane_byte
+
+_SCRATCH_STEP = 4096
 
 
 @primitive
@@ -40,6 +54,15 @@ def fill_with_ones(build: Any, start: Any, size: Any) -> None:
 
 
 @inlined
+def undefine_registers(state: CheckState, wave: Wave, id_rows: int) -> None:
+    """All but those that a wavefront starts with."""
+    copy_bytes(address(state.wave.undefined), address(state.undefined), 4 * SCALARS)
+    shadows, id_bytes = address(wave.vectors) + state.rows * ROW_BYTES, id_rows * ROW_BYTES
+    zero_bytes(shadows, id_bytes)
+    fill_with_ones(shadows + id_bytes, state.rows * ROW_BYTES - id_bytes)
+
+
+@inlined
 def blame_if_undefined(state: CheckState, wave: Wave, register: int, lanes: int) -> None:
     here = state.wave
     if register >= VECTOR:
@@ -51,7 +74,7 @@ def blame_if_undefined(state: CheckState, wave: Wave, register: int, lanes: int)
     if undefined:
         entry = here.registers[register]
         if not entry.origin:
-            entry.origin = FROM_REGISTER + register << ADDRESS_BITS | state.at
+            entry.origin = Source.REGISTER + register << ADDRESS_BITS | state.at
         here.blame = entry.origin
 
 
@@ -84,6 +107,16 @@ def find_blame(state: CheckState, wave: Wave, footprint: Footprint) -> None:
         state.wave.blame = state.wave.load_blame
     if state.wave.blame:
         pass_blame(state)
+
+
+@inlined
+def blame_indexed(state: CheckState, wave: Wave, register: int, writes: int) -> None:
+    if writes and state.wave.blame:
+        state.wave.registers[register].origin = state.wave.blame
+    elif not writes and state.finds_undefined and not state.wave.blame:
+        blame_if_undefined(state, wave, register, active_lanes(wave))
+        if state.wave.blame:
+            pass_blame(state)
 
 
 @native
@@ -120,3 +153,35 @@ def exchange_shadow(
     if old and touch != Touch.WRITE and state.wave.blame != source << ADDRESS_BITS | state.at:
         state.wave.blame = state.wave.load_blame = source << ADDRESS_BITS | state.at
         pass_blame(state)
+
+
+@native
+def touch_scratch(
+    worker: Worker, wave: Wave, state: CheckState, location: int, size: int, touch: int, lane: int
+) -> None:
+    """The shadow is set up as the stack grows, since most of a dynamic stack is never used."""
+    here, limit, done = state.wave, worker.launch.scratch_bytes, 0
+    shadow = address(wave) + state.scratch_shadow_offset
+    while done < size:
+        offset = (location & 0xFFFFFFFF) + done
+        piece = 4 if size - done >= 4 and (offset | done) & 3 == 0 else 1
+        if location >> APERTURE_SHIFT == Aperture.PRIVATE:
+            offset = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
+        if offset + piece > limit:
+            return
+        if offset + piece > here.scratch_ready:
+            ready = smaller(offset + _SCRATCH_STEP, limit)
+            fill_with_ones(shadow + here.scratch_ready, ready - here.scratch_ready)
+            here.scratch_ready = ready
+        exchange_shadow(state, shadow + offset, piece, touch, lane, done, Source.SCRATCH)
+        done += piece
+
+
+@inlined
+def touch_lds_shadow(state: CheckState, location: int, size: int, touch: int, lane: int) -> None:
+    piece, done = 4 if size >= 4 else 1, 0
+    while done < size:
+        exchange_shadow(
+            state, address(state.group.undefined) + location + done, piece, touch, lane, done, Source.LDS
+        )
+        done += piece
