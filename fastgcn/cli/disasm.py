@@ -36,7 +36,8 @@ def _after_launch(
     Given a launch or a case file, it first runs that with the JIT, and shows the code that ran.
     """
     view = _view(ir, after, python, host, guards)
-    request.kernel.run(*request.values, **request.keywords | {"engine": "jit"})
+    request.keywords["engine"] = "jit"
+    request.kernel.run(*request.values, **request.keywords)
     _show([request.kernel], view, "#" if python or host else ";", as_json)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.types.containers import UniTuple
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import register_model
 
@@ -70,14 +71,14 @@ def _fused(tracer: Tracer, body: Any, results: int) -> Intrinsic:
         builder.position_at_end(frame.build.block)
         return cgutils.pack_array(builder, words) if results > 1 else next(iter(words), None)
 
-    kind = {0: types.none, 1: types.int64}.get(results) or types.UniTuple(types.int64, results)
+    kind = {0: types.none, 1: types.int64}.get(results) or UniTuple(types.int64, results)
     return Intrinsic(kind, trace)
 
 
 def compile_region(source: str, host: HostTarget, as_text: bool = False) -> bytes:
     """An object file with the function `region`, or its assembly. The caller holds the translation lock."""
     tracer = Tracer()
-    namespace = tracer.namespace() | {
+    namespace: dict[str, Any] = tracer.namespace() | {
         "__name__": __name__,
         "int64": np.int64,  # numba would give each Python int a type of its own
         "Wave": _WAVE,

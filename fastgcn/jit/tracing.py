@@ -64,6 +64,8 @@ def untraced(value: Any) -> Any:
 class Registers:
     """A block's `wave`, whose attributes are the scalar registers."""
 
+    _frame: Frame
+
     def __init__(self, frame: Frame) -> None:
         vars(self)["_frame"] = frame
 
@@ -80,15 +82,16 @@ class Tracer:
     frame: Frame  # of the block that is being traced
 
     def namespace(self) -> dict[str, Any]:
-        emitters = {op.name: emit for op, emit in EMITTERS.items()} | {
+        emitters: dict[str, Callable[..., Any]] = {
+            **{op.name: emit for op, emit in EMITTERS.items()},
             "float_environment": control.float_environment,
             "new_row": Frame.new_row,
             "held_row": lambda frame, width: HeldRow(frame.vectors, width),
             "side_exit": _side_exit,
             "chunks": _chunks,
             "unrolled_chunks": lambda frame: frame.loop.unrolled_chunks(),
-            "Compacted": lambda frame, *args, **keywords: _Methods(self, Compacted(frame, *args, **keywords)),
-            "scalar_loop": lambda frame, *args, clear: _Methods(self, ScalarLoop(frame, *args, clear)),
+            "Compacted": lambda *args, **keywords: _Methods(self, Compacted(*args, **keywords)),
+            "scalar_loop": lambda *args, **keywords: _Methods(self, ScalarLoop(*args, **keywords)),
         }
         names = {name: partial(self._emit, emit) for name, emit in emitters.items()}
         return (

@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 from numba.core.imputils import lower_builtin, lower_constant
+from numba.core.types.misc import VarArg
 from numba.core.typing.templates import Signature
 from numba.extending import models, register_model, typeof_impl
 
@@ -55,7 +56,7 @@ typeof_impl.register(Intrinsic)(lambda intrinsic, _context: _IntrinsicType(intri
 lower_constant(_IntrinsicType)(lambda _context, _builder, _type, intrinsic: intrinsic)
 
 
-@lower_builtin(Intrinsic, _IntrinsicType, types.VarArg(types.Any))
+@lower_builtin(Intrinsic, _IntrinsicType, VarArg(types.Any))
 def _lower_call(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
     result = args[0].emit(context, builder, *args[1:])
     return context.get_dummy_value() if result is None else result

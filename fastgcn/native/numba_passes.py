@@ -30,7 +30,7 @@ def _plain(statement: Any, scope: Any, known: dict[Any, Any]) -> Iterator[Any]:
     Tests skip its search through the overloads of `==` and `bool`. An intrinsic is named just ahead of its
     call, so that it never passes through memory. `known` has the variables that stood for any of these.
     """
-    value = statement.value if isinstance(statement, ir.Assign) else None
+    value: Any = statement.value if isinstance(statement, ir.Assign) else None
     op = value.op if isinstance(value, ir.Expr) else None
     if isinstance(value, ir.Var) and value in known:
         known[statement.target] = known[value]

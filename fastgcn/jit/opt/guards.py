@@ -75,8 +75,8 @@ class Guards:
     def _constants_hold(self) -> Bit:
         constants, holds = dict(self._constants), Bit(1)
         if Register.EXEC in constants and Register.EXEC + 1 in constants:
-            reads, values = zip(constants.pop(Register.EXEC), constants.pop(Register.EXEC + 1), strict=True)
-            holds = pack(*map(U32.of, reads)) == pack(*values)
+            (low, low_value), (high, high_value) = map(constants.pop, (Register.EXEC, Register.EXEC + 1))
+            holds = pack(U32.of(low), U32.of(high)) == pack(low_value, high_value)
         differences = (U32.of(read) ^ value for read, value in constants.values())
         return holds & (reduce(U32.__or__, differences, U32(0)) == 0)
 

@@ -162,7 +162,7 @@ def with_parameters(function: Function, demands: Mapping[int, BlockDemand]) -> F
             promoter.add(node, side_exit_needs)
         results = tuple(sorted(changes[block.key]))
         values = [
-            *map(promoter.copies.get, last.args),
+            *(promoter.copies[arg] for arg in last.args),
             *(promoter.result(each, last.address) for each in results),
         ]
         outside = block.successors and [
