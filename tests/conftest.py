@@ -39,11 +39,24 @@ def pytest_configure(config):
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """A folder for native code that nothing has used. The interpreter is loaded already."""
-    from tests.runtime.samples import Recurrence
+    from tests.api.samples import Recurrence
 
     Recurrence().check(engine="interpreter")
     monkeypatch.setenv("FASTGCN_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def restart():
+    """Forgets what a process works out once about itself."""
+    from fastgcn.native import cache, host
+
+    def forget():
+        host.host_target.cache_clear()
+        cache._producer.cache_clear()
+
+    yield forget
+    forget()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import kernels
+from tests.device.test_limits import RECURSIVE
 from tests.loaders.samples import needs_assembler, needs_opencl
-from tests.runtime.test_limits import RECURSIVE
 
 SAXPY = kernels.workload("saxpy").code_object("gfx900")
 X = np.arange(100, dtype=np.float32)

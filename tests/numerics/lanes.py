@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.numerics.exact import Rules, bits
-from tests.opcodes.harness import load
+from tests.semantics.harness import load
 
 GROUP = 256
 _SOURCE_BYTES = 32

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.numerics import accuracy, exact, lanes
-from tests.opcodes.harness import ENGINES
+from tests.semantics.harness import ENGINES
 
 
 def over(limit, errors):

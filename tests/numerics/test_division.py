@@ -11,7 +11,7 @@ import fastgcn
 from fastgcn.loaders import tools
 from tests.numerics import exact, lanes
 from tests.numerics.exact import Rules
-from tests.opcodes.harness import ENGINES, TARGETS
+from tests.semantics.harness import ENGINES, TARGETS
 
 KERNEL = """
 target triple = "amdgcn-amd-amdhsa"

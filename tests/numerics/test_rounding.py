@@ -8,7 +8,7 @@ import pytest
 
 from tests.numerics import accuracy, exact, lanes
 from tests.numerics.exact import DENORMAL_MODES, ROUNDINGS, Rules
-from tests.opcodes.harness import ENGINES
+from tests.semantics.harness import ENGINES
 
 ALL_RULES = [Rules(*each) for each in product(ROUNDINGS, DENORMAL_MODES)]
 HALF_RULES = ALL_RULES + [Rules(rounding, saturates=True) for rounding in ROUNDINGS]

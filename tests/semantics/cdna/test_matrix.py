@@ -1,0 +1,151 @@
+"""MFMA and SMFMAC. Layouts are tried with numbers whose sums are exact; rounding has cases of its own."""
+
+import numpy as np
+import pytest
+
+import fastgcn
+from fastgcn.isa import opcodes
+from tests.semantics.cdna.matrices import TYPES, Shape, case
+from tests.semantics.harness import CDNA, family, load
+
+LANE = np.arange(64)
+B_LANES = [LANE, LANE % 32, LANE % 32 + 32, (LANE + 16) % 64, *(LANE % 16 + 16 * n for n in range(4))]
+SATURATING, FLUSHING, TOWARD_ZERO = 0x3F0 | 1 << 23, 0x300, 0x3FF
+LARGEST = float(np.finfo(np.float32).max)
+
+
+def matrix_opcodes(target):
+    return {each.operation: each for each in opcodes(target) if "mfma" in each.operation}
+
+
+def random_operands(shape, depth=None):
+    rng = np.random.default_rng(shape[:3])
+
+    def numbers(type_, *sizes):
+        if type_[0] == "i":
+            limits = np.iinfo(TYPES[type_])
+            return rng.integers(limits.min, limits.max, sizes, endpoint=True)
+        return (rng.integers(-100, 100, sizes) / 8).astype(TYPES[type_]).astype(float)
+
+    blocks, size = shape.blocks, shape.size
+    a, b = numbers(shape.a, blocks, size, depth or shape.depth), numbers(shape.b, blocks, size, shape.depth)
+    return a, b, numbers(shape.result, blocks, size, size)
+
+
+def sparse_case(opcode, shape, cbsz=0, abid=0, **keywords):
+    a, b, c = random_operands(shape, shape.depth // 2)
+    rng, items = np.random.default_rng(abid), shape.depth * shape.size // 128
+    sets = np.sort(rng.permuted(np.tile(np.arange(4), (64, 8, 1)), axis=2)[..., :2]).reshape(64, -1, items)
+    chosen = shape.operand_from(sets[:, 0 if cbsz else abid])
+    dense = np.zeros_like(b)
+    np.put_along_axis(dense, np.arange(shape.depth // 2) // 2 * 4 + chosen, a, axis=2)
+    indices = (sets.reshape(64, 16) << 2 * np.arange(16)).sum(1)
+    return case(opcode, a, b, c, dense @ b.mT + c, f"cbsz:{cbsz} abid:{abid}", indices, **keywords)
+
+
+@family(CDNA)
+def test_every_shape(target):
+    for number, (operation, opcode) in enumerate(matrix_opcodes(target).items()):
+        shape = Shape.of(operation)
+        keywords = {"covers": [operation], "agprs": target.name == "gfx908" or number % 8 == 0}
+        if shape.sparse:
+            yield sparse_case(opcode, shape, abid=1, **keywords)
+        else:
+            a, b, c = random_operands(shape)
+            yield case(opcode, a, b, c, a @ b.mT + c, **keywords)
+
+
+@family(["gfx942"])
+def test_broadcasts(target):
+    for operation in ("f32_32x32x1_2b_f32", "f32_16x16x4_4b_f16", "i32_4x4x4_16b_i8"):
+        opcode, shape = matrix_opcodes(target)[f"v_mfma_{operation}"], Shape.of(f"v_mfma_{operation}")
+        a, b, c = random_operands(shape)
+        for blgp, b_lanes in enumerate(B_LANES):
+            cbsz = blgp % shape.blocks.bit_length()
+            abid, sharing = (3 * blgp + 2) % 2**cbsz, 64 >> cbsz
+            seen_a = shape.operand_from(shape.operand_items(a)[LANE % sharing + sharing * abid])
+            seen_b = shape.operand_from(shape.operand_items(b)[b_lanes])
+            yield case(opcode, a, b, c, seen_a @ seen_b.mT + c, f"cbsz:{cbsz} abid:{abid} blgp:{blgp}")
+
+
+@family(["gfx942"])
+def test_other_meanings_of_the_broadcast_fields(target):
+    known = matrix_opcodes(target)
+    for cbsz, abid in [(0, 0), (0, 2), (0, 3), (1, 3)]:
+        yield sparse_case(
+            known["v_smfmac_f32_32x32x16_f16"], Shape.of("v_smfmac_f32_32x32x16_f16"), cbsz, abid
+        )
+    a, b, c = random_operands(Shape.of("v_mfma_f64_16x16x4_f64"))
+    for bits, result in [("1,0,0", c - a @ b.mT), ("0,1,1", -c - a @ b.mT), ("1,1,0", c + a @ b.mT)]:
+        yield case(known["v_mfma_f64_16x16x4_f64"], a, b, c, result, f"neg:[{bits}]")
+
+
+@family(["gfx90a"])
+def test_a_constant_is_every_element_of_c(target):
+    for operation, constant in [("f32_32x32x8_f16", 0.5), ("f64_16x16x4_f64", -4.0), ("i32_16x16x16i8", -3)]:
+        opcode = matrix_opcodes(target)[f"v_mfma_{operation}"]
+        a, b, c = random_operands(Shape.of(opcode.operation))
+        yield case(opcode, a, b, c, a @ b.mT + constant, constant=str(constant), jit=True)
+
+
+def dot(target, operation, a, b, c, d, mode=0x3F0):
+    """Every element is the same sum. Factors that are not given are zero."""
+    opcode = matrix_opcodes(target)[f"v_mfma_{operation}"]
+    shape = Shape.of(opcode.operation)
+    square = shape.blocks, shape.size, shape.size
+    a, b = (np.tile(np.pad(each, (0, shape.depth - len(each))), (*square[:2], 1)) for each in (a, b))
+    agprs = target.name == "gfx908"
+    return case(opcode, a, b, np.full(square, c), np.full(square, d), agprs=agprs, setup={"mode": mode})
+
+
+@family(CDNA)
+def test_order_and_rounding(target):
+    """Above 2**24, f32 has only even numbers, and a tie goes to a multiple of 4."""
+    big, is_cdna3 = 2.0**24, target.has("cdna3")
+    yield dot(target, "f32_16x16x4_f32", [1, 1, 1, 1], [1, 1, 1, 1], big, big)
+    yield dot(target, "f32_16x16x4_f32", [big, 1, -big, 5], [1, 1, 1, 1], 0, 5)
+    yield dot(target, "f32_16x16x4_f32", [4097], [4097], -big, 8193)  # the product is not rounded
+    yield dot(target, "f32_16x16x4_f32", [3], [1], big, big + 4, TOWARD_ZERO)
+    for type_ in ["f16"] + ["bf16"] * target.has("cdna2"):
+        operation = f"f32_16x16x16_{type_}"
+        yield dot(target, operation, [1] * 4, [1] * 4, big, big + 4)
+        # In groups of four these ones are apart, and in groups of eight together.
+        yield dot(target, operation, [1, 0, 0, 0, 1], [1] * 5, big, big + 2 if is_cdna3 else big)
+        yield dot(target, operation, [1, *[0] * 7, 1], [1] * 9, big, big)
+        if not is_cdna3:
+            yield dot(target, operation, [4096, 0, 1, 1], [4096, 0, 1, 1], 0, big + 2)
+        yield dot(target, operation, [np.inf, 1], [0, 1], 0, np.nan)
+        yield dot(target, operation, [-np.inf, 1], [2, 1], 0, -np.inf)
+
+
+@family(CDNA)
+def test_denormals(target):
+    """Only gfx90a flushes them in the 16-bit formats, and only f32 obeys the mode."""
+    kept, tiny = target.name != "gfx90a", 2.0**-130
+    yield dot(target, "f32_16x16x16_f16", [2.0**-20], [1024], 0, kept * 2.0**-10, FLUSHING)
+    yield dot(target, "f32_16x16x16_f16", [0], [0], tiny, kept * tiny)
+    bf16 = "f32_16x16x16_bf16" if target.has("cdna2") else "f32_16x16x8bf16"
+    yield dot(target, bf16, [tiny], [1024], 0, kept * tiny * 1024)
+    yield dot(target, bf16, [2.0**-65], [2.0**-65], 0, kept * tiny)
+    yield dot(target, "f32_16x16x4_f32", [tiny], [1024], 0, tiny * 1024)
+    yield dot(target, "f32_16x16x4_f32", [tiny], [1024], 0, 0, FLUSHING)
+    yield dot(target, "f32_16x16x4_f32", [2.0**-65], [2.0**-65], 0, target.has("cdna3") * tiny, FLUSHING)
+    if target.has("cdna2"):
+        yield dot(target, "f64_16x16x4_f64", [5e-324], [3], 0, 15e-324, FLUSHING)
+
+
+@family(["gfx942"])
+def test_truncation_and_saturation(target):
+    yield dot(target, "f32_16x16x8_xf32", [2047.9], [-1.0009], 0, -2047)
+    for mode, overflowed, wrapped in [(0x3F0, np.inf, 4 - 2**31), (SATURATING, LARGEST, 2**31 - 1)]:
+        yield dot(target, "f32_16x16x4_f32", [1e30], [-1e30], 0, -overflowed, mode)
+        yield dot(target, "f32_16x16x4_f32", [np.inf], [1], 0, np.inf, mode)
+        yield dot(target, "i32_16x16x32_i8", [2], [3], 2**31 - 2, wrapped, mode)
+    yield dot(target, "i32_16x16x32_i8", [-128] * 32, [-128] * 32, 1, 2**19 + 1)
+
+
+@pytest.mark.parametrize("fields", ["cbsz:2", "cbsz:1 abid:2"])
+def test_a_block_that_is_not_there_is_an_error(fields):
+    kernel = load(f"v_mfma_f32_32x32x1_2b_f32 a[0:31], v0, v1, 0 {fields}\ns_endpgm", "gfx942")
+    with pytest.raises(fastgcn.UnsupportedInstruction, match="it has 2"):
+        kernel[1, 64]()

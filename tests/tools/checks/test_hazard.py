@@ -1,0 +1,82 @@
+"""The wait states are those of the manuals' tables. Each pair is tried with one too few, and with enough."""
+
+import pytest
+
+from tests.tools.checks.marked import expect
+
+GFX = {6: "gfx600", 7: "gfx700", 8: "gfx803", 9: "gfx900"}
+MFMA = {
+    "gfx908": "v_mfma_f32_32x32x8f16 a[0:15], v[2:3], v[2:3], a[16:31]",
+    "gfx90a": "v_mfma_f32_32x32x8f16 a[0:15], v[2:3], v[2:3], a[16:31]",
+    "gfx942": "v_mfma_f32_32x32x8_f16 a[0:15], v[2:3], v[2:3], a[16:31]",
+}
+SET_TRAPSTS = "s_setreg_imm32_b32 hwreg(HW_REG_TRAPSTS), 0"
+DPP = "v_mov_b32_dpp v2, v1 row_shl:1"
+WIDE_STORE = "buffer_store_dwordx4 v[4:7], off, s[0:3], 0"
+COMPARE = "v_cmp_eq_u32 vcc, 0, v0"
+READ_LANE = "v_readfirstlane_b32 s8, v0"
+
+# First instruction, second instruction, and the states by target.
+PAIRS = [
+    (SET_TRAPSTS, "s_getreg_b32 s8, hwreg(HW_REG_TRAPSTS)", {6: 2, 9: 2}),
+    (SET_TRAPSTS, "s_getreg_b32 s8, hwreg(HW_REG_MODE)", {9: 0}),
+    (SET_TRAPSTS, SET_TRAPSTS, {7: 1, 8: 2}),
+    ("s_setvskip 0, 0", "s_getreg_b32 s8, hwreg(HW_REG_MODE)", {7: 2}),
+    ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 0", "v_mov_b32 v1, 0", {8: 2}),
+    (COMPARE, "v_mov_b32 v1, src_vccz", {6: 5}),
+    (READ_LANE, "v_readlane_b32 s9, v0, s8", {6: 4, 9: 4}),
+    (COMPARE, "v_div_fmas_f32 v1, v0, v0, v0", {6: 4, 9: 4}),
+    ("s_mov_b32 s31, 0", "s_cbranch_vccz 0", {6: 1}),
+    ("s_mov_b64 vcc, 0", "s_cbranch_vccz 0", {6: 0}),
+    (READ_LANE, "s_load_dword s9, s[4:5], s8", {6: 4, 7: 0}),
+    ("s_mov_b32 s2, 64", "s_buffer_load_dword s9, s[0:3], 0", {6: 4, 7: 0}),
+    (WIDE_STORE, "v_mov_b32 v5, 0", {6: 0, 7: 1, 9: 1, "gfx942": 2}),
+    (WIDE_STORE[:-1] + "s8", "v_mov_b32 v5, 0", {9: 0}),
+    (READ_LANE, "buffer_load_dword v1, off, s[0:3], s8", {7: 0, 8: 5, 9: 5}),
+    ("s_mov_b32 m0, 256", "ds_read_b32 v1, v0 gds", {7: 0, 8: 1}),
+    ("v_mov_b32 v1, 1", DPP, {8: 2, 9: 2}),
+    ("v_cmpx_ne_u32 vcc, 1, v0", DPP, {8: 5}),
+    (COMPARE, "v_mov_b32 v1, s30", {7: 0, 8: 1}),
+    (COMPARE, "v_cndmask_b32_e64 v1, 0, 1, vcc", {8: 0, 9: 0, "gfx942": 2}),
+    ("s_mov_b32 m0, 1", "s_movrels_b32 s9, s8", {8: 0, 9: 1}),
+    ("s_mov_b32 m0, 4", "v_mov_b32 v1, lds_direct", {8: 0, 9: 1}),
+    ("v_rcp_f32 v1, v0", "v_mov_b32 v2, v1", {"gfx90a": 0, "gfx942": 1}),
+    ("v_mov_b32 v1, 0", "v_readlane_b32 s9, v1, 0", {"gfx942": 1}),
+    ("v_mov_b32 v2, 0", MFMA, {"gfx908": 2, "gfx90a": 2, "gfx942": 2}),
+    (MFMA, "v_accvgpr_read_b32 v1, a3", {"gfx908": 18, "gfx90a": 19, "gfx942": 11}),
+    (MFMA, "v_accvgpr_write_b32 a3, 0", {"gfx908": 15, "gfx90a": 19, "gfx942": 11}),
+    (MFMA, "v_accvgpr_write_b32 a17, 0", {"gfx908": 13, "gfx90a": 15, "gfx942": 7}),
+    (MFMA, "v_mfma_f32_32x32x8f16 a[0:15], v[2:3], v[2:3], a[0:15]", {"gfx908": 0, "gfx90a": 0}),
+    (MFMA, "v_mfma_f32_4x4x4f16 a[32:35], v[2:3], v[2:3], a[0:3]", {"gfx908": 2, "gfx90a": 16}),
+    ("v_mfma_f64_16x16x4f64 a[0:7], v[2:3], v[2:3], 0", "ds_write_b32 v0, a0", {"gfx90a": 18}),
+    ("v_dot2_f32_f16 v1, v2, v2, v2", "v_mov_b32 v3, v1", {"gfx906": 0, "gfx90a": 3}),
+]
+CASES = [
+    (GFX.get(key, key), *pair, states) for *pair, by_target in PAIRS for key, states in by_target.items()
+]
+
+
+@pytest.mark.parametrize(("target", "first", "second", "states"), CASES)
+def test_a_pair(target, first, second, states):
+    first, second = (each[target] if isinstance(each, dict) else each for each in (first, second))
+    settle = ["s_waitcnt 0", *["s_nop 7"] * 3]
+    lines = [*settle, first, *["s_nop 0"] * states, second]
+    if states:
+        lines += [*settle, first, *["s_nop 0"] * (states - 1), f"{second}  ; wait-states: `s_nop 0`"]
+    expect("\n".join(lines), target, {"sgprs": 32}, check="hazard")
+
+
+def test_only_paths_that_ran_count_and_each_pass_does():
+    (finding,) = expect(
+        f"""s_mov_b32 s9, 5
+        s_branch 2f
+        {READ_LANE}
+        1: v_readlane_b32 s10, v0, s8  ; wait-states: needs 4 wait states and has 2
+        2: s_sub_u32 s9, s9, 1
+        {READ_LANE}
+        s_cmp_eq_u32 s9, 0
+        s_cbranch_scc0 1b""",
+        groups=3,
+    )
+    assert finding.count == 12
+    assert "`s_nop 1`" in finding.mend
