@@ -9,36 +9,27 @@ from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import returned_rows
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
-from fastgcn.machine.layouts import Launch, ProbeSlot, Worker
-from fastgcn.machine.structs import size_of
-from fastgcn.native.llvm import I8, I64, as_value
+from fastgcn.native.llvm import I64, as_value
 
 _ROUTINE = ir.FunctionType(I64, [I64] * 7)
 
 
-def _field(frame: Frame, slot: Any, name: str) -> Any:
-    build, offset = frame.build, Launch.layout["probes"].offset + ProbeSlot.layout[name].offset
-    distance = build.mul(build.zext(as_value(slot), I64), I64(size_of(ProbeSlot)))
-    start = build.inttoptr(build.add(frame.state.load("launch"), distance), I8.as_pointer())
-    return build.load(build.pointer(start, offset, I64))
-
-
-def _own_state(frame: Frame, slot: Any) -> Any:
+def _in_slot(frame: Frame, table: str, slot: Any) -> Any:
     build = frame.build
-    number = build.load(build.pointer(frame.state.worker, Worker.layout["number"].offset, I64))
-    return build.add(_field(frame, slot, "states"), build.mul(number, _field(frame, slot, "state_bytes")))
+    return build.load(build.gep(frame.state.field(table), [build.zext(as_value(slot), I64)]))
 
 
 @emits(ops.TALLY)
 def _tally(frame: Frame, slot: Any, counter: Any, amount: Any) -> None:
-    counters = frame.build.inttoptr(_own_state(frame, slot), I64.as_pointer())
+    counters = frame.build.inttoptr(_in_slot(frame, "probe_states", slot), I64.as_pointer())
     add_to(frame, frame.build.gep(counters, [frame.build.zext(as_value(counter), I64)]), amount)
 
 
 def call_probe(frame: Frame, slot: Any, code: Any, *words: Any) -> None:
     build, state = frame.build, frame.state
-    places = build.ptrtoint(state.worker, I64), build.ptrtoint(state.wave, I64), _own_state(frame, slot)
-    build.call(build.inttoptr(_field(frame, slot, "routine"), _ROUTINE.as_pointer()), [*places, code, *words])
+    routine = build.inttoptr(_in_slot(frame, "probe_routines", slot), _ROUTINE.as_pointer())
+    worker, wave = build.ptrtoint(state.worker, I64), build.ptrtoint(state.wave, I64)
+    build.call(routine, [worker, wave, _in_slot(frame, "probe_states", slot), code, *words])
 
 
 @emits(ops.PROBE)

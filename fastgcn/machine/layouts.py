@@ -261,6 +261,8 @@ class Worker(Struct):
     until_sample: int
     float_environment: int
     failed_guard: int  # its number in the block that last took its side exit
+    probe_routines: Annotated[Array[int], PROBE_SLOTS]
+    probe_states: Annotated[Array[int], PROBE_SLOTS]  # its own
     window_address: Annotated[Array[int], WINDOWS]
     window_size: Annotated[Array[int], WINDOWS]
     # From here to the operands, all is zero when it joins a launch.

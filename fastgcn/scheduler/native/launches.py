@@ -4,7 +4,7 @@ A worker joins the current launch, and leaves it when that has no group for it. 
 finished launch begins the next.
 """
 
-from fastgcn.machine.layouts import MASK_BITS, Launch, QueueState, Status, Worker
+from fastgcn.machine.layouts import MASK_BITS, PROBE_SLOTS, Launch, QueueState, Status, Worker
 from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.simds import SHARED_BYTES
 from fastgcn.memory.lookup import start_reading, stop_reading
@@ -57,6 +57,12 @@ def join(worker: Worker, queue: QueueState) -> int:
     scratch = worker.scratch[0]
     scratch.start = scratch.write_start = SCRATCH
     scratch.end = scratch.write_end = SCRATCH + launch.scratch_bytes
+    slot = 0
+    while slot < PROBE_SLOTS:
+        probes = launch.probes[slot]
+        worker.probe_routines[slot] = probes.routine
+        worker.probe_states[slot] = probes.states + worker.number * probes.state_bytes
+        slot += 1
     return 1
 
 
