@@ -11,5 +11,5 @@ def profile(kernel: Kernel, *args: Any, **launch: Any) -> Profile:
     """Run a launch, with the arguments of `Kernel.run`, and count what each instruction does."""
     require_kernel(kernel)
     profiler = Profiler()
-    result = kernel.run(*args, instruments=[profiler], **launch)
+    result = kernel.run(*args, instruments=[*launch.pop("instruments", ()), profiler], **launch)
     return Profile(kernel.name, str(kernel.target), result, profiler.rows(kernel.instructions()))

@@ -58,8 +58,8 @@ class Stepper:
         """The wavefront's instructions so far, as of the last pause."""
         self.result: Result | None = None
         self._kernel = kernel
-        names, progress = Names(kernel.program), launch.get("progress")
-        self._tracer = tracer = Tracer(partial(kernel.run, *args, **launch), progress, names, group, wave)
+        names = Names(kernel.program)
+        self._tracer = tracer = Tracer(partial(kernel.run, *args), launch, names, group, wave)
         self._abandon = weakref.finalize(self, tracer.abandon)
         list(self._events())
         self.sgprs = tracer.registers.scalars[: Register.SCC]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.tools.profile.profiler import Profiler
 from fastgcn.tools.profile.stores import StoreStamps
 from tests.semantics.harness import load
 from tests.tools.debug.test_amd_il import RESULTS, SHADER
@@ -31,6 +32,7 @@ joined:
 GROUPS = 5
 LAUNCH = {"global_size": 64 * GROUPS, "local_size": 64, "check": "all"}
 STORED = np.tile(np.where(np.arange(64) < 10, np.arange(64), 0), (GROUPS, 1))
+EXECUTIONS = [GROUPS] * 7 + [2] + [GROUPS] * 7
 FINDINGS = [("wait-states", "v_readlane_b32", 2), ("early-read", "global_store_dword", GROUPS)]
 variously = pytest.mark.parametrize(
     "options",
@@ -63,7 +65,7 @@ def test_a_checked_profile(flawed, out, options):
     profile = fastgcn.profile(flawed, out, **LAUNCH, **options)
     assert_as_alone(profile.result, flawed, options)
     rows = {row.text.split()[0]: row for row in profile.rows}
-    assert [row.executions for row in profile.rows] == [GROUPS] * 7 + [2] + [GROUPS] * 7
+    assert [row.executions for row in profile.rows] == EXECUTIONS
     # Every other dword is written, so two lanes of each 32 meet in a bank.
     write, store = rows["ds_write_b32"], rows["global_store_dword"]
     assert (write.lanes, write.lds_cycles, write.lds_conflicts) == (64 * GROUPS, 4 * GROUPS, 2 * GROUPS)
@@ -91,9 +93,13 @@ def test_a_checked_trace_returns_the_result(flawed, out):
     assert_as_alone(end.value.value, flawed, {"seed": 7})
 
 
-def test_checked_store_stamps(flawed, out):
-    stamps = StoreStamps({"out": out})
-    assert_as_alone(flawed.run(out, **LAUNCH, seed=7, instruments=[stamps]), flawed, {"seed": 7})
+def test_all_at_once(flawed, out):
+    stamps, profiler = StoreStamps({"out": out}), Profiler()
+    with fastgcn.Stepper(flawed, out, group=3, **LAUNCH, seed=7, instruments=[stamps, profiler]) as stepper:
+        while not stepper.finished:
+            stepper.step()
+    assert_as_alone(stepper.result, flawed, {"seed": 7})
+    assert [row.executions for row in profiler.rows(flawed.instructions())] == EXECUTIONS
     store = stamps.store_of("out", 3 * 64 + 9)
     assert (store.workgroup, store.lane, "global_store" in store.place.description) == ((3, 0, 0), 9, True)
     assert stamps.store_of("out", 10) is None

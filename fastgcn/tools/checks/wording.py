@@ -169,10 +169,10 @@ def _dropped(record: Record, names: Names) -> Words:
     elif by_m0:
         limit, fix = (
             f"byte {end:,}, where M0 ends the segment",
-            "set M0 to `base << 16 | size`, or mend the address",
+            "set M0 to `base << 16 | size`, or fix the address",
         )
     else:
-        limit, fix = f"the {end:,} bytes that it has", "allocate more, or mend the address"
+        limit, fix = f"the {end:,} bytes that it has", "allocate more, or fix the address"
     summary = f"an access to {_SPACES[space]} goes past {limit}, so a read gives 0 and a write is dropped"
     return Words(summary if by_m0 and space is Space.GDS else f"{summary} (byte {record.subject:,})", fix)
 
@@ -209,7 +209,7 @@ _realigned = _template(
 )
 _out_of_range = _template(
     "a buffer access is out of its descriptor's range, so a load gives 0 and a store is dropped",
-    "unless that is how it masks lanes, mend the offset or the descriptor's number of records",
+    "unless that is how it masks lanes, fix the offset or the descriptor's number of records",
 )
 _stale_vccz = _template(
     "a branch tests VCCZ while a scalar load is in flight, which can corrupt it on gfx6 and gfx7",

@@ -7,7 +7,7 @@ import time
 from array import array
 from collections.abc import Callable, Set
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from fastgcn.machine.keys import address_of
 from fastgcn.machine.layouts import Wave, WaveState, Worker, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import pointer_to
-from fastgcn.scheduler.execution import Progress
 from fastgcn.scheduler.snapshot import current_group, current_wave
 from fastgcn.scheduler.translations import microcode_of
 from fastgcn.tools.debug.steps import Names, Registers, Step
@@ -72,18 +71,19 @@ class Tracer(Instrument):
     _wave: Wave
 
     def __init__(
-        self, launch: Callable[..., Result], progress: Progress | None, names: Names, group: Size, wave: int
+        self, run: Callable[..., Result], keywords: dict[str, Any], names: Names, group: Size, wave: int
     ) -> None:
-        """`launch` is given `instruments` and `progress`."""
+        """`run` makes the launch, given `keywords` with this among the instruments."""
         self.events: SimpleQueue[Step | Paused | Result | BaseException] = SimpleQueue()
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
-        self._progress, self._names, self._chosen = progress, names, (group, wave)
+        self._progress, self._names, self._chosen = keywords.get("progress"), names, (group, wave)
         self._abandoned = False
         self._live: tuple[Registers, np.ndarray] | None = None
         self._order = Order(steps=0)
         self._running: tuple[int, Origin, Registers] | None = None  # a step that is yet to be reported
         self._pieces: dict[tuple[int, bool], tuple[Block, array[int]]] = {}
-        self._thread = threading.Thread(target=self._launch, args=(launch,), daemon=True)
+        own = {"instruments": [*keywords.get("instruments", ()), self], "progress": self._attend}
+        self._thread = threading.Thread(target=self._launch, args=(run, keywords | own), daemon=True)
         self._thread.start()
 
     def abandon(self) -> None:
@@ -94,10 +94,10 @@ class Tracer(Instrument):
     def join(self) -> None:
         self._thread.join()
 
-    def _launch(self, launch: Callable[..., Result]) -> None:
+    def _launch(self, run: Callable[..., Result], keywords: dict[str, Any]) -> None:
         outcome: Result | BaseException
         try:
-            outcome = launch(instruments=[self], progress=self._attend)
+            outcome = run(**keywords)
         except BaseException as error:
             outcome = error
         self._report(None)

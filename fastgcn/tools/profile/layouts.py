@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from fastgcn.machine.layouts import Worker
 from fastgcn.machine.registers import LANES
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 
@@ -77,7 +76,6 @@ class StampState(Struct):
 @laid_out
 class TrafficState(Struct):
     counters: Annotated[Array[int], COUNTERS]
-    worker: Worker
     banks: int
     crosses_reads: int  # whether the phases of a 16-byte read take lanes from two rows
     # Entries of `seen` and `lines` count only while they hold the current epoch.

@@ -65,13 +65,13 @@ def repeats(build: Any, row: Any, known: Any) -> Any:
 
 
 @inlined
-def busiest_bank(state: TrafficState, size: int, base: int, mask: int, shares: int) -> int:
+def busiest_bank(worker: Worker, state: TrafficState, size: int, base: int, mask: int, shares: int) -> int:
     """The cycles that one phase takes. With `shares`, lanes that name the same dword are served together."""
     state.bank_epoch += 1
     epoch, last_bank, cycles = state.bank_epoch, state.banks - 1, 0
     zero_bytes(address(state.depth), 4 * MAX_BANKS)
     while mask:
-        location = base + state.worker.low[lowest_bit(mask)] & _WORD
+        location = base + worker.low[lowest_bit(mask)] & _WORD
         mask &= mask - 1
         dword = location >> 2
         while dword << 2 < location + size:
@@ -84,7 +84,9 @@ def busiest_bank(state: TrafficState, size: int, base: int, mask: int, shares: i
 
 
 @inlined
-def count_banks(state: TrafficState, traffic: Traffic, code: int, base: int, mask: int) -> None:
+def count_banks(
+    worker: Worker, state: TrafficState, traffic: Traffic, code: int, base: int, mask: int
+) -> None:
     size, action = code >> SIZE_SHIFT & 0xFF, code >> ACTION_SHIFT & 0xFF
     shares = 1 if action != Action.ATOMIC else 0
     width = state.banks >> (2 if size > 8 else 1 if size == 8 else 0)
@@ -95,7 +97,7 @@ def count_banks(state: TrafficState, traffic: Traffic, code: int, base: int, mas
             half, quad = first & 32, first >> 1 & 12
             phase = 15 << half + quad | 15 << half + 16 + (quad ^ 4)
         if mask & phase:
-            cycles = busiest_bank(state, size, base, mask & phase, shares)
+            cycles = busiest_bank(worker, state, size, base, mask & phase, shares)
             traffic.lds_cycles += cycles
             traffic.lds_conflicts += cycles - 1
         first += width
@@ -115,14 +117,16 @@ def touch_line(state: TrafficState, number: int, touched: int) -> None:
 
 
 @inlined
-def count_lines(state: TrafficState, traffic: Traffic, code: int, base: int, mask: int) -> None:
+def count_lines(
+    worker: Worker, state: TrafficState, traffic: Traffic, code: int, base: int, mask: int
+) -> None:
     space, size = code & 0xFF, code >> SIZE_SHIFT & 0xFF
     lines, taken = state.instruction_lines, state.instruction_bytes
     number = touched = 0  # neighbours mostly share a line, so it is looked up once for them all
     while mask:
         lane = lowest_bit(mask)
         mask &= mask - 1
-        location = lane_address(state.worker, space, base, lane)
+        location = lane_address(worker, space, base, lane)
         end = location + size
         while location < end:
             start, room = location, _LINE_BYTES - (location & _LINE_BYTES - 1)
@@ -154,25 +158,27 @@ def lanes_in_lds(worker: Worker, base: int, mask: int) -> int:
 
 
 @native
-def measure(state: TrafficState, traffic: Traffic, code: int, base: int, mask: int) -> None:
+def measure(worker: Worker, state: TrafficState, traffic: Traffic, code: int, base: int, mask: int) -> None:
     space = code & 0xFF
-    banked = mask if space < WINDOWS else lanes_in_lds(state.worker, base, mask) if space == Space.FLAT else 0
+    banked = mask if space < WINDOWS else lanes_in_lds(worker, base, mask) if space == Space.FLAT else 0
     if banked:
-        count_banks(state, traffic, code, base, banked)
+        count_banks(worker, state, traffic, code, base, banked)
     if mask != banked:
-        count_lines(state, traffic, code, base, mask & ~banked)
+        count_lines(worker, state, traffic, code, base, mask & ~banked)
 
 
 @inlined
-def known_traffic(state: TrafficState, code: int, base: int, mask: int, alignment: int) -> Traffic:
-    low = state.worker.low
+def known_traffic(
+    worker: Worker, state: TrafficState, code: int, base: int, mask: int, alignment: int
+) -> Traffic:
+    low = worker.low
     key = (code + mask + (alignment << 40) + (low[1] - low[0] << 20) + low[LANES - 1] - low[0]) * HASH_FACTOR
     pattern = state.patterns[key >> 56 & PATTERN_SLOTS - 1]
     is_known = repeats(address(low), address(pattern.distances))
     if not is_known or pattern.code != code or pattern.mask != mask or pattern.alignment != alignment:
         pattern.code, pattern.mask, pattern.alignment = code, mask, alignment
         zero_bytes(address(pattern.traffic), _TRAFFIC_BYTES)
-        measure(state, pattern.traffic[0], code, base, mask)
+        measure(worker, state, pattern.traffic[0], code, base, mask)
     return pattern.traffic[0]
 
 
@@ -181,23 +187,23 @@ def count_traffic(
     worker: Worker, wave: Wave, state: TrafficState, code: int, base: int, mask: int, detail: int
 ) -> None:
     """An instruction may make several accesses, a dword each, and they share its cache lines."""
-    state.worker, space = worker, code & 0xFF
+    space = code & 0xFF
     traffic = as_traffic(address(state.counters) + 8 * (detail >> TRAFFIC_SHIFT))
     if detail & FIRST_ACCESS or state.instruction_lines > LINE_SLOTS // 2:
         state.line_epoch += 1
         state.instruction_lines = state.instruction_bytes = 0
     first = lane_address(worker, space, base, 0)
     if space < WINDOWS:
-        known = known_traffic(state, code, base, mask, first & 3)
+        known = known_traffic(worker, state, code, base, mask, first & 3)
     elif (
         detail & FIRST_ACCESS
         and detail & LAST_ACCESS
         and first >> APERTURE_SHIFT < Aperture.LDS
         and all_equal(address(worker.high))
     ):
-        known = known_traffic(state, code, base, mask, first & _LINE_BYTES - 1)
+        known = known_traffic(worker, state, code, base, mask, first & _LINE_BYTES - 1)
     else:
-        measure(state, traffic, code, base, mask)
+        measure(worker, state, traffic, code, base, mask)
         return
     traffic.lds_cycles += known.lds_cycles
     traffic.lds_conflicts += known.lds_conflicts
