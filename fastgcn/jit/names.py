@@ -23,7 +23,9 @@ class Names:
         self._positions = {node: position for position, node in enumerate(self._loops)}
         self.uses = Counter(arg for node in self._loops for arg in node.args)
         # Any number of loops may take their lanes from a mask, so it is never written in place.
-        self.uses.update({node.args[0]: 2 for node in self.uses if node.op is ops.LANES})
+        self._limits = [node.args[0] for node in self._loops if node.op is ops.COMPACT]
+        masks = [node.args[0] for node in self.uses if node.op is ops.LANES]
+        self.uses.update(dict.fromkeys(self._limits + masks, 2))
         self.in_rows = {
             arg
             for node, loop in self._loops.items()
@@ -57,7 +59,7 @@ class Names:
         return nested
 
     def _last_used(self) -> dict[Node, int]:
-        last: dict[Node, int] = {}
+        last = dict.fromkeys(self._limits, len(self._loops))  # any later loop may be compacted by one
         for node, loop in reversed(self._loops.items()):
             here = last[node] if node in self.nested else self._positions[node]
             # A loop's body may run again, so what it takes from outside outlasts it.

@@ -170,6 +170,27 @@ def test_a_long_block_runs_on_its_active_lanes_compacted(active):
     assert agree_compiled(kernel, None, active & 0xFFFFFFFF, active >> 32)
 
 
+def test_compaction_keeps_to_its_mask_when_that_register_has_a_new_value():
+    """The first loop is the last to use the mask itself, and EXEC is replaced before the second."""
+    body = f"""{INPUTS}s_mov_b64 exec, s[8:9]
+        s_barrier
+        s_and_b64 s[20:21], exec, s[10:11]
+        v_add_u32 v3, v3, v2
+        v_readlane_b32 s12, v3, 0
+        s_mov_b64 exec, s[20:21]
+        .rept 30
+        v_mad_u32_u24 v2, v2, v2, s12
+        v_xor_b32 v2, 5, v2
+        .endr
+        s_lshl_b64 exec, 1, s12
+        s_barrier
+        v_mov_b32 v4, 0
+        s_mov_b64 exec, -1{OUTPUTS}"""
+    kernel = kernel_of(body)
+    assert "Compacted(" in kernel.python()
+    assert agree_compiled(kernel, None, 0xF0F, 0x11, 0xFF, 0xFF)
+
+
 @pytest.mark.parametrize(("return_address", "is_proved"), [("", True), ("s_add_u32 s20, s20, s8", False)])
 def test_liveness_sees_through_calls_only_where_their_targets_are_proved(return_address, is_proved):
     body = f"""{INPUTS}s_call_b64 s[20:21], 1f

@@ -6,7 +6,8 @@ import pytest
 import fastgcn
 import kernels
 from fastgcn.jit.opt.passes import Pass
-from tests.jit.comparing import ITEMS, agree_compiled, kernel_of, outcome
+from tests.jit.comparing import ITEMS, agree, agree_compiled, kernel_of, outcome
+from tests.jit.random_flow import flow
 from tests.jit.random_idioms import KINDS
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
@@ -111,3 +112,11 @@ def test_registers_that_pass_round_a_loop_as_values_are_written_back(passes, odd
         word for total in sums for word in (total, passes, sum(range(passes + 1)) - 8, 0)
     ]
     assert agree_compiled(kernel, source, passes, odd_pass) == (not odd_pass)
+
+
+@needs_assembler
+def test_registers_keep_their_values_through_any_control_flow(pytestconfig):
+    for seed in range(200 if pytestconfig.getoption("sweep") else 4):
+        kernel = kernel_of(flow(seed))
+        for jumps in (7, 100, 3000):  # the last outlasts a quantum
+            assert agree(kernel, None, jumps, 77 * seed + jumps, 0x12345, 0xFEDC9876), seed
