@@ -37,7 +37,7 @@ class Bounds(NamedTuple):
 def _cache_entry(frame: Frame, at: Any) -> Any:
     """Each access has its own in the worker, as far as they go round. See `memory/lookup.py`."""
     build = frame.build
-    if isinstance(at, ir.Instruction):  # the interpreter has one access for all instructions
+    if isinstance(at, ir.Value):  # the interpreter has one access for all instructions
         return build.and_(build.lshr(build.zext(at, I64), I64(2)), I64(LOOKUPS - 1))
     return I64(len(build.function.blocks) // 2 % LOOKUPS)
 
