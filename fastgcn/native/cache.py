@@ -17,6 +17,8 @@ DEFAULT_LIMIT_MB = 512
 _ENTRY, _UNFINISHED = ".fastgcn", ".fastgcn-part"
 _OUR_NAMES = re.compile(rf"[0-9a-f]{{64}}\{_ENTRY}|[0-9a-f]{{16}}\{_UNFINISHED}")
 _DIGEST_BYTES = hashlib.sha256().digest_size
+# All that the modules with native code import, as a test checks. A tool's routine adds the tool's own folder.
+_PRODUCERS = ("scheduler", "jit", "interpreter", "codegen", "memory", "numerics", "native", "ir", "machine")
 _written_since_trim: int | None = None
 
 
@@ -53,11 +55,7 @@ def _producer() -> bytes:
     package = Path(__file__).parent.parent
     numba = importlib.util.find_spec("numba")
     assert numba and numba.origin
-    sources = [
-        path
-        for part in ("scheduler", "jit", "interpreter", "codegen", "memory", "native", "ir", "machine")
-        for path in sorted((package / part).rglob("*.py"))
-    ]
+    sources = [path for part in _PRODUCERS for path in sorted((package / part).rglob("*.py"))]
     digest = hashlib.sha256(repr((host_target(), llvmlite.__version__, sys.version)).encode())
     for path in (*sources, Path(numba.origin).with_name("_version.py")):
         digest.update(path.read_bytes())

@@ -1,5 +1,6 @@
 """Whatever happens to the disk cache, results stay right."""
 
+import ast
 import os
 import shutil
 import signal
@@ -132,6 +133,38 @@ def test_another_processor_or_version_sees_no_entry(change, empty_cache, restart
                     file.write("\n")
         restart()
         assert cache.fetch("source") is None
+
+
+def _imports_by_module():
+    """Those at the top of each of the package's modules."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "fastgcn").rglob("*.py")
+    }
+
+    def imported(path):
+        for statement in ast.parse(path.read_bytes()).body:
+            if isinstance(statement, ast.ImportFrom):
+                wholes = (f"{statement.module}.{alias.name}" for alias in statement.names)
+                yield from (whole if whole in paths else statement.module for whole in wholes)
+
+    return {name: paths.keys() & set(imported(path)) for name, path in paths.items()}
+
+
+def test_an_entrys_name_depends_on_all_that_native_code_is_made_from():
+    imports = _imports_by_module()
+    emitters = [
+        name for name in imports if imports[name] & {"fastgcn.native.compiler", "fastgcn.native.llvm"}
+    ]
+    assert {"fastgcn.jit.lowering", "fastgcn.memory.lookup", "fastgcn.tools.checks.routine"} <= set(emitters)
+    for emitter in emitters:
+        used = [emitter]
+        for name in used:
+            used += imports[name].difference(used)
+        hashed = [f"fastgcn.{folder}" for folder in (*cache._PRODUCERS, "errors")]
+        if emitter.startswith("fastgcn.tools."):
+            hashed.append(".".join(emitter.split(".")[:3]))
+        assert [name for name in used if not name.startswith(tuple(hashed))] == [], emitter
 
 
 def test_the_size_limit_drops_what_was_used_longest_ago(empty_cache, monkeypatch):
