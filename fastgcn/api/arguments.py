@@ -38,18 +38,18 @@ def label(parameters: Sequence[Parameter], index: int) -> str:
     return f"argument {index}" + (f" ({declaration})" if declaration else "")
 
 
+def _natural_size(value: np.generic | bytes | int | float) -> int:
+    if isinstance(value, np.generic):
+        return value.nbytes
+    return len(value) if isinstance(value, bytes) else 4
+
+
 def inferred_parameters(args: Sequence[Any]) -> tuple[Parameter, ...]:
     """For a kernel without metadata: each argument at its natural alignment. Python numbers are 32-bit."""
     parameters, offset = [], 0
     for value in args:
         if isinstance(value, _BY_VALUE):
-            size = (
-                value.nbytes
-                if isinstance(value, np.generic)
-                else len(value)
-                if isinstance(value, bytes)
-                else 4
-            )
+            size = _natural_size(value)
             kind, alignment = ParameterKind.VALUE, min(size & -size or 1, 8)
         elif isinstance(value, LocalMemory):
             kind, size, alignment = ParameterKind.LOCAL_POINTER, 4, 4
@@ -86,18 +86,16 @@ def _shared(value: Any) -> tuple[np.ndarray, object]:
 
 
 class Arguments:
-    """The bytes for each parameter, the arrays among them, and the LDS that they take."""
-
-    __slots__ = ("_extents", "arrays", "fields", "lds_bytes", "parameters", "short_end")
+    """The bytes for each parameter, the arrays among them, and the LDS that they take. See `Packed`."""
 
     def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: Arrays, lds_bytes: int) -> None:
         """Local pointers get the LDS from `lds_bytes` on."""
         self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
-        self.lds_bytes = lds_bytes
-        self.arrays: dict[int, tuple[int, np.ndarray]] = {}  # device address and array, by position
-        self.fields: list[tuple[int, bytes]] = []  # offset and bytes
+        self.memory, self.lds_bytes = memory, lds_bytes
+        self.arrays: dict[int, tuple[int, np.ndarray]] = {}
+        self.fields: list[tuple[int, bytes]] = []
         self._extents: dict[int, tuple[int, int]] = {}  # the address and size of what each pointer is to
-        self.short_end: int | None = None  # where what was passed ends, if the kernel may want more
+        self.short_end: int | None = None
         if kernel.parameters is None:
             self.short_end = max((each.offset + each.size for each in self.parameters), default=0)
         if (packed := packed_buffer(kernel, args)) is not None:
@@ -105,7 +103,7 @@ class Arguments:
                 self.short_end = len(packed)
             self.fields.append((0, packed))
             if self.short_end is None:  # or else the parameters' names would mislead
-                self._follow_pointers(kernel, packed, memory)
+                self._follow_pointers(kernel, packed)
             return
         if len(args) != len(self.parameters):
             declared = ", ".join(
@@ -115,25 +113,25 @@ class Arguments:
             raise ArgumentError(f"{kernel.name} takes {count} arguments ({declared}), but got {len(args)}")
         try:
             for index, parameter in enumerate(self.parameters):
-                self.fields.append((parameter.offset, self._convert(index, parameter, args[index], memory)))
+                self.fields.append((parameter.offset, self._convert(index, parameter, args[index])))
         except Misfit as misfit:
             raise ArgumentError(f"{label(self.parameters, index)} of {kernel.name} {misfit}") from None
 
-    def _follow_pointers(self, kernel: KernelInfo, packed: bytes, memory: Arrays) -> None:
+    def _follow_pointers(self, kernel: KernelInfo, packed: bytes) -> None:
         for index, parameter in enumerate(self.parameters):
             address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
             if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
                 continue
-            if found := memory.find(address):
+            if found := self.memory.find(address):
                 self._extents[index] = found.start, found.end - found.start
-            elif not memory.table.count:
+            elif not self.memory.table.count:
                 name = label(self.parameters, index)
                 raise ArgumentError(
                     f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
                     "array; take it from device.address_of(array), keep the array alive, and pass device="
                 )
 
-    def _convert(self, index: int, parameter: Parameter, value: Any, memory: Arrays) -> bytes:
+    def _convert(self, index: int, parameter: Parameter, value: Any) -> bytes:
         kind, address = parameter.kind, 0
         if kind is ParameterKind.VALUE:
             return value_bytes(parameter, value)
@@ -149,7 +147,7 @@ class Arguments:
             array, exporter = as_array(value)
             if parameter.element:
                 require_pointee(array, parameter.element, parameter.is_type_doubtful)
-            start = memory.map(array, exporter)
+            start = self.memory.map(array, exporter)
             self.arrays[index], self._extents[index] = (start, array), (start, array.nbytes)
             address = start if kind is ParameterKind.GLOBAL_POINTER else 0
         return address.to_bytes(8, "little")[: parameter.size]

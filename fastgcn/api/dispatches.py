@@ -1,25 +1,24 @@
-"""Packs a launch's arguments into a Dispatch. Kernels keep their recent ones."""
+"""Packs a launch's arguments into a Dispatch. Recent ones are kept, to use again."""
 
 import struct
+import weakref
 from collections.abc import Hashable, Sequence
 from ctypes import addressof, c_char
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from fastgcn.api.arguments import Arguments, LocalMemory
-from fastgcn.device.agent import Agent
-from fastgcn.device.dispatch import Dispatch, Packed
-from fastgcn.device.geometry import Geometry, Sizes, geometry_for
+from fastgcn.api.device import Device
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.geometry import Sizes, geometry_for
 from fastgcn.device.models import Model
-from fastgcn.device.plan import Plan
-from fastgcn.device.program import Program, keep
+from fastgcn.device.program import RECENT, Program
 from fastgcn.errors import LoadError
 from fastgcn.loaders.model import KernelInfo
-from fastgcn.machine.memory import ARGUMENTS
-from fastgcn.machine.registers import LANES
 from fastgcn.machine.structs import aligned
-from fastgcn.memory.arrays import Arrays, host_address
+from fastgcn.memory.arrays import Arrays, host_address, owner_of
 
 _first_byte = c_char.from_buffer
 _float_bytes = struct.Struct("d").pack
@@ -58,29 +57,37 @@ def _default_lds_bytes(kernel: KernelInfo, args: Sequence[Any], model: Model) ->
 class Dispatches:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._geometries: dict[Sizes, Geometry] = {}
+        self._geometry = lru_cache(RECENT)(partial(geometry_for, program.info))
         self._recent: dict[Hashable, Dispatch] = {}
 
     def get(
-        self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, stack_bytes: int | None, device: Agent | None
+        self,
+        args: Sequence[Any],
+        sizes: Sizes,
+        lds_bytes: int,
+        stack_bytes: int | None,
+        device: Device | None,
     ) -> Dispatch:
-        if device:
-            return self._make(args, sizes, lds_bytes, stack_bytes, device)
-        key = (fingerprint := _fingerprint(args), sizes, lds_bytes, stack_bytes)
-        known = self._recent.get(key)
-        if known is None:
-            known = self._make(args, sizes, lds_bytes, stack_bytes, None)
+        fingerprint, recent = _fingerprint(args), self._recent
+        key: Hashable = fingerprint, sizes, lds_bytes, stack_bytes
+        if device:  # there an address belongs to an array, and not to the host memory that it has
+            owners = [id(owner_of(value)) for value in args if type(value) is np.ndarray]
+            key, recent = (key, self._program, device.memory.version(), *owners), device._recent
+        if (dispatch := recent.get(key)) is None:
+            dispatch = self._make(args, sizes, lds_bytes, stack_bytes, device)
+            if len(recent) >= RECENT:
+                recent.clear()
             if fingerprint is not None:
-                keep(self._recent, key, known)
-        return known
-
-    def typical_plan(self) -> Plan:
-        program, kernel = self._program, self._program.info
-        geometry = geometry_for(kernel, kernel.required_group_size or (LANES,), None, None)
-        return program.plan(program.default_model, geometry, kernel.lds_bytes)
+                recent[key] = dispatch
+        return dispatch
 
     def _make(
-        self, args: Sequence[Any], sizes: Sizes, lds_bytes: int, stack_bytes: int | None, device: Agent | None
+        self,
+        args: Sequence[Any],
+        sizes: Sizes,
+        lds_bytes: int,
+        stack_bytes: int | None,
+        device: Device | None,
     ) -> Dispatch:
         program, kernel = self._program, self._program.info
         if kernel.refusal:
@@ -88,14 +95,7 @@ class Dispatches:
         memory, model = (device.memory, device.model) if device else (Arrays(), program.default_model)
         lds_bytes = lds_bytes or _default_lds_bytes(kernel, args, model)
         arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
-        if (geometry := self._geometries.get(sizes)) is None:
-            keep(self._geometries, sizes, geometry := geometry_for(kernel, *sizes))
-        plan = program.plan(model, geometry, arguments.lds_bytes, stack_bytes)
-        address = ARGUMENTS[next(device.dispatches) % len(ARGUMENTS) if device else 0]
-        segment = plan.segment(address, arguments.fields, arguments.arrays)
-        if arguments.short_end is not None:  # so that a load of a missing argument faults
-            del segment[arguments.short_end :]
-        packed = Packed(segment, memory, arguments.arrays, arguments.buffers())
+        device = device and weakref.proxy(device)  # or its own dispatches would keep it alive
         return Dispatch(
-            program, geometry, address, arguments.lds_bytes, stack_bytes, device=device, packed=packed
+            program, self._geometry(*sizes), arguments, arguments.lds_bytes, stack_bytes, device=device
         )

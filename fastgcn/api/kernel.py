@@ -129,9 +129,7 @@ class Kernel:
 
     @lazy_property
     def _views(self) -> Views:
-        return Views(
-            self._image, self.info, self.program.translations, lambda: self._dispatches.typical_plan().launch
-        )
+        return Views(self.program)
 
     def ir(self, after: str | None = None) -> str:
         """The lane IR as text: as it was lifted, or `after` that pass of the optimiser, or after "all"."""
@@ -147,7 +145,7 @@ class Kernel:
 
     def failed_guards(self) -> str:
         """The guards of compiled code that have failed in the kernel's launches so far."""
-        return self._views.failed_guards()
+        return "\n".join(self._views.failed_guards())
 
 
 def _byte_count(value: Any, rule: str) -> int:
@@ -169,6 +167,7 @@ def _launch(
     finally:
         if completion.has_ended:  # after Ctrl-C it may not have
             _IDLE_QUEUES.append(queue)
+            completion.failure = None  # its traceback leads back here, and that cycle would hold the arrays
 
 
 def run_init_kernels(image: Image, timeout: float | None = None) -> None:

@@ -1,32 +1,26 @@
 """A kernel at each stage of translation, as text. Looking works on a copy, so it changes no launch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from fastgcn.device.image import Image
+from fastgcn.device.geometry import geometry_for
 from fastgcn.device.plan import entry_key
-from fastgcn.device.program import code_of
+from fastgcn.device.program import Program, code_of
 from fastgcn.ir.code import reachable
 from fastgcn.ir.nodes import Block
 from fastgcn.jit.opt.passes import Speculation, pass_named
-from fastgcn.loaders.model import KernelInfo
 from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import Launch
+from fastgcn.machine.registers import LANES
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.translations import TranslationCache
 
 
 class Views:
-    def __init__(
-        self,
-        image: Image,
-        kernel: KernelInfo,
-        translations: TranslationCache,
-        typical_launch: Callable[[], bytes],
-    ) -> None:
-        self._object, self._kernel, self._code = image.code, kernel, code_of(image, kernel)
-        self._translations, self._typical_launch = translations, typical_launch
+    def __init__(self, program: Program) -> None:
+        self._program, self._kernel, self._translations = program, program.info, program.translations
+        self._object, self._code = program.image.code, code_of(program.image, program.info)
 
     @cached_property
     def _blocks(self) -> list[Block]:
@@ -49,6 +43,11 @@ class Views:
         addresses = {origin.address for block in self._blocks for origin in block.origins}
         with TRANSLATION:
             return self._code.instructions_from(sorted(addresses))
+
+    def _typical_launch(self) -> bytes:
+        program, kernel = self._program, self._kernel
+        geometry = geometry_for(kernel, kernel.required_group_size or (LANES,), None, None)
+        return program.plan(program.default_model, geometry, kernel.lds_bytes).launch
 
     def _optimiser(self, last: str = "all") -> Any:
         from fastgcn.jit.opt.pipeline import Optimiser
@@ -98,10 +97,8 @@ class Views:
                 compile_region(text, host_target(), as_text=True).decode() for text in self.sources()
             )
 
-    def failed_guards(self) -> str:
-        return "\n".join(self._failed_guards())
-
-    def _failed_guards(self) -> Iterator[str]:
+    def failed_guards(self) -> Iterator[str]:
+        """Lines of text."""
         with TRANSLATION:
             failed = self._translations.failed_guards()
         for key, (instruction, statement) in sorted(failed):

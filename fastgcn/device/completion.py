@@ -1,8 +1,7 @@
 """A dispatch that has been submitted, from then to its result or its error."""
 
 import time
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from fastgcn.device import faults, waits
@@ -11,6 +10,7 @@ from fastgcn.device.options import Options
 from fastgcn.device.result import Result, Stats
 from fastgcn.device.simds import SimdArray
 from fastgcn.errors import Error
+from fastgcn.memory.allocations import Memory
 from fastgcn.memory.table import Allocation, lend_mappings
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, Overdue
@@ -37,7 +37,6 @@ class Completion(Execution):
     rewriters: dict[Any, Any]  # of its instruments
     simds: SimdArray | None = None  # whose shared registers it uses
     follows_undefined = False  # in those
-    host_calls: Callable[[], None] | None = None
 
     def __init__(self, dispatch: Dispatch, options: Options, executor: Executor, delays: Delays) -> None:
         Execution.__init__(
@@ -68,14 +67,10 @@ class Completion(Execution):
             self._attached += 1
         Execution.start(self)
 
-    def answer_host_calls(self) -> None:
-        if self.host_calls:
-            self.host_calls()
-
     def end(self, space: Workspace) -> None:
         dispatch, launch, compiling = self.dispatch, self.launch, self.delays.compiling
-        if dispatch.device:
-            dispatch.device.memory.leave(weakref.ref(self))
+        if isinstance(dispatch.memory, Memory):  # after Ctrl-C the device itself may be gone
+            dispatch.memory.leave(self.address)
         elif dispatch.program.code.uses_gds:
             space.clear_gds()
         error = self._explained(self.failure) if self.failure else None
@@ -103,14 +98,10 @@ class Completion(Execution):
 
     def _explained(self, failure: BaseException) -> Error | None:
         """The kernel's own error, if it is one."""
-        if not isinstance(failure, Faulted | Deadlocked | Overdue):
-            return None
-        program, plan = self.dispatch.program, self.dispatch.plan
-        scene = faults.Scene(
-            program.info.name, program.describe, self.dispatch.buffers, plan.scratch_bytes, plan.lds_bytes
-        )
         if isinstance(failure, Faulted):
-            return faults.fault_error(scene, failure.worker)
+            return faults.fault_error(self.dispatch, failure.worker)
         if isinstance(failure, Deadlocked):
-            return waits.deadlock_error(scene, self.launch, plan)
-        return waits.timeout_error(scene, self.launch, plan, self.timeout or 0)
+            return waits.deadlock_error(self.dispatch, self.launch)
+        if isinstance(failure, Overdue):
+            return waits.timeout_error(self.dispatch, self.launch, self.timeout or 0)
+        return None

@@ -1,14 +1,16 @@
 """A launch as a value."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Protocol
+
+import numpy as np
 
 from fastgcn.device import abi
 from fastgcn.device.agent import Agent
 from fastgcn.device.geometry import Geometry
 from fastgcn.device.program import Program
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.memory import PACKETS
+from fastgcn.machine.memory import ARGUMENTS, PACKETS
 from fastgcn.memory.arrays import Arrays, Buffer, bytes_at
 from fastgcn.memory.table import lend_mappings
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES
@@ -16,13 +18,15 @@ from fastgcn.scheduler.workspace import SPARE_GDS_BYTES
 _PRELOADED_BYTES = 256  # a kernel without metadata may start with more in registers than it declares
 
 
-class Packed(NamedTuple):
+class Packed(Protocol):
     """Arguments that are not in the device's memory yet. Only their own launch sees them."""
 
-    segment: bytearray
+    fields: list[tuple[int, bytes]]  # offset and bytes
+    short_end: int | None  # where they end, if the kernel may want more
     memory: Arrays  # where their arrays are: the device's or, without a device, one of their own
-    arrays: abi.Bound
-    buffers: Callable[[], list[Buffer]]
+    arrays: dict[int, tuple[int, np.ndarray]]  # device address and array, by position
+
+    def buffers(self) -> Callable[[], list[Buffer]]: ...
 
 
 class Dispatch:
@@ -32,38 +36,40 @@ class Dispatch:
         self,
         program: Program,
         geometry: Geometry,
-        argument_address: int,
+        arguments: Packed | int,
         lds_bytes: int = 0,
         scratch_bytes: int | None = None,
         *,
         device: Agent | None,
-        packed: Packed | None = None,
     ) -> None:
         """The sizes include what the kernel declares, and are never less.
 
-        Unless they are `packed`, the arguments, hidden ones included, are at that address on the device.
+        An int is the address on the device of all the arguments, hidden ones included.
         """
-        self.program, self.geometry, self.argument_address = program, geometry, argument_address
+        self.program, self.geometry, self.device = program, geometry, device
         info, model = program.info, device.model if device else program.default_model
         self.plan = program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes)
-        self.device = device
         self.needs_services = program.needs_services or bool(device and device.simds)
-        packet_address = PACKETS[next(device.dispatches) % len(PACKETS) if device else 0]
-        self._packet = abi.packet_for(self.plan.packet, argument_address)
+        serial = next(device.dispatches) if device else 0
+        address = arguments if isinstance(arguments, int) else ARGUMENTS[serial % len(ARGUMENTS)]
+        self.argument_address, packet_address = address, PACKETS[serial % len(PACKETS)]
+        self._packet = abi.packet_for(self.plan.packet, address)
         mappings = [program.image.mapping, bytes_at(packet_address, self._packet), abi.QUEUE_MAPPING]
         self._segment: bytes | bytearray
-        if packed:
-            self._segment, self.memory, arrays, self._buffers = packed
-            mappings.append(bytes_at(argument_address, packed.segment))
-            mappings += self.memory.own_mappings(arrays.values())
+        if not isinstance(arguments, int):
+            self.memory, arrays, self._buffers = arguments.memory, arguments.arrays, arguments.buffers()
+            self._segment = self.plan.segment(address, arguments.fields, arrays)
+            if arguments.short_end is not None:  # so that a load of a missing argument faults
+                del self._segment[arguments.short_end :]
+            mappings += bytes_at(address, self._segment), *self.memory.own_mappings(arrays.values())
         elif device:
             self.memory, arrays, self._buffers = device.memory, {}, list
-            self._segment = self.memory.read(argument_address, max(info.argument_bytes, _PRELOADED_BYTES))
+            self._segment = device.memory.read(address, max(info.argument_bytes, _PRELOADED_BYTES))
         else:
             raise ArgumentError("arguments that are given by their address need a device")
 
         launch = self.launch = self.plan.bind(
-            abi.LateSupplier(argument_address, packet_address, self._segment, arrays)
+            abi.LateSupplier(address, packet_address, self._segment, arrays)
         )
         launch.memory = self.memory.table.address
         self.own_mappings, self._rows = mappings, lend_mappings(launch, mappings)

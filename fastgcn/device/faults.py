@@ -1,14 +1,11 @@
 """Says why a launch failed."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.errors import Error, MemoryFault
 from fastgcn.ir.effects import COMPLAINTS
 from fastgcn.machine.layouts import Fault, Group, Worker
 from fastgcn.machine.memory import ACTION_SHIFT, APERTURE_SHIFT, HEAP, SIZE_SHIFT, Action, Aperture
 from fastgcn.machine.registers import ROW_BYTES
-from fastgcn.memory.arrays import Buffer
 from fastgcn.scheduler.snapshot import current_group
 
 _ACTIONS = {
@@ -20,31 +17,19 @@ _ACTIONS = {
 _NULL_REACH = 1 << 31
 
 
-class Scene(NamedTuple):
-    """What a report needs to know about the launch."""
-
-    kernel: str
-    describe: Callable[[int], str]  # the instruction at an offset, and where it is
-    buffers: Callable[[], Sequence[Buffer]]
-    scratch_bytes: int
-    lds_bytes: int
-
-
 def position(group: Group) -> str:
     return f"({group.position[0]}, {group.position[1]}, {group.position[2]})"
 
 
-def fault_error(scene: Scene, worker: Worker) -> Error:
-    group = current_group(worker)
+def fault_error(dispatch: Dispatch, worker: Worker) -> Error:
+    group, kernel = current_group(worker), dispatch.program.info.name
     where = f"workgroup {position(group)}, wavefront {group.cursor}"
-    instruction = scene.describe(worker.fault_instruction)
+    instruction = dispatch.program.describe(worker.fault_instruction)
     if worker.fault == Fault.REQUIREMENT:
         error, complaint = COMPLAINTS[worker.fault_detail]
-        return error(f"kernel {scene.kernel} stopped at {instruction}: {complaint}\n  in {where}")
-    action, size = (
-        Action(worker.fault_detail >> ACTION_SHIFT & 0xFF),
-        worker.fault_detail >> SIZE_SHIFT & 0xFF,
-    )
+        return error(f"kernel {kernel} stopped at {instruction}: {complaint}\n  in {where}")
+    action = Action(worker.fault_detail >> ACTION_SHIFT & 0xFF)
+    size = worker.fault_detail >> SIZE_SHIFT & 0xFF
     lane = "all lanes" if action is Action.SCALAR_LOAD else f"lane {worker.fault_lane}"
     problem = {
         Fault.UNMAPPED: "is outside every buffer",
@@ -54,16 +39,16 @@ def fault_error(scene: Scene, worker: Worker) -> Error:
     address = worker.fault_address
     access = _ACTIONS[action].format("1 byte" if size == 1 else f"{size} bytes")
     return MemoryFault(
-        f"kernel {scene.kernel}: {access} address {address % 2**64:#x} {problem}\n"
-        f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(scene, address, size)}"
+        f"kernel {kernel}: {access} address {address % 2**64:#x} {problem}\n"
+        f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(dispatch, address, size)}"
     )
 
 
-def _whereabouts(scene: Scene, address: int, size: int) -> str:
+def _whereabouts(dispatch: Dispatch, address: int, size: int) -> str:
     upper, offset = divmod(address, 1 << APERTURE_SHIFT)
     if upper in (Aperture.SCRATCH, Aperture.PRIVATE):
         byte = offset // ROW_BYTES * 4 + offset % 4 if upper == Aperture.SCRATCH else offset
-        room = scene.scratch_bytes
+        room = dispatch.plan.scratch_bytes
         return (
             f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes; "
             "stack_bytes= gives a recursive kernel more"
@@ -71,10 +56,11 @@ def _whereabouts(scene: Scene, address: int, size: int) -> str:
     if upper == HEAP >> APERTURE_SHIFT:
         return "that is the heap of malloc and new, which is not emulated"
     if upper == Aperture.LDS:
-        return f"that is byte {offset:,} of the workgroup's LDS, which has {scene.lds_bytes:,} bytes"
+        return f"that is byte {offset:,} of the workgroup's LDS, which has {dispatch.plan.lds_bytes:,} bytes"
     if abs(address) < _NULL_REACH:
         return f"that is {address:,} bytes from a null pointer"
-    nearest = min(scene.buffers(), key=lambda b: max(b.address - address, address - b.address - b.size, 0))
+    buffers = dispatch.buffers()
+    nearest = min(buffers, key=lambda b: max(b.address - address, address - b.address - b.size, 0))
     start = address - nearest.address
     return (
         f"nearest is {nearest.label}, which has {nearest.size:,} bytes at {nearest.address:#x}; "

@@ -1,11 +1,10 @@
 """One entry point of a code object that is in device memory, with its translations and its recent plans."""
 
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
 
-from fastgcn.device.geometry import Geometry
 from fastgcn.device.image import Image
-from fastgcn.device.models import Model, default_model
+from fastgcn.device.models import default_model
 from fastgcn.device.plan import Plan, shape_of
 from fastgcn.il.code import ShaderCode
 from fastgcn.loaders.lazy import lazy_property
@@ -18,13 +17,7 @@ from fastgcn.semantics.machine_code import MachineCode
 MakeRewriter = Callable[["Program", int], Rewriter]
 """It is given the number of the launch's slot that is kept for its probes."""
 _Rewritten = tuple[TranslationCache, dict[MakeRewriter, Rewriter]]
-_KEPT = 16
-
-
-def keep(recent: dict[Any, Any], key: Hashable, value: object) -> None:
-    if len(recent) >= _KEPT:
-        recent.clear()
-    recent[key] = value
+RECENT = 16  # how many plans, geometries and dispatches are kept
 
 
 def code_of(image: Image, kernel: KernelInfo) -> MachineCode | ShaderCode:
@@ -43,7 +36,7 @@ class Program:
         self.default_model = default_model(info, image.code.target)
         self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
         self._variants: dict[tuple[MakeRewriter, ...], _Rewritten] = {}
-        self._plans: dict[Hashable, Plan] = {}
+        self.plan = lru_cache(RECENT)(partial(Plan, image, info))
 
     @classmethod
     def of(cls, image: Image, info: KernelInfo) -> "Program":
@@ -68,18 +61,6 @@ class Program:
             translations = TranslationCache(Variant(self.code, list(rewriters.values())))
             self._variants.setdefault(makers, (translations, rewriters))
         return self._variants[makers]
-
-    def plan(
-        self, model: Model, geometry: Geometry, lds_bytes: int, scratch_bytes: int | None = None
-    ) -> Plan:
-        key = model.name, geometry, lds_bytes, scratch_bytes
-        if (plan := self._plans.get(key)) is None:
-            keep(
-                self._plans,
-                key,
-                plan := Plan(self.image, self.info, model, geometry, lds_bytes, scratch_bytes),
-            )
-        return plan
 
     def describe(self, address: int) -> str:
         """The instruction at an offset, and where it is."""

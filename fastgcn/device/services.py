@@ -64,7 +64,7 @@ class HostCallService:
     def attach(self, run: Completion) -> None:
         launch = run.launch
         self._host = HostCalls(min(launch.groups, launch.max_resident) * launch.group_waves)
-        run.host_calls = self._host.answer
+        run.on_host_call = self._host.answer
         run.map(self._host.mapping)
 
     def finish(self, run: Completion) -> None:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fastgcn.device.faults import Scene, position
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.faults import position
 from fastgcn.device.plan import Plan
 from fastgcn.errors import Deadlock, Timeout
 from fastgcn.machine.keys import address_of
@@ -32,29 +33,21 @@ class _Place(NamedTuple):
     reason: str = ""
 
 
-def deadlock_error(scene: Scene, launch: Launch, plan: Plan) -> Deadlock:
-    lines = [
-        f"kernel {scene.kernel} is deadlocked: every resident wavefront waits, with {_progress(launch)}",
-        *_places(scene, launch),
-        *_residency(launch, plan),
-    ]
-    return Deadlock("\n".join(lines))
+def deadlock_error(dispatch: Dispatch, launch: Launch) -> Deadlock:
+    return Deadlock(_report("is deadlocked: every resident wavefront waits", dispatch, launch))
 
 
-def timeout_error(scene: Scene, launch: Launch, plan: Plan, seconds: float) -> Timeout:
-    lines = [
-        f"kernel {scene.kernel} ran past its timeout of {seconds:g} s, with {_progress(launch)}",
-        *_places(scene, launch),
-        *_residency(launch, plan),
-    ]
-    return Timeout("\n".join(lines))
+def timeout_error(dispatch: Dispatch, launch: Launch, seconds: float) -> Timeout:
+    return Timeout(_report(f"ran past its timeout of {seconds:g} s", dispatch, launch))
 
 
-def _progress(launch: Launch) -> str:
-    return f"{launch.finished:,} of {launch.groups:,} workgroups finished"
+def _report(problem: str, dispatch: Dispatch, launch: Launch) -> str:
+    progress = f"{launch.finished:,} of {launch.groups:,} workgroups finished"
+    heading = f"kernel {dispatch.program.info.name} {problem}, with {progress}"
+    return "\n".join([heading, *_places(dispatch, launch), *_residency(launch, dispatch.plan)])
 
 
-def _places(scene: Scene, launch: Launch) -> Iterator[str]:
+def _places(dispatch: Dispatch, launch: Launch) -> Iterator[str]:
     reasons = _Reasons(launch)
     names: dict[_Place, list[str]] = defaultdict(list)
     for group, number, wave in resident_waves(launch):
@@ -65,7 +58,7 @@ def _places(scene: Scene, launch: Launch) -> Iterator[str]:
     for place in places[:_PLACES_SHOWN]:
         waves = names[place]
         more = f"; and {len(waves) - _WAVES_NAMED:,} more" if len(waves) > _WAVES_NAMED else ""
-        yield f"  {len(waves):,} wavefront(s) {place.doing} {scene.describe(place.address)}"
+        yield f"  {len(waves):,} wavefront(s) {place.doing} {dispatch.program.describe(place.address)}"
         if place.reason:
             yield f"    {place.reason}"
         yield f"    {'; '.join(waves[:_WAVES_NAMED])}{more}"

@@ -1,10 +1,9 @@
-"""A device's memory: what is mapped at which address, and keeping it there while a launch may use it."""
+"""A device's memory: what is mapped at which address, and unmapping arrays before their memory goes."""
 
 import ctypes
 import sys
 import weakref
 from collections import deque
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,14 +25,15 @@ class _Freed(deque[weakref.KeyedRef]):
 
 
 class _FreedInUse(_Freed):
-    """What that turns into while launches are in flight."""
+    """What that turns into while launches are in flight, since they must lose the array at once."""
 
     _is_exiting = staticmethod(sys.is_finalizing)
 
     def __call__(self, reference: weakref.KeyedRef) -> None:
+        self.append(reference)
         # At exit all launches have been stopped, and a thread may have ended with the lock in its hands.
         if not self._is_exiting() and (memory := self.memory()):
-            memory.table.change(memory._rescue, reference.key)
+            memory.table.change(memory.table.defer, memory._unmap_freed)
 
 
 class Memory(Arrays):
@@ -46,7 +46,7 @@ class Memory(Arrays):
         super().__init__()
         self.table = Table()
         self._at_host: dict[int, object] = {}
-        self._launches: dict[weakref.ref[object], list[Owner]] = {}  # in flight, with what was freed since
+        self._launches: set[int] = set()  # the addresses of those in flight
         self._freed = _Freed()
         self._freed.memory = weakref.ref(self)
 
@@ -69,7 +69,7 @@ class Memory(Arrays):
             if other := self.table.overlapping(address, address + size):
                 raise ArgumentError(f"{what} overlap those that are mapped at {other.start:#x}")
             self._at_host[address] = owner
-            self.table.insert(Allocation.of(address, size, address, range(size * writable)))
+            self.table.put(address, Allocation.of(address, size, address, range(size * writable)))
 
         self.table.change(edit)
 
@@ -79,7 +79,7 @@ class Memory(Arrays):
         def edit() -> object:
             if address not in self._at_host:
                 raise ArgumentError(f"no host memory is mapped from {address:#x} on")
-            self.table.remove(address)
+            self.table.put(address, None)
             return self._at_host.pop(address)  # to be dropped when the workers are running again
 
         self.table.change(edit)
@@ -95,22 +95,16 @@ class Memory(Arrays):
 
     def _add(self, key: int, view: View, array: np.ndarray, exporter: object) -> int:
         if exporter is None and key not in self._owners:
-            whole = owner_of(array)
-            owner = Owner([] if whole.base is None else [whole.base], size=whole.nbytes)
-            owner.host = view[0] if whole is array else host_address(whole)
-            owner.reference = weakref.KeyedRef(whole, self._freed, key)
-            self._owners.setdefault(key, owner)
+            self._owners.setdefault(key, Owner(reference=weakref.KeyedRef(owner_of(array), self._freed, key)))
         return self.table.change(Arrays._add, self, key, view, array, exporter)
 
     def _has_room(self, old: Allocation, new: Allocation) -> bool:
         before, after = (new.start - _NARROWEST_GAP, old.start), (old.end, new.end + _NARROWEST_GAP)
         return not self.table.overlapping(*before) and not self.table.overlapping(*after)
 
-    def _remap(self, old: Allocation | None, new: Allocation | None) -> None:
-        if old and old.end > old.start:
-            self.table.remove(old.start)
-        if new and new.end > new.start:
-            self.table.insert(new)
+    def _put(self, address: int, allocation: Allocation) -> None:
+        if allocation.end > allocation.start:
+            self.table.put(address, allocation)
 
     def _free_address(self, size: int) -> int:
         """Gaps narrow as arrays multiply. Addresses are reused as late as can be, so stale pointers fault."""
@@ -139,20 +133,23 @@ class Memory(Arrays):
                     frozen.append(found._replace(write_end=found.write_start))
         return frozen
 
-    def enter(self, launch: object) -> None:
-        """What is mapped now stays until `leave`, even if its array is freed."""
+    def enter(self, launch: int) -> None:
+        """Until `leave`, an array is unmapped as it is freed, and not merely before the next launch."""
         with self.table.lock:
-            self._launches[weakref.ref(launch)], self._freed.__class__ = [], _FreedInUse
+            self._launches.add(launch)
+            self._freed.__class__ = _FreedInUse
             self._sweep()
 
-    def leave(self, launch: "weakref.ref[object]") -> None:
+    def leave(self, launch: int) -> None:
         with self.table.lock:
-            for owner in self._launches.pop(launch, ()):
-                owner.launches -= 1
-                if not owner.launches:
-                    self.table.change(self.table.defer, self._move, owner, 0)
+            self._launches.discard(launch)
             if not self._launches:
                 self._freed.__class__ = _Freed
+
+    def version(self) -> int:
+        """Changes whenever an array has been mapped or freed."""
+        self._sweep()
+        return self.table.directory.version
 
     def _sweep(self) -> None:
         if self._freed:
@@ -161,27 +158,8 @@ class Memory(Arrays):
     def _unmap_freed(self) -> None:
         while self._freed:
             if owner := self._owners.get(key := self._freed[0].key):
-                self._move(owner, 0)
+                for span in owner.spans():
+                    if span.mapped.end > span.mapped.start:
+                        self.table.put(span.mapped.start, None)
                 del self._owners[key]
             self._freed.popleft()
-
-    def _rescue(self, key: int) -> None:
-        """An array's memory is about to go. Launches in flight may still use it, so it moves to a copy."""
-        owner, moved_by = self._owners.pop(key), 0
-        for launch, freed in list(self._launches.items()):
-            if launch() is None:  # Ctrl-C came before it could run
-                self.leave(launch)
-            else:
-                freed.append(owner)
-                owner.launches += 1
-        if not owner.keeps:
-            owner.keeps.append(copy := np.empty(owner.size, np.uint8))
-            ctypes.memmove(host_address(copy), owner.host, owner.size)
-            moved_by = host_address(copy) - owner.host
-        self.table.defer(self._move, owner, moved_by)
-
-    def _move(self, owner: Owner, by: int) -> None:
-        """Or unmap it, if no launch is left that may use it."""
-        for span in chain.from_iterable(owner.lists):
-            old, span.mapped = span.mapped, span.mapped._replace(to_host=span.mapped.to_host + by)
-            self._remap(old, span.mapped if owner.launches else None)

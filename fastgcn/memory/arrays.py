@@ -1,9 +1,10 @@
 """Gives arrays device addresses, without copying them."""
 
-import ctypes
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Collection, Iterator
+from ctypes import addressof, c_char
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,15 +18,19 @@ _LIST_SPANS = 512
 View = tuple[int, int, bool]  # host address, size and writability
 Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
 _host = attrgetter("host")
+_first_byte = c_char.from_buffer
 
 
 def host_address(array: np.ndarray) -> int:
-    return array.__array_interface__["data"][0]
+    try:  # far quicker, but only for writable, contiguous arrays
+        return addressof(_first_byte(array))
+    except (TypeError, ValueError, BufferError):
+        return array.__array_interface__["data"][0]
 
 
 def bytes_at(address: int, data: bytearray) -> Allocation:
     """Read-only. The data must outlive its use."""
-    host = ctypes.addressof(ctypes.c_char.from_buffer(data)) if data else 0
+    host = addressof(_first_byte(data)) if data else 0
     return Allocation(address, address + len(data), address, address, host - address)
 
 
@@ -72,17 +77,16 @@ class Span:
 class Owner:
     """The memory of an array or another buffer, and the views of it that are mapped."""
 
-    keeps: list[object]  # what the memory belongs to, unless that is an array, and views that pin it
+    keeps: list[object] = field(default_factory=list)  # a buffer that is no array, and views that pin it
     views: dict[View, int] = field(default_factory=dict)  # their device addresses
     # Its spans, by host address. They are cut into lists at the bounds, so that adding one moves few.
     lists: list[list[Span]] = field(default_factory=lambda: [[]])
     bounds: list[int] = field(default_factory=list)
     longest: int = 0
-    # Only a device's memory uses the rest.
-    host: int = 0
-    size: int = 0
-    reference: object = None  # a weak one to the array
-    launches: int = 0  # those still in flight that were when it was freed
+    reference: object = None  # on a device, a weak one to the array
+
+    def spans(self) -> Iterator[Span]:
+        return chain.from_iterable(self.lists)
 
     def spans_near(self, host: int, size: int) -> Iterator[Span]:
         """At least those that touch these bytes."""
@@ -114,14 +118,14 @@ class Arrays:
 
         `exporter` is the user's own object, if the array was made only to wrap it; it is kept alive.
         """
-        (host, read_only), whole = array.__array_interface__["data"], owner_of(array)
-        view, key = (host, array.nbytes, not read_only), id(whole if exporter is None else exporter)
+        view = host_address(array), array.nbytes, array.flags.writeable
+        key = id(owner_of(array) if exporter is None else exporter)
         if (owner := self._owners.get(key)) and view in owner.views:
             return owner.views[view]
         return self._add(key, view, array, exporter)
 
     def _add(self, key: int, view: View, array: np.ndarray, exporter: object) -> int:
-        owner = self._owners.get(key) or self._owners.setdefault(key, Owner([]))
+        owner = self._owners.get(key) or self._owners.setdefault(key, Owner())
         if view not in owner.views:
             if exporter is not None:
                 owner.keeps += exporter, array  # while a view exists, a bytearray cannot move its memory
@@ -132,7 +136,7 @@ class Arrays:
         for span in owner.spans_near(host, size):
             grown = span.grown(host, size, writable, min(alignment, 8))
             if grown and self._has_room(span.mapped, grown):
-                self._remap(span.mapped, grown)
+                self._put(span.mapped.start, grown)
                 owner.lists[bisect_right(owner.bounds, span.host)].remove(span)
                 span.host, span.mapped = grown.start + grown.to_host, grown
                 break
@@ -140,14 +144,14 @@ class Arrays:
             start = self._free_address(size)
             mapped = Allocation(start, start + size, start, start + size * writable, host - start)
             span = Span(host, range(start, start + size), mapped)
-            self._remap(None, mapped)
+            self._put(start, mapped)
         owner.add(span)
         return host - span.mapped.to_host
 
     def _has_room(self, old: Allocation, new: Allocation) -> bool:
         return True
 
-    def _remap(self, old: Allocation | None, new: Allocation | None) -> None:
+    def _put(self, address: int, allocation: Allocation) -> None:
         pass
 
     def _free_address(self, size: int) -> int:
@@ -161,4 +165,4 @@ class Arrays:
 
     def own_mappings(self, passed: Passed) -> list[Allocation]:
         """What a launch that is passed these arrays sees besides the table, and in preference to it."""
-        return [span.mapped for owner in self._owners.values() for spans in owner.lists for span in spans]
+        return [span.mapped for owner in self._owners.values() for span in owner.spans()]

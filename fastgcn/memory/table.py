@@ -12,7 +12,6 @@ import weakref
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import count, starmap
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +38,10 @@ class Allocation(NamedTuple):
     def of(cls, address: int, size: int, host: int, writable: range = range(0)) -> "Allocation":
         """`writable` is offsets in it."""
         return cls(address, address + size, address + writable.start, address + writable.stop, host - address)
+
+    @property
+    def writable_bytes(self) -> int:
+        return self.write_end - self.write_start
 
 
 class _Leaf(NamedTuple):
@@ -102,34 +105,30 @@ class Table:
                 finally:
                     directory.paused = is_nested
 
-    def defer(self, edit: Callable[..., object], *args: Any) -> None:
+    def defer(self, edit: Callable[[], object]) -> None:
         """From within a change, to the end of the outermost one."""
-        self._edits.append(partial(edit, *args))
+        self._edits.append(edit)
 
     def await_readers(self) -> None:
         """Returns once each worker that is running now has stopped for a moment."""
         self.change(bool)
 
-    def insert(self, new: Allocation) -> None:
+    def put(self, address: int, new: Allocation | None) -> None:
+        """Add, replace or remove the allocation that has this address, in one step."""
         firsts, leaves = self._index
-        index = max(bisect_right(firsts, new.start) - 1, 0)
-        starts, rows = leaves[index] if leaves else _NO_LEAF
-        at = bisect_left(starts, new.start)
-        rows = rows[: at * _FIELDS] + array("q", new) + rows[at * _FIELDS :]
-        self._replace(index, _Leaf([*starts[:at], new.start, *starts[at:]], rows), new, 1)
+        index = max(bisect_right(firsts, address) - 1, 0)
+        starts, rows = leaf = leaves[index] if leaves else _NO_LEAF
+        last = bisect_right(starts, address)
+        old = before if last and address < (before := leaf.allocation(last - 1)).end else None
+        first = last - bool(old)
+        starts, rows = starts[:], rows[:]  # other threads may be searching these
+        starts[first:last] = [new.start] if new else []
+        rows[first * _FIELDS : last * _FIELDS] = array("q", new or ())
+        self._replace(index, _Leaf(starts, rows))
+        self.count += bool(new) - bool(old)
+        self.writable_bytes += (new.writable_bytes if new else 0) - (old.writable_bytes if old else 0)
 
-    def remove(self, start: int) -> None:
-        """It may have been already, by a change that Ctrl-C cut short."""
-        firsts, leaves = self._index
-        index = bisect_right(firsts, start) - 1
-        starts, rows = leaves[index] if leaves else _NO_LEAF
-        at = bisect_left(starts, start)
-        if starts[at : at + 1] != [start]:
-            return
-        rows = rows[: at * _FIELDS] + rows[(at + 1) * _FIELDS :]
-        self._replace(index, _Leaf(starts[:at] + starts[at + 1 :], rows), leaves[index].allocation(at), -1)
-
-    def _replace(self, index: int, leaf: _Leaf, changed: Allocation, sign: int) -> None:
+    def _replace(self, index: int, leaf: _Leaf) -> None:
         parts = leaf.halves() if len(leaf.starts) > _LEAF_ROWS else [leaf] if leaf.starts else []
         (firsts, leaves), root, words = self._index, self._root, array("q")
         if len(parts) != 1 or not leaves:  # seldom; other threads may be searching the old ones
@@ -142,18 +141,13 @@ class Table:
         if root is not self._root:
             self.directory.root, self.directory.leaves = root.buffer_info()[0], len(leaves)
             self._index, self._root = (firsts, leaves), root
-        self.count += sign
-        self.writable_bytes += sign * (changed.write_end - changed.write_start)
 
 
 def lend_mappings(launch: Launch, allocations: Sequence[Allocation]) -> object:
     """Make them the launch's own. They last as long as the object that this gives."""
     rows = array("q", b"".join(starmap(_pack, allocations)))
-    launch.own_mappings, launch.own_count, launch.own_serial = (
-        rows.buffer_info()[0],
-        len(allocations),
-        next(_SERIALS),
-    )
+    launch.own_mappings, launch.own_count = rows.buffer_info()[0], len(allocations)
+    launch.own_serial = next(_SERIALS)
     return rows
 
 

@@ -33,9 +33,10 @@ class Deadlocked(Exception):
 
 
 class Execution:
-    """A subclass says what happens at its start, at its end and on a host call."""
+    """A subclass says what happens at its start and at its end."""
 
     on_step: Callable[[Worker], None]  # sets `launch.step`, if the launch has a stepped wavefront
+    on_host_call: Callable[[], None] | None = None
 
     def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
         self.launch = launch = _copy_launch(plan)
@@ -61,9 +62,6 @@ class Execution:
         """Called once, when no worker has it any more. It may replace `failure`."""
         raise NotImplementedError
 
-    def answer_host_calls(self) -> None:
-        raise NotImplementedError
-
     def abandon(self, failure: BaseException) -> None:
         """Workers stop at once. The first failure counts, unless Ctrl-C follows."""
         if self.failure is None or not isinstance(failure, Exception):
@@ -85,7 +83,8 @@ class Execution:
         if status == Status.DEADLOCK:
             raise Deadlocked
         if status == Status.HOST_CALL:
-            self.answer_host_calls()
+            if self.on_host_call:
+                self.on_host_call()
         elif status == Status.OUT_OF_MEMORY:
             with self.delays.translating():
                 if launch.arena + launch.group_bytes > launch.arena_end:

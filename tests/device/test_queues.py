@@ -238,7 +238,7 @@ import threading
 data = np.zeros(1)  # first, so that it goes before the device
 device, is_held = fastgcn.Device("vega10"), threading.Event()
 device.address_of(data)
-device.memory.enter(launch := Recurrence())
+device.memory.enter(1)
 threading.Thread(target=lambda: (device.memory.table.lock.acquire(), is_held.set()), daemon=True).start()
 is_held.wait()
 """

@@ -124,6 +124,44 @@ def test_launches_keep_no_array_alive(device):
         gc.enable()
 
 
+@pytest.mark.parametrize(
+    "failure", [(65, None, MemoryFault), (64, lambda *_: 1 / 0, ZeroDivisionError)], ids=["fault", "progress"]
+)
+def test_failed_launches_keep_no_array_alive(device, failure):
+    (size, progress, error), kernel, data = failure, saxpy(), np.zeros(64, np.float32)
+    survivor = weakref.ref(data)
+    gc.disable()
+    try:
+        with pytest.raises(error):
+            kernel[2, 64](data, data, 1.0, size, device=device, progress=progress)
+        del data
+        assert survivor() is None
+    finally:
+        gc.enable()
+
+
+def test_remembered_set_ups_keep_no_device_alive():
+    kernel, device, data = saxpy(), Device("vega10"), np.zeros(64, np.float32)
+    for _ in range(3):
+        kernel[1, 64](data, data, 1.0, 64, device=device)
+    survivor = weakref.ref(device.memory)
+    del device
+    assert survivor() is None
+
+
+@needs_assembler
+def test_a_remembered_set_up_is_not_used_for_another_array_over_the_same_memory():
+    device, memory, out = Device("vega10"), bytearray(8), np.zeros(1, np.uint64)
+    tell = assembled("v_mov_b32 v2, s0\nv_mov_b32 v3, s1\nglobal_store_dwordx2 v0, v[2:3], s[2:3]")
+    twin = np.frombuffer(memory)
+    for _ in range(4):
+        array = np.frombuffer(memory)
+        for each in (array, twin) * 3:
+            tell[1, 1](each, out, device=device)
+            assert out[0] == device.address_of(each)
+        del array, each
+
+
 @pytest.mark.parametrize("through_a_view", [False, True])
 def test_an_array_that_became_read_only_is_protected(device, through_a_view):
     kernel, y, x = saxpy(), np.zeros(64, np.float32), np.ones(64, np.float32)

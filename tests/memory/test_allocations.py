@@ -5,6 +5,7 @@ import mmap
 import random
 import struct
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from fastgcn.machine.memory import RESERVED
 from fastgcn.memory import table
 from fastgcn.memory.arrays import host_address
 from kernels.emulate import run
-from tests.api.samples import PATIENCE, assembled, on_both_engines, raw_dispatch, saxpy, until
+from tests.api.samples import PATIENCE, assembled, check_saxpy, on_both_engines, raw_dispatch, saxpy, until
 from tests.loaders.samples import needs_assembler
 
 pytestmark = needs_assembler
@@ -248,7 +249,7 @@ def test_a_running_kernel_loses_what_is_unmapped(engine, device):
 @pytest.mark.parametrize(
     "make", [lambda: np.empty(1 << 24, np.uint32), lambda: np.frombuffer(mmap.mmap(-1, 4096), np.uint32)]
 )
-def test_an_array_outlives_its_last_reference_while_a_launch_may_use_it(make, engine, device):
+def test_a_running_kernel_loses_an_array_that_is_freed(make, engine, device):
     """Either is given back to the system when it is freed."""
     pointer, out, doomed = np.zeros(1, np.uint64), np.zeros(1, np.uint32), make()
     doomed[0], address = 77, device.address_of(doomed)
@@ -256,10 +257,50 @@ def test_an_array_outlives_its_last_reference_while_a_launch_may_use_it(make, en
     del doomed
     gc.collect()
     pointer[0] = address
-    completion.wait()
-    assert out[0] == 77
+    with pytest.raises(MemoryFault, match=f"{address:#x} is outside every buffer"):
+        completion.wait()
+    assert out[0] == 0
     with pytest.raises(MemoryFault):
         assembled(FOLLOW)[1, 1](pointer, out, device=device)
+
+
+def test_freeing_an_array_during_a_launch_copies_nothing(device):
+    unrelated = [np.zeros(1 << 26, np.uint8)]
+    device.address_of(unrelated[0])
+    check_saxpy(kernel := saxpy(), device=device)
+    tracemalloc.start()
+    try:
+        check_saxpy(kernel, device=device, progress=lambda *_: unrelated.clear())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert not unrelated
+    assert peak < 1 << 25
+
+
+def test_an_array_that_is_freed_within_a_change_is_unmapped_by_its_end(device):
+    """As when the garbage collector runs there."""
+    doomed = [np.zeros(3)]
+    device.address_of(doomed[0])
+    device.memory.enter(1)
+    device.memory.table.change(doomed.clear)
+    assert list(device.memory.table) == []
+
+
+def test_ctrl_c_while_a_view_extends_an_allocation_leaves_it_mapped(device, monkeypatch):
+    kernel, data, replace = saxpy(), np.ones(128, np.float32), table.Table._replace
+    first = data[64:]
+    device.address_of(first)
+
+    def interrupted(*args):
+        replace(*args)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(table.Table, "_replace", interrupted)
+        device.address_of(data)
+    kernel[1, 64](first, first, 1.0, 64, device=device)
+    assert (first == 2).all()
 
 
 @pytest.mark.parametrize("index", ["v0", "v5"], ids=["contiguous", "scattered"])
