@@ -11,9 +11,9 @@ from fastgcn.device.result import Result, Stats
 from fastgcn.device.simds import SimdArray
 from fastgcn.errors import Error
 from fastgcn.memory.allocations import Memory
-from fastgcn.memory.table import Allocation, lend_mappings
+from fastgcn.memory.table import Allocation, set_own_mappings
 from fastgcn.native.code_loader import Delays
-from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, Overdue
+from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, TimedOut
 from fastgcn.scheduler.executor import Executor
 from fastgcn.scheduler.pool import available_cores
 from fastgcn.scheduler.workspace import Workspace
@@ -59,7 +59,7 @@ class Completion(Execution):
     def map(self, allocation: Allocation) -> None:
         """For this launch alone, which must not have started."""
         self.own_mappings = [*self.own_mappings, allocation]
-        self._rows = lend_mappings(self.launch, self.own_mappings)
+        self._rows = set_own_mappings(self.launch, self.own_mappings)
 
     def start(self) -> None:
         while self._attached < len(self.services):
@@ -70,7 +70,7 @@ class Completion(Execution):
     def end(self, space: Workspace) -> None:
         dispatch, launch, compiling = self.dispatch, self.launch, self.delays.compiling
         if isinstance(dispatch.memory, Memory):  # after Ctrl-C the device itself may be gone
-            dispatch.memory.leave(self.address)
+            dispatch.memory.leave(self)
         elif dispatch.program.code.uses_gds:
             space.clear_gds()
         error = self._explained(self.failure) if self.failure else None
@@ -78,7 +78,7 @@ class Completion(Execution):
             self._attached -= 1
             try:
                 self.services[self._attached].finish(self)
-            except BaseException as failure:  # the others may hold locks
+            except BaseException as failure:  # the others must still finish
                 self.failure, error = failure, None
         if error:
             self.failure, error.findings = error, self.result.findings
@@ -102,6 +102,6 @@ class Completion(Execution):
             return faults.fault_error(self.dispatch, failure.worker)
         if isinstance(failure, Deadlocked):
             return waits.deadlock_error(self.dispatch, self.launch)
-        if isinstance(failure, Overdue):
+        if isinstance(failure, TimedOut):
             return waits.timeout_error(self.dispatch, self.launch, self.timeout or 0)
         return None

@@ -12,7 +12,7 @@ from fastgcn.device.program import Program
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.memory import ARGUMENTS, PACKETS
 from fastgcn.memory.arrays import Arrays, Buffer, bytes_at
-from fastgcn.memory.table import lend_mappings
+from fastgcn.memory.table import set_own_mappings
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES
 
 _PRELOADED_BYTES = 256  # a kernel without metadata may start with more in registers than it declares
@@ -72,7 +72,7 @@ class Dispatch:
             abi.LateSupplier(address, packet_address, self._segment, arrays)
         )
         launch.memory = self.memory.table.address
-        self.own_mappings, self._rows = mappings, lend_mappings(launch, mappings)
+        self.own_mappings, self._rows = mappings, set_own_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
 
     def buffers(self) -> list[Buffer]:

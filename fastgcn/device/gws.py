@@ -1,6 +1,5 @@
 """The GWS resources of a device, and lending them to a launch."""
 
-import threading
 from typing import Any
 
 from fastgcn.errors import ArgumentError
@@ -16,10 +15,10 @@ class GlobalWaveSync:
             raise ArgumentError(f"gws_base must be from 0 to {RESOURCES - 1}, not {base!r}")
         self.base = int(base)
         self._states: dict[int, tuple[int, ...]] = {}  # by resource: counter, flag, type and init
-        self.in_use = threading.Lock()
+        self.users: list[Any] = []  # launches, in line
 
     def lend(self, launch: Any) -> Sync:
-        """The caller holds `in_use`. The Sync's memory lasts as long as the object that this gives."""
+        """To the first of `users`. The Sync's memory lasts as long as the object that this gives."""
         pages = Pages(size_of(Sync) + size_of(int) * launch.groups * launch.group_waves)
         launch.sync = pages.address
         sync = Sync.from_buffer(pages.bytes)

@@ -43,7 +43,7 @@ class Queue:
             if makers := tuple(each.rewriter for each in instruments if each.rewriter):
                 run.program, run.rewriters = dispatch.program.rewritten(makers)
         if dispatch.device:
-            dispatch.device.memory.enter(run.address)
+            dispatch.device.memory.enter(run)
         if instruments or not dispatch.device:  # or else it would share the queue's spare GDS
             run.is_exclusive = True
         self._executor.submit(run, wake=not awaited_since)

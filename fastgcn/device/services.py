@@ -1,7 +1,7 @@
 """What the runtime does for kernels that print, call the host, or use GWS or shared registers."""
 
-import threading
-from _thread import LockType
+import time
+from contextlib import suppress
 
 from fastgcn.device import printf
 from fastgcn.device.completion import Completion, Service
@@ -12,6 +12,8 @@ from fastgcn.errors import Timeout
 from fastgcn.machine.memory import PRINTF
 from fastgcn.memory.arrays import host_address
 from fastgcn.memory.table import Allocation
+
+_POLL_SECONDS = 0.001
 
 
 def services_for(run: Completion) -> list[Service]:
@@ -24,29 +26,39 @@ def services_for(run: Completion) -> list[Service]:
         services.append(PrintfService())
     if program.makes_requests:
         gws = device.gws if device else GlobalWaveSync()
-        services += Turn(gws.in_use, "the device's GWS"), GwsService(gws)
+        services += Exclusion(gws.users, "the device's GWS"), GwsService(gws)
     elif program.info.shared_registers:
         simds = run.simds = (device and device.simds) or SimdArray(run.dispatch.plan.model.compute_units)
-        services += Turn(simds.in_use, "the shared registers"), SimdService(simds)
+        services += Exclusion(simds.users, "the shared registers"), SimdService(simds)
     elif device and device.simds:
         services.append(SimdService(device.simds))
     run.is_exclusive = any(isinstance(service, GwsService | SimdService) for service in services)
     return services
 
 
-class Turn:
-    """Keeps other launches from something that the device has only one of."""
+class Exclusion:
+    """Has launches line up for something that the device has only one of.
 
-    def __init__(self, lock: LockType, what: str) -> None:
-        self._lock, self._what = lock, what
+    A lock could stay held after Ctrl-C. Here a launch that has ended is in nobody's way.
+    """
+
+    def __init__(self, users: list[Completion], what: str) -> None:
+        self._users, self._what = users, what
 
     def attach(self, run: Completion) -> None:
-        timeout = run.timeout
-        if not self._lock.acquire(timeout=-1 if timeout is None else min(timeout, threading.TIMEOUT_MAX)):
-            raise Timeout(f"another launch kept {self._what} for the whole timeout of {timeout:g} s")
+        started = time.perf_counter()
+        self._users.append(run)
+        while (first := self._users[0]) is not run:
+            if first.has_ended:
+                with suppress(ValueError):  # another in line has removed it
+                    self._users.remove(first)
+            elif run.timeout is not None and time.perf_counter() - started > run.timeout:
+                raise Timeout(f"another launch kept {self._what} for the whole timeout of {run.timeout:g} s")
+            else:
+                time.sleep(_POLL_SECONDS)
 
     def finish(self, run: Completion) -> None:
-        self._lock.release()
+        self._users.remove(run)
 
 
 class PrintfService:

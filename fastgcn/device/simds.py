@@ -19,7 +19,8 @@ class SimdArray:
         self._next = 0
         self._undefined: np.ndarray | None = None
         self._is_fresh = True
-        self.in_use, self._dealing = threading.Lock(), threading.Lock()
+        self.users: list[Any] = []  # launches, in line
+        self._dealing = threading.Lock()
 
     def deal(self, groups: int) -> int:
         """The SIMD that gets a launch's first group. Every launch moves that on, whatever it uses."""
@@ -38,7 +39,7 @@ class SimdArray:
         self._undefined, self._is_fresh = None, False
 
     def lend(self, launch: Any) -> Pages:
-        """The caller holds `in_use`. The groups' memory lasts as long as the object that this gives."""
+        """To the first of `users`. The groups' memory lasts as long as the object that this gives."""
         team, start = team_size(launch.group_waves), aligned(size_of(Simds))
         pages = Pages(start + self.count * team * launch.group_bytes)
         simds = Simds.from_address(pages.address)

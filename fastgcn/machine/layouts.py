@@ -70,8 +70,8 @@ class Leaf(Struct):
 
 
 @laid_out
-class Directory(Struct):
-    """The head of a table of allocations."""
+class TableHeader(Struct):
+    """Where workers find a table of allocations, and agree with Python on when it may change."""
 
     root: int  # the address of its sorted Leaves
     leaves: int
@@ -191,7 +191,7 @@ class Launch(Struct):
     sync: Sync  # if the kernel can make requests
     simds: Simds  # if it uses shared registers
     seed: int  # nonzero to shuffle
-    memory: Directory
+    memory: TableHeader
     own_mappings: int  # Mappings that no other launch sees, and that come before the table's
     own_count: int
     own_serial: int  # differs between launches unless those and the table are the same
@@ -272,7 +272,7 @@ class Worker(Struct):
     end_group: int
     group_instructions: int  # of the last that finished, or 0 after one that took turns
     admit: int  # start a new group before resuming an old one
-    stamina: int  # grows with long turns and shrinks with short ones
+    turn_credit: int  # grows with long turns and shrinks with short ones; without any it sleeps
     finished: int  # these six are not yet added to the launch's
     instructions: int
     wavefronts: int

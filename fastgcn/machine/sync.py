@@ -55,7 +55,7 @@ class Sync(Struct):
     active: int  # groups that run, are queued, or have a slot and are yet to start
     unseen: int  # those of them that have not had a turn in this round
     first_groups: int  # how many have a slot from the start
-    keeper: int  # the worker that carries on when turns are too short to share
+    leader: int  # the worker that carries on when turns are too short to share
     deadlocked: int
     turns: Annotated[Array[int], ORDERED_COUNTERS]  # the wavefront that each counter serves
     resources: Annotated[Array[Resource], RESOURCES]

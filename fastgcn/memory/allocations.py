@@ -17,20 +17,19 @@ from fastgcn.memory.table import Allocation, Table
 _NARROWEST_GAP = 1 << 12
 
 
-class _Freed(deque[weakref.KeyedRef]):
-    """Collects the references to arrays as they are freed. No Python runs, so no Ctrl-C can get lost."""
+class _Ignore:
+    """Is called as an array is freed. No Python runs, since a Ctrl-C would get lost there."""
 
-    __call__: Any = deque.append
+    __call__: Any = id
     memory: "weakref.ref[Memory]"
 
 
-class _FreedInUse(_Freed):
-    """What that turns into while launches are in flight, since they must lose the array at once."""
+class _UnmapAtOnce(_Ignore):
+    """What that turns into while launches are in flight."""
 
     _is_exiting = staticmethod(sys.is_finalizing)
 
-    def __call__(self, reference: weakref.KeyedRef) -> None:
-        self.append(reference)
+    def __call__(self, _: object) -> None:
         # At exit all launches have been stopped, and a thread may have ended with the lock in its hands.
         if not self._is_exiting() and (memory := self.memory()):
             memory.table.change(memory.table.defer, memory._unmap_freed)
@@ -46,9 +45,10 @@ class Memory(Arrays):
         super().__init__()
         self.table = Table()
         self._at_host: dict[int, object] = {}
-        self._launches: set[int] = set()  # the addresses of those in flight
-        self._freed = _Freed()
-        self._freed.memory = weakref.ref(self)
+        self._launches: list[weakref.ref[object]] = []  # in flight, unless Ctrl-C kept one from leaving
+        self._freed: deque[weakref.KeyedRef] = deque()  # arrays that are gone, but still mapped
+        self._on_free = _Ignore()
+        self._on_free.memory = weakref.ref(self)
 
     def find(self, address: int) -> Allocation | None:
         self._sweep()
@@ -95,7 +95,10 @@ class Memory(Arrays):
 
     def _add(self, key: int, view: View, array: np.ndarray, exporter: object) -> int:
         if exporter is None and key not in self._owners:
-            self._owners.setdefault(key, Owner(reference=weakref.KeyedRef(owner_of(array), self._freed, key)))
+            whole = owner_of(array)
+            # The later one calls back first.
+            references = weakref.ref(whole, self._on_free), weakref.KeyedRef(whole, self._freed.append, key)
+            self._owners.setdefault(key, Owner(references=references))
         return self.table.change(Arrays._add, self, key, view, array, exporter)
 
     def _has_room(self, old: Allocation, new: Allocation) -> bool:
@@ -133,23 +136,23 @@ class Memory(Arrays):
                     frozen.append(found._replace(write_end=found.write_start))
         return frozen
 
-    def enter(self, launch: int) -> None:
+    def enter(self, launch: object) -> None:
         """Until `leave`, an array is unmapped as it is freed, and not merely before the next launch."""
         with self.table.lock:
-            self._launches.add(launch)
-            self._freed.__class__ = _FreedInUse
+            self._launches.append(weakref.ref(launch))
+            self._on_free.__class__ = _UnmapAtOnce
             self._sweep()
 
-    def leave(self, launch: int) -> None:
+    def leave(self, launch: object) -> None:
         with self.table.lock:
-            self._launches.discard(launch)
+            self._launches = [each for each in self._launches if each() not in (None, launch)]
             if not self._launches:
-                self._freed.__class__ = _Freed
+                self._on_free.__class__ = _Ignore
 
     def version(self) -> int:
         """Changes whenever an array has been mapped or freed."""
         self._sweep()
-        return self.table.directory.version
+        return self.table.header.version
 
     def _sweep(self) -> None:
         if self._freed:

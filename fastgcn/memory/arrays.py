@@ -6,7 +6,7 @@ from ctypes import addressof, c_char
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _LIST_SPANS = 512
 View = tuple[int, int, bool]  # host address, size and writability
 Passed = Collection[tuple[int, np.ndarray]]  # a launch's arrays, with their device addresses
 _host = attrgetter("host")
-_first_byte = c_char.from_buffer
+_first_byte: Any = c_char.from_buffer
 
 
 def host_address(array: np.ndarray) -> int:
@@ -83,7 +83,7 @@ class Owner:
     lists: list[list[Span]] = field(default_factory=lambda: [[]])
     bounds: list[int] = field(default_factory=list)
     longest: int = 0
-    reference: object = None  # on a device, a weak one to the array
+    references: object = None  # on a device, weak ones to the array
 
     def spans(self) -> Iterator[Span]:
         return chain.from_iterable(self.lists)

@@ -4,14 +4,14 @@ A cache entry is the offset of a Mapping from the worker, so 0 is the empty one 
 `codegen/addressing.py` reads the entries, each access instruction its own.
 """
 
-from fastgcn.machine.layouts import LOOKUPS, Directory, Leaf, Mapping, Worker
+from fastgcn.machine.layouts import LOOKUPS, Leaf, Mapping, TableHeader, Worker
 from fastgcn.machine.structs import size_of
 from fastgcn.native.compiler import cold, inlined
 from fastgcn.native.primitives import fetch_add64, read64, read_shared, zero_bytes
 from fastgcn.native.references import address, viewer
 
 _MAPPING_BYTES, _LEAF_BYTES = size_of(Mapping), size_of(Leaf)
-_READERS, _PAUSED = (Directory.layout[name].offset for name in ("readers", "paused"))
+_READERS, _PAUSED = (TableHeader.layout[name].offset for name in ("readers", "paused"))
 as_mapping, as_leaf = viewer(Mapping), viewer(Leaf)
 
 
@@ -23,13 +23,13 @@ def stop_reading(worker: Worker) -> None:
 @inlined
 def start_reading(worker: Worker) -> int:
     """Keeps the table as it is until `stop_reading`. Gives 0 if it is being changed."""
-    directory = worker.launch.memory
-    fetch_add64(address(directory) + _READERS, 1)
-    if read_shared(address(directory) + _PAUSED):
+    header = worker.launch.memory
+    fetch_add64(address(header) + _READERS, 1)
+    if read_shared(address(header) + _PAUSED):
         stop_reading(worker)
         return 0
-    if worker.memory_version != directory.version or worker.own_serial != worker.launch.own_serial:
-        worker.memory_version, worker.own_serial = directory.version, worker.launch.own_serial
+    if worker.memory_version != header.version or worker.own_serial != worker.launch.own_serial:
+        worker.memory_version, worker.own_serial = header.version, worker.launch.own_serial
         worker.last_lookup = 0
         zero_bytes(address(worker.lookups), 8 * LOOKUPS)
     return 1

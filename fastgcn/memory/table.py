@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count, starmap
 from typing import Any, NamedTuple, TypeVar
 
-from fastgcn.machine.layouts import Directory, Launch, Leaf, Mapping
+from fastgcn.machine.layouts import Launch, Leaf, Mapping, TableHeader
 from fastgcn.machine.structs import pointer_to
 
 T = TypeVar("T")
@@ -66,8 +66,8 @@ class Table:
     lock = threading.RLock()
 
     def __init__(self) -> None:
-        self.directory = Directory(version=1)
-        self.address = pointer_to(self.directory)
+        self.header = TableHeader(version=1)
+        self.address = pointer_to(self.header)
         self.count = self.writable_bytes = 0
         self._index: tuple[list[int], list[_Leaf]] = [], []  # the leaves, after where each starts
         self._root = array("q")
@@ -88,14 +88,14 @@ class Table:
 
     def change(self, edit: Callable[..., T], *args: Any) -> T:
         """Call `edit` while no worker uses the table. The garbage collector may do so within another edit."""
-        directory = self.directory
+        header = self.header
         with self.lock:
-            is_nested = directory.paused
+            is_nested = header.paused
             try:
-                directory.paused = 1
+                header.paused = 1
                 with self.lock:  # a fence
-                    directory.version += 1
-                while directory.readers:
+                    header.version += 1
+                while header.readers:
                     time.sleep(1e-5)
                 return edit(*args)
             finally:
@@ -103,7 +103,7 @@ class Table:
                     while self._edits and not is_nested:
                         self._edits.pop(0)()
                 finally:
-                    directory.paused = is_nested
+                    header.paused = is_nested
 
     def defer(self, edit: Callable[[], object]) -> None:
         """From within a change, to the end of the outermost one."""
@@ -139,11 +139,11 @@ class Table:
         firsts[index : index + 1], leaves[index : index + 1] = words[::_ROOT_FIELDS], parts
         root[index * _ROOT_FIELDS : (index + 1) * _ROOT_FIELDS] = words
         if root is not self._root:
-            self.directory.root, self.directory.leaves = root.buffer_info()[0], len(leaves)
+            self.header.root, self.header.leaves = root.buffer_info()[0], len(leaves)
             self._index, self._root = (firsts, leaves), root
 
 
-def lend_mappings(launch: Launch, allocations: Sequence[Allocation]) -> object:
+def set_own_mappings(launch: Launch, allocations: Sequence[Allocation]) -> object:
     """Make them the launch's own. They last as long as the object that this gives."""
     rows = array("q", b"".join(starmap(_pack, allocations)))
     launch.own_mappings, launch.own_count = rows.buffer_info()[0], len(allocations)
@@ -157,7 +157,7 @@ _TABLES: "weakref.WeakSet[Table]" = weakref.WeakSet()
 def _forget_other_threads() -> None:
     Table.lock = threading.RLock()
     for table in _TABLES:
-        table.directory.readers = table.directory.paused = 0
+        table.header.readers = table.header.paused = 0
 
 
 if hasattr(os, "register_at_fork"):

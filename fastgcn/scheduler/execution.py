@@ -24,7 +24,7 @@ class Faulted(Exception):
         self.worker = worker
 
 
-class Overdue(Exception):
+class TimedOut(Exception):
     pass
 
 
@@ -96,12 +96,12 @@ class Execution:
                 self.program.translate(current_wave(worker).key, self.engine, self.delays)
                 self.publish()
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         """Called every few milliseconds, and once when it is done."""
         launch, timeout = self.launch, self.timeout
         is_late = timeout is not None and time.perf_counter() - self.delays.total - self.started > timeout
         if is_late and launch.finished < launch.groups:
-            raise Overdue
+            raise TimedOut
         if self.engine != "interpreter":
             self._review()
         if self.progress:

@@ -1,7 +1,7 @@
 """Runs one queue's launches in order.
 
 One thread at a time *drives* the queue: one that waits for a launch, or else one from the pool. It works in
-the first seat, watches the clock, and ends each launch. Threads from the pool help with long launches.
+the first slot, watches the clock, and ends each launch. Threads from the pool help with long launches.
 """
 
 import atexit
@@ -20,7 +20,7 @@ from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler import pool
 from fastgcn.scheduler.execution import Execution
 from fastgcn.scheduler.library import Library
-from fastgcn.scheduler.workspace import Seat, Workspace
+from fastgcn.scheduler.workspace import WorkerSlot, Workspace
 
 _IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
 _FIRST_FUEL = 20_000  # instructions; a launch that needs no more wakes no thread
@@ -30,10 +30,10 @@ _MAX_FUEL = 4_000_000
 
 class Executor:
     def __init__(self, library: Library) -> None:
-        self._start_afresh(library)
+        self._reset(library)
         _EXECUTORS.add(self)
 
-    def _start_afresh(self, library: Library) -> None:
+    def _reset(self, library: Library) -> None:
         self._space = Workspace(library)
         self._pending: deque[Execution] = deque()
         self._submitting, self._driving = Lock(), Lock()
@@ -91,28 +91,28 @@ class Executor:
                 self._wake()
 
     def _run(self, head: Execution) -> None:
-        launch, seat, fuel = head.launch, self._space.seats[0], _FIRST_FUEL
+        launch, slot, fuel = head.launch, self._space.slots[0], _FIRST_FUEL
         head.started = head.started or time.perf_counter()
         if head.is_exclusive and not (launch.begun or launch.abandoned):
             head.start()
         is_long = False
         while not launch.abandoned:
             if launch.done:
-                return head.attend()
-            status, fuel = self._work(seat, fuel, head.address)
+                return head.poll()
+            status, fuel = self._work(slot, fuel, head.address)
             is_long |= status <= _IDLE
             if is_long and not launch.done:
-                head.attend()
-                self._recruit()
+                head.poll()
+                self._start_helpers()
                 if status == _IDLE:
-                    seat.sleep()
+                    slot.sleep()
 
     def _retire(self, head: Execution) -> None:
         space, launch = self._space, head.launch
         is_done = launch.done
         if not is_done:  # then it is abandoned, and workers that come back do nothing more for it
-            for seat in space.seats:
-                with seat.working:
+            for slot in space.slots:
+                with slot.working:
                     is_done = launch.done
         try:
             if not head.has_ended:  # Ctrl-C may have cut this method short before
@@ -121,20 +121,20 @@ class Executor:
             head.failure = failure
         if not is_done:
             space.state.current = space.state.threads = 0
-            for seat in space.seats:
-                with seat.working:
-                    seat.worker.launch = 0  # type: ignore[assignment]
+            for slot in space.slots:
+                with slot.working:
+                    slot.worker.launch = 0  # type: ignore[assignment]
         head.arenas.clear()
         head.has_ended = True
         self._pending.popleft()
         for waiter in head.waiters:
             waiter.release()
 
-    def _work(self, seat: Seat, fuel: int, head: int = 0) -> tuple[int, int]:
+    def _work(self, slot: WorkerSlot, fuel: int, head: int = 0) -> tuple[int, int]:
         """Gives a Status, and the fuel to go on with."""
-        with seat.working:
+        with slot.working:
             started = time.perf_counter()
-            status = self._space.library.work(seat.address, fuel, head)
+            status = self._space.library.work(slot.address, fuel, head)
             if status == _IDLE:
                 return status, fuel
             if status < _IDLE:
@@ -142,41 +142,41 @@ class Executor:
                 return status, max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, fitting))
             if status == Status.PAUSED:
                 with Table.lock:
-                    return status, seat.worker.fuel
-            execution = next(each for each in self._pending.copy() if each.address == seat.worker.launch)
+                    return status, slot.worker.fuel
+            execution = next(each for each in self._pending.copy() if each.address == slot.worker.launch)
             try:
-                execution.serve(status, seat.worker, self._space)
+                execution.serve(status, slot.worker, self._space)
             except Exception as failure:
                 execution.abandon(failure)
-            return status, seat.worker.fuel
+            return status, slot.worker.fuel
 
-    def _recruit(self) -> None:
-        for seat in self._space.seats_for(self._space.state.threads)[1:]:
-            if seat.taken.acquire(False):
-                pool.start(partial(self._help, seat))
+    def _start_helpers(self) -> None:
+        for slot in self._space.slots_for(self._space.state.threads)[1:]:
+            if slot.taken.acquire(False):
+                pool.start(partial(self._help, slot))
             else:
-                seat.wake()
+                slot.wake()
 
-    def _help(self, seat: Seat) -> None:
-        state, driver, fuel = self._space.state, self._space.seats[0], _FIRST_FUEL
+    def _help(self, slot: WorkerSlot) -> None:
+        state, driver, fuel = self._space.state, self._space.slots[0], _FIRST_FUEL
         while True:
-            status, fuel = self._work(seat, fuel)
+            status, fuel = self._work(slot, fuel)
             if status == _IDLE:
                 driver.wake()
-                if seat.number < state.threads:
-                    seat.sleep()
+                if slot.number < state.threads:
+                    slot.sleep()
                     continue
-                seat.taken.release()
-                # A launch may have begun meanwhile, and found the seat taken.
-                if seat.number >= state.threads or not seat.taken.acquire(False):
+                slot.taken.release()
+                # A launch may have begun meanwhile, and found the slot taken.
+                if slot.number >= state.threads or not slot.taken.acquire(False):
                     return
                 fuel = _FIRST_FUEL
 
     def _after_fork(self) -> None:
         """The threads that were running its launches do not exist in the child."""
         lost, space = self._pending, self._space
-        if lost or len(space.seats) > 1 or self._driving.locked() or self._submitting.locked():
-            self._start_afresh(space.library)
+        if lost or len(space.slots) > 1 or self._driving.locked() or self._submitting.locked():
+            self._reset(space.library)
         for execution in lost:
             execution.abandon(Error("the launch was in flight when this process was forked"))
             execution.end(self._space)

@@ -9,6 +9,7 @@ from fastgcn.native import cache
 from fastgcn.native.code_loader import Delays, cached, compiled, guard_llvm_against_forks, routines
 
 _KEY = "library"
+_WORKER_ROUTINES = ("access_routine", "scalar_load_routine", "lookup_routine")  # fields of a Worker
 
 
 def _tell(message: str) -> None:
@@ -39,6 +40,8 @@ class Library:
         self.code = code
         guard_llvm_against_forks()
         self.work, self.extend_arena = self._function("work"), self._function("extend_arena")
+        # Looked up only here, since Ctrl-C in llvmlite can leave its lock held.
+        self.routines = {name: code.address_of(name) for name in _WORKER_ROUTINES}
         self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
 
     def provide(self, product: Product, delays: Delays) -> None:

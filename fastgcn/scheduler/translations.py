@@ -113,7 +113,7 @@ class TranslationCache:
                 deopt_heat[key] = heat
             else:
                 recent[self._unit(key)] += heat
-        self._heed_deopts(deopt_heat, engine, outlook, delays)
+        self._handle_deopts(deopt_heat, engine, outlook, delays)
         gains = {}
         for unit, heat in recent.items():
             unit.heat += heat
@@ -128,7 +128,7 @@ class TranslationCache:
         if gains and (code_loader.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
             self._compile(max(gains, key=gains.__getitem__), delays)
 
-    def _heed_deopts(self, heat: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
+    def _handle_deopts(self, heat: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
         """Give a region whose guards keep failing a fallback version, and then do without them in both.
 
         With "auto", each step waits until it pays.
@@ -148,7 +148,7 @@ class TranslationCache:
                 self._optimiser().mispredicted.update(worst)
             unit.deopt_heat.clear()
             self.failed_guards()  # while their numbers still hold
-            unit.fallback = self._version(self._written(unit.keys, Speculation.FALLBACK), delays)
+            unit.fallback = self._version(self._generate(unit.keys, Speculation.FALLBACK), delays)
             self._compile(unit, delays)
 
     def failed_guards(self) -> list[tuple[int, Guard]]:
@@ -197,7 +197,7 @@ class TranslationCache:
         )
         return self._made_optimiser
 
-    def _written(self, keys: list[int], speculation: Speculation) -> Source:
+    def _generate(self, keys: list[int], speculation: Speculation) -> Source:
         from fastgcn.jit.source import region_source
 
         optimiser = self._optimiser()
@@ -206,7 +206,7 @@ class TranslationCache:
         return region_source(function, optimiser.length)
 
     def _source(self, unit: _Unit) -> Source:
-        unit.source = unit.source or self._written(unit.keys, Speculation.FULL)
+        unit.source = unit.source or self._generate(unit.keys, Speculation.FULL)
         return unit.source
 
     def _version(self, source: Source, delays: Delays, native: LoadedCode | None = None) -> Version:

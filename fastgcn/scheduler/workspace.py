@@ -44,28 +44,28 @@ class Pages:
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
 
 
-class Seat:
-    """A Worker. A thread holds `taken` while it has the seat, and `working` while it may touch a launch."""
+class WorkerSlot:
+    """A Worker. A thread holds `taken` while it has the slot, and `working` while it may touch a launch."""
 
     def __init__(self, number: int, queue: QueueState, library: Library) -> None:
         self._pages, self._queue = Pages(size_of(Worker)), queue
         self.number, self.address = number, self._pages.address
         self.worker = Worker.from_address(self.address)
         self.worker.number, self.worker.queue = number, pointer_to(queue)
-        for name in ("access_routine", "scalar_load_routine", "lookup_routine"):
-            setattr(self.worker, name, library.code.address_of(name))
+        for name, address in library.routines.items():
+            setattr(self.worker, name, address)
         self.worker.matrix_routines = ctypes.addressof(library.matrix_routines)
         for name, table in _TABLES.items():
             self._pages.bytes.seek(Worker.layout[name].offset)
             self._pages.bytes.write(table.astype(np.int32).tobytes())
-        self.taken, self.working, self._bell = Lock(), Lock(), Lock()
+        self.taken, self.working, self._wakeup = Lock(), Lock(), Lock()
 
     def sleep(self) -> None:
-        self._bell.acquire(timeout=_IDLE_SECONDS)
+        self._wakeup.acquire(timeout=_IDLE_SECONDS)
 
     def wake(self) -> None:
         with contextlib.suppress(RuntimeError):
-            self._bell.release()
+            self._wakeup.release()
 
 
 class Workspace:
@@ -74,11 +74,13 @@ class Workspace:
         self._arena, self._gds = Pages(_FIRST_ARENA_BYTES), Pages(SPARE_GDS_BYTES)
         start = self._arena.address
         self.state = QueueState(arena=start, arena_end=start + _FIRST_ARENA_BYTES, gds=self._gds.address)
-        self.seats = [Seat(0, self.state, library)]
+        self.slots = [WorkerSlot(0, self.state, library)]
 
-    def seats_for(self, threads: int) -> list[Seat]:
-        self.seats += [Seat(number, self.state, self.library) for number in range(len(self.seats), threads)]
-        return self.seats[:threads]
+    def slots_for(self, threads: int) -> list[WorkerSlot]:
+        self.slots += [
+            WorkerSlot(number, self.state, self.library) for number in range(len(self.slots), threads)
+        ]
+        return self.slots[:threads]
 
     def grow_arena(self, launch: Launch, arenas: list[Pages]) -> None:
         """Add to the launch's own `arenas` room for as many resident groups again, or at least one."""

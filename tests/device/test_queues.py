@@ -6,6 +6,7 @@ import struct
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -210,6 +211,32 @@ def test_instruments_attach_rewrite_and_finish_even_if_the_launch_fails(device):
     assert events == ["a attaches", "b attaches", "a rewrites", "b rewrites", "b finishes", "a finishes"]
 
 
+@needs_assembler
+@pytest.mark.parametrize("place", ["Exclusion.attach", "Exclusion.finish", "Memory.leave"])
+def test_ctrl_c_as_a_launch_takes_or_gives_back_the_gws_leaves_it_usable(place, device):
+    def interrupt(frame, event, _):
+        if frame.f_code.co_qualname == place and event == ("return" if "attach" in place else "call"):
+            raise KeyboardInterrupt
+
+    kernel, previous = assembled("s_mov_b32 m0, 0\nds_gws_init v0 gds\ns_waitcnt 0"), sys.getprofile()
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kernel[1, 64](device=device)
+    finally:
+        sys.setprofile(previous)
+    assert kernel[1, 64](device=device, timeout=10).stats.wavefronts == 1
+
+
+def test_a_new_queue_needs_no_llvm():
+    """Ctrl-C can leave llvmlite's lock held, and each Ctrl-C is followed by a new queue."""
+    from llvmlite.binding import ffi
+
+    Queue()
+    with ThreadPoolExecutor(1) as other, ffi.lib._lock:
+        assert other.submit(Queue).result(timeout=10)
+
+
 def _use_the_parents_queue(queue, in_flight, dispatch, word):
     with pytest.raises(fastgcn.Error, match="forked"):
         in_flight.wait()
@@ -238,7 +265,7 @@ import threading
 data = np.zeros(1)  # first, so that it goes before the device
 device, is_held = fastgcn.Device("vega10"), threading.Event()
 device.address_of(data)
-device.memory.enter(1)
+device.memory.enter(launch := Recurrence())
 threading.Thread(target=lambda: (device.memory.table.lock.acquire(), is_held.set()), daemon=True).start()
 is_held.wait()
 """

@@ -282,9 +282,25 @@ def test_an_array_that_is_freed_within_a_change_is_unmapped_by_its_end(device):
     """As when the garbage collector runs there."""
     doomed = [np.zeros(3)]
     device.address_of(doomed[0])
-    device.memory.enter(1)
+    device.memory.enter(launch := Queue())
     device.memory.table.change(doomed.clear)
     assert list(device.memory.table) == []
+    device.memory.leave(launch)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_as_an_array_is_freed_leaves_no_dangling_pointer(device):
+    def interrupt(frame, event, _):
+        if event == "call":
+            raise KeyboardInterrupt
+
+    address, previous = device.address_of(doomed := np.zeros(3)), sys.getprofile()
+    device.memory.enter(launch := Queue())
+    sys.setprofile(interrupt)
+    del doomed
+    sys.setprofile(previous)
+    device.memory.leave(launch)
+    assert device.memory.find(address) is None
 
 
 def test_ctrl_c_while_a_view_extends_an_allocation_leaves_it_mapped(device, monkeypatch):

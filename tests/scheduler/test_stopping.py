@@ -126,7 +126,7 @@ def interrupted(action, call):
 
 
 def test_a_kernel_still_works_wherever_ctrl_c_came(pytestconfig):
-    """It has enough blocks to outgrow its first directory."""
+    """It has enough blocks to outgrow its first block table."""
     blocks = "s_add_u32 s8, s8, 1\ns_cbranch_scc1 0\n" * 10
     words = assembled(f"{blocks}v_mov_b32 v1, s8\nglobal_store_dword v0, v1, s[0:1]")._image.code.image
     Recurrence().check()

@@ -19,17 +19,17 @@ from fastgcn.native.primitives import (
 )
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import as_group, enqueue, start_group, wave_of
-from fastgcn.scheduler.native.rounds import end_round, put_down
+from fastgcn.scheduler.native.rounds import end_round, suspend_group
 from fastgcn.scheduler.native.turns import FINISHED, run_group
 
-_PATIENCE = 4  # turns in which nothing finishes, before another group is let in
+_STALL_LIMIT = 4  # turns in which nothing finishes, before another group is let in
 # Short groups are claimed several at a time, so that threads seldom meet, at the lock or in a cache line.
 _BATCH_INSTRUCTIONS, _MAX_BATCH = 1 << 17, 1024
 # Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
-_POLLS, _POLLS_PER_TRADE = 200_000, 2_000
+_POLLS, _POLLS_PER_SWAP = 200_000, 2_000
 # Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
 _SHORT_TURN = 48
-_MAX_STAMINA, _MIN_STAMINA = 8192 * _SHORT_TURN, -32 * _SHORT_TURN
+_MAX_CREDIT, _MIN_CREDIT = 8192 * _SHORT_TURN, -32 * _SHORT_TURN
 _QUEUE_OFFSET = Launch.layout["queue_head"].offset
 
 
@@ -100,7 +100,7 @@ def choose_group(worker: Worker, launch: Launch) -> None:
 
 
 @native
-def trade_group(worker: Worker, launch: Launch) -> int:
+def swap_group(worker: Worker, launch: Launch) -> int:
     """Hand in the worker's group, if it has one, and choose another. Gives 0 if it had better sleep.
 
     That is so when the lock's holder seems to have lost its core, and when one thread is enough.
@@ -111,19 +111,19 @@ def trade_group(worker: Worker, launch: Launch) -> int:
         if polls == _POLLS:
             return 0
     sync = launch.sync
-    if not sync.keeper:
-        sync.keeper = address(worker)
+    if not sync.leader:
+        sync.leader = address(worker)
     if address(worker.group):
-        put_down(launch, worker.group)
+        suspend_group(launch, worker.group)
         worker.group = as_group(0)
         if not sync.unseen:
             end_round(worker, launch)
-    goes_on = worker.stamina > _MIN_STAMINA or sync.keeper == address(worker)
+    goes_on = worker.turn_credit > _MIN_CREDIT or sync.leader == address(worker)
     if goes_on:
         worker.admit = 1
         choose_group(worker, launch)
     else:
-        worker.stamina = 0
+        worker.turn_credit = 0
     unlock(address(launch.lock))
     return 1 if goes_on else 0
 
@@ -134,7 +134,7 @@ def await_group(worker: Worker, launch: Launch) -> None:
     while polls < _POLLS and not address(worker.group) and worker.next_group == worker.end_group:
         polls += 1
         if read_shared(address(launch) + _QUEUE_OFFSET) or launch.claimed < launch.sync.first_groups:
-            polls += _POLLS_PER_TRADE if trade_group(worker, launch) else _POLLS
+            polls += _POLLS_PER_SWAP if swap_group(worker, launch) else _POLLS
         elif launch.sync.deadlocked or launch.finished == launch.groups:
             return
 
@@ -182,7 +182,7 @@ def requeue(worker: Worker, launch: Launch, group: Group) -> None:
     acquire(address(launch.lock))
     launch.stalled_turns += 1
     # A group's first turn lets no other in, or a grid of pollers would all be started before any resumed.
-    if (group.polling and group.turns) or launch.stalled_turns >= _PATIENCE:
+    if (group.polling and group.turns) or launch.stalled_turns >= _STALL_LIMIT:
         worker.admit = 1
         launch.stalled_turns = 0
     worker.group_instructions = group.preempted = group.polling = 0
@@ -203,8 +203,8 @@ def run_groups(worker: Worker, launch: Launch) -> int:
         if status >= Status.BUSY:
             return status
         if address(launch.sync):
-            worker.stamina = smaller(worker.stamina + fuel - worker.fuel - _SHORT_TURN, _MAX_STAMINA)
-            if not trade_group(worker, launch):
+            worker.turn_credit = smaller(worker.turn_credit + fuel - worker.fuel - _SHORT_TURN, _MAX_CREDIT)
+            if not swap_group(worker, launch):
                 return Status.IDLE
             continue
         if status == FINISHED:

@@ -22,7 +22,7 @@ from fastgcn.scheduler.native.dispatch import acquire, run_groups, unlock
 from fastgcn.scheduler.native.groups import as_group
 from fastgcn.scheduler.native.pairs import run_pairs
 
-_STRETCH = 100_000  # instructions, after which a worker looks whether it should pause or stop
+_BURST = 100_000  # instructions, after which a worker looks whether it should pause or stop
 _JOINING_FUEL = 100
 _POLLS = 50_000  # for the next launch, while others finish this one
 _FRESH, _FRESH_END = Worker.layout["group"].offset, Worker.layout["low"].offset
@@ -88,7 +88,7 @@ def leave(worker: Worker, queue: QueueState, launch: Launch) -> int:
 
 
 @inlined
-def run_stretch(worker: Worker, launch: Launch, fuel: int) -> int:
+def run_burst(worker: Worker, launch: Launch, fuel: int) -> int:
     worker.fuel = fuel
     if not start_reading(worker):
         return Status.PAUSED
@@ -126,9 +126,9 @@ def work(worker: Worker, fuel: int, head: Launch) -> int:
         if not (address(worker.launch) or join(worker, queue)) or worker.launch.abandoned:
             status = Status.IDLE
             break
-        stretch = smaller(fuel, _STRETCH)
-        status = run_stretch(worker, worker.launch, stretch)
-        fuel -= stretch - worker.fuel
+        burst = smaller(fuel, _BURST)
+        status = run_burst(worker, worker.launch, burst)
+        fuel -= burst - worker.fuel
         has_groups = address(worker.group) or worker.next_group < worker.end_group
         if status == Status.IDLE and not has_groups and leave(worker, queue, worker.launch):
             status, fuel = Status.BUSY, fuel - _JOINING_FUEL

@@ -18,7 +18,7 @@ from fastgcn.scheduler.native.wave_sync import ALL_RELEASED, apply_request, serv
 
 
 @inlined
-def put_down(launch: Launch, group: Group) -> None:
+def suspend_group(launch: Launch, group: Group) -> None:
     sync, earliest, number = launch.sync, NEVER, 0
     while number < launch.group_waves:
         wave, in_launch = wave_of(launch, group, number), group.index * launch.group_waves + number
