@@ -1,12 +1,12 @@
 """The matrix routines that other hosts would build give the same bits as this host's."""
 
+import copy
 import ctypes
 
 import numpy as np
 import pytest
 
 from fastgcn.codegen import products
-from fastgcn.machine.host import HostTarget
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.structs import size_of
@@ -39,6 +39,6 @@ def result_of(product, host):
 def test_every_host_gives_the_same_bits(product):
     own = result_of(product, host_target())
     for lanes, is_x86 in HOSTS:
-        other = HostTarget(host_target().triple, "generic")
-        vars(other).update(lanes=lanes, is_x86=is_x86)
+        other = copy.copy(host_target())
+        vars(other).update(lanes=lanes, is_x86=is_x86, converts_halves=not is_x86)
         assert result_of(product, other) == own, (lanes, is_x86)
