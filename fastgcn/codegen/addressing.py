@@ -1,7 +1,7 @@
 """Where one chunk's lanes point, and the tests that let an access go straight to host memory."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -9,20 +9,20 @@ from llvmlite import ir
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.paths import Paths
 from fastgcn.ir import ops
+from fastgcn.ir.immediates import Indexed
 from fastgcn.machine.layouts import LOOKUPS, Mapping
-from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture
 from fastgcn.native.llvm import (
     COLD_CONVENTION,
-    I1,
+    EVEN,
     I8,
     I32,
     I64,
+    LIKELY,
     as_value,
-    call,
     constant,
     is_vector,
     numbers,
-    suffix,
 )
 
 _NOWHERE = -(1 << 40)
@@ -48,11 +48,7 @@ def _cached(frame: Frame, entry: Any) -> Any:
 
 
 def _looked_up(frame: Frame, entry: Any, address: Any) -> Any:
-    build = frame.build
-    routine = build.inttoptr(frame.state.load("lookup_routine"), ir.FunctionType(I64, [I64] * 3).as_pointer())
-    return build.call(
-        routine, [build.ptrtoint(frame.state.worker, I64), entry, address], cconv=COLD_CONVENTION
-    )
+    return frame.state.call(frame.state.load("lookup_routine"), entry, address, convention=COLD_CONVENTION)
 
 
 def _bounds(frame: Frame, found: Any, writing: bool) -> Bounds:
@@ -82,12 +78,6 @@ def mapped_at(frame: Frame, address: Any, size: Any, writing: bool, otherwise: A
     return Bounds(*paths.join())
 
 
-def all_zero(frame: Frame, vector: Any) -> Any:
-    build = frame.build
-    combined = call(build, f"llvm.vector.reduce.or.{suffix(vector.type)}", I32, vector)
-    return build.icmp_unsigned("==", combined, I32(0))
-
-
 class _Range(NamedTuple):
     """The memory that indices can reach: index `lowest` is at `pointer`, which has `length` bytes."""
 
@@ -99,33 +89,26 @@ class _Range(NamedTuple):
 class Addresses:
     """See `jit/opt/indexing.py` for the parts. In a window, `high` is a uniform limit."""
 
-    def __init__(
-        self,
-        frame: Frame,
-        space: Space,
-        base: Any,
-        index: Any,
-        high: Any,
-        mask: Any,
-        writing: bool,
-        at: Any,
-        **form: Any,
-    ) -> None:
-        build = frame.build
-        self._frame, self.space, self.base, self.writing = frame, space, base, writing
+    def __init__(self, frame: Frame, form: Indexed, operands: Sequence[Any], at: Any, writing: bool) -> None:
+        """The operands are those of a CHECKED_LOAD. A plain access has None for the addend."""
+        build, (addend, base, index, high, mask) = frame.build, operands
+        self._frame, self.base, self.at, self.writing = frame, base, at, writing
+        self.space, self.size, self.shift, self.signed, self.predicted_stride = form
         self.index, self.high = frame.vectors.spread(index), as_value(high)
         self.mask = frame.vectors.spread(mask)
-        self.shift, self.signed = form.get("shift", 0), form.get("signed", False)
-        self.addend = as_value(form.get("plus", 0))
-        self.in_window = space < WINDOWS
+        self.is_plain, self.addend = addend is None, as_value(addend or 0)
+        stride, rest = divmod(form.size, 1 << form.shift)
+        self.contiguous_stride = stride if not rest and form.stride in (None, stride) else None
+        """The one that makes indices contiguous, unless another is predicted."""
+        self.may_scatter = form.stride is None or form.stride not in (0, self.contiguous_stride)
+        self.in_window = form.space < WINDOWS
         # Whether the index alone is expected to be small, of either sign, and not up to 2**32.
-        self._is_relative = self.in_window or self.signed or "plus" in form
+        self._is_relative = self.in_window or self.signed or addend not in (None, 0)
         self._once = frame.loop.hoisted
         self._bounds: Bounds | None = None  # once they are known to be the first active lane's
-        if not self.in_window and not form:  # a plain access, so nothing is known of `high`
+        if not self.in_window and self.is_plain:  # then nothing is known of `high`
             self.high = frame.vectors.spread(high)
-            lane = call(build, "llvm.cttz.i64", I64, frame.vectors.bitmask(self.mask), I1(0))
-            likely = build.extract_element(self.high, build.and_(lane, I64(frame.loop.chunk - 1)))
+            likely = self._in_first_lane(self.high)
             self.base = build.add(base, build.shl(build.zext(likely, I64), I64(32)))
             self.high, self._once = build.sub(self.high, frame.vectors.splat(likely)), frame.loop.shared
             self._bounds = mapped_at(frame, self._first_address(), I64(1), writing, None, at)
@@ -137,11 +120,14 @@ class Addresses:
         wide = (build.sext if self.signed else build.zext)(build.add(index, self.addend), I64)
         return build.add(self.base, build.shl(wide, I64(self.shift)))
 
-    def _first_address(self) -> Any:
-        """The first active lane's."""
+    def _in_first_lane(self, vector: Any) -> Any:
+        """The first that is active."""
         frame, build = self._frame, self._frame.build
-        lane = call(build, "llvm.cttz.i64", I64, frame.vectors.bitmask(self.mask), I1(0))
-        return self._address(build.extract_element(self.index, build.and_(lane, I64(frame.loop.chunk - 1))))
+        lane = build.lowest_lane(frame.vectors.bitmask(self.mask), frame.loop.chunk)
+        return build.extract_element(vector, lane)
+
+    def _first_address(self) -> Any:
+        return self._address(self._in_first_lane(self.index))
 
     def _twice(self, test: Callable[["Addresses", Any], Any], otherwise: Any) -> list[Any]:
         """What `test` gives, which goes to the basic block that it is passed if it fails.
@@ -166,11 +152,8 @@ class Addresses:
 
         def of_window() -> _Range:
             size, start = (frame.state.load(name, self.space) for name in ("window_size", "window_address"))
-            return _Range(
-                I64(0),
-                build.inttoptr(start, I8.as_pointer()),
-                build.intrinsic("umin", size, build.zext(self.high, I64)),
-            )
+            length = build.intrinsic("umin", size, build.zext(self.high, I64))
+            return _Range(I64(0), build.inttoptr(start, I8.as_pointer()), length)
 
         def of_buffer() -> _Range:
             start, end, to_host = self._bounds or _bounds(frame, _cached(frame, self._entry), self.writing)
@@ -188,10 +171,9 @@ class Addresses:
         return self._once(self._key("range"), of_buffer)
 
     def _key(self, *what: Any) -> tuple[Any, ...]:
-        place = (
-            (self.space, self.high) if self.in_window else (self.base, self.shift, self.signed, self.writing)
-        )
-        return (*what, *place)
+        if self.in_window:
+            return (*what, self.space, self.high)
+        return (*what, self.base, self.shift, self.signed, self.writing)
 
     def _count(self, size: int) -> Any:
         """How many indices from the lowest on have `size` bytes in range."""
@@ -215,9 +197,8 @@ class Addresses:
 
     def _with_high(self, errors: Any) -> Any:
         frame, build = self._frame, self._frame.build
-        return all_zero(
-            frame, build.and_(build.or_(errors, self.high) if is_vector(self.high) else errors, self.mask)
-        )
+        errors = build.or_(errors, self.high) if is_vector(self.high) else errors
+        return frame.vectors.all_zero(build.and_(errors, self.mask))
 
     def _first_index(self, stride: int) -> Any:
         """The first lane's, if the active lanes' indices have that stride, or else one that is nowhere."""
@@ -225,16 +206,14 @@ class Addresses:
 
         def first() -> Any:
             index = build.extract_element(self.index, I32(0))
-            expected = build.add(
-                frame.vectors.splat(index), numbers([stride * lane for lane in range(frame.loop.chunk)])
-            )
+            steps = numbers([stride * lane for lane in range(frame.loop.chunk)])
+            expected = build.add(frame.vectors.splat(index), steps)
             wide = (build.sext if self._is_relative else build.zext)(index, I64)
             return build.select(self._with_high(build.xor(self.index, expected)), wide, I64(_NOWHERE))
 
         high = self.high if is_vector(self.high) else None
-        return frame.loop.shared(
-            ("first index", self.index, high, self.mask, stride, self._is_relative), first
-        )
+        key = ("first index", self.index, high, self.mask, stride, self._is_relative)
+        return frame.loop.shared(key, first)
 
     def prepare(self, stride: int | None) -> None:
         """Make the test for a stride where later accesses can share it."""
@@ -242,25 +221,23 @@ class Addresses:
         if stride is not None:
             self._first_index(stride)
 
-    def evenly_spaced(
-        self, stride: int, size: int, otherwise: Any, weights: tuple[int, int], is_last: bool
-    ) -> Any:
+    def evenly_spaced(self, stride: int, size: int, otherwise: Any) -> Any:
         """Where the first lane points, if indices have that stride and `size` bytes there are in range."""
-        build = self._frame.build
+        build, weights = self._frame.build, EVEN if self.predicted_stride is None else LIKELY
 
         def test(where: Addresses, otherwise: Any) -> list[Any]:
             position = build.add(where._first_index(stride), where._bias())
             build.proceed_if(build.icmp_unsigned("<", position, where._count(size)), otherwise, weights)
             return [build.gep(where._range().pointer, [build.shl(position, I64(self.shift))])]
 
-        return (self._twice(test, otherwise) if is_last else test(self, otherwise))[0]
+        return (test(self, otherwise) if self.may_scatter else self._twice(test, otherwise))[0]
 
     def scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
         """A host pointer and each lane's offset from it, if all active lanes are in range."""
         pointer, offsets = self._twice(lambda where, failure: where._scattered(size, failure), otherwise)
         return pointer, offsets
 
-    def _scattered(self, size: int, otherwise: Any) -> tuple[Any, Any]:
+    def _scattered(self, size: int, otherwise: Any) -> list[Any]:
         frame, build, count, bias = self._frame, self._frame.build, self._count(size), self._bias()
 
         def splats() -> tuple[Any, Any]:
@@ -270,7 +247,7 @@ class Addresses:
         biases, counts = self._once(self._key("splats", size, bias), splats)
         positions = build.add(self.index, biases)
         build.proceed_if(self._with_high(frame.emit(ops.ULE, counts, positions)), otherwise)
-        return self._range().pointer, build.shl(positions, constant(positions.type, self.shift))
+        return [self._range().pointer, build.shl(positions, constant(positions.type, self.shift))]
 
     def is_private(self) -> Any:
         """Whether evenly spaced lanes in range are in scratch, which no other thread can be writing."""

@@ -9,13 +9,7 @@ from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.vectors import Row
 from fastgcn.machine.layouts import BITS_IN_ENTRY, Worker, register_offset
 from fastgcn.machine.registers import LANES, VECTOR
-from fastgcn.native.llvm import (
-    I1,
-    I8,
-    I32,
-    I64,
-    call,
-)
+from fastgcn.native.llvm import I1, I8, I32, I64, call
 
 _PIECE = BITS_IN_ENTRY
 
@@ -28,7 +22,7 @@ class Compacted:
         self._frame, self._mask, self._reads, self._writes = frame, mask, reads, writes
         self._is_possible = frame.host.can_compact_lanes
         if self._is_possible:
-            self._count = call(build, "llvm.ctpop.i64", I64, mask)
+            self._count = build.intrinsic("ctpop", mask)
             self._is_compacted = build.icmp_unsigned("<", build.sub(self._count, I64(1)), I64(most))
             spare = [frame.new_row() for _ in range(max(reads + writes, default=0) + 1)]
             self._spare = build.pointer(spare[0].base, spare[0].offset - register_offset(VECTOR), I8)
@@ -67,12 +61,12 @@ class Compacted:
         frame, build = self._frame, self._frame.build
         before, loop = build.block, build.next_block()
         waiting, done = build.phi(I64), build.phi(I64)
-        lane = build.and_(call(build, "llvm.cttz.i64", I64, waiting, I1(1)), I64(-_PIECE))
+        lane = build.and_(build.intrinsic("cttz", waiting, I1(1)), I64(-_PIECE))
         bits = build.and_(build.lshr(waiting, lane), I64((1 << _PIECE) - 1))
         with frame.loop.with_chunk(_PIECE):
             move(lane, bits, done)
         others = build.xor(waiting, build.shl(bits, lane))
-        total = build.add(done, call(build, "llvm.ctpop.i64", I64, bits))
+        total = build.add(done, build.intrinsic("ctpop", bits))
         for variable, first, following in ((waiting, self._mask, others), (done, I64(0), total)):
             variable.add_incoming(first, before)
             variable.add_incoming(following, loop)
@@ -85,9 +79,8 @@ class Compacted:
     def _pack(self, lane: Any, bits: Any, done: Any) -> None:
         order = _entry(self._frame, "active_lanes", bits)
         for own, spare in map(self._rows, self._reads):
-            self._frame.build.store(
-                _permuted(self._frame, own[lane], order), spare.pointer(done, order.type), align=4
-            )
+            packed = _permuted(self._frame, own[lane], order)
+            self._frame.build.store(packed, spare.pointer(done, order.type), align=4)
 
     def _unpack(self, lane: Any, bits: Any, done: Any) -> None:
         frame, build, order = self._frame, self._frame.build, _entry(self._frame, "lanes_before", bits)

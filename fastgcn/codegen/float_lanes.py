@@ -165,8 +165,7 @@ def _canonical(frame: Frame, a: Any) -> Any:
 
     def canonical(a: Any) -> Any:
         value = _float(build, a)
-        return build.select(
-            build.fcmp_unordered("uno", value, value), constant(a.type, _QUIET_NAN[width_of(a)]), a
-        )
+        is_nan = build.fcmp_unordered("uno", value, value)
+        return build.select(is_nan, constant(a.type, _QUIET_NAN[width_of(a)]), a)
 
     return by_register(frame, canonical, a) if is_vector(a) and width_of(a) == 64 else canonical(a)

@@ -9,7 +9,7 @@ from fastgcn.codegen.state import State
 from fastgcn.codegen.vectors import Row, Vectors
 from fastgcn.ir.ops import Op
 from fastgcn.machine.host import HostTarget
-from fastgcn.machine.layouts import Worker
+from fastgcn.machine.layouts import Worker, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.native.llvm import LaneBuilder
 
@@ -41,6 +41,9 @@ class Frame:
 
     def row(self, base: Any, offset: int = 0, width: int = 32) -> Row:
         return Row(self.vectors, base, offset, width)
+
+    def register_row(self, register: int) -> Row:
+        return self.row(self.state.vector_registers, register_offset(register))
 
     def worker_row(self, name: str, index: int = 0) -> Row:
         return self.row(self.state.worker, Worker.layout[name].offset + ROW_BYTES * index)

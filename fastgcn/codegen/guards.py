@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from fastgcn.codegen import lane_moves
-from fastgcn.codegen.addressing import Bounds, all_zero, mapped_at, require_within
+from fastgcn.codegen.addressing import Bounds, mapped_at, require_within
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import store_run
 from fastgcn.codegen.paths import Paths
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
-from fastgcn.ir.immediates import Extent
+from fastgcn.ir.immediates import AffineForm, Extent
 from fastgcn.machine.memory import SCRATCH, WINDOWS, Space
 from fastgcn.machine.registers import LANES, RUN
 from fastgcn.native.llvm import I1, I8, I32, I64, as_value, numbers
@@ -46,26 +46,14 @@ def _guard(frame: Frame, failure: Any, condition: Any) -> None:
     frame.build.proceed_if(as_value(condition), failure)
 
 
-def _lowest_lane(frame: Frame, mask: Any, lanes: int) -> Any:
-    return frame.build.and_(frame.build.intrinsic("cttz", mask, I1(0)), I64(lanes - 1))
-
-
 def _is_full(mask: Any) -> bool:
     return getattr(mask, "constant", None) == (1 << LANES) - 1
 
 
 @emits(ops.AFFINE_GUARD)
-def _affine_guard(
-    frame: Frame,
-    failure: Any,
-    value: Row,
-    first: Any,
-    row_stride: Any,
-    stride: int,
-    run: int = RUN,
-    register: int | None = None,
-) -> None:
+def _affine_guard(frame: Frame, failure: Any, value: Row, first: Any, row_stride: Any, **fields: Any) -> None:
     build, row_stride, paths = frame.build, as_value(row_stride), Paths(frame)
+    stride, run, register = AffineForm(**fields)
     if register is not None:
         with paths.attempt() as unknown:
             is_affine = build.and_(frame.state.load("affine_rows"), I64(1 << register))
@@ -80,7 +68,7 @@ def _affine_guard(
             start = build.add(start, row_strides) if lane and lane % run == 0 else start
             across = numbers([stride * ((lane + at) % run) for at in range(chunk)])
             errors.append(build.xor(value[I64(lane)], build.add(start, across)))
-    build.proceed_if(all_zero(frame, reduce(build.or_, errors)), failure)
+    build.proceed_if(frame.vectors.all_zero(reduce(build.or_, errors)), failure)
     paths.done([])
     paths.join()
 
@@ -97,7 +85,7 @@ def _affine_indices(frame: Frame, row_stride: Any, active: Any, stride: int, run
 
     if _is_full(active):
         return _Indices(index_at, I64(0), index_at(I64(LANES - 1)))
-    lowest = _lowest_lane(frame, active, LANES)
+    lowest = build.lowest_lane(active, LANES)
     highest = build.xor(build.intrinsic("ctlz", build.or_(active, I64(1)), I1(0)), I64(LANES - 1))
     if run > RUN:  # then the index need not grow with the lane, except from one whole run to the next
         lowest, highest = build.and_(lowest, I64(-run)), build.or_(highest, I64(run - 1))
@@ -133,7 +121,7 @@ def _test_runs(
         own = build.load(index.pointer(build.add(lane, within), I32))
         return build.sub(own, build.mul(build.trunc(within, I32), I32(stride)))
 
-    leader = I64(0) if active is None else _lowest_lane(frame, active, LANES)
+    leader = I64(0) if active is None else build.lowest_lane(active, LANES)
     spare = first_of_run(build.and_(leader, I64(-RUN)), build.and_(leader, I64(RUN - 1)))
     if active is not None:
         spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), spare)
@@ -144,7 +132,7 @@ def _test_runs(
         else:
             # A run without active lanes still reads, so it borrows the place of one that has some.
             mask = vectors.lanes_of(active)
-            own = first_of_run(lane, _lowest_lane(frame, vectors.bitmask(mask), RUN))
+            own = first_of_run(lane, build.lowest_lane(vectors.bitmask(mask), RUN))
             first = build.select(build.icmp_unsigned("==", vectors.bitmask(mask), I64(0)), spare, own)
         build.store(first, firsts.pointer(lane, I32))
         expected = build.add(vectors.splat(first), numbers([stride * at for at in range(RUN)]))
@@ -154,7 +142,7 @@ def _test_runs(
         errors = reduce(build.or_, vectors.pieces(errors if active is None else build.and_(errors, mask)))
         errors = frame.loop.carry(errors.type(None), partial(build.or_, errors))
         limits = [frame.loop.carry(spare, partial(build.intrinsic, name, first)) for name in ("smin", "smax")]
-    build.proceed_if(all_zero(frame, errors), failure)
+    build.proceed_if(frame.vectors.all_zero(errors), failure)
     return limits
 
 
@@ -170,9 +158,8 @@ def _bounds_guard(
     first = build.add(build.add(base, I64(extent.first)), build.shl(least, shift))
     span = build.add(build.shl(build.sub(greatest, least), shift), I64(extent.end - extent.first))
     if space < WINDOWS:
-        size = build.intrinsic(
-            "umin", frame.state.load("window_size", space), build.zext(as_value(limit), I64)
-        )
+        limit = build.zext(as_value(limit), I64)
+        size = build.intrinsic("umin", frame.state.load("window_size", space), limit)
         start, to_host = I64(0), frame.state.load("window_address", space)
         require_within(frame, Bounds(start, size, to_host), first, span, failure)
     else:
@@ -180,9 +167,8 @@ def _bounds_guard(
         if not extent.signed and not extent.shift and not isinstance(indices.least, ir.Constant):
             # The lower half of an address may have its top bit set, and then counts as 2**32 too little.
             is_negative = build.ashr(least, I64(63))
-            lowest, beyond = (
-                build.sub(limit, build.and_(is_negative, I64(1 << 31))) for limit in (lowest, beyond)
-            )
+            lower = build.and_(is_negative, I64(1 << 31))
+            lowest, beyond = build.sub(lowest, lower), build.sub(beyond, lower)
             base, first = (build.add(each, build.and_(is_negative, I64(1 << 32))) for each in (base, first))
         build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
         build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)

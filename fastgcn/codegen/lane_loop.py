@@ -134,6 +134,5 @@ class LaneLoop:
             for variable, _ in self._carried:
                 variable.add_incoming(following if variable is self.lane else variable, self._abandon)
             build.cbranch(build.icmp_unsigned("==", following, last), self._fault, self._header)
-        build.proceed_if(
-            build.icmp_unsigned("==", build.load(self._earliest_fault()), _NO_ACCESS), self._fault
-        )
+        is_clean = build.icmp_unsigned("==", build.load(self._earliest_fault()), _NO_ACCESS)
+        build.proceed_if(is_clean, self._fault)

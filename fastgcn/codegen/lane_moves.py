@@ -68,17 +68,12 @@ def interleaved(frame: Frame, dwords: list[Any], size: int) -> Any:
     if count == 1:
         return build.trunc(dwords[0], like(dwords[0], element_type(size)))
     if count == 3:
-        return shuffle(
-            build,
-            joined(build, dwords[:2]),
-            joined(build, dwords[2:] * 2),
-            [at * chunk + lane for lane in range(chunk) for at in range(3)],
-        )
-    rows = (
-        _transposed(frame, dwords)
-        if count == 4
-        else [_within_quads(frame, dwords[0], dwords[1], picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
-    )
+        order = [at * chunk + lane for lane in range(chunk) for at in range(3)]
+        return shuffle(build, joined(build, dwords[:2]), joined(build, dwords[2:] * 2), order)
+    if count == 4:
+        rows = _transposed(frame, dwords)
+    else:
+        rows = [_within_quads(frame, dwords[0], dwords[1], picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
     order = [
         row * chunk + quad + at for quad in range(0, chunk, 4) for row in range(count) for at in range(4)
     ]
@@ -92,15 +87,14 @@ def _read(frame: Frame, pointer: Any, offset: int, kind: Any) -> Any:
 
 def _staged(frame: Frame, row: Row, dword: int, kind: Any) -> Any:
     """Volatile, or LLVM would take the vector that was just stored apart with slower instructions."""
-    return verbatim(frame.build, kind, f"load volatile {kind}, {{0}}, align 4", row.pointer(I64(dword), kind))
+    return frame.build.load(row.pointer(I64(dword), kind), align=4, volatile=True)
 
 
 def contiguous(frame: Frame, pointer: Any, size: int) -> list[Any]:
     build, count = frame.build, (size + 3) // 4
     if count in (2, 4):
-        return _from_quads(
-            frame, [_read(frame, pointer, at, _QUAD) for at in range(0, size * frame.loop.chunk, 16)], count
-        )
+        quads = [_read(frame, pointer, at, _QUAD) for at in range(0, size * frame.loop.chunk, 16)]
+        return _from_quads(frame, quads, count)
     block = _read(frame, pointer, 0, ir.VectorType(element_type(size), count * frame.loop.chunk))
     if count == 1:
         return [build.zext(block, frame.vectors.of(I32)) if size < 4 else block]
@@ -110,10 +104,7 @@ def contiguous(frame: Frame, pointer: Any, size: int) -> list[Any]:
 def broadcast(frame: Frame, pointer: Any, size: int, is_shared: bool) -> list[Any]:
     """Where other threads may be storing, one access reads it all, so that it never gets half a store."""
     if is_shared and size in (8, 16):
-        kind = lane_type(size)
-        data = verbatim(
-            frame.build, kind, f"load volatile {kind}, {{0}}, align 1", frame.build.pointer(pointer, 0, kind)
-        )
+        data = frame.build.load(frame.build.pointer(pointer, 0, lane_type(size)), align=1, volatile=True)
         return [shuffle(frame.build, data, data, [at] * frame.loop.chunk) for at in range(size // 4)]
     return [
         frame.vectors.splat(frame.build.zext(_read(frame, pointer, at, element_type(size)), I32))
@@ -128,9 +119,8 @@ def _gathered_dwords(frame: Frame, pointer: Any, offsets: Any, mask: Any) -> Any
         kind = like(offsets, I8.as_pointer())
         places = verbatim(build, kind, "getelementptr i8, {0}, {1}", pointer, offsets)
         name = f"llvm.masked.gather.{suffix(offsets.type)}.v{kind.count}p0"
-        return call(
-            build, name, offsets.type, places, I32(1), frame.vectors.truth(mask), constant(offsets.type, 0)
-        )
+        active = frame.vectors.truth(mask)
+        return call(build, name, offsets.type, places, I32(1), active, constant(offsets.type, 0))
 
     return frame.vectors.piecewise(gather, offsets, mask)
 
@@ -150,28 +140,23 @@ def gathered(frame: Frame, pointer: Any, offsets: Any, mask: Any, size: int) -> 
 
 
 def strided(frame: Frame, pointer: Any, apart: int, size: int) -> list[Any]:
-    return _from_places(
-        frame, [frame.build.gep(pointer, [I64(apart * lane)]) for lane in range(frame.loop.chunk)], size
-    )
+    places = [frame.build.gep(pointer, [I64(apart * lane)]) for lane in range(frame.loop.chunk)]
+    return _from_places(frame, places, size)
 
 
 def _from_places(frame: Frame, places: list[Any], size: int) -> list[Any]:
     build = frame.build
     if size in (8, 16):
         parts = [_read(frame, place, 0, lane_type(size)) for place in places]
-        quads = (
-            parts
-            if size == 16
-            else [joined(build, parts[at : at + 2]) for at in range(0, frame.loop.chunk, 2)]
-        )
-        return _from_quads(frame, quads, size // 4)
+        if size == 8:
+            parts = [joined(build, parts[at : at + 2]) for at in range(0, frame.loop.chunk, 2)]
+        return _from_quads(frame, parts, size // 4)
     dwords = []
     for at in range(0, size, 4):
         dword = frame.vectors.of(I32)(ir.Undefined)
         for lane, place in enumerate(places):
-            dword = build.insert_element(
-                dword, build.zext(_read(frame, place, at, element_type(size)), I32), I32(lane)
-            )
+            element = build.zext(_read(frame, place, at, element_type(size)), I32)
+            dword = build.insert_element(dword, element, I32(lane))
         dwords.append(dword)
     return dwords
 
@@ -189,11 +174,8 @@ def store_strided(frame: Frame, pointer: Any, apart: int, dwords: list[Any], siz
     block = interleaved(frame, dwords, 4 * len(dwords))
     build.store(block, staged.pointer(I64(0), block.type), align=32)
     for lane in range(frame.loop.chunk):
-        build.store(
-            _staged(frame, staged, lane * len(dwords), kind),
-            build.pointer(pointer, apart * lane, kind),
-            align=1,
-        )
+        data = _staged(frame, staged, lane * len(dwords), kind)
+        build.store(data, build.pointer(pointer, apart * lane, kind), align=1)
 
 
 def store_blended(frame: Frame, pointer: Any, dword: Any, size: int, mask: Any) -> None:
@@ -201,7 +183,7 @@ def store_blended(frame: Frame, pointer: Any, dword: Any, size: int, mask: Any) 
     build = frame.build
     (old,) = contiguous(frame, pointer, size)
     block = interleaved(frame, [frame.emit(ops.SELECT, mask, dword, old)], size)
-    verbatim(build, VOID, "store volatile {0}, {1}, align 1", block, build.pointer(pointer, 0, block.type))
+    build.store(block, build.pointer(pointer, 0, block.type), align=1, volatile=True)
 
 
 def store_masked(frame: Frame, pointer: Any, block: Any, mask: Any) -> None:
@@ -226,9 +208,8 @@ def scatter(frame: Frame, pointer: Any, offsets: Any, mask: Any, dwords: list[An
         offsets_at = targets.pointer(build.shl(first, I64(1)), I8)
         data_at, kind = data.pointer(build.mul(first, I64(len(dwords))), I8), lane_type(size)
         for lane in range(_SCATTER_UNROLL):
-            place = build.inttoptr(
-                build.add(spare, _read(frame, offsets_at, 8 * lane, I64)), kind.as_pointer()
-            )
+            address = build.add(spare, _read(frame, offsets_at, 8 * lane, I64))
+            place = build.inttoptr(address, kind.as_pointer())
             build.store(_read(frame, data_at, 4 * len(dwords) * lane, kind), place, align=1)
 
     build.repeat(I64(frame.loop.chunk), store_some, _SCATTER_UNROLL, rounds=4)

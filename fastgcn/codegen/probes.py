@@ -2,16 +2,12 @@
 
 from typing import Any
 
-from llvmlite import ir
-
 from fastgcn.codegen.control import add_to
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import returned_rows
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.native.llvm import I64, as_value
-
-_ROUTINE = ir.FunctionType(I64, [I64] * 7)
 
 
 def _in_slot(frame: Frame, table: str, slot: Any) -> Any:
@@ -26,10 +22,8 @@ def _tally(frame: Frame, slot: Any, counter: Any, amount: Any) -> None:
 
 
 def call_probe(frame: Frame, slot: Any, code: Any, *words: Any) -> None:
-    build, state = frame.build, frame.state
-    routine = build.inttoptr(_in_slot(frame, "probe_routines", slot), _ROUTINE.as_pointer())
-    worker, wave = build.ptrtoint(state.worker, I64), build.ptrtoint(state.wave, I64)
-    build.call(routine, [worker, wave, _in_slot(frame, "probe_states", slot), code, *words])
+    routine, state = (_in_slot(frame, table, slot) for table in ("probe_routines", "probe_states"))
+    frame.state.call(routine, frame.build.ptrtoint(frame.state.wave, I64), state, code, *words)
 
 
 @emits(ops.PROBE)

@@ -20,15 +20,7 @@ from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
 from fastgcn.native.float_control import enter_float_environment, read_float_control, write_float_control
 from fastgcn.native.host import target_machine
-from fastgcn.native.llvm import (
-    I32,
-    I64,
-    call,
-    constant,
-    like,
-    shuffle,
-    suffix,
-)
+from fastgcn.native.llvm import I32, I64, constant, like, shuffle
 
 _TILE_ROWS, _TILE_VECTORS = 4, 2  # eight sums at a time hide the latency of two FMA units
 _F16, _F32, _F64 = ir.HalfType(), ir.FloatType(), ir.DoubleType()
@@ -39,7 +31,7 @@ Tile = list[Any]
 
 def _zero_below(frame: Frame, vector: Any, smallest: float) -> Any:
     build = frame.build
-    magnitude = call(build, f"llvm.fabs.{suffix(vector.type)}", vector.type, vector)
+    magnitude = build.intrinsic("fabs", vector)
     zero = build.fmul(vector, constant(vector.type, 0.0))
     return build.select(build.fcmp_ordered("<", magnitude, constant(vector.type, smallest)), zero, vector)
 
@@ -109,11 +101,8 @@ class _Routine:
             build.store(part, self._at(row, lane, part.type), align=4)
 
     def _flushed(self, vector: Any, wanted: bool) -> Any:
-        return (
-            _zero_below(self._frame, vector, _SMALLEST_F32)
-            if wanted and not self._frame.host.is_x86
-            else vector
-        )
+        is_left_to_host = self._frame.host.is_x86
+        return _zero_below(self._frame, vector, _SMALLEST_F32) if wanted and not is_left_to_host else vector
 
     def _unpack(self, first_row: int, items: int, array: Any) -> None:
         build, product = self._build, self._product
@@ -169,8 +158,7 @@ class _Routine:
         return build.mul(build.zext(index, I64), I64(self._span))
 
     def _fused(self, factors: list[tuple[Any, Any]], sums: Tile) -> Tile:
-        name = f"llvm.fma.{suffix(self._vector)}"
-        results = [call(self._build, name, self._vector, *ab, c) for ab, c in zip(factors, sums, strict=True)]
+        results = [self._build.intrinsic("fma", *ab, c) for ab, c in zip(factors, sums, strict=True)]
         return [self._flushed(result, self._flushes_sums) for result in results]
 
     def _added(self, left: Tile, right: Tile) -> Tile:

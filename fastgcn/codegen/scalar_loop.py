@@ -13,17 +13,8 @@ from fastgcn.codegen.addressing import mapped_at
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
-from fastgcn.machine.layouts import register_offset
 from fastgcn.machine.registers import EXEC_HALVES
-from fastgcn.native.llvm import (
-    I1,
-    I8,
-    I32,
-    I64,
-    as_value,
-    call,
-    verbatim,
-)
+from fastgcn.native.llvm import I1, I8, I32, I64, as_value, verbatim
 
 _MAX_PASSES = 1 << 16
 _FLOAT = ir.FloatType()
@@ -48,16 +39,12 @@ class ScalarLoop:
         active = frame.state.read_scalar(EXEC_HALVES[0], 64)
         self._guard(build.icmp_unsigned("!=", active, I64(0)))
         for register in self._clear:
-            overlap = build.and_(build.load(self._scalar(register, I64), align=4), active)
-            self._guard(build.icmp_unsigned("==", overlap, I64(0)))
-        allowed, waiting, longest = (
-            self._allowed_passes(),
-            self._starting_as(active),
-            self._starting_as(I64(0)),
-        )
+            self._guard(build.icmp_unsigned("==", build.and_(self._mask(register), active), I64(0)))
+        allowed = self._allowed_passes()
+        waiting, longest = self._starting_as(active), self._starting_as(I64(0))
         self._before = build.block
         self._starting = build.next_block()
-        self._lane = call(build, "llvm.cttz.i64", I64, build.load(waiting), I1(1))
+        self._lane = build.intrinsic("cttz", build.load(waiting), I1(1))
         left = self._starting_as(allowed)
         body = build.next_block()
         yield
@@ -94,24 +81,17 @@ class ScalarLoop:
         frame, build = self._frame, self._frame.build
         remaining = build.sub(frame.state.load("deadline"), frame.state.load("cycles"))
         later = build.sub(build.intrinsic("smax", remaining, I64(1)), I64(1))
-        return build.intrinsic(
-            "umin", build.add(build.udiv(later, I64(self._counts[1])), I64(1)), I64(_MAX_PASSES)
-        )
+        passes = build.add(build.udiv(later, I64(self._counts[1])), I64(1))
+        return build.intrinsic("umin", passes, I64(_MAX_PASSES))
 
     def _initial(self, storage: str, registers: tuple[int, ...]) -> Any:
         frame, build = self._frame, self._frame.build
         if storage == "mask":
-            return build.trunc(
-                build.lshr(build.load(self._scalar(registers[0], I64), align=4), self._lane), I1
-            )
-        dwords = [
-            build.load(
-                self._scalar(register, I32)
-                if storage == "scalar"
-                else self._row(register).pointer(self._lane, I32)
-            )
-            for register in registers
-        ]
+            return build.trunc(build.lshr(self._mask(registers[0]), self._lane), I1)
+        if storage == "scalar":
+            dwords = [build.load(frame.state.scalar(register)) for register in registers]
+        else:
+            dwords = [build.load(frame.register_row(each).pointer(self._lane, I32)) for each in registers]
         return frame.emit(ops.PACK, *dwords) if len(dwords) == 2 else dwords[0]
 
     def read(self, storage: str, *registers: int) -> Any:
@@ -173,17 +153,14 @@ class ScalarLoop:
         for (storage, registers), result in aside.items():
             if storage in ("vector", "float"):
                 finish = ops.CANONICAL if storage == "float" else ops.COPY
-                rows += [
-                    (self._row(register), row, finish)
-                    for register, row in zip(registers, result, strict=True)
-                ]
+                for register, row in zip(registers, result, strict=True):
+                    rows.append((frame.register_row(register), row, finish))
             elif storage == "scalar":
                 for number, register in enumerate(registers):
-                    build.store(self._dword(build.load(result), number), self._scalar(register, I32))
+                    frame.state.write_scalar(register, self._dword(build.load(result), number))
             else:
-                mask = self._scalar(registers[0], I64)
-                others = build.and_(build.load(mask, align=4), build.not_(active))
-                build.store(build.or_(others, build.load(result)), mask, align=4)
+                others = build.and_(self._mask(registers[0]), build.not_(active))
+                frame.state.write_scalar(registers[0], build.or_(others, build.load(result)))
         for lane in frame.loop.chunks():
             bits = frame.vectors.lanes_of(active)
             for row, result, finish in rows:
@@ -208,11 +185,8 @@ class ScalarLoop:
         template = f'call {value.type} asm "", "=r,0"({{0}}) memory(none)'
         return value if value.type == I1 else verbatim(self._frame.build, value.type, template, value)
 
+    def _mask(self, register: int) -> Any:
+        return self._frame.build.load(self._frame.state.scalar(register, I64), align=4)
+
     def _dword(self, value: Any, number: int) -> Any:
         return self._frame.build.trunc(self._frame.build.lshr(value, value.type(32 * number)), I32)
-
-    def _scalar(self, register: int, kind: Any) -> Any:
-        return self._frame.build.pointer(self._frame.state.wave, register_offset(register), kind)
-
-    def _row(self, register: int) -> Row:
-        return self._frame.row(self._frame.state.wave, register_offset(register))

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from llvmlite import ir
+
 from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker, register_offset
-from fastgcn.native.llvm import I8, I32, I64, LaneBuilder, verbatim
+from fastgcn.native.llvm import I8, I32, I64, LaneBuilder
 
 
 class State:
@@ -21,14 +23,21 @@ class State:
     def load(self, name: str, index: int = 0) -> Any:
         return self._build.load(self.field(name, index))
 
+    def call(self, routine: Any, *args: Any, convention: str | None = None) -> Any:
+        """The routine at that address, which takes the worker and then these, each as a 64-bit word."""
+        build = self._build
+        words = [I64(arg) if isinstance(arg, int) else build.zext(arg, I64) for arg in args]
+        function = build.inttoptr(routine, ir.FunctionType(I64, [I64] * (1 + len(args))).as_pointer())
+        return build.call(function, [build.ptrtoint(self.worker, I64), *words], cconv=convention)
+
     def temporary(self, size: int) -> int:
         """The offset in the worker of that many unused bytes."""
         self.temporaries += size
         assert self.temporaries <= TEMPORARY_BYTES
         return Worker.layout["temporaries"].offset + self.temporaries - size
 
-    def _scalar(self, register: int) -> Any:
-        return self._build.pointer(self.wave, register_offset(register), I32)
+    def scalar(self, register: int, kind: Any = I32) -> Any:
+        return self._build.pointer(self.wave, register_offset(register), kind)
 
     def read_scalar(self, register: int, width: int = 32) -> Any:
         build = self._build
@@ -36,11 +45,11 @@ class State:
             low, high = (build.zext(self.read_scalar(half), I64) for half in (register, register + 1))
             return build.or_(low, build.shl(high, I64(32)))
         # Volatile, so that two loads never become one: that would stall after two separate stores.
-        return verbatim(build, I32, "load volatile i32, {0}", self._scalar(register))
+        return build.load(self.scalar(register), volatile=True)
 
     def write_scalar(self, register: int, value: Any) -> None:
         """A 64-bit value goes to a pair."""
-        self._build.store(value, self._scalar(register), align=4)
+        self._build.store(value, self.scalar(register), align=4)
 
     def is_due(self) -> Any:
         """Whether the wavefront's quantum is spent."""

@@ -17,7 +17,6 @@ from fastgcn.native.llvm import (
     I8,
     I32,
     I64,
-    VOID,
     LaneBuilder,
     as_value,
     call,
@@ -27,6 +26,7 @@ from fastgcn.native.llvm import (
     like,
     numbers,
     shuffle,
+    suffix,
     undefined,
     vector_of,
     verbatim,
@@ -128,6 +128,10 @@ class Vectors:
             return call(build, "llvm.x86.avx.movmsk.ps.256", I32, floats)
         return build.bitcast(self.truth(piece), ir.IntType(self._piece))
 
+    def all_zero(self, vector: Any) -> Any:
+        combined = call(self.build, f"llvm.vector.reduce.or.{suffix(vector.type)}", I32, vector)
+        return self.build.icmp_unsigned("==", combined, I32(0))
+
     def lanes_of(self, mask: Any) -> Any:
         """The chunk's part of a wavefront's mask, a bit per lane."""
         build, loop, kind = self.build, self.loop, ir.IntType(self.loop.chunk)
@@ -173,9 +177,7 @@ class Row:
     def __setitem__(self, lane: Any, value: Any) -> None:
         vector = self._vectors.spread(value)
         # Volatile, or LLVM would turn a blend with the old value into a masked store, which is far slower.
-        verbatim(
-            self._build, VOID, "store volatile {0}, {1}, align 32", vector, self.pointer(lane, vector.type)
-        )
+        self._build.store(vector, self.pointer(lane, vector.type), align=32, volatile=True)
 
 
 class HeldRow(Row):

@@ -46,9 +46,8 @@ class _MicroOp:
         build, state = self._build, self._frame.state
         offset = build.sext(word or self.word(), I64)
         temporaries = build.pointer(state.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
-        return build.gep(
-            build.select(build.icmp_signed("<", offset, I64(0)), temporaries, state.wave), [offset]
-        )
+        base = build.select(build.icmp_signed("<", offset, I64(0)), temporaries, state.wave)
+        return build.gep(base, [offset])
 
     def width(self, kind: str) -> int:
         return self._form.width if kind == "T" else 32 if kind.startswith("parts") else int(kind.rstrip("u"))

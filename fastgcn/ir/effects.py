@@ -13,7 +13,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import current, wants_remarks
 from fastgcn.ir.immediates import Oddity, Remark
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.simplify import is_const
+from fastgcn.ir.simplify import is_const, split_sum
 from fastgcn.ir.values import U32, U64, Bit, ballot, halves, pack
 from fastgcn.machine.memory import Access, Atomic, Space
 
@@ -34,13 +34,6 @@ class Place(NamedTuple):
         return self.base.node, self.low.node, self.high.node
 
 
-def _split_sum(node: Node) -> tuple[Node, Node] | None:
-    """The uniform and the varying term of a sum."""
-    if node.op is ops.ADD and node.args[0].varying != node.args[1].varying:
-        return (node.args[1], node.args[0]) if node.args[0].varying else (node.args[0], node.args[1])
-    return None
-
-
 def _rejoined(address: U64) -> U64:
     """One 64-bit sum in place of an add and an add-with-carry of the halves."""
     if address.node.op is not ops.PACK:
@@ -49,16 +42,13 @@ def _rejoined(address: U64) -> U64:
     if low.op is not ops.ADD:
         return address
     for rest, carried in (high.args, high.args[::-1]) if high.op is ops.ADD else ((U32(0).node, high),):
-        if (
-            carried.op is ops.FROM_BIT
-            and (carry := carried.args[0]).op is ops.CARRY
-            and carry.args == low.args
-        ):
-            shared_low, own_low = _split_sum(low) or (None, None)
+        is_carry = carried.op is ops.FROM_BIT and carried.args[0].op is ops.CARRY
+        if is_carry and carried.args[0].args == low.args:
+            shared_low, own_low = split_sum(low) or (None, None)
             if shared_low is None or own_low is None:
                 break
             zero = U32(0).node
-            shared_high, own_high = _split_sum(rest) or ((zero, rest) if rest.varying else (rest, zero))
+            shared_high, own_high = split_sum(rest) or ((zero, rest) if rest.varying else (rest, zero))
             return pack(U32.of(shared_low), U32.of(shared_high)) + pack(U32.of(own_low), U32.of(own_high))
     return address
 
@@ -66,7 +56,7 @@ def _rejoined(address: U64) -> U64:
 def in_memory(address: U64, flat: bool = False) -> Place:
     """A device address. A `flat` one may also lie in the LDS or private aperture."""
     base = U64(0)
-    while address.node.varying and (terms := _split_sum(_rejoined(address).node)):
+    while address.node.varying and (terms := split_sum(_rejoined(address).node)):
         base, address = base + U64.of(terms[0]), U64.of(terms[1])
     if address.uniform:
         base, address = base + address, U64(0)
@@ -76,7 +66,7 @@ def in_memory(address: U64, flat: bool = False) -> Place:
 def in_window(space: Space, address: U32, limit: U32 | int = -1) -> Place:
     """A byte offset in LDS, GDS or the shared registers, which end at the uniform `limit` at the latest."""
     base = U32(0)
-    while terms := _split_sum(address.node):
+    while terms := split_sum(address.node):
         base, address = base + U32.of(terms[0]), U32.of(terms[1])
     return Place(space, U64(base), address, U32(limit))
 
@@ -130,7 +120,7 @@ def require(condition: Bit, complaint: str, error: type[Error] = UnsupportedInst
 
 
 def approximates() -> None:
-    """Note that a GPU's bits for this instruction may differ from ours."""
+    """Record that a GPU's bits for this instruction may differ from ours."""
     current().approximate.append(current().address)
 
 

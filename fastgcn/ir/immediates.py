@@ -80,9 +80,8 @@ class Scalar(NamedTuple):
         name = register_name(self.register)
         if self.width == 32:
             return name
-        return (
-            name.removesuffix("_lo") if name.endswith("_lo") else f"{name}_{register_name(self.register + 1)}"
-        )
+        second = register_name(self.register + 1)
+        return name.removesuffix("_lo") if name.endswith("_lo") else f"{name}_{second}"
 
 
 class SideExit(NamedTuple):

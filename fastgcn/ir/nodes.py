@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from fastgcn.ir.ops import PUT, Op
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """One operation and the value that it gives.
 
@@ -15,21 +16,21 @@ class Node:
     in, and only names it in listings.
     """
 
-    __slots__ = ("address", "args", "imm", "op", "register", "varying", "width")
+    op: Op
+    width: int
+    varying: bool
+    args: tuple[Node, ...]
+    imm: Any
+    address: int
+    register: int | None = None
 
-    def __init__(
-        self, op: Op, width: int, varying: bool, args: tuple[Node, ...], imm: Any, address: int
-    ) -> None:
-        self.op = op
-        self.width = width
-        self.varying = varying
-        self.args = args
-        self.imm = imm
-        self.address = address
-        self.register: int | None = None
+    @classmethod
+    def statement(cls, op: Op, address: int, *args: Node, imm: Any = None) -> Node:
+        """One that happens once for the wavefront, and gives no word."""
+        return cls(op, 0, False, args, imm, address)
 
     def with_args(self, args: tuple[Node, ...]) -> Node:
-        return Node(self.op, self.width, self.varying, args, self.imm, self.address).named_like(self)
+        return Node(self.op, self.width, self.varying, args, self.imm, self.address, self.register)
 
     def named_like(self, other: Node) -> Node:
         if self.register is None:

@@ -38,18 +38,6 @@ class Effect(Flag):
 
 
 class Op:
-    __slots__ = (
-        "effects",
-        "generic",
-        "immediate",
-        "kind",
-        "name",
-        "operands",
-        "result",
-        "variadic",
-        "widths",
-    )
-
     def __init__(
         self,
         name: str,
@@ -174,9 +162,8 @@ PUT_SCALAR_INDEXED = Op("put_scalar_indexed", Kind.EFFECT, "32u 32u ->", effects
 REQUIRE = Op("require", Kind.EFFECT, "1u ->", effects=Effect.FAULTS | Effect.STATE, immediate=int)
 COUNT = Op("count", Kind.EFFECT, "32u 32u ->", effects=Effect.STATE)  # adds instructions and cycles
 CLOCK = Op("clock", Kind.EFFECT, "-> 64u", effects=Effect.CLOCK)  # cycles counted so far
-PREEMPTIBLE = Op(
-    "preemptible", Kind.EFFECT, "64u -> 64u", effects=Effect.CLOCK
-)  # a key, stopped if time is up
+# A key, stopped if time is up.
+PREEMPTIBLE = Op("preemptible", Kind.EFFECT, "64u -> 64u", effects=Effect.CLOCK)
 LEAVE = Op("leave", Kind.EFFECT, "64u ->", effects=Effect.ENDS)  # for the block with this key
 
 # Only instruments make these. Each has a slot in the launch, with a routine and a state for each worker.
@@ -251,12 +238,8 @@ LOOP_READ = Op("read", Kind.STRUCTURE, "-> T", immediate=immediates.LoopVariable
 LOOP_WRITE = Op(
     "write", Kind.STRUCTURE, "T ->", _ANY, effects=Effect.STATE, immediate=immediates.LoopVariable
 )
-LANE_LOAD = Op(
-    "lane_load", Kind.STRUCTURE, "64 1 -> parts", effects=_LOADS, immediate=int
-)  # of that many bytes
-LOOP_EXIT = Op(
-    "exit", Kind.STRUCTURE, "-> 64u", effects=Effect.STATE
-)  # the key at which the wavefront goes on
+LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts", effects=_LOADS, immediate=int)  # that many bytes
+LOOP_EXIT = Op("exit", Kind.STRUCTURE, "-> 64u", effects=Effect.STATE)  # the key at which it goes on
 
 UPDATES = {  # each with an operand that changes nothing
     Atomic.ADD: (ADD, 0),

@@ -27,9 +27,8 @@ def block_text(block: Block) -> str:
         result = f"{names[node]} = " if node.op.result else ""
         width = f".{node.width}" if node.width else ""
         operands = (f"{arg.imm:#x}" if arg.op is ops.CONST else names.get(arg, "?") for arg in node.args)
-        lines.append(
-            f"    {result}{node.op.name}{width} {', '.join([*_immediate(node), *operands])}".rstrip()
-        )
+        arguments = ", ".join([*_immediate(node), *operands])
+        lines.append(f"    {result}{node.op.name}{width} {arguments}".rstrip())
     return "\n".join(lines)
 
 

@@ -81,6 +81,22 @@ def is_const(node: Node, bits: int) -> bool:
     return node.op is CONST and node.imm == bits & ((1 << node.width) - 1)
 
 
+def whole_of(low: Node, high: Node) -> Node | None:
+    """The 64-bit value whose halves they are."""
+    return low.args[0] if low.op is ops.LOW and high.op is ops.HIGH and low.args[0] is high.args[0] else None
+
+
+def reads_a_pair(low: Node, high: Node) -> bool:
+    return low.op is high.op is ops.GET and high.imm == low.imm + 1
+
+
+def split_sum(node: Node) -> tuple[Node, Node] | None:
+    """The uniform and the varying term of a sum."""
+    if node.op is ops.ADD and node.args[0].varying != node.args[1].varying:
+        return (node.args[1], node.args[0]) if node.args[0].varying else (node.args[0], node.args[1])
+    return None
+
+
 def implies(mask: Node, condition: Node, depth: int = _SEARCH_DEPTH) -> bool:
     if mask is condition:
         return True
@@ -216,8 +232,8 @@ def _select(build: Builder, condition: Node, a: Node, b: Node) -> Node | None:
 
 @rule(ops.PACK)
 def _pack(build: Builder, low: Node, high: Node) -> Node | None:
-    if low.op is ops.LOW and high.op is ops.HIGH and low.args[0] is high.args[0]:
-        return low.args[0]
+    if whole := whole_of(low, high):
+        return whole
     if is_const(high, 0):
         return build.apply(ops.ZERO_EXTEND, low)
     if high.op is ops.ASHR and high.args[0] is low and is_const(high.args[1], 31):

@@ -127,9 +127,8 @@ class BlockWriter:
             if op is ops.XOR and right.op is ops.CONST and right.imm == (1 << right.width) - 1:
                 return f"~{left}"
             is_number = right.op is ops.CONST and right.width > 1 and _constant(right) != "ALL"
-            text = (
-                f"{left} {_OPERATORS[op]} {literal(right.imm) if is_number else self._operand(right, True)}"
-            )
+            second = literal(right.imm) if is_number else self._operand(right, True)
+            text = f"{left} {_OPERATORS[op]} {second}"
             return f"({text})" if of_operator else text
         operands = [
             str(arg.imm) if op is ops.COUNT and arg.op is ops.CONST else self._operand(arg) for arg in args
@@ -138,9 +137,8 @@ class BlockWriter:
             operands[0] += f"[{len(self.guards)}]"
         elif op is ops.LANES and args[0] in self._compacted_masks:
             operands = [self._compacted_masks[args[0]]]
-        return (
-            f"{'loop.' * (op in _OF_SCALAR_LOOP)}{op.name}({', '.join(self._with_immediate(node, operands))})"
-        )
+        function = f"loop.{op.name}" if op in _OF_SCALAR_LOOP else op.name
+        return f"{function}({', '.join(self._with_immediate(node, operands))})"
 
     def _with_immediate(self, node: Node, operands: list[str]) -> list[str]:
         op, imm = node.op, node.imm
@@ -170,17 +168,11 @@ class BlockWriter:
             self._names.give(node, loop.nodes[0], ahead=True)
             self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
         is_compacted = self._start_compacting(loop)
-        if is_compacted or is_unrolled or loop.is_scalar:
-            chunks = (
-                "loop" if loop.is_scalar else "compacted.chunks()" if is_compacted else "unrolled_chunks()"
-            )
-        elif self._length is Length.LONG and len(loop.nodes) <= _SHORT_LOOP:
-            chunks = "chunks()"
-        elif (is_serial := loop.is_serial()) and len(loop.nodes) > _SHORT_LOOP and loop.spans_runs():
-            chunks = "chunks(wide=True)"
+        if loop.is_scalar:
+            self._line("for _ in loop:")
         else:
-            chunks = f"chunks(alive={loop.peak_dwords()}, serial={is_serial})"
-        self._line(f"for {'_' if loop.is_scalar else 'chunk'} in {chunks}:")
+            chunks = "unrolled_chunks()" if is_unrolled else self._chunks(loop)
+            self._line(f"for chunk in {'compacted.chunks()' if is_compacted else chunks}:")
         self._in_chunk = set()
         for node in loop.nodes:
             self._write(node)
@@ -190,6 +182,15 @@ class BlockWriter:
         self._in_chunk, self._compacted_masks = None, {}
         for name in (self._names[node] for node in loop.nodes if is_compacted and node.op is ops.BALLOT):
             self._line(f"{name} = compacted.mask_out({name})")
+
+    def _chunks(self, loop: Loop) -> str:
+        is_short = len(loop.nodes) <= _SHORT_LOOP
+        if is_short and self._length is Length.LONG:
+            return "chunks()"
+        is_serial = loop.is_serial()
+        if is_serial and not is_short and loop.spans_runs():
+            return "chunks(wide=True)"
+        return f"chunks(alive={loop.peak_dwords()}, serial={is_serial})"
 
     def _start_compacting(self, loop: Loop) -> bool:
         mask = self._limited_to

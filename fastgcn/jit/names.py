@@ -89,8 +89,7 @@ class Names:
         if node.op is ops.LANES and node.args[0] in self._names:
             return f"in_{self._names[node.args[0]]}"
         if node.register is None:
-            return (
-                f"{node.op.result if not node.width else 'x' if node.varying else 't'}{next(self._numbers)}"
-            )
+            kind = node.op.result if not node.width else "x" if node.varying else "t"
+            return f"{kind}{next(self._numbers)}"
         name = register_name(node.register) if node.width == 32 else str(Scalar(node.register, 64))
         return f"{name}_first" if node.register >= VECTOR and not node.varying else name

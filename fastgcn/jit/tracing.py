@@ -14,7 +14,6 @@ from fastgcn.codegen.scalar_loop import ScalarLoop
 from fastgcn.codegen.vectors import HeldRow, Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Scalar
-from fastgcn.machine.layouts import register_offset
 from fastgcn.machine.memory import Atomic, Space
 from fastgcn.machine.registers import SCALARS, VECTOR
 from fastgcn.native.llvm import I1, I64, as_value, element_of
@@ -94,16 +93,11 @@ class Tracer:
             "scalar_loop": lambda *args, **keywords: _Methods(self, ScalarLoop(*args, **keywords)),
         }
         names = {name: partial(self._emit, emit) for name, emit in emitters.items()}
-        return (
-            names
-            | dict(Space.__members__)
-            | dict(Atomic.__members__)
-            | {"u64": I64, "ALL": I64((1 << 64) - 1), "v": self}
-        )
+        constants = {**Space.__members__, **Atomic.__members__, "ALL": I64((1 << 64) - 1)}
+        return names | constants | {"u64": I64, "v": self}
 
     def __getitem__(self, number: int) -> Traced:
-        row = self.frame.row(self.frame.state.vector_registers, register_offset(VECTOR + number))
-        return Traced(self.frame, row)
+        return Traced(self.frame, self.frame.register_row(VECTOR + number))
 
     def _emit(self, emit: Callable[..., Any], *operands: Any, **keywords: Any) -> Any:
         return self.call(emit, self.frame, *operands, **keywords)

@@ -31,12 +31,10 @@ _CALLS_THROUGH_GOT = '\n!llvm.module.flags = !{!999999}\n!999999 = !{i32 7, !"Rt
 class NativeFunction:
     """A function with the C ABI, whose arguments and result are all 64 bits wide."""
 
-    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], inline: bool = False, convention: str = "") -> None:
         hints = get_type_hints(function)
-        self.function = function
-        self.name = function.__name__
-        self.inline = inline
-        self.convention = ""
+        self.function, self.name = function, function.__name__
+        self.inline, self.convention = inline, convention
         self.arguments = tuple(numba_type(hints[name]) for name in inspect.signature(function).parameters)
         self.result = numba_type(hints["return"])
 
@@ -44,25 +42,21 @@ class NativeFunction:
 _DEFINED: dict[str, NativeFunction] = {}
 
 
-def native(function: F) -> F:
+def native(function: F, **traits: Any) -> F:
     """Make an annotated function callable from native code, and only from there."""
     assert function.__name__ not in _DEFINED
-    _DEFINED[function.__name__] = NativeFunction(function)
+    _DEFINED[function.__name__] = NativeFunction(function, **traits)
     return cast(F, _DEFINED[function.__name__])
 
 
 def inlined(function: F) -> F:
     """Like `native`, and compiled into each caller so that constant arguments specialise it."""
-    result = native(function)
-    _DEFINED[function.__name__].inline = True
-    return result
+    return native(function, inline=True)
 
 
 def cold(function: F) -> F:
     """Like `native`, for lane code alone to call from its loops, whose values then stay in registers."""
-    result = native(function)
-    _DEFINED[function.__name__].convention = COLD_CONVENTION
-    return result
+    return native(function, convention=COLD_CONVENTION)
 
 
 @typeof_impl.register(NativeFunction)

@@ -175,12 +175,13 @@ class LaneBuilder(ir.IRBuilder):
     def select(self, condition: Any, a: Any, b: Any) -> Any:
         return _written(self, a.type, f"select {_typed(condition)}, {_typed(a)}, {_typed(b)}")
 
-    def load(self, pointer: Any, align: int | None = None) -> Any:
-        kind = pointer.type.pointee
-        return _written(self, kind, f"load {kind}, {_typed(pointer)}{_aligned(align)}")
+    def load(self, pointer: Any, align: int | None = None, volatile: bool = False) -> Any:
+        kind, operands = pointer.type.pointee, f"{_typed(pointer)}{_aligned(align)}"
+        return _written(self, kind, f"load {'volatile ' * volatile}{kind}, {operands}")
 
-    def store(self, value: Any, pointer: Any, align: int | None = None) -> Any:
-        return _written(self, VOID, f"store {_typed(value)}, {_typed(pointer)}{_aligned(align)}")
+    def store(self, value: Any, pointer: Any, align: int | None = None, volatile: bool = False) -> Any:
+        operands = f"{_typed(value)}, {_typed(pointer)}{_aligned(align)}"
+        return _written(self, VOID, f"store {'volatile ' * volatile}{operands}")
 
     def extract_element(self, vector: Any, index: Any) -> Any:
         return _written(self, vector.type.element, f"extractelement {_typed(vector)}, {_typed(index)}")
@@ -203,12 +204,16 @@ class LaneBuilder(ir.IRBuilder):
     def in_memory(self, value: Any) -> Any:
         """A pointer to a copy, which LLVM will not keep in a register."""
         place = self.variable(value.type)
-        verbatim(self, VOID, "store volatile {0}, {1}", value, place)
+        self.store(value, place, volatile=True)
         return place
 
     def intrinsic(self, name: str, first: Any, *others: Any) -> Any:
         """One of those whose result is like their first operand."""
         return call(self, f"llvm.{name}.{suffix(first.type)}", first.type, first, *others)
+
+    def lowest_lane(self, mask: Any, lanes: int) -> Any:
+        """Of the lowest bit that is set, modulo `lanes`, so that an empty mask gives lane 0."""
+        return self.and_(self.intrinsic("cttz", mask, I1(0)), I64(lanes - 1))
 
     def next_block(self) -> Any:
         block = self.append_basic_block()

@@ -34,9 +34,7 @@ def _plain(statement: Any, scope: Any, known: dict[Any, Any]) -> Iterator[Any]:
     op = value.op if isinstance(value, ir.Expr) else None
     if isinstance(value, ir.Var) and value in known:
         first = known.setdefault(statement.target, known[value])
-        assert first is known[value], (
-            f"{value.loc}: native code cannot choose a function or an enum as it runs"
-        )
+        assert first is known[value], f"{value.loc}: native code cannot choose a function or an enum"
         return
     if isinstance(value, ir.Global | ir.FreeVar) and (
         value.value is bool or isinstance(value.value, EnumType | Intrinsic)

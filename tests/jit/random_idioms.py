@@ -1,4 +1,4 @@
-"""Random kernels in the idioms that the optimiser looks for, with launches that keep and break its guesses.
+"""Random kernels in the optimiser's idioms, with launches that keep and break its predictions.
 
 Their arguments are those of `comparing.py`. v[2:9] hold values, and end up mixed into the output.
 """
@@ -69,7 +69,7 @@ class Idiom:
         return load(self.text, "gfx900", vgprs=24, lds_bytes=2048)
 
     def launches(self, count):
-        """The input, the words, the grid and the group. The optimiser guesses from the first."""
+        """The input, the words, the grid and the group. The optimiser predicts from the first."""
         usual = self.choice(GRIDS[:4])
         for number in range(count):
             grid, group = self.choice(GRIDS) if number % 2 else usual

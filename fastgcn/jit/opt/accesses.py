@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
@@ -78,7 +79,8 @@ class Accesses:
         # Scratch has room for inactive lanes too, and testing them all is quicker.
         tested = U64(-1).node if _is_in_scratch(place[0].node) else self._active(mask)
         indices = self._guards.add(ops.AFFINE_INDICES, affine.row_stride.node, tested, imm=form)
-        bounds = self._bounds(guarded, indices, [part.node for part in place], bool(data), affine.stride)
+        operands = [part.node for part in place]
+        bounds = self._bounds(guarded, indices, operands, stride=affine.stride, writing=bool(data))
         return _strided(guarded, bounds, mask, data)
 
     def of_arguments(self, dwords: int, address: Node, in_range: Node) -> Node | None:
@@ -87,15 +89,12 @@ class Accesses:
         low = pointer
         while low.op in (ops.AND, ops.PACK):
             low = low.args[0]
-        if not (
-            self._predictor[low].points_to_arguments
-            and is_const(in_range, WORD)
-            and self._guards.is_early(pointer)
-        ):
+        is_argument = self._predictor[low].points_to_arguments and is_const(in_range, WORD)
+        if not is_argument or not self._guards.is_early(pointer):
             return None
         guarded, zero = Guarded(Space.GLOBAL, 4 * dwords, offset), U32(0).node
         indices = self._guards.add(ops.AFFINE_INDICES, zero, U64(-1).node, imm=AffineForm(0))
-        bounds = self._bounds(guarded, indices, [pointer, zero, zero], False, 0)
+        bounds = self._bounds(guarded, indices, [pointer, zero, zero], stride=0)
         return current().perform(ops.GUARDED_SCALAR_LOAD, bounds, imm=guarded)
 
     def strided(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:
@@ -118,9 +117,8 @@ class Accesses:
             base, limit, addend = (U64.of(base) + pack(0, U32.of(high))).node, U32(0).node, address.addend
         guarded = Guarded(form.space, form.size, offset)
         indices = self._guards.add(ops.STRIDE_GUARD, address.index, steady, active, imm=stride)
-        bounds = self._bounds(
-            guarded, indices, [base, addend, limit], bool(data), stride, form.shift, form.signed
-        )
+        scaling = {"stride": stride, "shift": form.shift, "signed": form.signed}
+        bounds = self._bounds(guarded, indices, [base, addend, limit], writing=bool(data), **scaling)
         return _strided(guarded, bounds, mask, data)
 
     def _active(self, mask: Node) -> Node:
@@ -128,24 +126,14 @@ class Accesses:
         known = (bit for bit in _conjuncts(mask) if bit.op is ops.LANES and self._guards.is_early(bit))
         return reduce(U64.__and__, (U64.of(bit.args[0]) for bit in known), U64(-1)).node
 
-    def _bounds(
-        self,
-        access: Guarded,
-        indices: Node,
-        place: list[Node],
-        writing: bool,
-        stride: int,
-        shift: int = 0,
-        signed: bool = False,
-    ) -> Node:
-        """Accesses that differ only in their offsets share a guard."""
+    def _bounds(self, access: Guarded, indices: Node, place: list[Node], **form: Any) -> Node:
+        """`form` is the rest of an Extent. Accesses that differ only in their offsets share a guard."""
         space, size, offset = access
-        new = Extent(space, stride, offset, offset, shift, signed)
-        guard = self._guards.add(
-            ops.BOUNDS_GUARD, indices, *place, imm=new, key=(space, shift, signed, stride)
-        )
+        new = Extent(space, first=offset, end=offset + size, **form)
+        key = (space, new.shift, new.signed, new.stride)
+        guard = self._guards.add(ops.BOUNDS_GUARD, indices, *place, imm=new, key=key)
         old = guard.imm
         guard.imm = old._replace(
-            first=min(old.first, offset), end=max(old.end, offset + size), writing=old.writing or writing
+            first=min(old.first, new.first), end=max(old.end, new.end), writing=old.writing or new.writing
         )
         return guard

@@ -124,9 +124,8 @@ class AffineValues:
         # These never turn back as the one operand grows, so lanes between two that agree do too.
         self.unwrapped(a if b.is_uniform else b, op in _SIGNED)
         last = current().apply(op, a.last.node, b.last.node)
-        self.guards.assume(
-            ~(Bit.of(first) ^ Bit.of(last)) if node.width == 1 else I32.of(first) == I32.of(last)
-        )
+        agree = ~(Bit.of(first) ^ Bit.of(last)) if node.width == 1 else I32.of(first) == I32.of(last)
+        self.guards.assume(agree)
         return first
 
     def _carry(self, terms_and_sum: tuple[Affine, Affine, Affine], first: Bit) -> Bit:
@@ -138,12 +137,10 @@ class AffineValues:
 
     def _sources(self, node: Node) -> tuple[Node, ...]:
         """The operands, if it may be affine because they are."""
-        follows = node.varying and node.op.kind is ops.Kind.LANEWISE
-        if follows and all(
-            arg.width == 32 and self._predictor[arg].row_stride is not None for arg in node.args
-        ):
-            return node.args
-        return ()
+        if not node.varying or node.op.kind is not ops.Kind.LANEWISE:
+            return ()
+        are_affine = all(arg.width == 32 and self._predictor[arg].row_stride is not None for arg in node.args)
+        return node.args if are_affine else ()
 
     def _derived(self, node: Node) -> Affine | None:
         op = node.op
@@ -186,11 +183,10 @@ class AffineValues:
         prediction, value = self._predictor[node], U32.of(node)
         assert prediction.stride is not None and prediction.row_stride is not None
         first = read_lane(value, U32(0))
-        row_stride = (
-            read_lane(value, U32(prediction.run)) - first
-            if prediction.row_stride == SOME_ROW_STRIDE
-            else U32(prediction.row_stride)
-        )
+        if prediction.row_stride == SOME_ROW_STRIDE:
+            row_stride = read_lane(value, U32(prediction.run)) - first
+        else:
+            row_stride = U32(prediction.row_stride)
         is_tracked = node.op is ops.GET and prediction.run == RUN and node.imm - VECTOR < TRACKED_ROWS
         test = AffineForm(prediction.stride, prediction.run, node.imm - VECTOR if is_tracked else None)
         self.guards.add(ops.AFFINE_GUARD, node, first.node, row_stride.node, imm=test)

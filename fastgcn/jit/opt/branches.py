@@ -16,9 +16,9 @@ def with_terminator(block: Block, finds_targets: bool) -> Block:
     key = leave.args[0].args[0] if is_preemptible else leave.args[0]
     condition, ways = (key.args[:1], key.args[1:]) if key.op is ops.SELECT else ((), (key,))
     # A key that has a stop already must not get another.
-    if finds_targets and all(
-        way.op is ops.CONST and (way.imm <= KEY_MASK or not is_preemptible) for way in ways
-    ):
+    is_direct = all(way.op is ops.CONST and (way.imm <= KEY_MASK or not is_preemptible) for way in ways)
+    if finds_targets and is_direct:
         op, operands = ops.BRANCH if condition else ops.JUMP, condition
         edges = Edges(tuple(way.imm for way in ways), is_preemptible)
-    return replace(block, nodes=without_dead([*body, Node(op, 0, False, operands, edges, leave.address)]))
+    terminator = Node.statement(op, leave.address, *operands, imm=edges)
+    return replace(block, nodes=without_dead([*body, terminator]))

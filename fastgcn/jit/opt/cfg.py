@@ -70,9 +70,8 @@ class _Subgraph:
     def predictions(self, is_speculative: bool) -> dict[int, Registers]:
         if is_speculative not in self._predictions:
             start = propagation.at_start(self._launch, is_speculative)
-            self._predictions[is_speculative] = propagation.propagate(
-                self.demands, self._launch.entry_key, start
-            )
+            known = propagation.propagate(self.demands, self._launch.entry_key, start)
+            self._predictions[is_speculative] = known
         return self._predictions[is_speculative]
 
 
@@ -81,9 +80,8 @@ class CfgAnalysis:
         self._code, self._launch = code, launch
         self._limits = list(_LIMITS)
         self._subgraph = _Subgraph(code, launch, self._limits[0])
-        if self._subgraph.is_whole and any(
-            block.successors is None for block in self._subgraph.blocks.values()
-        ):
+        has_calls = any(block.successors is None for block in self._subgraph.blocks.values())
+        if has_calls and self._subgraph.is_whole:
             self._code = _WithCalls(code, jump_targets(code, launch))
             self._subgraph = _Subgraph(self._code, launch, self._limits[0])
 

@@ -35,9 +35,8 @@ def limiting_mask(block: Block) -> Node | None:
     for node in block.nodes:
         if node.op is ops.BALLOT and not is_inside(node):
             return None
-        if node.op in ops.TOUCH_REGISTERS or (
-            node.op is ops.PUT and node.varying and not keeps_the_rest(node)
-        ):
+        writes_a_row = node.op is ops.PUT and node.varying
+        if node.op in ops.TOUCH_REGISTERS or (writes_a_row and not keeps_the_rest(node)):
             return None
     return first.args[0]
 

@@ -27,7 +27,7 @@ class Guards:
 
     def __init__(self, build: Builder) -> None:
         self._build = build
-        self._exit = Node(ops.SIDE_EXIT, 0, False, (), SideExit(build.key), build.address)
+        self._exit = Node.statement(ops.SIDE_EXIT, build.address, imm=SideExit(build.key))
         self._early: set[Node] = {self._exit}
         self._seen, self._has_changed = 0, False
         self._constants: dict[int, tuple[Node, int]] = {}  # reads and their values, by register
@@ -98,7 +98,7 @@ class Guards:
         ahead.update(node for node in build.nodes if node.op is ops.PART and node.args[0] in ahead)
         front = _by_rounds([self._exit, *(node for node in build.nodes if node in ahead)])
         rest = [node for node in build.nodes[:body] if node not in ahead]
-        return order_writes([*front, Node(ops.COMMIT, 0, False, (), None, front[-1].address), *rest])
+        return order_writes([*front, Node.statement(ops.COMMIT, front[-1].address), *rest])
 
 
 def _by_rounds(nodes: list[Node]) -> list[Node]:

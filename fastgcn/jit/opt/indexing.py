@@ -10,6 +10,7 @@ from fastgcn.ir.builder import current
 from fastgcn.ir.immediates import Indexed
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import signed as signed_value
+from fastgcn.ir.simplify import split_sum
 from fastgcn.ir.values import I32, U32, U64, pack
 from fastgcn.jit.opt.predictions import Predictor
 from fastgcn.machine.memory import WINDOWS
@@ -31,11 +32,8 @@ class Address(NamedTuple):
 def _terms(node: Node, depth: int = _SEARCH_DEPTH) -> list[Node]:
     if depth and node.varying and node.op is ops.ADD:
         return [term for arg in node.args for term in _terms(arg, depth - 1)]
-    if (
-        node.op is ops.OR
-        and (count := _count(node.args[0], ops.SHL))
-        and _count(node.args[1], ops.LSHR) == 32 - count
-    ):
+    count = _count(node.args[0], ops.SHL) if node.op is ops.OR else 0
+    if count and _count(node.args[1], ops.LSHR) == 32 - count:
         return list(node.args)
     return [node]
 
@@ -45,20 +43,10 @@ def _count(node: Node, op: ops.Op) -> int:
     return node.args[1].imm % 32 if node.op is op and node.args[1].op is ops.CONST else 0
 
 
-def _split(node: Node) -> tuple[Node, Node] | None:
-    """The varying and the uniform term of a sum."""
-    if node.op is ops.ADD and node.args[0].varying != node.args[1].varying:
-        return (node.args[0], node.args[1]) if node.args[0].varying else (node.args[1], node.args[0])
-    return None
-
-
 def _take_carry(low: Node, high_terms: list[Node]) -> bool:
     for term in high_terms:
-        if (
-            term.op is ops.FROM_BIT
-            and term.args[0].op is ops.CARRY
-            and set(term.args[0].args) == set(low.args)
-        ):
+        is_carry = term.op is ops.FROM_BIT and term.args[0].op is ops.CARRY
+        if is_carry and set(term.args[0].args) == set(low.args):
             high_terms.remove(term)
             return True
     return False
@@ -70,11 +58,8 @@ def _take_extension(low: Node, high_terms: list[Node]) -> tuple[Node, int, bool]
     for index, places in ((low.args[0] if shift else low, shift), (low, 0)):
         for term in high_terms:
             signed = _count(term, ops.ASHR) == min(32 - places, 31)
-            if (
-                (signed or _count(term, ops.LSHR) == 32 - places)
-                and term.args[0] is index
-                and places <= _MAX_SHIFT
-            ):
+            is_shifted_out = signed or _count(term, ops.LSHR) == 32 - places
+            if is_shifted_out and term.args[0] is index and places <= _MAX_SHIFT:
                 high_terms.remove(term)
                 return index, places, signed
     return low, 0, False
@@ -117,11 +102,11 @@ def taken_apart(node: Node, args: tuple[Node, ...], predictor: Predictor) -> tup
     shift, signed, addend = 0, False, U32(0)
     if node.imm.space >= WINDOWS:
         start, terms = U64.of(base), _terms(high)
-        while (parts := _split(index)) and _take_carry(index, terms):
-            index, start = parts[0], start + U64(U32.of(parts[1]))
+        while (parts := split_sum(index)) and _take_carry(index, terms):
+            index, start = parts[1], start + U64(U32.of(parts[0]))
         index, shift, signed = _take_extension(index, terms)
-        while parts := _split(index):
-            index, addend = parts[0], addend + U32.of(parts[1])
+        while parts := split_sum(index):
+            index, addend = parts[1], addend + U32.of(parts[0])
         varying, shared = (
             sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False)
         )
@@ -136,9 +121,8 @@ def checked_access(form: Indexed, address: Address, mask: Node, data: list[Node]
     if form.space >= WINDOWS:
         likely = U32.of(_likely(high, mask))
         base, high = (U64.of(base) + pack(0, likely)).node, (U32.of(high) - likely).node
-    return current().perform(
-        ops.CHECKED_STORE if data else ops.CHECKED_LOAD, addend, base, index, high, mask, *data, imm=form
-    )
+    op = ops.CHECKED_STORE if data else ops.CHECKED_LOAD
+    return current().perform(op, addend, base, index, high, mask, *data, imm=form)
 
 
 def split_constant(node: Node, limit: int) -> tuple[Node, int]:

@@ -1,6 +1,6 @@
 """How much of each value can still matter: which of its lanes, and whether it matters which NaN it is.
 
-A write under EXEC need not keep the register's other lanes if nothing will read them, and a float demand
+A write under EXEC need not keep the register's other lanes if nothing will read them, and a float need
 not be made canonical if it only ever goes into float operations.
 """
 
@@ -50,9 +50,8 @@ class Live(NamedTuple):
         whole, partly = self.whole | other.whole, self.partly | other.partly
         for register in self.partly.keys() & other.partly.keys():
             partly[register] |= self.partly[register]
-        return Live(
-            whole, {register: demand for register, demand in partly.items() if not whole >> register & 1}
-        )
+        others = {register: demand for register, demand in partly.items() if not whole >> register & 1}
+        return Live(whole, others)
 
     def has_any(self, scalars: range) -> bool:
         return any(self.whole >> register & 1 for register in scalars)
@@ -123,9 +122,10 @@ class BlockDemand:
             if node.op is ops.GET:
                 reads.append(node)
             for arg, wanted in self._of_operands(node, demand):
-                demands[arg] = (
-                    _WHOLE if not arg.varying else demands[arg] | wanted if arg in demands else wanted
-                )
+                if arg.varying:
+                    demands[arg] = demands[arg] | wanted if arg in demands else wanted
+                else:
+                    demands[arg] = _WHOLE
         for node in reads:
             if demands[node] == _WHOLE:
                 whole |= 1 << node.imm

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
+from fastgcn.ir.simplify import reads_a_pair, whole_of
 from fastgcn.machine.registers import SCALARS, Register
 
 Lanes = frozenset[int]
@@ -81,8 +82,8 @@ class Masks:
             return frozenset({1 << register})
         if low is None or high is None:
             return EVERY_LANE
-        if low.op is ops.LOW and high.op is ops.HIGH and low.args[0] is high.args[0]:
-            return self[low.args[0]].within
+        if whole := whole_of(low, high):
+            return self[whole].within
         if low.op is high.op is ops.CONST and low.imm == high.imm == 0:
             return NO_LANE
         return self._pair(low, high).within
@@ -92,7 +93,7 @@ class Masks:
         return Mask(bit, frozenset({term | bit for term in within}))
 
     def _pair(self, low: Node, high: Node) -> Mask:
-        if low.op is high.op is ops.GET and high.imm == low.imm + 1:
+        if reads_a_pair(low, high):
             return Mask(1 << low.imm, frozenset({1 << low.imm}))
         return self._opaque((low, high))
 

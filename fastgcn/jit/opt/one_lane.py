@@ -7,7 +7,7 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.immediates import LoopVariable, Storage
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
-from fastgcn.ir.simplify import is_const
+from fastgcn.ir.simplify import is_const, reads_a_pair, whole_of
 from fastgcn.ir.values import U64
 from fastgcn.jit.opt.indexing import rejoined
 from fastgcn.machine.memory import WINDOWS
@@ -15,8 +15,6 @@ from fastgcn.machine.registers import EXEC_HALVES, VECTOR
 
 _BITWISE = (ops.AND, ops.OR, ops.XOR)
 _BOOKKEEPING = (ops.PUT, ops.COUNT, ops.PREEMPTIBLE, ops.LEAVE)
-
-
 EXEC = LoopVariable(Storage.MASK, EXEC_HALVES)
 
 
@@ -35,11 +33,8 @@ class OneLane(Builder):
         """`bits` are the masks that are known before the pass, of which EXEC is one."""
         super().__init__(block.key)
         self._written_by_loop, self._known_bits = written, bits
-        self._masks = {
-            register: low.args[0]
-            for register, low in written.items()
-            if register < VECTOR and low.op is ops.LOW and _is_high_of(written.get(register + 1), low.args[0])
-        }
+        scalars = (register for register in written if register < VECTOR and register + 1 in written)
+        self._masks = {low: mask for low in scalars if (mask := whole_of(written[low], written[low + 1]))}
         self._pairs = {register: pair for pair in pairs for register in pair.registers}
         self.reads: dict[LoopVariable, Node] = {}
         self._values: dict[Node, Node] = {}  # of the nodes that have one for a single lane
@@ -103,7 +98,7 @@ class OneLane(Builder):
             return self.apply(op, *(self._bits[arg] for arg in args))
         if is_const(mask, 0) or is_const(mask, -1):
             return self.const(1, mask.imm)
-        if op is ops.PACK and args[0].op is args[1].op is ops.GET and args[1].imm == args[0].imm + 1:
+        if op is ops.PACK and reads_a_pair(*args):
             registers = (args[0].imm, args[1].imm)
             if registers[0] in self._masks or self._written_by_loop.keys().isdisjoint(registers):
                 return self.read(LoopVariable(Storage.MASK, registers))
@@ -131,10 +126,6 @@ class OneLane(Builder):
                     raise Unsuitable
                 storage = Storage.VECTOR if register >= VECTOR else Storage.SCALAR
                 yield LoopVariable(storage, (register,)), self._value(value)
-
-
-def _is_high_of(node: Node | None, whole: Node) -> bool:
-    return node is not None and node.op is ops.HIGH and node.args[0] is whole
 
 
 def inputs(node: Node) -> set[LoopVariable]:

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from fastgcn.ir import ops
+from fastgcn.ir.builder import Builder
 from fastgcn.ir.function import Function
-from fastgcn.ir.immediates import Scalar
+from fastgcn.ir.immediates import Scalar, SideExit
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.passes import without_dead
+from fastgcn.ir.simplify import reads_a_pair, whole_of
 from fastgcn.jit.opt.liveness import BlockDemand
 from fastgcn.machine.keys import KEY_MASK
 
@@ -34,14 +36,13 @@ def _weights(blocks: list[Block]) -> dict[int, int]:
 
 def _pair_in(node: Node) -> int | None:
     """The first of two registers that the node uses as one 64-bit value."""
-    if node.op is ops.PACK and node.args[0].op is node.args[1].op is ops.GET:
-        first = node.args[0].imm
-        return first if node.args[1].imm == first + 1 and not first % 2 else None
-    return node.imm if node.op is ops.PUT and node.args[0].op is ops.LOW and not node.imm % 2 else None
+    if node.op is ops.PACK and reads_a_pair(*node.args):
+        return node.args[0].imm
+    return node.imm if node.op is ops.PUT and node.args[0].op is ops.LOW else None
 
 
 def _chosen(blocks: list[Block]) -> tuple[Scalar, ...]:
-    """Those that are written and read most, if that saves more than it costs."""
+    """Those that are written and read most, if that saves more than it costs. Only even pairs count."""
     nodes = [(block.key, node) for block in blocks for node in block.nodes if not node.varying]
     pairs, weights = {_pair_in(node) for _, node in nodes}, _weights(blocks)
     uses = {
@@ -52,13 +53,10 @@ def _chosen(blocks: list[Block]) -> tuple[Scalar, ...]:
     counts = {op: Counter[Scalar]() for op in (ops.GET, ops.PUT)}
     for key, op, variable in uses:
         counts[op][variable] += weights[key]
-    saved = {
-        each: counts[ops.GET][each] + counts[ops.PUT][each] for each in counts[ops.GET] & counts[ops.PUT]
-    }
-    best = sorted(
-        (each for each in saved if saved[each] > _ENTRY_AND_EXIT), key=lambda each: (-saved[each], each)
-    )
-    return tuple(sorted(best[:_MAX_VARIABLES]))
+    reads, writes = counts[ops.GET], counts[ops.PUT]
+    saved = {each: reads[each] + writes[each] for each in reads & writes}
+    best = sorted(saved, key=lambda each: (-saved[each], each))[:_MAX_VARIABLES]
+    return tuple(sorted(each for each in best if saved[each] > _ENTRY_AND_EXIT))
 
 
 def _changed_before(blocks: list[Block], changes: Mapping[int, set[Scalar]]) -> dict[int, set[Scalar]]:
@@ -76,62 +74,42 @@ def _changed_before(blocks: list[Block], changes: Mapping[int, set[Scalar]]) -> 
     return before
 
 
-class _Promoter:
+class _Promoter(Builder):
     """Copies a block, with parameters in place of reads, and results in place of writes."""
 
-    def __init__(self, variables: Iterable[Scalar], address: int) -> None:
+    def __init__(self, key: int, variables: Iterable[Scalar]) -> None:
+        super().__init__(key)
         self._holders = {register: variable for variable in variables for register in variable.registers}
-        self._address = address
         self.parameters: dict[Scalar, Node] = {}
-        self.nodes: list[Node] = []
         self.copies: dict[Node, Node] = {}
-        self._written: dict[int, Node] = {}
 
     def add(self, node: Node, side_exit_needs: tuple[Scalar, ...]) -> None:
-        op, args = node.op, tuple([self.copies[arg] for arg in node.args])
+        op, args, self.address = node.op, tuple([self.copies[arg] for arg in node.args]), node.address
         if op is ops.PUT and node.imm in self._holders:
             self._written[node.imm] = args[0]
         elif op is ops.GET and node.imm in self._holders:
-            self.copies[node] = self._initial(node.imm, node.address).named_like(node)
-        elif op is ops.PACK and (whole := _whole(*args)):
+            self.copies[node] = self.get(node.imm).named_like(node)
+        elif op is ops.PACK and (whole := whole_of(*args)):
             self.copies[node] = whole
+        elif op is ops.SIDE_EXIT:
+            values = tuple(map(self._parameter, side_exit_needs))
+            self.copies[node] = self._append(op, 0, False, values, SideExit(node.imm.key, side_exit_needs))
         else:
             self.nodes.append(self.copies.setdefault(node, node.with_args(args)))
-            if op is ops.SIDE_EXIT:
-                self.nodes[-1].args = tuple(map(self._parameter, side_exit_needs))
-                self.nodes[-1].imm = node.imm._replace(write_back=side_exit_needs)
 
     def _parameter(self, variable: Scalar) -> Node:
-        if variable not in self.parameters:
-            self.parameters[variable] = Node(
-                ops.PARAMETER, variable.width, False, (), variable, self._address
-            )
-        return self.parameters[variable]
+        new = Node(ops.PARAMETER, variable.width, False, (), variable, self.address)
+        return self.parameters.setdefault(variable, new)
 
-    def _new(
-        self, op: ops.Op, width: int, args: tuple[Node, ...], address: int, imm: int | None = None
-    ) -> Node:
-        self.nodes.append(Node(op, width, False, args, imm, address))
-        return self.nodes[-1]
-
-    def _initial(self, register: int, address: int) -> Node:
+    def _initial(self, register: int) -> Node:
         variable = self._holders[register]
         if variable.width == 32:
             return self._parameter(variable)
-        half = ops.LOW if register == variable.register else ops.HIGH
-        return self._new(half, 32, (self._parameter(variable),), address)
+        return self.apply(ops.LOW if register == variable.register else ops.HIGH, self._parameter(variable))
 
-    def result(self, variable: Scalar, address: int) -> Node:
-        dwords = [self._written.get(each) or self._initial(each, address) for each in variable.registers]
-        if len(dwords) == 1:
-            return dwords[0]
-        if all(dword.op is ops.CONST for dword in dwords):
-            return self._new(ops.CONST, 64, (), address, dwords[1].imm << 32 | dwords[0].imm)
-        return _whole(*dwords) or self._new(ops.PACK, 64, tuple(dwords), address)
-
-
-def _whole(low: Node, high: Node) -> Node | None:
-    return low.args[0] if low.op is ops.LOW and high.op is ops.HIGH and low.args[0] is high.args[0] else None
+    def result(self, variable: Scalar) -> Node:
+        dwords = [self.get(register) for register in variable.registers]
+        return dwords[0] if variable.width == 32 else self.apply(ops.PACK, *dwords)
 
 
 def with_parameters(function: Function, demands: Mapping[int, BlockDemand]) -> Function:
@@ -149,34 +127,24 @@ def with_parameters(function: Function, demands: Mapping[int, BlockDemand]) -> F
 
     def live(among: set[Scalar], keys: Sequence[int] | None) -> tuple[Scalar, ...]:
         if keys is not None and all(key in demands for key in keys):
-            among = {
-                each for each in among if any(demands[key].live_in.has_any(each.registers) for key in keys)
-            }
+            lives = [demands[key].live_in for key in keys]
+            among = {each for each in among if any(live.has_any(each.registers) for live in lives)}
         return tuple(sorted(among))
 
     def promoted(block: Block) -> Block:
         *body, last = block.nodes
-        promoter, edges = _Promoter(variables, block.origins[0].address if block.origins else 0), last.imm
+        promoter, edges = _Promoter(block.key, variables), last.imm
         side_exit_needs = live(changed[block.key], [block.key])
         for node in body:
             promoter.add(node, side_exit_needs)
         results = tuple(sorted(changes[block.key]))
-        values = [
-            *(promoter.copies[arg] for arg in last.args),
-            *(promoter.result(each, last.address) for each in results),
-        ]
-        outside = block.successors and [
-            key for key in block.successors if key not in changed or key not in edges.targets
-        ]
+        values = [*(promoter.copies[arg] for arg in last.args), *map(promoter.result, results)]
+        # An edge with a stop leaves the region, even for one of its own blocks.
+        inside = changed.keys() & edges.targets
+        outside = block.successors and [key for key in block.successors if key not in inside]
         write_back = live(changed[block.key] | changes[block.key], outside)
-        terminator = Node(
-            last.op,
-            0,
-            False,
-            tuple(values),
-            edges._replace(results=results, write_back=write_back),
-            last.address,
-        )
+        edges = edges._replace(results=results, write_back=write_back)
+        terminator = Node.statement(last.op, last.address, *values, imm=edges)
         parameters = [promoter.parameters[each] for each in sorted(promoter.parameters)]
         return replace(block, nodes=without_dead([*parameters, *promoter.nodes, terminator]))
 

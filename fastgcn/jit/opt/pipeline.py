@@ -32,25 +32,26 @@ class Optimiser:
         demands = self._cfg.demands(keys)
         if self._launch.entry_key in demands and Pass.LIVENESS in self._passes:
             self.start = demands[self._launch.entry_key].live_in.as_start()
-        self._verified([demands[key].block for key in keys], "lifting")
+        self._verify(Function([demands[key].block for key in keys]), "lifting")
         passes = {
             key: self._passes - (Speculation.NONE if key in self.mispredicted else speculation).value
             for key in keys
         }
-        joined = traces.joined_blocks(
-            {key: demands[key] for key in keys if Pass.TRACES in passes[key]}, self._cfg
-        )
+        joinable = {key: demands[key] for key in keys if Pass.TRACES in passes[key]}
+        joined = traces.joined_blocks(joinable, self._cfg)
         wanted = [each for key in keys if (each := joined.get(key, demands[key]))]
-        self._verified([each.block for each in wanted], Pass.TRACES)
+        self._verify(Function([each.block for each in wanted]), Pass.TRACES)
         blocks = [self._rewritten(each, passes[each.block.key], speculation) for each in wanted]
-        self._verified(blocks, "rewriting")
+        self._verify(Function(blocks), "rewriting")
         # Where a long kernel runs straight through, values would save less than they take to compile.
         is_worthwhile = self.length is not Length.LONG or any(map(self._cfg.starts_a_loop, keys))
         finds_targets = is_worthwhile and Pass.BRANCHES in self._passes
-        function = self._verified([with_terminator(each, finds_targets) for each in blocks], Pass.BRANCHES)
+        function = Function([with_terminator(each, finds_targets) for each in blocks])
+        self._verify(function, Pass.BRANCHES)
         if is_worthwhile and Pass.PARAMETERS in self._passes:
             function = with_parameters(function, demands)
-        return self._verified(function.blocks, Pass.PARAMETERS, function)
+            self._verify(function, Pass.PARAMETERS)
+        return function
 
     def _rewritten(self, demand: BlockDemand, passes: Passes, speculation: Speculation) -> Block:
         predictions = self._cfg.predictions(demand.block.key, speculation is Speculation.FULL)
@@ -59,8 +60,6 @@ class Optimiser:
         loop = scalarised(demand, predictions) if Pass.SCALAR_LOOPS in passes else None
         return loop or rewritten(demand, predictions, passes, is_seeded=bool(self._launch.seed))
 
-    def _verified(self, blocks: list[Block], after: str, function: Function | None = None) -> Function:
-        function = function or Function(blocks)
+    def _verify(self, function: Function, after: str) -> None:
         if self._verifies:
             verify(function, after)
-        return function

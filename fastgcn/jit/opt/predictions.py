@@ -38,11 +38,10 @@ class Prediction(NamedTuple):
             return self
         stride = self.stride if self.stride == other.stride else None
         row_stride = self.row_stride if self.row_stride == other.row_stride else SOME_ROW_STRIDE
+        is_affine = None not in (stride, self.row_stride, other.row_stride) and self.fits(other)
         return Prediction(
             stride,
-            None
-            if None in (stride, self.row_stride, other.row_stride) or not self.fits(other)
-            else row_stride,
+            row_stride if is_affine else None,
             self.value if self.value == other.value else None,
             self.is_all_or_none and other.is_all_or_none,
             self.depends_on_group or other.depends_on_group,
@@ -78,16 +77,11 @@ def _masked(stride: int, mask: int, run: int) -> int | None:
     return {changing: stride, 0: 0}.get(changing & mask)
 
 
-def _row_stride_after(
-    change: Callable[[int], int], row_stride: int | None, if_unknown: int | None
-) -> int | None:
+def _changed(row_stride: int | None, change: Callable[[int], int], if_unknown: int | None) -> int | None:
     if row_stride is None or row_stride == SOME_ROW_STRIDE:
         return row_stride and if_unknown
-    return (
-        change(row_stride)
-        if all(change(run * row_stride) == run * change(row_stride) for run in range(LANES // RUN))
-        else None
-    )
+    is_linear = all(change(run * row_stride) == run * change(row_stride) for run in range(LANES // RUN))
+    return change(row_stride) if is_linear else None
 
 
 def _if_alike(stride_over: Callable[[int], int | None], run: int, row_stride: int | None) -> Prediction:
@@ -98,22 +92,15 @@ def _with_constant(node: Node, a: Prediction, stride: int, number: int) -> Predi
     op, places = node.op, number % node.width
     if op is ops.MUL or op is ops.SHL:
         factor = number if op is ops.MUL else 1 << places
-        row_stride = _row_stride_after(
-            lambda row_stride: row_stride * factor,
-            a.row_stride,
-            SOME_ROW_STRIDE if factor < MAX_STRIDE else None,
-        )
+        if_unknown = SOME_ROW_STRIDE if factor < MAX_STRIDE else None
+        row_stride = _changed(a.row_stride, lambda old: old * factor, if_unknown)
         return Prediction(signed(stride * factor & WORD, 32), row_stride)
     if op is ops.LSHR or op is ops.ASHR:
-        row_stride = _row_stride_after(
-            lambda row_stride: row_stride >> places, a.row_stride, 0 if places >= _UPPER_BITS else None
-        )
+        row_stride = _changed(a.row_stride, lambda old: old >> places, 0 if places >= _UPPER_BITS else None)
         return _if_alike(partial(_shifted_down, stride, places), a.run, row_stride)
     if op is ops.AND:
         keeps_all = ~number & (1 << _UPPER_BITS) - 1 == 0
-        row_stride = _row_stride_after(
-            lambda row_stride: row_stride & number, a.row_stride, SOME_ROW_STRIDE if keeps_all else None
-        )
+        row_stride = _changed(a.row_stride, lambda old: old & number, SOME_ROW_STRIDE if keeps_all else None)
         return _if_alike(partial(_masked, stride, number), a.run, row_stride)
     return UNKNOWN
 
@@ -121,10 +108,8 @@ def _with_constant(node: Node, a: Prediction, stride: int, number: int) -> Predi
 def _of_sum(a: Prediction, b: Prediction, stride: int, sign: int) -> Prediction:
     if a.row_stride is None or b.row_stride is None or (sign < 0 and b.row_stride) or not a.fits(b):
         return Prediction(stride)
-    return Prediction(
-        stride,
-        SOME_ROW_STRIDE if SOME_ROW_STRIDE in (a.row_stride, b.row_stride) else a.row_stride + b.row_stride,
-    )
+    is_unknown = SOME_ROW_STRIDE in (a.row_stride, b.row_stride)
+    return Prediction(stride, SOME_ROW_STRIDE if is_unknown else a.row_stride + b.row_stride)
 
 
 def _of_condition(node: Node, a: Prediction, b: Prediction) -> Prediction:
@@ -159,11 +144,8 @@ def _of_strides(node: Node, a: Prediction, b: Prediction) -> Prediction:
         return prediction
     if a.stride or b.stride:
         return UNKNOWN
-    return (
-        Prediction(0, SOME_ROW_STRIDE)
-        if op is ops.MUL and a.row_stride is not None and b.is_uniform
-        else UNIFORM_IN_RUNS
-    )
+    is_scaled = op is ops.MUL and a.row_stride is not None and b.is_uniform
+    return Prediction(0, SOME_ROW_STRIDE) if is_scaled else UNIFORM_IN_RUNS
 
 
 def _of_choice(condition: Prediction, chosen: Prediction, other: Prediction) -> Prediction:
@@ -172,11 +154,9 @@ def _of_choice(condition: Prediction, chosen: Prediction, other: Prediction) -> 
     if condition.stride is None:
         return UNKNOWN
     either = chosen | other
-    return (
-        either
-        if condition.is_all_or_none
-        else Prediction(either.stride, depends_on_group=either.depends_on_group)
-    )
+    if condition.is_all_or_none:
+        return either
+    return Prediction(either.stride, depends_on_group=either.depends_on_group)
 
 
 def _of_mask(node: Node, operands: list[Prediction]) -> Prediction | None:
@@ -211,11 +191,9 @@ def _of_operation(node: Node, operands: list[Prediction]) -> Prediction:
     prediction = _of_mask(node, operands) or _of_lanes(node, operands)
     if node.width == 1 and prediction is UNIFORM:
         return ALL_OR_NONE
-    return (
-        prediction._replace(depends_on_group=True)
-        if any(operand.depends_on_group for operand in operands)
-        else prediction
-    )
+    if any(operand.depends_on_group for operand in operands):
+        return prediction._replace(depends_on_group=True)
+    return prediction
 
 
 def _of_lanes(node: Node, operands: list[Prediction]) -> Prediction:
@@ -226,14 +204,11 @@ def _of_lanes(node: Node, operands: list[Prediction]) -> Prediction:
     if len(operands) > 2:
         return UNKNOWN if any(operand.stride for operand in operands) else UNIFORM_IN_RUNS
     prediction = _of_strides(node, operands[0], operands[1] if len(operands) > 1 else UNIFORM)
-    is_affine = (
-        prediction.stride is not None
-        and 0 <= prediction.stride <= MAX_STRIDE
-        and (prediction.row_stride or 0) <= MAX_ROW_STRIDE
-    )
-    if not is_affine or prediction.is_uniform:
-        return prediction if is_affine else Prediction(prediction.stride)
-    return prediction._replace(run=max(operand.run for operand in operands))
+    stride, row_stride = prediction[:2]
+    if stride is None or not 0 <= stride <= MAX_STRIDE or (row_stride or 0) > MAX_ROW_STRIDE:
+        return Prediction(stride)
+    run = max(operand.run for operand in operands)
+    return prediction if prediction.is_uniform else prediction._replace(run=run)
 
 
 class Predictor:

@@ -1,5 +1,6 @@
 """Propagates predictions for the registers from a kernel's start to its other blocks."""
 
+import math
 from collections.abc import Mapping
 
 from fastgcn.ir import ops
@@ -21,11 +22,8 @@ def _ids(launch: Launch) -> list[Prediction]:
     if width % LANES == 0 or height * depth == 1:
         return [Prediction(1, RUN), UNIFORM, UNIFORM]
     if width in (RUN, 2 * RUN) and (height * width % LANES == 0 or depth == 1):
-        return [
-            Prediction(1, _PACKED_ROW * launch.packed_ids, run=width),
-            Prediction(0, 1, run=width),
-            UNIFORM,
-        ]
+        x = Prediction(1, _PACKED_ROW * launch.packed_ids, run=width)
+        return [x, Prediction(0, 1, run=width), UNIFORM]
     return [UNKNOWN] * 3 if width % RUN else [Prediction(1), Prediction(0), Prediction(0)]
 
 
@@ -38,9 +36,8 @@ def at_start(launch: Launch, is_speculative: bool) -> Registers:
         elif launch.argument_pointers >> register & 1:
             registers[register] = Prediction(0, 0, points_to_arguments=True)
     is_whole = all(launch.global_size[axis] % launch.group_size[axis] == 0 for axis in range(3))
-    if (is_whole or is_speculative) and launch.group_size[0] * launch.group_size[1] * launch.group_size[
-        2
-    ] % LANES == 0:
+    fills_wavefronts = math.prod(launch.group_size[axis] for axis in range(3)) % LANES == 0
+    if fills_wavefronts and (is_whole or is_speculative):
         registers |= dict.fromkeys(EXEC_HALVES, constant(WORD))
     if is_speculative:
         registers |= {
@@ -89,11 +86,9 @@ def _after(demand: BlockDemand, before: Registers) -> Registers:
             after[register] = predictor[value]
         elif value.op is ops.SELECT and register >= VECTOR and _holds(value.args[2], register):
             # Lanes that EXEC leaves as they were will seldom be read beside the new ones.
-            prediction = predictor[value.args[1]]
-            is_whole = predictor[value.args[0]].is_all_or_none
-            after[register] = (
-                prediction if is_whole else prediction._replace(row_stride=None, is_all_or_none=False)
-            )
+            after[register] = predictor[value.args[1]]
+            if not predictor[value.args[0]].is_all_or_none:
+                after[register] = after[register]._replace(row_stride=None, is_all_or_none=False)
         else:
             after[register] = predictor[value]
     return after

@@ -73,9 +73,8 @@ class _Rewriter(Builder):
         if op is ops.PART and args[0].op is ops.CONST:
             return args[0]
         if op is ops.UNLIKELY:
-            return (self.guards.ruled_out(*args) if Pass.CONSTANTS in passes else None) or self.apply(
-                ops.AND, *args
-            )
+            never = self.guards.ruled_out(*args) if Pass.CONSTANTS in passes else None
+            return never or self.apply(ops.AND, *args)
         if op is ops.ASSUME:
             self.guards.assume(Bit.of(args[0]))
             return args[0]
@@ -146,5 +145,5 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_se
                 rewriter.perform(ops.COMPACT, new[node])
         *nodes, leave = rewriter.guards.arranged()
     if any(changes := _row_changes(nodes, rewriter.affine.rows_after(nodes))):
-        nodes.append(Node(ops.TRACK_ROWS, 0, False, (), changes, leave.address))
+        nodes.append(Node.statement(ops.TRACK_ROWS, leave.address, imm=changes))
     return replace(block, nodes=[*nodes, leave])

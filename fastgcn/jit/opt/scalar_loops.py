@@ -67,32 +67,21 @@ def _walks(lane: OneLane) -> bool:
     """Not if an address waits for an earlier pass's load: lanes in step overlap those waits."""
     steps = _steps(lane)
     walks = any(0 < abs(steps.get(load.args[0], 0)) <= _MAX_STEP for load in lane.loads)
-    runs_ahead = all(
-        lane.reads[variable] in steps for load in lane.loads for variable in inputs(load.args[0])
-    )
+    runs_ahead = all(lane.reads[each] in steps for load in lane.loads for each in inputs(load.args[0]))
     return walks and runs_ahead
 
 
 def _leaves_idle_lanes_alone(idle: OneLane) -> bool:
     lanewise = (variable for variable in idle.results if variable.storage is not Storage.SCALAR)
-    return EXEC in idle.results and all(
-        idle.results[variable] is idle.read(variable) for variable in lanewise
-    )
+    return EXEC in idle.results and all(idle.results[each] is idle.read(each) for each in lanewise)
 
 
 def _write(lane: OneLane, variable: LoopVariable) -> None:
     value, before = lane.results[variable], lane.reads.get(variable)
     readers = (node for node in lane.nodes if before in node.args)
-    takes_any_nan = (
-        all(node.op in ANY_NAN_WILL_DO for node in readers) and before not in lane.results.values()
-    )
-    if (
-        before
-        and variable.width == 32
-        and variable.storage is Storage.VECTOR
-        and value.op is ops.CANONICAL
-        and takes_any_nan
-    ):
+    takes_any_nan = all(node.op in ANY_NAN_WILL_DO for node in readers)
+    is_float = variable.width == 32 and variable.storage is Storage.VECTOR and value.op is ops.CANONICAL
+    if before and is_float and takes_any_nan and before not in lane.results.values():
         value, variable = value.args[0], variable._replace(storage=Storage.FLOAT)
         before.imm = variable
     lane.perform(ops.LOOP_WRITE, value, imm=variable)
@@ -103,10 +92,8 @@ def scalarised(demand: BlockDemand, predictions: Registers) -> Block | None:
     block, exit_key = demand.block, key_when_idle(demand.block)
     if exit_key is None or exit_key == block.key or block.key not in (block.successors or ()):
         return None
-    predictor, loads = (
-        Predictor(predictions, block.nodes),
-        [node for node in block.nodes if node.op is ops.LOAD],
-    )
+    predictor = Predictor(predictions, block.nodes)
+    loads = [node for node in block.nodes if node.op is ops.LOAD]
     counts = [node.args for node in block.nodes if node.op is ops.COUNT]
     environments = {node.imm for node in block.nodes if node.op.kind is Kind.FLOAT}
     if not loads or any(predictor[load.args[1]].stride for load in loads) or len(environments) > 1:
@@ -127,21 +114,13 @@ def scalarised(demand: BlockDemand, predictions: Registers) -> Block | None:
     for variable in lane.results:
         _write(lane, variable)
     nodes = without_dead(lane.nodes)
-    work = sum(
-        node.varying and node.op.kind in (Kind.LANEWISE, Kind.FLOAT) and node.op not in _FREE
-        for node in nodes
-    )
+    lanewise = (node for node in nodes if node.varying and node.op.kind in (Kind.LANEWISE, Kind.FLOAT))
+    work = sum(node.op not in _FREE for node in lanewise)
     if work > _NODES_FOR_A_GATHER * len(loads):
         return None
     keys = [lane.const(64, key) for key in (block.key, exit_key)]
-    start = Node(
-        ops.SCALAR_LOOP,
-        0,
-        False,
-        (*keys, *counts[0]),
-        [mask.registers[0] for mask in exits],
-        block.origins[0].address,
-    )
+    masks = [mask.registers[0] for mask in exits]
+    start = Node.statement(ops.SCALAR_LOOP, block.origins[0].address, *keys, *counts[0], imm=masks)
     following = Node(ops.LOOP_EXIT, 64, False, (), None, lane.address)
-    leave = Node(ops.LEAVE, 0, False, (following,), None, lane.address)
+    leave = Node.statement(ops.LEAVE, lane.address, following)
     return replace(block, nodes=[start, *nodes, following, leave])

@@ -89,13 +89,11 @@ def joined_blocks(demands: Mapping[int, BlockDemand], cfg: CfgAnalysis) -> dict[
     """The traces among these blocks, by their first. One that is reached only within a trace gets None."""
 
     def following(trace: list[Block]) -> Block | None:
-        later = (
-            demands[key].block for key in trace[-1].successors or () if key in demands and key > trace[-1].key
-        )
-        return next(
-            (each for each in later if _is_worth_joining(trace[-1], each, cfg) and _can_join(trace, each)),
-            None,
-        )
+        last = trace[-1]
+        for block in (demands[key].block for key in last.successors or () if key in demands):
+            if block.key > last.key and _is_worth_joining(last, block, cfg) and _can_join(trace, block):
+                return block
+        return None
 
     joined: dict[int, BlockDemand | None] = {}
     for key in demands:

@@ -44,9 +44,8 @@ class UncheckedBuffer(_Buffer):
     def __init__(self, ctx: LiftContext) -> None:
         super().__init__(ctx)
         # Addresses wrap at 48 bits, and LLVM relies on it: it puts negative offsets in the base.
-        self.address = ctx.read64("addr") + (
-            ((self.start + _NEGATIVE_BASES) & (1 << 48) - 1) - _NEGATIVE_BASES
-        )
+        start = ((self.start + _NEGATIVE_BASES) & (1 << 48) - 1) - _NEGATIVE_BASES
+        self.address = ctx.read64("addr") + start
 
     def place(self, displacement: int, size: int) -> Place:
         return aligned_in_memory(self.address, self.immediate + displacement, self.forced_alignment(size))
