@@ -70,7 +70,9 @@ class Names:
         return last
 
     def __getitem__(self, node: Node) -> str:
-        return self._names[node]
+        name = self._names[node]
+        assert self._holders[name] is node, f"{name} has been given to another value"
+        return name
 
     def give(self, node: Node, statement: Node, ahead: bool = False) -> str:
         """For a value that `statement` computes, or that is fetched `ahead` of it."""
@@ -81,7 +83,7 @@ class Names:
                 version += 1
                 name = f"{stem}_{version}"
             self._names[node], self._holders[name] = name, node
-        return self._names[node]
+        return self[node]
 
     def _stem(self, node: Node) -> str:
         if node.op is ops.PARAMETER or node.op is ops.SIDE_EXIT:
