@@ -34,7 +34,7 @@ class HostTarget:
     def rounds_to_whole_numbers(self) -> bool:
         return not self.is_x86 or self._has("sse4.1")
 
-    @property
+    @cached_property
     def converts_halves(self) -> bool:
         return not self.is_x86 or self._has("f16c")
 
