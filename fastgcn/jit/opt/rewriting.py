@@ -49,8 +49,11 @@ class _Rewriter(Builder):
         return self.affine.folded(node) if node.varying else self._within_no_limit(node)
 
     def _within_no_limit(self, node: Node) -> Node:
-        """A buffer without a limit, as scratch is, still has the greatest offset out of range."""
-        if node.op is ops.ULT and is_const(node.args[1], WORD) and self.guards.is_early(node):
+        """A buffer without a limit, as scratch is, still has its last few offsets out of range."""
+        has_no_limit = (
+            node.op is ops.ULT and node.args[1].op is ops.CONST and WORD - 16 < node.args[1].imm <= WORD
+        )
+        if has_no_limit and self.guards.is_early(node):
             self.guards.assume(Bit.of(node))
             return Bit(1).node
         return node
