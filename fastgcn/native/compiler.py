@@ -136,8 +136,8 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
     else:
         # Lane code arrives simplified. Passes that fold floats would also ignore denormal flushing.
         passes = llvm.create_new_module_pass_manager()
-        passes.add_always_inliner_pass()
         passes.add_sroa_pass()
+        passes.add_sccp_pass()
         passes.add_jump_threading_pass()
         passes.add_global_dead_code_eliminate_pass()
     passes.run(module, builder)

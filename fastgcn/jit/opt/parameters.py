@@ -15,7 +15,7 @@ from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.passes import without_dead
 from fastgcn.ir.simplify import reads_a_pair, whole_of
 from fastgcn.jit.opt.liveness import BlockDemand
-from fastgcn.machine.keys import KEY_MASK
+from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 
 _MAX_VARIABLES = 8  # more would only be spilled
 _LOOP_WEIGHT = 8
@@ -56,7 +56,9 @@ def _chosen(blocks: list[Block]) -> tuple[Scalar, ...]:
     reads, writes = counts[ops.GET], counts[ops.PUT]
     saved = {each: reads[each] + writes[each] for each in reads & writes}
     best = sorted(saved, key=lambda each: (-saved[each], each))[:_MAX_VARIABLES]
-    return tuple(sorted(each for each in best if saved[each] > _ENTRY_AND_EXIT))
+    stops = Counter(target >> STOP_SHIFT for block in blocks for target in block.nodes[-1].imm.targets)
+    runs = 1 + stops[Stop.BARRIER] + stops[Stop.PAUSE]
+    return tuple(sorted(each for each in best if saved[each] > _ENTRY_AND_EXIT * runs))
 
 
 def _changed_before(blocks: list[Block], changes: Mapping[int, set[Scalar]]) -> dict[int, set[Scalar]]:
