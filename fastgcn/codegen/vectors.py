@@ -164,6 +164,8 @@ class Row:
         self.base, self.offset, self.element = base, offset, ir.IntType(max(width, 32))
 
     def pointer(self, lane: Any, kind: Any) -> Any:
+        if isinstance(lane, ir.Constant):
+            return self._build.pointer(self.base, self.offset + lane.constant * self.element.width // 8, kind)
         template = f"getelementptr {self.element}, {{0}}, {{1}}"
         start = self._vectors.loop.shared(
             (template, self.base, lane),

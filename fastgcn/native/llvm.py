@@ -24,6 +24,7 @@ VOID = ir.VoidType()
 LIKELY, UNLIKELY, EVEN = (2000, 1), (1, 2000), (1, 1)  # the weights of a branch
 COLD_CONVENTION = "preserve_allcc"  # the callee saves every register that it uses
 
+_ZEROS = ("0", "zeroinitializer", "splat (i32 0)")
 _names = count()
 _vector_types: dict[tuple[str, int], Any] = {}
 _pointer_types: dict[str, Any] = {}
@@ -138,6 +139,8 @@ def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 def _binary(opcode: str) -> Callable[..., Any]:
     def emit(builder: Any, a: Any, b: Any, name: str = "", flags: Sequence[str] = ()) -> Any:
+        if b.get_reference() in _ZEROS and opcode not in ("mul", "and"):
+            return a
         return _written(builder, a.type, f"{opcode} {' '.join(flags)} {_typed(a)}, {b.get_reference()}")
 
     return emit
@@ -192,6 +195,8 @@ class LaneBuilder(ir.IRBuilder):
         )
 
     def pointer(self, base: Any, offset: int, kind: Any) -> Any:
+        if not offset:  # only llvmlite tells pointers apart by their types
+            return _Text(pointer_to(kind), base.get_reference())
         return _written(self, pointer_to(kind), f"getelementptr i8, {_typed(base)}, i64 {offset}")
 
     def variable(self, kind: Any) -> Any:
