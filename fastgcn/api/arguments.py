@@ -13,7 +13,7 @@ from fastgcn.api.elements import Misfit, require_pointee
 from fastgcn.api.packed import packed_buffer
 from fastgcn.api.values import value_bytes
 from fastgcn.errors import ArgumentError
-from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind
+from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind, end_of
 from fastgcn.machine.structs import aligned
 from fastgcn.memory.arrays import Arrays, Buffer
 
@@ -97,9 +97,9 @@ class Arguments:
         self._extents: dict[int, tuple[int, int]] = {}  # the address and size of what each pointer is to
         self.short_end: int | None = None
         if kernel.parameters is None:
-            self.short_end = max((each.offset + each.size for each in self.parameters), default=0)
+            self.short_end = end_of(self.parameters)
         if (packed := packed_buffer(kernel, args)) is not None:
-            if any(parameter.offset + parameter.size > len(packed) for parameter in self.parameters):
+            if end_of(self.parameters) > len(packed):
                 self.short_end = len(packed)
             self.fields.append((0, packed))
             if self.short_end is None:  # or else the parameters' names would mislead

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastgcn.errors import ArgumentError
-from fastgcn.loaders.model import KernelInfo, ParameterKind
+from fastgcn.loaders.model import KernelInfo, ParameterKind, end_of
 from fastgcn.machine.structs import aligned
 
 _WIDEST_ALIGNMENT = 16
@@ -39,7 +39,7 @@ def packed_buffer(kernel: KernelInfo, args: Sequence[Any]) -> bytes | None:
 
 def _without_hidden_part(kernel: KernelInfo, data: bytes) -> bytes:
     parameters = kernel.parameters or ()
-    end = max((parameter.offset + parameter.size for parameter in parameters), default=0)
+    end = end_of(parameters)
     hidden = [each.offset for each in kernel.hidden if each.offset >= end]
     # Hand-written metadata may list only some of the arguments that its segment has room for.
     longest = aligned(end if hidden else max(end, kernel.argument_bytes), _WIDEST_ALIGNMENT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -12,23 +12,26 @@ from fastgcn.cli.loading import chosen_kernels, require_code
 from fastgcn.cli.terminal import AsJson, print_json
 from fastgcn.errors import ArgumentError
 
-View = Callable[[fastgcn.Kernel], str]
 
-
-def _flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help)
+class View(NamedTuple):
+    text: Callable[[fastgcn.Kernel], str]
+    comment: str = ";"  # what starts one in that text
 
 
 def _after_launch(
     request: Request,
-    ir: Annotated[bool, _flag("--ir", "Show the lane IR, as it is lifted.")] = False,
+    ir: Annotated[bool, typer.Option("--ir", help="Show the lane IR, as it is lifted.")] = False,
     after: Annotated[
         str | None,
         typer.Option(metavar="PASS", help="Show the IR after a pass of the optimiser, or after all."),
     ] = None,
-    python: Annotated[bool, _flag("--python", "Show the JIT's generated Python.")] = False,
-    host: Annotated[bool, _flag("--host", "Show the host assembly that the JIT compiles.")] = False,
-    guards: Annotated[bool, _flag("--guards", "Show the guards that fail in the launch.")] = False,
+    python: Annotated[bool, typer.Option("--python", help="Show the JIT's generated Python.")] = False,
+    host: Annotated[
+        bool, typer.Option("--host", help="Show the host assembly that the JIT compiles.")
+    ] = False,
+    guards: Annotated[
+        bool, typer.Option("--guards", help="Show the guards that fail in the launch.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show a file's machine code, or what fastgcn translates it into.
@@ -38,7 +41,7 @@ def _after_launch(
     view = _view(ir, after, python, host, guards)
     request.keywords["engine"] = "jit"
     request.kernel.run(*request.values, **request.keywords)
-    _show([request.kernel], view, "#" if python or host else ";", as_json)
+    _show([request.kernel], view, as_json)
 
 
 def _without_launch(
@@ -49,31 +52,31 @@ def _without_launch(
         raise ArgumentError("--guards needs a launch: give the arguments and sizes, or a case file")
     require_code(file)
     kernels = chosen_kernels(fastgcn.load(file, arch, options), kernel_name)
-    _show(kernels, view, "#" if views["python"] or views["host"] else ";", as_json)
+    _show(kernels, view, as_json)
 
 
 def _view(ir: bool, after: str | None, python: bool, host: bool, guards: bool) -> View:
     views: list[tuple[object, View]] = [
-        (ir or after, lambda kernel: kernel.ir(after)),
-        (python, fastgcn.Kernel.python),
-        (host, fastgcn.Kernel.host_assembly),
-        (guards, lambda kernel: kernel.failed_guards() or "No guard failed."),
+        (ir or after, View(lambda kernel: kernel.ir(after))),
+        (python, View(fastgcn.Kernel.python, "#")),
+        (host, View(fastgcn.Kernel.host_assembly, "#")),
+        (guards, View(lambda kernel: kernel.failed_guards() or "No guard failed.")),
     ]
     chosen = [view for is_wanted, view in views if is_wanted]
     if len(chosen) > 1:
         raise ArgumentError("give only one of --ir, --python, --host and --guards")
-    return chosen[0] if chosen else _machine_code
+    return chosen[0] if chosen else View(_machine_code)
 
 
-def _show(kernels: Iterable[fastgcn.Kernel], view: View, comment: str, as_json: bool) -> None:
+def _show(kernels: Iterable[fastgcn.Kernel], view: View, as_json: bool) -> None:
     listings = (
-        {"name": kernel.name, "target": str(kernel.target), "text": view(kernel)} for kernel in kernels
+        {"name": kernel.name, "target": str(kernel.target), "text": view.text(kernel)} for kernel in kernels
     )
     if as_json:
         print_json({"kernels": list(listings)})
         return
     for listing in listings:
-        print(f"{comment} {listing['name']} for {listing['target']}")
+        print(f"{view.comment} {listing['name']} for {listing['target']}")
         print(listing["text"].rstrip(), end="\n\n")
 
 

@@ -9,7 +9,7 @@ from fastgcn.device.image import Image
 from fastgcn.device.models import Model, occupancy, require_room, require_runnable
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import Target
-from fastgcn.loaders.model import KernelInfo, Supply
+from fastgcn.loaders.model import KernelInfo, Supply, end_of
 from fastgcn.machine.keys import make_key
 from fastgcn.machine.layouts import UNUSED_SCALAR, Group, Launch, register_offset
 from fastgcn.machine.memory import SCRATCH
@@ -83,7 +83,7 @@ class Plan:
         self.launch = bytes(launch)
         self.groups, self.packet = launch.groups, supplier.packet(kernel.entry)
 
-        hidden_end = max((hidden.offset + hidden.size for hidden in kernel.hidden), default=0)
+        hidden_end = end_of(kernel.hidden)
         self._segment = bytearray(aligned(max(kernel.argument_bytes, hidden_end, 1), _ARGUMENT_PADDING))
         for hidden in kernel.hidden:
             value = abi.little_endian(supplier.value(hidden), hidden.size)

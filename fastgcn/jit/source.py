@@ -47,8 +47,8 @@ def _leaving(key: str, variables: Sequence[Scalar]) -> list[str]:
 
 
 class _FlowWriter:
-    def __init__(self, function: Function) -> None:
-        self._blocks, self._loops = function.blocks, _loops(function.blocks)
+    def __init__(self, function: Function, loops: dict[int, int]) -> None:
+        self._blocks, self._loops = function.blocks, dict(loops)  # each is removed as it is written
         self._keys = {block.key for block in function.blocks}
         self.labels: dict[int, str] = {}
 
@@ -115,7 +115,8 @@ def region_source(function: Function, length: Length) -> Source:
     A short kernel has its lane loops unrolled. A long one outgrows the host's instruction caches, so
     outside its own loops the code is kept short.
     """
-    flow, loops, lines, guards = _FlowWriter(function), _loops(function.blocks), [], {}
+    loops = _loops(function.blocks)
+    flow, lines, guards = _FlowWriter(function, loops), [], {}
     for position, block in enumerate(function.blocks):
         is_repeated = any(first <= position <= last for first, last in loops.items())
         writer = BlockWriter(block, min(length, Length.MEDIUM) if is_repeated else length)

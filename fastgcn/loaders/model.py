@@ -4,7 +4,7 @@ The runtime builds one zero-filled argument segment, writes `parameters` and `hi
 sets `initial_sgprs`. Formats differ only in the contents of those lists.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -102,6 +102,11 @@ class Parameter:
     dtype: str | None = None  # of a scalar value, such as "float32"; None for vectors and unknown types
     element: str | None = None  # of the numbers that it holds or points to, if they are all of one type
     is_type_doubtful: bool = False  # it comes from hand-written metadata, which no runtime reads
+
+
+def end_of(arguments: Iterable[Parameter | HiddenArgument]) -> int:
+    """Where the last of them ends in the argument segment."""
+    return max((each.offset + each.size for each in arguments), default=0)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fastgcn.errors import LoadError
 from fastgcn.isa.targets import Target
 from fastgcn.loaders import descriptors, limits
 from fastgcn.loaders.descriptors import MAX_USER_SGPRS, Request
-from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, SgprInput, Supply, Symbol
+from fastgcn.loaders.model import HiddenArgument, KernelInfo, Parameter, SgprInput, Supply, Symbol, end_of
 from fastgcn.machine.structs import aligned
 
 SLOT_BYTES = 16
@@ -93,7 +93,7 @@ class Program:
 
 def kernel_info(program: Program, target: Target) -> KernelInfo:
     _check(program)
-    end = max((each.offset + each.size for each in program.parameters), default=0)
+    end = end_of(program.parameters)
     arguments_bytes = aligned(end, SLOT_BYTES)
     limits.require_within(arguments_bytes, limits.ARGUMENT_BYTES, f"the argument list of {program.name!r}")
     sources = _descriptor_sources(program, arguments_bytes)
