@@ -66,7 +66,7 @@ class Stats:
     seconds: float
     """Wall time, without `compile_seconds`."""
     compile_seconds: float
-    """Time in numba; 0 if all code was interpreted or came from a cache."""
+    """Time spent optimising and compiling; 0 if all code was interpreted or came from a cache."""
     interpreted_instructions: int = 0
     """Those of `wave_instructions` that the interpreter ran."""
     deoptimisations: int = 0

@@ -1,6 +1,6 @@
 """Functions that emit their own LLVM IR where native code calls them.
 
-numba's `@intrinsic` makes a type for each, keeps it for good, and takes ten times as long to resolve a call.
+numba's `@intrinsic` makes a type for each, keeps it for good, and is slow to resolve a call.
 """
 
 from collections.abc import Callable
