@@ -67,14 +67,15 @@ class Dispatches:
         lds_bytes: int,
         stack_bytes: int | None,
         device: Device | None,
+        cooperative: bool = False,
     ) -> Dispatch:
         fingerprint, recent = _fingerprint(args), self._recent
-        key: Hashable = fingerprint, sizes, lds_bytes, stack_bytes
+        key: Hashable = fingerprint, sizes, lds_bytes, stack_bytes, cooperative
         if device:  # there an address belongs to an array, and not to the host memory that it has
             owners = [id(owner_of(value)) for value in args if type(value) is np.ndarray]
             key, recent = (key, self._program, device.memory.version(), *owners), device._recent
         if (dispatch := recent.get(key)) is None:
-            dispatch = self._make(args, sizes, lds_bytes, stack_bytes, device)
+            dispatch = self._make(args, sizes, lds_bytes, stack_bytes, device, cooperative)
             if len(recent) >= RECENT:
                 recent.clear()
             if fingerprint is not None:
@@ -88,6 +89,7 @@ class Dispatches:
         lds_bytes: int,
         stack_bytes: int | None,
         device: Device | None,
+        cooperative: bool,
     ) -> Dispatch:
         program, kernel = self._program, self._program.info
         if kernel.refusal:
@@ -96,6 +98,7 @@ class Dispatches:
         lds_bytes = lds_bytes or _default_lds_bytes(kernel, args, model)
         arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
         device = device and weakref.proxy(device)  # or its own dispatches would keep it alive
+        geometry, lds_bytes = self._geometry(*sizes), arguments.lds_bytes
         return Dispatch(
-            program, self._geometry(*sizes), arguments, arguments.lds_bytes, stack_bytes, device=device
+            program, geometry, arguments, lds_bytes, stack_bytes, device=device, cooperative=cooperative
         )

@@ -65,6 +65,7 @@ class Kernel:
         global_offset: Size | None = None,
         lds_bytes: int = 0,
         stack_bytes: int | None = None,
+        cooperative: bool = False,
         device: Device | None = None,
         threads: int | None = None,
         engine: str = "auto",
@@ -98,7 +99,7 @@ class Kernel:
             )
         else:
             stack_bytes = _byte_count(stack_bytes, "stack_bytes must be None or")
-        dispatch = self._dispatches.get(args, sizes, lds_bytes, stack_bytes, device)
+        dispatch = self._dispatches.get(args, sizes, lds_bytes, stack_bytes, device, bool(cooperative))
         if checks:
             from fastgcn.tools.checks.checker import Checker
 

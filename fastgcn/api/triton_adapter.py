@@ -212,4 +212,5 @@ class TritonKernel:
         # Triton's own two buffers, which most kernels do not use.
         for size in (metadata.global_scratch_size, metadata.profile_scratch_size):
             arguments.append(np.zeros(size * math.prod(programs), np.uint8) if size else None)
+        options.setdefault("cooperative", metadata.launch_cooperative_grid)
         return kernel[programs, 64 * metadata.num_warps](*arguments, lds_bytes=metadata.shared, **options)

@@ -27,7 +27,8 @@ from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
-_RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "seed")  # which go to `Kernel.run` as they are
+# These go to `Kernel.run` as they are.
+_RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "cooperative", "seed")
 ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -51,6 +52,7 @@ class _LaunchKeys(msgspec.Struct, kw_only=True):
     global_offset: Count | list[Count] | None = None
     lds_bytes: Count | None = None
     stack_bytes: Count | None = None
+    cooperative: bool | None = None
     seed: Count | None = None
     repeat: Positive = 1
 

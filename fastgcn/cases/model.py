@@ -60,7 +60,7 @@ class Launch:
     setup: Mapping[str, Any]
     arguments: tuple[Any, ...]  # `Named`, `Structure`, or what `Kernel.run` takes
     bindings: Mapping[str, Named]
-    keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes, stack_bytes and seed
+    keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes, seed and so on
     repeat: int
 
 

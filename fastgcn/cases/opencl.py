@@ -85,8 +85,11 @@ class DeviceRun:
         self._target = None if from_source else _gcn_target(device)
         if case.expect_error:
             self._refuse("it is meant to fail, and might hang the device")
-        if case.gds or any(launch.bindings or launch.keywords.get("lds_bytes") for launch in case.launches):
-            self._refuse("OpenCL has nothing for gds, bindings or lds_bytes")
+        lacking = (
+            launch.keywords.get(key) for launch in case.launches for key in ("lds_bytes", "cooperative")
+        )
+        if case.gds or any(lacking) or any(launch.bindings for launch in case.launches):
+            self._refuse("OpenCL has nothing for gds, bindings, lds_bytes or cooperative")
         with self._reporting():
             self._queue = cl.CommandQueue(cl.Context([device]))
             self.built = [self._from_object(launch) or self._from_source(launch) for launch in case.launches]

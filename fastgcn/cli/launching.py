@@ -72,6 +72,9 @@ def _request(
     global_offset: Annotated[str | None, size_option(help="Added to each global id.")] = None,
     lds_bytes: Annotated[int, typer.Option(help="Dynamic LDS for each workgroup.")] = 0,
     stack_bytes: Annotated[int | None, typer.Option(help="Each lane's stack, for recursion.")] = None,
+    cooperative: Annotated[
+        bool, typer.Option("--cooperative", help="A cooperative launch, for grid.sync().")
+    ] = False,
     arch: Arch = None,
     options: CompilerOptions = "",
     device: DeviceName = None,
@@ -97,7 +100,7 @@ def _request(
     if device is not None or gws_base:
         model = kernel.target.name if device is None else device
         keywords["device"] = fastgcn.Device(model, gws_base=gws_base)
-    keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes)
+    keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes, cooperative=cooperative)
     keywords.update(engine=engine, threads=threads, timeout=timeout, seed=seed)
     files = [file, *included.files, *filter(None, map(file_named, words))]
     return Request(kernel, words, values, keywords, files)

@@ -9,7 +9,7 @@ import numpy as np
 from fastgcn.device.geometry import Geometry
 from fastgcn.isa.targets import Target
 from fastgcn.loaders.model import HiddenArgument, SgprInput, Supply
-from fastgcn.machine.memory import HEAP, HOST_CALLS, PRINTF, QUEUE, SCRATCH, Aperture
+from fastgcn.machine.memory import GRID_SYNC, HEAP, HOST_CALLS, PRINTF, QUEUE, SCRATCH, Aperture
 from fastgcn.memory.arrays import bytes_at
 
 Bound = Mapping[int, tuple[int, np.ndarray]]  # by parameter, each with its device address
@@ -56,6 +56,7 @@ class Supplier(NamedTuple):
     lds_bytes: int
     dynamic_lds_bytes: int
     scratch_bytes: int  # per lane
+    cooperative: bool
 
     def value(self, wanted: HiddenArgument | SgprInput) -> int:
         """0 for what varies by wavefront or comes late, and for services that are not there."""
@@ -83,6 +84,8 @@ class Supplier(NamedTuple):
                 return PRINTF
             case Supply.HOSTCALL_BUFFER:
                 return HOST_CALLS
+            case Supply.MULTIGRID_SYNC:
+                return GRID_SYNC * self.cooperative
             case Supply.HEAP:
                 return HEAP
             case Supply.SHARED_BASE:

@@ -41,15 +41,16 @@ class Dispatch:
         scratch_bytes: int | None = None,
         *,
         device: Agent | None,
+        cooperative: bool = False,
     ) -> None:
         """The sizes include what the kernel declares, and are never less.
 
         An int is the address on the device of all the arguments, hidden ones included.
         """
-        self.program, self.geometry, self.device = program, geometry, device
+        self.program, self.geometry, self.device, self.cooperative = program, geometry, device, cooperative
         info, model = program.info, device.model if device else program.default_model
-        self.plan = program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes)
-        self.needs_services = program.needs_services or bool(device and device.simds)
+        self.plan = program.plan(model, geometry, max(lds_bytes, info.lds_bytes), scratch_bytes, cooperative)
+        self.needs_services = program.needs_services or cooperative or bool(device and device.simds)
         serial = next(device.dispatches) if device else 0
         address = arguments if isinstance(arguments, int) else ARGUMENTS[serial % len(ARGUMENTS)]
         self.argument_address, packet_address = address, PACKETS[serial % len(PACKETS)]
@@ -72,6 +73,8 @@ class Dispatch:
             abi.LateSupplier(address, packet_address, self._segment, arrays)
         )
         launch.memory = self.memory.table.address
+        if self.memory.has_slack:
+            launch.overruns = program.image.overruns.address
         self.own_mappings, self._rows = mappings, set_own_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
 

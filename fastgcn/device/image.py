@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from fastgcn.device.startup import Startup
+from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import CodeObject
+from fastgcn.machine.layouts import OVERRUN_STEP, Overrun
 from fastgcn.machine.memory import IMAGES
+from fastgcn.machine.structs import size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.memory.table import Allocation
+from fastgcn.scheduler.workspace import Pages
 
 
 class Image:
@@ -21,3 +25,8 @@ class Image:
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`
+
+    @lazy_property
+    def overruns(self) -> Pages:
+        """An Overrun for each place where an instruction can start."""
+        return Pages((len(self.code.image) // OVERRUN_STEP + 1) * size_of(Overrun), sparse=True)

@@ -52,6 +52,7 @@ class Plan:
         geometry: Geometry,
         lds_bytes: int,
         scratch_bytes: int | None = None,
+        cooperative: bool = False,
     ) -> None:
         """`scratch_bytes` is for each lane. None leaves room for a dynamic stack, if the kernel has one."""
         target = image.code.target
@@ -71,11 +72,15 @@ class Plan:
         self.occupancy = occupancy(model, kernel, geometry.group_waves, lds_bytes)
         stack = DYNAMIC_STACK_BYTES * (kernel.dynamic_stack and scratch_bytes is None)
         self.lds_bytes, self.scratch_bytes = lds_bytes, aligned(needed + stack, 16)
-        supplier = abi.Supplier(
-            target, geometry, image.base, lds_bytes, lds_bytes - kernel.lds_bytes, self.scratch_bytes
-        )
+        sizes = lds_bytes, lds_bytes - kernel.lds_bytes, self.scratch_bytes
+        supplier = abi.Supplier(target, geometry, image.base, *sizes, cooperative)
 
         launch = self._sized_launch(shape_of(image, kernel), aligned(lds_bytes, model.lds_granule))
+        if cooperative and launch.groups > launch.max_resident:
+            raise ArgumentError(
+                f"a cooperative launch of {kernel.name} needs all its {launch.groups:,} workgroups resident "
+                f"at once, but {model.name} holds {launch.max_resident:,}; {self.residency}"
+            )
         launch.entry_key, launch.threads = entry_key(kernel), 1
         launch.packed_ids = kernel.packed_work_item_ids
         launch.id_rows = min(1 if kernel.packed_work_item_ids else kernel.work_item_ids, launch.vector_rows)
@@ -90,6 +95,13 @@ class Plan:
             self._segment[hidden.offset : hidden.offset + hidden.size] = value
         self._late_arguments = [wanted for wanted in kernel.hidden if wanted.supply in abi.LATE]
         self._late_registers = [wanted for wanted in kernel.initial_sgprs if wanted.supply in abi.LATE]
+
+    @property
+    def residency(self) -> str:
+        """What limits how many workgroups are resident."""
+        groups, limit, reason = self.occupancy
+        units = self.model.compute_units
+        return f"each of its {units} compute units holds {max(groups, 1)}, limited by {limit}: {reason}"
 
     def _sized_launch(self, shape: Shape, lds_bytes: int) -> Launch:
         launch, geometry = Launch(), self.geometry

@@ -1,10 +1,11 @@
-"""What the runtime does for kernels that print, call the host, or use GWS or shared registers."""
+"""What the runtime does for kernels that print, call the host, cooperate, or use GWS or shared registers."""
 
 import time
 from contextlib import suppress
 
 from fastgcn.device import printf
 from fastgcn.device.completion import Completion, Service
+from fastgcn.device.cooperative import GridBarrierService, GridCounterService, UnarmedBarrierService
 from fastgcn.device.gws import GlobalWaveSync
 from fastgcn.device.host_calls import HostCalls
 from fastgcn.device.simds import SimdArray
@@ -24,9 +25,15 @@ def services_for(run: Completion) -> list[Service]:
         services.append(HostCallService())
     if program.image.code.printf_formats:
         services.append(PrintfService())
+    if run.dispatch.cooperative:
+        services.append(GridCounterService())
     if program.makes_requests:
         gws = device.gws if device else GlobalWaveSync()
         services += Exclusion(gws.users, "the device's GWS"), GwsService(gws)
+        if run.dispatch.cooperative:
+            services.append(GridBarrierService())
+        elif program.info.is_compiled:
+            services.append(UnarmedBarrierService())
     elif program.info.shared_registers:
         simds = run.simds = (device and device.simds) or SimdArray(run.dispatch.plan.model.compute_units)
         services += Exclusion(simds.users, "the shared registers"), SimdService(simds)

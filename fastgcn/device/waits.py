@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastgcn.device.dispatch import Dispatch
-from fastgcn.device.faults import position
+from fastgcn.device.faults import NEEDS_COOPERATIVE, position
 from fastgcn.device.plan import Plan
 from fastgcn.errors import Deadlock, Timeout
 from fastgcn.machine.keys import address_of
@@ -105,6 +105,8 @@ class _Reasons:
         waiting = len(queued_waves(resource))
         if not waiting:
             return ""
+        if resource.is_barrier and resource.awaits_init:
+            return f", a barrier that was never armed; {NEEDS_COOPERATIVE}"
         if not resource.is_barrier:
             return (
                 f", a semaphore at 0: expected {resource.released + waiting:,} signal(s), "
@@ -130,7 +132,4 @@ def _residency(launch: Launch, plan: Plan) -> Iterator[str]:
         f"({launch.groups * waves:,} wavefronts), and only {residents:,} ({residents * waves:,} wavefronts) "
         f"can be resident, so {launch.groups - launch.claimed:,} cannot start until others end"
     )
-    yield (
-        f"    each of its {model.compute_units} compute units holds {residents // model.compute_units}, "
-        f"limited by {plan.occupancy.limit}: {plan.occupancy.reason}"
-    )
+    yield f"    {plan.residency}"

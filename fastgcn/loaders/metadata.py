@@ -89,6 +89,7 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
         hidden=tuple(hidden),
         argument_bytes=end,
         hand_written=hand_written,
+        is_compiled=".sgpr_spill_count" in record and not hand_written,
         dynamic_stack=kernel.dynamic_stack or bool(record.get(".uses_dynamic_stack")),
         required_group_size=group_size(field(record, ".reqd_workgroup_size", list, [])),
         max_group_size=field(record, ".max_flat_workgroup_size", int, 0) or kernel.max_group_size,

@@ -125,6 +125,7 @@ class KernelInfo:
     hidden: tuple[HiddenArgument, ...] = ()
     argument_bytes: int = 0
     hand_written: bool = False  # so its parameters may be stale, and it may count on timing
+    is_compiled: bool = False  # its metadata is a compiler's
     agprs: int = 0
     accum_offset: int = 0  # where a0 lies in a unified register file; 0 on other targets
     lds_bytes: int = 0  # static

@@ -17,6 +17,7 @@ UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 TRACKED_ROWS, ID_ROWS = 63, 3
 ALL_PRISTINE = 1 << ID_ROWS  # in `Wave.pristine_rows`, above a bit for each register of ids
 PROBE_SLOTS = 4
+OVERRUN_STEP = 4  # bytes of code for each Overrun: the shortest instruction
 LAST_GUARD = 62  # stands for all later ones of its block too
 
 
@@ -58,6 +59,22 @@ class Mapping(Struct):
     write_start: int
     write_end: int
     to_host: int  # add this to a device address
+    slack: int  # bytes after its end that a kernel is let off with; see `memory/overruns.py`
+
+
+@laid_out
+class Overrun(Struct):
+    """An instruction's first access to an allocation's slack. All zeros until then."""
+
+    address: int
+    instruction: int
+    access: int  # its code
+    start: int  # of the allocation
+    end: int
+    group: int
+    wave: int
+    lane: int
+    older: int  # the one before it in its launch
 
 
 @laid_out
@@ -197,6 +214,8 @@ class Launch(Struct):
     own_serial: int  # differs between launches unless those and the table are the same
     gds: int  # 0 for the queue's own
     gds_bytes: int
+    overruns: int  # its code object's Overruns, if any allocation can have slack
+    newest_overrun: int  # workers add to this list without a lock
     # Python may change these while it runs.
     table: int  # the block table's address, above the bits in its mask
     next: int  # the launch that workers go on to by themselves
@@ -284,6 +303,9 @@ class Worker(Struct):
     fault_lane: int
     fault_address: int
     fault_detail: int  # an access's code, or a complaint's number
+    overrun_address: int  # these three are of the instruction in hand; the first is 0 if it keeps in bounds
+    overrun_lane: int
+    overrun_mapping: Mapping
     # Operands and results of the routines.
     low: Annotated[Array[Word], LANES]
     high: Annotated[Array[Word], LANES]

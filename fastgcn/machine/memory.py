@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 APERTURE_SHIFT = 32
+PAGE_BYTES = 4096  # the unit in which a GPU maps memory
 
 
 class Aperture(IntEnum):
@@ -20,6 +21,7 @@ RESERVED = range(0x8000 << 32, 0xA800 << 32)
 SCRATCH = Aperture.SCRATCH << APERTURE_SHIFT
 QUEUE, PRINTF, HOST_CALLS = 0x8003 << 32, 0x8004 << 32, 0x8005 << 32
 HEAP = 0x8006 << 32  # never mapped, so that a fault there can be explained
+GRID_SYNC = 0x8007 << 32
 PACKETS = range(0x8008 << 32, 0x8009 << 32, 1 << 16)
 ARGUMENTS = range(0x8010 << 32, 0x8110 << 32, 1 << 24)
 IMAGES = range(0x8200 << 32, 0x8600 << 32, 1 << 32)

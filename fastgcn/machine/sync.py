@@ -39,6 +39,7 @@ class Resource(Struct):
     is_barrier: int
     armed: int  # one more than the value of its last init
     # The rest is zero when a launch starts.
+    awaits_init: int  # until then, a barrier lets none through
     first: int  # the queue of waiting wavefronts
     last: int
     released: int  # how many have left the queue

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastgcn.errors import ArgumentError
-from fastgcn.machine.memory import ARRAYS, RESERVED
+from fastgcn.machine.memory import ARRAYS, PAGE_BYTES, RESERVED
 from fastgcn.machine.structs import aligned
 from fastgcn.memory.arrays import WIDEST_GAP, Arrays, Owner, Passed, View, host_address, owner_of
 from fastgcn.memory.table import Allocation, Table
@@ -59,8 +59,19 @@ class Memory(Arrays):
         found = self.find(address)
         return ctypes.string_at(address + found.to_host, min(size, found.end - address)) if found else b""
 
-    def map_at_host(self, address: int, size: int, writable: bool = True, owner: object = None) -> None:
-        """Give host memory its own address on the device. `owner` is kept alive until `unmap`."""
+    def map_at_host(
+        self,
+        address: int,
+        size: int,
+        writable: bool = True,
+        owner: object = None,
+        *,
+        whole_pages: bool = False,
+    ) -> None:
+        """Give host memory its own address on the device. `owner` is kept alive until `unmap`.
+
+        With `whole_pages` the rest of its last page is slack: kernels may touch it, and that is recorded.
+        """
 
         def edit() -> None:
             what = f"{size:,} bytes at {address:#x}"
@@ -69,7 +80,9 @@ class Memory(Arrays):
             if other := self.table.overlapping(address, address + size):
                 raise ArgumentError(f"{what} overlap those that are mapped at {other.start:#x}")
             self._at_host[address] = owner
-            self.table.put(address, Allocation.of(address, size, address, range(size * writable)))
+            self.has_slack |= whole_pages
+            allocation = Allocation.of(address, size, address, range(size * writable))
+            self.table.put(address, allocation._replace(slack=-allocation.end % PAGE_BYTES * whole_pages))
 
         self.table.change(edit)
 

@@ -108,6 +108,7 @@ class Arrays:
     """The arrays of one launch that has no device, which must outlive it."""
 
     table = Table()  # stays empty
+    has_slack = False  # whether an allocation has had any
 
     def __init__(self) -> None:
         self._owners: dict[int, Owner] = {}

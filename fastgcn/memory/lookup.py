@@ -63,12 +63,13 @@ def search(worker: Worker, location: int) -> int:
                 return 0
             leaf = as_leaf(last_from(launch.memory.root, launch.memory.leaves, _LEAF_BYTES, location))
             found = last_from(leaf.rows, leaf.count, _MAPPING_BYTES, location)
-    return found - address(worker) if holds(as_mapping(found), location) else 0
+    mapping = as_mapping(found)
+    return found - address(worker) if mapping.start <= location < mapping.end + mapping.slack else 0
 
 
 @inlined
 def mapping_at(worker: Worker, location: int) -> Mapping:
-    """An empty one if there is none."""
+    """It may have the address only in its slack. An empty one if there is none."""
     if not holds(as_mapping(address(worker) + worker.last_lookup), location):
         worker.last_lookup = search(worker, location)
     return as_mapping(address(worker) + worker.last_lookup)

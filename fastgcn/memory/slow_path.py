@@ -17,7 +17,8 @@ from fastgcn.machine.memory import (
 )
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.memory.atomics import update
-from fastgcn.memory.lookup import mapping_at
+from fastgcn.memory.lookup import as_mapping, mapping_at
+from fastgcn.memory.overruns import in_slack, record_overrun
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     copy_bytes,
@@ -62,6 +63,16 @@ def in_buffer(worker: Worker, location: int, size: int, writing: int) -> int:
     return location + mapping.to_host if start <= location <= end - size else _FAULTED
 
 
+@inlined
+def in_reach(worker: Worker, location: int, size: int, lane: int, writing: int) -> int:
+    """In a buffer, or in its slack."""
+    pointer = in_buffer(worker, location, size, writing)
+    mapping = as_mapping(address(worker) + worker.last_lookup)
+    if pointer == _FAULTED and mapping.slack and in_slack(worker, mapping, location, size, lane, writing):
+        return location + mapping.to_host
+    return pointer
+
+
 @native
 def in_aperture(worker: Worker, location: int, size: int, lane: int) -> int:
     offset = location & _WORD
@@ -79,7 +90,7 @@ def locate(worker: Worker, space: int, location: int, size: int, lane: int, writ
     if space < WINDOWS:
         inside = location + size <= smaller(worker.window_size[space], worker.high[lane])
         return worker.window_address[space] + location if inside else _DROPPED
-    pointer = in_buffer(worker, location, size, writing)
+    pointer = in_reach(worker, location, size, lane, writing)
     if pointer == _FAULTED and space == Space.FLAT:
         return in_aperture(worker, location, size, lane)
     return pointer
@@ -133,7 +144,7 @@ def transfer(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
         mask &= mask - 1
         location = lane_address(worker, space, base, lane)
         if space >= WINDOWS and location >> APERTURE_SHIFT < Aperture.LDS:
-            pointer = in_buffer(worker, location, size, writing)
+            pointer = in_reach(worker, location, size, lane, writing)
             if pointer == _FAULTED:  # even if the rest is in the next allocation
                 return refuse(worker, code, at, lane, location)
             if size & 3 == 0 and size != 12:
@@ -245,8 +256,12 @@ def access_routine(worker: Worker, code: int, at: int, base: int, mask: int) -> 
     """Perform a load, store or atomic on the operands staged in the worker. Nonzero after a fault."""
     worker.fuel -= LANES
     if worker.launch.seed and code >> ACTION_SHIFT & 0xFF == Action.ATOMIC:
-        return access_shuffled(worker, code, at, base, mask)
-    return access_in_order(worker, code, at, base, mask)
+        has_faulted = access_shuffled(worker, code, at, base, mask)
+    else:
+        has_faulted = access_in_order(worker, code, at, base, mask)
+    if worker.overrun_address:
+        record_overrun(worker, code, at)
+    return has_faulted
 
 
 @native
@@ -254,13 +269,16 @@ def scalar_load_routine(worker: Worker, at: int, location: int, dwords: int, in_
     """Compilers widen scalar loads, so one that starts inside a buffer reads zeros just past its end."""
     size = smaller(4 * dwords, in_range + 3 & ~3)
     mapping = mapping_at(worker, location)
-    padded_end = mapping.end + _SCALAR_LOAD_PADDING - 1 & -_SCALAR_LOAD_PADDING
-    if size and not (mapping.start <= location < mapping.end and location + size <= padded_end):
+    padded_end, end = mapping.end + _SCALAR_LOAD_PADDING - 1 & -_SCALAR_LOAD_PADDING, mapping.end
+    if size and not (mapping.start <= location < end and location + size <= padded_end):
         code = Space.GLOBAL | size << SIZE_SHIFT | Action.SCALAR_LOAD << ACTION_SHIFT
-        return record_fault(worker, Fault.UNMAPPED, code, at, 0, location)
+        if not (mapping.slack and in_slack(worker, mapping, location, size, 0, 0)):
+            return record_fault(worker, Fault.UNMAPPED, code, at, 0, location)
+        record_overrun(worker, code, at)
+        end += mapping.slack
     done = 0
     while done < 4 * dwords:
-        present = done < size and location + done < mapping.end
+        present = done < size and location + done < end
         write8(address(worker.data) + done, read8(location + done + mapping.to_host) if present else 0)
         done += 1
     return 0

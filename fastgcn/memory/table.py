@@ -33,6 +33,7 @@ class Allocation(NamedTuple):
     write_start: int
     write_end: int
     to_host: int
+    slack: int = 0
 
     @classmethod
     def of(cls, address: int, size: int, host: int, writable: range = range(0)) -> "Allocation":

@@ -42,11 +42,12 @@ def use_resource(launch: Launch, wave: Wave, request: int) -> None:
         # Those at a barrier wait for its flag to change.
         frees_all = resource.is_barrier & resource.flag == 1
         resource.counter, resource.flag, resource.armed = value, 0, value + 1
+        resource.awaits_init = 0
     else:
         resource.is_barrier = 1 if kind == Request.BARRIER else 0
     if kind == Request.SIGNAL:
         resource.counter += value
-    elif kind == Request.BARRIER and resource.counter:
+    elif kind == Request.BARRIER and (resource.counter or resource.awaits_init):
         resource.counter -= 1
     elif kind == Request.BARRIER:
         frees_all = True

@@ -64,6 +64,7 @@ class Rule(IntEnum):
     DROPPED_ACCESS = auto()
     REALIGNED_ACCESS = auto()
     OUT_OF_RANGE = auto()
+    PAGE_OVERRUN = auto()
     WAIT_STATES = auto()
     MISSED_BARRIER = auto()
     GWS_BEFORE_INIT = auto()

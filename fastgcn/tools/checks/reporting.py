@@ -1,14 +1,13 @@
 """Makes findings of a launch's log."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
 from fastgcn.device.dispatch import Dispatch
-from fastgcn.device.result import Finding, Location
-from fastgcn.semantics.machine_code import MachineCode
+from fastgcn.device.result import Finding
 from fastgcn.tools.checks import wording
 from fastgcn.tools.checks.hazard.search import Shortfall
+from fastgcn.tools.checks.identity import finding_id, location_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.names import RANGE
 from fastgcn.tools.checks.rewriter import CheckRewriter
@@ -66,17 +65,12 @@ class Reporter:
             yield self._finding(Rule.WAIT_STATES, edge, worst.second, count, wording.missing_states(worst))
 
     def _finding(self, rule: Rule, record: Record, address: int, count: int, words: Words) -> Finding:
-        code, source = self._program.code, self._program.image.code
-        locations = tuple(
-            Location(role, at, str(code.instruction_at(at)), source.source_line(at))
-            for role, at in dict.fromkeys([("at", address), *words.others])
-        )
-        marks = sorted(f"{each.instruction} {self._twins_before(each.address)}" for each in locations)
-        digest = zlib.crc32("\n".join([self._program.info.name, *marks]).encode())
+        places = dict.fromkeys([("at", address), *words.others])
+        locations = tuple(location_of(self._program, role, at) for role, at in places)
         return Finding(
             kind=RULES[rule][0],
             rule=rule.label,
-            id=f"{rule.label}-{digest:08x}",
+            id=finding_id(self._program, rule, locations),
             summary=words.summary,
             locations=locations,
             workgroup=self._names.workgroup(record.wave),
@@ -85,15 +79,6 @@ class Reporter:
             count=count,
             mend=words.fix,
         )
-
-    def _twins_before(self, address: int) -> int:
-        """How often the same instruction comes earlier in the kernel."""
-        code, image, entry = self._program.code, self._program.image.code.image, self._program.info.entry
-        if isinstance(code, MachineCode):
-            same = image[address : address + code.instruction_at(address).size]
-            return image.count(same, entry if entry <= address else 0, address)
-        text = str(code.instruction_at(address))
-        return sum(each.address < address and str(each) == text for each in code.instructions_from(()))
 
 
 def _fault_of(record: Record) -> Hashable:

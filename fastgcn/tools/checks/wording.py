@@ -249,6 +249,7 @@ RULES: dict[Rule, tuple[str, Phrase | None]] = {
     Rule.DROPPED_ACCESS: ("bounds", _dropped),
     Rule.REALIGNED_ACCESS: ("bounds", _realigned),
     Rule.OUT_OF_RANGE: ("bounds", _out_of_range),
+    Rule.PAGE_OVERRUN: ("bounds", None),
     Rule.WAIT_STATES: ("hazard", None),
     Rule.MISSED_BARRIER: ("sync", _missed_barrier),
     Rule.GWS_BEFORE_INIT: ("sync", _before_init),
