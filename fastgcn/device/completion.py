@@ -10,6 +10,7 @@ from fastgcn.device.options import Options
 from fastgcn.device.result import Result, Stats
 from fastgcn.device.simds import SimdArray
 from fastgcn.errors import Error
+from fastgcn.machine.layouts import MAX_THREADS
 from fastgcn.memory.allocations import Memory
 from fastgcn.memory.table import Allocation, set_own_mappings
 from fastgcn.native.code_loader import Delays
@@ -45,7 +46,7 @@ class Completion(Execution):
         self.dispatch, self._executor, self.own_mappings = dispatch, executor, dispatch.own_mappings
         threads, self.engine, self.timeout, _, self.progress = options
         if (groups := dispatch.plan.groups) > 1:
-            self.launch.threads = min(threads or available_cores(), groups)
+            self.launch.threads = min(threads or available_cores(), groups, MAX_THREADS)
         self.services: Sequence[Service] = ()
         self.result, self._attached = Result(_NO_STATS, "", []), 0
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgcn.errors import ArgumentError
+from fastgcn.machine.layouts import MAX_THREADS
 from fastgcn.scheduler.execution import Progress
 from fastgcn.scheduler.translations import ENGINES
 
-MAX_THREADS = 1024
 _INTEGERS = (int, np.integer)
 _NUMBERS = (float, int, np.floating, np.integer)
 

@@ -123,13 +123,14 @@ class _Reasons:
 
 def _residency(launch: Launch, plan: Plan) -> Iterator[str]:
     """Only while groups wait for a slot."""
-    residents = launch.claimed - launch.finished
-    if launch.claimed == launch.groups or residents < launch.max_resident:
+    residents = launch.max_resident
+    waiting = launch.groups - launch.finished - residents
+    if waiting <= 0 or launch.claimed - launch.finished < residents:
         return
     model, waves = plan.model, launch.group_waves
     yield (
         f"  the grid does not fit on {model.name}: it has {launch.groups:,} workgroups "
         f"({launch.groups * waves:,} wavefronts), and only {residents:,} ({residents * waves:,} wavefronts) "
-        f"can be resident, so {launch.groups - launch.claimed:,} cannot start until others end"
+        f"can be resident, so {waiting:,} cannot start until others end"
     )
     yield f"    {plan.residency}"

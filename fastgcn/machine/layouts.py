@@ -18,6 +18,7 @@ TRACKED_ROWS, ID_ROWS = 63, 3
 ALL_PRISTINE = 1 << ID_ROWS  # in `Wave.pristine_rows`, above a bit for each register of ids
 PROBE_SLOTS = 4
 OVERRUN_STEP = 4  # bytes of code for each Overrun: the shortest instruction
+MAX_THREADS = 1024
 LAST_GUARD = 62  # stands for all later ones of its block too
 
 
@@ -37,10 +38,16 @@ class Status(IntEnum):
     UNTRANSLATED = 2  # the table lacks its wavefront's key
     OUT_OF_MEMORY = 3  # the arena has no room for another workgroup
     HOST_CALL = 4
-    PAUSED = 5  # the table of allocations is being changed
+    SHORT_OF_THREADS = 5  # the queue wants more than it has hired
     STEP = 6  # the stepped wavefront needs its next piece of microcode
     FAULT = 7
     DEADLOCK = 8
+
+
+class Signal(IntEnum):
+    NONE = 0
+    ASLEEP = 1
+    WOKEN = 2
 
 
 class Fault(IntEnum):
@@ -222,13 +229,15 @@ class Launch(Struct):
     abandoned: int
     stepped_wave: int  # one more than its number in the launch, or 0
     step: int  # the microcode that it is to run next, once
-    # Workers change these while they hold the queue's lock.
+    # The driver sets these.
     begun: int
-    workers: int
     done: int
     # Workers change the rest while they hold the lock.
+    queue_head: int  # read for every group, so it is kept a cache line or two from the counters
+    queue_tail: int
+    gap: Annotated[Array[int], 16]
     lock: Annotated[Array[int], 1]
-    claimed: int  # groups below this index are resident or finished
+    claimed: int  # groups below this index have been given to workers
     finished: int
     instructions: int
     wavefronts: int
@@ -236,8 +245,6 @@ class Launch(Struct):
     deoptimisations: int
     fuel_used: int
     interpreted: int  # weight
-    queue_head: int
-    queue_tail: int
     free_groups: int
     newest_group: int
     stalled_turns: int
@@ -250,12 +257,20 @@ class Launch(Struct):
 class QueueState(Struct):
     """What the launches of one queue share, each in its turn."""
 
-    lock: Annotated[Array[int], 1]
-    current: int  # the launch that is running, or 0
-    threads: int  # that it can use
+    current: Launch  # the last to begin
+    # Counts of workers. All but `inside` include the driver.
+    hired: int  # that have a thread
+    wanted: int
+    crew: int  # that may join the launch
+    woken: int  # for it, so far
+    inside: int
+    dismissed: int  # set when the queue is gone
+    acquire_lock: int  # Python's C functions
+    release_lock: int
     arena: int
     arena_end: int
     gds: int  # for launches without a device
+    workers: Annotated[Array[int], MAX_THREADS]
 
 
 @laid_out
@@ -265,12 +280,16 @@ class Worker(Struct):
     unmapped: Annotated[Array[Mapping], 1]  # comes first; see `memory/lookup.py`
     scratch: Annotated[Array[Mapping], 1]
     queue: QueueState
-    number: int
+    number: int  # 0 for the driver
+    is_inside: int  # a helper's, while it may touch its launch
+    signal: int
+    wakeup: int  # the lock that it sleeps on
+    polls: int  # that it may spin for first
     access_routine: int
     scalar_load_routine: int
     lookup_routine: int
     matrix_routines: int  # a table, by the number of the Product
-    launch: Launch  # 0 between launches
+    launch: Launch  # the last that it joined
     table: int
     table_mask: int
     memory_version: int  # these two say what the cache of mappings is valid for

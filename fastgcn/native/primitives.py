@@ -64,6 +64,20 @@ def fetch_add64(build: Any, address: Any, value: Any) -> Any:
 
 
 @primitive
+def swap64(build: Any, address: Any, value: Any) -> Any:
+    return build.atomic_rmw("xchg", _to(build, address, 64), value, "seq_cst")
+
+
+@partial(Intrinsic, types.none)
+def relax(context: Any, build: Any) -> None:
+    """Tell the processor that this is a spin loop. That takes some tens of nanoseconds."""
+    if context.active_code_library.host.is_x86:
+        call(build, "llvm.x86.sse2.pause", VOID)
+    else:
+        build.fence("seq_cst")
+
+
+@primitive
 def read_shared(build: Any, address: Any) -> Any:
     return build.load_atomic(_to(build, address, 64), "acquire", 8)
 

@@ -88,7 +88,7 @@ class Execution:
         elif status == Status.OUT_OF_MEMORY:
             with self.delays.translating():
                 if launch.arena + launch.group_bytes > launch.arena_end:
-                    space.grow_arena(launch, self.arenas)
+                    space.grow_arena(worker, launch, self.arenas)
         elif status == Status.STEP:
             self.on_step(worker)
         else:

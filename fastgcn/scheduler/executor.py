@@ -1,7 +1,8 @@
 """Runs one queue's launches in order.
 
 One thread at a time *drives* the queue: one that waits for a launch, or else one from the pool. It works in
-the first slot, watches the clock, and ends each launch. Threads from the pool help with long launches.
+the first slot, watches the clock, and ends each launch. Threads from the pool help with long launches,
+and stay with the queue for as long as it lasts.
 """
 
 import atexit
@@ -15,7 +16,6 @@ from threading import Lock
 
 from fastgcn.errors import Error
 from fastgcn.machine.layouts import Status
-from fastgcn.memory.table import Table
 from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler import pool
 from fastgcn.scheduler.execution import Execution
@@ -23,7 +23,7 @@ from fastgcn.scheduler.library import Library
 from fastgcn.scheduler.workspace import WorkerSlot, Workspace
 
 _IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
-_FIRST_FUEL = 20_000  # instructions; a launch that needs no more wakes no thread
+_FIRST_FUEL = 20_000  # instructions
 _SLICE_SECONDS = 0.01
 _MAX_FUEL = 4_000_000
 
@@ -37,6 +37,7 @@ class Executor:
         self._space = Workspace(library)
         self._pending: deque[Execution] = deque()
         self._submitting, self._driving = Lock(), Lock()
+        weakref.finalize(self, self._space.dismiss_helpers).atexit = False
 
     def submit(self, execution: Execution, wake: bool) -> None:
         """Without `wake`, it may not start until it is waited for."""
@@ -91,7 +92,7 @@ class Executor:
                 self._wake()
 
     def _run(self, head: Execution) -> None:
-        launch, slot, fuel = head.launch, self._space.slots[0], _FIRST_FUEL
+        launch, fuel = head.launch, _FIRST_FUEL
         head.started = head.started or time.perf_counter()
         if head.is_exclusive and not (launch.begun or launch.abandoned):
             head.start()
@@ -99,78 +100,42 @@ class Executor:
         while not launch.abandoned:
             if launch.done:
                 return head.poll()
-            status, fuel = self._work(slot, fuel, head.address)
+            status, fuel = self._work(head, fuel)
             is_long |= status <= _IDLE
             if is_long and not launch.done:
                 head.poll()
-                self._start_helpers()
-                if status == _IDLE:
-                    slot.sleep()
 
     def _retire(self, head: Execution) -> None:
-        space, launch = self._space, head.launch
-        is_done = launch.done
-        if not is_done:  # then it is abandoned, and workers that come back do nothing more for it
-            for slot in space.slots:
-                with slot.working:
-                    is_done = launch.done
+        space = self._space
+        while not head.launch.done:  # then it is abandoned, and helpers have only to leave it
+            self._work(head, 0)
         try:
             if not head.has_ended:  # Ctrl-C may have cut this method short before
                 head.end(space)
         except BaseException as failure:
             head.failure = failure
-        if not is_done:
-            space.state.current = space.state.threads = 0
-            for slot in space.slots:
-                with slot.working:
-                    slot.worker.launch = 0  # type: ignore[assignment]
         head.arenas.clear()
         head.has_ended = True
         self._pending.popleft()
         for waiter in head.waiters:
             waiter.release()
 
-    def _work(self, slot: WorkerSlot, fuel: int, head: int = 0) -> tuple[int, int]:
+    def _work(self, head: Execution, fuel: int) -> tuple[int, int]:
         """Gives a Status, and the fuel to go on with."""
-        with slot.working:
-            started = time.perf_counter()
-            status = self._space.library.work(slot.address, fuel, head)
-            if status == _IDLE:
-                return status, fuel
-            if status < _IDLE:
-                fitting = int(fuel * _SLICE_SECONDS / (time.perf_counter() - started + 1e-6))
-                return status, max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, fitting))
-            if status == Status.PAUSED:
-                with Table.lock:
-                    return status, slot.worker.fuel
-            execution = next(each for each in self._pending.copy() if each.address == slot.worker.launch)
-            try:
-                execution.serve(status, slot.worker, self._space)
-            except Exception as failure:
-                execution.abandon(failure)
-            return status, slot.worker.fuel
-
-    def _start_helpers(self) -> None:
-        for slot in self._space.slots_for(self._space.state.threads)[1:]:
-            if slot.taken.acquire(False):
-                pool.start(partial(self._help, slot))
-            else:
-                slot.wake()
-
-    def _help(self, slot: WorkerSlot) -> None:
-        state, driver, fuel = self._space.state, self._space.slots[0], _FIRST_FUEL
-        while True:
-            status, fuel = self._work(slot, fuel)
-            if status == _IDLE:
-                driver.wake()
-                if slot.number < state.threads:
-                    slot.sleep()
-                    continue
-                slot.taken.release()
-                # A launch may have begun meanwhile, and found the slot taken.
-                if slot.number >= state.threads or not slot.taken.acquire(False):
-                    return
-                fuel = _FIRST_FUEL
+        space, started = self._space, time.perf_counter()
+        slot = space.slots[0]
+        status = space.library.drive(slot.address, fuel, head.address)
+        if status == _IDLE:
+            return status, fuel
+        if status < _IDLE:
+            fitting = int(fuel * _SLICE_SECONDS / (time.perf_counter() - started + 1e-6))
+            return status, max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, fitting))
+        if status == Status.SHORT_OF_THREADS:
+            while space.state.hired < space.state.wanted:
+                pool.start(partial(_help, space.add_slot(), space, self._pending))
+        else:
+            _serve(status, slot, space, self._pending)
+        return status, slot.worker.fuel
 
     def _after_fork(self) -> None:
         """The threads that were running its launches do not exist in the child."""
@@ -181,6 +146,20 @@ class Executor:
             execution.abandon(Error("the launch was in flight when this process was forked"))
             execution.end(self._space)
             execution.has_ended = True
+
+
+def _serve(status: int, slot: WorkerSlot, space: Workspace, pending: deque[Execution]) -> None:
+    execution = next(each for each in pending.copy() if each.address == slot.worker.launch)
+    try:
+        execution.serve(status, slot.worker, space)
+    except Exception as failure:
+        execution.abandon(failure)
+
+
+def _help(slot: WorkerSlot, space: Workspace, pending: deque[Execution]) -> None:
+    """It must not hold the Executor, whose end dismisses it."""
+    while (status := space.library.assist(slot.address)) != _IDLE:
+        _serve(status, slot, space, pending)
 
 
 _EXECUTORS: "weakref.WeakSet[Executor]" = weakref.WeakSet()

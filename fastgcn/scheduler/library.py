@@ -39,7 +39,8 @@ class Library:
                 )
         self.code = code
         guard_llvm_against_forks()
-        self.work, self.extend_arena = self._function("work"), self._function("extend_arena")
+        self.drive, self.extend_arena = self._function("drive", 3), self._function("extend_arena", 3)
+        self.assist, self.dismiss = self._function("assist", 1), self._function("dismiss", 1)
         # Looked up only here, since Ctrl-C in llvmlite can leave its lock held.
         self.routines = {name: code.address_of(name) for name in _WORKER_ROUTINES}
         self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
@@ -55,9 +56,8 @@ class Library:
 
         self.matrix_routines[product.number] = routines(repr(product), compiler, delays).address_of("product")
 
-    def _function(self, name: str) -> Any:
-        """Of three arguments."""
-        return ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.code.address_of(name))
+    def _function(self, name: str, arguments: int) -> Any:
+        return ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arguments))(self.code.address_of(name))
 
 
 _library: Library | None = None

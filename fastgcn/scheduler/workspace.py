@@ -4,7 +4,8 @@ import contextlib
 import ctypes
 import mmap
 import sys
-from threading import Lock
+import weakref
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,26 @@ from fastgcn.machine.structs import pointer_to, size_of
 from fastgcn.scheduler.library import Library
 
 _MAP_NORESERVE = 0x4000  # Python names it only from 3.13 on
-_FIRST_ARENA_BYTES = 1 << 20
-_IDLE_SECONDS = 0.001
+_FIRST_ARENA_BYTES = 16 << 20
 SPARE_GDS_BYTES = 1 << 16  # for launches without a device
 _BITS = np.arange(1 << BITS_IN_ENTRY)[:, None] >> np.arange(BITS_IN_ENTRY) & 1
 _TABLES = {
     "active_lanes": np.argsort(-_BITS, kind="stable"),
     "lanes_before": _BITS.cumsum(axis=1) - _BITS,
 }
+
+
+def _c_function(name: str, *types: Any) -> Any:
+    return ctypes.PYFUNCTYPE(*types)((name, ctypes.pythonapi))
+
+
+# Python's C locks are the same on every system, and need no GIL.
+_new_lock = _c_function("PyThread_allocate_lock", ctypes.c_void_p)
+_acquire_lock = _c_function(
+    "PyThread_acquire_lock_timed", ctypes.c_int, ctypes.c_void_p, ctypes.c_longlong, ctypes.c_int
+)
+_release_lock = _c_function("PyThread_release_lock", None, ctypes.c_void_p)
+_free_lock = _c_function("PyThread_free_lock", None, ctypes.c_void_p)
 
 
 class Pages:
@@ -45,11 +58,11 @@ class Pages:
 
 
 class WorkerSlot:
-    """A Worker. A thread holds `taken` while it has the slot, and `working` while it may touch a launch."""
+    """A Worker, and the memory that it lies in."""
 
     def __init__(self, number: int, queue: QueueState, library: Library) -> None:
         self._pages, self._queue = Pages(size_of(Worker)), queue
-        self.number, self.address = number, self._pages.address
+        self.address = queue.workers[number] = self._pages.address
         self.worker = Worker.from_address(self.address)
         self.worker.number, self.worker.queue = number, pointer_to(queue)
         for name, address in library.routines.items():
@@ -58,14 +71,9 @@ class WorkerSlot:
         for name, table in _TABLES.items():
             self._pages.bytes.seek(Worker.layout[name].offset)
             self._pages.bytes.write(table.astype(np.int32).tobytes())
-        self.taken, self.working, self._wakeup = Lock(), Lock(), Lock()
-
-    def sleep(self) -> None:
-        self._wakeup.acquire(timeout=_IDLE_SECONDS)
-
-    def wake(self) -> None:
-        with contextlib.suppress(RuntimeError):
-            self._wakeup.release()
+        self.worker.wakeup = wakeup = _new_lock()
+        _acquire_lock(wakeup, 0, 0)
+        weakref.finalize(self, _free_lock, wakeup).atexit = False
 
 
 class Workspace:
@@ -74,18 +82,24 @@ class Workspace:
         self._arena, self._gds = Pages(_FIRST_ARENA_BYTES), Pages(SPARE_GDS_BYTES)
         start = self._arena.address
         self.state = QueueState(arena=start, arena_end=start + _FIRST_ARENA_BYTES, gds=self._gds.address)
+        self.state.hired = self.state.crew = 1
+        self.state.acquire_lock, self.state.release_lock = (
+            ctypes.c_int64.from_buffer(function).value for function in (_acquire_lock, _release_lock)
+        )
         self.slots = [WorkerSlot(0, self.state, library)]
 
-    def slots_for(self, threads: int) -> list[WorkerSlot]:
-        self.slots += [
-            WorkerSlot(number, self.state, self.library) for number in range(len(self.slots), threads)
-        ]
-        return self.slots[:threads]
+    def add_slot(self) -> WorkerSlot:
+        self.slots.append(WorkerSlot(len(self.slots), self.state, self.library))
+        self.state.hired = len(self.slots)
+        return self.slots[-1]
 
-    def grow_arena(self, launch: Launch, arenas: list[Pages]) -> None:
+    def dismiss_helpers(self) -> None:
+        self.library.dismiss(pointer_to(self.state))
+
+    def grow_arena(self, worker: Worker, launch: Launch, arenas: list[Pages]) -> None:
         """Add to the launch's own `arenas` room for as many resident groups again, or at least one."""
         arenas.append(Pages(max(launch.group_bytes, _FIRST_ARENA_BYTES + sum(each.size for each in arenas))))
-        self.library.extend_arena(pointer_to(launch), arenas[-1].address, arenas[-1].size)
+        self.library.extend_arena(pointer_to(worker), arenas[-1].address, arenas[-1].size)
 
     def clear_gds(self) -> None:
         self._gds.bytes[:] = bytes(SPARE_GDS_BYTES)

@@ -14,7 +14,9 @@ import fastgcn
 import kernels
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import Geometry
+from fastgcn.machine.layouts import Signal
 from fastgcn.memory.arrays import host_address
+from fastgcn.scheduler import executor
 from tests.loaders.samples import words
 
 ROOT = Path(__file__).parents[2]
@@ -89,8 +91,13 @@ def until(condition):
 
 
 def pool_is_asleep():
-    modules = {frame.f_globals["__name__"] for frame in sys._current_frames().values()}
-    return {name for name in modules if name.startswith("fastgcn")} <= {"fastgcn.scheduler.pool"}
+    def is_asleep(frame):
+        if frame.f_code is executor._help.__code__:
+            return frame.f_locals["slot"].worker.signal == Signal.ASLEEP
+        module = frame.f_globals["__name__"]
+        return module == "fastgcn.scheduler.pool" or not module.startswith("fastgcn")
+
+    return all(map(is_asleep, sys._current_frames().values()))
 
 
 def start_python(code, **environment):

@@ -8,40 +8,26 @@ If the kernel can make requests, all groups that fit start at once, and each tur
 """
 
 from fastgcn.machine.layouts import Group, Launch, Status, Worker
+from fastgcn.machine.memory import PAGE_BYTES
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import (
-    compare_swap64,
-    larger,
-    read_shared,
-    smaller,
-    write_shared,
-    zero_bytes,
-)
+from fastgcn.native.primitives import larger, read_shared, smaller
 from fastgcn.native.references import address
-from fastgcn.scheduler.native.groups import as_group, enqueue, start_group, wave_of
+from fastgcn.scheduler.native.groups import as_group, enqueue, start_group
 from fastgcn.scheduler.native.rounds import end_round, suspend_group
+from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
 from fastgcn.scheduler.native.turns import FINISHED, run_group
 
-_STALL_LIMIT = 4  # turns in which nothing finishes, before another group is let in
+_TURNS_IN_A_ROW = 8  # for a group that is not polling: its state is in this core's cache
+_STALL_LIMIT = 4  # runs of those, for each thread, in which nothing finishes, before another group is let in
 # Short groups are claimed several at a time, so that threads seldom meet, at the lock or in a cache line.
-_BATCH_INSTRUCTIONS, _MAX_BATCH = 1 << 17, 1024
-# Going back to Python to sleep would cost more than most rounds take, so a worker first polls this often.
+# Batches shrink towards the end, so that the threads finish together.
+_BATCH_INSTRUCTIONS, _MAX_BATCH, _BATCHES_LEFT = 1 << 17, 1024, 3
+# Sleeping would cost more than most rounds take, so a worker first polls this often.
 _POLLS, _POLLS_PER_SWAP = 200_000, 2_000
 # Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
 _SHORT_TURN = 48
 _MAX_CREDIT, _MIN_CREDIT = 8192 * _SHORT_TURN, -32 * _SHORT_TURN
 _QUEUE_OFFSET = Launch.layout["queue_head"].offset
-
-
-@native
-def acquire(lock: int) -> None:
-    while read_shared(lock) or compare_swap64(lock, 0, 1):
-        pass
-
-
-@inlined
-def unlock(lock: int) -> None:
-    write_shared(lock, 0)
 
 
 @inlined
@@ -56,11 +42,13 @@ def report_progress(worker: Worker, launch: Launch) -> None:
 
 @inlined
 def claim(worker: Worker, launch: Launch) -> None:
-    """Claimed groups count as resident, so groups become resident in order, as on hardware."""
-    available = smaller(launch.groups, launch.finished + launch.max_resident) - launch.claimed
-    share = smaller((launch.groups - launch.claimed) // 2, launch.max_resident) // launch.threads
-    batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 1
-    count = smaller(available, larger(1, smaller(smaller(batch, _MAX_BATCH), share)))
+    """A worker whose last group waited for no other may claim beyond what the device holds."""
+    left = launch.groups - launch.claimed
+    if worker.group_instructions:
+        batch = smaller(_BATCH_INSTRUCTIONS // worker.group_instructions, _MAX_BATCH)
+        count = smaller(left, larger(1, smaller(batch, left // (_BATCHES_LEFT * launch.threads))))
+    else:
+        count = 1 if left and launch.claimed < launch.finished + launch.max_resident else 0
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed
@@ -74,14 +62,19 @@ def reserve_state(worker: Worker, launch: Launch) -> None:
         launch.free_groups = as_group(launch.free_groups).next
     elif launch.arena + launch.group_bytes <= launch.arena_end:
         group = as_group(launch.arena)
-        launch.arena += launch.group_bytes
+        launch.arena += launch.group_bytes + PAGE_BYTES - 1 & -PAGE_BYTES  # prefetchers stop at a page's end
         worker.spare_group = address(group)
         group.older = launch.newest_group
         launch.newest_group = address(group)
-        group.shape = group.live = number = 0
-        while number < launch.group_waves:
-            zero_bytes(address(wave_of(launch, group, number)) + launch.scratch_offset, launch.scratch_bytes)
-            number += 1
+        group.shape = group.live = 0
+
+
+@native
+def free_group(worker: Worker, group: Group) -> None:
+    lock_launch(worker)
+    group.next = worker.launch.free_groups
+    worker.launch.free_groups = address(group)
+    unlock_launch(worker)
 
 
 @native
@@ -91,7 +84,9 @@ def choose_group(worker: Worker, launch: Launch) -> None:
     wants_new = worker.admit or not launch.queue_head
     if wants_new and worker.next_group == worker.end_group:
         claim(worker, launch)
-    if wants_new and worker.next_group < worker.end_group:
+    # While any group waits, others become resident only in order and as slots come free, as on hardware.
+    has_slot = worker.next_group < launch.finished + launch.max_resident or not launch.queue_head
+    if wants_new and has_slot and worker.next_group < worker.end_group:
         if not worker.spare_group:
             reserve_state(worker, launch)
     elif launch.queue_head:
@@ -101,15 +96,8 @@ def choose_group(worker: Worker, launch: Launch) -> None:
 
 @native
 def swap_group(worker: Worker, launch: Launch) -> int:
-    """Hand in the worker's group, if it has one, and choose another. Gives 0 if it had better sleep.
-
-    That is so when the lock's holder seems to have lost its core, and when one thread is enough.
-    """
-    polls = 0
-    while read_shared(address(launch.lock)) or compare_swap64(address(launch.lock), 0, 1):
-        polls += 1
-        if polls == _POLLS:
-            return 0
+    """Hand in the worker's group, if it has one, and choose another. Gives 0 if one thread is enough."""
+    lock_launch(worker)
     sync = launch.sync
     if not sync.leader:
         sync.leader = address(worker)
@@ -124,7 +112,7 @@ def swap_group(worker: Worker, launch: Launch) -> int:
         choose_group(worker, launch)
     else:
         worker.turn_credit = 0
-    unlock(address(launch.lock))
+    unlock_launch(worker)
     return 1 if goes_on else 0
 
 
@@ -146,9 +134,9 @@ def take_group(worker: Worker, launch: Launch) -> int:
         if launch.sync.deadlocked:
             return Status.DEADLOCK
     elif launch.queue_head or worker.next_group == worker.end_group or not worker.spare_group:
-        acquire(address(launch.lock))
+        lock_launch(worker)
         choose_group(worker, launch)
-        unlock(address(launch.lock))
+        unlock_launch(worker)
     if not address(worker.group):
         if worker.next_group == worker.end_group:
             return Status.IDLE
@@ -163,32 +151,29 @@ def take_group(worker: Worker, launch: Launch) -> int:
 
 
 @inlined
-def retire(worker: Worker, launch: Launch, group: Group) -> None:
+def retire(worker: Worker, group: Group) -> None:
     worker.finished += 1
     worker.instructions += group.instructions
     worker.wavefronts += group.waves
-    worker.group_instructions = group.instructions
+    worker.group_instructions = 0 if group.turns else group.instructions
     if worker.spare_group:
-        acquire(address(launch.lock))
-        group.next = launch.free_groups
-        launch.free_groups = address(group)
-        unlock(address(launch.lock))
+        free_group(worker, group)
     else:
         worker.spare_group = address(group)
 
 
 @inlined
 def requeue(worker: Worker, launch: Launch, group: Group) -> None:
-    acquire(address(launch.lock))
-    launch.stalled_turns += 1
+    lock_launch(worker)
+    launch.stalled_turns += 0 if group.polling else 1
     # A group's first turn lets no other in, or a grid of pollers would all be started before any resumed.
-    if (group.polling and group.turns) or launch.stalled_turns >= _STALL_LIMIT:
+    if (group.polling and group.turns) or launch.stalled_turns >= _STALL_LIMIT * launch.threads:
         worker.admit = 1
         launch.stalled_turns = 0
     worker.group_instructions = group.preempted = group.polling = 0
     group.turns += 1
     enqueue(launch, group)
-    unlock(address(launch.lock))
+    unlock_launch(worker)
 
 
 @inlined
@@ -208,15 +193,18 @@ def run_groups(worker: Worker, launch: Launch) -> int:
                 return Status.IDLE
             continue
         if status == FINISHED:
-            retire(worker, launch, worker.group)
+            retire(worker, worker.group)
+        elif not worker.group.polling and (worker.group.turns + 1) % _TURNS_IN_A_ROW:
+            worker.group.turns += 1
+            worker.group.preempted = 0
+            continue
         else:
             requeue(worker, launch, worker.group)
         worker.group = as_group(0)
 
 
 @native
-def extend_arena(launch: Launch, start: int, size: int) -> None:
-    acquire(address(launch.lock))
-    launch.arena = start
-    launch.arena_end = start + size
-    unlock(address(launch.lock))
+def extend_arena(worker: Worker, start: int, size: int) -> None:
+    lock_launch(worker)
+    worker.launch.arena, worker.launch.arena_end = start, start + size
+    unlock_launch(worker)

@@ -91,12 +91,15 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
     group.turns = group.first_cycle = group.round = group.parked = group.ends_applied = 0
     shape = width | height << 16 | depth << 32
     if group.shape != shape:
-        group.shape = shape
         fill_ids(launch, group, width, height)
         number = 0
-        while number < group.waves:
-            forget_rows(wave_of(launch, group, number))
+        while number < launch.group_waves:
+            wave = wave_of(launch, group, number)
+            forget_rows(wave)
+            if not group.shape:  # its first use in this launch
+                zero_bytes(address(wave) + launch.scratch_offset, launch.scratch_bytes)
             number += 1
+        group.shape = shape
     if launch.lds_bytes:
         zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
     number = 0

@@ -74,10 +74,11 @@ def run_wave(worker: Worker, wave: Wave) -> int:
             # Sampling keeps threads from fighting over the entry's cache line.
             worker.until_sample -= entry.weight
             while worker.until_sample < 0:
-                worker.until_sample += SAMPLE_WEIGHT
-                worker.interpreted += SAMPLE_WEIGHT
-                entry.heat += SAMPLE_WEIGHT
-                worker.fuel -= SAMPLE_WEIGHT // _WEIGHT_PER_FUEL
+                weight = SAMPLE_WEIGHT * worker.queue.crew
+                worker.until_sample += weight
+                worker.interpreted += weight
+                entry.heat += weight
+                worker.fuel -= weight // _WEIGHT_PER_FUEL
         else:
             break
     return key
