@@ -1,6 +1,7 @@
 """Dispatches made from raw addresses, queues, and the threads that run them."""
 
 import ctypes
+import gc
 import multiprocessing
 import struct
 import sys
@@ -187,6 +188,36 @@ def test_threads_last_from_launch_to_launch_and_sleep_between():
     before = time.process_time()
     time.sleep(0.1)
     assert time.process_time() - before < 0.02
+
+
+def test_helpers_need_python_only_to_be_hired_and_end_with_their_queue(device, monkeypatch):
+    def helpers():
+        return sum(frame.f_code is executor._help.__code__ for frame in sys._current_frames().values())
+
+    queue, data, calls = Queue(), np.zeros(6400, np.uint32), []
+    dispatch = raw_dispatch(
+        Recurrence().kernel, struct.pack("<QQ", device.address_of(data), 500), device, 100
+    )
+    gc.collect()
+    until(pool_is_asleep)
+    others = helpers()
+    queue.submit(dispatch, Options(4, "interpreter")).wait()
+    until(lambda: helpers() == others + 3)
+    monkeypatch.setattr(executor, "_serve", lambda *args: calls.append(args))
+    monkeypatch.setattr(pool, "start", calls.append)
+    workers = [slot.worker for slot in queue._executor._space.slots]
+    for worker in workers:
+        worker.launch = 0
+
+    def all_have_joined():
+        queue.submit(dispatch, Options(4, "interpreter"), awaited_since=time.perf_counter()).wait()
+        return all(worker.launch for worker in workers)
+
+    until(all_have_joined)
+    assert calls == []
+    queue = None
+    gc.collect()
+    until(lambda: helpers() == others)
 
 
 @needs_assembler

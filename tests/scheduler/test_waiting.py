@@ -23,6 +23,11 @@ kernel void rounds(global int *arrived, global volatile int *values, int count) 
         while (PEEK(arrived) < round * groups) __builtin_amdgcn_s_sleep(1);
     }
 }
+kernel void late_meeting(global int *arrived, int first) {
+    if (get_group_id(0) < first) return;
+    atomic_inc(arrived);
+    while (PEEK(arrived) < get_num_groups(0) - first);
+}
 kernel void locked(global int *lock, global volatile int *log, int work) {
     if (get_local_id(0) % 64) return;
     while (atomic_cmpxchg(lock, 0, 1));
@@ -88,6 +93,18 @@ def test_one_thread_repeats_exactly_whatever_the_engine_and_the_clock(outcome, m
     assert outcome(threads=1, engine="jit") == first
     monkeypatch.setattr(executor, "_MAX_FUEL", 0)
     assert outcome(threads=1, engine="interpreter") == outcome(threads=1) == first
+
+
+@on_one_thread_or_more
+def test_groups_that_are_claimed_in_batches_still_need_slots(threads):
+    """Hawaii holds 44 of these. The quick ones ahead make the batches far longer than that."""
+    kernel, arrived = opencl(SOURCE, "gfx700")["late_meeting"], np.zeros(1, np.int32)
+    options = {"lds_bytes": 65536, "threads": threads, "engine": "interpreter"}
+    kernel[1044, 1](arrived, 1000, timeout=100, **options)
+    arrived[0] = 0
+    with pytest.raises(fastgcn.Timeout):
+        kernel[5000, 1](arrived, 10, timeout=0.3, **options)
+    assert arrived[0] <= 44 + threads - 1
 
 
 def test_waiting_for_a_group_that_cannot_start_is_explained():
