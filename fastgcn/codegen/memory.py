@@ -10,6 +10,7 @@ from typing import Any
 
 from fastgcn.codegen import lane_moves
 from fastgcn.codegen.addressing import Addresses, mapped_at
+from fastgcn.codegen.atomics import QuickAtomic, has_quick_way
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.lanes import INTEGER_EMITTERS
 from fastgcn.codegen.paths import Paths
@@ -17,7 +18,7 @@ from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Indexed
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code
+from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code, access_of
 from fastgcn.native.llvm import EVEN, I8, I32, I64, as_value, constant
 
 
@@ -161,9 +162,8 @@ def _update(frame: Frame, *operands: Any, at: Any, **fields: Any) -> None:
     paths.join()
 
 
-def returned_rows(frame: Frame, count: int) -> list[Row]:
-    """Copies of what a routine left in the worker."""
-    rows = [frame.new_row() for _ in range(count)]
+def returned_rows(frame: Frame, rows: list[Row]) -> list[Row]:
+    """Fills them with what a routine left in the worker."""
     for lane in frame.loop.chunks() if rows else ():
         for index, row in enumerate(rows):
             row[lane] = frame.worker_row("data", index)[lane]
@@ -171,13 +171,23 @@ def returned_rows(frame: Frame, count: int) -> list[Row]:
 
 
 @emits(ops.ATOMIC)
-def _atomic(frame: Frame, base: Any, *operands: Any, code: Any, at: Any, results: int = 2) -> list[Row]:
-    low, high, mask, *data = operands
+def _atomic(frame: Frame, *operands: Any, code: Any, at: Any, results: int = 2) -> list[Row]:
+    base, low, high, mask, *data = operands
+    paths, rows = Paths(frame), []
+    if isinstance(code, int) and has_quick_way(access := access_of(code)):
+        rows = [frame.new_row() for _ in range(access.dwords if results else 0)]
+        with paths.attempt() as otherwise:
+            QuickAtomic(frame, access, operands, rows).attempt(otherwise)
+            paths.done([])
+    rows = rows[:results] or [frame.new_row() for _ in range(results)]
     for _ in frame.loop.chunks():
         _stage(frame, frame.in_chunk(low), frame.in_chunk(high), map(frame.in_chunk, data))
         active = frame.emit(ops.BALLOT, frame.in_chunk(mask))
     _call_routine(frame, "access_routine", code, at, base, active)
-    return returned_rows(frame, results)
+    returned_rows(frame, rows)
+    paths.done([])
+    paths.join()
+    return rows
 
 
 @emits(ops.SCALAR_LOAD)

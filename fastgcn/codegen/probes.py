@@ -34,4 +34,4 @@ def _probe(frame: Frame, *operands: Any, slot: int, code: int, results: int = 0)
         for index, row in enumerate(rows):
             frame.worker_row("low", index)[lane] = frame.in_chunk(row)
     call_probe(frame, slot, I64(code), *words)
-    return returned_rows(frame, results)
+    return returned_rows(frame, [frame.new_row() for _ in range(results)])

@@ -94,3 +94,7 @@ SIZE_SHIFT, ACTION_SHIFT, ATOMIC_SHIFT = 8, 16, 24
 
 def access_code(access: Access, action: Action) -> int:
     return access.space | access.size << SIZE_SHIFT | action << ACTION_SHIFT | access.atomic << ATOMIC_SHIFT
+
+
+def access_of(code: int) -> Access:
+    return Access(Space(code & 0xFF), code >> SIZE_SHIFT & 0xFF, Atomic(code >> ATOMIC_SHIFT))
