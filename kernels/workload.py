@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,15 @@ class Tolerance:
 EXACT = Tolerance("integer results")
 
 
+class Rounding(Flag):
+    """Why a workload's last bits may not be those of another vendor's GPU."""
+
+    SAME = 0
+    FUSED = auto()  # it has an a*b+c, which only some targets fuse
+    APPROXIMATED = auto()  # it has functions that each vendor approximates in its own way
+    CANCELLING = auto()  # a small output carries the error of the large terms that made it
+
+
 @dataclass(frozen=True)
 class Workload:
     name: str
@@ -57,6 +67,7 @@ class Workload:
     test_size: int
     benchmark_size: int
     unordered: tuple[str, ...] = ()  # outputs whose elements may come in any order
+    rounding: Rounding = Rounding.SAME
 
     @property
     def source(self) -> Path:

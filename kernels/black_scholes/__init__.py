@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -40,5 +40,11 @@ TOLERANCE = Tolerance(
     "a difference of terms of up to 60, and OpenCL allows erfc 16 ULP", absolute=60 * 16 * 2 * F32_ROUNDING
 )
 WORKLOAD = Workload(
-    "black_scholes", make_launch, reference, TOLERANCE, test_size=1000, benchmark_size=1 << 21
+    "black_scholes",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=1000,
+    benchmark_size=1 << 21,
+    rounding=Rounding.APPROXIMATED | Rounding.CANCELLING,
 )

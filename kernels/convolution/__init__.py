@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 RADIUS = 2
 SIDE = 2 * RADIUS + 1
@@ -28,4 +28,12 @@ def reference(image: np.ndarray, weights: np.ndarray, **_: object) -> Outputs:
 
 
 TOLERANCE = Tolerance("one rounding per positive term", relative=SIDE * SIDE * F32_ROUNDING)
-WORKLOAD = Workload("convolution", make_launch, reference, TOLERANCE, test_size=50, benchmark_size=2048)
+WORKLOAD = Workload(
+    "convolution",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=50,
+    benchmark_size=2048,
+    rounding=Rounding.FUSED,
+)

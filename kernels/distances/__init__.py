@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -21,4 +21,12 @@ def reference(places: np.ndarray, x: float, y: float, **_: object) -> Outputs:
 
 
 TOLERANCE = Tolerance("two roundings, and the 3 ULP that OpenCL allows sqrt", relative=8 * F32_ROUNDING)
-WORKLOAD = Workload("distances", make_launch, reference, TOLERANCE, test_size=500, benchmark_size=1 << 23)
+WORKLOAD = Workload(
+    "distances",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=500,
+    benchmark_size=1 << 23,
+    rounding=Rounding.APPROXIMATED,
+)

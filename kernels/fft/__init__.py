@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload
 
 POINTS = 256
 
@@ -21,4 +21,12 @@ def reference(signals: np.ndarray, **_: object) -> Outputs:
 TOLERANCE = Tolerance(
     "five roundings in each of four passes, of values near 16", absolute=20 * 16 * F32_ROUNDING
 )
-WORKLOAD = Workload("fft", make_launch, reference, TOLERANCE, test_size=6, benchmark_size=1 << 13)
+WORKLOAD = Workload(
+    "fft",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=6,
+    benchmark_size=1 << 13,
+    rounding=Rounding.FUSED | Rounding.CANCELLING,
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload
 
 TILE = 16
 STEPS = 2
@@ -42,4 +42,6 @@ def reference(
 TOLERANCE = Tolerance(
     "a step adds at most four roundings of a temperature's size", relative=4 * STEPS * F32_ROUNDING
 )
-WORKLOAD = Workload("hotspot", make_launch, reference, TOLERANCE, test_size=29, benchmark_size=1024)
+WORKLOAD = Workload(
+    "hotspot", make_launch, reference, TOLERANCE, test_size=29, benchmark_size=1024, rounding=Rounding.FUSED
+)

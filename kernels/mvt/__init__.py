@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -22,4 +22,6 @@ TOLERANCE = Tolerance(
     "a sum of n <= 4096 positive terms is off by about sqrt(n) roundings; this allows four times that",
     relative=256 * F32_ROUNDING,
 )
-WORKLOAD = Workload("mvt", make_launch, reference, TOLERANCE, test_size=90, benchmark_size=2000)
+WORKLOAD = Workload(
+    "mvt", make_launch, reference, TOLERANCE, test_size=90, benchmark_size=2000, rounding=Rounding.FUSED
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -31,4 +31,12 @@ TOLERANCE = Tolerance(
     "terms cancel, so the error is absolute: sqrt(n) roundings of sums near 1, n <= 4096, twice over",
     absolute=128 * F32_ROUNDING,
 )
-WORKLOAD = Workload("nbody", make_launch, reference, TOLERANCE, test_size=200, benchmark_size=4096)
+WORKLOAD = Workload(
+    "nbody",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=200,
+    benchmark_size=4096,
+    rounding=Rounding.APPROXIMATED | Rounding.CANCELLING,
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -15,4 +15,12 @@ def reference(y: np.ndarray, x: np.ndarray, a: np.float32, **_: object) -> Outpu
 
 
 TOLERANCE = Tolerance("two roundings, if the multiply and add are not fused", relative=2 * F32_ROUNDING)
-WORKLOAD = Workload("saxpy", make_launch, reference, TOLERANCE, test_size=3000, benchmark_size=1 << 24)
+WORKLOAD = Workload(
+    "saxpy",
+    make_launch,
+    reference,
+    TOLERANCE,
+    test_size=3000,
+    benchmark_size=1 << 24,
+    rounding=Rounding.FUSED,
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.workload import F32_ROUNDING, Launch, Outputs, Tolerance, Workload, round_up
+from kernels.workload import F32_ROUNDING, Launch, Outputs, Rounding, Tolerance, Workload, round_up
 
 LONGEST_ROW = 32
 BANDWIDTH = 20_000
@@ -31,4 +31,6 @@ def reference(
 
 
 TOLERANCE = Tolerance("one rounding per positive term of a row", relative=LONGEST_ROW * F32_ROUNDING)
-WORKLOAD = Workload("spmv", make_launch, reference, TOLERANCE, test_size=500, benchmark_size=1 << 20)
+WORKLOAD = Workload(
+    "spmv", make_launch, reference, TOLERANCE, test_size=500, benchmark_size=1 << 20, rounding=Rounding.FUSED
+)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernels.gemm import TOLERANCE
-from kernels.workload import Launch, Outputs, Workload, round_up
+from kernels.workload import Launch, Outputs, Rounding, Workload, round_up
 
 
 def make_launch(n: int, rng: np.random.Generator) -> Launch:
@@ -23,4 +23,6 @@ def reference(c: np.ndarray, a: np.ndarray, alpha: float, beta: float, **_: obje
     return {"c": alpha * wide @ wide.T + beta * c.astype(np.float64)}
 
 
-WORKLOAD = Workload("syrk", make_launch, reference, TOLERANCE, test_size=35, benchmark_size=320)
+WORKLOAD = Workload(
+    "syrk", make_launch, reference, TOLERANCE, test_size=35, benchmark_size=320, rounding=Rounding.FUSED
+)

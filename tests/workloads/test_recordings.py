@@ -9,21 +9,18 @@ import fastgcn
 import kernels
 from fastgcn.cases.tolerance import BIT_FOR_BIT, Tolerance, elements
 from fastgcn.isa.targets import target_named
+from kernels.workload import Rounding
 
 RECORDING = "nvidia-h200.recording.npz"
 ULP = 4
 
-# These differ on every target, by approximations. The others differ only where a*b+c is not fused.
-APPROXIMATING = {"black_scholes", "nbody"}
-UNFUSED = {"convolution", "fft", "gemm_blocked", "gemm_tiled", "saxpy", "spmv"}
-# Their terms cancel, so the bound is in ULP of the output's largest element.
-CANCELLING = {"black_scholes", "fft", "nbody"}
-
 
 def bound(name, target, recorded):
-    if name not in APPROXIMATING and (name not in UNFUSED or target_named(target).generation >= 9):
+    rounding = kernels.workload(name).rounding
+    unfused = Rounding.FUSED in rounding and target_named(target).generation < 9
+    if not (unfused or Rounding.APPROXIMATED in rounding):
         return BIT_FOR_BIT
-    if name in CANCELLING:
+    if Rounding.CANCELLING in rounding:
         return Tolerance(absolute=ULP * float(np.spacing(abs(recorded).max())), nan="never")
     return Tolerance(ulp=ULP, nan="never")
 
