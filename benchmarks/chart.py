@@ -14,7 +14,11 @@ from matplotlib.axes import Axes
 
 def _ratios(results: Path, target: str) -> dict[str, float]:
     workloads = json.loads(results.read_text())["fastgcn"]["workloads"]
-    return {name: times["jit"][target] / min(times["native"].values()) for name, times in workloads.items()}
+    return {
+        name: times["jit"][target] / min(times["native"].values())
+        for name, times in workloads.items()
+        if target in times["jit"] and times["native"]
+    }
 
 
 def _draw(axes: Axes, title: str, ratios: dict[str, float]) -> None:
@@ -26,14 +30,15 @@ def _draw(axes: Axes, title: str, ratios: dict[str, float]) -> None:
     axes.axvline(mean, color="#b5542d", linestyle="--")
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(x=0.2, y=0.02)
+    axes.margins(x=0.2, y=0.01)
     axes.set_title(f"{title}: geometric mean {mean:.2f}", parse_math=False)
 
 
 def main(chart: Path, results: list[Path], target: str = "gfx900") -> None:
     runs = [_ratios(path, target) for path in results]
     pyplot.rcParams["svg.fonttype"] = "none"
-    size = 4.5 * len(runs), 0.25 * max(map(len, runs)) + 1
+    pyplot.rcParams["font.size"] = 8
+    size = 4.5 * len(runs), 0.16 * max(map(len, runs)) + 1
     figure, panels = pyplot.subplots(
         ncols=len(runs), sharex=True, squeeze=False, figsize=size, layout="constrained"
     )

@@ -11,13 +11,16 @@ import numpy as np
 import kernels
 
 
-def python_seconds(*arguments: object, cache: Path) -> float:
-    environment = {**os.environ, "FASTGCN_CACHE_DIR": str(cache)}
-    start = time.perf_counter()
-    process = subprocess.run([sys.executable, *map(str, arguments)], env=environment, capture_output=True)
-    seconds = time.perf_counter() - start
+def run_python(*arguments: object, **settings: str) -> None:
+    command, root = [sys.executable, *map(str, arguments)], Path(__file__).parent.parent
+    process = subprocess.run(command, cwd=root, env=os.environ | settings, capture_output=True)
     assert process.returncode == 0, process.stderr.decode()
-    return seconds
+
+
+def python_seconds(*arguments: object, cache: Path) -> float:
+    start = time.perf_counter()
+    run_python(*arguments, FASTGCN_CACHE_DIR=str(cache))
+    return time.perf_counter() - start
 
 
 def small_run_seconds(folder: Path, cache: Path) -> float:

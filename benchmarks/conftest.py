@@ -8,7 +8,9 @@ import llvmlite.binding as llvm
 import pytest
 from rich.console import Console
 
-from benchmarks.commands import small_run_seconds
+import kernels
+from benchmarks import fresh
+from benchmarks.problem import Problem
 from benchmarks.report import Report
 
 REPORT = pytest.StashKey[Report]()
@@ -89,11 +91,10 @@ def report(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def new_cache(tmp_path_factory, report):
-    """Makes caches that hold the native runtime and no compiled kernel. Building it is the first run."""
-    original = tmp_path_factory.mktemp("runtime")
-    seconds = small_run_seconds(tmp_path_factory.mktemp("first-run"), original)
-    report.add("The very first run on a machine", f"{seconds:.1f} s", "at most about 15 s")
+def new_cache(tmp_path_factory, pytestconfig):
+    """Makes caches that hold the interpreter, and know nothing of any kernel that is timed."""
+    original = pytestconfig.cache.mkdir("interpreter")
+    fresh.in_new_process(original, fresh.warm_up, "interpreter")
     return lambda: shutil.copytree(original, tmp_path_factory.mktemp("cache"), dirs_exist_ok=True)
 
 
@@ -102,6 +103,11 @@ def own_cache(new_cache):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FASTGCN_CACHE_DIR", str(new_cache()))
         yield
+
+
+@pytest.fixture(scope="module", params=kernels.NAMES)
+def problem(request):
+    return Problem(request.param)
 
 
 @pytest.fixture(scope="session")

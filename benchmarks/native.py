@@ -1,13 +1,10 @@
 """The baselines: the same OpenCL C compiled for the CPU by PoCL and by Intel's runtime."""
 
 import os
-import sys
-import tempfile
+import time
 import warnings
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pyopencl as cl
@@ -17,35 +14,28 @@ from kernels.workload import Launch, Local
 PLATFORM_NAMES = {"pocl": "Portable Computing Language", "intel": "Intel(R) OpenCL"}
 
 
-def installed_drivers() -> dict[str, str]:
-    """The contents of an .icd file for each driver, by file name."""
-    folders = (f"{sys.prefix}/etc/OpenCL/vendors", os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"))
-    drivers = {file.name: file.read_text() for folder in folders for file in Path(folder).glob("*.icd")}
-    # The .icd file in Intel's wheel names a folder on the machine that built it.
-    wheel_library = Path(sys.prefix, "lib", "libintelocl.so")
-    if wheel_library.exists():
-        drivers["intel-cpu.icd"] = f"{wheel_library}\n"
-    return drivers
+def visible_contexts() -> dict[str, cl.Context]:
+    """A context for each runtime that the environment shows."""
+    try:
+        platforms = {platform.name: platform for platform in cl.get_platforms()}
+    except cl.LogicError:
+        return {}
+    return {
+        runtime: cl.Context(platforms[name].get_devices(cl.device_type.CPU))
+        for runtime, name in PLATFORM_NAMES.items()
+        if name in platforms
+    }
 
 
 @cache
 def contexts() -> dict[str, cl.Context]:
     """A context for each installed runtime, on the cores that this process may use."""
-    cores = str(len(os.sched_getaffinity(0)))
-    with tempfile.TemporaryDirectory() as vendors:
-        for name, library in installed_drivers().items():
-            Path(vendors, name).write_text(library)
-        settings = {"OCL_ICD_VENDORS": vendors, "POCL_MAX_PTHREAD_COUNT": cores, "DPCPP_CPU_NUM_CUS": cores}
-        with mock.patch.dict(os.environ, settings):
-            try:
-                platforms = {platform.name: platform for platform in cl.get_platforms()}
-            except cl.LogicError:
-                return {}
-            return {
-                runtime: cl.Context(platforms[name].get_devices(cl.device_type.CPU))
-                for runtime, name in PLATFORM_NAMES.items()
-                if name in platforms
-            }
+    from unittest import mock  # here, since a whole job is timed with this module's imports
+
+    from benchmarks import drivers
+
+    with drivers.environment(*drivers.installed()) as settings, mock.patch.dict(os.environ, settings):
+        return visible_contexts()
 
 
 class NativeRun:
@@ -56,7 +46,9 @@ class NativeRun:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             self.kernel = cl.Kernel(cl.Program(context, source).build(cache_dir=False), name)
+        start = time.perf_counter()
         self.arguments = {name: self._native(value) for name, value in launch.arguments.items()}
+        self.copy_seconds = time.perf_counter() - start
         self.kernel.set_args(*self.arguments.values())
 
     def _native(self, value: object) -> object:

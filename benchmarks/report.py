@@ -3,11 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from statistics import geometric_mean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich import box
-from rich.table import Column, Table
+from rich.table import Table
+
+from benchmarks.figures import Figures, milliseconds, table
+from benchmarks.timings import JOB_POINTS, Timings
+
+MAIN_TARGET = "gfx900"
+LONG_LAUNCH = 2e-3  # seconds
 
 
 class Measure(NamedTuple):
@@ -16,21 +21,7 @@ class Measure(NamedTuple):
     goal: str = ""
 
 
-@dataclass
-class Timings:
-    """One workload's shortest times, in seconds."""
-
-    native: dict[str, float] = field(default_factory=dict)  # by runtime
-    jit: dict[str, float] = field(default_factory=dict)  # by target, like the next three
-    interpreter: dict[str, float] = field(default_factory=dict)
-    compiling: dict[str, float] = field(default_factory=dict)
-    wave_instructions: dict[str, int] = field(default_factory=dict)
-
-    def over_native(self, target: str) -> float | None:
-        return self.jit[target] / min(self.native.values()) if self.native else None
-
-    def interpreter_over_jit(self, target: str) -> float | None:
-        return self.interpreter[target] / self.jit[target] if target in self.interpreter else None
+Section = Iterator[Table | Measure]
 
 
 @dataclass
@@ -43,44 +34,90 @@ class Report:
         self.measures.append(Measure(name, result, goal))
 
     def tables(self) -> Iterator[Table]:
-        for target in dict.fromkeys(target for timings in self.workloads.values() for target in timings.jit):
-            yield self._workload_table(target)
-        if self.measures:
-            table = Table("Measure", "Result", "Goal", box=box.MARKDOWN)
-            for measure in self.measures:
-                table.add_row(*measure)
-            yield table
-
-    def _workload_table(self, target: str) -> Table:
-        headings = "PoCL ms", "Intel ms", "JIT ms", "JIT/native", "M instr/s", "Compile s", "Interp/JIT"
-        table = Table(
-            "Workload",
-            *(Column(heading, justify="right") for heading in headings),
-            title=f"{target}, threads: {self.threads}. Native is the faster of PoCL and Intel.",
-            box=box.MARKDOWN,
-        )
-        rows = {name: timings for name, timings in self.workloads.items() if target in timings.jit}
-        for name, timings in rows.items():
-            table.add_row(
-                name,
-                _cell(timings.native.get("pocl"), scale=1e3),
-                _cell(timings.native.get("intel"), scale=1e3),
-                _cell(timings.jit[target], scale=1e3),
-                _cell(timings.over_native(target), digits=2),
-                _cell(timings.wave_instructions[target] / timings.jit[target], scale=1e-6, digits=0),
-                _cell(timings.compiling[target]),
-                _cell(timings.interpreter_over_jit(target)),
+        sections = {
+            "jit": self._warm,
+            "first_job": self._first_job,
+            "second_job": self._second_job,
+            "scaling": self._scaling,
+        }
+        parts = [
+            part
+            for kind, section in sections.items()
+            for target in dict.fromkeys(
+                key for each in self.workloads.values() for key in getattr(each, kind)
             )
-        native = _mean([timings.over_native(target) for timings in rows.values()])
-        interpreter = _mean([timings.interpreter_over_jit(target) for timings in rows.values()])
-        table.add_row("geometric mean", "", "", "", _cell(native, digits=2), "", "", _cell(interpreter))
-        return table
+            for part in section(target)
+        ]
+        yield from (part for part in parts if isinstance(part, Table))
+        goals = Table("Measure", "Result", "Goal", box=box.MARKDOWN)
+        for part in (*parts, *self.measures):
+            if isinstance(part, Measure) and part.result:
+                goals.add_row(*part)
+        if goals.rows:
+            yield goals
 
+    def _measured(self, kind: str, key: str) -> dict[str, Any]:
+        """One field of `Timings`, for a target or runtime, by workload."""
+        fields = {name: getattr(timings, kind) for name, timings in self.workloads.items()}
+        return {name: values[key] for name, values in fields.items() if key in values}
 
-def _mean(ratios: list[float | None]) -> float | None:
-    known = [ratio for ratio in ratios if ratio is not None]
-    return geometric_mean(known) if known else None
+    def _warm(self, target: str) -> Section:
+        jit = milliseconds("JIT", self._measured("jit", target))
+        best = {name: min(each.native.values(), default=None) for name, each in self.workloads.items()}
+        over_native = jit.over(Figures("", best), "JIT/native")
+        rate = Figures("", self._measured("wave_instructions", target)).over(jit)
+        interpreter = Figures("", self._measured("interpreter", target)).over(jit, "Interp/JIT")
+        yield table(
+            f"{target}, threads: {self.threads}. Native is the faster of PoCL and Intel.",
+            milliseconds("PoCL", self._measured("native", "pocl")),
+            milliseconds("Intel", self._measured("native", "intel")),
+            jit,
+            over_native,
+            Figures("M instr/s", rate.values, scale=1e-6, digits=0),
+            Figures("Compile s", self._measured("compiling", target)),
+            interpreter,
+        )
+        goal = "at most 1.0x; worst 2x" if target == MAIN_TARGET else ""
+        yield Measure(f"{target}: JIT against native", over_native.summary(), goal)
+        if target != MAIN_TARGET:
+            over_main = jit.over(Figures("", self._measured("jit", MAIN_TARGET)))
+            yield Measure(f"{target}: JIT against {MAIN_TARGET}", over_main.summary(), "at most 1.15x")
+        yield Measure(f"{target}: interpreter against JIT", interpreter.summary(), "at most 6x")
 
+    def _first_job(self, target: str) -> Section:
+        jobs, columns = self._measured("first_job", target), []
+        for runs in JOB_POINTS:
+            ours = Figures(f"To run {runs}, s", {name: jobs[name][runs] for name in jobs}, digits=2)
+            best = {name: self.workloads[name].best_native_job(runs) for name in jobs}
+            native = Figures("Native s", best, digits=2)
+            columns += ours, native, ours.over(native)
+            name = f"{target}: whole job to run {runs}, against native"
+            yield Measure(name, ours.over(native).summary(), "at most 1.25x; worst 2.5x")
+        yield table(f"{target}, threads: {self.threads}. A whole job, with default settings.", *columns)
 
-def _cell(value: float | None, scale: float = 1, digits: int = 1) -> str:
-    return "-" if value is None else f"{value * scale:,.{digits}f}"
+    def _second_job(self, target: str) -> Section:
+        jobs = self._measured("second_job", target)
+        first = milliseconds("First run", {name: job.first_run for name, job in jobs.items()})
+        later = milliseconds("Later runs", {name: job.later_runs for name, job in jobs.items()})
+        warm = milliseconds("Warm JIT", {name: job.warm for name, job in jobs.items()})
+        numba = Figures("Used numba", {name: job.used_numba for name, job in jobs.items()}, digits=0)
+        ratios = first.over(warm, "First/warm"), later.over(warm, "Later/warm")
+        title = f"{target}, threads: {self.threads}. The same job a second time."
+        yield table(title, first, later, warm, *ratios, numba)
+        yield Measure(f"{target}: second job's first run against warm", ratios[0].summary(), "1x")
+        users = f"{sum(numba.known.values())} of {len(jobs)}"
+        yield Measure(f"{target}: second jobs that used numba", users, "none")
+
+    def _scaling(self, target: str) -> Section:
+        rows = self._measured("scaling", target)
+        alone = milliseconds("One thread", {name: row.one_thread for name, row in rows.items()})
+        together = milliseconds("All threads", {name: row.all_threads for name, row in rows.items()})
+        plain = Figures(
+            "prange", {name: row.plain_speed_up for name, row in rows.items()}, digits=2, has_mean=True
+        )
+        speed_up = alone.over(together, "Speed-up")
+        share = speed_up.over(plain, "Share")
+        yield table(f"{target}, {self.threads} threads against one.", alone, together, speed_up, plain, share)
+        long = {name: plain.values[name] for name, row in rows.items() if row.all_threads >= LONG_LAUNCH}
+        name = f"{target}: speed-up against prange's, launches of {LONG_LAUNCH * 1e3:g} ms or more"
+        yield Measure(name, speed_up.over(Figures("", long)).summary(min), "at least 0.85x")

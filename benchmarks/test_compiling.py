@@ -20,7 +20,7 @@ def test_compile_cost(length, shape, new_cache, report):
     report.add(
         f"Compiling {length:,} {shape} instructions",
         f"{seconds * 1e3:.2f} ms each, {peak / 1e6:,.0f} MB at the peak",
-        "at most 2.5 ms and 1 GB",
+        "at most 1.7 ms and 1 GB",
     )
 
 

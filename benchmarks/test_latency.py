@@ -53,7 +53,7 @@ def test_never_seen_kernel(native, report):
     report.add(
         "Loading and running a never-seen 100-instruction kernel",
         f"{pocl / ours:.0f}x sooner than PoCL ({ours * 1e3:.1f} ms, {pocl * 1e3:.0f} ms)",
-        "at least 10x; 10 ms",
+        "at least 40x; 7.3 ms",
     )
 
 
@@ -85,7 +85,7 @@ def test_repeated_launch(native, shortest, report):
     report.add(
         "Repeated launch of one wavefront",
         f"{ours / pocl:.2f}x PoCL's enqueue and wait ({ours * 1e6:.1f} us, {pocl * 1e6:.1f} us)",
-        "at most 1x",
+        "at most 0.2x; 10 us",
     )
 
 
@@ -119,6 +119,11 @@ def test_launch_among_many_allocations(shortest, report):
         f"{mapping[-1] / mapping[0]:.2f}x the first tenth ({mapping[-1] * 1e6:.0f} us each)",
         "at most 2x",
     )
+
+
+def test_first_run_on_a_machine(tmp_path, report):
+    seconds = small_run_seconds(tmp_path, tmp_path / "empty-cache")
+    report.add("The very first run on a machine", f"{seconds:.1f} s", "at most 4 s")
 
 
 def test_command_line_start(new_cache, tmp_path, pytestconfig, report):

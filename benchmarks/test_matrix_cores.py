@@ -34,5 +34,5 @@ def test_f16_product(product, numpy_seconds, cdna_target, engine, shortest, repo
     report.add(
         f"{SIZE}³ f16 Triton product on {cdna_target}, {engine}",
         f"{1e3 * seconds:.0f} ms, {seconds / numpy_seconds:.1f}x NumPy's float32",
-        "at most 10x" if engine == "jit" else "",
+        "at most 1.5x" if engine == "jit" else "",
     )

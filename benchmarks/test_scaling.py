@@ -1,15 +1,51 @@
-"""Streaming through far more than the cache holds, and grids ten times as large."""
+"""More threads, far more data than the cache holds, and grids ten times as large."""
 
 import timeit
 
 import numba
 import numpy as np
+import pytest
 
 import fastgcn
 import kernels
 from benchmarks import fresh
+from benchmarks.timings import Scaling
+from kernels.emulate import run
 
 STREAMED = 1 << 27  # elements in each of two arrays: a gigabyte in all
+TRIAL_STEPS = 500
+
+
+@numba.njit(parallel=True)
+def plain_loop(values, steps):
+    """Arithmetic in registers, with nothing shared: what threads can gain on this machine."""
+    for i in numba.prange(values.size):
+        x = values[i]
+        for _ in range(steps):
+            x = x * 0.5 + 1.0
+        values[i] = x
+
+
+def test_threads(problem, target, pytestconfig, report):
+    if report.threads == 1:
+        pytest.skip("needs several cores")
+    kernel, values = problem.kernel(target), np.zeros(1 << 12)
+
+    def shortest(function, setup=None, rounds=None):
+        repeat = rounds or pytestconfig.getoption("rounds")
+        return min(timeit.repeat(function, setup or "pass", number=1, repeat=repeat))
+
+    def plain(threads, steps):
+        numba.set_num_threads(threads)
+        return shortest(lambda: plain_loop(values, steps))
+
+    run(kernel, problem.launch, engine="jit")
+    alone, together = (problem.time(shortest, kernel, engine="jit", threads=n) for n in (1, report.threads))
+    plain_loop(values, 1)
+    steps = round(TRIAL_STEPS * alone / plain(1, TRIAL_STEPS))  # as long as the launch, on one thread
+    plain_speed_up = plain(1, steps) / plain(report.threads, steps)
+    assert (values == 2).all()
+    report.workloads[problem.name].scaling[target] = Scaling(alone, together, plain_speed_up)
 
 
 def test_streaming_against_a_numba_loop(shortest, report):

@@ -81,6 +81,10 @@ class Workload:
     def code_object(self, target: str) -> Path:
         return self.source.with_name(f"{target}.hsaco")
 
+    def code_for(self, target: str) -> Path:
+        """The prebuilt code object, or else the source."""
+        return self.code_object(target) if self.code_object(target).exists() else self.source
+
     def launch(self, size: int) -> Launch:
         """Fresh arguments, with the same contents on every call."""
         return self.make_launch(size, np.random.default_rng(0))
