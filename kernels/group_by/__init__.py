@@ -24,4 +24,4 @@ def reference(keys: np.ndarray, amounts: np.ndarray, **_: object) -> Outputs:
     return {"totals": totals, "counts": np.bincount(keys, minlength=KEYS), "largest": largest}
 
 
-WORKLOAD = Workload("group_by", make_launch, reference, EXACT, test_size=1500, benchmark_size=1 << 20)
+WORKLOAD = Workload("group_by", make_launch, reference, EXACT, test_size=1500, benchmark_size=1 << 19)
