@@ -9,18 +9,14 @@ from contextlib import ExitStack
 from typing import Any, TypeVar, cast, get_type_hints
 
 import llvmlite.binding as llvm
-from llvmlite import ir
-from numba.core import compiler, registry, types
-from numba.core.callconv import BaseCallConv
-from numba.core.codegen import CodeLibrary
+from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.cpu import CPUContext
 from numba.extending import typeof_impl
 
 from fastgcn.machine.host import HostTarget
 from fastgcn.native.host import target_machine
-from fastgcn.native.llvm import COLD_CONVENTION, I64
-from fastgcn.native.numba_passes import Pipeline
+from fastgcn.native.llvm import COLD_CONVENTION
+from fastgcn.native.numba_passes import lowered
 from fastgcn.native.references import numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -65,66 +61,13 @@ def _type_of_native(function: NativeFunction, _context: Any) -> Any:
     return types.ExternalFunction(function.name, result(*function.arguments))
 
 
-class _Collector(CodeLibrary):
-    """Takes the place of numba's library, and only gathers the LLVM IR."""
-
-    def __init__(self, codegen: Any, host: HostTarget) -> None:
-        super().__init__(codegen, "fastgcn")
-        self.host = host  # intrinsics find it here
-        self.modules: list[Any] = []
-
-    def add_ir_module(self, module: Any) -> None:
-        self.modules.append(module)
-
-    def add_linking_library(self, _library: Any) -> None:
-        """numba offers its memory management, which plain integers do not need."""
-
-    finalize = get_function = get_llvm_str = get_asm_str = None
-
-
-class _CConvention(BaseCallConv):
-    """numba's own passes results through memory and returns a status, but nothing here can raise."""
-
-    def get_function_type(self, _result: Any, arguments: Any) -> Any:
-        return ir.FunctionType(I64, [I64] * len(arguments))
-
-    def decorate_function(self, function: Any, *_details: Any, **_options: Any) -> None:
-        function.attributes.add("nounwind")
-
-    def get_arguments(self, function: Any) -> Any:
-        return function.args
-
-    def init_call_helper(self, _builder: Any) -> None:
-        pass
-
-    def return_value(self, builder: Any, value: Any) -> None:
-        builder.ret(value if value.type == I64 else I64(0))
-
-    def return_user_exc(self, builder: Any, *_exception: Any, **_place: Any) -> None:
-        """`range` would raise for a step of zero."""
-        builder.unreachable()
-
-
-class _Context(CPUContext):
-    call_conv = property(_CConvention)
-
-
-def _lower(function: NativeFunction, library: _Collector, exported: bool) -> tuple[str, list[str]]:
+def _lower(function: NativeFunction, host: HostTarget, exported: bool) -> tuple[str, list[str]]:
     """The function's LLVM module, and the names in it."""
-    target, flags = registry.cpu_target, compiler.Flags()
-    context = target.target_context.subtarget(__class__=_Context)
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model = "numpy"
-    pipeline = Pipeline(
-        target.typing_context, context, library, function.arguments, function.result, flags, {}
-    )
-    mangled = pipeline.compile_extra(function.function).fndesc.mangled_name
-    module = library.modules[-1]
-    body = module.get_global(mangled)
+    body = lowered(function.function, function.arguments, function.result, host)
     body.calling_convention, body.linkage = function.convention, "" if exported else "weak_odr"
     if function.inline:
         body.attributes.add("alwaysinline")
-    return str(module).replace(f'@"{mangled}"', f'@"{function.name}"'), list(module.globals)
+    return str(body.module).replace(f'@"{body.name}"', f'@"{function.name}"'), list(body.module.globals)
 
 
 def _optimise(module: Any, machine: Any, thorough: bool) -> None:
@@ -146,11 +89,10 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
 @global_compiler_lock
 def compile_object(exports: Sequence[Any], host: HostTarget, thorough: bool, as_text: bool = False) -> bytes:
     """An object file with these native functions and all that they call, or its assembly."""
-    library = _Collector(registry.cpu_target.target_context.codegen(), host)
     pending, seen = list(exports), {function.name for function in exports}
     texts = []
     for function in pending:
-        text, names = _lower(function, library, exported=function in exports)
+        text, names = _lower(function, host, exported=function in exports)
         texts.append(text)
         called = [name for name in names if name in _DEFINED and name not in seen]
         seen.update(called)

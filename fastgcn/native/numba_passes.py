@@ -1,14 +1,37 @@
-"""numba's compiler for functions of plain integers, without the steps that take most of its time."""
+"""numba's compiler for functions of plain integers, without the steps that take most of its time.
+
+Its contexts are made here, since numba's own would first load all that it knows of NumPy and Python.
+"""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import EnumType
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-from numba.core import compiler, interpreter, ir, lowering, typed_passes, types
-from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from llvmlite import ir as llvm_ir
+from numba.core import (
+    base,
+    bytecode,
+    callconv,
+    cgutils,
+    errors,
+    funcdesc,
+    interpreter,
+    ir,
+    lowering,
+    typeinfer,
+    types,
+)
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing import context as typing_context
+from numba.core.typing import templates
 
+from fastgcn.machine.host import HostTarget
+from fastgcn.native.host import target_machine
 from fastgcn.native.intrinsics import Intrinsic
+from fastgcn.native.llvm import I64
 
 
 def _comparison(relation: str) -> Intrinsic:
@@ -53,18 +76,90 @@ def _plain(statement: Any, scope: Any, known: dict[Any, Any]) -> Iterator[Any]:
     yield statement
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Translation(FunctionPass):
-    _name = "fastgcn_translation"
+class _Declarations(templates.RegistryLoader):
+    """Leaves out overloads that are written in Python, which would bring in numba's own contexts."""
 
+    def new_registrations(self, name: str) -> Iterator[Any]:
+        for item in super().new_registrations(name):
+            template = getattr(item[1], "templates", [None])[0] if name == "globals" else item
+            if not hasattr(template, "_overload_func"):
+                yield item
+
+
+class _Typing(typing_context.BaseContext):
     def __init__(self) -> None:
         super().__init__()
+        self._registries[templates.builtin_registry] = _Declarations(templates.builtin_registry)
+        self._signatures: dict[Any, Any] = {}
 
-    def run_pass(self, state: Any) -> bool:
-        state.func_ir, known = _Reader(state.func_id).interpret(state.bc), dict[Any, Any]()
-        for block in state.func_ir.blocks.values():
-            block.body = [new for statement in block.body for new in _plain(statement, block.scope, known)]
-        return True
+    def refresh(self) -> None:
+        self.install_registry(templates.builtin_registry)
+
+    def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        """numba would search an operator's overloads at each use, and in each round of inferring."""
+        key = function, tuple(args)
+        if key not in self._signatures:
+            self._signatures[key] = super().resolve_function_type(function, args, keywords)
+        return self._signatures[key]
+
+
+class _CConvention(callconv.BaseCallConv):
+    """numba's own passes results through memory and returns a status, but nothing here can raise."""
+
+    def get_function_type(self, _result: Any, arguments: Any) -> Any:
+        return llvm_ir.FunctionType(I64, [I64] * len(arguments))
+
+    def decorate_function(self, function: Any, *_details: Any, **_options: Any) -> None:
+        function.attributes.add("nounwind")
+
+    def get_arguments(self, function: Any) -> Any:
+        return function.args
+
+    def init_call_helper(self, _builder: Any) -> None:
+        pass
+
+    def return_value(self, builder: Any, value: Any) -> None:
+        builder.ret(value if value.type == I64 else I64(0))
+
+    def return_user_exc(self, builder: Any, *_exception: Any, **_place: Any) -> None:
+        """`range` would raise for a step of zero."""
+        builder.unreachable()
+
+
+class _Context(base.BaseContext):
+    call_conv = property(_CConvention)
+
+    def init(self) -> None:
+        self.error_model = callconv.create_error_model("numpy", self)
+
+    def load_additional_registries(self) -> None:
+        for name in ("iterators", "numbers", "rangeobj", "tupleobj"):
+            import_module(f"numba.cpython.{name}")
+
+    def is_true(self, builder: Any, _type: Any, value: Any) -> Any:
+        return builder.icmp_unsigned("!=", value, value.type(0))
+
+    def codegen(self) -> None:
+        pass
+
+
+class _Library:
+    """Takes the place of numba's, and only has the LLVM IR made."""
+
+    def __init__(self, host: HostTarget) -> None:
+        self.host = host  # intrinsics find it here
+
+    def create_ir_module(self, _name: str) -> Any:
+        module = llvm_ir.Module()
+        module.triple, module.data_layout = self.host.triple, _data_layout(self.host)
+        return module
+
+    def add_ir_module(self, _module: Any) -> None:
+        pass
+
+
+class _Flags:
+    debuginfo = dbg_directives_only = dbg_optnone = False
 
 
 class _Lower(lowering.Lower):
@@ -80,17 +175,56 @@ class _Lower(lowering.Lower):
         """There is no `del` and no `try` to look for."""
         self._cur_ir_block = block
 
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        """There are no references to count and no debugger to inform."""
+        if name in self._singly_assigned_vars:
+            self._blk_local_varmap[name] = value
+        else:
+            self.builder.store(value, self.getvar(name))
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
-    _name = "fastgcn_lowering"
-    lowering_class = _Lower
+    def alloca(self, _name: str, kind: Any) -> Any:
+        return cgutils.alloca_once(self.builder, self.context.get_value_type(kind))
 
 
-class Pipeline(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = PassManager("fastgcn")
-        for step in (_Translation, typed_passes.NopythonTypeInference, _Lowering):
-            passes.add_pass(step)
-        passes.finalize()
-        return [passes]
+@cache
+def _data_layout(host: HostTarget) -> str:
+    return str(target_machine(host).target_data)
+
+
+@cache
+def _context() -> _Context:
+    return _Context(_Typing(), "cpu")
+
+
+def _read(function: Callable[..., Any]) -> Any:
+    identity, known = bytecode.FunctionIdentity.from_function(function), dict[Any, Any]()
+    body = _Reader(identity).interpret(bytecode.ByteCode(identity))
+    for block in body.blocks.values():
+        block.body = [new for statement in block.body for new in _plain(statement, block.scope, known)]
+    return body
+
+
+def _inferred(context: _Context, body: Any, arguments: Sequence[Any], result: Any) -> Any:
+    """The types of its variables, of its result and of its calls."""
+    inferer = typeinfer.TypeInferer(context.typing_context, body, errors.WarningsFixer(errors.NumbaWarning))
+    with context.typing_context.callstack.register(context.target, inferer, body.func_id, arguments):
+        for index, (name, kind) in enumerate(zip(body.arg_names, arguments, strict=True)):
+            inferer.seed_argument(name, index, kind)
+        inferer.seed_return(result)
+        inferer.build_constraint()
+        inferer.propagate()
+        return inferer.unify()
+
+
+def lowered(function: Callable[..., Any], arguments: Sequence[Any], result: Any, host: HostTarget) -> Any:
+    """As an LLVM function, in a module of its own. The caller holds numba's lock."""
+    context, library, body = _context(), _Library(host), _read(function)
+    context.refresh()
+    with ConfigStack().enter(_Flags()), context.push_code_library(library):
+        typed = _inferred(context, body, arguments, result)
+        description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+            body, *typed, context.mangler, inline=False, noalias=False, abi_tags=()
+        )
+        lower = _Lower(context, library, description, body)
+        lower.lower()
+    return lower.function
