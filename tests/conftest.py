@@ -54,6 +54,7 @@ def restart():
     def forget():
         host.host_target.cache_clear()
         cache._producer.cache_clear()
+        cache.generator_digest.cache_clear()
 
     yield forget
     forget()

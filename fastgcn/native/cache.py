@@ -45,21 +45,33 @@ def limit() -> int:
         raise ArgumentError(f"FASTGCN_CACHE_LIMIT_MB must be a number, not {text!r}") from None
 
 
+def digest_of_folders(*names: str) -> bytes:
+    """Of the source in those of the package. Every process needs it, and `pathlib` would double its time."""
+    digest = hashlib.sha256()
+    for name in names:
+        for parent, _, files in sorted(os.walk(Path(__file__).parent.parent / name)):
+            for file in sorted(each for each in files if each.endswith(".py")):
+                with open(f"{parent}/{file}", "rb", buffering=0) as source:
+                    digest.update(source.read())
+    return digest.digest()
+
+
 @cache
-def _producer() -> bytes:
-    """A digest of all that decides what native code comes out of a given source."""
+def generator_digest() -> bytes:
+    """Of all that decides what native code comes out of a given source for a given processor."""
     import llvmlite
 
-    from fastgcn.native.host import host_target
-
-    package = Path(__file__).parent.parent
     numba = importlib.util.find_spec("numba")
     assert numba and numba.origin
-    sources = [path for part in _PRODUCERS for path in sorted((package / part).rglob("*.py"))]
-    digest = hashlib.sha256(repr((host_target(), llvmlite.__version__, sys.version)).encode())
-    for path in (*sources, Path(numba.origin).with_name("_version.py")):
-        digest.update(path.read_bytes())
-    return digest.digest()
+    versions = llvmlite.__version__, sys.version, Path(numba.origin).with_name("_version.py").read_bytes()
+    return hashlib.sha256(repr(versions).encode() + digest_of_folders(*_PRODUCERS)).digest()
+
+
+@cache
+def _producer() -> bytes:
+    from fastgcn.native.host import host_target
+
+    return hashlib.sha256(repr(host_target()).encode() + generator_digest()).digest()
 
 
 def _path(source: str) -> Path:

@@ -67,23 +67,18 @@ class Delays:
                 self.total = max(self.total, before + time.perf_counter() - started)
 
 
-def _load(object_code: bytes) -> LoadedCode:
+def load(*objects: bytes) -> LoadedCode:
     from fastgcn.native.host import LoadedCode
 
-    return LoadedCode(object_code)
+    return LoadedCode(*objects)
 
 
-def cached(source: str) -> LoadedCode | None:
-    object_code = cache.fetch(source)
-    return None if object_code is None else _load(object_code)
-
-
-def compiled(source: str, compiler: Callable[[], bytes], delays: Delays) -> LoadedCode:
+def compiled(source: str, compiler: Callable[[], bytes], delays: Delays) -> bytes:
     started = time.perf_counter()
     object_code = compiler()
     cache.keep(source, object_code)
     delays.compiling += time.perf_counter() - started
-    return _load(object_code)
+    return object_code
 
 
 _routines: dict[str, LoadedCode] = {}
@@ -93,7 +88,7 @@ def routines(key: str, compiler: Callable[[], bytes], delays: Delays) -> LoadedC
     """Native code that only some launches need, so that the library is built without it."""
     with delays.translating():
         if key not in _routines:
-            _routines[key] = cached(key) or compiled(key, compiler, delays)
+            _routines[key] = load(cache.fetch(key) or compiled(key, compiler, delays))
     return _routines[key]
 
 

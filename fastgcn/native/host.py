@@ -34,9 +34,9 @@ def target_machine(host: HostTarget) -> Any:
 
 
 class LoadedCode:
-    """An object file in executable memory, which is freed with this."""
+    """Object files in executable memory, which is freed with this."""
 
-    def __init__(self, object_code: bytes) -> None:
+    def __init__(self, *objects: bytes) -> None:
         machine = target_machine(host_target())
         try:
             llvm.check_jit_execution()
@@ -44,7 +44,12 @@ class LoadedCode:
             raise Error(f"this process may not make executable memory: {error}") from error
         # llvmlite's own memory manager keeps code and constants close together, as the small model needs.
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine, use_lmm=True)
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        self.add(*objects)
+
+    def add(self, *objects: bytes) -> None:
+        """They can call each other. A name then stands for the latest function that has it."""
+        for object_code in objects:
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
         self._engine.finalize_object()
 
     def address_of(self, function: str) -> int:

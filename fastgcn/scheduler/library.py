@@ -1,13 +1,16 @@
 """Loads the native code that every launch needs: the dispatch loop, the interpreter and the routines."""
 
 import ctypes
+import marshal
 import sys
 from typing import Any
 
 from fastgcn.machine.matrix import PRODUCTS, Product
 from fastgcn.native import cache
-from fastgcn.native.code_loader import Delays, cached, compiled, guard_llvm_against_forks, routines
+from fastgcn.native.code_loader import Delays, compiled, guard_llvm_against_forks, load, routines
+from fastgcn.scheduler.pool import available_cores
 
+PARTS = ("interpreter", "dispatch_loop", "memory_routines")  # functions of `native/library.py`
 _KEY = "library"
 _WORKER_ROUTINES = ("access_routine", "scalar_load_routine", "lookup_routine")  # fields of a Worker
 
@@ -16,28 +19,37 @@ def _tell(message: str) -> None:
     print(f"fastgcn: {message}", file=sys.stderr)
 
 
-def _build() -> bytes:
-    _tell(f"compiling its interpreter for this processor, once; it is kept in {cache.folder()}")
+def _compiled_parts() -> list[bytes]:
+    from fastgcn.native.compiler_pool import POOL, Task
     from fastgcn.native.host import host_target
-    from fastgcn.scheduler.native.library import compile_library
 
-    return compile_library(host_target())
+    tasks = [Task(f"fastgcn.scheduler.native.library.{part}", host_target()) for part in PARTS]
+    POOL.grow(len(tasks) if available_cores() > 1 else 1)
+    for task in tasks:
+        POOL.submit(task)
+    return [task.result() for task in tasks]
+
+
+def _build(delays: Delays) -> bytes:
+    _tell(f"compiling its interpreter for this processor, once; it is kept in {cache.folder()}")
+    entry = compiled(_KEY, lambda: marshal.dumps(_compiled_parts()), delays)
+    if cache.fetch(_KEY) is None:
+        _tell(
+            f"{cache.folder()} is read-only or full, so every process will compile again; "
+            "set FASTGCN_CACHE_DIR or FASTGCN_CACHE_LIMIT_MB"
+        )
+    return entry
 
 
 class Library:
     """Calls release the GIL."""
 
     def __init__(self, delays: Delays) -> None:
-        code = cached(_KEY)
-        if code is None:
+        entry = cache.fetch(_KEY)
+        if entry is None:
             with cache.building_alone():
-                code = cached(_KEY) or compiled(_KEY, _build, delays)
-            if cache.fetch(_KEY) is None:
-                _tell(
-                    f"{cache.folder()} is read-only or full, so every process will compile again; "
-                    "set FASTGCN_CACHE_DIR or FASTGCN_CACHE_LIMIT_MB"
-                )
-        self.code = code
+                entry = cache.fetch(_KEY) or _build(delays)
+        self.code = code = load(*marshal.loads(entry))
         guard_llvm_against_forks()
         self.drive, self.extend_arena = self._function("drive", 3), self._function("extend_arena", 3)
         self.assist, self.dismiss = self._function("assist", 1), self._function("dismiss", 1)

@@ -18,7 +18,7 @@ from fastgcn.ir.ops import MATRIX, Kind
 from fastgcn.jit.opt.passes import Speculation
 from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import LAST_GUARD, Launch
-from fastgcn.native import code_loader
+from fastgcn.native import cache, code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.block_table import BlockTable
 from fastgcn.scheduler.library import library
@@ -121,7 +121,7 @@ class TranslationCache:
             stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
             if unit.main or stake * _CACHE_SHARE < unit.cost:
                 continue
-            if not unit.source and (native := code_loader.cached(self._source(unit).text)):
+            if not unit.source and (native := cache.fetch(self._source(unit).text)):
                 self._install(unit, self._version(self._source(unit), delays, native), delays)
             elif stake > unit.cost:
                 gains[unit] = stake - unit.cost
@@ -209,15 +209,15 @@ class TranslationCache:
         unit.source = unit.source or self._generate(unit.keys, Speculation.FULL)
         return unit.source
 
-    def _version(self, source: Source, delays: Delays, native: LoadedCode | None = None) -> Version:
+    def _version(self, source: Source, delays: Delays, object_code: bytes | None = None) -> Version:
         def compiler() -> bytes:
             from fastgcn.jit.lowering import compile_region
             from fastgcn.native.host import host_target
 
             return compile_region(source.text, host_target())
 
-        native = (
-            native or code_loader.cached(source.text) or code_loader.compiled(source.text, compiler, delays)
+        native = code_loader.load(
+            object_code or cache.fetch(source.text) or code_loader.compiled(source.text, compiler, delays)
         )
         self._loaded.append(native)  # for good, since other threads may be inside it
         return Version(source, native.address_of("region"))

@@ -6,7 +6,7 @@ import pytest
 
 import fastgcn
 import kernels
-from fastgcn.native import code_loader
+from fastgcn.native import cache
 from kernels.emulate import run
 from tests.api.samples import check_saxpy, saxpy
 
@@ -14,8 +14,8 @@ from tests.api.samples import check_saxpy, saxpy
 @pytest.fixture
 def compiled(monkeypatch):
     """The source of each region that a launch asks for."""
-    sources, cached = [], code_loader.cached
-    monkeypatch.setattr(code_loader, "cached", lambda source: sources.append(source) or cached(source))
+    sources, cached = [], cache.fetch
+    monkeypatch.setattr(cache, "fetch", lambda source: sources.append(source) or cached(source))
     return sources
 
 

@@ -1,6 +1,7 @@
 """Whatever happens to the disk cache, results stay right."""
 
 import ast
+import marshal
 import os
 import shutil
 import signal
@@ -96,10 +97,8 @@ def test_a_folder_that_cannot_be_written(empty_cache):
 
 @pytest.mark.parametrize("writable", [True, False])
 def test_the_one_time_compile_says_what_it_does(writable, warm_cache, monkeypatch, capsys):
-    from fastgcn.scheduler.native import library
-
-    object_code = cache.fetch("library")
-    monkeypatch.setattr(library, "compile_library", lambda _: object_code)
+    parts = marshal.loads(cache.fetch("library"))
+    monkeypatch.setattr("fastgcn.scheduler.library._compiled_parts", lambda: parts)
     shutil.rmtree(warm_cache)
     if not writable:
         warm_cache.write_text("a file")
@@ -223,11 +222,11 @@ def test_processes_that_start_together_compile_the_interpreter_once(warm_cache, 
     (tmp_path / "library.o").write_bytes(cache.fetch("library"))
     cache.clear()
     code = f"""
-import time, types
-def compile_library(host):
+import marshal
+def compiled_parts():
     time.sleep(1)
-    return Path({str(tmp_path / "library.o")!r}).read_bytes()
-sys.modules["fastgcn.scheduler.native.library"] = types.SimpleNamespace(compile_library=compile_library)
+    return marshal.loads(Path({str(tmp_path / "library.o")!r}).read_bytes())
+fastgcn.scheduler.library._compiled_parts = compiled_parts
 Recurrence().check()
 """
     said = [output_of(process)[1] for process in [start_python(code) for _ in range(3)]]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastgcn.native import code_loader
+from fastgcn.native import cache
 from fastgcn.scheduler import execution, executor, translations
 from tests.api.samples import Recurrence, assembled, check_saxpy, saxpy
 from tests.jit.random_programs import Program
@@ -79,8 +79,8 @@ def test_each_engine_keeps_to_itself(compiled):
 
 def test_auto_takes_a_cached_without_compiling(compiled, monkeypatch):
     Recurrence().check(engine="jit")
-    loaded, load = [], code_loader.cached
-    monkeypatch.setattr(code_loader, "cached", lambda source: loaded.append(load(source)) or loaded[-1])
+    loaded, load = [], cache.fetch
+    monkeypatch.setattr(cache, "fetch", lambda source: loaded.append(load(source)) or loaded[-1])
     assert Recurrence().check(HOT).compile_seconds == 0
     assert len(compiled) == len(list(filter(None, loaded))) == 1
 

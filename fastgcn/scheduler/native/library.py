@@ -1,5 +1,6 @@
-"""The native code that every launch needs: dispatch loop, interpreter and routines."""
+"""The native code that every launch needs, in parts that can be compiled side by side."""
 
+from fastgcn.interpreter.handlers import interpret
 from fastgcn.machine.host import HostTarget
 from fastgcn.memory.lookup import lookup_routine
 from fastgcn.memory.slow_path import access_routine, scalar_load_routine
@@ -9,6 +10,13 @@ from fastgcn.scheduler.native.helpers import assist, dismiss
 from fastgcn.scheduler.native.launches import drive
 
 
-def compile_library(host: HostTarget) -> bytes:
-    exports = [drive, assist, dismiss, extend_arena, access_routine, scalar_load_routine, lookup_routine]
-    return compile_object(exports, host, thorough=True)
+def dispatch_loop(host: HostTarget) -> bytes:
+    return compile_object([drive, assist, dismiss, extend_arena], host, thorough=True, imports=[interpret])
+
+
+def interpreter(host: HostTarget) -> bytes:
+    return compile_object([interpret], host, thorough=False)
+
+
+def memory_routines(host: HostTarget) -> bytes:
+    return compile_object([access_routine, scalar_load_routine, lookup_routine], host, thorough=True)
