@@ -51,7 +51,7 @@ def _places(dispatch: Dispatch, launch: Launch) -> Iterator[str]:
     reasons = _Reasons(launch)
     names: dict[_Place, list[str]] = defaultdict(list)
     for group, number, wave in resident_waves(launch):
-        if wave.state not in (WaveState.NEW, WaveState.DONE):
+        if wave.instructions and wave.state != WaveState.DONE:
             names[_place_of(wave, reasons)].append(_name(group, number))
     # Those at `s_barrier` only wait for the others, so they come last.
     places = sorted(names, key=lambda place: ("barrier" in place.doing, -len(names[place])))

@@ -23,11 +23,10 @@ LAST_GUARD = 62  # stands for all later ones of its block too
 
 
 class WaveState(IntEnum):
-    NEW = 0
-    READY = 1
-    AT_BARRIER = 2
-    DONE = 3
-    WAITING = 4  # for its request to be granted
+    READY = 0
+    AT_BARRIER = 1
+    DONE = 2
+    WAITING = 3  # for its request to be granted
 
 
 class Status(IntEnum):
@@ -140,6 +139,9 @@ class Wave(Struct):
     vectors: Annotated[Array[Word], 0]
 
 
+FRESH_WAVE_BYTES = Wave.layout["group"].offset
+
+
 def register_offset(register: int) -> int:
     if register >= VECTOR:
         return Wave.layout["vectors"].offset + (register - VECTOR) * ROW_BYTES
@@ -155,22 +157,23 @@ class Group(Struct):
     index: int
     items: int
     waves: int
+    shape: int  # the sizes that `ids` was filled for; 0 until its first use in the launch
     live: int  # wavefronts that have not ended
-    at_barrier: int
     cursor: int  # the wavefront whose turn it is
-    served: int  # wavefronts that have had theirs in this pass
     order: int  # in a seeded launch, the key of this pass's shuffle
+    # From here to `position`, all is zero when it starts.
+    served: int  # wavefronts that have had their turn in this pass
+    at_barrier: int
+    latest: int  # the last cycle at which one came there, or ended
     preempted: int
     polling: int
     turns: int
     instructions: int  # of the wavefronts that have ended
-    first_cycle: int  # these four stay zero in a launch without a Sync
-    round: int  # of its last turn
+    round: int  # of its last turn; these three stay zero in a launch without a Sync
     parked: int
     ends_applied: int
-    shape: int  # the sizes that `ids` was filled for
-    affine_ids: int  # the `affine_rows` that its wavefronts start with
     position: Annotated[Array[int], 3]
+    fresh_wave: Annotated[Array[int], FRESH_WAVE_BYTES // 8]  # what its wavefronts' first fields start as
     ids: Annotated[Array[Word], 0]  # for each wavefront, the rows that its first registers start with
 
 

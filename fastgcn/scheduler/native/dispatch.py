@@ -151,15 +151,21 @@ def take_group(worker: Worker, launch: Launch) -> int:
 
 
 @inlined
-def retire(worker: Worker, group: Group) -> None:
+def retire(worker: Worker, launch: Launch, group: Group) -> int:
+    """Gives whether it has started the next of its batch in the same memory."""
     worker.finished += 1
     worker.instructions += group.instructions
     worker.wavefronts += group.waves
     worker.group_instructions = 0 if group.turns else group.instructions
+    if worker.next_group < worker.end_group and not launch.queue_head:
+        start_group(launch, group, worker.next_group)
+        worker.next_group += 1
+        return 1
     if worker.spare_group:
         free_group(worker, group)
     else:
         worker.spare_group = address(group)
+    return 0
 
 
 @inlined
@@ -193,7 +199,8 @@ def run_groups(worker: Worker, launch: Launch) -> int:
                 return Status.IDLE
             continue
         if status == FINISHED:
-            retire(worker, worker.group)
+            if retire(worker, launch, worker.group):
+                continue
         elif not worker.group.polling and (worker.group.turns + 1) % _TURNS_IN_A_ROW:
             worker.group.turns += 1
             worker.group.preempted = 0

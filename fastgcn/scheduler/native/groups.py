@@ -1,6 +1,6 @@
 """Sets up a workgroup and its wavefronts, in memory that earlier ones have used."""
 
-from fastgcn.machine.layouts import ALL_PRISTINE, ID_ROWS, Group, Launch, Wave, WaveState
+from fastgcn.machine.layouts import ALL_PRISTINE, FRESH_WAVE_BYTES, ID_ROWS, Group, Launch, Wave, WaveState
 from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, LANES, ROW_BYTES, RUN, SCALARS, Register
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import copier, smaller, zero_bytes
@@ -12,9 +12,11 @@ from fastgcn.native.shuffle import draw, shuffled
 QUANTUM = 1 << 16
 
 STATE_OFFSET = Wave.layout["state"].offset
+_ZEROED, _ZEROED_END = Group.layout["served"].offset, Group.layout["position"].offset
 
 copy_row, copy_scalars = copier(ROW_BYTES), copier(4 * SCALARS)
 copy_inputs, copy_state = copier(4 * INPUT_SCALARS), copier(4 * (SCALARS - FIRST_STATE))
+copy_fresh_wave = copier(FRESH_WAVE_BYTES)
 as_group = viewer(Group)
 as_wave = viewer(Wave)
 
@@ -40,25 +42,30 @@ def enqueue(launch: Launch, group: Group) -> None:
     launch.queue_tail = address(group)
 
 
-@native
-def fill_ids(launch: Launch, group: Group, width: int, height: int) -> None:
-    item = 0
+@inlined
+def fill_ids(launch: Launch, group: Group, width: int, height: int) -> int:
+    """Gives a bit for each register of ids that is affine in all wavefronts."""
+    item = x = y = z = 0
     while item < group.waves * LANES:
-        x, y, z = item % width, item // width % height, item // (width * height)
         first = item // LANES * ID_ROWS * LANES + item % LANES
         group.ids[first] = x | y << 10 | z << 20 if launch.packed_ids else x
         group.ids[first + LANES] = y
         group.ids[first + 2 * LANES] = z
-        item += 1
-    group.affine_ids, lane = (1 << launch.id_rows) - 1, 0
+        item, x = item + 1, x + 1
+        if x == width:
+            x, y = 0, y + 1
+        if y == height:
+            y, z = 0, z + 1
+    affine, lane = (1 << launch.id_rows) - 1, 0
     while lane < group.waves * ID_ROWS * LANES:
         row, across, down = lane - lane % LANES, lane % RUN, lane % LANES // RUN
         first = group.ids[row]
         if group.ids[lane] != first + across * (group.ids[row + 1] - first) + down * (
             group.ids[row + RUN] - first
         ):
-            group.affine_ids &= ~(1 << row // LANES % ID_ROWS)
+            affine &= ~(1 << row // LANES % ID_ROWS)
         lane += 1
+    return affine
 
 
 @inlined
@@ -69,43 +76,35 @@ def extent(launch: Launch, group: Group, axis: int) -> int:
 
 
 @native
-def start_group(launch: Launch, group: Group, index: int) -> None:
+def place_group(launch: Launch, group: Group, index: int) -> None:
     if launch.seed:
         # Only groups that the device can hold together change places, so one can still wait for a lower.
         first = index - index % launch.max_resident
         count = smaller(launch.max_resident, launch.groups - first)
         index = first + shuffled(index - first, count, launch.seed + first)
         group.order = draw(launch)
-    if group.shape and index == group.index + 1 and group.position[0] + 1 < launch.group_count[0]:
-        group.position[0] += 1  # its memory last held its neighbour, which saves dividing
-    else:
-        row = index // launch.group_count[0]
-        group.position[0] = index - row * launch.group_count[0]
-        group.position[2] = row // launch.group_count[1]
-        group.position[1] = row - group.position[2] * launch.group_count[1]
-    group.index = index
+    row, group.index = index // launch.group_count[0], index
+    group.position[0] = index - row * launch.group_count[0]
+    group.position[2] = row // launch.group_count[1]
+    group.position[1] = row - group.position[2] * launch.group_count[1]
     width, height, depth = extent(launch, group, 0), extent(launch, group, 1), extent(launch, group, 2)
-    group.items = width * height * depth
-    group.waves = group.live = (group.items + LANES - 1) // LANES
-    group.at_barrier = group.served = group.preempted = group.polling = group.instructions = 0
-    group.turns = group.first_cycle = group.round = group.parked = group.ends_applied = 0
     shape = width | height << 16 | depth << 32
-    if group.shape != shape:
-        fill_ids(launch, group, width, height)
-        number = 0
-        while number < launch.group_waves:
-            wave = wave_of(launch, group, number)
-            forget_rows(wave)
-            if not group.shape:  # its first use in this launch
-                zero_bytes(address(wave) + launch.scratch_offset, launch.scratch_bytes)
-            number += 1
-        group.shape = shape
-    if launch.lds_bytes:
-        zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
-    number = 0
-    while number < group.waves:
-        wave_of(launch, group, number).state = WaveState.NEW
+    if group.shape == shape:
+        return
+    group.items = width * height * depth
+    group.waves = (group.items + LANES - 1) // LANES
+    fresh = as_wave(address(group.fresh_wave))
+    fresh.key, fresh.state, fresh.deadline = launch.entry_key, WaveState.READY, QUANTUM
+    fresh.instructions = fresh.instructions_at_turn = fresh.cycles = number = 0
+    fresh.affine_rows, fresh.pristine_rows = fill_ids(launch, group, width, height), -1
+    while number < launch.group_waves:
+        wave = wave_of(launch, group, number)
+        forget_rows(wave)
+        if not group.shape:
+            wave.group = 0
+            zero_bytes(address(wave) + launch.scratch_offset, launch.scratch_bytes)
         number += 1
+    group.shape = shape
 
 
 @inlined
@@ -132,19 +131,27 @@ def reset_registers(launch: Launch, group: Group, wave: Wave, number: int) -> No
         zero_bytes(address(wave.vectors) + row * ROW_BYTES, (launch.rows_to_clear - row) * ROW_BYTES)
 
 
-@inlined
-def start_wave(launch: Launch, group: Group, wave: Wave, number: int) -> None:
-    """Its memory last held the same wavefront of another group, whose registers may still serve."""
-    if not wave.pristine_rows & ALL_PRISTINE:
-        reset_registers(launch, group, wave, number)
-    wave.key = launch.entry_key
-    wave.state = WaveState.READY
-    wave.instructions = wave.instructions_at_turn = wave.group = 0
-    wave.affine_rows, wave.pristine_rows = group.affine_ids, -1
-    wave.cycles = group.first_cycle
-    wave.deadline = wave.cycles + QUANTUM
-    scalars = wave.scalars
-    scalars[launch.group_id_registers[0]] = group.position[0]
-    scalars[launch.group_id_registers[1]] = group.position[1]
-    scalars[launch.group_id_registers[2]] = group.position[2]
-    scalars[Register.WAVE_IN_LAUNCH] = group.index * launch.group_waves + number
+@native
+def start_group(launch: Launch, group: Group, index: int) -> None:
+    """Its memory has often just held its neighbour, whose shape and registers may still serve."""
+    x = group.position[0] + 1
+    if group.shape and index == group.index + 1 and x + 1 < launch.group_count[0] and not launch.seed:
+        group.index, group.position[0] = index, x
+    else:
+        place_group(launch, group, index)
+    zero_bytes(address(group) + _ZEROED, _ZEROED_END - _ZEROED)
+    if launch.lds_bytes:
+        zero_bytes(address(group) + launch.lds_offset, launch.lds_bytes)
+    group.live = waves = group.waves
+    wave, first, number = wave_of(launch, group, 0), group.index * launch.group_waves, 0
+    while number < waves:
+        if not wave.pristine_rows & ALL_PRISTINE:
+            reset_registers(launch, group, wave, number)
+        copy_fresh_wave(address(wave), address(group.fresh_wave))
+        scalars = wave.scalars
+        scalars[launch.group_id_registers[0]] = group.position[0]
+        if launch.groups > launch.group_count[0]:  # or else those of y and z stay zero
+            scalars[launch.group_id_registers[1]] = group.position[1]
+            scalars[launch.group_id_registers[2]] = group.position[2]
+        scalars[Register.WAVE_IN_LAUNCH] = first + number
+        wave, number = as_wave(address(wave) + launch.wave_bytes), number + 1

@@ -11,7 +11,7 @@ from fastgcn.machine.registers import Register
 from fastgcn.machine.simds import SHARED_BYTES
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.references import address
-from fastgcn.scheduler.native.groups import QUANTUM, as_group, start_group, start_wave, wave_of
+from fastgcn.scheduler.native.groups import QUANTUM, as_group, start_group, wave_of
 from fastgcn.scheduler.native.turns import release_barrier, take_turn
 
 
@@ -30,9 +30,6 @@ def choose_wave(launch: Launch) -> Group:
         member = 0 if slot < launch.group_waves else 1
         group, number = member_of_team(launch, member), slot - member * launch.group_waves
         wave = wave_of(launch, group, number)
-        if number < group.waves and wave.state == WaveState.NEW:
-            start_wave(launch, group, wave, number)
-            wave.scalars[Register.SHARED_BASE] = (simds.first + simds.place) % simds.count * SHARED_BYTES
         if (
             number < group.waves
             and wave.state == WaveState.READY
@@ -58,6 +55,10 @@ def start_team(launch: Launch) -> None:
             group.older = launch.newest_group
             launch.newest_group = address(group)
         start_group(launch, group, index)
+        number, base = 0, (simds.first + simds.place) % simds.count * SHARED_BYTES
+        while number < group.waves:
+            wave_of(launch, group, number).scalars[Register.SHARED_BASE] = base
+            number += 1
         simds.started[simds.place] += 1
         launch.claimed += 1
         member += 1
@@ -94,7 +95,7 @@ def run_pairs(worker: Worker, launch: Launch) -> int:
             end_pass(launch)
             continue
         worker.window_address[Space.LDS] = address(group) + launch.lds_offset
-        status = take_turn(worker, group, wave_of(launch, group, group.cursor))
+        status = take_turn(worker, group, wave_of(launch, group, group.cursor), 0)
         if status >= Status.BUSY:
             return status
         worker.group = as_group(0)

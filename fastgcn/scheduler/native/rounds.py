@@ -12,7 +12,7 @@ from fastgcn.native.compiler import inlined
 from fastgcn.native.primitives import smaller
 from fastgcn.native.references import address
 from fastgcn.native.shuffle import draw
-from fastgcn.scheduler.native.groups import as_group, as_wave, enqueue, start_group, wave_of
+from fastgcn.scheduler.native.groups import QUANTUM, as_group, as_wave, enqueue, start_group, wave_of
 from fastgcn.scheduler.native.requests import LATENCY, meld, take_earliest
 from fastgcn.scheduler.native.wave_sync import ALL_RELEASED, apply_request, serve_counters
 
@@ -58,8 +58,12 @@ def apply_end(worker: Worker, launch: Launch, wave: Wave) -> None:
     if launch.claimed < launch.groups:
         start_group(launch, group, launch.claimed)
         launch.claimed += 1
-        group.first_cycle = now + LATENCY
-        sync.horizon = smaller(sync.horizon, group.first_cycle)
+        number = 0
+        while number < launch.group_waves:
+            wave = wave_of(launch, group, number)
+            wave.group, wave.cycles, wave.deadline = 0, now + LATENCY, now + LATENCY + QUANTUM
+            number += 1
+        sync.horizon = smaller(sync.horizon, now + LATENCY)
         sync.active += 1
         enqueue(launch, group)
 

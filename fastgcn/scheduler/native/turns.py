@@ -13,12 +13,12 @@ from fastgcn.machine.layouts import (
 )
 from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import Register
-from fastgcn.native.compiler import inlined
+from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import call_region, larger, read_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.native.shuffle import draw, shuffled
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
-from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, forget_rows, start_wave, wave_of
+from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, forget_rows, wave_of
 
 # Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
 _POLLING_CYCLES = 32
@@ -53,22 +53,28 @@ def record_deopt(worker: Worker, entry: Entry, function: int) -> None:
 
 
 @inlined
-def run_wave(worker: Worker, wave: Wave) -> int:
-    """Run until the wavefront stops, and give its key. One without a stop is not translated yet."""
-    key, failed = wave.key, 0  # the function whose guard has just failed, if any
-    while key >> STOP_SHIFT == 0:
+def function_for(worker: Worker, key: int) -> int:
+    """The compiled code that a turn can start with, or 0."""
+    entry = entry_for(worker, key)
+    return entry.function if entry.tag == key + 1 and not worker.launch.stepped_wave else 0
+
+
+@inlined
+def run_wave(worker: Worker, wave: Wave, key: int, function: int) -> int:
+    """Go on from the key that the function gave, until it has a stop or is not translated yet."""
+    while key >> STOP_SHIFT == Stop.NONE or key >> STOP_SHIFT == Stop.DEOPT:
+        failed, key = function if key >> STOP_SHIFT else 0, key & KEY_MASK
         entry = entry_for(worker, key)
         if entry.tag != key + 1:
             break
+        if failed:
+            record_deopt(worker, entry, failed)
         function = entry.fallback if failed else entry.function
         if function and function != failed:
-            key, failed = call_region(function, address(worker), address(wave), key), 0
-            if key >> STOP_SHIFT == Stop.DEOPT:
-                key, failed = key & KEY_MASK, function
-                record_deopt(worker, entry_for(worker, key), function)
+            key = call_region(function, address(worker), address(wave), key)
         elif entry.microcode:
             before = wave.instructions
-            key, failed = interpret(worker, wave, entry.microcode), 0
+            key = interpret(worker, wave, entry.microcode)
             worker.interpreted_instructions += wave.instructions - before
             forget_rows(wave)
             # Sampling keeps threads from fighting over the entry's cache line.
@@ -96,30 +102,58 @@ def step_wave(worker: Worker, launch: Launch, wave: Wave) -> int:
 
 
 @inlined
-def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
-    launch = worker.launch
-    worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
-    before = wave.instructions
-    is_stepped = launch.stepped_wave == wave.scalars[Register.WAVE_IN_LAUNCH] + 1
-    key = step_wave(worker, launch, wave) if is_stepped else run_wave(worker, wave)
+def is_stepped(launch: Launch, wave: Wave) -> int:
+    return 1 if launch.stepped_wave == wave.scalars[Register.WAVE_IN_LAUNCH] + 1 else 0
+
+
+@native
+def finish_turn(worker: Worker, wave: Wave, key: int, function: int) -> int:
+    if is_stepped(worker.launch, wave):
+        return step_wave(worker, worker.launch, wave)
+    return run_wave(worker, wave, key, function)
+
+
+@inlined
+def is_usual(key: int) -> int:
+    return 1 if key >> STOP_SHIFT == Stop.END or key >> STOP_SHIFT == Stop.BARRIER else 0
+
+
+@inlined
+def take_turn(worker: Worker, group: Group, wave: Wave, function: int) -> int:
+    """Most turns are one call of that function, which ends at a barrier or at the end."""
+    launch, key, before = worker.launch, wave.key, wave.instructions
+    if launch.scratch_bytes:
+        worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
+    if function:
+        key = call_region(function, address(worker), address(wave), key)
+    if not is_usual(key):
+        key = finish_turn(worker, wave, key, function)
     worker.fuel -= wave.instructions - before
+    if not is_usual(key):
+        return suspend_wave(launch, group, wave, key)
+    group.latest = larger(group.latest, wave.cycles)
+    if key >> STOP_SHIFT == Stop.END:
+        wave.state = WaveState.DONE
+        group.live -= 1
+        group.instructions += wave.instructions
+    else:
+        wave.key, wave.state = key & KEY_MASK, WaveState.AT_BARRIER
+        group.at_barrier += 1
+    return _STOPPED
+
+
+@native
+def suspend_wave(launch: Launch, group: Group, wave: Wave, key: int) -> int:
     stop = key >> STOP_SHIFT
     if stop == Stop.FAULT:
         return Status.FAULT
     wave.key = key & KEY_MASK
-    if stop == Stop.END:
-        wave.state = WaveState.DONE
-        group.live -= 1
-        group.instructions += wave.instructions
-    elif stop == Stop.BARRIER:
-        wave.state = WaveState.AT_BARRIER
-        group.at_barrier += 1
-    elif stop == Stop.REQUEST:
+    if stop == Stop.REQUEST:
         wave.state = WaveState.WAITING
         forget_rows(wave)  # the answer goes to a register
         group.preempted = 1
     elif stop == Stop.NONE:
-        return Status.STEP if is_stepped else Status.UNTRANSLATED
+        return Status.STEP if is_stepped(launch, wave) else Status.UNTRANSLATED
     elif stop == Stop.HOST:
         return Status.HOST_CALL
     elif stop != Stop.PAUSE:
@@ -134,10 +168,7 @@ def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
 @inlined
 def release_barrier(launch: Launch, group: Group) -> None:
     """All leave at the cycle when the last arrived. Waiting does not use up their quantum."""
-    latest = number = 0
-    while number < group.waves:
-        latest = larger(latest, wave_of(launch, group, number).cycles)
-        number += 1
+    latest = group.latest
     number = group.at_barrier = 0
     while number < group.waves:
         wave = wave_of(launch, group, number)
@@ -151,7 +182,7 @@ def release_barrier(launch: Launch, group: Group) -> None:
 @inlined
 def run_group(worker: Worker, group: Group) -> int:
     """Gives FINISHED, YIELDED, or a Status after which it can go on where it was."""
-    launch = worker.launch
+    launch, known_key, function = worker.launch, -1, 0
     worker.window_address[Space.LDS] = address(group) + launch.lds_offset
     while group.live:
         if group.served == group.waves:
@@ -164,16 +195,18 @@ def run_group(worker: Worker, group: Group) -> int:
                 return YIELDED
         if worker.fuel < 0:
             return Status.BUSY
-        group.cursor = shuffled(group.served, group.waves, group.order) if launch.seed else group.served
-        wave = wave_of(launch, group, group.cursor)
-        if wave.state == WaveState.NEW:
-            start_wave(launch, group, wave, group.cursor)
+        group.cursor = cursor = (
+            shuffled(group.served, group.waves, group.order) if launch.seed else group.served
+        )
+        wave = wave_of(launch, group, cursor)
         state = read_shared(address(wave) + STATE_OFFSET)  # another thread may have just woken it
-        if state == WaveState.WAITING:
-            group.preempted = 1
-        elif state == WaveState.READY:
-            status = take_turn(worker, group, wave)
+        if state == WaveState.READY:
+            if wave.key != known_key:
+                known_key, function = wave.key, function_for(worker, wave.key)
+            status = take_turn(worker, group, wave, function)
             if status != _STOPPED:
                 return status
+        elif state == WaveState.WAITING:
+            group.preempted = 1
         group.served += 1
     return FINISHED

@@ -1,7 +1,7 @@
 """The routine that every probe calls."""
 
 from fastgcn.machine.keys import STOP_SHIFT
-from fastgcn.machine.layouts import Wave, WaveState, Worker
+from fastgcn.machine.layouts import Wave, Worker
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import VECTOR, Register
 from fastgcn.machine.structs import size_of
@@ -52,8 +52,7 @@ as_wave_check, as_group_check, as_footprint = map(viewer, (WaveCheck, GroupCheck
 def start_checking(worker: Worker, wave: Wave, state: CheckState) -> None:
     launch, started, number = worker.launch, 0, 0
     while number < worker.group.waves:
-        other = wave_of(launch, worker.group, number)
-        started |= other.scalars[Register.IS_CHECKED] if other.state != WaveState.NEW else 0
+        started |= wave_of(launch, worker.group, number).scalars[Register.IS_CHECKED]
         number += 1
     wave.scalars[Register.IS_CHECKED] = 1
     if not started:
