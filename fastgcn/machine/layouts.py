@@ -164,7 +164,7 @@ class Group(Struct):
     # From here to `position`, all is zero when it starts.
     served: int  # wavefronts that have had their turn in this pass
     at_barrier: int
-    latest: int  # the last cycle at which one came there, or ended
+    is_out_of_step: int  # 0 only at the start of a pass, if all its wavefronts are ready at one key
     preempted: int
     polling: int
     turns: int

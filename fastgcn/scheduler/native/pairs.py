@@ -95,7 +95,7 @@ def run_pairs(worker: Worker, launch: Launch) -> int:
             end_pass(launch)
             continue
         worker.window_address[Space.LDS] = address(group) + launch.lds_offset
-        status = take_turn(worker, group, wave_of(launch, group, group.cursor), 0)
+        status = take_turn(worker, group, wave_of(launch, group, group.cursor))
         if status >= Status.BUSY:
             return status
         worker.group = as_group(0)

@@ -18,7 +18,7 @@ from fastgcn.native.primitives import call_region, larger, read_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.native.shuffle import draw, shuffled
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
-from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, forget_rows, wave_of
+from fastgcn.scheduler.native.groups import QUANTUM, STATE_OFFSET, as_wave, forget_rows, wave_of
 
 # Ordinary code takes a few cycles an instruction; sleeping and polling memory take many more.
 _POLLING_CYCLES = 32
@@ -52,14 +52,7 @@ def record_deopt(worker: Worker, entry: Entry, function: int) -> None:
         entry.failed_guards |= guard
 
 
-@inlined
-def function_for(worker: Worker, key: int) -> int:
-    """The compiled code that a turn can start with, or 0."""
-    entry = entry_for(worker, key)
-    return entry.function if entry.tag == key + 1 and not worker.launch.stepped_wave else 0
-
-
-@inlined
+@native
 def run_wave(worker: Worker, wave: Wave, key: int, function: int) -> int:
     """Go on from the key that the function gave, until it has a stop or is not translated yet."""
     while key >> STOP_SHIFT == Stop.NONE or key >> STOP_SHIFT == Stop.DEOPT:
@@ -107,48 +100,19 @@ def is_stepped(launch: Launch, wave: Wave) -> int:
 
 
 @native
-def finish_turn(worker: Worker, wave: Wave, key: int, function: int) -> int:
-    if is_stepped(worker.launch, wave):
-        return step_wave(worker, worker.launch, wave)
-    return run_wave(worker, wave, key, function)
-
-
-@inlined
-def is_usual(key: int) -> int:
-    return 1 if key >> STOP_SHIFT == Stop.END or key >> STOP_SHIFT == Stop.BARRIER else 0
-
-
-@inlined
-def take_turn(worker: Worker, group: Group, wave: Wave, function: int) -> int:
-    """Most turns are one call of that function, which ends at a barrier or at the end."""
-    launch, key, before = worker.launch, wave.key, wave.instructions
-    if launch.scratch_bytes:
-        worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
-    if function:
-        key = call_region(function, address(worker), address(wave), key)
-    if not is_usual(key):
-        key = finish_turn(worker, wave, key, function)
-    worker.fuel -= wave.instructions - before
-    if not is_usual(key):
-        return suspend_wave(launch, group, wave, key)
-    group.latest = larger(group.latest, wave.cycles)
-    if key >> STOP_SHIFT == Stop.END:
-        wave.state = WaveState.DONE
-        group.live -= 1
-        group.instructions += wave.instructions
-    else:
-        wave.key, wave.state = key & KEY_MASK, WaveState.AT_BARRIER
-        group.at_barrier += 1
-    return _STOPPED
-
-
-@native
-def suspend_wave(launch: Launch, group: Group, wave: Wave, key: int) -> int:
+def end_turn(launch: Launch, group: Group, wave: Wave, key: int) -> int:
     stop = key >> STOP_SHIFT
     if stop == Stop.FAULT:
         return Status.FAULT
     wave.key = key & KEY_MASK
-    if stop == Stop.REQUEST:
+    if stop == Stop.END:
+        wave.state = WaveState.DONE
+        group.live -= 1
+        group.instructions += wave.instructions
+    elif stop == Stop.BARRIER:
+        wave.state = WaveState.AT_BARRIER
+        group.at_barrier += 1
+    elif stop == Stop.REQUEST:
         wave.state = WaveState.WAITING
         forget_rows(wave)  # the answer goes to a register
         group.preempted = 1
@@ -166,23 +130,113 @@ def suspend_wave(launch: Launch, group: Group, wave: Wave, key: int) -> int:
 
 
 @inlined
-def release_barrier(launch: Launch, group: Group) -> None:
+def map_scratch(worker: Worker, launch: Launch, wave: Wave) -> None:
+    if launch.scratch_bytes:
+        worker.scratch[0].to_host = address(wave) + launch.scratch_offset - SCRATCH
+
+
+@inlined
+def take_turn(worker: Worker, group: Group, wave: Wave) -> int:
+    launch, before = worker.launch, wave.instructions
+    map_scratch(worker, launch, wave)
+    key = step_wave(worker, launch, wave) if is_stepped(launch, wave) else run_wave(worker, wave, wave.key, 0)
+    worker.fuel -= wave.instructions - before
+    return end_turn(launch, group, wave, key)
+
+
+@native
+def next_turn(worker: Worker, launch: Launch, group: Group) -> int:
+    group.is_out_of_step = 1
+    group.cursor = shuffled(group.served, group.waves, group.order) if launch.seed else group.served
+    wave = wave_of(launch, group, group.cursor)
+    state = read_shared(address(wave) + STATE_OFFSET)  # another thread may have just woken it
+    if state == WaveState.WAITING:
+        group.preempted = 1
+    return take_turn(worker, group, wave) if state == WaveState.READY else _STOPPED
+
+
+@inlined
+def leave_barrier(wave: Wave, cycle: int) -> None:
     """All leave at the cycle when the last arrived. Waiting does not use up their quantum."""
-    latest = group.latest
+    wave.deadline += cycle - wave.cycles
+    wave.cycles = cycle
+
+
+@native
+def release_barrier(launch: Launch, group: Group) -> None:
+    latest = number = 0
+    while number < group.waves:
+        latest = larger(latest, wave_of(launch, group, number).cycles)
+        number += 1
     number = group.at_barrier = 0
+    group.is_out_of_step, key = group.waves - group.live, wave_of(launch, group, 0).key
     while number < group.waves:
         wave = wave_of(launch, group, number)
         if wave.state == WaveState.AT_BARRIER:
             wave.state = WaveState.READY
-            wave.deadline += latest - wave.cycles
-            wave.cycles = latest
+            leave_barrier(wave, latest)
+            group.is_out_of_step |= wave.key ^ key
         number += 1
+
+
+@native
+def fall_out_of_step(launch: Launch, group: Group, common: int, key: int) -> int:
+    """Record the pass so far: the wavefront at the cursor stopped at `key`, and those before at `common`."""
+    group.is_out_of_step = 1
+    while group.served < group.cursor:
+        end_turn(launch, group, wave_of(launch, group, group.served), common)
+        group.served += 1
+    return end_turn(launch, group, wave_of(launch, group, group.cursor), key)
+
+
+@inlined
+def is_meeting(key: int) -> int:
+    return 1 if key >> STOP_SHIFT == Stop.BARRIER or key >> STOP_SHIFT == Stop.END else 0
+
+
+@inlined
+def run_in_step(worker: Worker, launch: Launch, group: Group) -> int:
+    """Take turns with no bookkeeping, while all wavefronts go to the same barrier, and at last to their end.
+
+    Gives FINISHED, or else what `take_turn` would for the wavefront at the cursor.
+    """
+    first = wave_of(launch, group, 0)
+    start, end = first.key, address(first) + group.waves * launch.wave_bytes
+    while True:
+        entry = entry_for(worker, start)
+        function = entry.function if entry.tag == start + 1 else 0
+        common, wave, group.cursor = -1, first, 0
+        while address(wave) < end:
+            map_scratch(worker, launch, wave)
+            before = wave.instructions
+            key = call_region(function, address(worker), address(wave), start) if function else start
+            if key != common and not is_meeting(key):
+                key = run_wave(worker, wave, key, function)
+            worker.fuel -= wave.instructions - before
+            if key != common or worker.fuel < 0:
+                if group.cursor or worker.fuel < 0 or not is_meeting(key):
+                    return fall_out_of_step(launch, group, common, key)
+                common = key
+            wave = as_wave(address(wave) + launch.wave_bytes)
+            group.cursor += 1
+        latest, instructions, wave = 0, 0, first
+        while address(wave) < end:
+            latest, instructions = larger(latest, wave.cycles), instructions + wave.instructions
+            wave = as_wave(address(wave) + launch.wave_bytes)
+        if common >> STOP_SHIFT == Stop.END:
+            group.live, group.instructions = 0, instructions
+            return FINISHED
+        start, wave = common & KEY_MASK, first
+        while address(wave) < end:
+            wave.key = start
+            leave_barrier(wave, latest)
+            wave = as_wave(address(wave) + launch.wave_bytes)
 
 
 @inlined
 def run_group(worker: Worker, group: Group) -> int:
     """Gives FINISHED, YIELDED, or a Status after which it can go on where it was."""
-    launch, known_key, function = worker.launch, -1, 0
+    launch = worker.launch
     worker.window_address[Space.LDS] = address(group) + launch.lds_offset
     while group.live:
         if group.served == group.waves:
@@ -195,18 +249,11 @@ def run_group(worker: Worker, group: Group) -> int:
                 return YIELDED
         if worker.fuel < 0:
             return Status.BUSY
-        group.cursor = cursor = (
-            shuffled(group.served, group.waves, group.order) if launch.seed else group.served
-        )
-        wave = wave_of(launch, group, cursor)
-        state = read_shared(address(wave) + STATE_OFFSET)  # another thread may have just woken it
-        if state == WaveState.READY:
-            if wave.key != known_key:
-                known_key, function = wave.key, function_for(worker, wave.key)
-            status = take_turn(worker, group, wave, function)
-            if status != _STOPPED:
-                return status
-        elif state == WaveState.WAITING:
-            group.preempted = 1
+        if group.is_out_of_step | launch.seed | launch.stepped_wave | address(launch.sync):
+            status = next_turn(worker, launch, group)
+        else:
+            status = run_in_step(worker, launch, group)
+        if status != _STOPPED:
+            return status
         group.served += 1
     return FINISHED
