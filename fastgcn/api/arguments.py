@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class LocalMemory:
         if not isinstance(self.nbytes, int | np.integer) or self.nbytes < 0:
             raise ArgumentError(f"LocalMemory takes a number of bytes, not {self.nbytes!r}")
         object.__setattr__(self, "nbytes", operator.index(self.nbytes))
+
+
+class DeviceAddress(NamedTuple):
+    """An argument for a global pointer, which is passed as it is."""
+
+    value: int
 
 
 def label(parameters: Sequence[Parameter], index: int) -> str:
@@ -122,14 +128,18 @@ class Arguments:
             address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
             if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
                 continue
-            if found := self.memory.find(address):
-                self._extents[index] = found.start, found.end - found.start
-            elif not self.memory.table.count:
+            if not self._follow(index, address) and not self.memory.table.count:
                 name = label(self.parameters, index)
                 raise ArgumentError(
                     f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
                     "array; take it from device.address_of(array), keep the array alive, and pass device="
                 )
+
+    def _follow(self, index: int, address: int) -> bool:
+        """Whether it points into an allocation, which messages then name after it."""
+        if found := self.memory.find(address):
+            self._extents[index] = found.start, found.end - found.start
+        return bool(found)
 
     def _convert(self, index: int, parameter: Parameter, value: Any) -> bytes:
         kind, address = parameter.kind, 0
@@ -143,6 +153,8 @@ class Arguments:
             address = aligned(self.lds_bytes, parameter.pointee_align)
             self.lds_bytes = address + value.nbytes
             address &= 0xFFFFFFFF  # the launch refuses that much
+        elif isinstance(value, DeviceAddress) and kind is ParameterKind.GLOBAL_POINTER:
+            self._follow(index, address := value.value)
         elif value is not None:
             array, exporter = as_array(value)
             if parameter.element:

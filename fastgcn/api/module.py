@@ -46,13 +46,13 @@ class _ByName(Mapping[str, T]):
 class _Images:
     """Keeps one Image for each code object, so that its kernels and variables share their memory."""
 
-    def __init__(self, container: loaders.Container) -> None:
-        self._container = container
+    def __init__(self, container: loaders.Container, base: int | None) -> None:
+        self._container, self._base = container, base
         self._images: dict[CodeObject, Image] = {}
 
     def _image(self, code: CodeObject) -> Image:
         if code not in self._images:
-            self._images[code] = Image(code)
+            self._images[code] = Image(code, self._base)
         return self._images[code]
 
     def kernel(self, name: str) -> Kernel:
@@ -89,8 +89,8 @@ class _Variables(Mapping[str, np.ndarray]):
 class Module:
     """Comes from `load`. C++ names answer mangled, and demangled where that is unique."""
 
-    def __init__(self, container: loaders.Container) -> None:
-        images = _Images(container)
+    def __init__(self, container: loaders.Container, base: int | None = None) -> None:
+        images = _Images(container, base)
         self.target: Target = container.target
         self.kernels: Mapping[str, Kernel] = _ByName(container.kernel_names, images.kernel)
         self.variables: Mapping[str, np.ndarray] = _Variables(

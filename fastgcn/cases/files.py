@@ -19,6 +19,17 @@ def read_npy(file: IO[bytes]) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
 
 
+def write_npz(file: IO[bytes], arrays: Mapping[str, np.ndarray], others: Mapping[str, bytes] = {}) -> None:
+    """`others` are further members, which come first."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in others.items():
+            with archive.open(name, "w") as member:
+                member.write(content)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
 def parts(count: int) -> Iterator[slice]:
     """For working through an array with temporaries that stay small."""
     return (slice(start, min(start + _PART, count)) for start in range(0, count, _PART))

@@ -2,14 +2,16 @@
 
 import inspect
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from fastgcn import errors
 from fastgcn.api.arguments import LocalMemory
@@ -18,22 +20,37 @@ from fastgcn.api.device import Device
 from fastgcn.cases import tables
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
-from fastgcn.cases.model import TARGET, Case, Expected, Launch, Named, Structure, joined, processor_of
-from fastgcn.cases.scalars import value_of
+from fastgcn.cases.model import (
+    TARGET,
+    Case,
+    Expected,
+    Launch,
+    Named,
+    Pointer,
+    Structure,
+    joined,
+    processor_of,
+)
+from fastgcn.cases.scalars import exact_array, number, value_of
 from fastgcn.cases.tables import CaseError, Mistake, choose_from, converted, one_of, under
 from fastgcn.cases.tolerance import Tolerance
+from fastgcn.machine.memory import PAGE_BYTES
 from fastgcn.scheduler.translations import ENGINES
 from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 24
+_CODE_ALIGNMENT = 256
 # These go to `Kernel.run` as they are.
 _RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "cooperative", "seed")
 ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
+_POINTER = re.compile(r"(\w+)\s*([+-])\s*(\w+)")
 
+Address = Annotated[int, msgspec.Meta(ge=PAGE_BYTES, lt=1 << 48)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Size = Positive | Annotated[list[Positive], msgspec.Meta(min_length=1, max_length=3)]
 Table = dict[str, Any]
+D = TypeVar("D", bound=Data)
 
 
 class _LaunchKeys(msgspec.Struct, kw_only=True):
@@ -55,6 +72,7 @@ class _LaunchKeys(msgspec.Struct, kw_only=True):
     cooperative: bool | None = None
     seed: Count | None = None
     repeat: Positive = 1
+    code_address: Address | None = None
 
 
 class _FileKeys(_LaunchKeys, kw_only=True):
@@ -71,9 +89,15 @@ class _FileKeys(_LaunchKeys, kw_only=True):
     expect_message: str = ""
     expect_findings: str | list[str] | None = None
     expect_printed: str | None = None
+    emulated: bool = False
     launch: list[Table] = []
     buffers: Table = {}
     expect: Table = {}
+
+
+class _Buffer(Data, frozen=True, kw_only=True):
+    address: Address | None = None
+    variable: str | Count | None = None
 
 
 class _Order(msgspec.Struct):
@@ -147,6 +171,9 @@ def _case(path: Path, document: Table, root: Path) -> Case:
         listed_targets=targets,
         device=None if keys.device is None else _device(keys.device),
         gds=gds,
+        addresses={name: buffer.address for name, buffer in buffers.items() if buffer.address},
+        variables={name: each.variable for name, each in buffers.items() if each.variable is not None},
+        is_emulated=keys.emulated,
         options={name: value for name, value in options.items() if value},
         suppressions=_suppressions(_listed(keys.suppress)) if keys.suppress else None,
         expect_error=keys.expect_error and one_of("expect_error", keys.expect_error, ERRORS),
@@ -198,19 +225,22 @@ def _data_table(entry: Any) -> Table:
     raise Mistake("", 'takes a file name, or a table such as { fill = 0, type = "float", shape = 64 }')
 
 
-def _data(table: Table) -> Data:
-    data = converted(table, Data)
+def _data(table: Table, kind: type[D]) -> D:
+    data = converted(table, kind)
     data.validate()
     return data
 
 
-def _buffer(name: str, entry: Any) -> Data:
+def _buffer(name: str, entry: Any) -> _Buffer:
     with under(f"buffers.{name}"):
         if name in _FileKeys.__struct_fields__ and not isinstance(entry, dict) and "." not in str(entry):
             raise Mistake("", "belongs above the first [table] of the file")
         if not (name.isidentifier() and name.isascii()) or name.lower() == "null":
             raise Mistake("", 'a buffer\'s name is letters, digits and underscores, and not "null"')
-        return _data(_data_table(entry))
+        buffer = _data(_data_table(entry), _Buffer)
+        if buffer.address and buffer.variable is not None:
+            raise Mistake("address", "a variable lies in its code, so leave out its address")
+        return buffer
 
 
 def _expected(name: str, entry: Any, buffers: Mapping[str, Data]) -> Expected:
@@ -227,7 +257,7 @@ def _expected(name: str, entry: Any, buffers: Mapping[str, Data]) -> Expected:
             if key in table:
                 table[key] = one_of(key, str(table[key]), policies)
         tolerance, order = converted(part(Tolerance), Tolerance), converted(part(_Order), _Order)
-        return Expected(_data(part(Data)), tolerance, order.unordered)
+        return Expected(_data(part(Data), Data), tolerance, order.unordered)
 
 
 def _named(name: str, buffers: Mapping[str, Data]) -> Named:
@@ -236,9 +266,27 @@ def _named(name: str, buffers: Mapping[str, Data]) -> Named:
     return Named(name)
 
 
-def _argument(entry: Any, buffers: Mapping[str, Data]) -> Any:
+def _word(word: str, buffers: Mapping[str, _Buffer]) -> Any:
+    kind, colon, text = word.lower().partition(":")
+    if colon and kind.strip() == "address":
+        return Pointer(None, _whole_number(text))
+    if colon or kind == "null":
+        return value_of(word)
+    name, sign, distance = moved.groups() if (moved := _POINTER.fullmatch(word)) else (word, "+", "0")
+    named = _named(name, buffers)
+    if buffers[name].variable is not None:
+        raise Mistake("", f"{name} is a variable of the code, and cannot be passed")
+    offset = _whole_number(distance)
+    return Pointer(name, -offset if sign == "-" else offset) if moved or buffers[name].address else named
+
+
+def _whole_number(text: str) -> int:
+    return int(exact_array([number(text.lower())], np.dtype(np.uint64))[0])
+
+
+def _argument(entry: Any, buffers: Mapping[str, _Buffer]) -> Any:
     if isinstance(entry, str):
-        return value_of(entry) if ":" in entry or entry.lower() == "null" else _named(entry, buffers)
+        return _word(entry, buffers)
     if isinstance(entry, list):
         members = tuple(_argument(member, buffers) for member in entry)
         if not members or any(type(member) in (int, float, LocalMemory) for member in members):
@@ -249,7 +297,7 @@ def _argument(entry: Any, buffers: Mapping[str, Data]) -> Any:
     raise Mistake("", 'takes a buffer\'s name, a number, "TYPE:VALUE", "local:BYTES", "null" or a structure')
 
 
-def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
+def _launch(keys: _LaunchKeys, buffers: Mapping[str, _Buffer]) -> Launch:
     file = keys.file or keys.source
     if not file:
         raise Mistake("file", 'is missing; name the code, such as file = "saxpy.hsaco"')
@@ -268,9 +316,10 @@ def _launch(keys: _LaunchKeys, buffers: Mapping[str, Data]) -> Launch:
         options = joined(shlex.split(keys.options) if isinstance(keys.options, str) else keys.options)
     if clash := keys.setup.keys() & {"source", "arch", "options"}:
         raise Mistake(f"setup.{min(clash)}", "is no part of a launch set-up")
-    return Launch(
-        file, keys.source, keys.kernel, options, keys.setup, tuple(arguments), bindings, keywords, keys.repeat
-    )
+    if keys.code_address and keys.code_address % _CODE_ALIGNMENT:
+        raise Mistake("code_address", f"must be a multiple of {_CODE_ALIGNMENT}")
+    code = file, keys.source, keys.kernel, options, keys.setup
+    return Launch(*code, tuple(arguments), bindings, keywords, keys.repeat, keys.code_address)
 
 
 def _sizes(keys: _LaunchKeys) -> Table:

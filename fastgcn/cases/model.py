@@ -14,6 +14,8 @@ from fastgcn.cases.tables import Mistake, in_file, under
 from fastgcn.cases.tolerance import Tolerance, elements
 from fastgcn.errors import ArgumentError
 from fastgcn.isa.targets import AMD_IL, IL_NAMES, TARGETS, target_named
+from fastgcn.machine.memory import PAGE_BYTES
+from fastgcn.memory.arrays import host_address
 
 if TYPE_CHECKING:
     from fastgcn.tools.checks.suppressions import Suppressions
@@ -45,6 +47,13 @@ class Named(NamedTuple):
     buffer: str
 
 
+class Pointer(NamedTuple):
+    """An argument that is an address: that many bytes from a buffer's start, or from 0."""
+
+    buffer: str | None
+    offset: int
+
+
 class Structure(NamedTuple):
     """A C structure that is passed by value. A `Named` member holds that buffer's device address."""
 
@@ -58,10 +67,11 @@ class Launch:
     kernel: str | None
     options: tuple[str, ...]
     setup: Mapping[str, Any]
-    arguments: tuple[Any, ...]  # `Named`, `Structure`, or what `Kernel.run` takes
+    arguments: tuple[Any, ...]  # `Named`, `Pointer`, `Structure`, or what `Kernel.run` takes
     bindings: Mapping[str, Named]
     keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes, seed and so on
     repeat: int
+    code_address: int | None = None
 
 
 class Expected(NamedTuple):
@@ -81,6 +91,9 @@ class Case:
     listed_targets: tuple[str, ...] = ()
     device: Mapping[str, Any] | None = None  # the arguments of `Device`
     gds: str | None = None
+    addresses: Mapping[str, int] = field(default_factory=dict)  # of the buffers that have a fixed one
+    variables: Mapping[str, str | int] = field(default_factory=dict)  # by buffer: a symbol, or an offset
+    is_emulated: bool = False  # what it expects is what fastgcn once gave
     options: Mapping[str, Any] = field(default_factory=dict)  # engine, threads, timeout and check
     suppressions: "Suppressions | None" = None
     expect_error: str | None = None
@@ -141,6 +154,8 @@ class Case:
         for name, data in self.buffers.items():
             with in_file(self.path), under(f"buffers.{name}"):
                 arrays[name] = data.array(name, self.locate)
+            if name in self.addresses:
+                arrays[name] = _in_whole_pages(arrays[name], self.addresses[name])
         return arrays
 
     def expected(self, buffers: Buffers) -> Buffers:
@@ -187,6 +202,15 @@ class Case:
                     if header and os.path.realpath(header) not in seen:
                         seen.add(os.path.realpath(header))
                         pending.append(header)
+
+
+def _in_whole_pages(array: np.ndarray, address: int) -> np.ndarray:
+    """A copy that lies in its host pages as it would at that address."""
+    pages = np.zeros(array.nbytes + 2 * PAGE_BYTES, np.uint8)
+    start = (address - host_address(pages)) % PAGE_BYTES
+    copy = pages[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def _is_built(path: Path) -> bool:

@@ -5,38 +5,32 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+import pyopencl as cl
 
-from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.arguments import DeviceAddress, LocalMemory
 from fastgcn.api.elements import Misfit
 from fastgcn.api.module import load
 from fastgcn.api.values import value_bytes
 from fastgcn.cases.arguments import bound
+from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import kernel_for
 from fastgcn.cases.model import Buffers, Case, Launch
 from fastgcn.cases.scalars import TYPE_NAMES, dtype_named
 from fastgcn.cases.tables import Mistake, choose_from, in_file, under
-from fastgcn.errors import ArgumentError, Error, LoadError
+from fastgcn.errors import Error, LoadError
 from fastgcn.isa.targets import target_named
 from fastgcn.loaders import elf
 from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.model import Parameter, ParameterKind
 from fastgcn.loaders.toolchain import Source
 
-try:
-    import pyopencl as cl
-except ImportError:
-    raise LoadError("recording needs pyopencl: pip install pyopencl") from None
-
 _AMD = 0x1002
 _POLL_SECONDS = 0.001
-
-
-class Unrecordable(LoadError):
-    """The case is sound, but OpenCL cannot run it on this device."""
 
 
 class Built(NamedTuple):
@@ -59,28 +53,33 @@ def is_gpu(device: Any) -> bool:
     return bool(device.type & cl.device_type.GPU)
 
 
+def _is_amd_gpu(device: Any) -> bool:
+    return device.vendor_id == _AMD and is_gpu(device)
+
+
 def label(device: Any) -> str:
     return f"{device.name.strip()} ({device.platform.name.strip()})"
 
 
-def chosen_device(wanted: str | None) -> Any:
-    """The first, or that at a position, or the first with that text in its label."""
-    found = devices()
-    if not found:
-        raise LoadError("there is no OpenCL device; install the GPU's OpenCL driver")
-    wanted = str(wanted or 0)
-    if wanted.isdecimal() and int(wanted) < len(found):
-        return found[int(wanted)]
-    for device in found:
-        if len(wanted) > 1 and wanted.lower() in label(device).lower():
-            return device
-    raise ArgumentError(f"no OpenCL device matches {wanted!r}; there are: {'; '.join(map(label, found))}")
+def cards() -> list[Card]:
+    return [
+        Card(
+            name=device.name.strip(),
+            label=label(device),
+            driver=device.driver_version.strip(),
+            platform=f"{device.platform.name.strip()}, {device.platform.version.strip()}",
+            is_gpu=is_gpu(device),
+            is_amd_gpu=_is_amd_gpu(device),
+            prepare=partial(DeviceRun, device),
+        )
+        for device in devices()
+    ]
 
 
 class DeviceRun:
     """A case's kernels, built for one device."""
 
-    def __init__(self, case: Case, device: Any, from_source: bool) -> None:
+    def __init__(self, device: Any, case: Case, from_source: bool) -> None:
         self._case, self._device = case, device
         self._target = None if from_source else _gcn_target(device)
         if case.expect_error:
@@ -88,14 +87,15 @@ class DeviceRun:
         lacking = (
             launch.keywords.get(key) for launch in case.launches for key in ("lds_bytes", "cooperative")
         )
-        if case.gds or any(lacking) or any(launch.bindings for launch in case.launches):
-            self._refuse("OpenCL has nothing for gds, bindings, lds_bytes or cooperative")
+        if case.gds or case.variables or any(lacking) or any(launch.bindings for launch in case.launches):
+            self._refuse("OpenCL has nothing for gds, variables, bindings, lds_bytes or cooperative")
         with self._reporting():
             self._queue = cl.CommandQueue(cl.Context([device]))
             self.built = [self._from_object(launch) or self._from_source(launch) for launch in case.launches]
+        self.paths = [built.path for built in self.built]
 
     def _refuse(self, reason: str) -> NoReturn:
-        raise Unrecordable(f"{self._case.path} cannot be recorded: {reason}")
+        raise Unrecordable.of(self._case, reason)
 
     @contextmanager
     def _reporting(self, kind: type[Error] = LoadError) -> Iterator[None]:
@@ -140,7 +140,6 @@ class DeviceRun:
         return Built(path, kernel, type_names)
 
     def __call__(self, inputs: Buffers) -> Buffers:
-        """The outputs of one run on new copies of the inputs."""
         queue, flags = self._queue, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         outputs = {name: array.copy() for name, array in inputs.items()}
         with self._reporting(Error):
@@ -159,14 +158,16 @@ class DeviceRun:
         return outputs
 
     def _set_arguments(self, launch: Launch, built: Built, buffers: dict[str, Any]) -> None:
-        def address_of(_: Any) -> int:
-            self._refuse("OpenCL does not tell a buffer's address, which a structure would hold")
+        def address_of(_: Any) -> NoReturn:
+            self._refuse("OpenCL does not tell a buffer's address, which its arguments need")
 
         kernel = built.kernel
         if len(launch.arguments) != kernel.num_args:
             given = len(launch.arguments)
             raise Mistake("arguments", f"{kernel.function_name} takes {kernel.num_args}, but got {given}")
         values = [bound(argument, buffers, address_of) for argument in launch.arguments]
+        if self._case.addresses or any(isinstance(value, DeviceAddress) for value in values):
+            address_of(None)
         for position, value in enumerate(values):
             type_name = "".join(built.type_names[position : position + 1])
             with under(f"arguments[{position}]"):
@@ -196,7 +197,7 @@ class DeviceRun:
 def _gcn_target(device: Any) -> str | None:
     """AMD's drivers name a device by its target or its chip."""
     with suppress(LoadError):
-        if device.vendor_id == _AMD and is_gpu(device) and target_named(device.name):
+        if _is_amd_gpu(device) and target_named(device.name):
             return device.name.strip()
     return None
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from fastgcn.cases.files import DAMAGE, changed_in, read_npy
-from fastgcn.cases.model import Buffers, Case, Launch, Named, Structure
+from fastgcn.cases.files import DAMAGE, changed_in, read_npy, write_npz
+from fastgcn.cases.model import Buffers, Case, Launch, Named, Pointer, Structure
 from fastgcn.cases.outputs import Kind, replacing
 from fastgcn.errors import LoadError
 
@@ -36,6 +36,8 @@ class About(msgspec.Struct, frozen=True, kw_only=True):
     launches: list[str] = []
     """For each launch, its kernel, arguments, sizes and options, as `describe` gives them."""
     note: str = ""
+    emulated: bool = False
+    """The device was one of `fastgcn exec`, so this is no evidence of what hardware does."""
 
 
 class _Versioned(msgspec.Struct):
@@ -64,15 +66,8 @@ class Recording:
         groups = zip(_GROUPS, (self.inputs, changed, self.unstable), strict=True)
         arrays = {f"{group}/{name}": array for group, members in groups for name, array in members.items()}
         about = msgspec.structs.asdict(self.about) | {"arrays": list(arrays)}
-        with (
-            replacing(Path(path), RECORDING) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
-        ):
-            with archive.open(_ABOUT, "w") as member:
-                member.write(msgspec.json.format(msgspec.json.encode(about)))
-            for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, array, allow_pickle=False)
+        with replacing(Path(path), RECORDING) as file:
+            write_npz(file, arrays, {_ABOUT: msgspec.json.format(msgspec.json.encode(about))})
 
     def mismatches(self, case: Case, target: str | None = None) -> list[str]:
         """Each way in which this was made from something other than the case as it is now."""
@@ -152,6 +147,8 @@ def _word(argument: object) -> str:
     match argument:
         case Named(buffer):
             return buffer
+        case Pointer(buffer, offset):
+            return f"{buffer}{offset:+}" if buffer else f"address:{offset:#x}"
         case Structure(members):
             return f"[{', '.join(map(_word, members))}]"
         case np.void():

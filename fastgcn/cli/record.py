@@ -27,30 +27,32 @@ def record(
     device: Annotated[
         str | None, typer.Option(help="Its number in --list, or part of its name. By default the first GPU.")
     ] = None,
-    list_devices: Annotated[bool, typer.Option("--list", help="Show the OpenCL devices.")] = False,
+    list_devices: Annotated[bool, typer.Option("--list", help="Show the OpenCL and HIP devices.")] = False,
     runs: Annotated[int, typer.Option(min=1, help="Runs, to find outputs that do not repeat.")] = 5,
     from_source: Annotated[
         bool, typer.Option("--from-source", help="Build the source even on an AMD card.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a case on a real OpenCL device, and store its inputs and outputs for `fastgcn compare`."""
-    from fastgcn.cases import opencl, recorder
+    """Run a case on a GPU, through HIP or OpenCL, and store its inputs and outputs for `compare`."""
+    from fastgcn.cases import recorder
+    from fastgcn.cases.cards import Unrecordable
     from fastgcn.cases.discovery import find_cases
     from fastgcn.cases.loader import load_case
     from fastgcn.cases.recording import RECORDING
 
     if list_devices:
-        labels = list(map(opencl.label, opencl.devices()))
+        labels = [card.label for card in recorder.cards()]
         listing = "\n".join(f"{number}: {label}" for number, label in enumerate(labels))
-        return print_json({"devices": labels}) if as_json else print(listing or "no OpenCL device")
+        return print_json({"devices": labels}) if as_json else print(listing or "no OpenCL or HIP device")
     cases = [load_case(path) for path in find_cases(paths or ())]
     if not cases or (output and len(cases) > 1):
         raise ArgumentError("--output takes the recording of one case" if cases else "name a case file")
-    chosen = opencl.chosen_device(device)
-    if not opencl.is_gpu(chosen):
-        print(f"fastgcn: warning: {opencl.label(chosen)} is not a GPU", file=sys.stderr)
-    files = [output or _beside(case.path, chosen.name) for case in cases]
+    cards = [recorder.chosen_card(device, case, from_source) for case in cases]
+    for label in {card.label for card in cards if not card.is_gpu}:
+        print(f"fastgcn: warning: {label} is not a GPU", file=sys.stderr)
+    names = ["emulated " * recorder.is_emulated(card) + card.name for card in cards]
+    files = [output or _beside(case.path, name) for case, name in zip(cases, names, strict=True)]
     outputs = Outputs(file for case in cases for file in case.all_files())
     for file in files:
         outputs.reserve(file, RECORDING)
@@ -58,10 +60,10 @@ def record(
             raise ArgumentError(f"{file} is already there; choose another --output, or pass --overwrite")
 
     reports = []
-    for case, file in zip(cases, files, strict=True):
+    for case, card, file in zip(cases, cards, files, strict=True):
         try:
-            recording = recorder.record(case, device, runs=runs, from_source=from_source)
-        except opencl.Unrecordable as reason:
+            recording = recorder.record_on(card, case, runs, from_source)
+        except Unrecordable as reason:
             if len(cases) == 1:
                 raise
             print(f"fastgcn: {reason}", file=sys.stderr)
@@ -91,6 +93,7 @@ def _report(case: "Case", recording: "Recording", file: Path) -> dict[str, Any]:
         "path": str(file),
         "device": recording.about.device,
         "driver": recording.about.driver,
+        "emulated": recording.about.emulated,
         "runs": recording.about.runs,
         "unstable": {name: int(mask.sum()) for name, mask in recording.unstable.items()},
         "unexpected": list(wrong_outputs(case, recording.outputs, case.expected(recording.inputs))),
@@ -98,7 +101,8 @@ def _report(case: "Case", recording: "Recording", file: Path) -> dict[str, Any]:
 
 
 def _show(report: dict[str, Any]) -> None:
-    print(f"saved {report['path']}: {report['runs']} runs on {report['device']}, driver {report['driver']}")
+    device = report["device"] + " (emulated)" * report["emulated"]
+    print(f"saved {report['path']}: {report['runs']} runs on {device}, driver {report['driver']}")
     for name, count in report["unstable"].items():
         print(f"  {name}: {count:,} elements differed between runs, and are marked")
     for problem in report["unexpected"]:

@@ -44,7 +44,7 @@ class Completion(Execution):
             self, dispatch.launch, dispatch.memory.table, dispatch.program.translations, delays
         )
         self.dispatch, self._executor, self.own_mappings = dispatch, executor, dispatch.own_mappings
-        threads, self.engine, self.timeout, _, self.progress = options
+        threads, self.engine, self.timeout, self.seed, self.progress = options
         if (groups := dispatch.plan.groups) > 1:
             self.launch.threads = min(threads or available_cores(), groups, MAX_THREADS)
         self.services: Sequence[Service] = ()

@@ -17,10 +17,10 @@ from fastgcn.scheduler.workspace import Pages
 
 
 class Image:
-    def __init__(self, code: CodeObject) -> None:
+    def __init__(self, code: CodeObject, base: int | None = None) -> None:
         self.code = code
-        # Its place follows from its content: the same on every run, and seldom that of another image.
-        self.base = IMAGES[zlib.crc32(code.image) % len(IMAGES)]
+        # By default its place follows from its content: the same on every run, and seldom another's.
+        self.base = base or IMAGES[zlib.crc32(code.image) % len(IMAGES)]
         self.memory = np.frombuffer(code.relocated(self.base), np.uint8)
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)

@@ -107,6 +107,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         sramecc=_sramecc(file),
         source_line=SourceLines(file),
         with_types=Signatures(linked),
+        file=file.blob.read,
     )
 
 

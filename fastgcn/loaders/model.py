@@ -199,6 +199,7 @@ class CodeObject:
     source_line: Callable[[int], str | None] = lambda offset: None
     # Adds the parameter types that are slow to find, and so are missing in `kernels`.
     with_types: Callable[[KernelInfo], KernelInfo] = lambda kernel: kernel
+    file: Callable[[], bytes] = bytes  # the ELF file that it was linked from, if it was
     shader: "Shader | None" = None  # for AMD IL, in place of machine code
 
     def relocated(self, base: int) -> bytearray:

@@ -1,4 +1,4 @@
-"""Finding clang, the ROCm device libraries and the HIP headers."""
+"""Finding clang, lld, the ROCm device libraries and the HIP headers."""
 
 import glob
 import importlib.util
@@ -48,6 +48,10 @@ def _prefixes() -> list[Path]:
     return [Path(prefix) for prefix in (*named, sys.prefix, "/opt/rocm", "/usr", "/usr/local") if prefix]
 
 
+def _program_folders() -> tuple[str, ...]:
+    return (*os.get_exec_path(), *(str(each / "llvm/bin") for each in _prefixes()))
+
+
 def _newest_first(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: [int(part) for part in re.findall(r"\d+", str(path))], reverse=True)
 
@@ -84,11 +88,18 @@ def clangs(*, needs_headers: bool) -> Iterable[Clang]:
             raise LoadError(f"FASTGCN_CLANG is {named!r}, which is not a clang that runs")
         yield Clang(command, _version(*command))
         return
-    yield from _installed_clangs((*os.get_exec_path(), *(str(each / "llvm/bin") for each in _prefixes())))
+    yield from _installed_clangs(_program_folders())
     ziglang = None if needs_headers else importlib.util.find_spec("ziglang")
     if ziglang and ziglang.origin:
         command = (str(Path(ziglang.origin).with_name("zig")), "clang")
         yield Clang(command, _version(*command))
+
+
+def linker() -> Path:
+    found = (path for folder in _program_folders() for path in Path(folder).glob("ld.lld*"))
+    if not (programs := _newest_first(path for path in found if os.access(path, os.X_OK))):
+        raise MissingTool("linking for a GPU needs ld.lld: apt install lld-19")
+    return programs[0]
 
 
 def device_libraries() -> Path | None:

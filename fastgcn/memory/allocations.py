@@ -1,6 +1,5 @@
 """A device's memory: what is mapped at which address, and unmapping arrays before their memory goes."""
 
-import ctypes
 import sys
 import weakref
 from collections import deque
@@ -54,11 +53,6 @@ class Memory(Arrays):
         self._sweep()
         return super().find(address)
 
-    def read(self, address: int, size: int) -> bytes:
-        """As much of it as lies in the first byte's allocation."""
-        found = self.find(address)
-        return ctypes.string_at(address + found.to_host, min(size, found.end - address)) if found else b""
-
     def map_at_host(
         self,
         address: int,
@@ -72,6 +66,18 @@ class Memory(Arrays):
 
         With `whole_pages` the rest of its last page is slack: kernels may touch it, and that is recorded.
         """
+        self.map_at(address, address, size, writable, owner, PAGE_BYTES * whole_pages)
+
+    def map_at(
+        self,
+        address: int,
+        host: int,
+        size: int,
+        writable: bool = True,
+        owner: object = None,
+        spare_bytes: int = 0,
+    ) -> None:
+        """At any address that a host could have. What the host has to spare after it may become slack."""
 
         def edit() -> None:
             what = f"{size:,} bytes at {address:#x}"
@@ -80,9 +86,9 @@ class Memory(Arrays):
             if other := self.table.overlapping(address, address + size):
                 raise ArgumentError(f"{what} overlap those that are mapped at {other.start:#x}")
             self._at_host[address] = owner
-            self.has_slack |= whole_pages
-            allocation = Allocation.of(address, size, address, range(size * writable))
-            self.table.put(address, allocation._replace(slack=-allocation.end % PAGE_BYTES * whole_pages))
+            self.has_slack |= bool(spare_bytes)
+            allocation = Allocation.of(address, size, host, range(size * writable))
+            self.table.put(address, allocation._replace(slack=min(-allocation.end % PAGE_BYTES, spare_bytes)))
 
         self.table.change(edit)
 
@@ -100,7 +106,12 @@ class Memory(Arrays):
     def map(self, array: np.ndarray, exporter: object = None) -> int:
         if self._at_host:
             found = self.find(host := host_address(array))
-            if found and found.start in self._at_host and host + array.nbytes <= found.end:
+            if (
+                found
+                and not found.to_host
+                and found.start in self._at_host
+                and host + array.nbytes <= found.end
+            ):
                 return host
         if self._freed:
             self._sweep()

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Collection, Iterator
-from ctypes import addressof, c_char
+from ctypes import addressof, c_char, string_at
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
@@ -163,6 +163,11 @@ class Arrays:
     def find(self, address: int) -> Allocation | None:
         """In the table."""
         return self.table.overlapping(address, address + 1)
+
+    def read(self, address: int, size: int) -> bytes:
+        """As much of it as lies in the first byte's allocation."""
+        found = self.find(address)
+        return string_at(address + found.to_host, min(size, found.end - address)) if found else b""
 
     def own_mappings(self, passed: Passed) -> list[Allocation]:
         """What a launch that is passed these arrays sees besides the table, and in preference to it."""

@@ -120,6 +120,6 @@ def test_an_amd_card_gets_the_code_object_for_its_target(tmp_path, monkeypatch):
     case = fastgcn.load_case(write_case(tmp_path, SAXPY, targets=("gfx600", "gfx900")))
     for name, target in (("Tahiti", "gfx600"), ("gfx900:xnack-", "gfx900")):
         card = SimpleNamespace(name=name, vendor_id=0x1002, type=cl.device_type.GPU)
-        (built,) = opencl.DeviceRun(case, card, from_source=False).built
+        (built,) = opencl.DeviceRun(card, case, from_source=False).built
         assert given.pop() == kernels.workload("saxpy").code_object(target).read_bytes()
         assert (built.kernel[1], built.type_names[2:]) == ("saxpy", ["float32", "uint32"])

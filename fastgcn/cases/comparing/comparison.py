@@ -120,7 +120,7 @@ def _read(reference: Reference, emulation: Emulation, inputs: Buffers, format: s
     case, target = emulation.case, emulation.target
     match reference:
         case None if case.expect:
-            return Side("what the case expects", case.expected(inputs))
+            return Side("what the case expects" + " (emulated)" * case.is_emulated, case.expected(inputs))
         case None:
             raise ArgumentError(
                 f"{case.path} expects no outputs, so name a recording, a dump or another build"

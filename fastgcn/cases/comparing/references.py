@@ -41,7 +41,11 @@ def from_recording(recording: Recording, case: Case, target: str | None) -> Side
     about = recording.about
     details = [about.driver and f"driver {about.driver}", about.date]
     label = ", ".join(filter(None, [about.device, *details]))
-    return Side(label, recording.outputs, recording.unstable, warnings=recording.mismatches(case, target))
+    warnings = recording.mismatches(case, target)
+    if about.emulated:
+        label = f"{label} (emulated)"
+        warnings.append("the recording was made under `fastgcn exec`, so it does not show what a GPU does")
+    return Side(label, recording.outputs, recording.unstable, warnings=warnings)
 
 
 def from_path(path: Path, case: Case, target: str | None, buffers: Buffers, format: str | None) -> Side:

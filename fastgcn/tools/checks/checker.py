@@ -1,5 +1,7 @@
 """Sets a launch up for checking, and collects its findings."""
 
+from operator import attrgetter
+
 from fastgcn.device.completion import Completion
 from fastgcn.device.instruments import Instrument
 from fastgcn.device.plan import initial_scalars
@@ -20,6 +22,7 @@ from fastgcn.tools.checks.layouts import (
     WaveCheck,
     wave_check_offset,
 )
+from fastgcn.tools.checks.overruns import overruns_of
 from fastgcn.tools.checks.reporting import Reporter
 from fastgcn.tools.checks.rewriter import CheckRewriter, ShadowingRewriter
 from fastgcn.tools.checks.waitcnt.queues import saturation
@@ -86,3 +89,5 @@ class Checker(Instrument):
         with TRANSLATION:
             reporter = Reporter(run.dispatch, run.rewriters[self.rewriter])
             run.result.findings += reporter.findings(state.log[: state.records], self._checks)
+        if "bounds" in self._checks:
+            run.result.findings = sorted([*run.result.findings, *overruns_of(run)], key=attrgetter("address"))

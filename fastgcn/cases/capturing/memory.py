@@ -1,0 +1,136 @@
+"""The memory that a launch can reach: what its arguments point to, its variables, and so on from those."""
+
+import ctypes
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastgcn.cases.pointers import Targets
+from fastgcn.device.dispatch import Dispatch
+from fastgcn.device.image import Image
+from fastgcn.errors import Error
+from fastgcn.memory.table import Allocation
+
+MAX_BYTES = 1 << 32
+_NAME_LENGTH = 60
+_GAP_BYTES = 64  # changed bytes without a symbol are one variable, unless this many lie between them
+
+
+class Uncapturable(Error):
+    """The launch cannot be written as a case."""
+
+
+@dataclass(eq=False)
+class Piece:
+    """An allocation or a variable, which becomes a buffer of the case."""
+
+    name: str
+    address: int
+    before: np.ndarray
+    variable: str | int | None = None  # its symbol, or its offset in the code object
+    element: str | None = None
+    after: np.ndarray | None = None
+
+
+class Snapshot:
+    """Made before the launch starts. Allocations are found by scanning for their addresses."""
+
+    def __init__(self, dispatch: Dispatch, arguments: np.ndarray) -> None:
+        self._dispatch, self._image = dispatch, dispatch.program.image
+        image = range(self._image.base, self._image.base + self._image.memory.nbytes)
+        self._allocations = [each for each in dispatch.memory.table if each.start not in image]
+        self._targets = Targets([*(range(each.start, each.end) for each in self._allocations), image])
+        self._image_before = self._image.memory.copy()
+        self._names: set[str] = {"null"}
+        self._bytes = 0
+        self._by_position: dict[int, Piece] = {}
+        self.points_into_code = False
+        self._fresh = np.frombuffer(self._image.code.relocated(self._image.base), np.uint8)
+        self._follow([arguments, *(self._image_before[place] for _, place in self._variables())])
+        self._variable_pieces: dict[tuple[str | int, int], Piece] = {}  # by place and size
+
+    def _follow(self, arrays: list[np.ndarray]) -> None:
+        for array in arrays:  # which grows
+            for position in sorted(self._targets.reached_from(array).difference(self._by_position)):
+                if position == len(self._allocations):
+                    self.points_into_code = True
+                else:
+                    self._by_position[position] = piece = self._piece(self._allocations[position])
+                    arrays.append(piece.before)
+
+    def _piece(self, allocation: Allocation) -> Piece:
+        self._bytes += (size := allocation.end - allocation.start)
+        if self._bytes > MAX_BYTES:
+            raise Uncapturable(f"it can reach more than {MAX_BYTES >> 30} GiB")
+        return Piece("", allocation.start, self._read(allocation.start, size))
+
+    def _read(self, address: int, size: int) -> np.ndarray:
+        memory, data = self._dispatch.memory, np.empty(size, np.uint8)
+        with memory.table.lock:  # so that it stays mapped
+            found = memory.table.overlapping(address, address + 1)
+            if not found or address + size > found.end:
+                raise Uncapturable(f"the allocation at {address:#x} was freed while it ran")
+            ctypes.memmove(data.ctypes.data, address + found.to_host, size)
+        return data
+
+    def piece_at(self, address: int) -> Piece | None:
+        """The allocation that an argument points to."""
+        position = self._targets.target_of(address)
+        return None if position is None else self._by_position.get(position)
+
+    def name(self, piece: Piece, wanted: str) -> str:
+        """Gives it one that a case file allows, unless it has one."""
+        if not piece.name:
+            stem = piece.name = re.sub(r"[^A-Za-z0-9_]|^(?=\d)", "_", wanted)[:_NAME_LENGTH]
+            number = len(self._names)
+            while piece.name.lower() in self._names:
+                piece.name, number = f"{stem}_{number}", number + 1
+            self._names.add(piece.name.lower())
+        return piece.name
+
+    def pieces(self, has_ended: bool = False) -> list[Piece]:
+        """Once the launch has ended, with what it left in them."""
+        pieces = list(self._by_position.values())
+        for piece in pieces:
+            self.name(piece, "indirect")
+            piece.after = self._read(piece.address, piece.before.size) if has_ended else None
+        for key, place in self._variables(has_ended):
+            piece = Piece("", self._image.base + place.start, self._image_before[place], key)
+            piece = self._variable_pieces.setdefault((key, piece.before.size), piece)
+            piece.after = self._image.memory[place].copy() if has_ended else None
+            self.name(piece, key if isinstance(key, str) else f"data_{key:x}")
+            self._note_pointers_into_code(piece.before)
+            pieces.append(piece)
+        for piece in pieces:
+            self._note_pointers_into_code(piece.after)
+        return pieces
+
+    def _note_pointers_into_code(self, array: np.ndarray | None) -> None:
+        if array is not None and len(self._allocations) in self._targets.reached_from(array):
+            self.points_into_code = True
+
+    def _variables(self, has_ended: bool = False) -> Iterator[tuple[str | int, slice]]:
+        """Those that are, or have become, other than in the file."""
+        differs = self._image_before != self._fresh
+        if has_ended:
+            differs |= self._image.memory != self._fresh
+        return _changed_variables(self._image, differs)
+
+
+def _changed_variables(image: Image, differs: np.ndarray) -> Iterator[tuple[str | int, slice]]:
+    code, nameless = image.code, differs.copy()
+    has_constructors = any(kernel.is_init for kernel in code.kernels.values())  # they run again in the case
+    for name, symbol in code.variables.items():
+        place = slice(symbol.offset, symbol.offset + symbol.size)
+        if differs[place].any() or (has_constructors and symbol.size and symbol.offset in code.writable):
+            nameless[place] = False
+            yield name, place
+    yield from ((place.start, place) for place in _runs(np.flatnonzero(nameless)))
+
+
+def _runs(offsets: np.ndarray) -> Iterable[slice]:
+    """Widened to whole pointers."""
+    runs = np.split(offsets, np.flatnonzero(np.diff(offsets) > _GAP_BYTES) + 1)
+    return (slice(int(run[0]) & -8, (int(run[-1]) | 7) + 1) for run in runs if run.size)
