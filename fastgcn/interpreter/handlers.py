@@ -1,90 +1,79 @@
-"""The interpreter: one LLVM switch with a handler for each form of micro-op.
+"""The interpreter: a function for each form of micro-op, which ends by jumping to the next one's.
 
 Handlers only fetch operands and store results. What they compute is the same code that regions use.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import types
 
 from fastgcn.codegen import control, matrix, probes
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.operations import EMITTERS
 from fastgcn.codegen.vectors import Row
-from fastgcn.interpreter.microcode import FORMS, SET_ENVIRONMENT, Form, operand_is_uniform, result_count
+from fastgcn.interpreter.accesses import Access, emit_spacing
+from fastgcn.interpreter.forms import (
+    FORMS,
+    FUSED,
+    SET_ENVIRONMENT,
+    WITH_UNIFORM_OPERANDS,
+    Expression,
+    Leaf,
+    Statement,
+    leaves_of,
+    result_of,
+)
+from fastgcn.interpreter.layout import TEMPORARIES_MIDDLE, Base, Header
+from fastgcn.interpreter.operands import FALLIBLE, HANDLER, MicroOp, handler_at
 from fastgcn.ir import ops
-from fastgcn.ir.ops import Kind
-from fastgcn.machine.layouts import TEMPORARY_BYTES, Wave, Worker
-from fastgcn.machine.memory import Access
+from fastgcn.machine.host import HostTarget
+from fastgcn.machine.keys import STOP_SHIFT, Stop
+from fastgcn.machine.layouts import Worker
 from fastgcn.machine.registers import ROW_BYTES
-from fastgcn.native.compiler import native
-from fastgcn.native.intrinsics import Intrinsic
-from fastgcn.native.llvm import I1, I8, I32, I64
+from fastgcn.native.host import target_machine
+from fastgcn.native.llvm import EVEN, I32, I64, UNLIKELY, VOID, LaneBuilder, call
+
+# The handlers of these have their loops unrolled. The others' are quicker to compile.
+_COMMON = {form[0] for form in (*WITH_UNIFORM_OPERANDS, *FUSED)} - {ops.FDIV} | {
+    *(ops.COPY, ops.PACK, ops.HIGH, ops.FNEG, ops.FABS)
+}
+_LEAVES = {f"{leaf.width}{'' if leaf.is_varying else 'u'}": leaf for leaf in Leaf}  # as signatures write them
 
 
-class _MicroOp:
-    """Reads the words of one micro-op in order."""
-
-    def __init__(self, frame: Frame, start: Any, form: Form) -> None:
-        self._frame, self._build = frame, frame.build
-        self._start, self._form, self._length = start, form, 1
-
-    def word(self) -> Any:
-        self._length += 1
-        return self._build.load(self._build.gep(self._start, [I64(self._length - 1)]))
-
-    def skip(self, count: Any) -> None:
-        self._start = self._build.gep(self._start, [count])
-
-    def end(self) -> Any:
-        return self._build.gep(self._start, [I64(self._length)])
-
-    def place(self, word: Any = None) -> Any:
-        build, state = self._build, self._frame.state
-        offset = build.sext(word or self.word(), I64)
-        temporaries = build.pointer(state.worker, Worker.layout["temporaries"].offset + TEMPORARY_BYTES, I8)
-        base = build.select(build.icmp_signed("<", offset, I64(0)), temporaries, state.wave)
-        return build.gep(base, [offset])
-
-    def width(self, kind: str) -> int:
-        return self._form.width if kind == "T" else 32 if kind.startswith("parts") else int(kind.rstrip("u"))
-
-    def operands(self) -> Iterator[Any]:
-        form, kinds = self._form, self._form.op.operands
-        if form.op is ops.STORE and isinstance(form.detail, Access):
-            kinds = kinds[: 4 + form.detail.dwords]
-        for index, kind in enumerate(kinds):
-            place, width = self.place(), self.width(kind)
-            uniform = form.detail == "spread" or operand_is_uniform(form, index)
-            yield _load_uniform(self._frame, place, width) if uniform else self._frame.row(place, 0, width)
+def _evaluated(frame: Frame, expression: Expression | Leaf, operands: Iterator[Any]) -> Any:
+    if isinstance(expression, Leaf):
+        return frame.in_chunk(next(operands)) if expression.is_varying else next(operands)
+    return frame.emit(expression[0], *[_evaluated(frame, operand, operands) for operand in expression[1:]])
 
 
-def _load_uniform(frame: Frame, place: Any, width: int) -> Any:
-    value = frame.build.load(frame.build.pointer(place, 0, ir.IntType(max(width, 32))))
-    return frame.build.trunc(value, I1) if width == 1 else value
+def _emit_expression(words: MicroOp, expression: Expression) -> None:
+    frame, result, place = words.frame, result_of(expression), words.place()
+    operands = [words.operand(leaf) for leaf in leaves_of(expression)]
+    if not result.is_varying:
+        words.store(place, _evaluated(frame, expression, iter(operands)))
+        return
+    is_unrolled = expression[0] in _COMMON and Leaf.WIDE_ROW not in leaves_of(expression)
+    for lane in frame.loop.unrolled_chunks() if is_unrolled else frame.loop.chunks():
+        value = _evaluated(frame, expression, iter(operands))
+        if result is Leaf.MASK:
+            mask = frame.emit(ops.BALLOT, value)
+        else:
+            frame.row(place, 0, result.width)[lane] = value
+    if result is Leaf.MASK:
+        words.store(place, mask)
 
 
-def _store(frame: Frame, place: Any, value: Any) -> None:
-    if isinstance(value, Row):
-        frame.copy_row(value, frame.row(place))
-    else:
-        value = frame.build.zext(value, I32) if value.type == I1 else value
-        frame.build.store(value, frame.build.pointer(place, 0, value.type))
+def _emit_spread(words: MicroOp, width: int) -> None:
+    row, value = words.operand(Leaf(width + 1)), words.operand(Leaf(width))
+    for lane in words.frame.loop.unrolled_chunks():
+        row[lane] = value
 
 
-def _emit_constant(frame: Frame, form: Form, words: _MicroOp) -> None:
-    value = frame.build.trunc(frame.emit(ops.PACK, words.word(), words.word()), ir.IntType(form.width))
-    if form.varying:
-        frame.copy_row(value, frame.row(words.place(), 0, form.width))
-    else:
-        _store(frame, words.place(), value)
-
-
-def _emit_matrix(frame: Frame, words: _MicroOp) -> None:
-    build = frame.build
+def _emit_matrix(words: MicroOp) -> None:
+    frame, build = words.frame, words.frame.build
     number, count, places = words.word(), build.zext(words.word(), I64), words.end()
 
     def enter(index: Any) -> None:
@@ -95,8 +84,8 @@ def _emit_matrix(frame: Frame, words: _MicroOp) -> None:
     words.skip(count)
 
 
-def _emit_probe(frame: Frame, words: _MicroOp) -> None:
-    build = frame.build
+def _emit_probe(words: MicroOp) -> None:
+    frame, build = words.frame, words.frame.build
 
     def copy_rows(field: str, copy: Callable[[Row, Row], None]) -> None:
         """Between a counted list of places and the worker's rows from that one on."""
@@ -111,87 +100,132 @@ def _emit_probe(frame: Frame, words: _MicroOp) -> None:
             build.repeat(count, copy_one)
         words.skip(count)
 
-    slot, code = words.word(), frame.emit(ops.PACK, words.word(), words.word())
-    operands = [_load_uniform(frame, words.place(), 64) for _ in range(3)]
+    slot, code = words.word(), words.word(I64)
+    operands = [words.operand(Leaf.WIDE_WORD) for _ in range(3)]
     copy_rows("low", frame.copy_row)
     probes.call_probe(frame, slot, code, *operands)
     copy_rows("data", lambda place, own: frame.copy_row(own, place))
 
 
-def _emit_operation(frame: Frame, form: Form, words: _MicroOp) -> None:
-    op = form.op
-    keywords = {"at": words.word()} if op in ops.FAULTING else {}
+def _emit_finish(words: MicroOp) -> None:
+    """It branches, so that the host can run ahead into the next block."""
+    frame, build = words.frame, words.frame.build
+    is_taken = build.icmp_unsigned("!=", words.operand(Leaf.WIDE_WORD), I64(0))
+    frame.emit(ops.COUNT, words.word(), words.word())
+    is_preemptible = build.icmp_unsigned("!=", words.word(), I32(0))
+
+    def leave() -> None:
+        key, late = words.word(I64), build.append_basic_block()
+        build.proceed_if(build.not_(build.and_(is_preemptible, frame.state.is_due())), late)
+        build.ret(key)
+        build.position_at_end(late)
+        build.ret(frame.emit(ops.PREEMPTIBLE, key))
+
+    otherwise = build.append_basic_block()
+    build.proceed_if(is_taken, otherwise, EVEN)
+    leave()
+    build.position_at_end(otherwise)
+    leave()
+
+
+def _emit_operation(words: MicroOp, form: Statement) -> None:
+    frame, op, keywords = words.frame, form.op, {}
+    if op in ops.FAULTING:
+        words.may_fail()
+        keywords["at"] = words.word()
     if op is ops.ATOMIC or op is ops.REQUIRE:
         keywords["code" if op is ops.ATOMIC else "complaint"] = words.word()
-    elif isinstance(form.detail, Access):
-        keywords |= {"space": form.detail.space, "size": form.detail.size}
-    elif isinstance(form.detail, int):
-        keywords["dwords"] = form.detail
-    places = [words.place() for _ in range(result_count(form))]
-    operands = list(words.operands())
-
-    def results(values: list[Any]) -> list[Any]:
-        result = EMITTERS[op](frame, *values, **keywords)
-        return result if isinstance(result, list) else [result] if places else []
-
-    if form.varying or op.kind in (Kind.SOURCE, Kind.BALLOT, Kind.ACCESS):
+    elif op is ops.SCALAR_LOAD:
+        keywords["dwords"] = form.size
+    places = [words.place() for _ in range(2 if op is ops.ATOMIC else form.size or bool(op.result))]
+    operands = [words.operand(_LEAVES[kind]) for kind in op.operands]
+    if op is ops.LANE_ID:
         for lane in frame.loop.chunks():
-            values = results([operand[lane] if isinstance(operand, Row) else operand for operand in operands])
-            if op is not ops.BALLOT:
-                for place, value in zip(places, values, strict=True):
-                    frame.row(place, 0, words.width(op.result))[lane] = value
-        if op is not ops.BALLOT:
-            return
+            frame.row(places[0])[lane] = frame.emit(op)
+    elif op is ops.LEAVE:
+        frame.build.ret(*operands)
     else:
-        values = results(operands)
-    for place, value in zip(places, values, strict=True):
-        _store(frame, place, value)
+        results = EMITTERS[op](frame, *operands, **keywords)
+        for place, value in zip(places, results if isinstance(results, list) else [results], strict=False):
+            words.store(place, value)
 
 
-def _emit_interpreter(frame: Frame, microcode: Any) -> Any:
-    build = frame.build
-    first, entry = build.inttoptr(microcode, I32.as_pointer()), build.block
-    dispatch, invalid, leave = (build.append_basic_block() for _ in range(3))
-    build.branch(dispatch)
-    build.position_at_end(invalid)
-    build.unreachable()
-    build.position_at_end(dispatch)
-    position = build.phi(first.type)
-    position.add_incoming(first, entry)
-    switch = build.switch(build.load(position), invalid)
+def _emit_statement(words: MicroOp, form: Statement) -> None:
+    frame, op = words.frame, form.op
+    if form == SET_ENVIRONMENT:
+        control.float_environment(frame, words.word())
+    elif op is ops.COPY:
+        _emit_spread(words, form.size)
+    elif op is ops.SPACING:
+        emit_spacing(words, form.in_window)
+    elif op.kind is ops.Kind.ACCESS:
+        Access(words, form).emit()
+    elif op is ops.MATRIX:
+        _emit_matrix(words)
+    elif op in ops.PROBES:
+        _emit_probe(words)
+    elif op is ops.GUARD:
+        words.may_fail()
+        frame.emit(op, frame.exits.fault(), words.operand(Leaf.BIT))
+    elif op is ops.FINISH:
+        _emit_finish(words)
+    else:
+        _emit_operation(words, form)
 
+
+def _emit_entry(entry: ir.Function, host: HostTarget) -> None:
+    """It runs one block and gives the next key. Until it commits, a fault takes the side exit too."""
+    build = LaneBuilder(entry.append_basic_block())
+    (worker, wave, first), context = entry.args, build.alloca(I64, FALLIBLE + 1)
+    before, attempt = build.block, build.next_block()
+    microcode = build.phi(I64)
+
+    def header(field: Header) -> Any:
+        return build.load(build.inttoptr(build.add(microcode, I64(int(field))), I64.as_pointer()), align=4)
+
+    temporaries = build.add(worker, I64(Worker.layout["temporaries"].offset + TEMPORARIES_MIDDLE))
+    for base, address in zip(Base, (wave, temporaries, microcode), strict=True):
+        build.store(build.sub(address, I64(int(base))), build.pointer(context, 8 * base, I64))
+    start = build.inttoptr(build.add(microcode, header(Header.START)), I32.as_pointer())
+    key = build.call(handler_at(build, entry, start), [worker, wave, start, context])
+
+    done = build.append_basic_block()
+    build.proceed_if(build.icmp_unsigned("==", key, I64(Stop.FAULT << STOP_SHIFT)), done, UNLIKELY)
+    failed = build.sub(build.load(build.pointer(context, 8 * FALLIBLE, I64)), microcode)
+    microcode.add_incoming(first, before)
+    microcode.add_incoming(header(Header.SIDE_EXIT), build.block)
+    build.cbranch(build.icmp_unsigned("<", failed, header(Header.COMMIT)), attempt, done)
+    build.position_at_end(done)
+    if host.is_x86 and host.lanes >= 8:
+        call(build, "llvm.x86.avx.vzeroupper", VOID)
+    build.ret(key)
+
+
+def compile_interpreter(host: HostTarget) -> bytes:
+    """An object file with the function `interpret`, and `handlers`: the address of each of the FORMS'."""
+    module = ir.Module()
+    module.triple = host.triple
+    # A host without FMA calls the C library, which takes stubs that llvmlite leaves no room for.
+    module.add_named_metadata("llvm.module.flags", [I32(7), "RtLibUseGOT", I32(1)])
+    entry, handlers = ir.Function(module, ir.FunctionType(I64, [I64] * 3), "interpret"), []
+    entry.linkage = "dso_local"
+    _emit_entry(entry, host)
     for number, form in enumerate(FORMS):
-        if form.op is ops.LEAVE:
-            switch.add_case(I32(number), leave)
-            continue
-        build.position_at_end(build.append_basic_block())
-        switch.add_case(I32(number), build.block)
-        words, frame.state.temporaries = _MicroOp(frame, position, form), 0
-        if form == SET_ENVIRONMENT:
-            control.float_environment(frame, words.word())
-        elif form.op is ops.CONST:
-            _emit_constant(frame, form, words)
-        elif form.op is ops.MATRIX:
-            _emit_matrix(frame, words)
-        elif form.op in ops.PROBES:
-            _emit_probe(frame, words)
+        handlers.append(ir.Function(module, HANDLER, f"handler{number}"))
+        handlers[-1].linkage = "internal"
+        words = MicroOp(handlers[-1], entry, host)
+        if isinstance(form, Statement):
+            _emit_statement(words, form)
         else:
-            _emit_operation(frame, form, words)
-        position.add_incoming(words.end(), build.block)
-        build.branch(dispatch)
-    build.position_at_end(leave)
-    return _load_uniform(frame, _MicroOp(frame, position, Form(ops.LEAVE)).place(), 64)
-
-
-@partial(Intrinsic, types.int64)
-def _interpret(context: Any, builder: Any, worker: Any, wave: Any, microcode: Any) -> Any:
-    frame = Frame(builder.block, context.active_code_library.host, worker, wave)
-    key = _emit_interpreter(frame, microcode)
-    builder.position_at_end(frame.build.block)
-    return key
-
-
-@native
-def interpret(worker: Worker, wave: Wave, microcode: int) -> int:
-    """Run one block, and give the next key."""
-    return _interpret(worker, wave, microcode)
+            _emit_expression(words, form)
+        if not words.frame.build.block.is_terminated:
+            words.go_on()
+    for function in (entry, *handlers):
+        function.attributes.add("nounwind")
+    table = ir.GlobalVariable(module, ir.ArrayType(HANDLER.as_pointer(), len(handlers)), "handlers")
+    table.initializer = table.value_type(handlers)
+    if host.is_x86:  # the entry clears the upper halves once, in place of each handler
+        host = replace(host, features=f"{host.features},-vzeroupper")
+    with llvm.create_context() as context, llvm.parse_assembly(str(module), context) as parsed:
+        parsed.verify()
+        return target_machine(host).emit_object(parsed)

@@ -1,190 +1,304 @@
-"""Encodes a block for the interpreter.
+"""Encodes a block for the interpreter, as `layout.py` describes."""
 
-A micro-op is 32-bit words: its form's number, its immediates, where its results go, where its operands
-are. A place that is not negative is an offset in the wavefront, so registers are used where they lie;
-a negative one counts back from the end of the worker's temporaries.
-"""
-
+import ctypes
 from array import array
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
+from fastgcn.interpreter.forms import (
+    BITWISE,
+    FORMS,
+    SET_ENVIRONMENT,
+    UNORDERED_OPERANDS,
+    Expression,
+    Form,
+    Leaf,
+    Statement,
+    leaves_of,
+)
+from fastgcn.interpreter.layout import SPACING_BYTES, TEMPORARIES_MIDDLE, Base, Header
 from fastgcn.ir import ops
-from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.ops import Kind, Op
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.ops import CONST, GET, PART, PUT, Kind
 from fastgcn.machine.layouts import register_offset
-from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code
+from fastgcn.machine.memory import WINDOWS, Action, access_code
 from fastgcn.machine.registers import LANES
 
-SLOT_BYTES = 8 * LANES
-_SIZES = (1, 2, 4, 8, 12, 16)
-_SCALAR_LOAD_DWORDS = range(1, 17)
-_WORD = 0xFFFFFFFF
+_WORD, _WIDE_WORD = (1 << 32) - 1, (1 << 64) - 1
+_FORMS = frozenset(FORMS)
+_offset_of = cache(register_offset)
+_ACTIONS = {ops.LOAD: Action.LOAD, ops.STORE: Action.STORE, ops.UPDATE: Action.ATOMIC}
+_SLOW = (ops.FDIV, ops.SQRT, ops.TO_SIGNED, ops.TO_UNSIGNED)
+# Roughly nanoseconds.
+_BLOCK_WEIGHT, _WORD_WEIGHT, _ROW_WEIGHT, _ACCESS_WEIGHT, _LANE_BY_LANE_WEIGHT = 8, 1, 3, 12, 50
 
 
-class Form(NamedTuple):
-    """One handler of the interpreter. `detail` is an Access, a count of dwords or, for a copy, "spread"."""
+class Handlers(NamedTuple):
+    """Where the interpreter is in this process."""
 
-    op: Op
-    width: int = 0
-    varying: bool = False
-    detail: Access | int | str | None = None
+    entry: int
+    words: Mapping[Form, int]  # the first of a micro-op
 
-
-SET_ENVIRONMENT = Form(ops.CONST)
-
-
-def _forms(op: Op) -> Iterator[Form]:
-    if op.kind in (Kind.LANEWISE, Kind.FLOAT):
-        yield from (Form(op, width, varying) for width in op.widths for varying in (False, True))
-    elif op.kind is Kind.ACCESS:
-        yield from (Form(op, detail=Access(space, size)) for space in Space for size in _SIZES)
-    elif op is ops.SCALAR_LOAD:
-        yield from (Form(op, detail=dwords) for dwords in _SCALAR_LOAD_DWORDS)
-    elif op.kind is not Kind.STRUCTURE:
-        yield Form(op)
+    @classmethod
+    def at(cls, entry: int, table: int) -> "Handlers":
+        """`table` is the address of their addresses."""
+        addresses = (ctypes.c_int64 * len(FORMS)).from_address(table)
+        return cls(
+            entry, {form: address - entry & _WORD for form, address in zip(FORMS, addresses, strict=True)}
+        )
 
 
-FORMS = [
-    SET_ENVIRONMENT,
-    *(Form(ops.CONST, width, varying) for width in (1, 32, 64) for varying in (False, True)),
-    *(Form(ops.COPY, width, True, "spread") for width in (1, 32, 64)),
-    *(form for op in ops.ALL if op not in ops.JIT_ONLY for form in _forms(op)),
-]
-_NUMBERS: dict[tuple[object, ...], int] = {form: number for number, form in enumerate(FORMS)}
+class Microcode(NamedTuple):
+    words: "array[int]"
+    weight: int  # roughly nanoseconds for one pass
+    side_exit: "Microcode | None"
+
+    @property
+    def address(self) -> int:
+        return self.words.buffer_info()[0]
 
 
-def operand_is_uniform(form: Form, index: int) -> bool:
-    """Whether the handler takes this operand as one value, and not as a row."""
-    if form.op.kind in (Kind.LANEWISE, Kind.FLOAT):
-        return not form.varying
-    is_window_limit = index == 2 and isinstance(form.detail, Access) and form.detail.space < WINDOWS
-    return is_window_limit or form.op.operands[index].endswith("u")
+class _Choice(NamedTuple):
+    """A form, and for each of its operands the node's that it is and whether it takes that as a row."""
+
+    form: Expression
+    operands: list[tuple[int, bool]]
+    weight: int
 
 
-def result_count(form: Form) -> int:
-    if form.op is ops.LOAD and isinstance(form.detail, Access):
-        return form.detail.dwords
-    if isinstance(form.detail, int):
-        return form.detail
-    return 2 if form.op is ops.ATOMIC else int(bool(form.op.result))
+def _choose(form: Expression, order: range | list[int]) -> _Choice:
+    leaves = list(leaves_of(form))
+    if Leaf.WIDE_ROW in leaves or Leaf.ROW in leaves or Leaf.MASK in leaves:
+        weight = _ROW_WEIGHT * (2 if Leaf.WIDE_ROW in leaves else 1) * (3 if form[0] in _SLOW else 1)
+    else:
+        weight = _WORD_WEIGHT
+    are_rows = [leaf in (Leaf.ROW, Leaf.WIDE_ROW) for leaf in leaves]
+    return _Choice(form, list(zip(order, are_rows, strict=False)), weight + len(leaves) // 4)
+
+
+@cache
+def _choice_for(expression: Expression) -> _Choice:
+    """For a fused form, or an operation with the leaves that a node has."""
+    (op, *leaves), in_order = expression, range(LANES)
+    if op in BITWISE and leaves[0] in (Leaf.BIT, Leaf.MASK):
+        return _choose((BITWISE[op], *[Leaf.WIDE_WORD] * len(leaves)), in_order)
+    if expression in _FORMS:
+        return _choose(FORMS[FORMS.index(expression)], in_order)
+    if op in UNORDERED_OPERANDS and (swapped := (op, leaves[1], leaves[0], *leaves[2:])) in _FORMS:
+        return _choose(FORMS[FORMS.index(swapped)], [1, 0, 2])
+    return _choose((op, *(Leaf(Leaf(leaf).width + 1) for leaf in leaves)), in_order)
+
+
+def is_alias(node: Node) -> bool:
+    """Whether it takes no micro-op, since it lies where its operand does."""
+    op = node.op
+    return op is ops.LANES or op is ops.BALLOT or (not node.varying and (op is ops.LOW or op is ops.HIGH))
+
+
+def _computed_in_place(nodes: list[Node], last_use: dict[Node, Node]) -> dict[Node, int]:
+    """The values that go straight to their registers, each with that place."""
+    puts = Counter(node.imm for node in nodes if node.op is PUT)
+    may_stay = not any(node.op in ops.TOUCH_REGISTERS for node in nodes)
+    homes, latest = {}, None
+    for node in nodes:
+        op = node.op
+        if op is PUT:
+            value = node.args[0]
+            source = value.args[0] if value.op is PART else value
+            fits = source is latest and (value.varying == node.varying or value.width == 1)
+            if fits and (last_use[value] is node or (may_stay and puts[node.imm] == 1)):
+                homes[value] = _offset_of(node.imm)
+        elif op is not PART and op is not CONST:
+            latest = node
+    return homes
 
 
 class _Encoder:
-    def __init__(self, nodes: list[Node]) -> None:
+    def __init__(self, nodes: list[Node], handlers: Handlers) -> None:
         self.words: list[int] = []
-        self.weight = 0
-        self._last_use = {arg: node for node in nodes for arg in node.args}
-        self._parts = {(node.args[0], node.imm): node for node in nodes if node.op is ops.PART}
+        self.constants: dict[int, int] = {}  # their places
+        self.weight, self.commit = _BLOCK_WEIGHT, 0
+        self._handlers = handlers.words
+        self._last_use = last_use = {arg: node for node in nodes for arg in node.args}
+        self._parts = {(node.args[0], node.imm): node for node in nodes if node.op is PART}
+        self._homes = _computed_in_place(nodes, last_use)
         self._places: dict[Node, int] = {}
-        self._rows: dict[Node, int] = {}  # uniform values that were spread over all lanes
-        self._free: list[int] = []
-        self._slots = 0
+        self._temporary_rows: dict[Node, int] = {}  # of varying values, and of uniform ones that were spread
+        self._spacings: dict[tuple[Node, ...], int] = {}
+        self._free: dict[int, list[int]] = {32: [], 64: []}
+        self._lowest_word = self._highest_row = int(Base.TEMPORARIES)
         self._environment = None
-        for node, following in zip(nodes, [*nodes[1:], None], strict=True):
-            self._encode(node, following)
+        for node in nodes:
+            op = node.op
+            if op is GET:
+                self._places[node] = _offset_of(node.imm)
+            elif op is CONST:
+                self._places[node] = self._constant(node.imm if node.width > 1 else -node.imm & _WIDE_WORD)
+            elif op is PUT:
+                self._put(node)
+            elif is_alias(node):
+                self._places[node] = self._places[node.args[0]] + (4 if op is ops.HIGH else 0)
+            elif op.kind is Kind.LANEWISE or op.kind is Kind.FLOAT:
+                self._lanewise(node, (op, *[arg.width + arg.varying for arg in node.args]), node.imm)
+            elif op is ops.FUSED:
+                self._lanewise(node, *node.imm)
+            elif op is not PART:
+                self._statement(node)
+                self._release_operands(node)
+        assert max(self._highest_row, -self._lowest_word) < TEMPORARIES_MIDDLE // 2
 
-    def _allocate(self) -> int:
-        if self._free:
-            return self._free.pop()
-        self._slots += 1
-        return -self._slots * SLOT_BYTES
+    def _constant(self, bits: int) -> int:
+        return self.constants.setdefault(bits, Header.END + 8 * len(self.constants) + Base.MICROCODE)
 
-    def _release(self, node: Node) -> None:
-        for place in (self._places.pop(node, 0), self._rows.pop(node, 0)):
-            if place < 0:
-                self._free.append(place)
+    def _new_word(self, size: int = 8) -> int:
+        self._lowest_word -= size
+        return self._lowest_word & _WORD
 
-    def _fill(self, node: Node, place: int, varying: bool) -> int:
-        """Copy a value to a place, as a row if `varying`."""
-        if node.op is ops.CONST:
-            self.words += (_NUMBERS[ops.CONST, node.width, varying, None], node.imm, node.imm >> 32, place)
-        else:
-            detail = "spread" if varying and not node.varying else None
-            self.words += (_NUMBERS[ops.COPY, node.width, varying, detail], place, self._places[node])
-        self.weight += 2 if varying else 1
+    def _new_row(self, width: int) -> int:
+        if free := self._free[width]:
+            return free.pop()
+        self._highest_row += width * LANES // 8
+        return self._highest_row - width * LANES // 8
+
+    def _result(self, node: Node) -> int:
+        place = self._homes.get(node)
+        if place is None:
+            if node.varying and node.width > 1:
+                place = self._temporary_rows[node] = self._new_row(node.width)
+            else:
+                place = self._new_word()
+        self._places[node] = place
         return place
 
-    def _operand(self, node: Node, uniform: bool) -> int:
-        known = self._places if uniform or node.varying else self._rows
-        if node not in known:
-            known[node] = self._fill(node, self._allocate(), not uniform)
-        return known[node]
-
-    def _encode(self, node: Node, following: Node | None) -> None:
-        op = node.op
-        if op is ops.GET:
-            self._places[node] = register_offset(node.imm)
-        elif op is ops.PUT:
-            if self._places.get(node.args[0]) != register_offset(node.imm):
-                self._fill(node.args[0], register_offset(node.imm), node.varying)
-        elif op is ops.MATRIX:
-            self._encode_matrix(node)
-        elif op in ops.PROBES:
-            self._encode_probe(node)
-        elif op.kind is not Kind.STRUCTURE:
-            self._encode_operation(node, following)
+    def _release_operands(self, node: Node) -> None:
         for arg in node.args:
-            if self._last_use[arg] is node:
-                self._release(arg)
+            if self._last_use[arg] is node and arg in self._temporary_rows:
+                self._free[arg.width].append(self._temporary_rows.pop(arg))
 
-    def _encode_operation(self, node: Node, following: Node | None) -> None:
-        op, immediates = node.op, []
-        lanewise = op.kind is Kind.LANEWISE or op.kind is Kind.FLOAT
-        if lanewise:
-            form = Form(op, node.args[op.generic].width if op.generic >= 0 else 0, node.varying)
-            operands = [self._operand(arg, not node.varying) for arg in node.args]
-            self.weight += 3 if node.varying else 1
+    def _spread(self, node: Node, place: int) -> int:
+        self.words += (self._handlers[Statement(ops.COPY, node.width)], place, self._places[node])
+        self.weight += _ROW_WEIGHT
+        return place
+
+    def _operand(self, node: Node, as_row: bool) -> int:
+        if node.varying or not as_row or node.width == 1:
+            return self._places[node]
+        if node not in self._temporary_rows:
+            self._temporary_rows[node] = self._spread(node, self._new_row(node.width))
+        return self._temporary_rows[node]
+
+    def _put(self, node: Node) -> None:
+        (value,), place = node.args, _offset_of(node.imm)
+        if node.varying and not value.varying:
+            self._spread(value, place)
+        elif self._places[value] != place:
+            choice = _choice_for((ops.COPY, value.width + value.varying))
+            self.words += (self._handlers[choice.form], place, self._places[value])
+            self.weight += choice.weight
+        self._release_operands(node)
+
+    def _lanewise(self, node: Node, expression: Expression, environment: int | None) -> None:
+        form, order, weight = _choice_for(expression)
+        operands = [self._operand(node.args[at], as_row) for at, as_row in order]
+        if environment is not None and environment != self._environment:
+            self._environment = environment
+            self.words += (self._handlers[SET_ENVIRONMENT], environment)
+        self._release_operands(node)  # first, since a lane's result may replace its operands
+        self.words += (self._handlers[form], self._result(node), *operands)
+        self.weight += weight
+
+    def _statement(self, node: Node) -> None:
+        op = node.op
+        if op in _ACTIONS:
+            self._access(node)
+        elif op is ops.MATRIX:
+            self._matrix(node)
+        elif op in ops.PROBES:
+            self._probe(node)
+        elif op is ops.FINISH:
+            self.words += (self._handlers[Statement(op)], self._places[node.args[0]], *node.imm)
+        elif op is ops.GUARD:
+            self.words += (self._handlers[Statement(op)], self._places[node.args[1]])
+            self.weight += _WORD_WEIGHT
+        elif op is ops.COMMIT:
+            self.commit = len(self.words)
+        elif op not in (ops.SIDE_EXIT, ops.TRACK_ROWS, ops.REMARK):
+            self._operation(node)
+
+    def _operation(self, node: Node) -> None:
+        op, size = node.op, node.imm if node.op is ops.SCALAR_LOAD else 0
+        kinds = zip(node.args, op.operands, strict=True)
+        operands = [self._operand(arg, not kind.endswith("u")) for arg, kind in kinds]
+        immediates = [node.address] if op in ops.FAULTING else []
+        if op is ops.ATOMIC or op is ops.REQUIRE:
+            immediates.append(access_code(node.imm, Action.ATOMIC) if op is ops.ATOMIC else node.imm)
+        if op.result.startswith("parts"):
+            results = self._results(node, size or 2)
         else:
-            form = Form(op, detail=node.imm if op.kind is Kind.ACCESS or op is ops.SCALAR_LOAD else None)
-            operands = [self._operand(arg, operand_is_uniform(form, at)) for at, arg in enumerate(node.args)]
-            self.weight += 20 if node.varying and op.kind is not Kind.SOURCE else 2
-            if op in ops.FAULTING:
-                immediates.append(node.address)
-            if op is ops.ATOMIC or op is ops.REQUIRE:
-                immediates.append(access_code(node.imm, Action.ATOMIC) if op is ops.ATOMIC else node.imm)
-        if op.kind is Kind.FLOAT and node.imm != self._environment:
-            self._environment = node.imm
-            self.words += (_NUMBERS[SET_ENVIRONMENT], node.imm)
+            results = [self._result(node)] if op.result else []
+        self.words += (self._handlers[Statement(op, size)], *immediates, *results, *operands)
+        is_lane_by_lane = node.varying and op in (ops.ATOMIC, ops.PERMUTE, ops.SCATTER)
+        self.weight += _LANE_BY_LANE_WEIGHT if is_lane_by_lane else _ROW_WEIGHT
 
-        if lanewise and following and _stores_in_place(following, node) and self._last_use[node] is following:
-            results = [self._places.setdefault(node, register_offset(following.imm))]
-        elif op.result.startswith("parts"):
-            results = self._allocate_parts(node, result_count(form))
-        else:
-            results = [self._places.setdefault(node, self._allocate())] if op.result else []
-        self.words += (_NUMBERS[form], *immediates, *results, *operands)
-
-    def _allocate_parts(self, node: Node, count: int) -> list[int]:
-        places = [self._allocate() for _ in range(count)]
-        for index, place in enumerate(places):
+    def _results(self, node: Node, count: int) -> list[int]:
+        """For an operation with parts. They never replace its operands, which it may read again."""
+        operands, places, unused = [self._places.get(arg) for arg in node.args], [], []
+        for index in range(count):
             if part := self._parts.get((node, index)):
-                self._places[part] = place
+                if self._homes.get(part, -1) in operands:
+                    del self._homes[part]
+                places.append(self._result(part))
+            elif node.varying:
+                places.append(self._new_row(32))
+                unused.append(places[-1])
             else:
-                self._free.append(place)
+                places.append(self._new_word())
+        self._free[32] += unused
         return places
 
-    def _encode_matrix(self, node: Node) -> None:
+    def _access(self, node: Node) -> None:
+        """Accesses that differ only in their base share the micro-op that finds their lanes' spacing."""
+        op, access, (base, low, high, mask, *data) = node.op, node.imm, node.args
+        in_window = access.space < WINDOWS
+        lanes = (self._operand(low, True), self._operand(high, not in_window), self._places[mask])
+        operands = [self._places[base], *lanes, *(self._operand(dword, True) for dword in data)]
+        if op is ops.UPDATE:
+            self.weight += _LANE_BY_LANE_WEIGHT
+        else:
+            key = (low, mask) if in_window else (low, high, mask)
+            if key not in self._spacings:
+                self._spacings[key] = place = self._new_word(SPACING_BYTES)
+                self.words += (self._handlers[Statement(ops.SPACING, 0, in_window)], place, *lanes)
+                self.weight += 2 * _ROW_WEIGHT
+            operands.append(self._spacings[key])
+            self.weight += _ACCESS_WEIGHT * access.dwords
+        results = self._results(node, access.dwords) if op is ops.LOAD else ()
+        handler = self._handlers[Statement(op, access.size, in_window, access.atomic)]
+        self.words += (handler, node.address, access_code(access, _ACTIONS[op]), *results, *operands)
+
+    def _matrix(self, node: Node) -> None:
         """Its immediates are the product's number and a count of places. It adds no weight, since
         compiling would not make it faster."""
-        operands = [self._operand(arg, False) for arg in node.args]
-        places = [*self._allocate_parts(node, node.imm.result_rows), *operands]
-        self.words += (_NUMBERS[Form(ops.MATRIX)], node.imm.number, len(places), *places)
+        operands = [self._operand(arg, True) for arg in node.args]
+        places = [*self._results(node, node.imm.result_rows), *operands]
+        self.words += (self._handlers[Statement(ops.MATRIX)], node.imm.number, len(places), *places)
 
-    def _encode_probe(self, node: Node) -> None:
+    def _probe(self, node: Node) -> None:
         """After its immediates and its three words come two counted lists: the rows it takes and gives."""
         slot, code, results = node.imm
-        operands = [self._operand(arg, position < 3) for position, arg in enumerate(node.args)]
-        self.words += (_NUMBERS[node.op, 0, False, None], slot, code, code >> 32, *operands[:3])
-        self.words += (len(operands) - 3, *operands[3:], results, *self._allocate_parts(node, results))
-        self.weight += 2
+        operands = [self._operand(arg, position >= 3) for position, arg in enumerate(node.args)]
+        self.words += (self._handlers[Statement(node.op)], slot, code & _WORD, code >> 32, *operands[:3])
+        self.words += (len(operands) - 3, *operands[3:], results, *self._results(node, results))
+        self.weight += 2 * _WORD_WEIGHT
 
 
-def _stores_in_place(put: Node, value: Node) -> bool:
-    return put.op is ops.PUT and put.args[0] is value and put.varying == value.varying
-
-
-def encode(block: Block) -> tuple["array[int]", int]:
-    """The micro-ops, and their weight: roughly nanoseconds for one pass."""
-    encoder = _Encoder(block.nodes)
-    return array("I", [word & _WORD for word in encoder.words]), encoder.weight
+def encode(nodes: list[Node], handlers: Handlers, side_exit: Microcode | None = None) -> Microcode:
+    """If the nodes have guards, `side_exit` runs the block where those fail."""
+    encoder = _Encoder(nodes, handlers)
+    start = Header.END + 8 * len(encoder.constants)
+    commit, other = (start + 4 * encoder.commit, side_exit.address) if side_exit else (0, 0)
+    words = array("I", array("Q", [handlers.entry, start, commit, other, *encoder.constants]).tobytes())
+    words.extend(encoder.words)
+    return Microcode(words, encoder.weight, side_exit)

@@ -178,6 +178,12 @@ PROBES = PROBE, REGISTER_PROBE = [
 # For the checks, which replace it before any engine sees it.
 REMARK = Op("remark", Kind.STRUCTURE, "64u ->", effects=Effect.STATE, immediate=immediates.Remark)
 
+# Only the interpreter makes these; see `interpreter/forms.py`.
+FUSED = Op("fused", Kind.STRUCTURE, "any ... -> any", immediate=tuple)  # an expression, its float environment
+SPACING = Op("spacing", Kind.STRUCTURE, "32 32 1 -> spacing")  # of an access's `low`, `high` and mask
+# Counts, and leaves for the first of two constant keys unless its operand is zero.
+FINISH = Op("finish", Kind.STRUCTURE, "anyu ->", effects=Effect.STATE, immediate=tuple)
+
 # Only the JIT's optimiser makes the rest. A region's blocks take and give scalar registers as values.
 PARAMETER = Op("parameter", Kind.STRUCTURE, "-> anyu", immediate=immediates.Scalar)
 JUMP, BRANCH, COMPUTED_JUMP = (

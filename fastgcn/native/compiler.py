@@ -87,18 +87,9 @@ def _optimise(module: Any, machine: Any, thorough: bool) -> None:
 
 
 @global_compiler_lock
-def compile_object(
-    exports: Sequence[Any],
-    host: HostTarget,
-    thorough: bool,
-    as_text: bool = False,
-    imports: Sequence[Any] = (),
-) -> bytes:
-    """An object file with these native functions and all that they call, or its assembly.
-
-    The `imports` are left out, for an object file that is loaded with it.
-    """
-    pending, seen = list(exports), {function.name for function in (*exports, *imports)}
+def compile_object(exports: Sequence[Any], host: HostTarget, thorough: bool, as_text: bool = False) -> bytes:
+    """An object file with these native functions and all that they call, or its assembly."""
+    pending, seen = list(exports), {function.name for function in exports}
     texts = []
     for function in pending:
         text, names = _lower(function, host, exported=function in exports)
@@ -114,22 +105,20 @@ def compile_object(
         for other in others:
             linked.link_in(other)
         machine = target_machine(host)
-        _finish(linked, exports, {function.name for function in imports}, machine, thorough)
+        _finish(linked, exports, machine, thorough)
         return machine.emit_assembly(linked).encode() if as_text else machine.emit_object(linked)
 
 
-def _finish(linked: Any, exports: Sequence[Any], imports: set[str], machine: Any, thorough: bool) -> None:
+def _finish(linked: Any, exports: Sequence[Any], machine: Any, thorough: bool) -> None:
     for symbol in (*linked.functions, *linked.global_variables):
         if not symbol.is_declaration and all(symbol.name != function.name for function in exports):
             symbol.linkage = "internal"
-        elif symbol.is_declaration and symbol.name in imports:
-            symbol.add_function_attribute("nonlazybind")  # through the GOT, too
     linked.verify()
     _optimise(linked, machine, thorough)
     # A reference to numba's or Python's run time would crash a process that loads this from the cache.
     foreign = [
         symbol.name
         for symbol in (*linked.functions, *linked.global_variables)
-        if symbol.is_declaration and not symbol.name.startswith("llvm.") and symbol.name not in imports
+        if symbol.is_declaration and not symbol.name.startswith("llvm.")
     ]
     assert not foreign, f"native code refers to {foreign}"

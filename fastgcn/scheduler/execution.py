@@ -102,8 +102,7 @@ class Execution:
         is_late = timeout is not None and time.perf_counter() - self.delays.total - self.started > timeout
         if is_late and launch.finished < launch.groups:
             raise TimedOut
-        if self.engine != "interpreter":
-            self._review()
+        self._review()
         if self.progress:
             self.progress(launch.finished, launch.groups)
 

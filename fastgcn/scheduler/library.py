@@ -5,12 +5,17 @@ import marshal
 import sys
 from typing import Any
 
+from fastgcn.interpreter.microcode import Handlers
 from fastgcn.machine.matrix import PRODUCTS, Product
 from fastgcn.native import cache
 from fastgcn.native.code_loader import Delays, compiled, guard_llvm_against_forks, load, routines
 from fastgcn.scheduler.pool import available_cores
 
-PARTS = ("interpreter", "dispatch_loop", "memory_routines")  # functions of `native/library.py`
+PARTS = (  # the function that compiles each
+    "fastgcn.scheduler.native.library.dispatch_loop",
+    "fastgcn.interpreter.handlers.compile_interpreter",
+    "fastgcn.scheduler.native.library.memory_routines",
+)
 _KEY = "library"
 _WORKER_ROUTINES = ("access_routine", "scalar_load_routine", "lookup_routine")  # fields of a Worker
 
@@ -23,7 +28,7 @@ def _compiled_parts() -> list[bytes]:
     from fastgcn.native.compiler_pool import POOL, Task
     from fastgcn.native.host import host_target
 
-    tasks = [Task(f"fastgcn.scheduler.native.library.{part}", host_target()) for part in PARTS]
+    tasks = [Task(part, host_target()) for part in PARTS]
     POOL.grow(len(tasks) if available_cores() > 1 else 1)
     for task in tasks:
         POOL.submit(task)
@@ -50,6 +55,7 @@ class Library:
             with cache.building_alone():
                 entry = cache.fetch(_KEY) or _build(delays)
         self.code = code = load(*marshal.loads(entry))
+        self.handlers = Handlers.at(code.address_of("interpret"), code.address_of("handlers"))
         guard_llvm_against_forks()
         self.drive, self.extend_arena = self._function("drive", 3), self._function("extend_arena", 3)
         self.assist, self.dismiss = self._function("assist", 1), self._function("dismiss", 1)

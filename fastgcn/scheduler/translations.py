@@ -5,23 +5,20 @@ Callers hold the translation lock.
 
 from __future__ import annotations
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from fastgcn.interpreter.microcode import encode
 from fastgcn.ir.code import Code, Region, reachable
-from fastgcn.ir.nodes import Block
-from fastgcn.ir.ops import MATRIX, Kind
+from fastgcn.ir.ops import Kind
 from fastgcn.jit.opt.passes import Speculation
 from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import LAST_GUARD, Launch
 from fastgcn.native import cache, code_loader
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.block_table import BlockTable
-from fastgcn.scheduler.library import library
+from fastgcn.scheduler.interpreted import InterpretedCode
 
 if TYPE_CHECKING:
     from fastgcn.jit.block_source import Guard
@@ -60,13 +57,6 @@ class _Unit:
     fallback: Version | None = None
 
 
-def microcode_of(block: Block, delays: Delays) -> tuple[array[int], int]:
-    """With its weight. The routines that it calls are made ready."""
-    for product in {node.imm for node in block.nodes if node.op is MATRIX}:
-        library(delays).provide(product, delays)
-    return encode(block)
-
-
 class TranslationCache:
     def __init__(self, code: Code) -> None:
         self.code = code
@@ -76,7 +66,7 @@ class TranslationCache:
         self.sample = b""  # the Launch of its first run, from which the optimiser predicts
         self.start: Start | None = None  # once the optimiser knows it
         self._made_optimiser: Optimiser | None = None
-        self._microcode: dict[int, tuple[array[int], int]] = {}
+        self._interpreted = InterpretedCode(code)
         self._units: dict[tuple[Region, int] | int, _Unit] = {}
         self._compiled: dict[int, dict[str, int]] = {}  # by key, the fields of its Entry
         self._failed_guards: dict[tuple[int, Guard], None] = {}
@@ -94,10 +84,8 @@ class TranslationCache:
 
     def _enter(self, table: BlockTable, key: int, delays: Delays, **compiled: int) -> None:
         """Compiled code needs the microcode too, for when its guards fail."""
-        if key not in self._microcode:
-            self._microcode[key] = microcode_of(self.code.block(key), delays)
-        words, weight = self._microcode[key]
-        table.set(key, microcode=words.buffer_info()[0], weight=weight, **compiled)
+        microcode = self._interpreted.microcode(key, self._optimiser, delays)
+        table.set(key, microcode=microcode.address, weight=microcode.weight, **compiled)
 
     def review(self, engine: str, outlook: float, delays: Delays) -> None:
         """Compile one region if that has come to pay.
@@ -106,9 +94,15 @@ class TranslationCache:
         lose more than half the time. It also pays if the rest of this launch, `outlook` times the part
         since the last review, will cost that much.
         """
+        taken = dict(self.tables[engine].take_heat())
+        for key in self._interpreted.review(taken, outlook, self._optimiser, delays):
+            for table in (table for table in self.tables.values() if key in table):
+                self._enter(table, key, delays)
+        if engine == "interpreter":
+            return
         recent: dict[_Unit, int] = defaultdict(int)
         deopt_heat = {}
-        for key, heat in self.tables[engine].take_heat():
+        for key, heat in taken.items():
             if key in self._compiled:
                 deopt_heat[key] = heat
             else:

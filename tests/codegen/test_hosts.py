@@ -4,6 +4,7 @@ The interpreter takes ten seconds to compile, so only `--sweep` compiles that fo
 """
 
 import os
+import pkgutil
 import platform
 import subprocess
 import sys
@@ -127,7 +128,6 @@ def test_the_c_librarys_fma_is_right_where_denormals_are_flushed():
 @pytest.mark.parametrize("machine", FOREIGN)
 def test_code_compiles_for_a_foreign_processor(machine, sweep):
     from fastgcn.jit.lowering import compile_region
-    from fastgcn.scheduler.native import library as parts
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -135,5 +135,5 @@ def test_code_compiles_for_a_foreign_processor(machine, sweep):
     sources = load(program.text, program.target, **program.setup)._views.sources()
     objects = [compile_region(source, FOREIGN[machine]) for source in sources]
     if sweep:
-        objects += [getattr(parts, name)(FOREIGN[machine]) for name in library.PARTS]
+        objects += [pkgutil.resolve_name(name)(FOREIGN[machine]) for name in library.PARTS]
     assert {ELFFile(BytesIO(each))["e_machine"] for each in objects} == {machine}

@@ -1,6 +1,7 @@
 """Runs the passes over one kernel's regions."""
 
 import os
+from collections.abc import Iterator
 
 from fastgcn.ir.code import Code
 from fastgcn.ir.function import Function
@@ -11,10 +12,12 @@ from fastgcn.jit.opt.branches import with_terminator
 from fastgcn.jit.opt.cfg import CfgAnalysis, Length
 from fastgcn.jit.opt.liveness import BlockDemand, Start
 from fastgcn.jit.opt.parameters import with_parameters
-from fastgcn.jit.opt.passes import Pass, Passes, Speculation, enabled_passes
+from fastgcn.jit.opt.passes import FOR_INTERPRETER, Pass, Passes, Speculation, enabled_passes
+from fastgcn.jit.opt.predictions import WORD, constant
 from fastgcn.jit.opt.rewriting import rewritten
 from fastgcn.jit.opt.scalar_loops import scalarised
 from fastgcn.machine.layouts import Launch
+from fastgcn.machine.registers import EXEC_HALVES
 
 
 class Optimiser:
@@ -52,6 +55,18 @@ class Optimiser:
             function = with_parameters(function, demands)
             self._verify(function, Pass.PARAMETERS)
         return function
+
+    def for_interpreter(self, keys: list[int]) -> Iterator[Block]:
+        """Versions of each block, of which each assumes more than the one before."""
+        demands, passes = self._cfg.demands(keys), self._passes & FOR_INTERPRETER
+        all_lanes = dict.fromkeys(EXEC_HALVES, constant(WORD))
+        for key in keys:
+            demand = (
+                demands[key] if Pass.LIVENESS in passes else BlockDemand.of_everything(demands[key].block)
+            )
+            safe = self._cfg.predictions(key, is_speculative=False)
+            for predictions in (safe,) if safe | all_lanes == safe else (safe, safe | all_lanes):
+                yield rewritten(demand, predictions, passes, is_seeded=bool(self._launch.seed))
 
     def _rewritten(self, demand: BlockDemand, passes: Passes, speculation: Speculation) -> Block:
         predictions = self._cfg.predictions(demand.block.key, speculation is Speculation.FULL)

@@ -1,6 +1,5 @@
 """The native code that every launch needs, in parts that can be compiled side by side."""
 
-from fastgcn.interpreter.handlers import interpret
 from fastgcn.machine.host import HostTarget
 from fastgcn.memory.lookup import lookup_routine
 from fastgcn.memory.slow_path import access_routine, scalar_load_routine
@@ -11,11 +10,7 @@ from fastgcn.scheduler.native.launches import drive
 
 
 def dispatch_loop(host: HostTarget) -> bytes:
-    return compile_object([drive, assist, dismiss, extend_arena], host, thorough=True, imports=[interpret])
-
-
-def interpreter(host: HostTarget) -> bytes:
-    return compile_object([interpret], host, thorough=False)
+    return compile_object([drive, assist, dismiss, extend_arena], host, thorough=True)
 
 
 def memory_routines(host: HostTarget) -> bytes:

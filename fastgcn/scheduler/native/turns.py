@@ -1,6 +1,5 @@
 """Runs the wavefronts of one workgroup in turn."""
 
-from fastgcn.interpreter.handlers import interpret
 from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 from fastgcn.machine.layouts import (
     Entry,
@@ -14,7 +13,7 @@ from fastgcn.machine.layouts import (
 from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import Register
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import call_region, larger, read_shared
+from fastgcn.native.primitives import call_region, larger, read64, read_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.native.shuffle import draw, shuffled
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT, SAMPLE_WEIGHT
@@ -50,6 +49,12 @@ def record_deopt(worker: Worker, entry: Entry, function: int) -> None:
             entry.failed_fallback_guards |= guard
     elif function == entry.function and not entry.failed_guards & guard:
         entry.failed_guards |= guard
+
+
+@inlined
+def interpret(worker: Worker, wave: Wave, microcode: int) -> int:
+    """Run one block, and give the next key. Microcode starts with the interpreter's address."""
+    return call_region(read64(microcode), address(worker), address(wave), microcode)
 
 
 @native

@@ -4,7 +4,6 @@ import ctypes
 import math
 import threading
 import time
-from array import array
 from collections.abc import Callable, Set
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -17,13 +16,14 @@ from fastgcn.device.instruments import Instrument
 from fastgcn.device.options import is_count
 from fastgcn.device.result import Result
 from fastgcn.errors import ArgumentError
+from fastgcn.interpreter.microcode import Microcode
 from fastgcn.ir.nodes import Block, Origin
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.layouts import Wave, WaveState, Worker, register_offset
 from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
 from fastgcn.machine.structs import pointer_to
+from fastgcn.scheduler.interpreted import microcode_of
 from fastgcn.scheduler.snapshot import current_group, current_wave
-from fastgcn.scheduler.translations import microcode_of
 from fastgcn.tools.debug.steps import Names, Registers, Step
 
 
@@ -81,7 +81,7 @@ class Tracer(Instrument):
         self._live: tuple[Registers, np.ndarray] | None = None
         self._order = Order(steps=0)
         self._running: tuple[int, Origin, Registers] | None = None  # a step that is yet to be reported
-        self._pieces: dict[tuple[int, bool], tuple[Block, array[int]]] = {}
+        self._pieces: dict[tuple[int, bool], tuple[Block, Microcode]] = {}
         own = {"instruments": [*keywords.get("instruments", ()), self], "progress": self._attend}
         self._thread = threading.Thread(target=self._launch, args=(run, keywords | own), daemon=True)
         self._thread.start()
@@ -132,13 +132,13 @@ class Tracer(Instrument):
             (number, instruction, before), self._running = self._running, None
             self.events.put(self._names.step(number, instruction, before, now or before))
 
-    def _piece(self, key: int, is_whole: bool) -> tuple[Block, "array[int]"]:
+    def _piece(self, key: int, is_whole: bool) -> tuple[Block, Microcode]:
         """A block or its first instruction, as the other instruments have left it, and the microcode."""
         if (key, is_whole) not in self._pieces:
             code, delays = self._run.program.code, self._run.delays
             with delays.translating():
                 block = code.block(key) if is_whole else code.prefix(key, 1)
-                self._pieces[key, is_whole] = block, microcode_of(block, delays)[0]
+                self._pieces[key, is_whole] = block, microcode_of(block, delays)
         return self._pieces[key, is_whole]
 
     def _on_step(self, worker: Worker) -> None:
@@ -155,7 +155,7 @@ class Tracer(Instrument):
             if steps is None:
                 later = self._piece(key, True)[0].origins[1:]
                 is_whole = not any(each.address in breakpoints for each in later)
-        run.launch.step = self._piece(key, is_whole)[1].buffer_info()[0]
+        run.launch.step = self._piece(key, is_whole)[1].address
 
     def _pause(self, worker: Worker, single: Block) -> None:
         registers, lds = self._view(worker)
