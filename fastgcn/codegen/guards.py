@@ -14,6 +14,7 @@ from fastgcn.codegen.addressing import Bounds, mapped_at, require_within
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import store_run
 from fastgcn.codegen.paths import Paths
+from fastgcn.codegen.prefetching import distance_for, prefetch
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import AffineForm, Extent
@@ -34,6 +35,7 @@ class _Bounds(NamedTuple):
     stride: int
     pointer: Any  # where index 0 points in host memory
     start: Any  # the device address of its buffer
+    ahead: Any  # if it is for stores to global memory, the distance to prefetch at
 
 
 @emits(ops.COMMIT)
@@ -173,13 +175,16 @@ def _bounds_guard(
         build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
         build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)
         start, _, to_host = mapped_at(frame, first, span, extent.writing, failure)
+    ahead = distance_for(frame, first) if extent.writing and space >= WINDOWS else None
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
-    return _Bounds(indices, extent.shift, extent.stride, build.inttoptr(origin, I8.as_pointer()), start)
+    return _Bounds(
+        indices, extent.shift, extent.stride, build.inttoptr(origin, I8.as_pointer()), start, ahead
+    )
 
 
 def _place(frame: Frame, bounds: _Bounds, offset: int) -> Any:
     """Where the chunk's first lane points."""
-    build, loop, (indices, shift, stride, origin, _) = frame.build, frame.loop, bounds
+    build, loop, (indices, shift, stride, origin, *_) = frame.build, frame.loop, bounds
 
     def first_index() -> Any:
         if loop.chunk == RUN:
@@ -205,7 +210,7 @@ def _load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
     if apart == size:
         if space >= WINDOWS:
-            lane_moves.prefetch(frame, pointer, size)
+            prefetch(frame, pointer, size)
         return lane_moves.contiguous(frame, pointer, size)
     if apart:
         return lane_moves.strided(frame, pointer, apart, size)
@@ -220,7 +225,9 @@ def _store(
     dwords = [frame.vectors.spread(dword) for dword in data]
     if mask is True:
         if apart == size:
-            lane_moves.store_contiguous(frame, pointer, dwords, size, space >= WINDOWS)
+            if space >= WINDOWS:
+                prefetch(frame, pointer, size, bounds.ahead)
+            lane_moves.store_contiguous(frame, pointer, dwords, size, streams=False)
         else:
             lane_moves.store_strided(frame, pointer, apart, dwords, size)
         return

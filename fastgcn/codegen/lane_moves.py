@@ -6,6 +6,7 @@ from typing import Any
 from llvmlite import ir
 
 from fastgcn.codegen.frame import Frame
+from fastgcn.codegen.prefetching import prefetch
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.native.llvm import (
@@ -25,7 +26,6 @@ from fastgcn.native.llvm import (
 
 _QUAD = ir.VectorType(I32, 4)  # host shuffles are cheapest within 16 bytes
 _SCATTER_UNROLL = 4
-_PREFETCH_BYTES = 2048
 
 
 def element_type(size: int) -> Any:
@@ -229,10 +229,3 @@ def update(
         operand = _staged(frame, data, lane, I32) if is_vector(operands) else operands
         place = build.pointer(build.gep(pointer, [build.zext(offset, I64)]), 0, I32)
         build.store(combine(build.load(place, align=1), operand), place, align=1)
-
-
-def prefetch(frame: Frame, pointer: Any, size: int) -> None:
-    """For lanes of that size, which wavefronts to come are likely to carry on from."""
-    for line in range(0, size * frame.loop.chunk, 64):
-        place = frame.build.gep(pointer, [I64(_PREFETCH_BYTES + line)])
-        call(frame.build, "llvm.prefetch.p0", VOID, place, I32(0), I32(3), I32(1))

@@ -12,6 +12,7 @@ from fastgcn.machine.sync import Sync
 TEMPORARY_BYTES = 16 << 20  # a block of formatted stores can need over 4 MiB; only what is used is touched
 BITS_IN_ENTRY = 8
 LOOKUPS = 512  # entries in a worker's cache of mappings
+STREAMS = 32  # stores whose steps are followed, to prefetch for them
 MASK_BITS = 6  # of `Launch.table`
 UNUSED_SCALAR = SCALARS - 1  # where values go that the kernel did not ask for
 TRACKED_ROWS, ID_ROWS = 63, 3
@@ -135,6 +136,7 @@ class Wave(Struct):
     rank: int  # decides between requests of the same cycle
     child: int  # in the heap of requests
     next: int  # there, or in a resource's queue
+    last_addresses: Annotated[Array[int], STREAMS]  # of its stores; see `codegen/prefetching.py`
     scalars: Annotated[Array[Word], SCALARS]
     vectors: Annotated[Array[Word], 0]
 
