@@ -66,6 +66,7 @@ class Completion(Execution):
         while self._attached < len(self.services):
             self.services[self._attached].attach(self)
             self._attached += 1
+        self.launch.group_cost = self.dispatch.program.group_cost
         Execution.start(self)
 
     def end(self, space: Workspace) -> None:
@@ -74,6 +75,7 @@ class Completion(Execution):
             dispatch.memory.leave(self)
         elif dispatch.program.code.uses_gds:
             space.clear_gds()
+        dispatch.program.group_cost = launch.group_cost
         error = self._explained(self.failure) if self.failure else None
         while self._attached:
             self._attached -= 1

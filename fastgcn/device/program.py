@@ -36,6 +36,7 @@ class Program:
         self.default_model = default_model(info, image.code.target)
         self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
         self._variants: dict[tuple[MakeRewriter, ...], _Rewritten] = {}
+        self.group_cost = 0  # as its last launch had it
         self.plan = lru_cache(RECENT)(partial(Plan, image, info))
 
     @classmethod

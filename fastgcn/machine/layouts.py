@@ -235,6 +235,7 @@ class Launch(Struct):
     stepped_wave: int  # one more than its number in the launch, or 0
     step: int  # the microcode that it is to run next, once
     # The driver sets these.
+    group_cost: int  # roughly in nanoseconds; at first that of the kernel's last launch
     begun: int
     done: int
     # Workers change the rest while they hold the lock.

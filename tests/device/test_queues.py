@@ -207,13 +207,13 @@ def test_helpers_need_python_only_to_be_hired_and_end_with_their_queue(device, m
     monkeypatch.setattr(pool, "start", calls.append)
     workers = [slot.worker for slot in queue._executor._space.slots]
     for worker in workers:
-        worker.launch = 0
+        worker.end_group = 0
 
-    def all_have_joined():
+    def all_have_had_groups():
         queue.submit(dispatch, Options(4, "interpreter"), awaited_since=time.perf_counter()).wait()
-        return all(worker.launch for worker in workers)
+        return all(worker.end_group for worker in workers)
 
-    until(all_have_joined)
+    until(all_have_had_groups)
     assert calls == []
     queue = None
     gc.collect()

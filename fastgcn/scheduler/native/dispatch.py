@@ -42,13 +42,12 @@ def report_progress(worker: Worker, launch: Launch) -> None:
 
 @inlined
 def claim(worker: Worker, launch: Launch) -> None:
-    """A worker whose last group waited for no other may claim beyond what the device holds."""
+    """While no group waits, a worker may claim beyond what the device holds."""
     left = launch.groups - launch.claimed
-    if worker.group_instructions:
-        batch = smaller(_BATCH_INSTRUCTIONS // worker.group_instructions, _MAX_BATCH)
-        count = smaller(left, larger(1, smaller(batch, left // (_BATCHES_LEFT * launch.threads))))
-    else:
-        count = 1 if left and launch.claimed < launch.finished + launch.max_resident else 0
+    batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 1
+    batch = smaller(smaller(batch, _MAX_BATCH), left // (_BATCHES_LEFT * launch.threads))
+    is_full = launch.claimed >= launch.finished + launch.max_resident
+    count = 0 if is_full and launch.queue_head | address(launch.sync) else smaller(left, larger(batch, 1))
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed
