@@ -26,6 +26,10 @@ class UnsupportedInstruction(Error):
 class MemoryFault(Error):
     """A kernel accessed memory that it was not given."""
 
+    address = 0
+    is_read_only = False
+    """Whether the kernel could have read it."""
+
 
 class Deadlock(Error):
     """Every wavefront waits, and nothing can release them."""

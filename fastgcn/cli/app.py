@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from fastgcn.cli import bench, cache, check, compare, disasm, info, profile, record, run, test, trace
+from fastgcn.cli.exec import PROGRAM_ENDS_OPTIONS, exec_program
 from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ def _options(
 
 
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
+app.command("exec", context_settings=PROGRAM_ENDS_OPTIONS)(exec_program)
 app.command("check", context_settings=ALLOW_NEGATIVE_NUMBERS)(check.check)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(trace.trace)
 app.command("profile", context_settings=ALLOW_NEGATIVE_NUMBERS)(profile.profile)

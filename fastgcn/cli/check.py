@@ -19,6 +19,12 @@ from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError
 from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
+Suppress = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="A finding's id, or a rule. May be repeated.")
+]
+SuppressionsFile = Annotated[Path | None, typer.Option(help="A file of those, one on each line.")]
+Sarif = Annotated[Path | None, typer.Option(help="Also write the findings to this file, as SARIF.")]
+
 
 class _Outcome(NamedTuple):
     target: str | None
@@ -69,13 +75,9 @@ def _check(
     check: Annotated[
         str, typer.Option(help=f"With commas: all, {', '.join(CHECKS)}, or {RANGE} for buffer range drops.")
     ] = "all",
-    suppress: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="A finding's id, or a rule. May be repeated.")
-    ] = None,
-    suppressions: Annotated[Path | None, typer.Option(help="A file of those, one on each line.")] = None,
-    sarif: Annotated[
-        Path | None, typer.Option(help="Also write the findings to this file, as SARIF.")
-    ] = None,
+    suppress: Suppress = None,
+    suppressions: SuppressionsFile = None,
+    sarif: Sarif = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save outputs in this folder.")
     ] = None,
@@ -107,8 +109,8 @@ def _check(
         "target": outcome.target,
         "checks": checks,
         "printed": outcome.printed,
-        "findings": list(map(_fields, shown)),
-        "suppressed": list(map(_fields, hidden)),
+        "findings": list(map(finding_fields, shown)),
+        "suppressed": list(map(finding_fields, hidden)),
         "problems": outcome.wrong,
     }
     if not as_json:
@@ -125,7 +127,7 @@ def _check(
 check = launching(_check, on_case=_check)
 
 
-def _fields(finding: Finding) -> dict[str, object]:
+def finding_fields(finding: Finding) -> dict[str, object]:
     locations = [location._asdict() for location in finding.locations]
     return asdict(finding) | {"locations": locations, "address": finding.address, "message": finding.message}
 

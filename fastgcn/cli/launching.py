@@ -55,6 +55,9 @@ def size_option(*names: str, help: str) -> Any:
 LocalSize = Annotated[
     str | None, size_option("--local-size", "--block", "-l", help="Work-items in a workgroup.")
 ]
+Engine = Annotated[str, typer.Option(help="auto, jit or interpreter.")]
+Threads = Annotated[int | None, typer.Option(help="Host threads. By default one for each core.")]
+Seed = Annotated[int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")]
 
 
 def _request(
@@ -79,12 +82,10 @@ def _request(
     options: CompilerOptions = "",
     device: DeviceName = None,
     gws_base: Annotated[int, typer.Option(help="The driver's first GWS resource.")] = 0,
-    engine: Annotated[str, typer.Option(help="auto, jit or interpreter.")] = "auto",
-    threads: Annotated[int | None, typer.Option(help="Host threads. By default one for each core.")] = None,
+    engine: Engine = "auto",
+    threads: Threads = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds, not counting compiling.")] = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")
-    ] = None,
+    seed: Seed = None,
 ) -> Request:
     loading.require_code(file)
     words = [word for word in arguments or () if not _BINDING.match(word)]

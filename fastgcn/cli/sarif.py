@@ -22,14 +22,16 @@ def write_sarif(
     findings: Sequence[Finding],
     suppressed: Sequence[Finding],
     error: Exception | None,
+    warnings: Sequence[Finding] = (),
 ) -> None:
     """`checked` is the file that was run. Source files are looked for beside it."""
-    kinds = {finding.rule: finding.kind for finding in (*findings, *suppressed)}
+    kinds = {finding.rule: finding.kind for finding in (*findings, *warnings, *suppressed)}
     rules = [{"id": rule, "properties": {"tags": [kind]}} for rule, kind in kinds.items()]
     invocation: dict[str, Any] = {"executionSuccessful": error is None}
     if error:
         invocation["toolExecutionNotifications"] = [{"level": "error", "message": _message(str(error))}]
     results = [_result(finding, checked) for finding in findings]
+    results += [_result(each, checked) | {"level": "warning"} for each in warnings]
     results += [_result(each, checked) | {"suppressions": [{"kind": "external"}]} for each in suppressed]
     run = {
         "tool": {"driver": {"name": "fastgcn", "rules": rules}},

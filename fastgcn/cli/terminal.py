@@ -18,14 +18,14 @@ def print_json(report: object) -> None:
     print(json.dumps(report, indent=2))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], stderr: bool = False) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None)
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Console(stderr=stderr, markup=False, emoji=False, highlight=False).print(table)
 
 
 @contextmanager

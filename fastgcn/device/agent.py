@@ -1,6 +1,7 @@
 """A modelled GPU and the state that it keeps from launch to launch."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Agent:
         self._gds = np.zeros(self.model.gds_bytes, np.uint8)
         self.gds_window = host_address(self._gds), self._gds.nbytes
         self.dispatches = itertools.count()  # each has its own addresses for its packet and arguments
+        # Set if a program's own runtime has the buffers for printf and host calls, and only needs waking.
+        self.interrupt: Callable[[], None] | None = None
         self.simds: SimdArray | None = None
         if self.model.code is AMD_IL:
             self.simds = SimdArray(self.model.compute_units, bool(atomic_shared_registers))

@@ -42,10 +42,12 @@ class Dispatch:
         *,
         device: Agent | None,
         cooperative: bool = False,
+        packet: int = 0,
     ) -> None:
         """The sizes include what the kernel declares, and are never less.
 
-        An int is the address on the device of all the arguments, hidden ones included.
+        An int is the address on the device of all the arguments, hidden ones included. `packet` is that
+        of the AQL packet, if there is a real one.
         """
         self.program, self.geometry, self.device, self.cooperative = program, geometry, device, cooperative
         info, model = program.info, device.model if device else program.default_model
@@ -70,7 +72,7 @@ class Dispatch:
             raise ArgumentError("arguments that are given by their address need a device")
 
         launch = self.launch = self.plan.bind(
-            abi.LateSupplier(address, packet_address, self._segment, arrays)
+            abi.LateSupplier(address, packet or packet_address, self._segment, arrays)
         )
         launch.memory = self.memory.table.address
         if self.memory.has_slack:
@@ -83,7 +85,7 @@ class Dispatch:
         image = self.program.image
         named = [*self._buffers(), Buffer("the argument segment", self.argument_address, len(self._segment))]
         others = [
-            Buffer("an array of the device", each.start, each.end - each.start)
+            Buffer(self.memory.label_at(each.start), each.start, each.end - each.start)
             for each in self.memory.table
             if not any(each.start <= buffer.address < each.end for buffer in named)
         ]

@@ -62,10 +62,12 @@ def fault_error(dispatch: Dispatch, worker: Worker) -> Error:
         Fault.MISALIGNED: "is not aligned to its size in host memory",
     }[Fault(worker.fault)]
     address = worker.fault_address
-    return MemoryFault(
+    fault = MemoryFault(
         f"kernel {kernel}: {access} address {address % 2**64:#x} {problem}\n"
         f"  at {instruction}\n  in {where}, {lane}\n  {_whereabouts(dispatch, address, access.size)}"
     )
+    fault.address, fault.is_read_only = address % 2**64, worker.fault == Fault.READ_ONLY
+    return fault
 
 
 def _whereabouts(dispatch: Dispatch, address: int, size: int) -> str:

@@ -1,5 +1,6 @@
 """A code object in device memory. Its variables live here, from launch to launch."""
 
+import ctypes
 import zlib
 from typing import Any
 
@@ -17,11 +18,15 @@ from fastgcn.scheduler.workspace import Pages
 
 
 class Image:
-    def __init__(self, code: CodeObject, base: int | None = None) -> None:
+    def __init__(self, code: CodeObject, base: int | None = None, lies_at_base: bool = False) -> None:
+        """With `lies_at_base`, that is host memory for it to be copied to."""
         self.code = code
         # By default its place follows from its content: the same on every run, and seldom another's.
         self.base = base or IMAGES[zlib.crc32(code.image) % len(IMAGES)]
-        self.memory = np.frombuffer(code.relocated(self.base), np.uint8)
+        self.memory = contents = np.frombuffer(code.relocated(self.base), np.uint8)
+        if lies_at_base:
+            self.memory = np.ctypeslib.as_array((ctypes.c_uint8 * contents.nbytes).from_address(self.base))
+            self.memory[:] = contents
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`

@@ -7,6 +7,7 @@ from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument, Shuffle
 from fastgcn.device.options import DEFAULTS, Options
 from fastgcn.device.services import services_for
+from fastgcn.machine.layouts import Launch
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.executor import Executor
 from fastgcn.scheduler.library import library
@@ -47,4 +48,26 @@ class Queue:
         if instruments or not dispatch.device:  # or else it would share the queue's spare GDS
             run.is_exclusive = True
         self._executor.submit(run, wake=not awaited_since)
+        return run
+
+    # While it is empty, native code may run launches in it, if they have no instruments or services.
+
+    def native_driver(self) -> tuple[int, int]:
+        return self._executor.native_driver()
+
+    def prepared(self, dispatch: Dispatch, options: Options) -> Launch:
+        """Ready for the driver, with the translations that there are now."""
+        run = Completion(dispatch, options, self._executor, Delays())
+        run.publish()
+        return run.launch
+
+    def take_over(
+        self, dispatch: Dispatch, options: Options, launch: Launch, status: int, started: float
+    ) -> Completion:
+        """A launch for which the driver has come back with that Status. The caller waits for it."""
+        run = Completion(dispatch, options, self._executor, Delays())
+        run.go_on_with(launch)
+        run.started, run.on_host_call = started, dispatch.device.interrupt if dispatch.device else None
+        self._executor.submit(run, wake=False)
+        self._executor.serve_driver(status)
         return run

@@ -21,10 +21,13 @@ def services_for(run: Completion) -> list[Service]:
     """Those that take turns with other launches make this one exclusive."""
     program, device = run.dispatch.program, run.dispatch.device
     services: list[Service] = []
-    if program.calls_host:
-        services.append(HostCallService())
-    if program.image.code.printf_formats:
-        services.append(PrintfService())
+    if device and device.interrupt:
+        run.on_host_call = device.interrupt
+    else:
+        if program.calls_host:
+            services.append(HostCallService())
+        if program.image.code.printf_formats:
+            services.append(PrintfService())
     if run.dispatch.cooperative:
         services.append(GridCounterService())
     if program.makes_requests:

@@ -102,6 +102,10 @@ class TableHeader(Struct):
     version: int  # from 1 on
     paused: int
     readers: int
+    # For memory that the table lacks, if there is any. The routine takes the worker, the access's code, its
+    # base and a mask, serves the first of those lanes or more, and gives their mask.
+    outside_routine: int
+    outside: int  # its own state
 
 
 @laid_out

@@ -44,6 +44,7 @@ class Memory(Arrays):
         super().__init__()
         self.table = Table()
         self._at_host: dict[int, object] = {}
+        self._labels: dict[int, str] = {}
         self._launches: list[weakref.ref[object]] = []  # in flight, unless Ctrl-C kept one from leaving
         self._freed: deque[weakref.KeyedRef] = deque()  # arrays that are gone, but still mapped
         self._on_free = _Ignore()
@@ -53,6 +54,9 @@ class Memory(Arrays):
         self._sweep()
         return super().find(address)
 
+    def label_at(self, start: int) -> str:
+        return self._labels.get(start) or super().label_at(start)
+
     def map_at_host(
         self,
         address: int,
@@ -61,12 +65,14 @@ class Memory(Arrays):
         owner: object = None,
         *,
         whole_pages: bool = False,
+        label: str = "",
     ) -> None:
         """Give host memory its own address on the device. `owner` is kept alive until `unmap`.
 
         With `whole_pages` the rest of its last page is slack: kernels may touch it, and that is recorded.
         """
         self.map_at(address, address, size, writable, owner, PAGE_BYTES * whole_pages)
+        self._labels[address] = label
 
     def map_at(
         self,
@@ -99,6 +105,7 @@ class Memory(Arrays):
             if address not in self._at_host:
                 raise ArgumentError(f"no host memory is mapped from {address:#x} on")
             self.table.put(address, None)
+            self._labels.pop(address, None)
             return self._at_host.pop(address)  # to be dropped when the workers are running again
 
         self.table.change(edit)

@@ -169,6 +169,10 @@ class Arrays:
         found = self.find(address)
         return string_at(address + found.to_host, min(size, found.end - address)) if found else b""
 
+    def label_at(self, start: int) -> str:
+        """What messages call the allocation in the table that starts there."""
+        return "an array of the device"
+
     def own_mappings(self, passed: Passed) -> list[Allocation]:
         """What a launch that is passed these arrays sees besides the table, and in preference to it."""
         return [span.mapped for owner in self._owners.values() for span in owner.spans()]

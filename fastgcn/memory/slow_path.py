@@ -21,6 +21,7 @@ from fastgcn.memory.lookup import as_mapping, mapping_at
 from fastgcn.memory.overruns import in_slack, record_overrun
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
+    call_region,
     copy_bytes,
     fetch_add32,
     lane_movers,
@@ -32,6 +33,7 @@ from fastgcn.native.primitives import (
     write8,
     write16,
     write32,
+    zero_bytes,
 )
 from fastgcn.native.references import address
 from fastgcn.native.shuffle import draw, shuffled
@@ -214,8 +216,8 @@ def add_in_memory(worker: Worker, at: int, base: int, mask: int) -> int:
     return 0
 
 
-@native
-def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
+@inlined
+def access_mapped(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
     if code >> ACTION_SHIFT & 0xFF != Action.ATOMIC:
         return transfer(worker, code, at, base, mask)
     # The commonest atomics get loops of their own.
@@ -224,6 +226,23 @@ def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) ->
     if code == _GLOBAL_ADD:
         return add_in_memory(worker, at, base, mask)
     return apply_atomics(worker, code, at, base, mask)
+
+
+@inlined
+def served_outside(worker: Worker, code: int, base: int, mask: int) -> int:
+    routine = worker.launch.memory.outside_routine
+    return call_region(routine, address(worker), code, base, mask) if routine else 0
+
+
+@native
+def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
+    while mask and access_mapped(worker, code, at, base, mask):
+        mask &= -1 << worker.fault_lane
+        served = served_outside(worker, code, base, mask) if worker.fault == Fault.UNMAPPED else 0
+        if not served:
+            return 1
+        mask ^= served
+    return 0
 
 
 @native
@@ -273,7 +292,9 @@ def scalar_load_routine(worker: Worker, at: int, location: int, dwords: int, in_
     if size and not (mapping.start <= location < end and location + size <= padded_end):
         code = Space.GLOBAL | size << SIZE_SHIFT | Action.SCALAR_LOAD << ACTION_SHIFT
         if not (mapping.slack and in_slack(worker, mapping, location, size, 0, 0)):
-            return record_fault(worker, Fault.UNMAPPED, code, at, 0, location)
+            zero_bytes(address(worker.data), 4 * dwords)
+            is_served = served_outside(worker, code, location, 1)
+            return 0 if is_served else record_fault(worker, Fault.UNMAPPED, code, at, 0, location)
         record_overrun(worker, code, at)
         end += mapping.slack
     done = 0

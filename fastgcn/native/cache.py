@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from fastgcn.errors import ArgumentError
 
 DEFAULT_LIMIT_MB = 512
+PRELOADED = "fastgcn-hsa"  # a folder of libraries that programs may have in use, so it is never trimmed
 _ENTRY, _UNFINISHED = ".fastgcn", ".fastgcn-part"
 _OUR_NAMES = re.compile(rf"[0-9a-f]{{64}}\{_ENTRY}|[0-9a-f]{{16}}\{_UNFINISHED}")
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -161,3 +163,4 @@ def describe() -> Description:
 def clear() -> None:
     for _, _, path in _files():
         path.unlink(missing_ok=True)
+    shutil.rmtree(folder() / PRELOADED, ignore_errors=True)

@@ -58,6 +58,15 @@ class Execution:
         self.program.sample = self.program.sample or bytes(self.launch)
         self.publish()
 
+    def go_on_with(self, launch: Launch) -> None:
+        """In place of its own: one like it, which native code has begun."""
+        self.launch, self.address = launch, addressof(launch)
+
+    def credit(self, fuel_used: int, interpreted: int) -> None:
+        """Have the work of launches that Python never saw count towards compiling."""
+        self._fuel_used -= fuel_used
+        self._interpreted -= interpreted
+
     def end(self, space: Workspace) -> None:
         """Called once, when no worker has it any more. It may replace `failure`."""
         raise NotImplementedError

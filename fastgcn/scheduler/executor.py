@@ -130,12 +130,20 @@ class Executor:
         if status < _IDLE:
             fitting = int(fuel * _SLICE_SECONDS / (time.perf_counter() - started + 1e-6))
             return status, max(_FIRST_FUEL, min(_MAX_FUEL, 8 * fuel, fitting))
+        self.serve_driver(status)
+        return status, slot.worker.fuel
+
+    def serve_driver(self, status: int) -> None:
+        space = self._space
         if status == Status.SHORT_OF_THREADS:
             while space.state.hired < space.state.wanted:
                 pool.start(partial(_help, space.add_slot(), space, self._pending))
-        else:
-            _serve(status, slot, space, self._pending)
-        return status, slot.worker.fuel
+        elif status > _IDLE:
+            _serve(status, space.slots[0], space, self._pending)
+
+    def native_driver(self) -> tuple[int, int]:
+        """The addresses of `drive` and of the worker to pass it."""
+        return self._space.library.code.address_of("drive"), self._space.slots[0].address
 
     def _after_fork(self) -> None:
         """The threads that were running its launches do not exist in the child."""

@@ -1,0 +1,157 @@
+"""The calls that load code objects."""
+
+import ctypes
+import itertools
+from dataclasses import dataclass, field
+
+from fastgcn.device.image import Image
+from fastgcn.device.models import can_run
+from fastgcn.errors import LoadError
+from fastgcn.hsa.abi import Status
+from fastgcn.hsa.calls import U32, Refusal, u32, u64
+from fastgcn.hsa.process import Process
+from fastgcn.hsa.protocol import SymbolTable
+from fastgcn.hsa.symbols import Symbols, kernel_symbols, symbols_of, table_bytes
+from fastgcn.hsa.topology import Topology
+from fastgcn.hsa.window import Window
+from fastgcn.loaders import code_object
+from fastgcn.loaders.blob import Blob
+from fastgcn.loaders.model import KernelInfo
+from fastgcn.memory.allocations import Memory
+
+_PROFILE, _STATE, _ROUNDING_MODE = 1, 2, 3  # an executable's attributes
+
+
+@dataclass
+class _Executable:
+    attributes: dict[int, int]
+    images: list[Image] = field(default_factory=list)
+    kernel_objects: list[int] = field(default_factory=list)
+    symbols: Symbols = field(default_factory=list)
+    blocks: list[tuple[int, int]] = field(default_factory=list)  # of its symbol tables, with their sizes
+
+
+class Executables:
+    def __init__(self, topology: Topology, process: Process, window: Window, memory: Memory) -> None:
+        self._topology, self._process, self._window, self._memory = topology, process, window, memory
+        self._files: dict[int, bytes] = {}  # by the handle of a reader or of a code object
+        self._file_handles = itertools.count(1)
+        self._executables: dict[int, _Executable] = {}
+        self.kernels: dict[int, tuple[Image, KernelInfo]] = {}  # by kernel object, which is never used again
+
+    def hsa_code_object_reader_create_from_memory(self, address: int, size: int) -> bytes:
+        if not size:
+            raise Refusal
+        self._files[handle := next(self._file_handles)] = self._process.read(address, size)
+        return u64(handle)
+
+    def hsa_code_object_deserialize(self, address: int, size: int, options: int) -> bytes:
+        return self.hsa_code_object_reader_create_from_memory(address, size)
+
+    def hsa_code_object_reader_destroy(self, reader: int) -> None:
+        if self._files.pop(reader, None) is None:
+            raise Refusal(Status.ERROR_INVALID_CODE_OBJECT_READER)
+
+    hsa_code_object_destroy = hsa_code_object_reader_destroy
+
+    def hsa_executable_create_alt(self, profile: U32, rounding_mode: U32, options: int) -> bytes:
+        handle = self._window.take(ctypes.sizeof(SymbolTable))
+        self._executables[handle] = _Executable({_PROFILE: profile, _STATE: 0, _ROUNDING_MODE: rounding_mode})
+        return u64(handle)
+
+    def hsa_executable_create(self, profile: U32, state: U32, options: int) -> bytes:
+        handle = self.hsa_executable_create_alt(profile, 0, options)
+        self._executables[int.from_bytes(handle, "little")].attributes[_STATE] = state
+        return handle
+
+    def hsa_executable_load_agent_code_object(
+        self, handle: int, agent: int, reader: int, options: int, loaded_pointer: int
+    ) -> None:
+        image = self._load(handle, agent, reader)
+        if loaded_pointer:
+            self._process.write(loaded_pointer, u64(image.base))
+
+    def hsa_executable_load_code_object(self, handle: int, agent: int, code: int, options: int) -> None:
+        self._load(handle, agent, code)
+
+    def _load(self, handle: int, agent: int, file: int) -> Image:
+        executable, gpu = self._executable(handle), self._topology.gpu_node(agent).gpu
+        if executable.attributes[_STATE]:
+            raise Refusal(Status.ERROR_FROZEN_EXECUTABLE)
+        if file not in self._files:
+            raise Refusal(Status.ERROR_INVALID_CODE_OBJECT_READER)
+        try:
+            linked = code_object.link(Blob.of(self._files[file]))
+            code = code_object.load(linked, None)
+        except LoadError as error:
+            raise Refusal(Status.ERROR_INVALID_CODE_OBJECT, str(error)) from None
+        if not (gpu and can_run(gpu.model, code.target)):
+            raise Refusal(Status.ERROR_INCOMPATIBLE_ARGUMENTS, f"the device cannot run {code.target} code")
+        size = max(len(code.image), 1)
+        image = Image(code, self._window.take_unused(size), lies_at_base=True)
+        # The runtime's own kernels fill its constants. The image's mapping guards them against the others.
+        self._memory.map_at_host(image.base, size, label="a code object's code and data")
+        executable.images.append(image)
+        symbols = symbols_of(linked, image, agent)
+        for kernel_object, info in kernel_symbols(symbols, image):
+            self.kernels[kernel_object] = image, info
+            executable.kernel_objects.append(kernel_object)
+        executable.symbols += symbols
+        self._publish_symbols(handle, executable)
+        return image
+
+    def _publish_symbols(self, handle: int, executable: _Executable) -> None:
+        """Earlier tables stay, since the program may hold handles into them."""
+        size = len(table_bytes(executable.symbols, 0)) or 1
+        address = self._window.take(size, zeroed=False)
+        data = table_bytes(executable.symbols, address)
+        ctypes.memmove(address, data, len(data))
+        executable.blocks.append((address, size))
+        table = SymbolTable.from_address(handle)
+        table.symbols, table.count = address, len(executable.symbols)
+
+    def hsa_executable_freeze(self, handle: int, options: int) -> None:
+        attributes = self._executable(handle).attributes
+        if attributes[_STATE]:
+            raise Refusal(Status.ERROR_FROZEN_EXECUTABLE)
+        attributes[_STATE] = 1
+
+    def hsa_executable_validate(self, handle: int) -> bytes:
+        """Loading has refused all that would be wrong."""
+        self._executable(handle)
+        return u32(0)
+
+    def hsa_executable_validate_alt(self, handle: int, options: int) -> bytes:
+        return self.hsa_executable_validate(handle)
+
+    def hsa_executable_get_info(self, handle: int, attribute: U32) -> bytes:
+        if (value := self._executable(handle).attributes.get(attribute)) is None:
+            raise Refusal
+        return u32(value)
+
+    def hsa_executable_destroy(self, handle: int) -> None:
+        executable = self._executable(handle)
+        for kernel_object in executable.kernel_objects:
+            self.kernels.pop(kernel_object, None)
+        for image in executable.images:
+            self._memory.unmap(image.base)
+            self._window.discard(image.base, image.memory.nbytes)
+        SymbolTable.from_address(handle).count = 0
+        for block in (*executable.blocks, (handle, ctypes.sizeof(SymbolTable))):
+            self._window.give_back(*block)
+        del self._executables[handle]
+
+    def hsa_ven_amd_loader_query_executable(self, address: int) -> bytes:
+        for handle, executable in self._executables.items():
+            if any(each.mapping.start <= address < each.mapping.end for each in executable.images):
+                return u64(handle)
+        raise Refusal
+
+    def hsa_ven_amd_loader_query_host_address(self, address: int) -> bytes:
+        self.hsa_ven_amd_loader_query_executable(address)
+        return u64(address)
+
+    def _executable(self, handle: int) -> _Executable:
+        if handle not in self._executables:
+            raise Refusal(Status.ERROR_INVALID_EXECUTABLE)
+        return self._executables[handle]

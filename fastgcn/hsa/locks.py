@@ -1,0 +1,104 @@
+"""Memory of the process's own that it has locked, or registered, for kernels to use.
+
+Its pages stay where they are, since they may hold a stack or other threads' data. Kernels find no allocation
+there, and `native/locked.py` then reads and writes the process itself.
+"""
+
+import ctypes
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from fastgcn.hsa.abi import PoolFlag
+from fastgcn.hsa.calls import Refusal
+from fastgcn.hsa.layouts import LockedMemory
+from fastgcn.hsa.libc import address_of, libc
+from fastgcn.hsa.process import Process
+from fastgcn.hsa.protocol import ALIASES, Command
+from fastgcn.hsa.routines import Routines
+from fastgcn.machine.memory import PAGE_BYTES
+from fastgcn.machine.structs import aligned, pointer_to
+from fastgcn.memory.allocations import Memory
+from fastgcn.memory.table import Allocation, Table
+
+_GAP = 1 << 20  # between aliases
+
+
+class Lock(NamedTuple):
+    address: int  # on the device
+    host: int
+    size: int
+    flags: int  # of the pool
+
+
+class Locks:
+    def __init__(self, process: Process, memory: Memory, routines: Routines) -> None:
+        self._memory, self._table = memory, Table()
+        self._by_address: dict[int, Lock] = {}
+        self._by_host: dict[int, list[Lock]] = defaultdict(list)
+        self._counts: Counter[int] = Counter()  # by host address
+        self._next_alias = ALIASES.start
+        self._compare_swap = ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 5)(
+            lambda *words: process.order(Command.COMPARE_SWAP, *words)
+        )
+        self._state = LockedMemory(
+            table=self._table.address,
+            file=process.memory_file,
+            pread=address_of(libc.pread),
+            pwrite=address_of(libc.pwrite),
+            compare_swap=address_of(self._compare_swap),
+        )
+        memory.table.header.outside_routine = routines.access_locked
+        memory.table.header.outside = pointer_to(self._state)
+
+    def add(self, host: int, size: int, flags: int) -> int:
+        """Gives its address on the device, an alias.
+
+        What a program registers is fine-grained, and kernels reach that by the host's address too, as with
+        recent drivers. What HIP locks for a copy, and leaves so, must not let a stray pointer work by luck.
+        """
+        self._counts[host] += 1
+        if (found := self._memory.find(host)) and host + size <= found.end:
+            return host
+        if flags & PoolFlag.FINE_GRAINED and not self._table.overlapping(host, host + size):
+            self._map(Lock(host, host, size, flags))
+        self._map(lock := Lock(self._new_alias(host, size), host, size, flags))
+        return lock.address
+
+    def remove(self, host: int) -> None:
+        """Nothing says which of the locks from one address is meant, so they all go with the last."""
+        if host not in self._counts:
+            raise Refusal
+        self._counts[host] -= 1
+        if not self._counts[host]:
+            del self._counts[host]
+            for lock in self._by_host.pop(host, ()):
+                self._put(self._by_address.pop(lock.address).address, None)
+
+    def _map(self, lock: Lock) -> None:
+        mapping = Allocation.of(lock.address, lock.size, lock.host, range(lock.size))
+        self._put(lock.address, mapping._replace(slack=-mapping.end % PAGE_BYTES))
+        self._by_host[lock.host].append(lock)
+        self._by_address[lock.address] = lock
+
+    def find(self, address: int) -> Lock | None:
+        found = self._table.overlapping(address, address + 1)
+        return self._by_address[found.start] if found else None
+
+    def find_by_host(self, host: int) -> Lock | None:
+        """The newest that has that address, by its alias."""
+        locks = reversed(self._by_address.values())
+        return next((each for each in locks if 0 <= host - each.host < each.size), None)
+
+    def _put(self, address: int, mapping: Allocation | None) -> None:
+        self._memory.table.change(self._table.put, address, mapping)  # workers stop only for that table
+
+    def _new_alias(self, host: int, size: int) -> int:
+        while True:
+            start = aligned(self._next_alias, _GAP) + _GAP + host % PAGE_BYTES
+            if start + size > ALIASES.stop:
+                self._next_alias = ALIASES.start
+            elif other := self._table.overlapping(start - _GAP // 2, start + size + _GAP // 2):
+                self._next_alias = other.end
+            else:
+                self._next_alias = start + size
+                return start

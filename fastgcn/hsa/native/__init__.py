@@ -1,0 +1,1 @@
+"""What a session runs without the GIL. It is compiled once for a machine, and cached."""

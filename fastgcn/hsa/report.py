@@ -1,0 +1,67 @@
+"""What happened on the GPUs. Each session makes one report, and they are added up when the program ends."""
+
+import os
+import pickle
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO, NamedTuple
+
+from fastgcn.device.result import Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """Of one kernel."""
+
+    launches: int = 0
+    wave_instructions: int = 0
+    wavefronts: int = 0
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+
+class Failure(NamedTuple):
+    kind: str  # the name of an exception
+    message: str
+
+
+@dataclass
+class Report:
+    kernels: dict[str, Totals] = field(default_factory=dict)
+    findings: dict[str, tuple[str, Finding]] = field(default_factory=dict)  # by id, each with its kernel
+    failures: list[Failure] = field(default_factory=list)
+    refusals: dict[str, None] = field(default_factory=dict)  # what the user was told of calls that failed
+
+    def count(self, kernel: str, totals: Totals, findings: Iterable[Finding] = ()) -> None:
+        with _COUNTING:
+            self.kernels[kernel] = self.kernels.get(kernel, _NONE) + totals
+            for finding in findings:
+                _, first = self.findings.get(finding.id, (kernel, replace(finding, count=0)))
+                self.findings[finding.id] = kernel, replace(first, count=first.count + finding.count)
+
+    def append_to(self, file: int) -> None:
+        """In one piece, since other sessions do the same."""
+        with _COUNTING:
+            os.write(file, pickle.dumps(self))
+
+    @classmethod
+    def sum_of(cls, file: BinaryIO) -> "Report":
+        total = cls()
+        with suppress(EOFError, pickle.UnpicklingError):  # a session may have been killed as it wrote
+            while report := pickle.load(file):
+                for kernel, totals in report.kernels.items():
+                    total.count(kernel, totals)
+                for kernel, finding in report.findings.values():
+                    total.count(kernel, _NONE, [finding])
+                total.failures += report.failures
+                total.refusals |= report.refusals
+        return total
+
+
+_NONE = Totals()
+_COUNTING = threading.Lock()  # each queue has a thread

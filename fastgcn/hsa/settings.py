@@ -1,0 +1,12 @@
+"""What the user has asked for."""
+
+from typing import NamedTuple
+
+from fastgcn.device.options import DEFAULTS, Options
+
+
+class Settings(NamedTuple):
+    device: str
+    gpus: int = 1
+    options: Options = DEFAULTS  # of each launch
+    checks: frozenset[str] = frozenset()
