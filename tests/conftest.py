@@ -47,6 +47,36 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def compiled(empty_cache, monkeypatch):
+    """The source of each region that gets compiled. Launches wait for it, so that no test races with it."""
+    from fastgcn.native import cache
+    from fastgcn.scheduler.orders import Order
+
+    def start(order, generate):
+        order.start_here(generate)
+        order.has_ended.wait()
+
+    def keep(source, entry):
+        sources.extend([source] * ("def region(" in source))
+        original(source, entry)
+
+    sources, original = [], cache.keep
+    monkeypatch.setattr(Order, "start", start)
+    monkeypatch.setattr(cache, "keep", keep)
+    return sources
+
+
+@pytest.fixture
+def eager(empty_cache, monkeypatch):
+    """Whatever `auto` interprets at all, it compiles in the background."""
+    from fastgcn.scheduler.policy import Policy
+
+    monkeypatch.setattr("fastgcn.scheduler.execution._REVIEW_WEIGHT", 1)
+    monkeypatch.setattr(Policy, "worth_compiling", lambda _, units, *_others: list(units))
+    monkeypatch.setattr(Policy, "worth_waiting_for", lambda *_: [])
+
+
+@pytest.fixture
 def restart():
     """Forgets what a process works out once about itself."""
     from fastgcn.native import cache, host

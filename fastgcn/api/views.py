@@ -13,8 +13,8 @@ from fastgcn.jit.opt.passes import Speculation, pass_named
 from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.registers import LANES
-from fastgcn.native.code_loader import TRANSLATION
-from fastgcn.scheduler.translations import TranslationCache
+from fastgcn.native.code_loader import TRANSLATION, Delays
+from fastgcn.scheduler.units import Units
 
 
 class Views:
@@ -56,7 +56,8 @@ class Views:
         return Optimiser(self._code, launch, None if last == "all" else pass_named(last))
 
     def _regions(self) -> list[list[int]]:
-        return TranslationCache(self._code).regions([block.key for block in self._blocks])
+        units = map(Units(self._code).at, (block.key for block in self._blocks))
+        return [unit.keys for unit in dict.fromkeys(units)]
 
     def ir(self, after: str | None) -> str:
         from fastgcn.ir.printer import block_text
@@ -75,7 +76,7 @@ class Views:
 
         with TRANSLATION:
             compiled, optimiser = list(self._translations.versions()), self._optimiser()
-            texts = {keys[0]: [version.source.text for version in versions] for keys, versions in compiled}
+            texts = {keys[0]: [version.text for version in versions] for keys, versions in compiled}
             covered = {key for keys, _ in compiled for key in keys}
             for keys in self._regions():
                 if not covered.issuperset(keys):
@@ -92,7 +93,7 @@ class Views:
         from fastgcn.jit.lowering import compile_region
         from fastgcn.native.host import host_target
 
-        with TRANSLATION:
+        with Delays().translating():
             return "\n".join(
                 compile_region(text, host_target(), as_text=True).decode() for text in self.sources()
             )

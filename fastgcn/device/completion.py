@@ -13,13 +13,18 @@ from fastgcn.errors import Error
 from fastgcn.machine.layouts import MAX_THREADS
 from fastgcn.memory.allocations import Memory
 from fastgcn.memory.table import Allocation, set_own_mappings
-from fastgcn.native.code_loader import Delays
+from fastgcn.native.code_loader import Delays, background
 from fastgcn.scheduler.execution import Deadlocked, Execution, Faulted, TimedOut
 from fastgcn.scheduler.executor import Executor
 from fastgcn.scheduler.pool import available_cores
 from fastgcn.scheduler.workspace import Workspace
 
 _NO_STATS = Stats(0, 0, 0.0, 0.0)
+
+
+def _free_cores() -> int:
+    """Compiled code is worth more than what one more thread would interpret meanwhile."""
+    return max(available_cores() - min(background.tasks, background.processes), 1)
 
 
 class Service(Protocol):
@@ -46,7 +51,7 @@ class Completion(Execution):
         self.dispatch, self._executor, self.own_mappings = dispatch, executor, dispatch.own_mappings
         threads, self.engine, self.timeout, self.seed, self.progress = options
         if (groups := dispatch.plan.groups) > 1:
-            self.launch.threads = min(threads or available_cores(), groups, MAX_THREADS)
+            self.launch.threads = min(threads or _free_cores(), groups, MAX_THREADS)
         self.services: Sequence[Service] = ()
         self.result, self._attached = Result(_NO_STATS, "", []), 0
 
@@ -94,7 +99,7 @@ class Completion(Execution):
             launch.instructions,
             launch.wavefronts,
             seconds,
-            compiling,
+            compiling + self.delays.beside,
             launch.interpreted_instructions,
             launch.deoptimisations,
         )

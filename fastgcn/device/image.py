@@ -1,6 +1,7 @@
 """A code object in device memory. Its variables live here, from launch to launch."""
 
 import ctypes
+import hashlib
 import zlib
 from typing import Any
 
@@ -30,6 +31,10 @@ class Image:
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`
+
+    @lazy_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.code.image).hexdigest()
 
     @lazy_property
     def overruns(self) -> Pages:

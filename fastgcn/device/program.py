@@ -32,7 +32,7 @@ class Program:
     def __init__(self, image: Image, info: KernelInfo) -> None:
         self.image, self.info = image, info
         self.code = code_of(image, info)
-        self.translations = TranslationCache(self.code)
+        self.translations = TranslationCache(self.code, self._identity)
         self.default_model = default_model(info, image.code.target)
         self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
         self._variants: dict[tuple[MakeRewriter, ...], _Rewritten] = {}
@@ -44,6 +44,9 @@ class Program:
         """The same one for all who launch that kernel of that image."""
         key = info.entry, info.name
         return image.programs.get(key) or image.programs.setdefault(key, cls(image, info))
+
+    def _identity(self) -> str:
+        return f"{self.image.digest} {self.code.settings()}"
 
     @lazy_property
     def makes_requests(self) -> bool:

@@ -64,9 +64,9 @@ class Stats:
     """Exact, and equal in both engines."""
     wavefronts: int
     seconds: float
-    """Wall time, without `compile_seconds`."""
+    """Wall time, without any wait for the compiler."""
     compile_seconds: float
-    """Time spent optimising and compiling; 0 if all code was interpreted or came from a cache."""
+    """Time spent optimising and compiling the code that it took up; 0 if none, or all from a cache."""
     interpreted_instructions: int = 0
     """Those of `wave_instructions` that the interpreter ran."""
     deoptimisations: int = 0

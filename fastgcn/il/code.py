@@ -23,6 +23,10 @@ class ShaderCode:
         self._blocks: dict[int, Block] = {}
         self.uses_gds = bool(shader.declarations.sizes["gds"])
 
+    def settings(self) -> str:
+        """What its blocks depend on, besides the image and the host."""
+        return repr(self._shader.stepwise)
+
     def instructions_from(self, addresses: Iterable[int]) -> list[Instruction]:
         """All of them, with calls and macros inlined."""
         return [instruction for instruction in self._shader.instructions if instruction.counted]

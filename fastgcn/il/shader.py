@@ -27,7 +27,7 @@ class Shader:
 
         If `stepwise`, each instruction is a block and every result goes to a register, for a debugger.
         """
-        self.text = text
+        self.text, self.stepwise = text, stepwise
         structure = structure_of(statements(text))
         self.instructions, self.declarations = flattened(structure)
         self.resources: dict[str, int] = {}

@@ -76,8 +76,8 @@ def _producer() -> bytes:
     return hashlib.sha256(repr(host_target()).encode() + generator_digest()).digest()
 
 
-def _path(source: str) -> Path:
-    return folder() / (hashlib.sha256(_producer() + source.encode()).hexdigest() + _ENTRY)
+def name_of(source: str) -> str:
+    return hashlib.sha256(_producer() + source.encode()).hexdigest() + _ENTRY
 
 
 def _checksum(path: Path, object_code: bytes) -> bytes:
@@ -85,7 +85,11 @@ def _checksum(path: Path, object_code: bytes) -> bytes:
 
 
 def fetch(source: str) -> bytes | None:
-    path = _path(source)
+    return fetch_named(name_of(source))
+
+
+def fetch_named(name: str) -> bytes | None:
+    path = folder() / name
     try:
         entry = path.read_bytes()
     except OSError:
@@ -98,7 +102,7 @@ def fetch(source: str) -> bytes | None:
 
 
 def keep(source: str, object_code: bytes) -> None:
-    path = _path(source)
+    path = folder() / name_of(source)
     unfinished = path.with_name(os.urandom(8).hex() + _UNFINISHED)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from fastgcn.native import cache
 
@@ -19,15 +19,16 @@ if TYPE_CHECKING:
 
 # A fork takes these, in order, since a thread that holds one would not exist in the child.
 _FORK_LOCKS: list[threading.RLock] = []
+_LLVM_LOCK: list[Any] = []  # once llvmlite is in use
 
 
 def _before_fork() -> None:
-    for lock in _FORK_LOCKS:
+    for lock in chain(_FORK_LOCKS, _LLVM_LOCK):
         lock.acquire()
 
 
 def _after_fork() -> None:
-    for lock in _FORK_LOCKS:
+    for lock in chain(_FORK_LOCKS, _LLVM_LOCK):
         lock.release()
 
 
@@ -44,11 +45,24 @@ TRANSLATION = fork_safe_lock()  # held while lifting, compiling or changing a bl
 
 
 @dataclass(slots=True)
+class _Background:
+    """What goes on beside launches. It is kept here so that looking imports nothing."""
+
+    is_optimising: bool = False  # and so holds the translation lock for long
+    processes: int = 0  # that compile, or are ready to
+    tasks: int = 0  # that they have not finished
+
+
+background = _Background()
+
+
+@dataclass(slots=True)
 class Delays:
     """Seconds that one launch lost to translation."""
 
     compiling: float = 0.0
     total: float = 0.0
+    beside: float = 0.0  # not lost: spent in the background, on the code that it took up
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -59,12 +73,22 @@ class Delays:
             gc.disable()  # translating makes many objects that all live to its end
             try:
                 yield
+            except BaseException:
+                _release_llvm()
+                raise
             finally:
                 if collects:
                     gc.enable()
                 if self.compiling > compiling:  # then the optimiser's time counts too
                     self.compiling = compiling + time.perf_counter() - locked
                 self.total = max(self.total, before + time.perf_counter() - started)
+
+
+def _release_llvm() -> None:
+    """Ctrl-C can come between llvmlite's taking its lock and its promise to release it."""
+    for lock in _LLVM_LOCK:
+        while lock._is_owned():
+            lock.release()
 
 
 def load(*objects: bytes) -> LoadedCode:
@@ -92,12 +116,8 @@ def routines(key: str, compiler: Callable[[], bytes], delays: Delays) -> LoadedC
     return _routines[key]
 
 
-def compiler_is_loaded() -> bool:
-    return "fastgcn.native.compiler" in sys.modules
-
-
 def guard_llvm_against_forks() -> None:
     """Any thread takes llvmlite's lock when it frees native code, whatever else it holds."""
     from llvmlite.binding import ffi
 
-    _FORK_LOCKS.append(ffi.lib._lock._lock)
+    _LLVM_LOCK[:] = [ffi.lib._lock._lock]

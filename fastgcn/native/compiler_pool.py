@@ -15,14 +15,13 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 from fastgcn.native import cache
-from fastgcn.native.code_loader import fork_safe_lock
+from fastgcn.native.code_loader import background, fork_safe_lock
 
 _IDLE_SECONDS = 10.0  # after which a process ends, to give back its memory
 
@@ -31,7 +30,8 @@ class Task:
     """A call that gives an object file. The function has a dotted name, so that naming it imports nothing."""
 
     def __init__(self, function: str, *arguments: Any) -> None:
-        self.call = (*function.rsplit(".", 1), arguments)
+        module, name = function.rsplit(".", 1)
+        self.call = module, name, arguments
         self.object_code: bytes | None = None  # it stays so if no process could make it
         self.seconds = 0.0
         self.on_end: Callable[[], None] = lambda: None
@@ -68,7 +68,7 @@ class _Process:
         )
         self._requests: Any = self._popen.stdin
         self._pipe: Any = self._popen.stdout
-        self._answers = BufferedReader(self._pipe)
+        self._answers: Any = BufferedReader(self._pipe)
 
     def await_start(self) -> None:
         if pickle.load(self._answers) != cache.generator_digest():
@@ -78,7 +78,8 @@ class _Process:
         request = pickle.dumps(task.call)
         while request:
             request = request[self._requests.write(request) :]
-        task.object_code, task.seconds = pickle.load(self._answers)
+        task.object_code, seconds = pickle.load(self._answers)
+        task.seconds += seconds
 
     def kill(self) -> None:
         self._popen.kill()
@@ -95,56 +96,60 @@ class _Process:
 
 
 class _Pool:
+    """Each process has a thread, which gives it tasks and waits for its answers."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition(_LOCK)
         self._tasks: deque[Task] = deque()
         self._processes: set[_Process] = set()
-        self.size = 0  # its threads, of which each starts one process and waits for its answers
+        background.processes = background.tasks = 0
         # A frozen or embedded interpreter names its host program, which must not be started again.
         is_python = Path(sys.executable or "").name.lower().startswith("python")
         self.is_usable = is_python and os.name == "posix" and not getattr(sys, "frozen", False)
         self.is_closed = False
 
     def grow(self, size: int) -> None:
-        with self._changed, suppress(RuntimeError):  # there may be no threads to be had
-            while self.is_usable and self.size < size:
-                _thread.start_new_thread(self._serve, ())
-                self.size += 1
+        with self._changed:
+            try:
+                while self.is_usable and background.processes < size:
+                    self._processes.add(process := _Process())
+                    _thread.start_new_thread(self._serve, (process,))
+                    background.processes += 1
+            except (OSError, RuntimeError):  # there may be no more processes or threads to be had
+                self.is_usable = background.processes > 0
 
     def submit(self, task: Task) -> None:
         with self._changed:
             self.grow(1)
-            if self.is_usable and self.size:
+            if self.is_usable:
                 self._tasks.append(task)
+                background.tasks += 1
                 return self._changed.notify()
         task.end()
 
-    def _serve(self) -> None:
+    def _serve(self, process: _Process) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
-        process = task = None
+        task = None
         try:
-            with self._changed:
-                if not self.is_usable:
-                    return
-                self._processes.add(process := _Process())
             process.await_start()
             while task := self._next_task():
                 process.run(task)
+                with self._changed:
+                    background.tasks -= 1
                 task.end()
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self._give_up([task] if task else [])
         finally:
-            if process:
-                process.kill()
-                with self._changed:
-                    process.close()
-                    self._processes.remove(process)
+            process.kill()
+            with self._changed:
+                process.close()
+                self._processes.remove(process)
 
     def _next_task(self) -> Task | None:
         with self._changed:
             if self._changed.wait_for(lambda: self._tasks, _IDLE_SECONDS):
                 return self._tasks.popleft()
-            self.size -= 1
+            background.processes -= 1
             return None
 
     def _give_up(self, tasks: list[Task]) -> None:
@@ -152,6 +157,7 @@ class _Pool:
             self.is_usable = False
             tasks += self._tasks
             self._tasks.clear()
+            background.tasks -= len(tasks)
         for task in tasks:
             task.end()
 

@@ -16,7 +16,6 @@ from numba.core import (
     bytecode,
     callconv,
     cgutils,
-    errors,
     funcdesc,
     interpreter,
     ir,
@@ -24,6 +23,7 @@ from numba.core import (
     typeinfer,
     types,
 )
+from numba.core.errors import NumbaWarning, WarningsFixer
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing import context as typing_context
 from numba.core.typing import templates
@@ -206,7 +206,7 @@ def _read(function: Callable[..., Any]) -> Any:
 
 def _inferred(context: _Context, body: Any, arguments: Sequence[Any], result: Any) -> Any:
     """The types of its variables, of its result and of its calls."""
-    inferer = typeinfer.TypeInferer(context.typing_context, body, errors.WarningsFixer(errors.NumbaWarning))
+    inferer = typeinfer.TypeInferer(context.typing_context, body, WarningsFixer(NumbaWarning))
     with context.typing_context.callstack.register(context.target, inferer, body.func_id, arguments):
         for index, (name, kind) in enumerate(zip(body.arg_names, arguments, strict=True)):
             inferer.seed_argument(name, index, kind)

@@ -7,7 +7,8 @@ from ctypes import addressof
 
 from fastgcn.machine.layouts import Launch, Status, Worker
 from fastgcn.memory.table import Table
-from fastgcn.native.code_loader import Delays
+from fastgcn.native.code_loader import Delays, background
+from fastgcn.scheduler.pool import available_cores
 from fastgcn.scheduler.snapshot import current_wave
 from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.workspace import Pages, Workspace
@@ -50,6 +51,7 @@ class Execution:
         self.has_ended = False
         self.failure: BaseException | None = None
         self._reviewed = self._fuel_used = self._interpreted = 0  # its counts, when they were last looked at
+        self._was_reviewed = False
         self.waiters: list[LockType] = []  # to release at its end
         self.arenas: list[Pages] = []
 
@@ -122,11 +124,19 @@ class Execution:
         program.executed += fuel_used - self._fuel_used
         program.unreviewed += interpreted - self._interpreted
         self._fuel_used, self._interpreted = fuel_used, interpreted
-        if program.unreviewed >= _REVIEW_WEIGHT:
-            program.unreviewed = 0
-            finished, self._reviewed = launch.finished - self._reviewed, launch.finished
-            outlook = (launch.groups - launch.finished) / finished if finished > launch.threads else 0.0
+        if program.unreviewed >= _REVIEW_WEIGHT and not background.is_optimising:
             with self.delays.translating():
-                program.review(self.engine, outlook, self.delays)
+                program.review(self.engine, self._outlook(), launch.threads, self.delays)
         if not launch.done:
             self.publish()
+
+    def _outlook(self) -> float:
+        """How many times the part since the last review is still to come. The policy learns from it too."""
+        launch, policy = self.launch, self.program.policy
+        policy.launches += not self._was_reviewed
+        self._was_reviewed = True
+        if launch.interpreted >= _REVIEW_WEIGHT and 2 * launch.interpreted_instructions > launch.fuel_used:
+            elapsed = time.perf_counter() - self.started - self.delays.total
+            policy.note_interpreting(launch.interpreted, elapsed * min(launch.threads, available_cores()))
+        finished, self._reviewed = launch.finished - self._reviewed, launch.finished
+        return (launch.groups - launch.finished) / finished if finished > launch.threads else 0.0

@@ -16,7 +16,7 @@ from threading import Lock
 
 from fastgcn.errors import Error
 from fastgcn.machine.layouts import Status
-from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.native.code_loader import TRANSLATION, background
 from fastgcn.scheduler import pool
 from fastgcn.scheduler.execution import Execution
 from fastgcn.scheduler.library import Library
@@ -185,8 +185,9 @@ def _before_exit() -> None:
         for execution in in_flight:
             execution.abandon(SystemExit())
             execution.table.await_readers()
-        with TRANSLATION:
-            pass
+        if not background.is_optimising:  # which needs no LLVM
+            with TRANSLATION:
+                pass
 
 
 if hasattr(os, "register_at_fork"):

@@ -59,7 +59,6 @@ class Library:
         guard_llvm_against_forks()
         self.drive, self.extend_arena = self._function("drive", 3), self._function("extend_arena", 3)
         self.assist, self.dismiss = self._function("assist", 1), self._function("dismiss", 1)
-        # Looked up only here, since Ctrl-C in llvmlite can leave its lock held.
         self.routines = {name: code.address_of(name) for name in _WORKER_ROUTINES}
         self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
 

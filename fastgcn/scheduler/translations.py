@@ -1,65 +1,43 @@
-"""One kernel's translations, and the choice between interpreting and compiling.
+"""One kernel's translations: what its launches find in their block tables.
 
-Callers hold the translation lock.
+Callers hold the translation lock, unless a method says otherwise.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
 
-from fastgcn.ir.code import Code, Region, reachable
-from fastgcn.ir.ops import Kind
+from fastgcn.ir.code import Code
 from fastgcn.jit.opt.passes import Speculation
-from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.machine.layouts import LAST_GUARD, Launch
 from fastgcn.native import cache, code_loader
-from fastgcn.native.code_loader import Delays
+from fastgcn.native.code_loader import Delays, background
 from fastgcn.scheduler.block_table import BlockTable
+from fastgcn.scheduler.history import History, Start
 from fastgcn.scheduler.interpreted import InterpretedCode
+from fastgcn.scheduler.policy import Policy
+from fastgcn.scheduler.units import Guard, Installed, Unit, Units, Version
 
 if TYPE_CHECKING:
-    from fastgcn.jit.block_source import Guard
-    from fastgcn.jit.opt.liveness import Start
     from fastgcn.jit.opt.pipeline import Optimiser
-    from fastgcn.jit.source import Source
     from fastgcn.native.host import LoadedCode
+    from fastgcn.scheduler.orders import Order
 
 ENGINES = ("auto", "jit", "interpreter")
 
-# What things cost, in the interpreter's weight, which is roughly nanoseconds.
-_START_COMPILER = 900_000_000
-_COMPILE_REGION, _COMPILE_NODE = 30_000_000, 350_000
-_NODES_IN_ACCESS = 10  # a load or store takes as long to compile as this many other nodes
-_CACHE_SHARE = 8  # loading a region from the cache costs about this fraction of compiling it
 # The interpreter's weight after deoptimising, for each instruction executed: without and with a fallback.
 _TOLERABLE_DEOPTS = (0.1, 0.6)
-_MINOR_SHARE = 50  # blocks with less than this fraction of that weight keep their guards
-
-
-class Version(NamedTuple):
-    source: Source
-    function: int
-
-
-@dataclass(eq=False)
-class _Unit:
-    """A region in one mode, or one block that a computed key starts in the middle of another."""
-
-    keys: list[int]
-    cost: int
-    heat: int = 0
-    deopt_heat: Counter[int] = field(default_factory=Counter)  # by the key of the block whose guards failed
-    source: Source | None = None  # that was looked for in the disk cache
-    main: Version | None = None
-    fallback: Version | None = None
+_FAILED_GUARDS = {Speculation.FULL: "failed_guards", Speculation.FALLBACK: "failed_fallback_guards"}
 
 
 class TranslationCache:
-    def __init__(self, code: Code) -> None:
-        self.code = code
+    def __init__(self, code: Code, identity: Callable[[], str] | None = None) -> None:
+        """With an `identity`, which says all that its blocks depend on, it has a history."""
+        self.code, self.policy = code, Policy()
         self.tables = {engine: BlockTable() for engine in ENGINES}
         self.unreviewed = 0  # weight interpreted since the last review
         self.executed = 0  # instructions since then
@@ -67,121 +45,153 @@ class TranslationCache:
         self.start: Start | None = None  # once the optimiser knows it
         self._made_optimiser: Optimiser | None = None
         self._interpreted = InterpretedCode(code)
-        self._units: dict[tuple[Region, int] | int, _Unit] = {}
+        self._units = Units(code)
+        self._history = History(identity)
+        self._orders: list[Order] = []
         self._compiled: dict[int, dict[str, int]] = {}  # by key, the fields of its Entry
         self._failed_guards: dict[tuple[int, Guard], None] = {}
-        self._loaded: list[LoadedCode] = []
+        self._loaded: LoadedCode | None = None  # all versions stay, since other threads may be inside them
 
     def translate(self, key: int, engine: str, delays: Delays) -> None:
         """Make sure that the engine's table has the key."""
         table = self.tables[engine]
+        if engine == "auto" and self._history.is_unread:
+            self._recall(delays)
+            if table.get(key, "function"):
+                return
         if engine == "jit" and key not in self._compiled:
-            self._compile(self._unit(key), delays)
-        if engine != "interpreter" and key in self._compiled:
-            self._enter(table, key, delays, **self._compiled[key])
-        elif key not in table:
-            self._enter(table, key, delays)
+            self._compile(self._units.at(key), [Speculation.FULL], delays)
+        self._enter(table, key, delays, **(self._compiled.get(key, {}) if engine != "interpreter" else {}))
 
     def _enter(self, table: BlockTable, key: int, delays: Delays, **compiled: int) -> None:
         """Compiled code needs the microcode too, for when its guards fail."""
         microcode = self._interpreted.microcode(key, self._optimiser, delays)
-        table.set(key, microcode=microcode.address, weight=microcode.weight, **compiled)
+        table.set(key, weight=microcode.weight, microcode=microcode.address, **compiled)
 
-    def review(self, engine: str, outlook: float, delays: Delays) -> None:
-        """Compile one region if that has come to pay.
+    def _recall(self, delays: Delays) -> None:
+        """Take up what earlier processes compiled. Its blocks are not even lifted, until a guard fails."""
+        start, found = self._history.read(self.sample)
+        self.start = self.start or start
+        for unit, versions in found.items():
+            if unit.keys[0] not in self._units:
+                for key in unit.matrix_keys if versions else ():
+                    self._enter(self.tables["auto"], key, delays)
+                self._units.add(unit)
+                for speculation, version in versions.items():
+                    self._load(unit, speculation, version)
+                for key, fields in unit.entries().items():
+                    self._compiled[key] = fields
+                    self.tables["auto"].set(key, **fields)
+        if found:
+            self._catch_up(delays)
 
-        A region pays once interpreting it has cost what compiling will, so that neither choice can
-        lose more than half the time. It also pays if the rest of this launch, `outlook` times the part
-        since the last review, will cost that much.
-        """
-        taken = dict(self.tables[engine].take_heat())
-        for key in self._interpreted.review(taken, outlook, self._optimiser, delays):
+    def _catch_up(self, delays: Delays) -> None:
+        """Without waiting once, a job that ends sooner than its compiling would never get faster."""
+        threads, started = Launch.from_buffer_copy(self.sample).threads, time.perf_counter()
+        if units := self.policy.worth_waiting_for(self._units, threads):
+            self._order(units, threads, here=True)
+            for order in self._orders:
+                order.has_ended.wait()
+                order.seconds = 0.0
+            delays.compiling += time.perf_counter() - started
+            self._take_up_orders(delays)
+
+    def review(self, engine: str, outlook: float, threads: int, delays: Delays) -> None:
+        """Compile what has come to pay. The rest of the launch is `outlook` times its part since the last."""
+        self.unreviewed = 0
+        self._take_up_orders(delays)
+        weights = dict(self.tables[engine].take_heat())
+        if engine == "auto":
+            self._order_what_pays(self._add_heat(weights), outlook, threads)
+        elif engine == "jit":
+            for unit in self._add_heat(weights):
+                self._compile(unit, unit.plan_versions(), delays)
+        for key in self._interpreted.review(weights, outlook, self._optimiser, delays):
             for table in (table for table in self.tables.values() if key in table):
                 self._enter(table, key, delays)
-        if engine == "interpreter":
-            return
-        recent: dict[_Unit, int] = defaultdict(int)
-        deopt_heat = {}
-        for key, heat in taken.items():
-            if key in self._compiled:
-                deopt_heat[key] = heat
-            else:
-                recent[self._unit(key)] += heat
-        self._handle_deopts(deopt_heat, engine, outlook, delays)
-        gains = {}
-        for unit, heat in recent.items():
-            unit.heat += heat
-        for unit in self._units.values():
-            stake = max(unit.heat, int(recent.get(unit, 0) * outlook))
-            if unit.main or stake * _CACHE_SHARE < unit.cost:
-                continue
-            if not unit.source and (native := cache.fetch(self._source(unit).text)):
-                self._install(unit, self._version(self._source(unit), delays, native), delays)
-            elif stake > unit.cost:
-                gains[unit] = stake - unit.cost
-        if gains and (code_loader.compiler_is_loaded() or sum(gains.values()) > _START_COMPILER):
-            self._compile(max(gains, key=gains.__getitem__), delays)
 
-    def _handle_deopts(self, heat: dict[int, int], engine: str, outlook: float, delays: Delays) -> None:
-        """Give a region whose guards keep failing a fallback version, and then do without them in both.
+    def _order_what_pays(self, recent: Mapping[Unit, float], outlook: float, threads: int) -> None:
+        ordered = {order.unit for order in self._orders}
+        ahead = {unit: seconds * outlook for unit, seconds in recent.items()}
+        candidates = (unit for unit in self._units if unit.heat and unit not in ordered)
+        if units := self.policy.worth_compiling(candidates, ahead, background.processes > 0):
+            self._order(units, threads)
+        self._history.write_if_hotter(self.start, self._units)
 
-        With "auto", each step waits until it pays.
-        """
+    def _add_heat(self, weights: Mapping[int, int]) -> dict[Unit, float]:
+        """Gives the seconds that each unit has gained. A few deoptimisations count for nothing."""
         executed, self.executed = self.executed, 0
-        for unit in dict.fromkeys(map(self._unit, heat)):
-            if sum(heat.values()) < executed * _TOLERABLE_DEOPTS[bool(unit.fallback)]:
+        deoptimised = sum(weight for key, weight in weights.items() if key in self._compiled)
+        recent: dict[Unit, float] = defaultdict(float)
+        for key, weight in weights.items():
+            unit, seconds = self._units.at(key), weight * self.policy.pace
+            if not unit.installed or deoptimised >= executed * _TOLERABLE_DEOPTS[len(unit.installed) - 1]:
+                unit.heat[key] = unit.heat.get(key, 0.0) + seconds
+                recent[unit] += seconds
+        return recent
+
+    def _order(self, units: list[Unit], threads: int, here: bool = False) -> None:
+        """If `here`, this thread optimises."""
+        from fastgcn.native.compiler_pool import POOL
+        from fastgcn.scheduler.orders import Order
+
+        if self._history.is_kept:  # or else the code may well be in the disk cache
+            POOL.grow(self.policy.processes_for(units, threads))
+        for unit in units:
+            for speculation in unit.plan_versions():
+                order = Order(unit, speculation, self._remember)
+                (order.start_here if here else order.start)(partial(self._generate, unit, speculation))
+                self._orders.append(order)
+
+    def _remember(self, order: Order) -> None:
+        """From any thread, without the lock, since no launch may come to take the order up."""
+        if order.version.object_code:
+            order.unit.note_compiled(order.speculation, order.version)
+            self._history.write(self.start, self._units)
+
+    def _take_up_orders(self, delays: Delays) -> None:
+        """What no other process could compile is compiled here, which also raises any error."""
+        for order in [order for order in self._orders if order.is_lost or order.has_ended.is_set()]:
+            self._orders.remove(order)
+            if order.is_lost:
                 continue
-            recent = Counter({key: heat[key] for key in unit.keys if key in heat})
-            unit.deopt_heat += recent
-            lost = unit.deopt_heat.total()
-            cost = unit.cost + (0 if code_loader.compiler_is_loaded() else _START_COMPILER)
-            if engine != "jit" and max(lost, int(outlook * recent.total())) <= cost:
-                continue
-            if unit.fallback:
-                worst = (key for key, weight in unit.deopt_heat.items() if weight * _MINOR_SHARE > lost)
-                self._optimiser().mispredicted.update(worst)
-            unit.deopt_heat.clear()
-            self.failed_guards()  # while their numbers still hold
-            unit.fallback = self._version(self._generate(unit.keys, Speculation.FALLBACK), delays)
-            self._compile(unit, delays)
+            if order.failure:
+                raise order.failure
+            if order.seconds:
+                delays.beside += order.seconds
+                self.policy.note_compiling(order.unit, order.seconds)
+            if not order.version.object_code:
+                order.version = _compiled(order.version, delays)
+                self._remember(order)
+            self._install(order.unit, order.speculation, order.version, delays)
+
+    def settle(self) -> None:
+        """Wait for the code that is being compiled, and take it up. The caller must not hold the lock."""
+        for order in list(self._orders):
+            if not order.is_lost:
+                order.has_ended.wait()
+        with (delays := Delays()).translating():
+            self._take_up_orders(delays)
 
     def failed_guards(self) -> list[tuple[int, Guard]]:
         """All that have failed so far, each with its block's key."""
-        for unit in self._units.values():
-            for version, name in ((unit.main, "failed_guards"), (unit.fallback, "failed_fallback_guards")):
-                for key, guards in version.source.guards.items() if version else ():
-                    bits = self.tables["auto"].get(key, name) | self.tables["jit"].get(key, name)
-                    failed = (
-                        guard for number, guard in enumerate(guards) if bits >> min(number, LAST_GUARD) & 1
-                    )
-                    self._failed_guards |= dict.fromkeys((key, guard) for guard in failed)
+        for unit in self._units:
+            self._note_failed_guards(unit)
         return list(self._failed_guards)
+
+    def _note_failed_guards(self, unit: Unit) -> None:
+        for speculation, (version, _) in unit.installed.items():
+            name = _FAILED_GUARDS[speculation]
+            for key, guards in version.guards.items():
+                bits = self.tables["auto"].get(key, name) | self.tables["jit"].get(key, name)
+                failed = (guard for number, guard in enumerate(guards) if bits >> min(number, LAST_GUARD) & 1)
+                self._failed_guards |= dict.fromkeys((key, guard) for guard in failed)
 
     def versions(self) -> Iterator[tuple[list[int], list[Version]]]:
         """The keys of each region that has been compiled, and its main and fallback versions."""
-        for unit in self._units.values():
-            if unit.main:
-                yield unit.keys, [version for version in (unit.main, unit.fallback) if version]
-
-    def regions(self, keys: list[int]) -> list[list[int]]:
-        """The keys of the regions that hold these."""
-        return [unit.keys for unit in dict.fromkeys(map(self._unit, keys))]
-
-    def _unit(self, key: int) -> _Unit:
-        region, mode = self.code.region_at(address_of(key)), mode_of(key)
-        if (region, mode) not in self._units:
-            starts = [make_key(address, mode) for address in region.starts]
-            blocks = reachable(self.code, starts, lambda key: self.code.region_at(address_of(key)) is region)
-            keys = sorted((block.key for block in blocks), key=lambda key: (address_of(key), key))
-            self._units[region, mode] = self._new_unit(keys)
-        if key in self._units[region, mode].keys:
-            return self._units[region, mode]
-        return self._units.get(key) or self._units.setdefault(key, self._new_unit([key]))
-
-    def _new_unit(self, keys: list[int]) -> _Unit:
-        nodes = (node for key in keys for node in self.code.block(key).nodes)
-        size = sum(_NODES_IN_ACCESS if node.op.kind is Kind.ACCESS else 1 for node in nodes)
-        return _Unit(keys, _COMPILE_REGION + _COMPILE_NODE * size)
+        for unit in self._units:
+            if unit.installed:
+                yield unit.keys, [each.version for each in unit.installed.values()]
 
     def _optimiser(self) -> Optimiser:
         from fastgcn.jit.opt.pipeline import Optimiser
@@ -191,40 +201,47 @@ class TranslationCache:
         )
         return self._made_optimiser
 
-    def _generate(self, keys: list[int], speculation: Speculation) -> Source:
+    def _generate(self, unit: Unit, speculation: Speculation) -> Version:
+        """As yet without its object code."""
         from fastgcn.jit.source import region_source
 
         optimiser = self._optimiser()
-        function = optimiser.optimised(keys, speculation)
-        self.start = optimiser.start
-        return region_source(function, optimiser.length)
+        optimiser.mispredicted |= unit.mispredicted
+        text, guards = region_source(optimiser.optimised(unit.keys, speculation), optimiser.length)
+        if optimiser.start:
+            self.start = (*optimiser.start,)
+        return Version(text, {key: [(*guard,) for guard in each] for key, each in guards.items()})
 
-    def _source(self, unit: _Unit) -> Source:
-        unit.source = unit.source or self._generate(unit.keys, Speculation.FULL)
-        return unit.source
+    def _compile(self, unit: Unit, speculations: list[Speculation], delays: Delays) -> None:
+        self._orders = [order for order in self._orders if order.unit is not unit]
+        for speculation in speculations:
+            self._install(unit, speculation, _compiled(self._generate(unit, speculation), delays), delays)
 
-    def _version(self, source: Source, delays: Delays, object_code: bytes | None = None) -> Version:
-        def compiler() -> bytes:
-            from fastgcn.jit.lowering import compile_region
-            from fastgcn.native.host import host_target
+    def _load(self, unit: Unit, speculation: Speculation, version: Version) -> None:
+        self._loaded = self._loaded or code_loader.load()
+        self._loaded.add(version.object_code)
+        function = self._loaded.address_of("region")
+        unit.installed[speculation] = Installed(version._replace(object_code=b""), function)
 
-            return compile_region(source.text, host_target())
-
-        native = code_loader.load(
-            object_code or cache.fetch(source.text) or code_loader.compiled(source.text, compiler, delays)
-        )
-        self._loaded.append(native)  # for good, since other threads may be inside it
-        return Version(source, native.address_of("region"))
-
-    def _compile(self, unit: _Unit, delays: Delays) -> None:
-        self._install(unit, self._version(self._source(unit), delays), delays)
-
-    def _install(self, unit: _Unit, main: Version, delays: Delays) -> None:
-        unit.main, unit.source, fallback = main, None, unit.fallback.function if unit.fallback else 0
+    def _install(self, unit: Unit, speculation: Speculation, version: Version, delays: Delays) -> None:
+        self._note_failed_guards(unit)  # while their numbers still hold
+        self._load(unit, speculation, version)
+        unit.note_compiled(speculation, version)
         # Other threads went on interpreting meanwhile, and that heat would pass for deoptimising.
-        fresh = {"heat": 0, "failed_guards": 0, "failed_fallback_guards": 0}
-        for key in unit.keys:
-            function = main.function if key in main.source.guards else fallback
-            self._compiled[key] = {"function": function, "fallback": fallback}
+        fresh = dict.fromkeys(("heat", *_FAILED_GUARDS.values()), 0)
+        for key, fields in unit.entries().items():
+            self._compiled[key] = fields
             for engine in ("auto", "jit"):
-                self._enter(self.tables[engine], key, delays, **self._compiled[key], **fresh)
+                self._enter(self.tables[engine], key, delays, **fields, **fresh)
+
+
+def _compiled(source: Version, delays: Delays) -> Version:
+    """By this thread, unless the disk cache has it."""
+
+    def compiler() -> bytes:
+        from fastgcn.jit.lowering import compile_region
+        from fastgcn.native.host import host_target
+
+        return source._replace(object_code=compile_region(source.text, host_target())).packed()
+
+    return Version.unpacked(cache.fetch(source.text) or code_loader.compiled(source.text, compiler, delays))

@@ -1,7 +1,7 @@
 """A kernel's machine code, found by following control flow and cut into blocks and regions."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class MachineCode:
         self._regions: dict[int, Region] = {}
         self._blocks: dict[int, Block] = {}
         self.uses_gds = False  # in the code reached so far
+
+    def settings(self) -> str:
+        """What its blocks depend on, besides the image and the host."""
+        return repr([*(str(getattr(self._shape, field.name)) for field in fields(Shape)), self._is_paced])
 
     def instructions_from(self, addresses: Iterable[int]) -> list[Instruction]:
         """All that has been reached so far, and from these addresses by direct branches."""

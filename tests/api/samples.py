@@ -100,12 +100,13 @@ def pool_is_asleep():
     return all(map(is_asleep, sys._current_frames().values()))
 
 
-def start_python(code, **environment):
+def start_python(code, stdin=None, **environment):
     """A new process, which has imported this file's names."""
     return subprocess.Popen(
         [sys.executable, "-c", f"from tests.api.samples import *\n{code}"],
         cwd=ROOT,
         env=os.environ | {name: str(value) for name, value in environment.items()},
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

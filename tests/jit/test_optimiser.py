@@ -13,7 +13,6 @@ import pytest
 from fastgcn.jit.opt import traces
 from fastgcn.machine.layouts import TEMPORARY_BYTES
 from fastgcn.machine.registers import ROW_BYTES
-from fastgcn.native import code_loader
 from fastgcn.scheduler import execution
 from fastgcn.semantics import machine_code
 from tests.jit.comparing import (
@@ -314,7 +313,7 @@ def test_a_region_whose_guards_keep_failing_is_compiled_without_them(monkeypatch
     pytest.fail("it still relies on the stride")
 
 
-def test_what_other_threads_interpret_during_a_compile_is_not_taken_for_deoptimising(empty_cache):
+def test_what_other_threads_interpret_during_a_compile_is_not_taken_for_deoptimising(compiled):
     body = """
     1:  global_load_dword v3, v1, s[6:7]
         v_add_u32 v2, v2, v3
@@ -327,9 +326,7 @@ def test_what_other_threads_interpret_during_a_compile_is_not_taken_for_deoptimi
     assert "strided_load(" in kernel.python()
 
 
-def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, monkeypatch):
-    sources, compiled = [], code_loader.compiled
-    monkeypatch.setattr(code_loader, "compiled", lambda *given: sources.append(given[0]) or compiled(*given))
+def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(compiled):
     body = """
     1:  s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s8
         .rept 50
@@ -340,7 +337,7 @@ def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(empty_cache, m
         s_cbranch_scc1 1b"""
     out, _ = outcome(kernel_of(body + OUTPUTS), "auto", None, (), 64)
     assert out[:256:4] == [400_000_000 * item % 2**32 for item in range(64)]
-    assert sum("v_add_u32" in source for source in sources) == 1
+    assert sum("v_add_u32" in source for source in compiled) == 1
 
 
 def test_a_block_of_the_largest_instructions_has_room_for_its_rows():

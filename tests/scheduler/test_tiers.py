@@ -3,26 +3,14 @@
 import numpy as np
 import pytest
 
-from fastgcn.native import cache
-from fastgcn.scheduler import execution, executor, translations
+from fastgcn.scheduler import execution, executor
+from fastgcn.scheduler.policy import Policy
 from tests.api.samples import Recurrence, assembled, check_saxpy, saxpy
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
 
 HOT = 20_000_000  # steps
-
-
-@pytest.fixture
-def compiled(empty_cache, monkeypatch):
-    """The source of each region that gets compiled, in a process that has imported numba."""
-    from fastgcn.jit import lowering
-
-    sources, compile_region = [], lowering.compile_region
-    monkeypatch.setattr(
-        lowering, "compile_region", lambda text, host: sources.append(text) or compile_region(text, host)
-    )
-    return sources
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -47,19 +35,11 @@ def test_a_short_launch_compiles_nothing(compiled):
 
 
 @pytest.mark.parametrize(("groups", "threads"), [(1, 1), (2000, 1), (2000, 3)])
-def test_a_long_launch_is_compiled_well_before_its_end(groups, threads, compiled, monkeypatch):
-    interpreted, review = [], translations.TranslationCache.review
-
-    def watched(self, *arguments):
-        review(self, *arguments)
-        interpreted.append(len(compiled))
-
-    monkeypatch.setattr(translations.TranslationCache, "review", watched)
-    stats = Recurrence().check(HOT // groups, groups, threads=threads)
+def test_a_long_launch_is_compiled_well_before_its_end(groups, threads, compiled):
+    stats = Recurrence().check(4 * HOT // groups, groups, threads=threads)
     assert stats.compile_seconds > 0
     assert len(compiled) == 1
-    # Reviews are brought on by interpreting, so they stop once the loop runs compiled code.
-    assert sum(interpreted) < 5
+    assert stats.interpreted_instructions < stats.wave_instructions // 2
 
 
 def test_repeated_short_launches_add_up(compiled):
@@ -77,12 +57,11 @@ def test_each_engine_keeps_to_itself(compiled):
     assert len(compiled) == 1
 
 
-def test_auto_takes_a_cached_without_compiling(compiled, monkeypatch):
+def test_auto_takes_what_jit_compiled(compiled):
     Recurrence().check(engine="jit")
-    loaded, load = [], cache.fetch
-    monkeypatch.setattr(cache, "fetch", lambda source: loaded.append(load(source)) or loaded[-1])
-    assert Recurrence().check(HOT).compile_seconds == 0
-    assert len(compiled) == len(list(filter(None, loaded))) == 1
+    stats = Recurrence().check(4 * HOT)
+    assert (stats.compile_seconds, len(compiled)) == (0, 1)
+    assert stats.interpreted_instructions < stats.wave_instructions // 2
 
 
 @needs_assembler
@@ -100,13 +79,16 @@ def test_only_the_hot_part_of_a_big_kernel_is_compiled(compiled):
 @pytest.mark.parametrize("seed", [23, 30])
 def test_changing_engine_in_mid_flight_changes_nothing(seed, compiled, monkeypatch):
     """Compiled regions drop the registers that are dead, while their neighbours are still interpreted."""
+
+    def one_new_region(_policy, units, *_outlook):
+        return [unit for unit in units if not unit.installed][:1]
+
     random_program = Program(seed)
     expected = list(outcomes(random_program, "interpreter"))
     monkeypatch.setattr(executor, "_FIRST_FUEL", 300)
     monkeypatch.setattr(executor, "_MAX_FUEL", 300)
     monkeypatch.setattr(execution, "_REVIEW_WEIGHT", 10_000)
-    monkeypatch.setattr(translations, "_COMPILE_REGION", 0)
-    monkeypatch.setattr(translations, "_COMPILE_NODE", 1)
+    monkeypatch.setattr(Policy, "worth_compiling", one_new_region)
     for got, wanted in zip(outcomes(random_program, "auto"), expected, strict=True):
         assert list(differences(got, wanted)) == []
     assert compiled

@@ -67,9 +67,12 @@ def _judged(job: Job, settings: Settings) -> Outcome:
 
 def _shortest(case: Case, target: str | None, rounds: int, options: dict[str, Any]) -> float:
     """Without checks. The first of these runs also translates, and does not count."""
-    emulation = Emulation(case, target)
-    runs = (emulation.run(case.inputs(), **options, check=()) for _ in range(1 + rounds))
-    return min([sum(launch.stats.seconds for launch in run) for run in runs][1:])
+    emulation, times = Emulation(case, target), []
+    for _ in range(1 + rounds):
+        times.append(sum(run.stats.seconds for run in emulation.run(case.inputs(), **options, check=())))
+        for kernel in emulation.kernels:
+            kernel.program.translations.settle()
+    return min(times[1:])
 
 
 def _kind(case: Case, result: CaseResult) -> str:

@@ -1,0 +1,60 @@
+"""When compiling pays. Times are seconds of one core."""
+
+from collections.abc import Iterable, Mapping
+
+from fastgcn.scheduler.units import Unit
+
+START_COMPILER = 0.2
+COMPILE_REGION, COMPILE_NODE = 0.02, 0.00016
+_REPEATS = 8  # a kernel that is launched again is expected to run this many times as long as it has
+_REPEATED_JOBS = 2  # likewise for a job that is run again
+_MAX_PROCESSES = 8
+_PACES = (0.5e-9, 4e-9)  # limits, since the clock also sees page faults and other programs
+
+
+class Policy:
+    """For one kernel, whose launches and compiles correct its estimates."""
+
+    def __init__(self) -> None:
+        self.launches = 0  # of those that interpreted enough for a review
+        self.pace = 1e-9  # for a unit of the interpreter's weight
+        self._estimated = self._measured = COMPILE_REGION
+
+    def note_interpreting(self, weight: int, seconds: float) -> None:
+        self.pace = min(max(seconds / weight, _PACES[0]), _PACES[1])
+
+    def note_compiling(self, unit: Unit, seconds: float) -> None:
+        self._estimated += COMPILE_REGION + COMPILE_NODE * unit.size
+        self._measured += seconds
+
+    def cost(self, unit: Unit) -> float:
+        estimate = (COMPILE_REGION + COMPILE_NODE * unit.size) * len(unit.next_versions())
+        return estimate * self._measured / self._estimated
+
+    def worth_compiling(
+        self, units: Iterable[Unit], ahead: Mapping[Unit, float], is_started: bool
+    ) -> list[Unit]:
+        """Those that are expected to be interpreted for longer than they take to compile, the best first.
+
+        That is as long again as they have been, so that neither choice can lose more than half the time,
+        or what is `ahead` in this launch.
+        """
+        repeats = _REPEATS if self.launches > 1 else 1
+        stakes = {unit: max(repeats * unit.total_heat(), ahead.get(unit, 0.0)) for unit in units}
+        return self._paying(stakes, 0.0 if is_started else START_COMPILER)
+
+    def worth_waiting_for(self, units: Iterable[Unit], threads: int) -> list[Unit]:
+        """After earlier jobs, which were each too short to finish compiling them. All threads would wait."""
+        return self._paying(
+            {unit: _REPEATED_JOBS * unit.total_heat() / threads for unit in units}, START_COMPILER
+        )
+
+    def _paying(self, stakes: Mapping[Unit, float], start: float) -> list[Unit]:
+        paying = [unit for unit, stake in stakes.items() if stake > self.cost(unit)]
+        if sum(stakes[unit] - self.cost(unit) for unit in paying) <= start:
+            return []
+        return sorted(paying, key=lambda unit: self.cost(unit) / stakes[unit])
+
+    def processes_for(self, units: Iterable[Unit], threads: int) -> int:
+        """Each gets more work than its start costs, and they take at most half of the launch's own cores."""
+        return max(1, min(int(sum(map(self.cost, units)) / START_COMPILER), threads // 2, _MAX_PROCESSES))
