@@ -14,6 +14,7 @@ from fastgcn.cases.model import Buffers, Case
 from fastgcn.cases.recording import About, Recording, code_hash, describe
 from fastgcn.cases.tolerance import bits_of, elements
 from fastgcn.errors import ArgumentError, LoadError
+from fastgcn.machine.environment import SOCKET_VARIABLE
 
 
 def record(
@@ -58,7 +59,7 @@ def record_on(card: Card, case: Case, runs: int, from_source: bool) -> Recording
 
 def is_emulated(card: Card) -> bool:
     """Under `fastgcn exec` AMD's runtimes see only emulated GPUs."""
-    return card.is_amd_gpu and "FASTGCN_SOCKET" in os.environ
+    return card.is_amd_gpu and SOCKET_VARIABLE in os.environ
 
 
 def cards() -> list[Card]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from fastgcn.cases.capturing.plan import DEFAULT_LIMIT, CapturePlan, Captures
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli.check import Sarif, Suppress, SuppressionsFile, finding_fields
 from fastgcn.cli.launching import Engine, Seed, Threads
@@ -48,6 +49,15 @@ def exec_program(
     threads: Threads = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds for each launch, without compiling.")] = None,
     seed: Seed = None,
+    capture: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save launches there, as cases.")
+    ] = None,
+    capture_kernel: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Only of kernels with this in their name.")
+    ] = None,
+    capture_limit: Annotated[
+        int, typer.Option(min=1, help="How many of each kernel's launches, in each process.")
+    ] = DEFAULT_LIMIT,
     stats: Annotated[bool, typer.Option("--stats", help="List each kernel's time and instructions.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object. The program's output goes to stderr.")
@@ -70,9 +80,14 @@ def exec_program(
     if not 1 <= (gpus := usual_gpu_count(device) if gpus is None else gpus) <= MAX_GPUS:
         raise ArgumentError(f"--gpus must be from 1 to {MAX_GPUS}, not {gpus}")
     program = Path(shutil.which(command[0]) or command[0])
-    Outputs(filter(None, [program, suppressions])).reserve(sarif, SARIF_LOG)
+    (outputs := Outputs(filter(None, [program, suppressions]))).reserve(sarif, SARIF_LOG)
+    if capture:
+        outputs.require_folder(capture)
+    elif capture_kernel or capture_limit != DEFAULT_LIMIT:
+        raise ArgumentError("--capture-kernel and --capture-limit need --capture, a folder")
+    plan = CapturePlan(capture, tuple(capture_kernel or ()), capture_limit) if capture else None
 
-    settings = Settings(device, gpus, options, checks)
+    settings = Settings(device, gpus, options, checks, plan)
     status, report = run_program(command, settings, stdout=sys.stderr.fileno() if as_json else None)
 
     findings = _sorted(report, checks, chosen)
@@ -88,6 +103,8 @@ def exec_program(
         )
     else:
         _show(findings, str(target) if checks else None)
+        if capture:
+            _show_captures(report.captures, capture)
         if stats:
             _show_kernels(report)
     _exit_like(status or FAILED * bool(findings.failing))
@@ -113,6 +130,8 @@ def _fields(report: "Report", findings: _Findings) -> dict[str, object]:
         "suppressed": listed(findings.suppressed),
         "errors": [failure._asdict() for failure in report.failures],
         "failed_calls": list(report.refusals),
+        "captured": list(map(str, report.captures.saved)),
+        "not_captured": report.captures.failures,
     }
 
 
@@ -125,6 +144,13 @@ def _show(findings: _Findings, checked_target: str | None) -> None:
         count = f"{len(findings.failing) or 'no'} finding{'s' * (len(findings.failing) != 1)}"
         suppressed = f", {len(findings.suppressed)} suppressed" * bool(findings.suppressed)
         print(f"fastgcn: {count} on {checked_target}{suppressed}", file=sys.stderr)
+
+
+def _show_captures(captures: Captures, folder: Path) -> None:
+    count = len(captures.saved)
+    summary = f"saved {count:,} case{'s' * (count != 1)} in {folder}" if count else "no launch was captured"
+    for line in (*dict.fromkeys(captures.failures), summary):
+        print(f"fastgcn: {line}", file=sys.stderr)
 
 
 def _show_kernels(report: "Report") -> None:

@@ -1,5 +1,6 @@
 """A modelled GPU and the state that it keeps from launch to launch."""
 
+import copy
 import itertools
 from collections.abc import Callable
 
@@ -32,6 +33,12 @@ class Agent:
             self.simds = SimdArray(self.model.compute_units, bool(atomic_shared_registers))
         elif atomic_shared_registers:
             raise ArgumentError(f"{self.name} has no shared registers; only rv770 has")
+
+    def with_own_gws(self) -> "Agent":
+        """The same device as a cooperative queue sees it, to which the driver gives GWS resources."""
+        twin = copy.copy(self)
+        twin.gws = GlobalWaveSync(self.gws.base)
+        return twin
 
     @property
     def name(self) -> str:

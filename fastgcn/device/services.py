@@ -19,23 +19,23 @@ _POLL_SECONDS = 0.001
 
 def services_for(run: Completion) -> list[Service]:
     """Those that take turns with other launches make this one exclusive."""
-    program, device = run.dispatch.program, run.dispatch.device
+    program, device, cooperative = run.dispatch.program, run.dispatch.device, run.dispatch.cooperative
     services: list[Service] = []
+    is_runtime = not (device and device.interrupt)  # or else the program has its own
     if device and device.interrupt:
         run.on_host_call = device.interrupt
-    else:
-        if program.calls_host:
-            services.append(HostCallService())
-        if program.image.code.printf_formats:
-            services.append(PrintfService())
-    if run.dispatch.cooperative:
+    if is_runtime and program.calls_host:
+        services.append(HostCallService())
+    if is_runtime and program.image.code.printf_formats:
+        services.append(PrintfService())
+    if is_runtime and cooperative:
         services.append(GridCounterService())
     if program.makes_requests:
         gws = device.gws if device else GlobalWaveSync()
         services += Exclusion(gws.users, "the device's GWS"), GwsService(gws)
-        if run.dispatch.cooperative:
+        if is_runtime and cooperative:
             services.append(GridBarrierService())
-        elif program.info.is_compiled:
+        elif program.info.is_compiled and not cooperative:
             services.append(UnarmedBarrierService())
     elif program.info.shared_registers:
         simds = run.simds = (device and device.simds) or SimdArray(run.dispatch.plan.model.compute_units)

@@ -8,6 +8,7 @@ from typing import Any
 from fastgcn.hsa import abi, protocol
 from fastgcn.hsa.calls import Signature
 from fastgcn.hsa.session import forwarded_calls
+from fastgcn.machine.environment import SOCKET_VARIABLE
 from fastgcn.machine.keys import HOST_EVENT
 
 _SCALARS = {"?": "bool", "B": "uint8_t", "H": "uint16_t", "I": "uint32_t", "L": "uint64_t", "l": "int64_t"}
@@ -43,7 +44,7 @@ def _declarations() -> Iterator[str]:
     constants |= {"ALIASES_START": protocol.ALIASES.start, "ALIASES_END": protocol.ALIASES.stop}
     for name, value in (constants | {"HOST_EVENT": HOST_EVENT}).items():
         yield f"#define {name} UINT64_C({value:#x})"
-    yield f'#define SOCKET_VARIABLE "{protocol.SOCKET_VARIABLE}"'
+    yield f'#define SOCKET_VARIABLE "{SOCKET_VARIABLE}"'
     for members, prefix in _PREFIXES.items():
         yield _enumeration(members, prefix)
     for record in dict.fromkeys([*records_in(abi), *records_in(protocol)]):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from fastgcn.device.agent import Agent
 from fastgcn.device.completion import Completion
@@ -20,12 +20,27 @@ from fastgcn.hsa.settings import Settings
 from fastgcn.hsa.templates import Templates
 from fastgcn.tools.checks.overruns import overruns_of
 
-_RUNTIME_KERNELS = "__amd_rocclr_"  # with which HIP and OpenCL copy and fill
+if TYPE_CHECKING:
+    from fastgcn.cases.capturing.capture import Capture
 
 
 class Launcher:
-    def __init__(self, gpu: Agent, executables: Executables, settings: Settings, report: Report) -> None:
-        self._gpu, self._executables, self._settings, self._report = gpu, executables, settings, report
+    def __init__(
+        self,
+        gpu: Agent,
+        is_cooperative: bool,
+        executables: Executables,
+        settings: Settings,
+        report: Report,
+        capture: "Capture | None",
+    ) -> None:
+        self._gpu, self._is_cooperative = gpu.with_own_gws() if is_cooperative else gpu, is_cooperative
+        self._executables, self._settings, self._report, self._capture = (
+            executables,
+            settings,
+            report,
+            capture,
+        )
         self.queue, self.templates = Queue(), Templates(report)
         self.running: Completion | None = None
 
@@ -36,8 +51,10 @@ class Launcher:
         if (dispatch := self._dispatch(state.packet)) is None:
             return
         options, instruments = self._settings.options, self._instruments(dispatch)
-        if dispatch.program.info.name.startswith(_RUNTIME_KERNELS):  # they are not the user's to mend
+        if dispatch.program.info.is_of_runtime:  # they are not the user's to mend
             options, instruments = options._replace(seed=None, timeout=None), []
+        if self._capture:
+            instruments += self._capture.instruments_for(dispatch.program.info)
         if has_begun:
             started -= (time.monotonic_ns() - state.started) / 1e9
             run = self.queue.take_over(dispatch, options, state.launch[0], state.status, started)
@@ -76,7 +93,11 @@ class Launcher:
         if 0 in geometry.global_size:
             return None
         sizes = packet.group_segment_size, packet.private_segment_size
-        return Dispatch(program, geometry, packet.kernarg_address, *sizes, device=self._gpu, packet=address)
+        cooperative = self._is_cooperative and not program.info.is_of_runtime  # HIP also copies in that queue
+        arguments = packet.kernarg_address
+        return Dispatch(
+            program, geometry, arguments, *sizes, device=self._gpu, cooperative=cooperative, packet=address
+        )
 
     def _instruments(self, dispatch: Dispatch) -> list[Instrument]:
         if not self._settings.checks:

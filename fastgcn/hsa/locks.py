@@ -6,6 +6,7 @@ there, and `native/locked.py` then reads and writes the process itself.
 
 import ctypes
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 from fastgcn.hsa.abi import PoolFlag
@@ -32,7 +33,7 @@ class Lock(NamedTuple):
 
 class Locks:
     def __init__(self, process: Process, memory: Memory, routines: Routines) -> None:
-        self._memory, self._table = memory, Table()
+        self._process, self._memory, self._table = process, memory, Table()
         self._by_address: dict[int, Lock] = {}
         self._by_host: dict[int, list[Lock]] = defaultdict(list)
         self._counts: Counter[int] = Counter()  # by host address
@@ -88,6 +89,17 @@ class Locks:
         """The newest that has that address, by its alias."""
         locks = reversed(self._by_address.values())
         return next((each for each in locks if 0 <= host - each.host < each.size), None)
+
+    def ranges(self) -> list[range]:
+        """Of device addresses."""
+        return [range(each.start, each.end) for each in self._table]
+
+    def read(self, addresses: range) -> bytes | None:
+        """None if it is no longer there."""
+        with suppress(Refusal):
+            if lock := self.find(addresses.start):
+                return self._process.read(addresses.start - lock.address + lock.host, len(addresses))
+        return None
 
     def _put(self, address: int, mapping: Allocation | None) -> None:
         self._memory.table.change(self._table.put, address, mapping)  # workers stop only for that table

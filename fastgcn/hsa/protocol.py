@@ -6,8 +6,6 @@ from enum import IntEnum
 from fastgcn.hsa.abi import Signal, SymbolInfo, record
 from fastgcn.machine.memory import ARRAYS
 
-SOCKET_VARIABLE = "FASTGCN_SOCKET"  # its name in the abstract namespace
-
 # The window lies above AddressSanitizer's shadow, and below programs, their heaps and their libraries.
 WINDOW_START, WINDOW_BYTES = 0x1100 << 32, 1 << 42
 # It starts with a Control. The C library hands out the signals, and the session all that follows them.

@@ -2,20 +2,19 @@
 
 import ctypes
 import itertools
+from collections.abc import Callable
 from functools import partial
 
+from fastgcn.device.agent import Agent
 from fastgcn.hsa.abi import Queue, QueueType, Status
 from fastgcn.hsa.attributes import MAX_QUEUES, QUEUE_SIZES
 from fastgcn.hsa.calls import U32, Refusal, u64
-from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.failures import Failures, QueueCallback
 from fastgcn.hsa.launcher import Launcher
 from fastgcn.hsa.process import Process
 from fastgcn.hsa.processor import PacketProcessor, lay_out_queue, processor_state, queue_bytes
 from fastgcn.hsa.protocol import SIGNAL_BITS
-from fastgcn.hsa.report import Report
 from fastgcn.hsa.routines import Routines
-from fastgcn.hsa.settings import Settings
 from fastgcn.hsa.topology import Topology
 from fastgcn.hsa.window import Window
 
@@ -29,15 +28,12 @@ class Queues:
         topology: Topology,
         process: Process,
         window: Window,
-        executables: Executables,
         failures: Failures,
         routines: Routines,
-        settings: Settings,
-        report: Report,
+        new_launcher: Callable[[Agent, bool], Launcher],
     ) -> None:
         self._topology, self._process, self._window, self._failures = topology, process, window, failures
-        self._routines = routines
-        self._new_launcher = partial(Launcher, executables=executables, settings=settings, report=report)
+        self._routines, self._new_launcher = routines, new_launcher
         self._processors: dict[int, PacketProcessor] = {}
         self._masks: dict[int, int] = {}
         self._numbers = itertools.count()
@@ -62,8 +58,9 @@ class Queues:
         lay_out_queue(address, packets, kind, next(self._numbers))
         node.gpu.memory.map_at_host(address, queue_bytes(packets), writable=False, label="a queue")
         on_error = partial(self._failures.deliver, node, QueueCallback(callback, address, data))
+        launcher = self._new_launcher(node.gpu, kind == QueueType.COOPERATIVE)
         self._processors[address] = PacketProcessor(
-            address, node, self._window, self._new_launcher(node.gpu), self._routines, on_error
+            address, node, self._window, launcher, self._routines, on_error
         )
         return u64(address)
 

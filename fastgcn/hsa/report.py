@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
+from fastgcn.cases.capturing.plan import Captures
 from fastgcn.device.result import Finding
 
 
@@ -36,6 +37,7 @@ class Report:
     findings: dict[str, tuple[str, Finding]] = field(default_factory=dict)  # by id, each with its kernel
     failures: list[Failure] = field(default_factory=list)
     refusals: dict[str, None] = field(default_factory=dict)  # what the user was told of calls that failed
+    captures: Captures = field(default_factory=Captures)
 
     def count(self, kernel: str, totals: Totals, findings: Iterable[Finding] = ()) -> None:
         with _COUNTING:
@@ -60,6 +62,8 @@ class Report:
                     total.count(kernel, _NONE, [finding])
                 total.failures += report.failures
                 total.refusals |= report.refusals
+                total.captures.saved += report.captures.saved
+                total.captures.failures += report.captures.failures
         return total
 
 

@@ -3,7 +3,8 @@
 import ctypes
 import socket
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from fastgcn.device.agent import Agent
 from fastgcn.hsa.abi import Signal, Status
@@ -11,6 +12,7 @@ from fastgcn.hsa.allocations import Allocations
 from fastgcn.hsa.calls import Refusal, Signature, signatures_of, u32
 from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.failures import Failures
+from fastgcn.hsa.launcher import Launcher
 from fastgcn.hsa.locks import Locks
 from fastgcn.hsa.process import Process
 from fastgcn.hsa.protocol import SIGNAL_COUNT, SIGNALS_OFFSET, SPIN_NS, Call, Control, Greeting
@@ -25,6 +27,9 @@ from fastgcn.hsa.window import Window
 from fastgcn.memory.allocations import Memory
 from fastgcn.scheduler.pool import available_cores
 
+if TYPE_CHECKING:
+    from fastgcn.cases.capturing.capture import Capture
+
 _SERVICES = Queries, Allocations, Executables, Failures, Queues
 
 
@@ -33,6 +38,14 @@ def forwarded_calls() -> list[Signature]:
     """By their numbers."""
     served = [signature for service in _SERVICES for signature in signatures_of(service)]
     return served + [Signature(name, (), False) for name in UNEMULATED]
+
+
+def _capture(settings: Settings, locks: Locks, report: Report) -> "Capture | None":
+    if not settings.capture:
+        return None
+    from fastgcn.cases.capturing.capture import Capture
+
+    return Capture(settings.capture, report.captures, locks)
 
 
 class Session:
@@ -53,10 +66,15 @@ class Session:
             gpu.memory = memory
         visible = process.read_text(greeting.visible_devices) if greeting.visible_devices else None
         topology, report = Topology(settings.device, gpus, visible), Report()
-        allocations = Allocations(topology, process, window, memory, Locks(process, memory, routines))
+        locks = Locks(process, memory, routines)
+        allocations = Allocations(topology, process, window, memory, locks)
         executables = Executables(topology, process, window, memory)
         failures = Failures(process, window, allocations, report)
-        queues = Queues(topology, process, window, executables, failures, routines, settings, report)
+        capture = _capture(settings, locks, report)
+        launcher = partial(
+            Launcher, executables=executables, settings=settings, report=report, capture=capture
+        )
+        queues = Queues(topology, process, window, failures, routines, launcher)
         services = Queries(topology, process), allocations, executables, failures, queues
         self._methods = {
             each.name: getattr(service, each.name)

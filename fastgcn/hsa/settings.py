@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fastgcn.cases.capturing.plan import CapturePlan
 from fastgcn.device.options import DEFAULTS, Options
 
 
@@ -10,3 +11,4 @@ class Settings(NamedTuple):
     gpus: int = 1
     options: Options = DEFAULTS  # of each launch
     checks: frozenset[str] = frozenset()
+    capture: CapturePlan | None = None

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from fastgcn.errors import ArgumentError
 from fastgcn.hsa.building import client_libraries
 from fastgcn.hsa.libc import die_with
-from fastgcn.hsa.protocol import SOCKET_VARIABLE
 from fastgcn.hsa.report import Report
 from fastgcn.hsa.routines import Routines
 from fastgcn.hsa.server import Server
 from fastgcn.hsa.settings import Settings
+from fastgcn.machine.environment import SOCKET_VARIABLE
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.library import library
 

@@ -150,6 +150,11 @@ class KernelInfo:
         return min(self.accum_offset + self.agprs, 256) if self.accum_offset and self.agprs else self.vgprs
 
     @property
+    def is_of_runtime(self) -> bool:
+        """HIP and OpenCL copy, fill and prepare launches with kernels of their own."""
+        return self.name.startswith("__amd_rocclr_")
+
+    @property
     def demangled_name(self) -> str | None:
         """The C++ signature, such as "scale(float*, int)", or None if the name is not mangled."""
         return demangled(self.name)

@@ -83,11 +83,12 @@ class Memory(Arrays):
         owner: object = None,
         spare_bytes: int = 0,
     ) -> None:
-        """At any address that a host could have. What the host has to spare after it may become slack."""
+        """At an address that a host or an array could have. The host's spare bytes after it are slack."""
 
         def edit() -> None:
             what = f"{size:,} bytes at {address:#x}"
-            if not 0 < address < address + size <= 1 << 48 or RESERVED.start - size < address < RESERVED.stop:
+            reserved_end = RESERVED.stop if address == host else ARRAYS.start
+            if not 0 < address < address + size <= 1 << 48 or RESERVED.start - size < address < reserved_end:
                 raise ArgumentError(f"{what} are no host memory that can be mapped")
             if other := self.table.overlapping(address, address + size):
                 raise ArgumentError(f"{what} overlap those that are mapped at {other.start:#x}")

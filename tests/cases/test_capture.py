@@ -8,6 +8,7 @@ import pytest
 
 import fastgcn
 from fastgcn.cases.capturing.capture import Capture
+from fastgcn.cases.capturing.plan import CapturePlan, Captures
 from fastgcn.cases.pointers import move_pointers
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import Geometry
@@ -42,8 +43,8 @@ class Program:
     def __init__(self, folder, patterns=(), limit=3):
         code = opencl(SOURCE)["walk"].program.image.code.file()
         self.module, self.device = fastgcn.load(code), fastgcn.Device("vega10")
-        self.told = []
-        self.capture = Capture(folder, patterns, limit, self.told.append)
+        self.captures = Captures()
+        self.capture = Capture(CapturePlan(folder, patterns, limit), self.captures)
 
     def allocate(self, data):
         pages = np.zeros(3 << 12, np.uint8)
@@ -75,7 +76,7 @@ class Program:
 def test_a_launch_runs_alone_with_all_that_it_reaches(tmp_path):
     program = Program(tmp_path / "cases")
     program.walk()
-    (path,) = program.capture.saved
+    (path,) = program.captures.saved
     keys = tomllib.loads(path.read_text())
     assert keys["arguments"] == [
         "out+8",
@@ -88,7 +89,7 @@ def test_a_launch_runs_alone_with_all_that_it_reaches(tmp_path):
     assert not any(each.stat().st_mode & 0o077 for each in [*tmp_path.glob("cases/**/*"), path.parents[1]])
 
     result = fastgcn.run_case(path, check="all")
-    assert result.problems == [] and program.told == []
+    assert result.problems == [] and program.captures.failures == []
     assert result.buffers["out"].tolist() == [0, 271, 261, 291, 281]
     assert result.buffers["calls"].view(np.int64).tolist() == [1]
     comparison = fastgcn.compare(path)
@@ -99,22 +100,22 @@ def test_a_launch_that_faults_is_kept(tmp_path):
     program = Program(tmp_path)
     with pytest.raises(fastgcn.MemoryFault):
         program.walk(last=0x10)
-    assert "address 0x10 " in str(fastgcn.run_case(program.capture.saved[0]).error)
+    assert "address 0x10 " in str(fastgcn.run_case(program.captures.saved[0]).error)
 
 
 def test_an_overrun_within_the_page_is_still_only_a_finding(tmp_path):
     program = Program(tmp_path)
     program.walk(out_bytes=32)
-    assert fastgcn.run_case(program.capture.saved[0]).passed
-    (finding,) = fastgcn.run_case(program.capture.saved[0], check="bounds").findings
+    assert fastgcn.run_case(program.captures.saved[0]).passed
+    (finding,) = fastgcn.run_case(program.captures.saved[0], check="bounds").findings
     assert finding.rule == "page-overrun" and "byte 32 goes past the end of the 32 bytes" in finding.summary
 
 
 def test_code_keeps_its_address_if_something_points_into_it(tmp_path):
     program = Program(tmp_path)
     program.launch("point", struct.pack("<Q", program.allocate(bytes(8))))
-    assert "code_address" in program.capture.saved[0].read_text()
-    assert fastgcn.run_case(program.capture.saved[0]).problems == []
+    assert "code_address" in program.captures.saved[0].read_text()
+    assert fastgcn.run_case(program.captures.saved[0]).problems == []
 
 
 def test_atomics_come_in_the_same_order_again(tmp_path):
@@ -122,9 +123,9 @@ def test_atomics_come_in_the_same_order_again(tmp_path):
     program.launch(
         "take", struct.pack("<QQ", program.allocate(bytes(4096)), program.allocate(bytes(4))), 1024
     )
-    result = fastgcn.run_case(program.capture.saved[0])
+    result = fastgcn.run_case(program.captures.saved[0])
     assert result.passed and sorted(result.buffers["tickets"]) == list(range(1024))
-    assert fastgcn.load_case(program.capture.saved[0]).options == {"threads": 1}
+    assert fastgcn.load_case(program.captures.saved[0]).options == {"threads": 1}
 
 
 def test_the_filter_and_the_limit_choose_and_nothing_is_replaced(tmp_path):
@@ -143,7 +144,10 @@ def test_the_program_goes_on_if_its_launch_cannot_be_saved(tmp_path):
     program = Program(tmp_path / "gone")
     (tmp_path / "gone").write_text("a file")
     program.walk()
-    assert program.module.variables["calls"][0] == 1 and "cannot capture a launch of walk" in program.told[0]
+    assert (
+        program.module.variables["calls"][0] == 1
+        and "cannot capture a launch of walk" in program.captures.failures[0]
+    )
 
 
 def test_pointers_move_with_their_buffers():

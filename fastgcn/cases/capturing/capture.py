@@ -1,20 +1,20 @@
 """Chooses launches to save as cases, and takes part in them."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastgcn.cases.capturing import arguments
-from fastgcn.cases.capturing.memory import Snapshot, Uncapturable
+from fastgcn.cases.capturing.memory import Outside, Snapshot, Uncapturable
+from fastgcn.cases.capturing.plan import CapturePlan, Captures
 from fastgcn.cases.capturing.writer import CaseFolder
-from fastgcn.cases.outputs import Outputs
+from fastgcn.cases.pointers import POINTER_BYTES
 from fastgcn.device.completion import Completion
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument
 from fastgcn.device.plan import entry_key
 from fastgcn.device.program import Program
@@ -24,42 +24,23 @@ from fastgcn.loaders.model import KernelInfo, ParameterKind, Supply
 from fastgcn.machine.memory import Space
 from fastgcn.native.code_loader import TRANSLATION
 
-_RUNTIME_PREFIX = "__amd_rocclr_"  # of the kernels with which HIP and OpenCL copy and fill
-
 
 class Capture:
-    """The first `limit` launches of each kernel that has one of the patterns in its name."""
+    """For one process."""
 
-    def __init__(
-        self, folder: Path, patterns: Sequence[str], limit: int, tell: Callable[[str], None]
-    ) -> None:
-        """`tell` gets a line for each launch that cannot be saved."""
-        Outputs().require_folder(folder)
-        self.folder, self.tell, self._limit = folder, tell, limit
-        self._patterns = [pattern.lower() for pattern in patterns]
-        self._launches: Counter[str] = Counter()
+    def __init__(self, plan: CapturePlan, captures: Captures, outside: Outside | None = None) -> None:
+        self.plan, self.captures, self.outside = plan, captures, outside
+        self._left: dict[str, int] = {}  # launches to save, by kernel
         self._lock = threading.Lock()
-        self.saved: list[Path] = []
-        self.failures = 0
-
-    def wants(self, kernel: KernelInfo) -> bool:
-        """Whether its next launch would be saved."""
-        if self._launches[kernel.name] >= self._limit or kernel.is_init:
-            return False
-        if not self._patterns:
-            return not kernel.name.startswith(_RUNTIME_PREFIX)
-        names = kernel.name.lower(), (kernel.demangled_name or "").lower()
-        return any(
-            each in name or fnmatchcase(name, f"*{each}*") for each in self._patterns for name in names
-        )
 
     def instruments_for(self, kernel: KernelInfo) -> list[Instrument]:
         """For a launch that is about to be submitted, with its arguments in the device's memory."""
         with self._lock:
-            if not self.wants(kernel):
-                self._launches[kernel.name] = self._limit  # so that its name is matched only once
+            if kernel.name not in self._left:
+                self._left[kernel.name] = self.plan.limit * self.plan.covers(kernel)
+            if not self._left[kernel.name]:
                 return []
-            self._launches[kernel.name] += 1
+            self._left[kernel.name] -= 1
         return [_Recorder(self)]
 
 
@@ -77,24 +58,29 @@ class _Recorder(Instrument):
         try:
             yield
         except (Uncapturable, OSError, MemoryError) as error:
-            self._capture.failures += 1
             name = kernel.demangled_name or kernel.name
-            self._capture.tell(f"cannot capture a launch of {name}: {error or 'out of memory'}")
+            self._capture.captures.failures.append(
+                f"cannot capture a launch of {name}: {str(error) or 'out of memory'}"
+            )
 
     def attach(self, run: Completion) -> None:
         dispatch, code = run.dispatch, run.dispatch.program.image.code
         with self._telling(dispatch.program.info):
             kernel = code.with_types(dispatch.program.info)
             segment = dispatch.memory.read(dispatch.argument_address, kernel.argument_bytes)
+            if _spans_devices(dispatch, segment):
+                raise Uncapturable("its grid spans several devices")
             explicit = segment[: arguments.explicit_bytes(kernel)]
-            self._snapshot = Snapshot(dispatch, np.frombuffer(explicit, np.uint8))
+            self._snapshot = Snapshot(dispatch, np.frombuffer(explicit, np.uint8), self._capture.outside)
             words = arguments.spelled(kernel, explicit, dispatch.plan.lds_bytes, self._snapshot)
-            folder = CaseFolder(self._capture.folder, kernel)
+            folder = CaseFolder(self._capture.plan.folder, kernel)
             self._keys = {"file": folder.save_code(code.file()), "kernel": kernel.name, "arguments": words}
             self._keys |= _launch_keys(run, segment)
             if _has_atomics(dispatch.program):
                 self._keys["threads"] = run.launch.threads = 1  # so that they come in the same order again
-            self._capture.saved.append(self._save(folder, run, "It did not run to its end.", has_ended=False))
+            self._capture.captures.saved.append(
+                self._save(folder, run, "It did not run to its end.", has_ended=False)
+            )
             self._folder = folder
 
     def finish(self, run: Completion) -> None:
@@ -110,12 +96,22 @@ class _Recorder(Instrument):
         return folder.save(f"A launch that `fastgcn exec` captured. {remark}", self._keys, pieces)
 
 
+def _hidden(kernel: KernelInfo, segment: bytes, supply: Supply, index: int = 0) -> int:
+    """What the runtime has passed as that hidden argument, or 0."""
+    wanted = (each for each in kernel.hidden if (each.supply, each.index) == (supply, index))
+    return next((int.from_bytes(segment[each.offset :][: each.size], "little") for each in wanted), 0)
+
+
+def _spans_devices(dispatch: Dispatch, segment: bytes) -> bool:
+    """Then its grid's description starts with a pointer to what the grids share."""
+    description = _hidden(dispatch.program.info, segment, Supply.MULTIGRID_SYNC)
+    return dispatch.cooperative and any(dispatch.memory.read(description, POINTER_BYTES))
+
+
 def _launch_keys(run: Completion, segment: bytes) -> dict[str, Any]:
     dispatch, kernel = run.dispatch, run.dispatch.program.info
-    geometry, plan, offset = dispatch.geometry, dispatch.plan, [0, 0, 0]
-    for hidden in kernel.hidden:
-        if hidden.supply is Supply.GLOBAL_OFFSET:
-            offset[hidden.index] = int.from_bytes(segment[hidden.offset :][: hidden.size], "little")
+    geometry, plan = dispatch.geometry, dispatch.plan
+    offset = [_hidden(kernel, segment, Supply.GLOBAL_OFFSET, axis) for axis in range(3)]
     axes = max([geometry.dimensions, *(axis + 1 for axis in range(3) if geometry.global_size[axis] > 1)])
     has_local_pointers = any(each.kind is ParameterKind.LOCAL_POINTER for each in kernel.parameters or ())
     keys = {

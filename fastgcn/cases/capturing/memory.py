@@ -4,6 +4,7 @@ import ctypes
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from fastgcn.cases.pointers import Targets
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.image import Image
 from fastgcn.errors import Error
-from fastgcn.memory.table import Allocation
 
 MAX_BYTES = 1 << 32
 _NAME_LENGTH = 60
@@ -20,6 +20,14 @@ _GAP_BYTES = 64  # changed bytes without a symbol are one variable, unless this 
 
 class Uncapturable(Error):
     """The launch cannot be written as a case."""
+
+
+class Outside(Protocol):
+    """Memory that kernels reach, but that is not in the device's table."""
+
+    def ranges(self) -> list[range]: ...
+
+    def read(self, addresses: range) -> bytes | None: ...
 
 
 @dataclass(eq=False)
@@ -37,11 +45,12 @@ class Piece:
 class Snapshot:
     """Made before the launch starts. Allocations are found by scanning for their addresses."""
 
-    def __init__(self, dispatch: Dispatch, arguments: np.ndarray) -> None:
-        self._dispatch, self._image = dispatch, dispatch.program.image
+    def __init__(self, dispatch: Dispatch, arguments: np.ndarray, outside: Outside | None) -> None:
+        self._table, self._outside, self._image = dispatch.memory.table, outside, dispatch.program.image
         image = range(self._image.base, self._image.base + self._image.memory.nbytes)
-        self._allocations = [each for each in dispatch.memory.table if each.start not in image]
-        self._targets = Targets([*(range(each.start, each.end) for each in self._allocations), image])
+        self._allocations = [range(each.start, each.end) for each in self._table if each.start not in image]
+        self._allocations += outside.ranges() if outside else []
+        self._targets = Targets([*self._allocations, image])
         self._image_before = self._image.memory.copy()
         self._names: set[str] = {"null"}
         self._bytes = 0
@@ -60,20 +69,22 @@ class Snapshot:
                     self._by_position[position] = piece = self._piece(self._allocations[position])
                     arrays.append(piece.before)
 
-    def _piece(self, allocation: Allocation) -> Piece:
-        self._bytes += (size := allocation.end - allocation.start)
+    def _piece(self, addresses: range) -> Piece:
+        self._bytes += len(addresses)
         if self._bytes > MAX_BYTES:
             raise Uncapturable(f"it can reach more than {MAX_BYTES >> 30} GiB")
-        return Piece("", allocation.start, self._read(allocation.start, size))
+        return Piece("", addresses.start, self._read(addresses))
 
-    def _read(self, address: int, size: int) -> np.ndarray:
-        memory, data = self._dispatch.memory, np.empty(size, np.uint8)
-        with memory.table.lock:  # so that it stays mapped
-            found = memory.table.overlapping(address, address + 1)
-            if not found or address + size > found.end:
-                raise Uncapturable(f"the allocation at {address:#x} was freed while it ran")
-            ctypes.memmove(data.ctypes.data, address + found.to_host, size)
-        return data
+    def _read(self, addresses: range) -> np.ndarray:
+        with self._table.lock:  # so that it stays mapped
+            found = self._table.overlapping(addresses.start, addresses.start + 1)
+            if found and addresses.stop <= found.end:
+                data = np.empty(len(addresses), np.uint8)
+                ctypes.memmove(data.ctypes.data, addresses.start + found.to_host, data.size)
+                return data
+        if self._outside and (copy := self._outside.read(addresses)):
+            return np.frombuffer(copy, np.uint8)
+        raise Uncapturable(f"the program has freed the memory at {addresses.start:#x}")
 
     def piece_at(self, address: int) -> Piece | None:
         """The allocation that an argument points to."""
@@ -95,7 +106,9 @@ class Snapshot:
         pieces = list(self._by_position.values())
         for piece in pieces:
             self.name(piece, "indirect")
-            piece.after = self._read(piece.address, piece.before.size) if has_ended else None
+            piece.after = (
+                self._read(range(piece.address, piece.address + piece.before.size)) if has_ended else None
+            )
         for key, place in self._variables(has_ended):
             piece = Piece("", self._image.base + place.start, self._image_before[place], key)
             piece = self._variable_pieces.setdefault((key, piece.before.size), piece)
