@@ -30,8 +30,9 @@ def _access(opcode: Opcode) -> Meaning | None:
     if "_atomic_" in name:
         kind = transfer.atomic_kind(opcode)
         return None if kind is None else lambda ctx: _atomic(ctx, kind, datum)
-    move = transfer.load if "_load_" in name else transfer.store
-    return lambda ctx: move(ctx, datum, buffer_of(ctx).parts(datum.size))
+    is_load = "_load_" in name
+    move = transfer.load if is_load else transfer.store
+    return lambda ctx: move(ctx, datum, buffer_of(ctx).parts(datum.size, is_load))
 
 
 @meaning()

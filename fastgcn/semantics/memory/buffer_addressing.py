@@ -8,6 +8,7 @@ from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_in_memory, is_aligned
 from fastgcn.ir.effects import Place
 from fastgcn.ir.immediates import Oddity
+from fastgcn.ir.state import rarely
 from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
 from fastgcn.machine.memory import RESERVED, Aperture
@@ -58,7 +59,7 @@ class UncheckedBuffer(_Buffer):
             lambda: U32(self.address) + self.immediate, self.forced_alignment(size), lambda: self.ctx.exec
         )
 
-    def parts(self, size: int) -> list[Part]:
+    def parts(self, size: int, is_load: bool = False) -> list[Part]:
         self.remark(size)
         return [Part(self.place(0, size), size, Bit(1))]
 
@@ -143,11 +144,17 @@ class CheckedBuffer(_Buffer):
             ),
         )
 
-    def parts(self, size: int) -> list[Part]:
+    def parts(self, size: int, is_load: bool = False) -> list[Part]:
         self.remark(size)
         split, each = self._splits_scratch(size), min(size, 4)
-        parts = [
-            Part(self.place(at, size), each, self.holds(at, each) & ~split, at // 4)
+        parts, by_dwords = [], ~split
+        # One load will do, unless the buffer is swizzled or ends within it. Stores keep their order.
+        if is_load and size > 4:
+            is_whole = ~self.swizzled & self.holds(size - 4, 4)
+            parts.append(Part(self.place(0, size), size, is_whole))
+            by_dwords &= rarely(self.swizzled | (self.holds(0, 4) ^ is_whole))
+        parts += [
+            Part(self.place(at, size), each, self.holds(at, each) & by_dwords, at // 4)
             for at in range(0, size, 4)
         ]
         if split.constant != 0:
