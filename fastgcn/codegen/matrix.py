@@ -28,12 +28,13 @@ def call_product(frame: Frame, number: Any) -> None:
 
 
 @emits(ops.MATRIX)
-def _matrix(frame: Frame, *operands: Any, **fields: Any) -> list[Row]:
+def _matrix(frame: Frame, *operands: Any, overwrites: bool = False, **fields: Any) -> list[Row]:
+    """If it `overwrites`, D takes the place of C, which keeps a chain of products in the nearest cache."""
     product = Product(**fields)
     spread = {operand: frame.new_row() for operand in dict.fromkeys(operands) if not isinstance(operand, Row)}
     for uniform, row in spread.items():
         frame.copy_row(uniform, row)
-    results = [frame.new_row() for _ in range(product.result_rows)]
+    results = [row if overwrites else frame.new_row() for row in operands[product.addend_rows]]
     for index, row in enumerate([*results, *(spread.get(operand, operand) for operand in operands)]):
         frame.build.store(frame.build.pointer(row.base, row.offset, I8), row_address(frame, I64(index)))
     call_product(frame, product.number)

@@ -36,13 +36,16 @@ def _zero_below(frame: Frame, vector: Any, smallest: float) -> Any:
     return build.select(build.fcmp_ordered("<", magnitude, constant(vector.type, smallest)), zero, vector)
 
 
-def _widened_halves(frame: Frame, dwords: Any) -> list[Any]:
-    """The lower f16 of each dword, and the upper, as f32."""
+def _widened_halves(frame: Frame, dwords: Any, in_pairs: bool) -> list[Any]:
+    """Two vectors of f32: the f16 numbers in their order, or else the lower of each dword and the upper."""
     build, count, singles = frame.build, dwords.type.count, like(dwords, _F32)
     if frame.host.converts_halves:
-        pairs = build.bitcast(dwords, ir.VectorType(ir.IntType(16), 2 * count))
-        apart = (shuffle(build, pairs, pairs, range(half, 2 * count, 2)) for half in (0, 1))
-        return [build.fpext(build.bitcast(each, like(dwords, _F16)), singles) for each in apart]
+        halves = build.bitcast(dwords, ir.VectorType(_F16, 2 * count))
+        parts = (shuffle(build, halves, halves, range(at, at + count)) for at in (0, count))
+        first, second = (build.fpext(part, singles) for part in parts)
+        if in_pairs:
+            return [first, second]
+        return [shuffle(build, first, second, range(half, 2 * count, 2)) for half in (0, 1)]
 
     def bits(number: int) -> Any:
         return constant(dwords.type, number)
@@ -53,7 +56,11 @@ def _widened_halves(frame: Frame, dwords: Any) -> list[Any]:
         scaled = build.bitcast(build.select(special, build.or_(moved, bits(0x7F800000)), moved), singles)
         return build.fmul(scaled, constant(singles, 2.0**112))
 
-    return [widened(build.shl(dwords, bits(16))), widened(dwords)]
+    lower, upper = widened(build.shl(dwords, bits(16))), widened(dwords)
+    if not in_pairs:
+        return [lower, upper]
+    order = [lane + half for lane in range(count) for half in (0, count)]
+    return [shuffle(build, lower, upper, order[at : at + count]) for at in (0, count)]
 
 
 class _Routine:
@@ -104,7 +111,8 @@ class _Routine:
         is_left_to_host = self._frame.host.is_x86
         return _zero_below(self._frame, vector, _SMALLEST_F32) if wanted and not is_left_to_host else vector
 
-    def _unpack(self, first_row: int, items: int, array: Any) -> None:
+    def _unpack(self, first_row: int, items: int, array: Any, in_pairs: bool = False) -> None:
+        """`in_pairs` leaves each lane's two f16 items side by side."""
         build, product = self._build, self._product
         per_row = 2 if product.item_bits == 16 else 1
 
@@ -114,13 +122,16 @@ class _Routine:
             for lane in range(0, LANES, self._lanes):
                 vectors = [self._flushed(self._load(rows, lane), self._flushes_sums)]
                 if per_row == 2:
-                    vectors = _widened_halves(self._frame, build.bitcast(vectors[0], like(vectors[0], I32)))
+                    dwords = build.bitcast(vectors[0], like(vectors[0], I32))
                     vectors = [
-                        _zero_below(self._frame, v, _SMALLEST_F16) if product.flushes else v for v in vectors
+                        _zero_below(self._frame, v, _SMALLEST_F16) if product.flushes else v
+                        for v in _widened_halves(self._frame, dwords, in_pairs)
                     ]
                 run, position = divmod(lane, self._span)
-                for k, vector in enumerate(vectors, run * items):
-                    build.store(vector, self._at(start, k * self._span + position, self._vector), align=4)
+                for at, vector in enumerate(vectors):
+                    offset = 2 * position + at * self._lanes if in_pairs else position + at * self._span
+                    offset += run * items * self._span
+                    build.store(vector, self._at(start, offset, self._vector), align=4)
 
         build.repeat(I64(items // per_row), unpack_row)
 
@@ -146,10 +157,15 @@ class _Routine:
 
         factors = []
         for a_start in a_starts:
-            a = self._frame.vectors.splat(build.load(self._at(self._at(self._a, a_start), k * self._span)))
+            a = self._frame.vectors.splat(self._element_of_a(k, a_start))
             start = self._at(b_start, self._sparse_offset(k, a_start)) if product.sparse else b_start
             factors += [(a, b_vector(start, number)) for number in range(vectors)]
         return factors
+
+    def _element_of_a(self, k: int, a_start: Any) -> Any:
+        together = 2 if self._product.item_bits == 16 else 1
+        start = self._at(self._a, self._build.mul(a_start, I64(together)))
+        return self._build.load(self._at(start, (k - k % together) * self._span + k % together))
 
     def _sparse_offset(self, k: int, a_start: Any) -> Any:
         build, (run, item) = self._build, divmod(k, self._product.items)
@@ -222,7 +238,7 @@ class _Routine:
         with build.if_then(differs):
             build.store(read_float_control(build, self._frame.host), saved)
             enter_float_environment(build, self._frame.host, I32(wanted))
-        self._unpack(self._a_row, product.items, self._a)
+        self._unpack(self._a_row, product.items, self._a, in_pairs=product.item_bits == 16)
         self._unpack(self._b_row, product.items << product.sparse, self._b)
         self._compute()
         with build.if_then(differs):

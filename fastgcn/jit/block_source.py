@@ -149,6 +149,10 @@ class BlockWriter:
         if op is ops.ATOMIC:
             results = _part_count(node, self._parts.get(node, {}))
             operands += [f"code={access_code(imm, Action.ATOMIC):#x}", f"results={results}"]
+        elif op is ops.MATRIX:
+            addends = node.args[imm.addend_rows]
+            are_spent = all(arg.op is ops.PART and self._names.uses[arg] == 1 for arg in addends)
+            operands += keywords(imm) + ["overwrites=True"] * are_spent
         elif op in _KEYWORDS or op is ops.SCALAR_LOOP:
             operands.append(f"{_KEYWORDS.get(op, 'clear')}={imm}")
         elif isinstance(imm, tuple):

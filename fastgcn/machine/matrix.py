@@ -61,6 +61,11 @@ class Product(NamedTuple):
     def result_rows(self) -> int:
         return self.result_items * self.result_bits // 32
 
+    @property
+    def addend_rows(self) -> slice:
+        """Where those of C are among the operands."""
+        return slice(-self.result_rows - self.sparse, -1 if self.sparse else None)
+
     def element_at(self, item: int, lane: int) -> tuple[int, int, int]:
         """The block, row and column of an element of C or D."""
         height = 1 if self.item_bits == 64 else 4  # consecutive rows that a lane holds
