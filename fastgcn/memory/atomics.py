@@ -5,14 +5,12 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     compare_swap32,
     compare_swap64,
-    default_floats,
     fetch_add32,
     float_below,
     float_equal,
     float_sum,
     read32,
     read64,
-    restore_floats,
     smaller,
     unsigned_below,
     write32,
@@ -27,7 +25,7 @@ def flushed(single: int, wanted: int) -> int:
 
 @native
 def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
-    """Rounds to nearest, whatever the wavefront's mode. NaNs follow the CDNA3 manual's section 9.2.3."""
+    """The host must be in its default float environment. NaNs follow the CDNA3 manual's section 9.2.3."""
     if kind == Atomic.FLOAT_COMPARE_SWAP:
         return b if float_equal(old, a, size) else old
     if Atomic.PACKED_F16_ADD <= kind <= Atomic.PACKED_BF16_ADD:
@@ -109,10 +107,7 @@ def combined(kind: int, size: int, old: int, a: int, b: int) -> int:
         return b if old == a else old
     if kind == Atomic.WRAP:
         return old + b if unsigned_below(old, a) else old - a
-    saved = default_floats()
-    result = combined_floats(kind, size, old, a, b)
-    restore_floats(saved)
-    return result
+    return combined_floats(kind, size, old, a, b)
 
 
 @inlined

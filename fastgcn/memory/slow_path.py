@@ -23,12 +23,14 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     call_region,
     copy_bytes,
+    default_floats,
     fetch_add32,
     lane_movers,
     lowest_bit,
     read8,
     read16,
     read32,
+    restore_floats,
     smaller,
     write8,
     write16,
@@ -225,7 +227,10 @@ def access_mapped(worker: Worker, code: int, at: int, base: int, mask: int) -> i
         return apply_atomics(worker, _LDS_ADD, at, base, mask)
     if code == _GLOBAL_ADD:
         return add_in_memory(worker, at, base, mask)
-    return apply_atomics(worker, code, at, base, mask)
+    saved = default_floats()  # atomics round to nearest, whatever the wavefront's mode
+    failed = apply_atomics(worker, code, at, base, mask)
+    restore_floats(saved)
+    return failed
 
 
 @inlined
