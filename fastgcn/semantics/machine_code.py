@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fastgcn.semantics.memory.wave_sync import makes_request
 from fastgcn.semantics.pacing import pausing
 
 MAX_BLOCK = 200  # instructions
+_DIVISION_STEPS = {"v_div_scale": 1, "v_div_fixup": -2}
 _DS_PREFIX = 0b110110
 
 
@@ -99,14 +101,16 @@ class MachineCode:
         while pending:
             address = pending.pop()
             self._leaders.add(address)
-            for length in range(MAX_BLOCK + 1):
+            run: list[Instruction] = []
+            while True:
                 if address in found or address in self._instructions:
                     self._leaders.add(address)
                     break
-                if length == MAX_BLOCK:
-                    pending.append(address)
-                    break
                 instruction = found[address] = self.instruction_at(address)
+                run.append(instruction)
+                if len(run) > MAX_BLOCK:
+                    del run[: _best_cut(run)]
+                    self._leaders.add(run[0].address)
                 address += instruction.size
                 if not _falls_through(instruction):
                     pending += _ways_on(instruction)
@@ -120,6 +124,13 @@ class MachineCode:
             self._leaders.add(instruction.address + instruction.size)
         self._regions |= partition(in_order, self._leaders)
         self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
+
+
+def _best_cut(run: list[Instruction]) -> int:
+    """How many go in the first block. A division is far quicker if it stays in one."""
+    steps = (_DIVISION_STEPS.get(each.opcode.operation[:-4], 0) if each.opcode else 0 for each in run[:-1])
+    gaps = [count for count, unfinished in enumerate(accumulate(steps), 1) if unfinished <= 0]
+    return gaps[-1] if gaps and gaps[-1] > MAX_BLOCK // 4 else MAX_BLOCK
 
 
 def _falls_through(instruction: Instruction) -> bool:
