@@ -101,13 +101,12 @@ def _saturating(signed: bool) -> Emitter:
     def emit(frame: Frame, operand: Any) -> Any:
         build = frame.build
         value, kind = _float(build, operand), like(operand, I32)
-        result = (build.fptosi if signed else build.fptoui)(value, kind)
-        for condition, replacement in (
-            (build.fcmp_ordered("<=", value, constant(value.type, float(lowest))), lowest),
-            (build.fcmp_ordered(">=", value, constant(value.type, highest + 1.0)), highest),
-            (build.fcmp_unordered("uno", value, value), 0),
-        ):
-            result = build.select(condition, constant(kind, replacement), result)
+        least, beyond = constant(value.type, float(lowest)), constant(value.type, highest + 1.0)
+        raised = build.select(build.fcmp_ordered(">", value, least), value, least)  # one instruction on x86
+        result = (build.fptosi if signed else build.fptoui)(raised, kind)
+        result = build.select(build.fcmp_ordered(">=", value, beyond), constant(kind, highest), result)
+        if signed:
+            result = build.select(build.fcmp_unordered("uno", value, value), constant(kind, 0), result)
         return reordered(frame, result) if width_of(operand) == 64 else result
 
     return emit

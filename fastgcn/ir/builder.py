@@ -12,7 +12,7 @@ from fastgcn.ir.float_rules import FloatRules
 from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.ops import CONST, Kind, Op
 from fastgcn.ir.passes import order_writes
-from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC
+from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC, over_choice
 from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
@@ -96,6 +96,9 @@ class Builder:
             return self.apply(op, args[1], args[0])
         if op in SYMMETRIC and (swapped := self._known.get((op, (args[1], args[0], *args[2:]), imm))):
             return swapped
+        is_choice = varying and (args[0].op is ops.SELECT or args[-1].op is ops.SELECT)
+        if is_choice and (simpler := over_choice(self, op, args)):
+            return simpler
         if op in RULES and (simpler := RULES[op](self, *args)):
             return simpler
         if op.kind is not Kind.LANEWISE and op.kind is not Kind.FLOAT:

@@ -58,6 +58,7 @@ FOLDS: dict[Op, Callable[..., int]] = {
     ops.SMAX: lambda width, a, b: max(signed(a, width), signed(b, width)),
     ops.UNORDERED: lambda width, a, b: _is_nan(a, width) or _is_nan(b, width),
     ops.LEADING_ZEROS: lambda width, a: width - a.bit_length(),
+    ops.BIT_REVERSE: lambda width, a: int(f"{a:0{width}b}"[::-1], 2),
     ops.FROM_BIT: lambda width, a: a,
     ops.PACK: lambda width, low, high: high << 32 | low,
     ops.LOW: lambda width, a: a,
@@ -123,6 +124,27 @@ def any_nan(build: Builder, node: Node, depth: int = _SEARCH_DEPTH) -> Node:
     return node
 
 
+def over_choice(build: Builder, op: Op, args: tuple[Node, ...]) -> Node | None:
+    """Arithmetic on each lane's choice between two constants is a choice between its results."""
+    choice = args[0] if args[0].op is ops.SELECT else args[-1]
+    if not choice.varying or choice.width != 32 or op.generic < 0 or op not in FOLDS:
+        return None
+    if any(arg.op is not CONST for arg in (*args, *choice.args[1:]) if arg is not choice):
+        return None
+    ways = (build.apply(op, *(way if arg is choice else arg for arg in args)) for way in choice.args[1:])
+    return build.apply(ops.SELECT, choice.args[0], *ways)
+
+
+def _rejoined_fields(build: Builder, a: Node, b: Node) -> Node | None:
+    """The sum of two separate fields of one value."""
+    if a.op is not ops.AND or b.op is not ops.AND or a.args[0] is not b.args[0]:
+        return None
+    first, second = a.args[1], b.args[1]
+    if first.op is not CONST or second.op is not CONST or first.imm & second.imm:
+        return None
+    return build.apply(ops.AND, a.args[0], build.const(a.width, first.imm | second.imm))
+
+
 @rule(ops.ADD)
 def _add(build: Builder, a: Node, b: Node) -> Node | None:
     if b.op is CONST:
@@ -130,14 +152,23 @@ def _add(build: Builder, a: Node, b: Node) -> Node | None:
             return a
         if a.op is ops.ADD and a.args[1].op is CONST:
             return build.apply(ops.ADD, a.args[0], build.const(a.width, a.args[1].imm + b.imm))
-    return None
+    return _rejoined_fields(build, a, b)
 
 
-@rule(ops.SUB, ops.XOR)
+@rule(ops.SUB)
 def _difference(build: Builder, a: Node, b: Node) -> Node | None:
     if a is b:
         return build.const(a.width, 0)
     return a if is_const(b, 0) else None
+
+
+@rule(ops.XOR)
+def _xor(build: Builder, a: Node, b: Node) -> Node | None:
+    for both, one in ((a, b), (b, a)) if a.width == 64 else ():
+        if both.op is ops.OR and one in both.args:  # how some compilers find the lanes for an `else`
+            other = both.args[both.args[0] is one]
+            return build.apply(ops.AND, other, build.apply(ops.XOR, one, build.const(64, -1)))
+    return _difference(build, a, b)
 
 
 @rule(ops.MUL)
@@ -162,7 +193,7 @@ def _and(build: Builder, a: Node, b: Node) -> Node | None:
 def _or(build: Builder, a: Node, b: Node) -> Node | None:
     if is_const(b, -1):
         return b
-    return a if a is b or is_const(b, 0) else None
+    return a if a is b or is_const(b, 0) else _rejoined_fields(build, a, b)
 
 
 @rule(ops.CARRY)
@@ -170,9 +201,18 @@ def _carry(build: Builder, a: Node, b: Node) -> Node | None:
     return build.const(1, 0) if is_const(b, 0) else None
 
 
-@rule(ops.LSHR, ops.ASHR)
+@rule(ops.LSHR)
 def _shift(build: Builder, a: Node, count: Node) -> Node | None:
     return a if is_const(a, 0) or (count.op is CONST and count.imm % a.width == 0) else None
+
+
+@rule(ops.ASHR)
+def _ashr(build: Builder, a: Node, count: Node) -> Node | None:
+    if a.op is ops.PACK and is_const(a.args[0], 0) and count.op is CONST and 0 < count.imm < 32:
+        # One of LLVM's ways to extend and scale an index.
+        index, rest = a.args[1], build.const(32, 32 - count.imm)
+        return build.apply(ops.PACK, build.apply(ops.SHL, index, rest), build.apply(ops.ASHR, index, count))
+    return _shift(build, a, count)
 
 
 @rule(ops.SHL)

@@ -3,7 +3,7 @@
 from functools import reduce
 from operator import or_
 
-from fastgcn.ir.values import U32, U64, Integer, halves, lane_id, pack, select
+from fastgcn.ir.values import I32, U32, U64, Integer, halves, lane_id, select
 from fastgcn.numerics import bitwise
 from fastgcn.semantics.valu.per_lane import valu
 
@@ -118,15 +118,21 @@ _FIRST_SIGN, _ZEROS = 8, 12
 def v_perm_b32(high: U32, low: U32, selectors: U32) -> U32:
     if selectors.constant is not None:
         return _known_permutation((low, high), selectors.constant)
-    both = pack(low, high)
-    return bit_or(*(_selected_byte(both, selectors.field(at, 8)) << at for at in range(0, 32, 8)))
+    first, second, third, fourth = (
+        _selected_byte(high, low, selectors.field(at, 8), at) for at in range(0, 32, 8)
+    )
+    return (first | second) | (third | fourth)
 
 
-def _selected_byte(both: U64, selector: U32) -> U32:
+def _selected_byte(high: U32, low: U32, selector: U32, at: int) -> U32:
+    """In its place. Where the selector is uniform or turns out constant, little is left for each lane."""
     is_byte = selector < _FIRST_SIGN
-    moved = U32(both >> select(is_byte, selector << 3, (selector << 4) + 15))
-    fill = select(selector < _ZEROS, moved, U32(selector != _ZEROS)) & 1
-    return select(is_byte, moved, -fill) & 0xFF
+    source = select(selector & select(is_byte, U32(4), 2) != 0, high, low)
+    distance = at - I32((selector & 3) << 3)
+    left = select(is_byte, distance.max(0), (~selector & 1) << 4)
+    moved = U32(I32(source << left) >> select(is_byte, (-distance).max(0), 31))
+    byte = U32(0xFF << at)
+    return moved & select(selector < _ZEROS, byte, 0) | select(selector > _ZEROS, byte, 0)
 
 
 def _known_permutation(dwords: tuple[U32, U32], selectors: int) -> U32:
@@ -137,7 +143,7 @@ def _known_permutation(dwords: tuple[U32, U32], selectors: int) -> U32:
             move = (selector // 4, 8 * (place - selector % 4))
             masks[move] = masks.get(move, 0) | 0xFF << 8 * place
         else:
-            result |= _selected_byte(pack(*dwords), U32(selector)) << 8 * place
+            result |= _selected_byte(dwords[1], dwords[0], U32(selector), 8 * place)
     for (index, distance), mask in masks.items():
         result |= (dwords[index] << distance if distance > 0 else dwords[index] >> -distance) & mask
     return result

@@ -49,10 +49,9 @@ def in_classes(a: Float, classes: U32) -> Bit:
     number = a.any_nan()
     magnitude, negative = abs(number).bits, number.sign()
     wanted = [classes.bit(index) for index in range(10)]
-    # From zero outwards; with constant classes, neighbours that agree need no comparison.
+    # From zero outwards; once the classes are constant, neighbours that agree need no comparison.
     by_sign = [select(negative, wanted[5 - rank], wanted[6 + rank]) for rank in range(4)]
-    result = by_sign[0]
-    for rank, smallest in enumerate((1, 1 << a.fraction_bits, a.infinity_bits), start=1):
-        if by_sign[rank].node is not by_sign[rank - 1].node:
-            result = select(magnitude < smallest, result, by_sign[rank])
+    result = by_sign[3]
+    for rank, beyond in enumerate((1, 1 << a.fraction_bits, a.infinity_bits)):
+        result ^= (magnitude < beyond) & (by_sign[rank] ^ by_sign[rank + 1])
     return select(a.is_nan(), select(a.is_signalling(), wanted[0], wanted[1]), result)
