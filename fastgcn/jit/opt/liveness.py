@@ -10,7 +10,16 @@ from typing import NamedTuple
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
-from fastgcn.jit.opt.masks import EVERY_LANE, Lanes, Masks, at_entry, intersected, united
+from fastgcn.jit.opt.masks import (
+    EVERY_LANE,
+    Lanes,
+    Masks,
+    at_entry,
+    intersected,
+    key_when_idle,
+    united,
+    when_idle,
+)
 from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, VECTOR, Register
 
 _READ_BY_SCHEDULER = 0xF << Register.REQUEST
@@ -52,6 +61,10 @@ class Live(NamedTuple):
             partly[register] |= self.partly[register]
         others = {register: demand for register, demand in partly.items() if not whole >> register & 1}
         return Live(whole, others)
+
+    def with_no_lane_active(self) -> "Live":
+        rest = ((register, when_idle(lanes), exact) for register, (lanes, exact) in self.partly.items())
+        return Live(self.whole, {register: Demand(lanes, exact) for register, lanes, exact in rest if lanes})
 
     def has_any(self, scalars: range) -> bool:
         return any(self.whole >> register & 1 for register in scalars)
@@ -161,24 +174,29 @@ class BlockDemand:
     def _of_choices(self, node: Node, demand: Demand, exact: Demand) -> list[tuple[Node, Demand]]:
         condition, chosen, other = node.args
         mask = self._masks[condition]
-        outside = frozenset(term for term in demand.lanes if mask.exactly & ~term)
+        outside = frozenset(term for term in demand.lanes if not mask.covers(term))
         if not outside:
             self.replacements[node] = chosen
             return [(chosen, demand)]
         inside = self._restricted(demand, condition) if mask.is_tracked else demand
+        if not inside.lanes:
+            self.replacements[node] = other
+            return [(other, demand)]
         return [(condition, exact), (chosen, inside), (other, Demand(outside, demand.exact))]
 
 
 def demands_of(blocks: Mapping[int, Block]) -> dict[int, BlockDemand]:
     """By key. Everything matters on the way to a block outside the set."""
     results = {key: BlockDemand(blocks[key]) for key in sorted(blocks, reverse=True)}
+    idle_keys = {key: key_when_idle(block) for key, block in blocks.items()}
     changed = True
     while changed:
         changed = False
-        for result in results.values():
+        for key, result in results.items():
             successors = result.block.successors
             live = _ALL if successors is None else _LEAST
             for successor in successors or ():
-                live |= results[successor].live_in if successor in results else _ALL
+                after = results[successor].live_in if successor in results else _ALL
+                live |= after.with_no_lane_active() if successor == idle_keys[key] else after
             changed |= result.update(live)
     return results

@@ -8,9 +8,9 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from fastgcn.ir import ops
-from fastgcn.ir.nodes import Node
-from fastgcn.ir.simplify import reads_a_pair, whole_of
-from fastgcn.machine.registers import SCALARS, Register
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.simplify import is_const, reads_a_pair, whole_of
+from fastgcn.machine.registers import EXEC_HALVES, SCALARS, Register
 
 Lanes = frozenset[int]
 """A union of intersections."""
@@ -20,6 +20,7 @@ EVERY_LANE: Lanes = frozenset({0})
 _REGISTERS = SCALARS
 _IN_REGISTERS = (1 << _REGISTERS) - 1
 _EXEC = 1 << Register.EXEC
+_IDLE = _EXEC << 1  # the lanes outside EXEC; no mask starts at that register
 IN_EXEC: Lanes = frozenset({_EXEC})
 _MAX_TERMS = 6
 
@@ -27,6 +28,10 @@ _MAX_TERMS = 6
 class Mask(NamedTuple):
     exactly: int  # an intersection
     within: Lanes
+    parts: tuple[int, ...] = ()  # intersections that lie inside it
+
+    def covers(self, term: int) -> bool:
+        return not self.exactly & ~term or any(not part & ~term for part in self.parts)
 
     @property
     def is_tracked(self) -> bool:
@@ -43,13 +48,50 @@ def united(a: Lanes, b: Lanes) -> Lanes:
 
 
 def intersected(a: Lanes, b: Lanes) -> Lanes:
-    return frozenset({x | y for x in a for y in b}) if len(a) * len(b) <= _MAX_TERMS else a
+    if len(a) * len(b) > _MAX_TERMS:
+        return a
+    return frozenset({x | y for x in a for y in b if ~(x | y) & (_EXEC | _IDLE)})
+
+
+def is_within_exec(lanes: Lanes) -> bool:
+    return all(term & _EXEC for term in lanes)
 
 
 def at_entry(lanes: Lanes) -> Lanes:
-    """At least these lanes, with each intersection widened to one mask that is in registers."""
-    terms = frozenset(_EXEC if term & _EXEC else term & -term & _IN_REGISTERS for term in lanes)
+    """At least these lanes, with each intersection widened to one mask that is in registers.
+
+    Idle ones stay so, since the first arm of an `if` need not compute what only the second reads.
+    """
+
+    def widened(term: int) -> int:
+        others = term & _IN_REGISTERS & ~_IDLE
+        return _EXEC if term & _EXEC else others & -others | term & _IDLE
+
+    terms = frozenset(map(widened, lanes))
     return EVERY_LANE if 0 in terms else terms
+
+
+def when_idle(lanes: Lanes) -> Lanes:
+    """Those that are left if no lane is active."""
+    return frozenset(term for term in lanes if not term & _EXEC)
+
+
+def key_when_idle(block: Block) -> int | None:
+    """Where it goes only if it leaves no lane active, if that is what its branch tests."""
+    key = block.nodes[-1].args[0]
+    key = key.args[0] if key.op is ops.PREEMPTIBLE else key
+    if key.op is not ops.SELECT or any(way.op is not ops.CONST for way in key.args[1:]):
+        return None
+    test = key.args[0]
+    if test.op not in (ops.EQ, ops.NE) or not is_const(test.args[1], 0):
+        return None
+    mask, (low, high) = test.args[0], map(block.written().get, EXEC_HALVES)
+    if low and high:
+        is_exec = whole_of(low, high) is mask
+    else:
+        is_read = mask.op is ops.PACK and reads_a_pair(*mask.args) and mask.args[0].imm == Register.EXEC
+        is_exec = is_read and not (low or high)
+    return key.args[1 if test.op is ops.EQ else 2].imm if is_exec else None
 
 
 def _source(node: Node) -> Node:
@@ -73,7 +115,11 @@ class Masks:
         """Lanes that are named by registers as the block leaves them, in the block's own terms."""
         result = NO_LANE
         for term in lanes:
-            result = united(result, self._left_in(term.bit_length() - 1) if term else EVERY_LANE)
+            named = term & ~_IDLE
+            earlier = self._left_in(named.bit_length() - 1) if named else EVERY_LANE
+            if term & _IDLE and self._written.keys().isdisjoint(EXEC_HALVES):
+                earlier = intersected(earlier, frozenset({_IDLE}))
+            result = united(result, earlier)
         return result
 
     def _left_in(self, register: int) -> Lanes:
@@ -106,7 +152,10 @@ class Masks:
             return Mask(a.exactly | b.exactly, intersected(a.within, b.within))
         if op is ops.OR or op is ops.XOR:
             a, b = self[args[0]], self[args[1]]
-            return self._opaque((op, a.exactly, b.exactly), united(a.within, b.within))
+            if op is ops.XOR and (a.exactly, b.exactly) == (_EXEC, 0):
+                return Mask(_IDLE, frozenset({_IDLE}))
+            either = self._opaque((op, a.exactly, b.exactly), united(a.within, b.within))
+            return either._replace(parts=(a.exactly, b.exactly)) if op is ops.OR else either
         if op is ops.PACK:
             return self._pair(*args)
         if op is ops.CONST and node.imm == (1 << node.width) - 1:

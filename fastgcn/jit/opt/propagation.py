@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping
 
 from fastgcn.ir import ops
-from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.simplify import is_const
+from fastgcn.ir.nodes import Node
 from fastgcn.jit.opt.compaction import limiting_mask
 from fastgcn.jit.opt.liveness import BlockDemand
+from fastgcn.jit.opt.masks import key_when_idle
 from fastgcn.jit.opt.predictions import UNIFORM, UNKNOWN, WORD, Prediction, Predictor, Registers, constant
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.memory import Aperture
-from fastgcn.machine.registers import EXEC_HALVES, LANES, RUN, SCALARS, VECTOR, Register
+from fastgcn.machine.registers import EXEC_HALVES, LANES, RUN, SCALARS, VECTOR
 
 _USER_SCALARS = 32
 _PACKED_ROW = 1 << 10  # what the next work-item down adds to packed ids
@@ -52,23 +52,6 @@ def in_functions(start: Registers) -> Registers:
     """Where nothing else is known, a scratch descriptor is likely still in its place."""
     has_descriptor = (start[1].value or 0) & 0xFFFF == Aperture.SCRATCH
     return {register: start[register] for register in range(4)} if has_descriptor else {}
-
-
-def key_when_idle(block: Block) -> int | None:
-    """Where it goes if it leaves no lane active, if that is what its branch tests."""
-    key = block.nodes[-1].args[0]
-    key = key.args[0] if key.op is ops.PREEMPTIBLE else key
-    if key.op is not ops.SELECT or any(way.op is not ops.CONST for way in key.args[1:]):
-        return None
-    test = key.args[0]
-    if test.op not in (ops.EQ, ops.NE) or not is_const(test.args[1], 0):
-        return None
-    mask, low = test.args[0], block.written().get(Register.EXEC)
-    if low is not None and low.op is ops.LOW:
-        is_exec = low.args[0] is mask
-    else:
-        is_exec = low is None and mask.op is ops.PACK and _holds(mask.args[0], Register.EXEC)
-    return key.args[1 if test.op is ops.EQ else 2].imm if is_exec else None
 
 
 def _holds(value: Node, register: int) -> bool:

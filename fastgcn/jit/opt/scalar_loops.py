@@ -13,9 +13,9 @@ from fastgcn.ir.ops import Kind
 from fastgcn.ir.passes import without_dead
 from fastgcn.ir.simplify import is_const, signed
 from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
+from fastgcn.jit.opt.masks import key_when_idle
 from fastgcn.jit.opt.one_lane import EXEC, OneLane, Unsuitable, inputs
 from fastgcn.jit.opt.predictions import Predictor, Registers
-from fastgcn.jit.opt.propagation import key_when_idle
 
 _NODES_FOR_A_GATHER = 8  # with more work than this beside each load, lanes in step are quicker
 _FREE = (ops.PACK, ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND)

@@ -16,7 +16,7 @@ from fastgcn.ir.values import U32, U64
 from fastgcn.jit.opt.cfg import CfgAnalysis, Length
 from fastgcn.jit.opt.compaction import limiting_mask
 from fastgcn.jit.opt.liveness import BlockDemand
-from fastgcn.jit.opt.propagation import key_when_idle
+from fastgcn.jit.opt.masks import key_when_idle
 from fastgcn.machine.registers import Register
 
 _WORTH_COPYING = 32  # instructions
