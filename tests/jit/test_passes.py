@@ -17,6 +17,7 @@ from tests.loaders.samples import needs_assembler
 SHOWN_BY = dict.fromkeys(Pass, "saxpy") | {
     Pass.SCALAR_LOOPS: "spmv",
     Pass.HALVES: "miller_rabin",
+    Pass.IDIOMS: "distances",
     Pass.UPDATES: "histogram",
     Pass.COMPACTION: "lennard_jones",
     Pass.PARAMETERS: "mandelbrot",

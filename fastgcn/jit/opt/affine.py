@@ -99,6 +99,10 @@ class AffineValues:
             return affine.first.node
         return node
 
+    def if_known_uniform(self, node: Node) -> Node:
+        """As `if_uniform`, but with no new guard."""
+        return self.if_uniform(node) if node in self._known else node
+
     def unwrapped(self, affine: Affine, signed: bool = False) -> Affine:
         """Assume that no lane wraps around, so that the first is the least and the last the greatest."""
         if not affine.is_uniform:

@@ -11,6 +11,7 @@ from fastgcn.machine.registers import LANES, VECTOR
 
 # In operations over all lanes: moving one register, and all else that compaction takes.
 _MOVE_COST, _FIXED_COST = 3, 16
+_COSTS = {ops.FDIV: 6, ops.SQRT: 8}
 _LEAST_SAVED = 16  # lanes
 _WORTH_COMPACTING = 32  # instructions
 
@@ -64,5 +65,6 @@ def compaction_plan(loop: Loop, mask: Node, kept: set[Node]) -> CompactionPlan |
                 reads.add(arg.imm - VECTOR)
     writes = [node.imm - VECTOR for node in loop.nodes if node.op is ops.PUT]
     cost = _FIXED_COST + _MOVE_COST * (len(reads) + len(writes))
-    saved = -(-LANES * cost // len(loop.nodes) // _LEAST_SAVED) * _LEAST_SAVED
+    work = sum(_COSTS.get(node.op, 1) * (1 + (node.width == 64)) for node in loop.nodes)
+    saved = -(-LANES * cost // work // _LEAST_SAVED) * _LEAST_SAVED
     return CompactionPlan(LANES - saved, sorted(reads), writes, list(masks)) if saved < LANES else None

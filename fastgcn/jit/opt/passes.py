@@ -13,6 +13,7 @@ class Pass(StrEnum):
     LIVENESS = auto()  # drops dead values, merges under EXEC, and canonicalising
     SCALAR_LOOPS = auto()  # runs a loop that walks along arrays for one lane after another
     HALVES = auto()  # does 64-bit arithmetic on the halves in which it lies
+    IDIOMS = auto()  # replaces the sequences that compilers make of square roots and long divisions
     CONSTANTS = auto()  # folds predicted constants, and leaves out rare cases
     AFFINE = auto()  # follows values that are linear in the lane's number as scalars
     ADDRESSES = auto()  # splits an address into a uniform base and a scaled index

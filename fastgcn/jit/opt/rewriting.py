@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastgcn.ir import ops
@@ -9,23 +10,26 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.immediates import RowChanges
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind, Op
-from fastgcn.ir.simplify import is_const
-from fastgcn.ir.values import Bit
+from fastgcn.ir.simplify import any_nan, is_const
+from fastgcn.ir.state import get_pair
+from fastgcn.ir.values import Bit, lanes
 from fastgcn.jit.opt.accesses import Accesses
 from fastgcn.jit.opt.affine import AffineValues
 from fastgcn.jit.opt.compaction import limiting_mask
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.halves import by_halves
 from fastgcn.jit.opt.indexing import checked_access, taken_apart
-from fastgcn.jit.opt.liveness import BlockDemand
-from fastgcn.jit.opt.masks import IN_EXEC
+from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
+from fastgcn.jit.opt.long_division import LongDivisions
+from fastgcn.jit.opt.masks import IN_EXEC, is_within_exec
 from fastgcn.jit.opt.passes import Pass, Passes, Speculation
 from fastgcn.jit.opt.predictions import WORD, Predictor, Registers
+from fastgcn.jit.opt.roots import Roots
 from fastgcn.machine.layouts import ALL_PRISTINE, ID_ROWS
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import EXEC_HALVES, VECTOR
+from fastgcn.machine.registers import EXEC_HALVES, VECTOR, Register
 
-_MANY_USES = 8  # of a constant in a vector register, before folding it pays for testing it
+_MANY_USES = 8  # of a constant in a register, before folding it pays for testing it
 
 
 class _Rewriter(Builder):
@@ -39,10 +43,13 @@ class _Rewriter(Builder):
         self.guards = Guards(self)
         self.affine = AffineValues(self.guards, self._predictor)
         self._accesses = Accesses(self.guards, self.affine, self._predictor)
+        self._divisions = LongDivisions(self.affine, self._predictor)
 
     def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
         if op is ops.BALLOT and (masked := self._masked_afterwards(*args)):
             return masked
+        if op in ANY_NAN_WILL_DO and args[0].width == 64:  # liveness follows only the NaNs of f32
+            args = tuple(any_nan(self, arg) for arg in args)
         node = super()._simplified(op, args, imm)
         if not self._is_affine:
             return node
@@ -84,11 +91,25 @@ class _Rewriter(Builder):
         if op is ops.PUT and args[0].op is ops.GET:
             return self._moved(node, args[0])
         new = (node.varying and Pass.HALVES in passes and by_halves(op, args)) or self.again(node, args)
+        if op in (ops.SELECT, ops.FMUL) and Pass.IDIOMS in passes:
+            rules_out = partial(self._rules_out, node)
+            root = Roots(self._predictor, rules_out).recognised(new)
+            return root or self._divisions.recognised(new, rules_out) or new
         if op is ops.GET and Pass.CONSTANTS in passes:
             value = self._predictor.of_register(node.imm).value
             if value is not None and self._is_worth_assuming(node):
                 return self.guards.constant(new, value)
         return new
+
+    def _rules_out(self, node: Node, case: Bit) -> bool:
+        """Whether a guard can, in the lanes where the node's value matters."""
+        if is_within_exec(self._demands[node].lanes):
+            active = lanes(get_pair(Register.EXEC))
+        elif self._predictor.of_register(Register.EXEC).value == WORD:
+            active = Bit(1)
+        else:
+            return False
+        return Pass.CONSTANTS in self._passes and self.guards.ruled_out(case.node, active.node) is not None
 
     def _moved(self, put: Node, read: Node) -> Node:
         if put.imm == read.imm and not self._touches_registers:
@@ -98,7 +119,7 @@ class _Rewriter(Builder):
 
     def _is_worth_assuming(self, read: Node) -> bool:
         if not read.varying:
-            return self._has_accesses or read.imm in EXEC_HALVES
+            return self._has_accesses or read.imm in EXEC_HALVES or self._uses[read] >= _MANY_USES
         return self._uses[read] >= _MANY_USES and self._demands[read].lanes == IN_EXEC
 
     def _is_update(self, atomic: Node) -> bool:

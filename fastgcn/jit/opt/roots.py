@@ -1,0 +1,108 @@
+"""Finds LLVM's sequences for a square root, which give the bits of the host's own instruction.
+
+Both scale a small operand up and the root back down. For f64 the root is refined from `v_rsq_f64` until it is
+correctly rounded, and zeros and infinity go round it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fastgcn.ir import ops
+from fastgcn.ir.builder import current
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.simplify import FOLDS
+from fastgcn.ir.values import U32, Bit
+from fastgcn.jit.opt.predictions import Predictor
+from fastgcn.numerics.elementary import square_root
+from fastgcn.numerics.floats import F32, F64, Float
+from fastgcn.semantics.valu.compares import in_classes
+from fastgcn.semantics.valu.transcendental import v_rsq_f64
+
+
+class _Scaling(NamedTuple):
+    kind: type[Float]
+    threshold: float
+    factor: float
+
+
+_SCALINGS = {32: _Scaling(F32, 2.0**-126, 2.0**32), 64: _Scaling(F64, 2.0**-767, 2.0**256)}
+_ZEROS_AND_INFINITY = 0x260
+_SEARCH_DEPTH = 6
+
+
+def _plain(node: Node) -> Node:
+    return node.args[0] if node.op is ops.CANONICAL else node
+
+
+def _refined_root(x: F64) -> F64:
+    estimate = v_rsq_f64(x)
+    root, half = x * estimate, estimate * 0.5
+    error = (-half).fma(root, 0.5)
+    root, half = root.fma(error, root), half.fma(error, half)
+    for _round in range(2):
+        root = (-root).fma(root, x).fma(half, root)
+    return root
+
+
+class Roots:
+    """Works beside the builder that a block is being rebuilt with."""
+
+    def __init__(self, predictor: Predictor, rules_out: Callable[[Bit], bool]) -> None:
+        self._predictor, self._rules_out = predictor, rules_out
+
+    def recognised(self, node: Node) -> Node | None:
+        if node.op is ops.FMUL and node.width == 32:
+            return self._single(node)
+        if node.op is ops.SELECT and node.args[1].op is node.args[2].op in (ops.LOW, ops.HIGH):
+            is_special, scaled, result = node.args[0], node.args[1].args[0], node.args[2].args[0]
+            root = self._double(is_special, scaled, _plain(result))
+            return root and current().apply(node.args[1].op, root)
+        return None
+
+    def _single(self, result: Node) -> Node | None:
+        """Its NaN is any, like a product's."""
+        root = result.args[0]
+        if root.op is not ops.OR or root.args[1].op is not ops.AND:
+            return None
+        scaled = root.args[1].args[0]
+        if not (x := self._unscaled(_plain(scaled), result)) or root is not square_root(F32.of(scaled)).node:
+            return None
+        return F32.of(x).sqrt().any_nan().node
+
+    def _double(self, is_special: Node, scaled: Node, result: Node) -> Node | None:
+        if not (x := self._unscaled(_plain(scaled), result)):
+            return None
+        is_root = result.args[0] is _refined_root(F64.of(scaled)).any_nan().node
+        if not is_root or is_special is not in_classes(F64.of(scaled), U32(_ZEROS_AND_INFINITY)).node:
+            return None
+        return F64.of(x).sqrt().node
+
+    def _unscaled(self, scaled: Node, result: Node) -> Node | None:
+        """The operand, if these two products scale it as LLVM does, with denormals kept."""
+        if not (scaled.op is result.op is ops.FMUL and scaled.imm == result.imm == 0):
+            return None
+        (x, up), down, (kind, threshold, factor) = scaled.args, result.args[1], _SCALINGS[scaled.width]
+        choice = up.args[1] if up.op is ops.PACK else up
+        while choice.op in (ops.SHL, ops.ADD):
+            choice = choice.args[0]
+        if choice.op is not ops.SELECT or (is_small := choice.args[0]).op is not ops.FLT:
+            return None
+        expected = (threshold, factor, 1.0, factor**-0.5, 1.0)
+        found = [self._constant(is_small.args[1], {})]
+        found += [self._constant(each, {is_small: truth}) for each in (up, down) for truth in (1, 0)]
+        is_test = is_small.args[0] is x and is_small.imm == 0
+        return x if is_test and found == [kind(each).constant for each in expected] else None
+
+    def _constant(self, node: Node, given: dict[Node, int], depth: int = _SEARCH_DEPTH) -> int | None:
+        """Compilers move constants out of loops, so one may be in a register."""
+        if node.op is ops.CONST or node in given:
+            return given.get(node, node.imm)
+        if node.op is ops.GET:
+            value = self._predictor.of_register(node.imm).value
+            return value if value is not None and self._rules_out(U32.of(node) != value) else None
+        if node.op is ops.SELECT and node.args[0] in given:
+            return self._constant(node.args[2 - given[node.args[0]]], given, depth)
+        if node.op not in FOLDS or not depth:
+            return None
+        operands = [self._constant(arg, given, depth - 1) for arg in node.args]
+        return None if None in operands else FOLDS[node.op](node.args[0].width, *operands) % (1 << node.width)
