@@ -27,7 +27,7 @@ def distance_for(frame: Frame, address: Any) -> Any:
 
 
 def prefetch(frame: Frame, pointer: Any, size: int, distance: Any = _STREAMING) -> None:
-    """For a chunk of contiguous lanes of that size. Of two lines that they straddle, the later is the new one."""
+    """For a chunk of contiguous lanes of that size. Of two lines that they straddle, the later is new."""
     ahead = frame.build.gep(pointer, [distance])
     for line in range(0, size * frame.loop.chunk, _LINE_BYTES):
         call(
