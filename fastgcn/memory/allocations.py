@@ -45,7 +45,7 @@ class Memory(Arrays):
         self.table = Table()
         self._at_host: dict[int, object] = {}
         self._labels: dict[int, str] = {}
-        self._launches: list[weakref.ref[object]] = []  # in flight, unless Ctrl-C kept one from leaving
+        self._launches: set[weakref.ref[object]] = set()  # in flight, unless Ctrl-C kept one from leaving
         self._freed: deque[weakref.KeyedRef] = deque()  # arrays that are gone, but still mapped
         self._on_free = _Ignore()
         self._on_free.memory = weakref.ref(self)
@@ -171,13 +171,13 @@ class Memory(Arrays):
     def enter(self, launch: object) -> None:
         """Until `leave`, an array is unmapped as it is freed, and not merely before the next launch."""
         with self.table.lock:
-            self._launches.append(weakref.ref(launch))
+            self._launches.add(weakref.ref(launch, self._launches.discard))
             self._on_free.__class__ = _UnmapAtOnce
             self._sweep()
 
     def leave(self, launch: object) -> None:
         with self.table.lock:
-            self._launches = [each for each in self._launches if each() not in (None, launch)]
+            self._launches.discard(weakref.ref(launch))
             if not self._launches:
                 self._on_free.__class__ = _Ignore
 
