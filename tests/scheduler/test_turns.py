@@ -52,6 +52,5 @@ def test_wavefronts_meet_though_they_come_to_different_barriers(engine):
             out, np.uint64(rounds | stray << 32), lds_bytes=256 * WAVES, engine=engine, threads=threads
         )
         np.testing.assert_array_equal(out, expected)
-        assert result.stats.wave_instructions == groups * (
-            WAVES * (13 + 12 * ROUNDS) + 2 * rounds.bit_count()
-        )
+        each_group = WAVES * (13 + 12 * ROUNDS) + 2 * rounds.bit_count()
+        assert result.stats.wave_instructions == groups * each_group

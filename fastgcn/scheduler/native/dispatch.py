@@ -1,8 +1,9 @@
 """The dispatch loop: hands workgroups to the threads.
 
-A worker normally runs one group after another in the same memory. A group that outlasts its quantum
-goes to the back of a shared queue. If it was polling, or if nothing has finished for a while, another
-group becomes resident, up to what the device holds: that is how groups that wait for each other get on.
+A worker claims a batch of groups, and runs one after another in the same memory. A group that polls, or
+outlasts several quanta, goes to the back of a shared queue. If it was polling, or if nothing has finished for
+a while, another group becomes resident, up to what the device holds: that is how groups that wait for each
+other get on.
 
 If the kernel can make requests, all groups that fit start at once, and each turn ends in `rounds.py`.
 """
@@ -13,9 +14,9 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read_shared, smaller
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import as_group, enqueue, start_group
+from fastgcn.scheduler.native.passes import FINISHED, run_group
 from fastgcn.scheduler.native.rounds import end_round, suspend_group
 from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
-from fastgcn.scheduler.native.turns import FINISHED, run_group
 
 _TURNS_IN_A_ROW = 8  # for a group that is not polling: its state is in this core's cache
 _STALL_LIMIT = 4  # runs of those, for each thread, in which nothing finishes, before another group is let in
