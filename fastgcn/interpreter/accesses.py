@@ -4,7 +4,7 @@ One micro-op finds how the lanes' addresses are spaced. Each access that uses th
 that fits: with one bounds check for all lanes, with one for each, or through `memory/slow_path.py`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
 
@@ -13,13 +13,14 @@ from llvmlite import ir
 from fastgcn.codegen import lane_moves
 from fastgcn.codegen.addressing import Bounds, mapped_at, require_within
 from fastgcn.codegen.paths import Paths
+from fastgcn.codegen.prefetching import prefetch
 from fastgcn.codegen.vectors import Row
 from fastgcn.interpreter.forms import Leaf, Statement
 from fastgcn.interpreter.operands import MicroOp
 from fastgcn.ir import ops
 from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import LANES, RUN
-from fastgcn.native.llvm import EVEN, I1, I8, I32, I64, call, numbers, suffix
+from fastgcn.native.llvm import EVEN, I1, I8, I32, I64, as_value, call, numbers, suffix
 
 # The offsets of a spacing's fields: the least address, the distance from there to the greatest, the stride
 # within all runs of lanes, and the distance to each run's first lane.
@@ -96,53 +97,57 @@ class Access:
 
     def __init__(self, words: MicroOp, form: Statement) -> None:
         self._words, self._frame, self._build, self._form = words, words.frame, words.frame.build, form
-        self._at, self._code = words.word(), words.word()
         self._writes, dwords = form.op is not ops.LOAD, range((form.size + 3) // 4)
+
+        def later(leaf: Leaf) -> Callable[[], Any]:
+            return words.later(partial(words.operand, leaf))
+
+        self._at, self._code = words.later(as_value), words.later(as_value)
         results = [] if self._writes else [words.operand(Leaf.ROW) for _ in dwords]
         leaves = (Leaf.WIDE_WORD, Leaf.ROW, Leaf.WORD if form.in_window else Leaf.ROW, Leaf.MASK)
-        self._base, self._low, self._high, self._mask = map(words.operand, leaves)
+        self._base, self._low, self._high, self._mask = map(later, leaves)
         self._data = results or [words.operand(Leaf.ROW) for _ in dwords]
         self._spacing = None if form.op is ops.UPDATE else words.place()
-        self._active = self._mask.word()
 
     def emit(self) -> None:
         build, paths = self._build, Paths(self._frame)
         if self._spacing:
             with paths.attempt() as otherwise:
                 self._with_one_check(paths, otherwise)
+        active = self._mask().word()
         with paths.attempt() as otherwise:
-            build.proceed_if(build.icmp_unsigned("==", self._active, I64(0)), otherwise, (1, 4))
+            build.proceed_if(build.icmp_unsigned("==", active, I64(0)), otherwise, (1, 4))
             paths.done([])
-        self._by_routine(self._with_a_check_each(paths))
+        self._by_routine(self._with_a_check_each(paths, active))
         paths.done([])
         paths.join()
 
     def _field(self, offset: int, kind: Any = I32) -> Any:
         return self._build.load(self._build.pointer(self._spacing, offset, kind))
 
-    def _address(self, offset: Any) -> Any:
-        address = self._build.add(self._base, offset)
+    def _address(self, base: Any, offset: Any) -> Any:
+        address = self._build.add(base, offset)
         return self._build.and_(address, I64(0xFFFFFFFF)) if self._form.in_window else address
 
     def _space(self) -> Any:
-        return self._build.zext(self._build.trunc(self._code, I8), I64)
+        return self._build.zext(self._build.trunc(self._code(), I8), I64)
 
     def _bounds(self, address: Any, size: Any, otherwise: Any) -> Bounds:
         frame, build = self._frame, self._build
         if not self._form.in_window:
-            return mapped_at(frame, address, size, self._writes, otherwise, self._at)
+            return mapped_at(frame, address, size, self._writes, otherwise, self._at())
         length, to_host = (
             build.load(build.gep(frame.state.field(name), [self._space()]))
             for name in ("window_size", "window_address")
         )
-        bounds = Bounds(I64(0), build.intrinsic("umin", length, build.zext(self._high, I64)), to_host)
+        bounds = Bounds(I64(0), build.intrinsic("umin", length, build.zext(self._high(), I64)), to_host)
         require_within(frame, bounds, address, size, otherwise)
         return bounds
 
     def _with_one_check(self, paths: Paths, otherwise: Any) -> None:
         build, size, span = self._build, self._form.size, self._field(_SPAN)
         build.proceed_if(build.icmp_signed(">=", span, I32(0)), otherwise, (4, 1))
-        address = self._address(self._field(_LEAST, I64))
+        address = self._address(self._base(), self._field(_LEAST, I64))
         reach = build.add(build.zext(span, I64), I64(max(size, 4)))  # a gather reads whole dwords
         bounds = self._bounds(address, reach, otherwise)
         pointer = build.inttoptr(build.add(address, bounds.to_host), I8.as_pointer())
@@ -175,7 +180,7 @@ class Access:
             self._require_stride(size, otherwise)
             for lane, place in self._runs(pointer):
                 if is_shared:
-                    lane_moves.prefetch(frame, place, size)
+                    prefetch(frame, place, size)
                 give(lane, lane_moves.contiguous(frame, place, size))
             paths.done([])
         with paths.attempt() as otherwise:
@@ -183,18 +188,18 @@ class Access:
             for lane, place in self._runs(pointer):
                 give(lane, lane_moves.broadcast(frame, place, size, is_shared))
             paths.done([])
-        least = self._field(_LEAST)
+        least, low, mask = self._field(_LEAST), self._low(), self._mask()
         for lane in frame.loop.chunks():
-            offsets = build.sub(self._low[lane], frame.vectors.spread(least))
-            give(lane, lane_moves.gathered(frame, pointer, offsets, self._mask[lane], size))
+            offsets = build.sub(low[lane], frame.vectors.spread(least))
+            give(lane, lane_moves.gathered(frame, pointer, offsets, mask[lane], size))
         paths.done([])
 
     def _store(self, paths: Paths, pointer: Any, bounds: Bounds) -> None:
-        frame, build, size = self._frame, self._build, self._form.size
+        frame, build, size, active = self._frame, self._build, self._form.size, self._mask().word()
         with paths.attempt() as scattered:
             self._require_stride(size, scattered)
             with paths.attempt() as some_idle:
-                build.proceed_if(build.icmp_unsigned("==", self._active, I64(-1)), some_idle, (4, 1))
+                build.proceed_if(build.icmp_unsigned("==", active, I64(-1)), some_idle, (4, 1))
                 for lane, place in self._runs(pointer):
                     dwords = [row[lane] for row in self._data]
                     lane_moves.store_contiguous(frame, place, dwords, size, not self._form.in_window)
@@ -204,35 +209,35 @@ class Access:
             else:
                 self._store_some(pointer, bounds, scattered)
                 paths.done([])
-        least = self._field(_LEAST)
+        least, low = self._field(_LEAST), self._low()
         with paths.attempt() as idle:
-            build.proceed_if(build.icmp_unsigned("!=", self._active, I64(0)), idle)
-            for lane, _ in self._active_lanes():
-                offset = build.sub(_element(build, self._low, lane), least)
+            build.proceed_if(build.icmp_unsigned("!=", active, I64(0)), idle)
+            for lane, _ in self._lanes_of(active):
+                offset = build.sub(_element(build, low, lane), least)
                 self._move(lane, build.gep(pointer, [build.zext(offset, I64)]))
             paths.done([])
         paths.done([])
 
     def _store_some(self, pointer: Any, bounds: Bounds, otherwise: Any) -> None:
         """Contiguous dwords. Only AVX-512 masks a store at no cost; others need memory that is not shared."""
-        frame, build, (data,) = self._frame, self._build, self._data
+        frame, build, (data,), mask = self._frame, self._build, self._data, self._mask()
         if not frame.host.has_mask_registers:
             own = (self._space(), I64(Space.LDS)) if self._form.in_window else (bounds.start, I64(SCRATCH))
             build.proceed_if(build.icmp_unsigned("==", *own), otherwise, EVEN)
         for lane, place in self._runs(pointer):
             if frame.host.has_mask_registers:
-                lane_moves.store_masked(frame, place, data[lane], self._mask[lane])
+                lane_moves.store_masked(frame, place, data[lane], mask[lane])
             else:
-                lane_moves.store_blended(frame, place, data[lane], 4, self._mask[lane])
+                lane_moves.store_blended(frame, place, data[lane], 4, mask[lane])
 
-    def _active_lanes(self) -> Iterator[tuple[Any, Any]]:
+    def _lanes_of(self, active: Any) -> Iterator[tuple[Any, Any]]:
         """Emits a loop, and gives each lane with the mask of those from it on. There must be one."""
         build = self._build
         before, loop = build.block, build.next_block()
         remaining = build.phi(I64)
         yield build.intrinsic("cttz", remaining, I1(1)), remaining
         following = build.and_(remaining, build.sub(remaining, I64(1)))
-        remaining.add_incoming(self._active, before)
+        remaining.add_incoming(active, before)
         remaining.add_incoming(following, build.block)
         build.proceed_if(build.icmp_unsigned("==", following, I64(0)), loop, (1, 15))
 
@@ -257,35 +262,37 @@ class Access:
             value = build.trunc(dwords[0], kind)
         build.store(value, place, align=1, volatile=True)
 
-    def _address_of(self, lane: Any) -> Any:
-        build = self._build
-        high = I32(0) if self._form.in_window else _element(build, self._high, lane)
-        return self._address(self._frame.emit(ops.PACK, _element(build, self._low, lane), high))
-
-    def _with_a_check_each(self, paths: Paths) -> Any:
+    def _with_a_check_each(self, paths: Paths, active: Any) -> Any:
         """As long as lanes stay in the first one's buffer. Gives the mask of those that are left to do."""
-        build, size, rest = self._build, I64(self._form.size), Paths(self._frame)
+        frame, build, size = self._frame, self._build, I64(self._form.size)
+        base, low, high, rest = self._base(), self._low(), self._high(), Paths(frame)
+
+        def address_of(lane: Any) -> Any:
+            upper = I32(0) if self._form.in_window else _element(build, high, lane)
+            return self._address(base, frame.emit(ops.PACK, _element(build, low, lane), upper))
+
         with rest.attempt() as outside:
-            bounds = self._bounds(self._address_of(build.lowest_lane(self._active, LANES)), size, outside)
+            bounds = self._bounds(address_of(build.lowest_lane(active, LANES)), size, outside)
             room = build.sub(build.sub(bounds.end, bounds.start), size)
             with rest.attempt() as stray:
-                for lane, remaining in self._active_lanes():
-                    address, left = self._address_of(lane), remaining if self._writes else self._active
+                for lane, remaining in self._lanes_of(active):
+                    # The routine gives whole rows, so it reads all lanes again.
+                    address, left = address_of(lane), remaining if self._writes else active
                     build.proceed_if(build.icmp_unsigned("<=", build.sub(address, bounds.start), room), stray)
                     self._move(lane, build.inttoptr(build.add(address, bounds.to_host), I8.as_pointer()))
                 paths.done([])
             rest.done([left])
-        rest.done([self._active])
+        rest.done([active])
         return rest.join()[0]
 
     def _by_routine(self, active: Any) -> None:
         frame, build = self._frame, self._build
         staged = [frame.worker_row("data", index) for index in range(len(self._data))]
-        copies = [(self._low, frame.worker_row("low")), (self._high, frame.worker_row("high"))]
+        copies = [(self._low(), frame.worker_row("low")), (self._high(), frame.worker_row("high"))]
         self._copy(copies + list(zip(self._data, staged, strict=True)) if self._writes else copies)
         self._words.may_fail()
         failed = frame.state.call(
-            frame.state.load("access_routine"), self._code, self._at, self._base, active
+            frame.state.load("access_routine"), self._code(), self._at(), self._base(), active
         )
         build.proceed_if(build.icmp_unsigned("==", failed, I64(0)), frame.exits.fault())
         if not self._writes:

@@ -116,12 +116,14 @@ FUSED: list[Expression] = [
     *((SELECT, M, (CANONICAL, result), V) for result in _FLOAT_RESULTS),
     *((SELECT, M, result, V) for result in (*_FLOAT_RESULTS, (ADD, V, V), (ADD, V, S), (CANONICAL, V))),
     *((CANONICAL, result) for result in _FLOAT_RESULTS),
+    (FMUL, (FNEG, V), V),
     (FMA, (FNEG, V), V, V),
     (FMA, V, V, (FNEG, V)),
     (FMA, (FNEG, V64), V64, V64),
     (FMA, V64, V64, (FNEG, V64)),
     (FLT, (FABS, V), S),
     # Addresses and wide arithmetic
+    *((ADD, term, (FROM_BIT, (CARRY, V, leaf))) for term in ((ADD, V, V), (ADD, V, S), V) for leaf in (V, S)),
     (ADD, (ADD, V, V), (FROM_BIT, M)),
     (ADD, V, (FROM_BIT, M)),
     (SUB, V, (FROM_BIT, M)),
@@ -133,6 +135,9 @@ FUSED: list[Expression] = [
     (ADD, (ADD, V, V), S),
     (ADD, (ADD, V, S), V),
     (SMIN, (SMAX, V, S), S),
+    # Choices, whose conditions then need no mask
+    *((SELECT, (op, V, S), leaf, V) for op in (EQ, SLT, FLT) for leaf in (V, S)),
+    *((SELECT, (op, V, V), V, V) for op in (EQ, ULT, SLT, FLT)),
     # Bit fields and hashes
     (XOR, _ROTATION, V),
     _ROTATION,
@@ -144,13 +149,15 @@ FUSED: list[Expression] = [
     (XOR, (LSHR, V, S), V),
     (AND, (LSHR, V, S), S),
     (SHL, (AND, V, S), S),
+    (LOW, (LSHR, V64, S)),
     # The scalar unit
     *((FROM_BIT, (op, S, S)) for op in (EQ, NE, ULT, SLT)),
     (AND, (XOR, S64, S64), S64),
     (ADD, (AND, S64, S64), S64),
     (ADD, (ZERO_EXTEND, S), S64),
-    (ADD, (ADD, S, S), (FROM_BIT, Leaf.BIT)),
-    (LOW, (LSHR, V64, S)),
+    *((ADD, term, (FROM_BIT, (CARRY, S, S))) for term in ((ADD, S, S), S)),
+    (FROM_BIT, (NE, S64, S64)),
+    (OR, (XOR, S, S), S),
 ]
 
 

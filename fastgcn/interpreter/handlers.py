@@ -13,6 +13,7 @@ from llvmlite import ir
 from fastgcn.codegen import control, matrix, probes
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.operations import EMITTERS
+from fastgcn.codegen.state import State
 from fastgcn.codegen.vectors import Row
 from fastgcn.interpreter.accesses import Access, emit_spacing
 from fastgcn.interpreter.forms import (
@@ -27,12 +28,12 @@ from fastgcn.interpreter.forms import (
     result_of,
 )
 from fastgcn.interpreter.layout import TEMPORARIES_MIDDLE, Base, Header
-from fastgcn.interpreter.operands import FALLIBLE, HANDLER, MicroOp, handler_at
+from fastgcn.interpreter.operands import CONVENTION, FALLIBLE, HANDLER, MicroOp, handler_at
 from fastgcn.ir import ops
 from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import STOP_SHIFT, Stop
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.machine.registers import EXEC_HALVES, ROW_BYTES
 from fastgcn.native.host import target_machine
 from fastgcn.native.llvm import EVEN, I32, I64, UNLIKELY, VOID, LaneBuilder, call
 
@@ -40,7 +41,7 @@ from fastgcn.native.llvm import EVEN, I32, I64, UNLIKELY, VOID, LaneBuilder, cal
 _COMMON = {form[0] for form in (*WITH_UNIFORM_OPERANDS, *FUSED)} - {ops.FDIV} | {
     *(ops.COPY, ops.PACK, ops.HIGH, ops.FNEG, ops.FABS)
 }
-_LEAVES = {f"{leaf.width}{'' if leaf.is_varying else 'u'}": leaf for leaf in Leaf}  # as signatures write them
+_LEAVES = {f"{leaf.width}{'' if leaf.is_varying else 'u'}": leaf for leaf in Leaf}  # as in signatures
 
 
 def _evaluated(frame: Frame, expression: Expression | Leaf, operands: Iterator[Any]) -> Any:
@@ -183,18 +184,23 @@ def _emit_entry(entry: ir.Function, host: HostTarget) -> None:
     def header(field: Header) -> Any:
         return build.load(build.inttoptr(build.add(microcode, I64(int(field))), I64.as_pointer()), align=4)
 
+    side_exit, done = build.append_basic_block(), build.append_basic_block()
+    with build.if_then(build.icmp_unsigned("!=", header(Header.NEEDS_ALL_LANES), I64(0))):
+        halves = map(State(build, worker, wave).read_scalar, EXEC_HALVES)
+        build.proceed_if(build.icmp_unsigned("==", build.and_(*halves), I32(-1)), side_exit, EVEN)
     temporaries = build.add(worker, I64(Worker.layout["temporaries"].offset + TEMPORARIES_MIDDLE))
     for base, address in zip(Base, (wave, temporaries, microcode), strict=True):
         build.store(build.sub(address, I64(int(base))), build.pointer(context, 8 * base, I64))
     start = build.inttoptr(build.add(microcode, header(Header.START)), I32.as_pointer())
-    key = build.call(handler_at(build, entry, start), [worker, wave, start, context])
+    key = build.call(handler_at(build, entry, start), [worker, wave, start, context], cconv=CONVENTION)
 
-    done = build.append_basic_block()
     build.proceed_if(build.icmp_unsigned("==", key, I64(Stop.FAULT << STOP_SHIFT)), done, UNLIKELY)
     failed = build.sub(build.load(build.pointer(context, 8 * FALLIBLE, I64)), microcode)
+    build.cbranch(build.icmp_unsigned("<", failed, header(Header.COMMIT)), side_exit, done)
+    build.position_at_end(side_exit)
     microcode.add_incoming(first, before)
-    microcode.add_incoming(header(Header.SIDE_EXIT), build.block)
-    build.cbranch(build.icmp_unsigned("<", failed, header(Header.COMMIT)), attempt, done)
+    microcode.add_incoming(header(Header.SIDE_EXIT), side_exit)
+    build.branch(attempt)
     build.position_at_end(done)
     if host.is_x86 and host.lanes >= 8:
         call(build, "llvm.x86.avx.vzeroupper", VOID)
@@ -212,7 +218,7 @@ def compile_interpreter(host: HostTarget) -> bytes:
     _emit_entry(entry, host)
     for number, form in enumerate(FORMS):
         handlers.append(ir.Function(module, HANDLER, f"handler{number}"))
-        handlers[-1].linkage = "internal"
+        handlers[-1].linkage, handlers[-1].calling_convention = "internal", CONVENTION
         words = MicroOp(handlers[-1], entry, host)
         if isinstance(form, Statement):
             _emit_statement(words, form)

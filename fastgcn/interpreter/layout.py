@@ -16,7 +16,8 @@ class Header(IntEnum):
     START = 8  # the offset of the first micro-op
     COMMIT = 16  # that of the first to change anything, or 0; one that fails before it takes the side exit
     SIDE_EXIT = 24  # the address of other microcode for the same block
-    END = 32
+    NEEDS_ALL_LANES = 32  # if not 0, it takes the side exit at once unless EXEC is full
+    END = 40
 
 
 class Base(IntEnum):

@@ -32,7 +32,7 @@ _offset_of = cache(register_offset)
 _ACTIONS = {ops.LOAD: Action.LOAD, ops.STORE: Action.STORE, ops.UPDATE: Action.ATOMIC}
 _SLOW = (ops.FDIV, ops.SQRT, ops.TO_SIGNED, ops.TO_UNSIGNED)
 # Roughly nanoseconds.
-_BLOCK_WEIGHT, _WORD_WEIGHT, _ROW_WEIGHT, _ACCESS_WEIGHT, _LANE_BY_LANE_WEIGHT = 8, 1, 3, 12, 50
+_BLOCK_WEIGHT, _WORD_WEIGHT, _ROW_WEIGHT, _ACCESS_WEIGHT, _LANE_BY_LANE_WEIGHT = 10, 2, 4, 12, 80
 
 
 class Handlers(NamedTuple):
@@ -294,11 +294,14 @@ class _Encoder:
         self.weight += 2 * _WORD_WEIGHT
 
 
-def encode(nodes: list[Node], handlers: Handlers, side_exit: Microcode | None = None) -> Microcode:
-    """If the nodes have guards, `side_exit` runs the block where those fail."""
+def encode(
+    nodes: list[Node], handlers: Handlers, side_exit: Microcode | None = None, needs_all_lanes: bool = False
+) -> Microcode:
+    """If the nodes have guards, or need EXEC to be full, `side_exit` runs the block where that fails."""
     encoder = _Encoder(nodes, handlers)
     start = Header.END + 8 * len(encoder.constants)
     commit, other = (start + 4 * encoder.commit, side_exit.address) if side_exit else (0, 0)
-    words = array("I", array("Q", [handlers.entry, start, commit, other, *encoder.constants]).tobytes())
+    header = (handlers.entry, start, commit, other, needs_all_lanes)
+    words = array("I", array("Q", [*header, *encoder.constants]).tobytes())
     words.extend(encoder.words)
     return Microcode(words, encoder.weight, side_exit)

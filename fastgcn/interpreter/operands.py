@@ -1,5 +1,6 @@
 """What a handler's code is made with: it reads its micro-op's words, and goes on to the next handler."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +14,7 @@ from fastgcn.native.llvm import I1, I8, I32, I64
 
 # Of the worker, the wavefront, the micro-op and the interpreter's context. It gives the next key.
 HANDLER = ir.FunctionType(I64, [I64, I64, I32.as_pointer(), I64.as_pointer()])
+CONVENTION = "preserve_nonecc"  # handlers may use all registers without saving them
 # The context has the address of each Base less its number, and then that of the last micro-op that can fail.
 FALLIBLE = len(Base)
 
@@ -66,9 +68,15 @@ class MicroOp:
         base = build.load(build.gep(self._context, [build.and_(offset, I64(BASE_MASK))]))
         return build.inttoptr(build.add(base, offset), I8.as_pointer())
 
-    def operand(self, leaf: Leaf) -> Any:
+    def later(self, read: Callable[[Any], Any]) -> Callable[[], Any]:
+        """Passes a word over. It is read each time that the result is called, so only where it is needed."""
+        place = self.end()
+        self._length += 1
+        return lambda: read(self._build.load(place))
+
+    def operand(self, leaf: Leaf, word: Any = None) -> Any:
         """A Row, or a uniform value."""
-        frame, build, place = self.frame, self._build, self.place()
+        frame, build, place = self.frame, self._build, self.place(word)
         if leaf.is_varying:
             return MaskRow(frame, place) if leaf is Leaf.MASK else frame.row(place, 0, leaf.width)
         value = build.load(build.pointer(place, 0, ir.IntType(max(leaf.width, 32))), align=4)
@@ -91,4 +99,4 @@ class MicroOp:
         """Each handler has its own jump, which the host then predicts separately."""
         build, (worker, wave, _, context), following = self._build, self._arguments, self.end()
         handler = handler_at(build, self._entry, following)
-        build.ret(build.call(handler, [worker, wave, following, context], tail="musttail"))
+        build.ret(build.call(handler, [worker, wave, following, context], cconv=CONVENTION, tail="musttail"))

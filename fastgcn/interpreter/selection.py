@@ -1,20 +1,22 @@
 """Instruction selection: rewrites a block's nodes so that they take fewer micro-ops."""
 
+from collections import Counter
+
 from fastgcn.interpreter.fusion import fused
-from fastgcn.interpreter.microcode import is_alias
+from fastgcn.interpreter.microcode import Handlers, Microcode, encode, is_alias
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import CONST, GET, PUT, Kind
 from fastgcn.ir.simplify import is_const, reads_a_pair, whole_of
-from fastgcn.machine.registers import VECTOR
+from fastgcn.machine.registers import VECTOR, Register
 
 _AFTER_COUNTING = (ops.PREEMPTIBLE, ops.TRACK_ROWS, ops.LEAVE)
 
 
-def selected(nodes: list[Node]) -> list[Node]:
-    """The nodes that are given stay as they are."""
+def encode_selected(nodes: list[Node], handlers: Handlers, side_exit: Microcode) -> Microcode:
+    """Like `encode`, which is quicker. The nodes stay as they are."""
     if not _has_one_write_each(nodes):
-        return nodes
+        return encode(nodes, handlers, side_exit)
     copies: dict[Node, Node] = {}
     for node in nodes:
         copies[node] = copy = node.with_args(tuple([copies[arg] for arg in node.args]))
@@ -22,11 +24,12 @@ def selected(nodes: list[Node]) -> list[Node]:
             copy.op, copy.args, copy.imm = GET, (), copy.args[0].imm
     *body, last = _with_finish([node for node in copies.values() if node.op is not PUT])
     early, puts = _paired({node.imm: node for node in copies.values() if node.op is PUT})
+    exec_guard = _take_exec_guard(body)
     body = [*early, *body]
     written = {register for put in puts for register in _registers(put.imm, put.args[0])}
     for user in (*puts, last):
         _copy_if_overwritten(user, written, body)
-    return _with_early_puts(fused([*body, *puts, last]))
+    return encode(_with_early_puts(fused([*body, *puts, last])), handlers, side_exit, exec_guard)
 
 
 def _has_one_write_each(nodes: list[Node]) -> bool:
@@ -38,6 +41,24 @@ def _has_one_write_each(nodes: list[Node]) -> bool:
         if node.op is PUT:
             written.add(node.imm)
     return True
+
+
+def _tests_for_all_lanes(node: Node) -> bool:
+    mask = node.args[0] if node.op is ops.EQ and is_const(node.args[1], -1) else node
+    return mask is not node and (mask.op, mask.width, mask.imm) == (GET, 64, Register.EXEC)
+
+
+def _take_exec_guard(nodes: list[Node]) -> bool:
+    """Removes the test that EXEC is full, if there is one. The interpreter's entry makes it sooner."""
+    for guard in (node for node in nodes if node.op is ops.GUARD):
+        side_exit, condition = guard.args
+        if _tests_for_all_lanes(condition):
+            nodes.remove(guard)
+            return True
+        if condition.op is ops.AND and _tests_for_all_lanes(condition.args[0]):
+            guard.args = (side_exit, condition.args[1])
+            return True
+    return False
 
 
 def _with_finish(nodes: list[Node]) -> list[Node]:
@@ -116,8 +137,15 @@ def _with_early_puts(nodes: list[Node]) -> list[Node]:
             for arg in node.args:
                 for register in lying_in.get(arg, ()):
                     last_read[register] = position
-    following: dict[int, list[Node]] = {}
-    for put in (node for node in nodes if node.op is PUT):
-        reads = (last_read.get(register, 0) for register in _registers(put.imm, put.args[0]))
-        following.setdefault(max(ready[put.args[0]], commit, *reads), []).append(put)
-    return [each for position, node in enumerate(others) for each in (node, *following.get(position, ()))]
+    puts, ordered = [node for node in nodes if node.op is PUT], [[node] for node in others]
+    written = {register for put in puts for register in _registers(put.imm, put.args[0])}
+    uses = Counter([arg for node in nodes for arg in node.args])
+    for put in puts:
+        (value,), own = put.args, _registers(put.imm, put.args[0])
+        position = max(ready[value], commit, *(last_read.get(register, 0) for register in own))
+        sources = {register for arg in value.args for register in lying_in.get(arg, ())}.difference(own)
+        is_movable = value.op.kind is Kind.LANEWISE or value.op.kind is Kind.FLOAT or value.op is ops.FUSED
+        if is_movable and uses[value] == 1 and position > ready[value] and written.isdisjoint(sources):
+            ordered[position].append(ordered[ready[value]].pop(0))  # there it can go straight to its register
+        ordered[position].append(put)
+    return [node for group in ordered for node in group]

@@ -84,7 +84,7 @@ class InterpretedCode:
 
     def _add(self, block: Block, delays: Delays) -> None:
         """Where its guards fail, the version before it runs."""
-        from fastgcn.interpreter.selection import selected
+        from fastgcn.interpreter.selection import encode_selected
 
         versions = self._versions[block.key]
-        versions.append(encode(selected(block.nodes), library(delays).handlers, versions[-1]))
+        versions.append(encode_selected(block.nodes, library(delays).handlers, versions[-1]))

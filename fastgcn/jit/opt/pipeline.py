@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from fastgcn.ir import ops
 from fastgcn.ir.code import Code
 from fastgcn.ir.function import Function
 from fastgcn.ir.nodes import Block
@@ -59,14 +60,15 @@ class Optimiser:
     def for_interpreter(self, keys: list[int]) -> Iterator[Block]:
         """Versions of each block, of which each assumes more than the one before."""
         demands, passes = self._cfg.demands(keys), self._passes & FOR_INTERPRETER
-        all_lanes = dict.fromkeys(EXEC_HALVES, constant(WORD))
+        all_lanes, is_seeded = dict.fromkeys(EXEC_HALVES, constant(WORD)), bool(self._launch.seed)
         for key in keys:
             demand = (
                 demands[key] if Pass.LIVENESS in passes else BlockDemand.of_everything(demands[key].block)
             )
             safe = self._cfg.predictions(key, is_speculative=False)
-            for predictions in (safe,) if safe | all_lanes == safe else (safe, safe | all_lanes):
-                yield rewritten(demand, predictions, passes, is_seeded=bool(self._launch.seed))
+            yield (block := rewritten(demand, safe, passes, is_seeded))
+            if safe | all_lanes != safe and any(node.op is ops.LANES for node in block.nodes):
+                yield rewritten(demand, safe | all_lanes, passes, is_seeded)
 
     def _rewritten(self, demand: BlockDemand, passes: Passes, speculation: Speculation) -> Block:
         predictions = self._cfg.predictions(demand.block.key, speculation is Speculation.FULL)
