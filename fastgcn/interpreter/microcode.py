@@ -16,20 +16,25 @@ from fastgcn.interpreter.forms import (
     Form,
     Leaf,
     Statement,
+    is_lanewise,
     leaves_of,
+    result_of,
 )
 from fastgcn.interpreter.layout import SPACING_BYTES, TEMPORARIES_MIDDLE, Base, Header
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.ops import CONST, GET, PART, PUT, Kind
+from fastgcn.ir.ops import CONST, GET, PART, PUT
 from fastgcn.machine.layouts import register_offset
 from fastgcn.machine.memory import WINDOWS, Action, access_code
 from fastgcn.machine.registers import LANES
 
 _WORD, _WIDE_WORD = (1 << 32) - 1, (1 << 64) - 1
-_FORMS = frozenset(FORMS)
+_FORMS = {form: form for form in FORMS}  # plain numbers find the one that has leaves
+_LANEWISE = frozenset(filter(is_lanewise, ops.ALL))
+_FIRST_CONSTANT = Header.END + Base.MICROCODE
 _offset_of = cache(register_offset)
 _ACTIONS = {ops.LOAD: Action.LOAD, ops.STORE: Action.STORE, ops.UPDATE: Action.ATOMIC}
+_ALIASES = {ops.LANES: 0, ops.BALLOT: 0, ops.LOW: 0, ops.HIGH: 4}  # with their offsets
 _SLOW = (ops.FDIV, ops.SQRT, ops.TO_SIGNED, ops.TO_UNSIGNED)
 # Roughly nanoseconds.
 _BLOCK_WEIGHT, _WORD_WEIGHT, _ROW_WEIGHT, _ACCESS_WEIGHT, _LANE_BY_LANE_WEIGHT = 10, 2, 4, 12, 80
@@ -45,9 +50,8 @@ class Handlers(NamedTuple):
     def at(cls, entry: int, table: int) -> "Handlers":
         """`table` is the address of their addresses."""
         addresses = (ctypes.c_int64 * len(FORMS)).from_address(table)
-        return cls(
-            entry, {form: address - entry & _WORD for form, address in zip(FORMS, addresses, strict=True)}
-        )
+        distances = (address - entry & _WORD for address in addresses)
+        return cls(entry, dict(zip(FORMS, distances, strict=True)))
 
 
 class Microcode(NamedTuple):
@@ -68,39 +72,37 @@ class _Choice(NamedTuple):
     weight: int
 
 
-def _choose(form: Expression, order: range | list[int]) -> _Choice:
+def _choose(form: Expression, swapped: bool = False) -> _Choice:
     leaves = list(leaves_of(form))
-    if Leaf.WIDE_ROW in leaves or Leaf.ROW in leaves or Leaf.MASK in leaves:
-        weight = _ROW_WEIGHT * (2 if Leaf.WIDE_ROW in leaves else 1) * (3 if form[0] in _SLOW else 1)
-    else:
-        weight = _WORD_WEIGHT
-    are_rows = [leaf in (Leaf.ROW, Leaf.WIDE_ROW) for leaf in leaves]
-    return _Choice(form, list(zip(order, are_rows, strict=False)), weight + len(leaves) // 4)
+    rows = [leaf.width // 32 for leaf in (*leaves, result_of(form)) if leaf.is_varying]
+    weight = _ROW_WEIGHT * max(*rows, 1) * (3 if form[0] in _SLOW else 1) if rows else _WORD_WEIGHT
+    order = [1, 0, *range(2, len(leaves))] if swapped else range(len(leaves))
+    operands = [(at, leaf.is_varying) for at, leaf in zip(order, leaves, strict=True)]
+    return _Choice(form, operands, weight + len(leaves) // 4)
 
 
 @cache
 def _choice_for(expression: Expression) -> _Choice:
     """For a fused form, or an operation with the leaves that a node has."""
-    (op, *leaves), in_order = expression, range(LANES)
-    if op in BITWISE and leaves[0] in (Leaf.BIT, Leaf.MASK):
-        return _choose((BITWISE[op], *[Leaf.WIDE_WORD] * len(leaves)), in_order)
-    if expression in _FORMS:
-        return _choose(FORMS[FORMS.index(expression)], in_order)
-    if op in UNORDERED_OPERANDS and (swapped := (op, leaves[1], leaves[0], *leaves[2:])) in _FORMS:
-        return _choose(FORMS[FORMS.index(swapped)], [1, 0, 2])
-    return _choose((op, *(Leaf(Leaf(leaf).width + 1) for leaf in leaves)), in_order)
+    op, *operands = expression
+    if op in BITWISE and operands[0] in (Leaf.BIT, Leaf.MASK):
+        return _choose((BITWISE[op], *[Leaf.WIDE_WORD] * len(operands)))
+    if form := _FORMS.get(expression):
+        return _choose(form)
+    if op in UNORDERED_OPERANDS and (form := _FORMS.get((op, operands[1], operands[0], *operands[2:]))):
+        return _choose(form, swapped=True)
+    return _choose((op, *(Leaf(Leaf(leaf).width + 1) for leaf in operands)))
 
 
 def is_alias(node: Node) -> bool:
     """Whether it takes no micro-op, since it lies where its operand does."""
-    op = node.op
-    return op is ops.LANES or op is ops.BALLOT or (not node.varying and (op is ops.LOW or op is ops.HIGH))
+    return node.op in _ALIASES and (not node.varying or node.op is ops.LANES)
 
 
 def _computed_in_place(nodes: list[Node], last_use: dict[Node, Node]) -> dict[Node, int]:
     """The values that go straight to their registers, each with that place."""
-    puts = Counter(node.imm for node in nodes if node.op is PUT)
-    may_stay = not any(node.op in ops.TOUCH_REGISTERS for node in nodes)
+    puts = Counter([node.imm for node in nodes if node.op is PUT])
+    may_stay = ops.TOUCH_REGISTERS.isdisjoint([node.op for node in nodes])
     homes, latest = {}, None
     for node in nodes:
         op = node.op
@@ -138,9 +140,9 @@ class _Encoder:
                 self._places[node] = self._constant(node.imm if node.width > 1 else -node.imm & _WIDE_WORD)
             elif op is PUT:
                 self._put(node)
-            elif is_alias(node):
-                self._places[node] = self._places[node.args[0]] + (4 if op is ops.HIGH else 0)
-            elif op.kind is Kind.LANEWISE or op.kind is Kind.FLOAT:
+            elif op in _ALIASES and is_alias(node):
+                self._places[node] = self._places[node.args[0]] + _ALIASES[op]
+            elif op in _LANEWISE:
                 self._lanewise(node, (op, *[arg.width + arg.varying for arg in node.args]), node.imm)
             elif op is ops.FUSED:
                 self._lanewise(node, *node.imm)
@@ -150,7 +152,7 @@ class _Encoder:
         assert max(self._highest_row, -self._lowest_word) < TEMPORARIES_MIDDLE // 2
 
     def _constant(self, bits: int) -> int:
-        return self.constants.setdefault(bits, Header.END + 8 * len(self.constants) + Base.MICROCODE)
+        return self.constants.setdefault(bits, _FIRST_CONSTANT + 8 * len(self.constants))
 
     def _new_word(self, size: int = 8) -> int:
         self._lowest_word -= size
@@ -174,7 +176,7 @@ class _Encoder:
 
     def _release_operands(self, node: Node) -> None:
         for arg in node.args:
-            if self._last_use[arg] is node and arg in self._temporary_rows:
+            if arg in self._temporary_rows and self._last_use[arg] is node:
                 self._free[arg.width].append(self._temporary_rows.pop(arg))
 
     def _spread(self, node: Node, place: int) -> int:
@@ -183,7 +185,11 @@ class _Encoder:
         return place
 
     def _operand(self, node: Node, as_row: bool) -> int:
-        if node.varying or not as_row or node.width == 1:
+        return self._row(node) if as_row and not node.varying else self._places[node]
+
+    def _row(self, node: Node) -> int:
+        """For a uniform value. A bit is a mask as it is."""
+        if node.width == 1:
             return self._places[node]
         if node not in self._temporary_rows:
             self._temporary_rows[node] = self._spread(node, self._new_row(node.width))
@@ -201,7 +207,11 @@ class _Encoder:
 
     def _lanewise(self, node: Node, expression: Expression, environment: int | None) -> None:
         form, order, weight = _choice_for(expression)
-        operands = [self._operand(node.args[at], as_row) for at, as_row in order]
+        args, places = node.args, self._places
+        operands = [
+            self._row(args[at]) if as_row and not args[at].varying else places[args[at]]
+            for at, as_row in order
+        ]
         if environment is not None and environment != self._environment:
             self._environment = environment
             self.words += (self._handlers[SET_ENVIRONMENT], environment)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from fastgcn.interpreter.forms import is_lanewise
 from fastgcn.interpreter.fusion import fused
 from fastgcn.interpreter.microcode import Handlers, Microcode, encode, is_alias
 from fastgcn.ir import ops
@@ -144,7 +145,7 @@ def _with_early_puts(nodes: list[Node]) -> list[Node]:
         (value,), own = put.args, _registers(put.imm, put.args[0])
         position = max(ready[value], commit, *(last_read.get(register, 0) for register in own))
         sources = {register for arg in value.args for register in lying_in.get(arg, ())}.difference(own)
-        is_movable = value.op.kind is Kind.LANEWISE or value.op.kind is Kind.FLOAT or value.op is ops.FUSED
+        is_movable = is_lanewise(value.op) or value.op is ops.FUSED
         if is_movable and uses[value] == 1 and position > ready[value] and written.isdisjoint(sources):
             ordered[position].append(ordered[ready[value]].pop(0))  # there it can go straight to its register
         ordered[position].append(put)

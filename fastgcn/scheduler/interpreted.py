@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from fastgcn.jit.opt.pipeline import Optimiser
 
 # The interpreter's weight, for each node of a block, from which it pays to encode that again.
-_WORTH_SELECTING, _WORTH_OPTIMISING = 8_000, 80_000
-_START_OPTIMISER = 10_000_000
+_WORTH_SELECTING, _WORTH_OPTIMISING = 8_000, 40_000
+_START_OPTIMISER, _ANALYSE_NODE = 10_000_000, 10_000  # it goes over the whole kernel first
 _POLICIES = ("hot", "always", "never")
 
 
@@ -46,7 +46,7 @@ class InterpretedCode:
     def __init__(self, code: Code) -> None:
         self._code, self._policy = code, _policy()
         self._versions: dict[int, list[Microcode]] = {}  # all are kept, since other threads may be in them
-        self._heat: Counter[int] = Counter()  # since the latest version
+        self._heat: Counter[int] = Counter()
         self._optimised: set[int] = set()
 
     def microcode(self, key: int, optimiser: Callable[[], Optimiser], delays: Delays) -> Microcode:
@@ -58,24 +58,29 @@ class InterpretedCode:
 
     def review(
         self, heat: Mapping[int, int], outlook: float, optimiser: Callable[[], Optimiser], delays: Delays
-    ) -> list[int]:
+    ) -> set[int]:
         """Gives the keys that have new microcode. The rest of the launch is `outlook` times that heat."""
         if self._policy == "never":
-            return []
-        warm, hot = [], {}
+            return set()
+        warm, hot = set(), {}
         for key in heat.keys() - self._optimised:
             self._heat[key] += heat[key]
-            stake, size = max(self._heat[key], heat[key] * outlook), len(self._code.block(key).nodes)
+            stake, size = max(self._heat[key], heat[key] * outlook), self._size(key)
             if stake > size * _WORTH_OPTIMISING:
                 hot[key] = stake
             if stake > size * _WORTH_SELECTING and len(self._versions[key]) == 1:
-                warm.append(key)
-        for key in warm:
+                warm.add(key)
+        if hot and (self._optimised or sum(hot.values()) > self._cost_of_analysing()):
+            self._optimise(list(hot), optimiser(), delays)
+        for key in warm - self._optimised:
             self._add(self._code.block(key), delays)
-        if not hot or not (self._optimised or sum(hot.values()) > _START_OPTIMISER):
-            return warm
-        self._optimise(list(hot), optimiser(), delays)
-        return [*warm, *hot]
+        return warm | (hot.keys() & self._optimised)
+
+    def _size(self, key: int) -> int:
+        return len(self._code.block(key).nodes)
+
+    def _cost_of_analysing(self) -> int:
+        return _START_OPTIMISER + _ANALYSE_NODE * sum(map(self._size, self._versions))
 
     def _optimise(self, keys: list[int], optimiser: Optimiser, delays: Delays) -> None:
         for block in optimiser.for_interpreter(keys):

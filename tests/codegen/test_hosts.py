@@ -1,6 +1,6 @@
 """Code for other processors: lesser ones must give the same results, and the rest must at least compile.
 
-The interpreter takes ten seconds to compile, so only `--sweep` compiles that for each of them.
+The interpreter takes seconds to compile, so only `--sweep` compiles that for each of them.
 """
 
 import os
