@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.jit.opt.passes import FOR_INTERPRETER
 from fastgcn.scheduler import interpreted
 from tests.api.samples import Recurrence
 from tests.jit.comparing import INPUTS, OUTPUTS, kernel_of, outcome
@@ -24,7 +25,7 @@ def test_random_programs_agree_with_their_blocks_as_lifted(seed, monkeypatch):
     monkeypatch.setenv("FASTGCN_REENCODE", "never")
     expected = list(outcomes(program, "interpreter"))
     monkeypatch.setenv("FASTGCN_REENCODE", "always")
-    for disabled in ("", "liveness,halves,constants,updates"):
+    for disabled in ("", ",".join(FOR_INTERPRETER)):
         monkeypatch.setenv("FASTGCN_DISABLE_PASSES", disabled)
         for got, wanted in zip(outcomes(program, "interpreter"), expected, strict=True):
             assert list(differences(got, wanted)) == []
@@ -47,11 +48,11 @@ def test_only_hot_blocks_are_optimised(policy, steps, expected, monkeypatch):
 
 
 @pytest.mark.parametrize("length", [4096, 300], ids=["whole", "faulting"])
-@pytest.mark.parametrize("divisor", [3.0, 1e-42], ids=["usual", "rare"])
-def test_a_load_that_comes_before_a_guard(divisor, length, monkeypatch):
+@pytest.mark.parametrize("value", [3.0, np.nan], ids=["usual", "rare"])
+def test_a_load_that_comes_before_a_guard(value, length, monkeypatch):
     """Whether a case is rare depends on what is loaded, and so the load goes ahead of the block's writes."""
-    body = f"v_add_u32 v8, 1, v8\n{INPUTS}v_div_scale_f32 v2, vcc, v2, v2, 1.0\nv_mov_b32 v3, v8{OUTPUTS}"
-    source, results = np.full(length, divisor, np.float32), []
+    body = f"v_add_u32 v8, 1, v8\n{INPUTS}v_min_f32 v2, 1.0, v2\nv_mov_b32 v3, v8{OUTPUTS}"
+    source, results = np.full(length, value, np.float32), []
     for policy in ("never", "always"):
         monkeypatch.setenv("FASTGCN_REENCODE", policy)
         results.append(outcome(kernel_of(body), "interpreter", source, (), 128))

@@ -26,7 +26,7 @@ class Pass(StrEnum):
 
 Passes = frozenset[Pass]
 _FOR_WHOLE_WAVEFRONTS = frozenset({Pass.TRACES, Pass.SCALAR_LOOPS, Pass.AFFINE})
-FOR_INTERPRETER = frozenset({Pass.LIVENESS, Pass.HALVES, Pass.CONSTANTS, Pass.UPDATES})
+FOR_INTERPRETER = frozenset({Pass.LIVENESS, Pass.HALVES, Pass.IDIOMS, Pass.CONSTANTS, Pass.UPDATES})
 
 
 class Speculation(Enum):
