@@ -36,6 +36,19 @@ def pytest_configure(config):
     os.environ["FASTGCN_VERIFY_IR"] = "1"
 
 
+@pytest.fixture(autouse=True)
+def _nothing_left_compiling():
+    """What one test has ordered must not arrive in the next one's cache, or take its cores."""
+    from fastgcn.scheduler.orders import Order
+
+    started, start = [], Order.start
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Order, "start", lambda order, generate: (start(order, generate), started.append(order)))
+        yield
+    for order in started:
+        order.has_ended.wait(timeout=60)
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """A folder for native code that nothing has used. The interpreter is loaded already."""
@@ -56,9 +69,9 @@ def compiled(empty_cache, monkeypatch):
         order.start_here(generate)
         order.has_ended.wait()
 
-    def keep(source, entry):
+    def keep(source, entry, **options):
         sources.extend([source] * ("def region(" in source))
-        original(source, entry)
+        original(source, entry, **options)
 
     sources, original = [], cache.keep
     monkeypatch.setattr(Order, "start", start)

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -61,6 +60,8 @@ def _version(*command: str) -> int:
     """0 if the command does not run as a clang."""
     if match := re.fullmatch(r"clang-(\d+)", Path(command[0]).resolve().name):
         return int(match[1])
+    import subprocess
+
     try:
         banner = subprocess.run([*command, "--version"], capture_output=True, check=False).stdout
     except OSError:

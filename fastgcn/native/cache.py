@@ -101,7 +101,8 @@ def fetch_named(name: str) -> bytes | None:
     return entry[_DIGEST_BYTES:]
 
 
-def keep(source: str, object_code: bytes) -> None:
+def keep(source: str, object_code: bytes, is_note: bool = False) -> None:
+    """A note is small, and may be written by a process that is too short to list the folder."""
     path = folder() / name_of(source)
     unfinished = path.with_name(os.urandom(8).hex() + _UNFINISHED)
     try:
@@ -111,7 +112,7 @@ def keep(source: str, object_code: bytes) -> None:
     except OSError:
         _remove(unfinished)
     else:
-        _trim_now_and_then(len(object_code))
+        _trim_now_and_then(len(object_code), is_note)
 
 
 @contextlib.contextmanager
@@ -133,7 +134,8 @@ def _files() -> list[tuple[float, int, Path]]:
         for path in folder().iterdir():
             if _OUR_NAMES.fullmatch(path.name):
                 with contextlib.suppress(OSError):
-                    found.append((path.stat().st_mtime, path.stat().st_size, path))
+                    status = path.stat()
+                    found.append((status.st_mtime, status.st_size, path))
     return sorted(found)
 
 
@@ -142,10 +144,12 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
-def _trim_now_and_then(written: int) -> None:
+def _trim_now_and_then(written: int, by_chance: bool) -> None:
     """Listing the folder is slow, so each trim makes room for a sixteenth of the limit."""
     global _written_since_trim
     room = limit() // 16
+    if by_chance and _written_since_trim is None and int.from_bytes(os.urandom(8)) % (room or 1) > written:
+        return
     if _written_since_trim is not None and _written_since_trim + written <= room:
         _written_since_trim += written
         return

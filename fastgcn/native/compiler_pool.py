@@ -58,7 +58,7 @@ class _Process:
         program = Path(__file__).with_name("compiler_process.py")
         # In a group of its own, Ctrl-C passes it by.
         self._popen = subprocess.Popen(
-            [sys.executable, "-S", "-P", program, *map(str, sys.path)],
+            [sys.executable, "-S", "-P", program, *map(str, sys.path), program.parents[2]],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -137,7 +137,7 @@ class _Pool:
                 with self._changed:
                     background.tasks -= 1
                 task.end()
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except Exception:  # whatever became of the process, its tasks can still be run here
             self._give_up([task] if task else [])
         finally:
             process.kill()

@@ -38,6 +38,8 @@ class Execution:
 
     on_step: Callable[[Worker], None]  # sets `launch.step`, if the launch has a stepped wavefront
     on_host_call: Callable[[], None] | None = None
+    _was_reviewed = False
+    _clock = _counted = 0.0
 
     def __init__(self, plan: Launch, table: Table, program: TranslationCache, delays: Delays) -> None:
         self.launch = launch = _copy_launch(plan)
@@ -51,7 +53,6 @@ class Execution:
         self.has_ended = False
         self.failure: BaseException | None = None
         self._reviewed = self._fuel_used = self._interpreted = 0  # its counts, when they were last looked at
-        self._was_reviewed = False
         self.waiters: list[LockType] = []  # to release at its end
         self.arenas: list[Pages] = []
 
@@ -110,12 +111,18 @@ class Execution:
     def poll(self) -> None:
         """Called every few milliseconds, and once when it is done."""
         launch, timeout = self.launch, self.timeout
-        is_late = timeout is not None and time.perf_counter() - self.delays.total - self.started > timeout
-        if is_late and launch.finished < launch.groups:
+        if timeout is not None and self._seconds_counted() > timeout and launch.finished < launch.groups:
             raise TimedOut
         self._review()
         if self.progress:
             self.progress(launch.finished, launch.groups)
+
+    def _seconds_counted(self) -> float:
+        """Against the timeout: not those of translating, nor those in which its code was being compiled."""
+        before, self._clock = self._clock, time.perf_counter() - self.delays.total - self.started
+        if not self.program.is_compiling:
+            self._counted += self._clock - before
+        return self._counted
 
     def _review(self) -> None:
         """Consider compiling, if enough has been interpreted since the last time."""

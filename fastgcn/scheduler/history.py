@@ -81,8 +81,8 @@ class History:
                 )
                 known = records[keys][-1] if keys in records else {}
                 if len(known) <= len(names) or not all(map(cache.fetch_named, known.values())):
-                    records[keys] = unit.size, unit.matrix_keys, unit.heat.copy(), unit.mispredicted, names
-            cache.keep(self._key, marshal.dumps((start or known_start, records)))
+                    records[keys] = unit.size, unit.keys_to_lift, unit.heat.copy(), unit.mispredicted, names
+            cache.keep(self._key, marshal.dumps((start or known_start, records)), is_note=True)
 
     def write_if_hotter(self, start: Start | None, units: Iterable[Unit]) -> None:
         """Writing as the heat grows leaves nothing to do at the program's exit."""

@@ -64,13 +64,19 @@ class Order:
             else:
                 task = Task(_COMPILER, self.version.text, host_target())
                 task.seconds = optimising
-                # On another thread, so that the process gets its next task at once.
-                task.on_end = lambda: pool.start(partial(self._receive, task))
+                task.on_end = partial(self._receive_aside, task)
                 return POOL.submit(task)
         except Exception as failure:
             self.failure = failure
             return self.has_ended.set()
         self._receive(None)
+
+    def _receive_aside(self, task: Task) -> None:
+        """On another thread, so that the process gets its next task at once."""
+        try:
+            pool.start(partial(self._receive, task))
+        except RuntimeError:  # no thread can be started while the program ends
+            self._receive(task)
 
     def _receive(self, task: Task | None) -> None:
         try:
@@ -89,10 +95,10 @@ _is_served = threading.Lock()
 
 def _serve() -> None:
     while True:
-        while _waiting:
+        while _waiting and not POOL.is_closed:
             Order.start_here(*_waiting.popleft())
         _is_served.release()
-        if not (_waiting and _is_served.acquire(False)):
+        if POOL.is_closed or not (_waiting and _is_served.acquire(False)):
             return
 
 

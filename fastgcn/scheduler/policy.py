@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping
 
 from fastgcn.scheduler.units import Unit
 
-START_COMPILER = 0.2
-COMPILE_REGION, COMPILE_NODE = 0.02, 0.00016
-_REPEATS = 8  # a kernel that is launched again is expected to run this many times as long as it has
+_START_COMPILER = 0.2
+_COMPILE_REGION, _COMPILE_NODE = 0.005, 0.00015
+_REPEATS = 4  # a kernel that is launched again is expected to run this many times as long as it has
 _REPEATED_JOBS = 2  # likewise for a job that is run again
 _MAX_PROCESSES = 8
 _PACES = (0.5e-9, 4e-9)  # limits, since the clock also sees page faults and other programs
+
+
+def _estimate(unit: Unit) -> float:
+    return _COMPILE_REGION + _COMPILE_NODE * unit.size
 
 
 class Policy:
@@ -18,35 +22,33 @@ class Policy:
     def __init__(self) -> None:
         self.launches = 0  # of those that interpreted enough for a review
         self.pace = 1e-9  # for a unit of the interpreter's weight
-        self._estimated = self._measured = COMPILE_REGION
+        self._estimated = self._measured = 0.05  # so that one small region counts for little
 
     def note_interpreting(self, weight: int, seconds: float) -> None:
         self.pace = min(max(seconds / weight, _PACES[0]), _PACES[1])
 
     def note_compiling(self, unit: Unit, seconds: float) -> None:
-        self._estimated += COMPILE_REGION + COMPILE_NODE * unit.size
+        self._estimated += _estimate(unit)
         self._measured += seconds
 
     def cost(self, unit: Unit) -> float:
-        estimate = (COMPILE_REGION + COMPILE_NODE * unit.size) * len(unit.next_versions())
-        return estimate * self._measured / self._estimated
+        return _estimate(unit) * len(unit.next_versions()) * self._measured / self._estimated
 
     def worth_compiling(
         self, units: Iterable[Unit], ahead: Mapping[Unit, float], is_started: bool
     ) -> list[Unit]:
         """Those that are expected to be interpreted for longer than they take to compile, the best first.
 
-        That is as long again as they have been, so that neither choice can lose more than half the time,
-        or what is `ahead` in this launch.
+        That is what lies `ahead` in this launch, or as long again as they have been, or more if it repeats.
         """
         repeats = _REPEATS if self.launches > 1 else 1
         stakes = {unit: max(repeats * unit.total_heat(), ahead.get(unit, 0.0)) for unit in units}
-        return self._paying(stakes, 0.0 if is_started else START_COMPILER)
+        return self._paying(stakes, 0.0 if is_started else _START_COMPILER)
 
     def worth_waiting_for(self, units: Iterable[Unit], threads: int) -> list[Unit]:
         """After earlier jobs, which were each too short to finish compiling them. All threads would wait."""
         return self._paying(
-            {unit: _REPEATED_JOBS * unit.total_heat() / threads for unit in units}, START_COMPILER
+            {unit: _REPEATED_JOBS * unit.total_heat() / threads for unit in units}, _START_COMPILER
         )
 
     def _paying(self, stakes: Mapping[Unit, float], start: float) -> list[Unit]:
@@ -57,4 +59,4 @@ class Policy:
 
     def processes_for(self, units: Iterable[Unit], threads: int) -> int:
         """Each gets more work than its start costs, and they take at most half of the launch's own cores."""
-        return max(1, min(int(sum(map(self.cost, units)) / START_COMPILER), threads // 2, _MAX_PROCESSES))
+        return max(1, min(int(sum(map(self.cost, units)) / _START_COMPILER), threads // 2, _MAX_PROCESSES))

@@ -74,7 +74,7 @@ class TranslationCache:
         self.start = self.start or start
         for unit, versions in found.items():
             if unit.keys[0] not in self._units:
-                for key in unit.matrix_keys if versions else ():
+                for key in unit.keys_to_lift if versions else ():
                     self._enter(self.tables["auto"], key, delays)
                 self._units.add(unit)
                 for speculation, version in versions.items():
@@ -89,8 +89,7 @@ class TranslationCache:
         """Without waiting once, a job that ends sooner than its compiling would never get faster."""
         threads, started = Launch.from_buffer_copy(self.sample).threads, time.perf_counter()
         if units := self.policy.worth_waiting_for(self._units, threads):
-            self._order(units, threads, here=True)
-            for order in self._orders:
+            for order in self._order(units, threads, here=True):
                 order.has_ended.wait()
                 order.seconds = 0.0
             delays.compiling += time.perf_counter() - started
@@ -134,18 +133,20 @@ class TranslationCache:
                 recent[unit] += seconds
         return recent
 
-    def _order(self, units: list[Unit], threads: int, here: bool = False) -> None:
+    def _order(self, units: list[Unit], threads: int, here: bool = False) -> list[Order]:
         """If `here`, this thread optimises."""
         from fastgcn.native.compiler_pool import POOL
         from fastgcn.scheduler.orders import Order
 
         if self._history.is_kept:  # or else the code may well be in the disk cache
             POOL.grow(self.policy.processes_for(units, threads))
-        for unit in units:
+        first = len(self._orders)
+        for unit in () if POOL.is_closed else units:
             for speculation in unit.plan_versions():
                 order = Order(unit, speculation, self._remember)
                 (order.start_here if here else order.start)(partial(self._generate, unit, speculation))
                 self._orders.append(order)
+        return self._orders[first:]
 
     def _remember(self, order: Order) -> None:
         """From any thread, without the lock, since no launch may come to take the order up."""
@@ -168,6 +169,11 @@ class TranslationCache:
                 order.version = _compiled(order.version, delays)
                 self._remember(order)
             self._install(order.unit, order.speculation, order.version, delays)
+
+    @property
+    def is_compiling(self) -> bool:
+        """In the background. This needs no lock."""
+        return not all(order.has_ended.is_set() or order.is_lost for order in self._orders)
 
     def settle(self) -> None:
         """Wait for the code that is being compiled, and take it up. The caller must not hold the lock."""

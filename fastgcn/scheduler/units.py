@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fastgcn.ir.code import Code, Region, reachable
-from fastgcn.ir.ops import MATRIX, Kind
+from fastgcn.ir.ops import MATRIX, REQUIRE, Kind
 from fastgcn.jit.opt.passes import Speculation
 from fastgcn.machine.keys import address_of, make_key, mode_of
 from fastgcn.native import cache
 
 Guard = tuple[str, str]  # its instruction and its statement
-_NODES_IN_ACCESS = 10  # a load or store takes as long to compile as this many other nodes
+_NODES_IN_BLOCK, _NODES_IN_ACCESS = 50, 5  # each takes as long to compile as this many plain nodes
 _MINOR_SHARE = 50  # blocks with less than this fraction of a unit's heat keep their guards
 
 
@@ -44,7 +44,7 @@ class Unit:
 
     keys: list[int]
     size: int  # in nodes
-    matrix_keys: list[int]  # of the blocks that call matrix routines, which must be loaded first
+    keys_to_lift: list[int]  # even for remembered code: it loads matrix routines and words complaints
     # Seconds interpreted at each key, in earlier processes too. Once it is compiled, after deoptimising.
     heat: dict[int, float] = field(default_factory=dict)
     mispredicted: frozenset[int] = frozenset()  # blocks whose guards fail even in the fallback version
@@ -119,5 +119,6 @@ class Units:
         if all(key in self for key in keys):
             return
         ops = [(key, node.op) for key in keys for node in self._code.block(key).nodes]
-        size = sum(_NODES_IN_ACCESS if op.kind is Kind.ACCESS else 1 for _, op in ops)
-        self.add(Unit(keys, size, sorted({key for key, op in ops if op is MATRIX})))
+        size = _NODES_IN_BLOCK * len(keys)
+        size += sum(_NODES_IN_ACCESS if op.kind is Kind.ACCESS else 1 for _, op in ops)
+        self.add(Unit(keys, size, sorted({key for key, op in ops if op is MATRIX or op is REQUIRE})))

@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
+import fastgcn
 from fastgcn.jit.lowering import compile_region
 from fastgcn.native import code_loader
 from fastgcn.native.compiler_pool import POOL, Task
@@ -53,13 +55,27 @@ def test_launches_go_on_while_their_code_is_compiled(eager, monkeypatch):
     assert recurrence.check(WARM).interpreted_instructions == 0
 
 
+def test_a_timeout_leaves_out_the_time_in_which_code_is_being_compiled(eager, monkeypatch):
+    def release_in_time(*_):
+        if held and time.monotonic() > started + 0.3:
+            submit(held.pop())
+
+    held, submit, started = [], POOL.submit, time.monotonic()
+    monkeypatch.setattr(POOL, "submit", held.append)
+    with pytest.raises(fastgcn.Timeout):
+        Recurrence().check(Recurrence.FOREVER, timeout=0.2, progress=release_in_time)
+    assert time.monotonic() > started + 0.3
+    assert held == []
+
+
 def test_code_that_arrives_after_the_last_launch_serves_the_next_job(eager, monkeypatch):
     held, submit = [], POOL.submit
     monkeypatch.setattr(POOL, "submit", held.append)
-    Recurrence().check(WARM)
+    (first := Recurrence()).check(WARM)
     until(lambda: held)
     submit(*held)
-    until(lambda: Recurrence().check().interpreted_instructions == 0)
+    until(lambda: not first.kernel.program.translations.is_compiling)
+    assert Recurrence().check().interpreted_instructions == 0
 
 
 def test_the_launching_thread_neither_optimises_nor_compiles(eager, monkeypatch):
@@ -136,7 +152,7 @@ def test_a_forked_child_orders_again_what_its_parent_was_waiting_for():
 import tempfile, warnings
 from fastgcn.native.compiler_pool import POOL
 from fastgcn.scheduler import policy
-recurrence, held, policy.Policy.cost = Recurrence(), [], lambda *_: 0.0
+recurrence, held, policy.Policy.worth_compiling = Recurrence(), [], lambda _, units, *__: list(units)
 recurrence.check(engine="interpreter")
 with tempfile.TemporaryDirectory() as os.environ["FASTGCN_CACHE_DIR"]:
     POOL.submit = held.append

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import fastgcn
+from fastgcn.device import faults
+from fastgcn.ir import effects
 from fastgcn.native import cache
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler import policy
@@ -78,6 +80,20 @@ def test_remembered_code_finds_its_matrix_routines(eager, compiled):
         stats = assembled(code, "gfx90a")[1, 64](out, 49_999).stats
         assert (out[0], stats.interpreted_instructions == 0) == (200_000, is_second)
         routines[:] = before if is_second else [0] * len(routines)
+
+
+def test_remembered_code_says_why_it_stops(eager, compiled, monkeypatch):
+    """The words of a complaint are noted when its instruction is lifted, which here is `s_trap 2`."""
+    code = words("80828102 BF84FFFE BF920002 BF810000")
+    messages = []
+    for steps in (30 * WARM, 1):
+        monkeypatch.setattr(effects, "COMPLAINTS", complaints := {})
+        monkeypatch.setattr(faults, "COMPLAINTS", complaints)
+        kernel = fastgcn.load(code, "gfx900", user_sgprs=["arguments:4"], vgprs=2)["main"]
+        with pytest.raises(fastgcn.Error, match="s_trap") as caught:
+            kernel[1, 1](None, steps)
+        messages.append(str(caught.value))
+    assert (len(compiled), messages[0]) == (1, messages[1])
 
 
 def test_versions_that_the_cache_has_dropped_are_compiled_again(eager, compiled, empty_cache):
