@@ -15,11 +15,13 @@ from pathlib import Path
 
 from fastgcn.errors import LoadError
 from fastgcn.hsa.header import generated_files
+from fastgcn.hsa.protocol import DRIVER_LIBRARY
 from fastgcn.loaders.tools import INSTALL_ZIGLANG, MissingTool
 from fastgcn.native import cache
 
 # The second is empty, and needs the first. Once both are loaded, `dlopen` finds either name.
 LIBRARY_NAMES = "libhsa-runtime64.so.1", "libhsa-runtime64.so"
+_ALL_NAMES = *LIBRARY_NAMES, DRIVER_LIBRARY
 _CLIENT = Path(__file__).with_name("client")
 
 
@@ -47,9 +49,10 @@ def build(folder: Path, compiler: Sequence[str], options: Sequence[str] = ()) ->
         ]
         Path(sources, "alias.c").write_text("typedef int nothing;\n")
         alias = ["alias.c", "-Wl,--no-as-needed", str(folder / LIBRARY_NAMES[0])]
-        for name, inputs in zip(LIBRARY_NAMES, (main, alias), strict=True):
+        driver = [str(_CLIENT / "rocminfo/driver.c")]
+        for name, inputs in zip(_ALL_NAMES, (main, alias, driver), strict=True):
             common = ["-O2", "-std=gnu11", "-shared", "-fPIC", "-pthread", "-I.", f"-I{_CLIENT}", *options]
-            command = [*compiler, *common, *inputs, f"-Wl,-soname,{name}", "-o", str(folder / name)]
+            command = [*compiler, *common, *inputs, "-ldl", f"-Wl,-soname,{name}", "-o", str(folder / name)]
             done = subprocess.run(command, cwd=sources, capture_output=True, text=True, errors="replace")
             if done.returncode:
                 raise LoadError(f"{compiler[0]} cannot compile fastgcn's HSA library:\n{done.stderr}")
@@ -59,7 +62,7 @@ def client_libraries(cleanup: ExitStack) -> list[Path]:
     """In the cache or, if LD_PRELOAD cannot have them there, in a folder that lasts as long as `cleanup`."""
     digest = hashlib.sha256(repr((platform.machine(), os.confstr("CS_GNU_LIBC_VERSION"))).encode())
     digest.update(repr(generated_files()).encode())
-    for path in sorted(_CLIENT.iterdir()):
+    for path in sorted(_CLIENT.rglob("*.*")):
         digest.update(path.read_bytes())
     folder = cache.folder().absolute() / cache.PRELOADED / digest.hexdigest()[:16]
     if re.search(r"[\s:]", str(folder)) or not _is_built(folder):
@@ -70,12 +73,12 @@ def client_libraries(cleanup: ExitStack) -> list[Path]:
 
 def _is_built(folder: Path) -> bool:
     """Builds it if it can. Others may be doing the same, so each file appears whole."""
-    if not all((folder / name).exists() for name in LIBRARY_NAMES):
+    if not all((folder / name).exists() for name in _ALL_NAMES):
         with suppress(OSError):
             cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as unfinished:
                 build(Path(unfinished), c_compiler())
-                for name in LIBRARY_NAMES:
+                for name in _ALL_NAMES:
                     Path(unfinished, name).replace(folder / name)
     return all(os.access(folder / name, os.X_OK) for name in LIBRARY_NAMES)

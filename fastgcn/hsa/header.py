@@ -45,6 +45,7 @@ def _declarations() -> Iterator[str]:
     for name, value in (constants | {"HOST_EVENT": HOST_EVENT}).items():
         yield f"#define {name} UINT64_C({value:#x})"
     yield f'#define SOCKET_VARIABLE "{SOCKET_VARIABLE}"'
+    yield f'#define DRIVER_LIBRARY "{protocol.DRIVER_LIBRARY}"'
     for members, prefix in _PREFIXES.items():
         yield _enumeration(members, prefix)
     for record in dict.fromkeys([*records_in(abi), *records_in(protocol)]):

@@ -6,6 +6,8 @@ from enum import IntEnum
 from fastgcn.hsa.abi import Signal, SymbolInfo, record
 from fastgcn.machine.memory import ARRAYS
 
+DRIVER_LIBRARY = "libfastgcn-driver.so"  # beside the C library; only rocminfo loads it
+
 # The window lies above AddressSanitizer's shadow, and below programs, their heaps and their libraries.
 WINDOW_START, WINDOW_BYTES = 0x1100 << 32, 1 << 42
 # It starts with a Control. The C library hands out the signals, and the session all that follows them.
