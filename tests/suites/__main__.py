@@ -1,0 +1,88 @@
+"""`python -m tests.suites`: ROCm's own test suites, as Debian 13 builds them, under `fastgcn exec`."""
+
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tests.external import data_folder
+from tests.suites.catalogue import SUITES
+from tests.suites.debian import Debian
+from tests.suites.flaws import flaw_behind
+from tests.suites.gtest import OUTSIDE
+from tests.suites.running import Job
+
+TARGETS = "gfx803", "gfx900", "gfx906", "gfx90a"
+_OUTCOMES = "passed", "skipped", "flawed", "failed", "not run"
+
+
+def emulate(job: Job, retry: bool) -> None:
+    """What fastgcn itself says, such as its warnings, is kept beside the results."""
+    inside = [sys.executable, "-m", "tests.suites.running"]
+    command = [sys.executable, "-m", "fastgcn", "exec", "--device", job.target, "--", *inside]
+    job.journal.parent.mkdir(exist_ok=True)
+    with (log := job.journal.with_suffix(".log")).open("a") as errors:
+        orders = pickle.dumps((tuple(job), retry))
+        if subprocess.run(command, input=orders, stderr=errors, cwd=Path(__file__).parents[2]).returncode:
+            print(f"{job.suite} on {job.target} did not run to its end: see {log}")
+
+
+def report(job: Job) -> bool:
+    """Gives whether all is well."""
+    place, results, sample = f"{job.suite} on {job.target}", job.results(), job.sample()
+    crashes = [key for key, result in results.items() if key[1] == OUTSIDE and result.outcome != "passed"]
+    tally: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    for key in sample + crashes:
+        if (result := results.get(key)) is None:
+            tally["not run"] += 1
+        elif result.outcome in ("passed", "skipped"):
+            tally[result.outcome] += 1
+        elif flaw := flaw_behind(place, result):
+            tally["flawed"] += 1
+            reasons[flaw.reason] += 1
+        else:
+            tally["failed"] += 1
+            print(f"{place}: {result.outcome}: {' '.join(key)}")
+    print(f"{place}:", ", ".join(f"{tally[outcome]} {outcome}" for outcome in _OUTCOMES), flush=True)
+    for reason, count in reasons.items():
+        print(f"  {count} flawed: {reason}")
+    if tally["failed"]:
+        print(f"  their output is in {job.journal}")
+    return bool(sample) and not tally["failed"] and not tally["not run"]
+
+
+def main(
+    suite: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(SUITES)}.")] = None,
+    target: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(TARGETS)}.")] = None,
+    cases: Annotated[int, typer.Option(min=1, help="The size of each sample.")] = 2000,
+    only: Annotated[str, typer.Option(help="Only those of the sample with this text in their names.")] = "",
+    patience: Annotated[float, typer.Option(help="Seconds of silence after which a case has hung.")] = 600,
+    retry: Annotated[bool, typer.Option("--retry", help="Run again the cases that did not pass.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Forget the earlier results.")] = False,
+    counts: Annotated[bool, typer.Option("--counts", help="Only print the results so far.")] = False,
+) -> None:
+    """Run ROCm's test suites. It takes up where it was stopped."""
+    if unknown := set(suite or ()) - set(SUITES):
+        sys.exit(f"There is no suite {min(unknown)}; there are {', '.join(SUITES)}.")
+    folder, is_well = data_folder().absolute() / "debian13", True
+    for name in suite or SUITES:
+        try:
+            Debian(folder).unpack(() if counts else SUITES[name].packages)
+        except (OSError, subprocess.CalledProcessError) as error:
+            sys.exit(f"Cannot fetch {name}, which takes Debian's apt-get and dpkg: {error}")
+        for job in (Job(folder, name, each, cases, only, patience) for each in target or TARGETS):
+            if fresh:
+                job.journal.unlink(missing_ok=True)
+            if not counts:
+                emulate(job, retry)
+            is_well &= report(job)
+    sys.exit(not is_well)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,23 @@
+"""Failures that are the suite's or the build's own, with the evidence."""
+
+import re
+from typing import NamedTuple
+
+from tests.suites.gtest import Result
+
+
+class Flaw(NamedTuple):
+    """Each but the last is a pattern."""
+
+    place: str  # the suite and the target
+    case: str
+    output: str
+    reason: str
+
+
+FLAWS: list[Flaw] = []
+
+
+def flaw_behind(place: str, result: Result) -> Flaw | None:
+    texts = place, result.name, result.output
+    return next((flaw for flaw in FLAWS if all(map(re.search, flaw[:3], texts))), None)

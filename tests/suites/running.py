@@ -1,0 +1,72 @@
+"""Runs one suite on one target. This runs under `fastgcn exec`, and starts the suite's programs."""
+
+import json
+import os
+import pickle
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.suites import gtest
+from tests.suites.catalogue import SEED, SUITES
+from tests.suites.debian import Debian
+from tests.suites.gtest import Result
+from tests.suites.sampling import in_turns
+
+Key = tuple[str, str]  # a program, and a case of it
+
+
+class Job(NamedTuple):
+    folder: Path
+    suite: str
+    target: str
+    cases: int
+    pattern: str
+    patience: float
+
+    @property
+    def journal(self) -> Path:
+        """A line for each result. Later ones replace earlier ones."""
+        return self.folder / "results" / f"{self.suite}-{self.target}.jsonl"
+
+    @property
+    def order(self) -> Path:
+        return self.folder / "results" / f"{self.suite}.json"
+
+    def results(self) -> dict[Key, Result]:
+        lines = self.journal.read_text().splitlines() if self.journal.exists() else []
+        return {(each[0], each[1]): Result(*each[1:4]) for each in map(json.loads, lines)}
+
+    def sample(self) -> list[Key]:
+        keys = json.loads(self.order.read_text())[: self.cases] if self.order.exists() else []
+        return [(program, name) for program, name in keys if self.pattern in f"{program} {name}"]
+
+
+def run(job: Job, retry: bool) -> None:
+    suite, debian = SUITES[job.suite], Debian(job.folder)
+    os.environ |= suite.environment(debian)
+    commands = {path.name: debian.command(path) + suite.options(debian) for path in suite.programs(debian)}
+    if not job.order.exists():
+        listed = [(name, case) for name in commands for case in gtest.cases_of(commands[name])]
+        admitted = [(name, case) for name, case in listed if suite.admits(case)]
+        order = in_turns(admitted, lambda pair: (pair[0], suite.family_of(pair[1])), SEED)
+        job.order.write_text(json.dumps([(name, case.name) for name, case in order]))
+    done = {key for key, result in job.results().items() if not retry or result.outcome == "passed"}
+    waiting = defaultdict(list)
+    for program, name in job.sample():
+        if (program, name) not in done:
+            waiting[program].append(name)
+    with job.journal.open("a") as journal:
+        for program, names in sorted(waiting.items()):
+            print(json.dumps([program, gtest.OUTSIDE, "passed", ""]), file=journal)  # so far
+            started = time.monotonic()
+            for result in gtest.run(commands[program], names, job.patience):
+                seconds, started = round(time.monotonic() - started, 3), time.monotonic()
+                print(json.dumps([program, *result, seconds]), file=journal, flush=True)
+
+
+if __name__ == "__main__":
+    fields, retry = pickle.load(sys.stdin.buffer)
+    run(Job(*fields), retry)
