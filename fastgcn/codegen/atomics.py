@@ -169,13 +169,7 @@ class QuickAtomic:
 
             build.repeat(I64(LANES), some, _UNROLL, LANES // _UNROLL)
             return
-        before, loop = build.block, build.next_block()
-        waiting = build.phi(I64)
-        body(build.intrinsic("cttz", waiting, I1(1)))
-        others = build.and_(waiting, build.sub(waiting, I64(1)))
-        waiting.add_incoming(self._active, before)
-        waiting.add_incoming(others, build.block)
-        build.proceed_if(build.icmp_unsigned("==", others, I64(0)), loop, (1, 15))
+        build.for_each_bit(self._active, body)
 
     def _dword(self, whole: Any, lane: Any) -> Any:
         return self._build.load(whole.pointer(lane, I32)) if isinstance(whole, Row) else as_value(whole)

@@ -60,7 +60,8 @@ def _affine_guard(frame: Frame, failure: Any, value: Row, first: Any, row_stride
         with paths.attempt() as unknown:
             is_affine = build.and_(frame.state.load("affine_rows"), I64(1 << register))
             build.proceed_if(build.icmp_unsigned("!=", is_affine, I64(0)), unknown, (8, 1))
-            for lane, difference in ((1, I32(stride)), (run, row_stride)):
+            to_second, to_third = (row_stride, build.shl(row_stride, I32(1))) if run == RUN else (I32(RUN * stride), row_stride)
+            for lane, difference in ((1, I32(stride)), (RUN, to_second), (2 * RUN, to_third)):
                 found = build.load(value.pointer(I64(lane), I32))
                 build.proceed_if(build.icmp_unsigned("==", found, build.add(first, difference)), failure)
             paths.done([])
@@ -237,10 +238,9 @@ def _store(
 
     mask, paths = frame.vectors.spread(mask), Paths(frame)
     if apart == size:
-        with paths.attempt() as otherwise:
-            store_run(frame, space, pointer, dwords, size, mask, is_private, paths, otherwise)
-    paths.unless_idle(mask, [])
-    offsets = numbers([apart * lane for lane in range(frame.loop.chunk)])
-    lane_moves.scatter(frame, pointer, offsets, mask, dwords, size)
-    paths.done([])
+        store_run(frame, space, pointer, dwords, size, mask, is_private, paths)
+    else:
+        paths.unless_idle(mask, [])
+        lane_moves.scatter(frame, pointer, apart, mask, dwords, size)
+        paths.done([])
     paths.join()

@@ -19,13 +19,14 @@ from fastgcn.native.llvm import (
     is_vector,
     joined,
     like,
+    numbers,
     shuffle,
     suffix,
     verbatim,
 )
 
 _QUAD = ir.VectorType(I32, 4)  # host shuffles are cheapest within 16 bytes
-_SCATTER_UNROLL = 4
+_STAGED_DWORDS = 8
 
 
 def element_type(size: int) -> Any:
@@ -134,7 +135,7 @@ def gathered(frame: Frame, pointer: Any, offsets: Any, mask: Any, size: int) -> 
         ]
         return [build.and_(dwords[0], constant(offsets.type, 256**size - 1))] if size < 4 else dwords
     staged = frame.worker_row("low")
-    staged[I64(0)] = build.and_(offsets, mask)
+    _stage(frame, build.and_(offsets, mask), staged)
     places = [_staged(frame, staged, lane, I32) for lane in range(frame.loop.chunk)]
     return _from_places(frame, [build.gep(pointer, [build.zext(place, I64)]) for place in places], size)
 
@@ -171,8 +172,7 @@ def store_contiguous(frame: Frame, pointer: Any, dwords: list[Any], size: int, s
 def store_strided(frame: Frame, pointer: Any, apart: int, dwords: list[Any], size: int) -> None:
     build = frame.build
     staged, kind = frame.worker_row("data"), lane_type(size)
-    block = interleaved(frame, dwords, 4 * len(dwords))
-    build.store(block, staged.pointer(I64(0), block.type), align=32)
+    _stage(frame, interleaved(frame, dwords, 4 * len(dwords)), staged)
     for lane in range(frame.loop.chunk):
         data = _staged(frame, staged, lane * len(dwords), kind)
         build.store(data, build.pointer(pointer, apart * lane, kind), align=1)
@@ -192,27 +192,40 @@ def store_masked(frame: Frame, pointer: Any, block: Any, mask: Any) -> None:
 
 
 def scatter(frame: Frame, pointer: Any, offsets: Any, mask: Any, dwords: list[Any], size: int) -> None:
-    """Lanes store in ascending order. The inactive ones store to a spare place, which saves branching."""
-    build = frame.build
-    start = build.ptrtoint(pointer, I64)
-    spare = build.ptrtoint(frame.worker_row("high").pointer(I64(0), I8), I64)
-    targets, data = frame.worker_row("low"), frame.worker_row("data")
-    wide = like(offsets, I64)
-    # Offsets from the spare place, so that masking one makes it point there.
-    away = build.add(build.zext(offsets, wide), frame.vectors.splat(build.sub(start, spare)))
+    """The active lanes, of which there must be one, store in ascending order.
+
+    `offsets` is a vector, or else the number of bytes from each lane to the next.
+    """
+    build, chunk, kind = frame.build, frame.loop.chunk, lane_type(size)
     block = interleaved(frame, dwords, 4 * len(dwords))
-    for row, vector in ((targets, build.and_(away, build.sext(mask, wide))), (data, block)):
-        build.store(vector, row.pointer(I64(0), vector.type), align=32)
+    if frame.host.has_quick_scatter and size in (4, 8):
+        offsets = numbers([offsets * lane for lane in range(chunk)]) if type(offsets) is int else offsets
+        places = verbatim(build, like(offsets, I8.as_pointer()), "getelementptr i8, {0}, {1}", pointer, offsets)
+        block = build.bitcast(block, like(offsets, I32 if size == 4 else I64))
+        name = f"llvm.masked.scatter.{suffix(block.type)}.v{chunk}p0"
+        call(build, name, VOID, block, places, I32(1), frame.vectors.truth(mask))
+        return
+    places, data = frame.worker_row("low"), frame.worker_row("data")
+    _stage(frame, block, data)
+    if type(offsets) is not int:
+        _stage(frame, offsets, places)
 
-    def store_some(first: Any) -> None:
-        offsets_at = targets.pointer(build.shl(first, I64(1)), I8)
-        data_at, kind = data.pointer(build.mul(first, I64(len(dwords))), I8), lane_type(size)
-        for lane in range(_SCATTER_UNROLL):
-            address = build.add(spare, _read(frame, offsets_at, 8 * lane, I64))
-            place = build.inttoptr(address, kind.as_pointer())
-            build.store(_read(frame, data_at, 4 * len(dwords) * lane, kind), place, align=1)
+    def store(lane: Any) -> None:
+        if type(offsets) is int:
+            offset = build.mul(lane, I64(offsets))
+        else:
+            offset = build.zext(build.load(places.pointer(lane, I32)), I64)
+        value = build.load(data.pointer(build.mul(lane, I64(len(dwords))), kind), align=4)
+        build.store(value, build.pointer(build.gep(pointer, [offset]), 0, kind), align=1)
 
-    build.repeat(I64(frame.loop.chunk), store_some, _SCATTER_UNROLL, rounds=4)
+    build.for_each_bit(frame.vectors.bitmask(mask), store)
+
+
+def _stage(frame: Frame, vector: Any, row: Row) -> None:
+    """For reading a dword at a time. Intel's processors stall on the upper half of a recent 64-byte store."""
+    for first in range(0, vector.type.count, _STAGED_DWORDS):
+        piece = shuffle(frame.build, vector, vector, range(first, first + _STAGED_DWORDS))
+        frame.build.store(piece, row.pointer(I64(first), piece.type), align=32, volatile=True)
 
 
 def update(
@@ -221,9 +234,9 @@ def update(
     """Change a dword for every lane in turn, from its old value and the lane's operand."""
     build = frame.build
     places, data = frame.worker_row("low"), frame.worker_row("data")
-    places[I64(0)] = offsets
+    _stage(frame, offsets, places)
     if is_vector(operands):
-        data[I64(0)] = operands
+        _stage(frame, operands, data)
     for lane in range(frame.loop.chunk):
         offset = _staged(frame, places, lane, I32)
         operand = _staged(frame, data, lane, I32) if is_vector(operands) else operands

@@ -79,9 +79,8 @@ def store_run(
     mask: Any,
     is_private: Callable[[], Any],
     paths: Paths,
-    otherwise: Any,
 ) -> None:
-    """Store for contiguous lanes, or go on `otherwise` if there is no quick way to skip the inactive."""
+    """Store for contiguous lanes."""
     build = frame.build
     if space is Space.LDS and size <= 4:
         lane_moves.store_blended(frame, pointer, dwords[0], size, mask)
@@ -102,12 +101,12 @@ def store_run(
             build.proceed_if(is_private(), shared, EVEN)
             lane_moves.store_blended(frame, pointer, dwords[0], size, mask)
             paths.done([])
+    paths.unless_idle(mask, [])
     if size == 4 and frame.host.has_masked_store:
-        paths.unless_idle(mask, [])
         lane_moves.store_masked(frame, pointer, dwords[0], mask)
-        paths.done([])
     else:
-        build.branch(otherwise)
+        lane_moves.scatter(frame, pointer, size, mask, dwords, size)
+    paths.done([])
 
 
 @emits(ops.CHECKED_STORE)
@@ -122,7 +121,7 @@ def _store(frame: Frame, *operands: Any, at: Any, **fields: Any) -> None:
     if stride is not None:
         with paths.attempt() as otherwise:
             pointer = where.evenly_spaced(stride, size * frame.loop.chunk, otherwise)
-            store_run(frame, space, pointer, dwords, size, where.mask, where.is_private, paths, otherwise)
+            store_run(frame, space, pointer, dwords, size, where.mask, where.is_private, paths)
     if where.may_scatter:
         with paths.attempt() as otherwise:
             lane_moves.scatter(frame, *where.scattered(size, otherwise), where.mask, dwords, size)

@@ -17,6 +17,10 @@ class HostTarget:
     def _has(self, feature: str) -> bool:
         return f"+{feature}," in f"{self.features},"
 
+    @property
+    def _is_amd(self) -> bool:
+        return self._has("sse4a")
+
     @cached_property
     def is_x86(self) -> bool:
         return self.triple.startswith("x86_64")
@@ -44,7 +48,12 @@ class HostTarget:
 
     @property
     def has_masked_store(self) -> bool:
-        return self._has("avx")
+        """One that beats a store for each lane. Before AVX-512, AMD's take some twenty cycles."""
+        return self.has_mask_registers or (self._has("avx") and not self._is_amd)
+
+    @property
+    def has_quick_scatter(self) -> bool:
+        return self.has_mask_registers and not self._is_amd
 
     @property
     def has_mask_registers(self) -> bool:

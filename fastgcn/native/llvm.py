@@ -231,6 +231,16 @@ class LaneBuilder(ir.IRBuilder):
         self.cbranch(condition, onward, otherwise).set_weights(weights)
         self.position_at_end(onward)
 
+    def for_each_bit(self, mask: Any, body: Callable[[Any], None]) -> None:
+        """Emit a loop over the numbers of the bits that are set, lowest first. There must be one."""
+        before, loop = self.block, self.next_block()
+        waiting = self.phi(I64)
+        body(self.intrinsic("cttz", waiting, I1(1)))
+        others = self.and_(waiting, self.sub(waiting, I64(1)))
+        waiting.add_incoming(mask, before)
+        waiting.add_incoming(others, self.block)
+        self.proceed_if(self.icmp_unsigned("==", others, I64(0)), loop, (1, 7))
+
     def repeat(self, count: Any, body: Callable[[Any], None], step: int = 1, rounds: int = 16) -> None:
         """Emit a loop that runs at least once, and usually about `rounds` times."""
         before, loop = self.block, self.next_block()

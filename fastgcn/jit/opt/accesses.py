@@ -10,14 +10,13 @@ from fastgcn.ir.immediates import AffineForm, Extent, Guarded, Indexed
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.simplify import is_const
-from fastgcn.ir.values import U32, U64, pack
+from fastgcn.ir.values import I32, U32, U64, pack
 from fastgcn.jit.opt.affine import AffineValues
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.indexing import Address, split_constant
 from fastgcn.jit.opt.predictions import MAX_STRIDE, WORD, Predictor
 from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Access, Aperture, Space
 
-_MAX_OFFSET = 1 << 20  # bytes
 
 
 def _conjuncts(mask: Node) -> list[Node]:
@@ -61,31 +60,33 @@ class Accesses:
     def __init__(self, guards: Guards, affine: AffineValues, predictor: Predictor) -> None:
         self._guards, self._affine, self._predictor = guards, affine, predictor
 
-    def at_affine(
-        self, access: Access, base: Node, low: Node, high: Node, mask: Node, *data: Node
-    ) -> Node | None:
+    def at_affine(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:
         values = self._affine
-        if not values.is_likely(base, low, high) or not (upper := values.of(high)).is_uniform:
+        if not values.is_likely(*address) or not (upper := values.of(address.high)).is_uniform:
             return None
-        affine = values.of(low)
-        if access.space < WINDOWS:
-            addend, offset = split_constant(U32(U64.of(base)).node, _MAX_OFFSET)
+        affine = values.of(address.index)
+        if affine.stride << form.shift > MAX_STRIDE:
+            return None
+        if form.space < WINDOWS:
+            addend, offset = split_constant(U32(U64.of(address.base)).node)
             place = (U64(0), affine.first + U32.of(addend), upper.first)
             values.unwrapped(affine._replace(first=U32(0)))
         else:
-            start, offset = split_constant(base, _MAX_OFFSET)
-            place = (U64.of(start) + pack(values.unwrapped(affine).first, upper.first), U32(0), U32(0))
-        guarded, form = Guarded(access.space, access.size, offset), AffineForm(affine.stride, affine.run)
+            start, offset = split_constant(address.base)
+            first = values.unwrapped(affine._replace(first=affine.first + U32.of(address.addend)), form.signed).first
+            scaled = U64(I32(first) if form.signed else first) << form.shift
+            place = (U64.of(start) + pack(0, upper.first) + scaled, U32(0), U32(0))
+        guarded = Guarded(form.space, form.size, offset)
         # Scratch has room for inactive lanes too, and testing them all is quicker.
         tested = U64(-1).node if _is_in_scratch(place[0].node) else self._active(mask)
-        indices = self._guards.add(ops.AFFINE_INDICES, affine.row_stride.node, tested, imm=form)
+        indices = self._guards.add(ops.AFFINE_INDICES, affine.row_stride.node, tested, imm=AffineForm(affine.stride, affine.run))
         operands = [part.node for part in place]
-        bounds = self._bounds(guarded, indices, operands, stride=affine.stride, writing=bool(data))
+        bounds = self._bounds(guarded, indices, operands, stride=affine.stride, shift=form.shift, writing=bool(data))
         return _strided(guarded, bounds, mask, data)
 
     def of_arguments(self, dwords: int, address: Node, in_range: Node) -> Node | None:
         """For a scalar load. Others may well be widened past their buffer's end, and fail the guard."""
-        pointer, offset = split_constant(address, _MAX_OFFSET)
+        pointer, offset = split_constant(address)
         low = pointer
         while low.op in (ops.AND, ops.PACK):
             low = low.args[0]
@@ -106,10 +107,10 @@ class Accesses:
             return None
         active = self._active(mask)
         if form.space < WINDOWS:
-            addend, offset = split_constant(U32(U64.of(address.base)).node, _MAX_OFFSET)
+            addend, offset = split_constant(U32(U64.of(address.base)).node)
             base, steady, limit = U64(0).node, U32(0).node, address.high
         else:
-            base, offset = split_constant(address.base, _MAX_OFFSET)
+            base, offset = split_constant(address.base)
             steady, *derived = _varying_source(address.high, self._predictor)
             high = build.apply(ops.READ_LANE, steady, build.apply(ops.TRAILING_ZEROS, active))
             for node in derived:

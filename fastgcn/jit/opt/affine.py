@@ -26,7 +26,9 @@ from fastgcn.machine.registers import LANES, RUN, VECTOR
 
 _SHIFTS_DOWN = (ops.LSHR, ops.ASHR)
 _SIGNED = (ops.SLT, ops.SLE, ops.ASHR)
-_FOLDED = frozenset({*RELATIONS, *_SHIFTS_DOWN, ops.MUL_HIGH, ops.CARRY, ops.EQ, ops.NE})
+_COMPARISONS = frozenset({*RELATIONS, ops.EQ, ops.NE})
+_UPPER_PARTS = frozenset({*_SHIFTS_DOWN, ops.MUL_HIGH, ops.CARRY})  # lanes seldom differ in these
+_SEARCH_DEPTH = 4
 
 
 class Affine(NamedTuple):
@@ -58,6 +60,16 @@ class Affine(NamedTuple):
 
 def _uniform(value: Node) -> Affine:
     return Affine(U32.of(value), 0, U32(0))
+
+
+def _has_upper_part(node: Node, depth: int = _SEARCH_DEPTH) -> bool:
+    if not node.varying or node.op.kind is not ops.Kind.LANEWISE or not depth:
+        return False
+    return node.op in _UPPER_PARTS or any(_has_upper_part(arg, depth - 1) for arg in node.args)
+
+
+def _is_carry(node: Node) -> bool:
+    return node.op is ops.FROM_BIT and node.args[0].op is ops.CARRY
 
 
 class AffineValues:
@@ -111,20 +123,27 @@ class AffineValues:
         return affine
 
     def folded(self, node: Node) -> Node:
-        """A uniform value in place of a new one, if it is likely the same in all lanes."""
-        op, args = node.op, node.args
-        if op not in _FOLDED or args[0].width != 32 or not self._predictor[node].is_uniform:
+        """A uniform value in place of a new comparison, if it is likely the same in all lanes."""
+        if node.op not in _COMPARISONS or node.args[0].width != 32 or not self._predictor[node].is_uniform:
             return node
-        if not self.is_likely(*args):
-            return node
-        a, b = map(self.of, args)
+        return (self.is_likely(*node.args) and self._agreed(node, *map(self.of, node.args))) or node
+
+    def settled(self, node: Node) -> Node:
+        """Likewise for the upper half of an address. It waits until it is used, which saves many guards."""
+        if node.op is ops.SELECT and node.varying:
+            return current().apply(ops.SELECT, node.args[0], self.settled(node.args[1]), node.args[2])
+        return self.if_uniform(node) if _has_upper_part(node) else node
+
+    def _agreed(self, node: Node, a: Affine, b: Affine) -> Node | None:
+        """What all lanes get from an operation on these, with guards that they agree."""
+        op = node.op
         first = current().apply(op, a.first.node, b.first.node)
         if a.is_uniform and b.is_uniform:
             return first
         if op is ops.CARRY:
-            return self._carry((a, b, total), Bit.of(first)).node if (total := a.plus(b)) else node
+            return self._carry((a, b, total), Bit.of(first)).node if (total := a.plus(b)) else None
         if not (b.is_uniform or (a.is_uniform and op not in _SHIFTS_DOWN)) or op in (ops.EQ, ops.NE):
-            return node
+            return None
         # These never turn back as the one operand grows, so lanes between two that agree do too.
         self.unwrapped(a if b.is_uniform else b, op in _SIGNED)
         last = current().apply(op, a.last.node, b.last.node)
@@ -143,8 +162,8 @@ class AffineValues:
         """The operands, if it may be affine because they are."""
         if not node.varying or node.op.kind is not ops.Kind.LANEWISE:
             return ()
-        are_affine = all(arg.width == 32 and self._predictor[arg].row_stride is not None for arg in node.args)
-        return node.args if are_affine else ()
+        args = node.args[0].args if _is_carry(node) else node.args
+        return args if all(arg.width == 32 and self._predictor[arg].row_stride is not None for arg in args) else ()
 
     def _derived(self, node: Node) -> Affine | None:
         op = node.op
@@ -155,6 +174,12 @@ class AffineValues:
         operands = [self._known[arg] for arg in self._sources(node)]
         if not operands:
             return None
+        if _is_carry(node):
+            carry = self._agreed(node.args[0], *operands)
+            return carry and _uniform(U32(Bit.of(carry)).node)
+        if op in _UPPER_PARTS and self._predictor[node].is_uniform:
+            agreed = self._agreed(node, *operands)
+            return agreed and _uniform(agreed)
         first = U32.of(current().apply(op, *(affine.first.node for affine in operands), imm=node.imm))
         if all(affine.is_uniform for affine in operands):
             return _uniform(first.node)
@@ -191,14 +216,14 @@ class AffineValues:
             row_stride = read_lane(value, U32(prediction.run)) - first
         else:
             row_stride = U32(prediction.row_stride)
-        is_tracked = node.op is ops.GET and prediction.run == RUN and node.imm - VECTOR < TRACKED_ROWS
+        is_tracked = node.op is ops.GET and node.imm - VECTOR < TRACKED_ROWS
         test = AffineForm(prediction.stride, prediction.run, node.imm - VECTOR if is_tracked else None)
         self.guards.add(ops.AFFINE_GUARD, node, first.node, row_stride.node, imm=test)
         return Affine(first, prediction.stride, row_stride, prediction.run)
 
     def rows_after(self, nodes: list[Node]) -> dict[int, bool]:
         """For the vector registers that the rebuilt block tests or writes, whether they are then affine."""
-        known = {node for node, affine in self._known.items() if affine.run == RUN or affine.is_uniform}
+        known = set(self._known)
         for node in nodes:
             is_sum = node.op in (ops.ADD, ops.SUB, ops.COPY)
             is_scaled = node.op in (ops.MUL, ops.SHL) and not node.args[1].varying

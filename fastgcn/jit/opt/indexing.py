@@ -16,6 +16,7 @@ from fastgcn.jit.opt.predictions import Predictor
 from fastgcn.machine.memory import WINDOWS
 
 _MAX_SHIFT = 12
+_MAX_OFFSET = 1 << 20  # bytes
 _SEARCH_DEPTH = 6
 _LIKELY_ZERO = (ops.ASHR, ops.LSHR, ops.MUL_HIGH, ops.SIGNED_MUL_HIGH, ops.FROM_BIT)
 
@@ -97,20 +98,33 @@ def _likely(node: Node, mask: Node, depth: int = _SEARCH_DEPTH) -> Node:
     return build.apply(ops.READ_LANE, node, _first_lane(mask).node)
 
 
+def _sums(terms: list[Node]) -> tuple[Node, U32]:
+    """Of those that vary by lane, and of the others."""
+    varying, shared = (sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False))
+    return varying.node, shared
+
+
+def _without_addend(index: Node) -> tuple[Node, U32]:
+    terms = _terms(index)
+    return (index, U32(0)) if all(term.varying for term in terms) else _sums(terms)
+
+
 def taken_apart(node: Node, args: tuple[Node, ...], predictor: Predictor) -> tuple[Indexed, Address]:
     base, index, high = args[:3]
     shift, signed, addend = 0, False, U32(0)
     if node.imm.space >= WINDOWS:
-        start, terms = U64.of(base), _terms(high)
+        rest, offset = split_constant(base)
+        start, terms = U64.of(rest), _terms(high)
         while (parts := split_sum(index)) and _take_carry(index, terms):
             index, start = parts[1], start + U64(U32.of(parts[0]))
         index, shift, signed = _take_extension(index, terms)
-        while parts := split_sum(index):
-            index, addend = parts[1], addend + U32.of(parts[0])
-        varying, shared = (
-            sum((U32.of(t) for t in terms if t.varying is kind), U32(0)) for kind in (True, False)
-        )
-        base, high = (start + pack(0, shared)).node, varying.node
+        index, addend = _without_addend(index)
+        high, shared = _sums(terms)
+        base = (start + pack(0, shared) + offset).node
+    elif index.varying:
+        rest, offset = split_constant(U32(U64.of(base)).node)
+        index, shared = _without_addend(index)
+        base = U64(shared + U32.of(rest) + offset).node
     form = Indexed(node.imm.space, node.imm.size, shift, signed, predictor[index].stride)
     return form, Address(base, index, high, addend.node)
 
@@ -125,8 +139,8 @@ def checked_access(form: Indexed, address: Address, mask: Node, data: list[Node]
     return current().perform(op, addend, base, index, high, mask, *data, imm=form)
 
 
-def split_constant(node: Node, limit: int) -> tuple[Node, int]:
+def split_constant(node: Node) -> tuple[Node, int]:
     """The rest of a sum, and its constant term if that is small."""
     rest, last = node.args if node.op is ops.ADD else (current().const(node.width, 0), node)
-    offset = signed_value(last.imm, last.width) if last.op is ops.CONST else limit
-    return (rest, offset) if abs(offset) < limit else (node, 0)
+    offset = signed_value(last.imm, last.width) if last.op is ops.CONST else _MAX_OFFSET
+    return (rest, offset) if abs(offset) < _MAX_OFFSET else (node, 0)

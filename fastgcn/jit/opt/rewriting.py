@@ -90,6 +90,8 @@ class _Rewriter(Builder):
             return args[0]
         if op is ops.PUT and args[0].op is ops.GET:
             return self._moved(node, args[0])
+        if op is ops.PUT and self._is_affine:
+            args = (self.affine.settled(args[0]),)
         new = (node.varying and Pass.HALVES in passes and by_halves(op, args)) or self.again(node, args)
         if op in (ops.SELECT, ops.FMUL) and Pass.IDIOMS in passes:
             rules_out = partial(self._rules_out, node)
@@ -131,12 +133,14 @@ class _Rewriter(Builder):
         mask, *data = args[3:]
         if is_const(mask, 0):
             return self.const(32, 0)
-        has_strides = Pass.STRIDES in self._passes
-        if self._is_affine and has_strides and (access := self._accesses.at_affine(node.imm, *args)):
-            return access
         if Pass.ADDRESSES not in self._passes:
             return self.again(node, args)
+        has_strides = Pass.STRIDES in self._passes
         form, address = taken_apart(node, args, self._predictor)
+        if self._is_affine:
+            if has_strides and (access := self._accesses.at_affine(form, address, mask, data)):
+                return access
+            address = address._replace(high=self.affine.settled(address.high))
         form = form if has_strides else form._replace(stride=None)
         return self._accesses.strided(form, address, mask, data) or checked_access(form, address, mask, data)
 
