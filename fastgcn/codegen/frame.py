@@ -35,6 +35,7 @@ class Frame:
         self.loop = LaneLoop(self.build, host.chunk)
         self.vectors = Vectors(self.build, self.loop, host)
         self.exits = Exits(self.build, self.state)
+        self.held: dict[int, Row] = {}  # vector registers that a loop keeps out of the wavefront
 
     def emit(self, op: Op, *operands: Any, **immediate: Any) -> Any:
         return EMITTERS[op](self, *operands, **immediate)
@@ -43,7 +44,7 @@ class Frame:
         return Row(self.vectors, base, offset, width)
 
     def register_row(self, register: int) -> Row:
-        return self.row(self.state.vector_registers, register_offset(register))
+        return self.held.get(register) or self.row(self.state.vector_registers, register_offset(register))
 
     def worker_row(self, name: str, index: int = 0) -> Row:
         return self.row(self.state.worker, Worker.layout[name].offset + ROW_BYTES * index)

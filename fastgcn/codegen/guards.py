@@ -29,13 +29,15 @@ class _Indices(NamedTuple):
     greatest: Any
 
 
-class _Bounds(NamedTuple):
+class GuardedBounds(NamedTuple):
     indices: _Indices
     shift: int
     stride: int
     pointer: Any  # where index 0 points in host memory
     start: Any  # the device address of its buffer
     ahead: Any  # if it is for stores to global memory, the distance to prefetch at
+    lowest: Any  # the host address of the first byte that any lane reaches
+    span: Any
 
 
 @emits(ops.COMMIT)
@@ -60,7 +62,9 @@ def _affine_guard(frame: Frame, failure: Any, value: Row, first: Any, row_stride
         with paths.attempt() as unknown:
             is_affine = build.and_(frame.state.load("affine_rows"), I64(1 << register))
             build.proceed_if(build.icmp_unsigned("!=", is_affine, I64(0)), unknown, (8, 1))
-            to_second, to_third = (row_stride, build.shl(row_stride, I32(1))) if run == RUN else (I32(RUN * stride), row_stride)
+            to_second, to_third = (
+                (row_stride, build.shl(row_stride, I32(1))) if run == RUN else (I32(RUN * stride), row_stride)
+            )
             for lane, difference in ((1, I32(stride)), (RUN, to_second), (2 * RUN, to_third)):
                 found = build.load(value.pointer(I64(lane), I32))
                 build.proceed_if(build.icmp_unsigned("==", found, build.add(first, difference)), failure)
@@ -152,7 +156,7 @@ def _test_runs(
 @emits(ops.BOUNDS_GUARD)
 def _bounds_guard(
     frame: Frame, failure: Any, indices: _Indices, base: Any, addend: Any, limit: Any, **fields: Any
-) -> _Bounds:
+) -> GuardedBounds:
     """Fails unless every lane's bytes are in bounds."""
     build, extent = frame.build, Extent(**fields)
     space, shift, addend = extent.space, I64(extent.shift), build.sext(as_value(addend), I64)
@@ -178,12 +182,13 @@ def _bounds_guard(
         start, _, to_host = mapped_at(frame, first, span, extent.writing, failure)
     ahead = distance_for(frame, first) if extent.writing and space >= WINDOWS else None
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
-    return _Bounds(
-        indices, extent.shift, extent.stride, build.inttoptr(origin, I8.as_pointer()), start, ahead
+    pointer = build.inttoptr(origin, I8.as_pointer())
+    return GuardedBounds(
+        indices, extent.shift, extent.stride, pointer, start, ahead, build.add(first, to_host), span
     )
 
 
-def _place(frame: Frame, bounds: _Bounds, offset: int) -> Any:
+def _place(frame: Frame, bounds: GuardedBounds, offset: int) -> Any:
     """Where the chunk's first lane points."""
     build, loop, (indices, shift, stride, origin, *_) = frame.build, frame.loop, bounds
 
@@ -199,13 +204,13 @@ def _place(frame: Frame, bounds: _Bounds, offset: int) -> Any:
 
 
 @emits(ops.GUARDED_SCALAR_LOAD)
-def _scalar_load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 0) -> list[Any]:
+def _scalar_load(frame: Frame, bounds: GuardedBounds, space: Space, size: int, offset: int = 0) -> list[Any]:
     places = (frame.build.pointer(bounds.pointer, offset + at, I32) for at in range(0, size, 4))
     return [frame.build.load(place, align=1) for place in places]
 
 
 @emits(ops.STRIDED_LOAD)
-def _load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 0) -> list[Any]:
+def _load(frame: Frame, bounds: GuardedBounds, space: Space, size: int, offset: int = 0) -> list[Any]:
     if frame.loop.chunk > RUN:
         return frame.vectors.by_runs(partial(_load, frame, bounds, space, size, offset))
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
@@ -220,7 +225,7 @@ def _load(frame: Frame, bounds: _Bounds, space: Space, size: int, offset: int = 
 
 @emits(ops.STRIDED_STORE)
 def _store(
-    frame: Frame, bounds: _Bounds, mask: Any, *data: Any, space: Space, size: int, offset: int = 0
+    frame: Frame, bounds: GuardedBounds, mask: Any, *data: Any, space: Space, size: int, offset: int = 0
 ) -> None:
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
     dwords = [frame.vectors.spread(dword) for dword in data]

@@ -200,7 +200,9 @@ def scatter(frame: Frame, pointer: Any, offsets: Any, mask: Any, dwords: list[An
     block = interleaved(frame, dwords, 4 * len(dwords))
     if frame.host.has_quick_scatter and size in (4, 8):
         offsets = numbers([offsets * lane for lane in range(chunk)]) if type(offsets) is int else offsets
-        places = verbatim(build, like(offsets, I8.as_pointer()), "getelementptr i8, {0}, {1}", pointer, offsets)
+        places = verbatim(
+            build, like(offsets, I8.as_pointer()), "getelementptr i8, {0}, {1}", pointer, offsets
+        )
         block = build.bitcast(block, like(offsets, I32 if size == 4 else I64))
         name = f"llvm.masked.scatter.{suffix(block.type)}.v{chunk}p0"
         call(build, name, VOID, block, places, I32(1), frame.vectors.truth(mask))

@@ -110,7 +110,7 @@ class Builder:
         for arg, operand in zip(args, op.operands, strict=False):
             assert not (arg.varying and operand.endswith("u")), f"{op} needs a uniform operand"
         if op in ops.TOUCH_REGISTERS:
-            self._flush()
+            self.flush()
         varying = op.kind is Kind.ACCESS or op.result in ("32", "parts")
         return self._append(op, _RESULT_WIDTHS[op.result], varying, args, imm)
 
@@ -146,7 +146,7 @@ class Builder:
             if value.op in _PASS_ON:
                 value = value.args[_PASS_ON[value.op]]
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         """Store the registers written so far."""
         changed = {reg: value for reg, value in self._written.items() if value is not self._read.get(reg)}
         for register, value in changed.items():
@@ -158,6 +158,6 @@ class Builder:
         self._written.clear()
 
     def finish(self, next_key: Node, successors: tuple[int, ...] | None) -> Block:
-        self._flush()
+        self.flush()
         self.perform(ops.LEAVE, next_key)
         return Block(self.key, order_writes(self.nodes), self._origins, successors, tuple(self.approximate))

@@ -89,6 +89,10 @@ class SideExit(NamedTuple):
     write_back: tuple[Scalar, ...] = ()
 
 
+class Repeat(NamedTuple):
+    held: tuple[int, ...] = ()  # VGPRs that the loop should keep in the host's registers, as far as they fit
+
+
 class Probe(NamedTuple):
     slot: int
     code: int  # 63 bits that tell the routine what is happening

@@ -235,6 +235,24 @@ UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->", effects=_LOADS | _STORES
 COMPACT = Op("compact", Kind.STRUCTURE, "64u ->", effects=Effect.STATE)  # no lane outside the mask changes
 TRACK_ROWS = Op("track_rows", Kind.EFFECT, "->", effects=Effect.STATE, immediate=immediates.RowChanges)
 
+# A block may hold a whole loop, from PASSES to UNTIL, whose operand is the block's key. A guard that fails in
+# it leaves the loop, with that key and a DEOPT. Otherwise UNTIL goes round again if its bit holds and the
+# quantum is not spent, and then gives its key as PREEMPTIBLE does.
+PASSES = Op("passes", Kind.EFFECT, "64u -> exit", immediate=immediates.Repeat)
+UNTIL = Op("until", Kind.EFFECT, "exit 1u 64u -> 64u", effects=Effect.STATE | Effect.CLOCK)
+VARIABLE = Op("variable", Kind.EFFECT, "anyu -> variable")  # lasts from pass to pass
+RECALL = Op("recall", Kind.EFFECT, "variable -> anyu")
+ASSIGN = Op("assign", Kind.EFFECT, "variable anyu ->", effects=Effect.STATE)
+# A CHECKED_LOAD that keeps each lane's next bytes for later passes, unless they are within a store's bounds.
+READ_BUFFER = Op("read_buffer", Kind.EFFECT, "-> buffer")
+BUFFERED_LOAD = Op(
+    "buffered_load",
+    Kind.EFFECT,
+    "exit buffer 32u 64u 32 32 1 bounds ... -> parts",
+    effects=Effect.GUARDS | Effect.READS,
+    immediate=immediates.Indexed,
+)
+
 # A block that starts with SCALAR_LOOP is a whole loop, for one lane at a time. Its operands are its key, the
 # next, and what a pass counts; the immediate has the masks that collect the lanes as they leave.
 SCALAR_LOOP = Op(

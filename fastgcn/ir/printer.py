@@ -54,5 +54,5 @@ def literal(value: Any) -> str:
     if isinstance(value, Enum):
         return value.name
     if isinstance(value, tuple) and not isinstance(value, Scalar):
-        return f"({', '.join(map(literal, value))})"
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
     return f"{value:#x}" if type(value) is int and abs(value) > 64 else str(value)

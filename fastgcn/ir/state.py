@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.effects import require
+from fastgcn.ir.immediates import Scalar
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
 from fastgcn.machine.registers import VECTOR, Register
@@ -26,6 +27,17 @@ def get_pair(register: int) -> U64:
 def put_pair(register: int, value: Value, mask: Bit | None = None) -> None:
     for offset, half in enumerate(halves(value)):
         put(register + offset, half, mask)
+
+
+def get_scalar(scalar: Scalar) -> Node:
+    return (get if scalar.width == 32 else get_pair)(scalar.register).node
+
+
+def put_scalar(scalar: Scalar, value: Node) -> None:
+    if scalar.width == 32:
+        put(scalar.register, U32.of(value))
+    else:
+        put_pair(scalar.register, U64.of(value))
 
 
 def rarely(case: Bit) -> Bit:

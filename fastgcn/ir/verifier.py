@@ -79,8 +79,8 @@ def _of_order(block: Block) -> Iterator[str]:
             reads.setdefault(node.imm, []).append(node)
         elif op is ops.PUT:
             overwritten.update(reads.pop(node.imm, ()))
-        elif op is ops.SIDE_EXIT or op is ops.COMMIT:
-            side_exit = node if op is ops.SIDE_EXIT else None
+        elif op.result == "exit" or op is ops.COMMIT:
+            side_exit = None if op is ops.COMMIT else node
         previous = node
 
 

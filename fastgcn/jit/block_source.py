@@ -1,5 +1,6 @@
 """Writes one block as a Python function, with each statement under the instruction that it came from."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from fastgcn.ir import ops
@@ -31,6 +32,7 @@ _OF_SCALAR_LOOP = (ops.LOOP_READ, ops.LOOP_WRITE, ops.LANE_LOAD, ops.LOOP_EXIT)
 _GUARDS = ops.having(Effect.GUARDS)
 _OF_WHOLE_BLOCK = ops.TERMINATORS | {ops.PUT, ops.PART, ops.COMPACT, ops.PARAMETER, ops.SIDE_EXIT, ops.COMMIT}
 _OF_WHOLE_BLOCK |= {ops.COUNT, ops.TRACK_ROWS, ops.SCALAR_LOOP, ops.LOOP_WRITE, ops.LOOP_EXIT}
+_OF_WHOLE_BLOCK |= {ops.PASSES, ops.UNTIL, ops.VARIABLE, ops.RECALL, ops.ASSIGN}
 
 
 class Guard(NamedTuple):
@@ -71,14 +73,17 @@ class BlockWriter:
         self._commented: int | None = None
         self._statement = nodes[0]
         self._in_chunk: set[Node] | None = None  # inside a loop, the values that are at hand
+        self._depth = 1
         self._environment: int | None = None
         self._limited_to: Node | None = None
         self._compacted_masks: dict[Node, str] = {}
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
         self.lines: list[str] = []
-        for item in items:
+        for position, item in enumerate(items):
             if isinstance(item, Loop):
                 self._write_loop(item)
+            elif item.op is ops.PASSES:
+                self._start_passes(item, items[position:])
             else:
                 self._write(item)
 
@@ -89,7 +94,7 @@ class BlockWriter:
         return None if node in self._names.nested or node.op in _OF_WHOLE_BLOCK else node.address
 
     def _line(self, text: str) -> None:
-        self.lines.append(INDENT * (1 + (self._in_chunk is not None)) + text)
+        self.lines.append(INDENT * (self._depth + (self._in_chunk is not None)) + text)
 
     def _comment(self, address: int | None) -> None:
         """Instructions that left no statement of their own are named once, in their places."""
@@ -164,10 +169,26 @@ class BlockWriter:
             self._environment = environment
             self._line(f"float_environment({environment})")
 
+    def _start_passes(self, passes: Node, rest: list[Node | Loop]) -> None:
+        loops = [item for item in rest if isinstance(item, Loop)]
+        nodes = chain(*(item.nodes if isinstance(item, Loop) else [item] for item in rest))
+        environments = {node.imm for node in nodes if node.op.kind is Kind.FLOAT}
+        if len(environments) == 1:
+            self._set_environment(*environments)
+        else:
+            self._environment = None
+        held = keywords(passes.imm) if all(map(self._is_unrolled, loops)) else []
+        operands = ", ".join([self._operand(passes.args[0]), *held])
+        self._line(f"for {self._names.give(passes, passes)} in passes({operands}):")
+        self._depth += 1
+
+    def _is_unrolled(self, loop: Loop) -> bool:
+        has_paths = any(node.op in ops.FAULTING for node in loop.nodes)
+        return self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not has_paths
+
     def _write_loop(self, loop: Loop) -> None:
         self._set_environment(loop.environment)
-        has_paths = any(node.op in ops.FAULTING for node in loop.nodes)
-        is_unrolled = self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not has_paths
+        is_unrolled = self._is_unrolled(loop)
         for node in filter(self._names.in_rows.__contains__, loop.nodes):
             self._names.give(node, loop.nodes[0], ahead=True)
             self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
@@ -229,6 +250,7 @@ class BlockWriter:
             value = self._expression(node)
             targets = self._targets(node)
             self._line(f"{targets} = {value}" if targets else value)
+            self._depth -= op is ops.UNTIL
             if op in _GUARDS:
                 self.guards.append(Guard(self._comments.get(node.address, ""), value))
 

@@ -52,7 +52,7 @@ class Names:
                     nested.add(arg)
                     size += sizes[arg]
             is_pure = node.op.kind is Kind.LANEWISE or (node.op.kind is Kind.FLOAT and loop is not None)
-            if node.op is ops.PUT or node.op in ops.TOUCH_REGISTERS:
+            if node.op is ops.PUT or node.op in ops.TOUCH_REGISTERS or node.op is ops.PASSES:
                 sizes.clear()
             elif size <= _MAX_NESTED and (is_pure or node.op is ops.GET or node.op is ops.READ_LANE):
                 sizes[node] = size
@@ -67,6 +67,11 @@ class Names:
             masks = [each.args[0] for each in node.args if each.op is ops.LANES]
             for arg in (*node.args, *masks):
                 last[arg] = max(last.get(arg, 0), here if arg.varying else beyond)
+        for until in (node for node in self._loops if node.op is ops.UNTIL):
+            first, end = self._positions[until.args[0]], self._positions[until]
+            last |= {
+                arg: end + 1 for arg, at in last.items() if self._positions.get(arg, 0) < first < at <= end
+            }
         return last
 
     def __getitem__(self, node: Node) -> str:
@@ -86,7 +91,7 @@ class Names:
         return self[node]
 
     def _stem(self, node: Node) -> str:
-        if node.op is ops.PARAMETER or node.op is ops.SIDE_EXIT:
+        if node.op is ops.PARAMETER or node.op.result == "exit":
             return str(node.imm) if node.op is ops.PARAMETER else "deopt"
         if node.op is ops.LANES and node.args[0] in self._names:
             return f"in_{self._names[node.args[0]]}"

@@ -78,6 +78,11 @@ class HostTarget:
         """Lane code counts on a chunk having whole bytes of a mask, and 32 bytes of a row."""
         return max(self.lanes, 8)
 
+    @property
+    def rows_to_hold(self) -> int:
+        """The wavefront's vector registers that fill half of the host's."""
+        return {16: 4, 8: 1, 4: 1 - self.is_x86}[self.lanes]
+
     def chunk_for(self, alive: int = 0, serial: bool = False, wide: bool = False) -> int:
         """Fewer lanes if that many dwords each would spill, unless the host needs the extra work.
 

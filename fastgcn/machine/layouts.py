@@ -133,7 +133,7 @@ class Wave(Struct):
     deadline: int  # the cycle from which it can be preempted
     instructions_at_turn: int  # the count when it was last preempted
     # What compiled code knows of the registers. Whatever else writes one calls `forget_rows`.
-    affine_rows: int  # a bit for each of the first TRACKED_ROWS that is affine in the lane's number
+    affine_rows: int  # a bit for each of the first TRACKED_ROWS that follows from its lanes 0, 1, 16 and 32
     pristine_rows: int  # those that are as they started, and so need no setting up for the next wavefront
     group: int  # set while the scheduler has its request or its end, like the next four
     number: int  # in the launch

@@ -11,6 +11,7 @@ RUN = 16  # the JIT looks for lanes that are evenly spaced this many at a time
 ROW_BYTES = 4 * LANES
 SCALARS = 144
 VECTOR = 256
+LOOP_SCALARS = range(SCALARS, VECTOR)  # no wavefront has these; the JIT gives them to a loop's own variables
 # Few kernels read a scalar register between these two before they write it.
 INPUT_SCALARS, FIRST_STATE = 16, 120
 
@@ -40,6 +41,8 @@ EXEC_HALVES = (Register.EXEC, Register.EXEC + 1)
 def register_name(number: int) -> str:
     if number >= VECTOR:
         return f"v{number - VECTOR}"
+    if number in LOOP_SCALARS:
+        return f"sum{number - SCALARS}"
     for pair in (Register.VCC, Register.EXEC, Register.CODE_BASE, Register.REQUEST, Register.REQUEST_LANES):
         if number - pair in (0, 1):
             return pair.name.lower() + ("_lo", "_hi")[number - pair]

@@ -15,8 +15,7 @@ from fastgcn.jit.opt.affine import AffineValues
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.indexing import Address, split_constant
 from fastgcn.jit.opt.predictions import MAX_STRIDE, WORD, Predictor
-from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Access, Aperture, Space
-
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
 
 
 def _conjuncts(mask: Node) -> list[Node]:
@@ -73,15 +72,21 @@ class Accesses:
             values.unwrapped(affine._replace(first=U32(0)))
         else:
             start, offset = split_constant(address.base)
-            first = values.unwrapped(affine._replace(first=affine.first + U32.of(address.addend)), form.signed).first
+            first = values.unwrapped(
+                affine._replace(first=affine.first + U32.of(address.addend)), form.signed
+            ).first
             scaled = U64(I32(first) if form.signed else first) << form.shift
             place = (U64.of(start) + pack(0, upper.first) + scaled, U32(0), U32(0))
         guarded = Guarded(form.space, form.size, offset)
         # Scratch has room for inactive lanes too, and testing them all is quicker.
         tested = U64(-1).node if _is_in_scratch(place[0].node) else self._active(mask)
-        indices = self._guards.add(ops.AFFINE_INDICES, affine.row_stride.node, tested, imm=AffineForm(affine.stride, affine.run))
+        indices = self._guards.add(
+            ops.AFFINE_INDICES, affine.row_stride.node, tested, imm=AffineForm(affine.stride, affine.run)
+        )
         operands = [part.node for part in place]
-        bounds = self._bounds(guarded, indices, operands, stride=affine.stride, shift=form.shift, writing=bool(data))
+        bounds = self._bounds(
+            guarded, indices, operands, stride=affine.stride, shift=form.shift, writing=bool(data)
+        )
         return _strided(guarded, bounds, mask, data)
 
     def of_arguments(self, dwords: int, address: Node, in_range: Node) -> Node | None:

@@ -163,7 +163,11 @@ class AffineValues:
         if not node.varying or node.op.kind is not ops.Kind.LANEWISE:
             return ()
         args = node.args[0].args if _is_carry(node) else node.args
-        return args if all(arg.width == 32 and self._predictor[arg].row_stride is not None for arg in args) else ()
+        return (
+            args
+            if all(arg.width == 32 and self._predictor[arg].row_stride is not None for arg in args)
+            else ()
+        )
 
     def _derived(self, node: Node) -> Affine | None:
         op = node.op
@@ -233,4 +237,4 @@ class AffineValues:
         is_partly_written = any(node.op is ops.COMPACT for node in nodes)
         for put in (node for node in nodes if node.op is ops.PUT and node.varying):
             rows[put.imm - VECTOR] = put.args[0] in known and not is_partly_written
-        return {row: is_affine for row, is_affine in rows.items() if row < TRACKED_ROWS}
+        return rows

@@ -4,17 +4,17 @@ Vector registers stay in the wavefront: one of them fills four to sixteen of the
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fastgcn.ir import ops
-from fastgcn.ir.builder import Builder
 from fastgcn.ir.function import Function
-from fastgcn.ir.immediates import Scalar, SideExit
+from fastgcn.ir.immediates import Scalar
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.passes import without_dead
-from fastgcn.ir.simplify import reads_a_pair, whole_of
 from fastgcn.jit.opt.liveness import BlockDemand
+from fastgcn.jit.opt.loops import holds_a_loop
+from fastgcn.jit.opt.promotion import Promoter, scalars_of
 from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 
 _MAX_VARIABLES = 8  # more would only be spilled
@@ -29,26 +29,17 @@ def _weights(blocks: list[Block]) -> dict[int, int]:
         positions[block.key] = position
         for head in filter(positions.__contains__, block.nodes[-1].imm.targets):
             loop = blocks[positions[head] : position + 1]
-            if all(target <= KEY_MASK for each in loop for target in each.nodes[-1].imm.targets):
+            has_stops = any(target > KEY_MASK for each in loop for target in each.nodes[-1].imm.targets)
+            if not has_stops and not (head == block.key and holds_a_loop(block)):
                 weights |= {each.key: weights[each.key] * _LOOP_WEIGHT for each in loop}
     return weights
 
 
-def _pair_in(node: Node) -> int | None:
-    """The first of two registers that the node uses as one 64-bit value."""
-    if node.op is ops.PACK and reads_a_pair(*node.args):
-        return node.args[0].imm
-    return node.imm if node.op is ops.PUT and node.args[0].op is ops.LOW else None
-
-
 def _chosen(blocks: list[Block]) -> tuple[Scalar, ...]:
-    """Those that are written and read most, if that saves more than it costs. Only even pairs count."""
-    nodes = [(block.key, node) for block in blocks for node in block.nodes if not node.varying]
-    pairs, weights = {_pair_in(node) for _, node in nodes}, _weights(blocks)
+    """Those that are written and read most, if that saves more than it costs."""
+    scalars, weights = scalars_of([node for block in blocks for node in block.nodes]), _weights(blocks)
     uses = {
-        (key, node.op, Scalar(node.imm & ~1, 64) if node.imm & ~1 in pairs else Scalar(node.imm, 32))
-        for key, node in nodes
-        if node.op is ops.GET or node.op is ops.PUT
+        (block.key, node.op, scalars[node]) for block in blocks for node in block.nodes if node in scalars
     }
     counts = {op: Counter[Scalar]() for op in (ops.GET, ops.PUT)}
     for key, op, variable in uses:
@@ -76,44 +67,6 @@ def _changed_before(blocks: list[Block], changes: Mapping[int, set[Scalar]]) -> 
     return before
 
 
-class _Promoter(Builder):
-    """Copies a block, with parameters in place of reads, and results in place of writes."""
-
-    def __init__(self, key: int, variables: Iterable[Scalar]) -> None:
-        super().__init__(key)
-        self._holders = {register: variable for variable in variables for register in variable.registers}
-        self.parameters: dict[Scalar, Node] = {}
-        self.copies: dict[Node, Node] = {}
-
-    def add(self, node: Node, side_exit_needs: tuple[Scalar, ...]) -> None:
-        op, args, self.address = node.op, tuple([self.copies[arg] for arg in node.args]), node.address
-        if op is ops.PUT and node.imm in self._holders:
-            self._written[node.imm] = args[0]
-        elif op is ops.GET and node.imm in self._holders:
-            self.copies[node] = self.get(node.imm).named_like(node)
-        elif op is ops.PACK and (whole := whole_of(*args)):
-            self.copies[node] = whole
-        elif op is ops.SIDE_EXIT:
-            values = tuple(map(self._parameter, side_exit_needs))
-            self.copies[node] = self._append(op, 0, False, values, SideExit(node.imm.key, side_exit_needs))
-        else:
-            self.nodes.append(self.copies.setdefault(node, node.with_args(args)))
-
-    def _parameter(self, variable: Scalar) -> Node:
-        new = Node(ops.PARAMETER, variable.width, False, (), variable, self.address)
-        return self.parameters.setdefault(variable, new)
-
-    def _initial(self, register: int) -> Node:
-        variable = self._holders[register]
-        if variable.width == 32:
-            return self._parameter(variable)
-        return self.apply(ops.LOW if register == variable.register else ops.HIGH, self._parameter(variable))
-
-    def result(self, variable: Scalar) -> Node:
-        dwords = [self.get(register) for register in variable.registers]
-        return dwords[0] if variable.width == 32 else self.apply(ops.PACK, *dwords)
-
-
 def with_parameters(function: Function, demands: Mapping[int, BlockDemand]) -> Function:
     blocks = function.blocks
     if any(node.op in ops.TOUCH_REGISTERS for block in blocks for node in block.nodes):
@@ -135,7 +88,7 @@ def with_parameters(function: Function, demands: Mapping[int, BlockDemand]) -> F
 
     def promoted(block: Block) -> Block:
         *body, last = block.nodes
-        promoter, edges = _Promoter(block.key, variables), last.imm
+        promoter, edges = Promoter(block.key, variables), last.imm
         side_exit_needs = live(changed[block.key], [block.key])
         for node in body:
             promoter.add(node, side_exit_needs)

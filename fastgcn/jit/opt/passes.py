@@ -7,7 +7,7 @@ from fastgcn.errors import ArgumentError
 
 
 class Pass(StrEnum):
-    """In order. To save compile time, those from HALVES to COMPACTION share one walk with LIVENESS."""
+    """In order. To save compile time, those from HALVES to LOOPS share one walk with LIVENESS."""
 
     TRACES = auto()  # joins a block to the one that follows it, or that its bounds check guards
     LIVENESS = auto()  # drops dead values, merges under EXEC, and canonicalising
@@ -20,6 +20,7 @@ class Pass(StrEnum):
     STRIDES = auto()  # checks evenly spaced accesses once, with a bounds guard
     UPDATES = auto()  # inlines LDS atomics that return nothing
     COMPACTION = auto()  # runs a long block on its few active lanes alone
+    LOOPS = auto()  # takes what never changes out of a loop of one block, and reads ahead along rows
     BRANCHES = auto()  # turns a choice between constant keys into a branch
     PARAMETERS = auto()  # passes scalar registers from block to block as values
 
@@ -34,7 +35,7 @@ class Speculation(Enum):
 
     FULL = frozenset[Pass]()
     FALLBACK = _FOR_WHOLE_WAVEFRONTS  # for wavefronts that a bounds check divides
-    NONE = _FOR_WHOLE_WAVEFRONTS | {Pass.CONSTANTS, Pass.STRIDES}
+    NONE = _FOR_WHOLE_WAVEFRONTS | {Pass.CONSTANTS, Pass.STRIDES, Pass.LOOPS}
 
 
 def pass_named(name: str) -> Pass:

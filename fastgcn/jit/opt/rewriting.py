@@ -7,11 +7,10 @@ from typing import Any
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
-from fastgcn.ir.immediates import RowChanges
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind, Op
 from fastgcn.ir.simplify import any_nan, is_const
-from fastgcn.ir.state import get_pair
+from fastgcn.ir.state import get_pair, get_scalar
 from fastgcn.ir.values import Bit, lanes
 from fastgcn.jit.opt.accesses import Accesses
 from fastgcn.jit.opt.affine import AffineValues
@@ -19,15 +18,18 @@ from fastgcn.jit.opt.compaction import limiting_mask
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.halves import by_halves
 from fastgcn.jit.opt.indexing import checked_access, taken_apart
+from fastgcn.jit.opt.inductions import inductions_of
 from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
 from fastgcn.jit.opt.long_division import LongDivisions
+from fastgcn.jit.opt.loops import is_a_loop, repeated
 from fastgcn.jit.opt.masks import IN_EXEC, is_within_exec
 from fastgcn.jit.opt.passes import Pass, Passes, Speculation
-from fastgcn.jit.opt.predictions import WORD, Predictor, Registers
+from fastgcn.jit.opt.predictions import UNKNOWN, WORD, Predictor, Registers
+from fastgcn.jit.opt.read_ahead import may_walk
 from fastgcn.jit.opt.roots import Roots
-from fastgcn.machine.layouts import ALL_PRISTINE, ID_ROWS
+from fastgcn.jit.opt.rows import with_rows_tracked
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import EXEC_HALVES, VECTOR, Register
+from fastgcn.machine.registers import EXEC_HALVES, Register
 
 _MANY_USES = 8  # of a constant in a register, before folding it pays for testing it
 
@@ -137,22 +139,14 @@ class _Rewriter(Builder):
             return self.again(node, args)
         has_strides = Pass.STRIDES in self._passes
         form, address = taken_apart(node, args, self._predictor)
-        if self._is_affine:
+        if Pass.LOOPS in self._passes and not data and may_walk(form):
+            form = form._replace(stride=None)
+        elif self._is_affine:
             if has_strides and (access := self._accesses.at_affine(form, address, mask, data)):
                 return access
             address = address._replace(high=self.affine.settled(address.high))
         form = form if has_strides else form._replace(stride=None)
         return self._accesses.strided(form, address, mask, data) or checked_access(form, address, mask, data)
-
-
-def _row_changes(nodes: list[Node], affine: dict[int, bool]) -> RowChanges:
-    if any(node.op in ops.TOUCH_REGISTERS for node in nodes):
-        return RowChanges(0, -1, -1)
-    written = 0
-    for row in (node.imm - VECTOR for node in nodes if node.op is ops.PUT):
-        written |= ALL_PRISTINE | (1 << row if 0 <= row < ID_ROWS else 0)
-    known, unknown = (sum(1 << row for row in affine if affine[row] is kind) for kind in (True, False))
-    return RowChanges(known, unknown, written)
 
 
 def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_seeded: bool) -> Block:
@@ -162,16 +156,34 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_se
     if is_seeded:  # then atomics draw random numbers, alike in both engines
         passes -= {Pass.UPDATES}
     limiting = limiting_mask(block) if Pass.COMPACTION in passes else None
+    if not is_a_loop(block) or (limiting and predictions.get(Register.EXEC, UNKNOWN).value != WORD):
+        passes -= {Pass.LOOPS}
+    inductions = inductions_of(demand, predictions) if Pass.LOOPS in passes else []
     with _Rewriter(demand, predictions, passes) as rewriter:
+        advanced = {
+            register: value.node
+            for each in inductions
+            for register, value in each.values(get_scalar(each.total)).items()
+        }
         for node in block.nodes:
+            rewriter.address = node.address
+            if node.op is ops.LEAVE:
+                for each in inductions:
+                    each.take_step(lambda step: rewriter.affine.if_uniform(new[step]))
+                rewriter.flush()
             if node in demand.replacements:
                 new[node] = new[demand.replacements[node]].named_like(node)
+            elif (node.op is ops.GET or node.op is ops.PUT) and node.imm in advanced:
+                new[node] = advanced[node.imm].named_like(node)
             elif node in demand.demands:
-                rewriter.address = node.address
                 new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args])).named_like(node)
-            if node is limiting and node in new and new[node].op is not ops.CONST:
+            if (
+                node is limiting
+                and node in new
+                and new[node].op is not ops.CONST
+                and Pass.LOOPS not in passes
+            ):
                 rewriter.perform(ops.COMPACT, new[node])
         *nodes, leave = rewriter.guards.arranged()
-    if any(changes := _row_changes(nodes, rewriter.affine.rows_after(nodes))):
-        nodes.append(Node.statement(ops.TRACK_ROWS, leave.address, imm=changes))
-    return replace(block, nodes=[*nodes, leave])
+    whole = replace(block, nodes=[*with_rows_tracked(nodes, rewriter.affine.rows_after(nodes)), leave])
+    return repeated(whole, inductions) if Pass.LOOPS in passes else whole

@@ -58,11 +58,11 @@ def fill_ids(launch: Launch, group: Group, width: int, height: int) -> int:
             y, z = 0, z + 1
     affine, lane = (1 << launch.id_rows) - 1, 0
     while lane < group.waves * ID_ROWS * LANES:
-        row, across, down = lane - lane % LANES, lane % RUN, lane % LANES // RUN
+        row = lane - lane % LANES
         first = group.ids[row]
-        if group.ids[lane] != first + across * (group.ids[row + 1] - first) + down * (
-            group.ids[row + RUN] - first
-        ):
+        expected = first + lane % RUN * (group.ids[row + 1] - first)
+        expected += group.ids[row + (lane & RUN)] + group.ids[row + (lane & 2 * RUN)] - 2 * first
+        if group.ids[lane] != expected:
             affine &= ~(1 << row // LANES % ID_ROWS)
         lane += 1
     return affine
