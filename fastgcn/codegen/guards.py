@@ -14,7 +14,7 @@ from fastgcn.codegen.addressing import Bounds, mapped_at, require_within
 from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.memory import store_run
 from fastgcn.codegen.paths import Paths
-from fastgcn.codegen.prefetching import distance_for, prefetch
+from fastgcn.codegen.prefetching import Prefetcher
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import AffineForm, Extent
@@ -35,7 +35,7 @@ class GuardedBounds(NamedTuple):
     stride: int
     pointer: Any  # where index 0 points in host memory
     start: Any  # the device address of its buffer
-    ahead: Any  # if it is for stores to global memory, the distance to prefetch at
+    ahead: Any  # in global memory, a Prefetcher
     lowest: Any  # the host address of the first byte that any lane reaches
     span: Any
 
@@ -180,7 +180,7 @@ def _bounds_guard(
         build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
         build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)
         start, _, to_host = mapped_at(frame, first, span, extent.writing, failure)
-    ahead = distance_for(frame, first) if extent.writing and space >= WINDOWS else None
+    ahead = Prefetcher(frame, first, extent) if space >= WINDOWS else None
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
     pointer = build.inttoptr(origin, I8.as_pointer())
     return GuardedBounds(
@@ -215,8 +215,8 @@ def _load(frame: Frame, bounds: GuardedBounds, space: Space, size: int, offset: 
         return frame.vectors.by_runs(partial(_load, frame, bounds, space, size, offset))
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
     if apart == size:
-        if space >= WINDOWS:
-            prefetch(frame, pointer, size)
+        if bounds.ahead:
+            bounds.ahead.prefetch(pointer, size)
         return lane_moves.contiguous(frame, pointer, size)
     if apart:
         return lane_moves.strided(frame, pointer, apart, size)
@@ -231,8 +231,8 @@ def _store(
     dwords = [frame.vectors.spread(dword) for dword in data]
     if mask is True:
         if apart == size:
-            if space >= WINDOWS:
-                prefetch(frame, pointer, size, bounds.ahead)
+            if bounds.ahead:
+                bounds.ahead.prefetch(pointer, size)
             lane_moves.store_contiguous(frame, pointer, dwords, size, streams=False)
         else:
             lane_moves.store_strided(frame, pointer, apart, dwords, size)

@@ -20,6 +20,7 @@ class LaneLoop:
         self.known: dict[Any, Any] = {}  # what has been computed for this chunk
         self._preheader: Any = None
         self._header: Any = None
+        self._within: Any = None
         self._hoisted: dict[Any, Any] = {}
         self._carried: list[tuple[Any, Any]] = []
         self._from_last_chunk: list[Any] = []
@@ -27,12 +28,16 @@ class LaneLoop:
         self._abandon: Any = None  # the basic block that goes on with the next chunk after a fault
         self._fault: Any = None
 
-    def chunks(self, chunk: int | None = None, end: Any = None) -> Iterator[Any]:
-        """Emits the loop around the body of a `for` statement, which runs once."""
-        build = self._build
+    def chunks(self, chunk: int | None = None, end: Any = None, within: Any = None) -> Iterator[Any]:
+        """Emits the loop around the body of a `for` statement, which runs once.
+
+        It may skip the chunks that have no lane `within` a mask.
+        """
+        build, self._within = self._build, within
         with self.with_chunk(chunk or self.chunk):
+            first = I64(0) if within is None else self._first_chunk_of(within)
             self._preheader, self._header = build.block, build.next_block()
-            self.lane = self.carry(I64(0), lambda lane: lane)
+            self.lane = self.carry(first, lambda lane: lane)
             yield self.lane
             following, last = self._following_lane(), I64(0)
             if end is not None:
@@ -59,7 +64,14 @@ class LaneLoop:
         self.lane, self.known, self._hoisted, self._carried = None, {}, {}, []
         self._accesses, self._abandon = 0, None
 
+    def _first_chunk_of(self, mask: Any) -> Any:
+        return self._build.and_(self._build.lowest_lane(mask, LANES), I64(-self.chunk))
+
     def _following_lane(self) -> Any:
+        """Lane 0 follows the last chunk."""
+        if self._within is not None:
+            later = self._build.shl(I64(-1 << self.chunk), self.lane)
+            return self._first_chunk_of(self._build.and_(self._within, later))
         # Wrapping hides the count from LLVM's strength reduction, which is slow and finds nothing here.
         return self._build.and_(self._build.add(self.lane, I64(self.chunk)), I64(LANES - 1))
 

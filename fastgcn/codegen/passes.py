@@ -30,10 +30,10 @@ def _passes(frame: Frame, key: Any, held: tuple[int, ...] = ()) -> Iterator[_Pas
     rows = {VECTOR + number: HeldRow(frame.vectors, 32) for number in held[: frame.host.rows_to_hold]}
     for register, row in rows.items():
         _copy(frame, frame.register_row(register), row)
-    frame.held = rows
+    frame.is_repeating, frame.held = True, rows
     frame.exits.speculating = passes = _Passes(frame, key.constant)
     yield passes
-    frame.held = {}
+    frame.is_repeating, frame.held = False, {}
     for register, row in rows.items():
         _copy(frame, row, frame.register_row(register))
 

@@ -232,7 +232,8 @@ CHECKED_LOAD, CHECKED_STORE = (
 )
 # An atomic on a dword of LDS that returns nothing.
 UPDATE = Op("update", Kind.ACCESS, "64u 32 32 1 32 ->", effects=_LOADS | _STORES, immediate=Access)
-COMPACT = Op("compact", Kind.STRUCTURE, "64u ->", effects=Effect.STATE)  # no lane outside the mask changes
+# No lane outside the mask changes. The immediate says whether loops skip the chunks with none in it.
+COMPACT = Op("compact", Kind.STRUCTURE, "64u ->", effects=Effect.STATE, immediate=bool)
 TRACK_ROWS = Op("track_rows", Kind.EFFECT, "->", effects=Effect.STATE, immediate=immediates.RowChanges)
 
 # A block may hold a whole loop, from PASSES to UNTIL, whose operand is the block's key. A guard that fails in

@@ -76,6 +76,7 @@ class BlockWriter:
         self._depth = 1
         self._environment: int | None = None
         self._limited_to: Node | None = None
+        self._skips = False  # the chunks that have no lane within that mask
         self._compacted_masks: dict[Node, str] = {}
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
         self.lines: list[str] = []
@@ -171,13 +172,14 @@ class BlockWriter:
 
     def _start_passes(self, passes: Node, rest: list[Node | Loop]) -> None:
         loops = [item for item in rest if isinstance(item, Loop)]
-        nodes = chain(*(item.nodes if isinstance(item, Loop) else [item] for item in rest))
+        nodes = list(chain(*(item.nodes if isinstance(item, Loop) else [item] for item in rest)))
         environments = {node.imm for node in nodes if node.op.kind is Kind.FLOAT}
         if len(environments) == 1:
             self._set_environment(*environments)
         else:
             self._environment = None
-        held = keywords(passes.imm) if all(map(self._is_unrolled, loops)) else []
+        can_hold = all(map(self._is_unrolled, loops)) and all(node.op is not ops.COMPACT for node in nodes)
+        held = keywords(passes.imm) if can_hold else []
         operands = ", ".join([self._operand(passes.args[0]), *held])
         self._line(f"for {self._names.give(passes, passes)} in passes({operands}):")
         self._depth += 1
@@ -188,7 +190,7 @@ class BlockWriter:
 
     def _write_loop(self, loop: Loop) -> None:
         self._set_environment(loop.environment)
-        is_unrolled = self._is_unrolled(loop)
+        is_unrolled = self._is_unrolled(loop) and not self._skips
         for node in filter(self._names.in_rows.__contains__, loop.nodes):
             self._names.give(node, loop.nodes[0], ahead=True)
             self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
@@ -209,13 +211,17 @@ class BlockWriter:
             self._line(f"{name} = compacted.mask_out({name})")
 
     def _chunks(self, loop: Loop) -> str:
-        is_short = len(loop.nodes) <= _SHORT_LOOP
+        is_short, within = (
+            len(loop.nodes) <= _SHORT_LOOP,
+            [self._operand(self._limited_to)] if self._skips else [],
+        )
         if is_short and self._length is Length.LONG:
-            return "chunks()"
-        is_serial = loop.is_serial()
-        if is_serial and not is_short and loop.spans_runs():
-            return "chunks(wide=True)"
-        return f"chunks(alive={loop.peak_dwords()}, serial={is_serial})"
+            traits = []
+        elif (is_serial := loop.is_serial()) and not is_short and loop.spans_runs():
+            traits = ["wide=True"]
+        else:
+            traits = [f"alive={loop.peak_dwords()}", f"serial={is_serial}"]
+        return f"chunks({', '.join(within + traits)})"
 
     def _start_compacting(self, loop: Loop) -> bool:
         mask = self._limited_to
@@ -240,7 +246,7 @@ class BlockWriter:
         if op is ops.PARAMETER:
             self._names.give(node, node)
         elif op is ops.COMPACT:
-            self._limited_to = node.args[0]
+            self._limited_to, self._skips = node.args[0], node.imm
         elif op is ops.PUT:
             place = f"v[{node.imm - VECTOR}][chunk]" if node.varying else f"wave.{register_name(node.imm)}"
             self._line(f"{place} = {self._operand(node.args[0])}")
@@ -250,7 +256,8 @@ class BlockWriter:
             value = self._expression(node)
             targets = self._targets(node)
             self._line(f"{targets} = {value}" if targets else value)
-            self._depth -= op is ops.UNTIL
+            if op is ops.UNTIL:
+                self._depth, self._limited_to, self._skips = self._depth - 1, None, False
             if op in _GUARDS:
                 self.guards.append(Guard(self._comments.get(node.address, ""), value))
 

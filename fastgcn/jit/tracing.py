@@ -128,5 +128,6 @@ def _side_exit(frame: Frame, key: int, **registers: Any) -> Any:
     return frame.exits.speculate(key, values)
 
 
-def _chunks(frame: Frame, **traits: Any) -> Iterator[Any]:
-    return frame.loop.chunks(frame.host.chunk_for(**traits) if traits else frame.host.shortest_chunk)
+def _chunks(frame: Frame, within: Any = None, **traits: Any) -> Iterator[Any]:
+    chunk = frame.host.chunk_for(**traits) if traits else frame.host.shortest_chunk
+    return frame.loop.chunks(chunk, within=within)

@@ -20,6 +20,7 @@ SHOWN_BY = dict.fromkeys(Pass, "saxpy") | {
     Pass.IDIOMS: "distances",
     Pass.UPDATES: "histogram",
     Pass.COMPACTION: "lennard_jones",
+    Pass.LOOPS: "syrk",
     Pass.PARAMETERS: "mandelbrot",
 }
 
@@ -52,8 +53,8 @@ def test_an_unknown_pass_is_refused(monkeypatch):
     kernel = workload_kernel("saxpy")
     with pytest.raises(fastgcn.ArgumentError, match=r"no pass 'afine'.*affine"):
         kernel.ir(after="afine")
-    monkeypatch.setenv("FASTGCN_DISABLE_PASSES", "traces, loops")
-    with pytest.raises(fastgcn.ArgumentError, match="no pass 'loops'"):
+    monkeypatch.setenv("FASTGCN_DISABLE_PASSES", "traces, loop")
+    with pytest.raises(fastgcn.ArgumentError, match="no pass 'loop'"):
         kernel.python()
 
 

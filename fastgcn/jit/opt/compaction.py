@@ -17,9 +17,22 @@ _WORTH_COMPACTING = 32  # instructions
 
 
 def limiting_mask(block: Block) -> Node | None:
+    """Of a block that is long enough to be compacted."""
+    return _mask_of(block, accesses=False) if len(block.origins) >= _WORTH_COMPACTING else None
+
+
+def skipping_mask(block: Block) -> Node | None:
+    """Of a block in which no lane outside it is even looked at, so that whole chunks can be skipped."""
+    wholes = (node for node in block.nodes if node.op.kind in (Kind.ACROSS, Kind.EFFECT))
+    return (
+        None if any(arg.varying for node in wholes for arg in node.args) else _mask_of(block, accesses=True)
+    )
+
+
+def _mask_of(block: Block, accesses: bool) -> Node | None:
     """Every write of a vector register keeps the lanes outside it, and every ballot has zeros there."""
     first = next((node for node in block.nodes if node.op is ops.LANES), None)
-    if first is None or len(block.origins) < _WORTH_COMPACTING:
+    if first is None:
         return None
     masks = Masks(block.nodes)
     limit = masks[first].exactly
@@ -35,6 +48,8 @@ def limiting_mask(block: Block) -> Node | None:
 
     for node in block.nodes:
         if node.op is ops.BALLOT and not is_inside(node):
+            return None
+        if accesses and node.op.kind is Kind.ACCESS and not is_inside(node.args[3]):
             return None
         writes_a_row = node.op is ops.PUT and node.varying
         if node.op in ops.TOUCH_REGISTERS or (writes_a_row and not keeps_the_rest(node)):

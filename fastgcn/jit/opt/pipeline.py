@@ -66,16 +66,16 @@ class Optimiser:
                 demands[key] if Pass.LIVENESS in passes else BlockDemand.of_everything(demands[key].block)
             )
             safe = self._cfg.predictions(key, is_speculative=False)
-            yield (block := rewritten(demand, safe, passes, is_seeded))
+            yield (block := rewritten(demand, safe, passes, self._launch))
             if safe | all_lanes != safe and any(node.op is ops.LANES for node in block.nodes):
-                yield rewritten(demand, safe | all_lanes, passes, is_seeded)
+                yield rewritten(demand, safe | all_lanes, passes, self._launch)
 
     def _rewritten(self, demand: BlockDemand, passes: Passes, speculation: Speculation) -> Block:
         predictions = self._cfg.predictions(demand.block.key, speculation is Speculation.FULL)
         if Pass.LIVENESS not in passes:
             demand = BlockDemand.of_everything(demand.block)
         loop = scalarised(demand, predictions) if Pass.SCALAR_LOOPS in passes else None
-        return loop or rewritten(demand, predictions, passes, is_seeded=bool(self._launch.seed))
+        return loop or rewritten(demand, predictions, passes, self._launch)
 
     def _verify(self, function: Function, after: str) -> None:
         if self._verifies:

@@ -1,5 +1,6 @@
 """Builds a block anew, node by node, so that the builder simplifies around whatever a pass changes."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from fastgcn.ir.state import get_pair, get_scalar
 from fastgcn.ir.values import Bit, lanes
 from fastgcn.jit.opt.accesses import Accesses
 from fastgcn.jit.opt.affine import AffineValues
-from fastgcn.jit.opt.compaction import limiting_mask
+from fastgcn.jit.opt.compaction import limiting_mask, skipping_mask
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.halves import by_halves
 from fastgcn.jit.opt.indexing import checked_access, taken_apart
@@ -28,8 +29,9 @@ from fastgcn.jit.opt.predictions import UNKNOWN, WORD, Predictor, Registers
 from fastgcn.jit.opt.read_ahead import may_walk
 from fastgcn.jit.opt.roots import Roots
 from fastgcn.jit.opt.rows import with_rows_tracked
+from fastgcn.machine.layouts import Launch
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import EXEC_HALVES, Register
+from fastgcn.machine.registers import EXEC_HALVES, LANES, Register
 
 _MANY_USES = 8  # of a constant in a register, before folding it pays for testing it
 
@@ -148,12 +150,28 @@ class _Rewriter(Builder):
         form = form if has_strides else form._replace(stride=None)
         return self._accesses.strided(form, address, mask, data) or checked_access(form, address, mask, data)
 
+    def limit(self, block: Block, new: dict[Node, Node], limiting: Node | None, is_narrow: bool) -> None:
+        """Says which lanes the block keeps to, where that makes a loop over them quicker."""
+        has_paths = any(node.op.kind is Kind.ACCESS and node.op in ops.FAULTING for node in self.nodes)
+        skipping = skipping_mask(block) if has_paths or is_narrow else None
+        if skipping and not limiting:  # then later blocks expect an affine value to reach the idle lanes too
+            values = (node.args[0] for node in self.nodes if node.op is ops.PUT and node.varying)
+            skipping = (
+                None if any(self._predictor[each].row_stride is not None for each in values) else skipping
+            )
+        mask = new.get(limiting or skipping)
+        if mask and mask.op is not ops.CONST:
+            self.nodes.insert(
+                self.nodes.index(mask) + 1,
+                Node.statement(ops.COMPACT, mask.address, mask, imm=bool(skipping)),
+            )
 
-def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_seeded: bool) -> Block:
+
+def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launch: Launch) -> Block:
     block, new = demand.block, dict[Node, Node]()
     if demand.touches_registers:
         passes -= Speculation.NONE.value
-    if is_seeded:  # then atomics draw random numbers, alike in both engines
+    if launch.seed:  # then atomics draw random numbers, alike in both engines
         passes -= {Pass.UPDATES}
     limiting = limiting_mask(block) if Pass.COMPACTION in passes else None
     if not is_a_loop(block) or (limiting and predictions.get(Register.EXEC, UNKNOWN).value != WORD):
@@ -177,13 +195,9 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, is_se
                 new[node] = advanced[node.imm].named_like(node)
             elif node in demand.demands:
                 new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args])).named_like(node)
-            if (
-                node is limiting
-                and node in new
-                and new[node].op is not ops.CONST
-                and Pass.LOOPS not in passes
-            ):
-                rewriter.perform(ops.COMPACT, new[node])
+        if Pass.COMPACTION in passes:
+            is_narrow = math.prod(launch.group_size[axis] for axis in range(3)) <= LANES // 2
+            rewriter.limit(block, new, limiting if Pass.LOOPS not in passes else None, is_narrow)
         *nodes, leave = rewriter.guards.arranged()
     whole = replace(block, nodes=[*with_rows_tracked(nodes, rewriter.affine.rows_after(nodes)), leave])
     return repeated(whole, inductions) if Pass.LOOPS in passes else whole

@@ -45,6 +45,8 @@ def enqueue(launch: Launch, group: Group) -> None:
 @inlined
 def fill_ids(launch: Launch, group: Group, width: int, height: int) -> int:
     """Gives a bit for each register of ids that is affine in all wavefronts."""
+    if launch.group_size[1] * launch.group_size[2] == 1:
+        width = group.waves * LANES  # the spare lanes count on, so that the ids stay affine
     item = x = y = z = 0
     while item < group.waves * LANES:
         first = item // LANES * ID_ROWS * LANES + item % LANES
