@@ -249,6 +249,17 @@ class Addresses:
         build.proceed_if(self._with_high(frame.emit(ops.ULE, counts, positions)), otherwise)
         return [self._range().pointer, build.shl(positions, constant(positions.type, self.shift))]
 
+    def alone(self, otherwise: Any) -> Any:
+        """In a chunk of one lane, where it points, if that is in range."""
+        build = self._frame.build
+        if self.in_window:
+            position = build.zext(build.add(self.index, build.trunc(self.base, I32)), I64)
+            build.proceed_if(build.icmp_unsigned("<", position, self._count(self.size)), otherwise)
+            return build.gep(self._range().pointer, [position])
+        address = build.add(self._address(self.index), build.shl(build.zext(self.high, I64), I64(32)))
+        to_host = mapped_at(self._frame, address, I64(self.size), self.writing, otherwise).to_host
+        return build.inttoptr(build.add(address, to_host), I8.as_pointer())
+
     def is_private(self) -> Any:
         """Whether evenly spaced lanes in range are in scratch, which no other thread can be writing."""
         build = self._frame.build

@@ -214,6 +214,8 @@ def _load(frame: Frame, bounds: GuardedBounds, space: Space, size: int, offset: 
     if frame.loop.chunk > RUN:
         return frame.vectors.by_runs(partial(_load, frame, bounds, space, size, offset))
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
+    if frame.loop.chunk == 1:
+        return lane_moves.of_one_lane(frame, pointer, size)
     if apart == size:
         if bounds.ahead:
             bounds.ahead.prefetch(pointer, size)
@@ -229,6 +231,10 @@ def _store(
 ) -> None:
     pointer, apart = _place(frame, bounds, offset), bounds.stride << bounds.shift
     dwords = [frame.vectors.spread(dword) for dword in data]
+    if frame.loop.chunk == 1:
+        with frame.build.if_then(as_value(mask)):
+            lane_moves.store_one_lane(frame, pointer, dwords, size)
+        return
     if mask is True:
         if apart == size:
             if bounds.ahead:

@@ -18,9 +18,10 @@ class LaneLoop:
         self.chunk = chunk
         self.lane: Any = None  # inside a loop, the first lane of the chunk
         self.known: dict[Any, Any] = {}  # what has been computed for this chunk
+        self.within: Any = None  # a mask that has a lane of every chunk that runs
+        self.results: list[Any] = []  # what the last loop carried
         self._preheader: Any = None
         self._header: Any = None
-        self._within: Any = None
         self._hoisted: dict[Any, Any] = {}
         self._carried: list[tuple[Any, Any]] = []
         self._from_last_chunk: list[Any] = []
@@ -33,7 +34,7 @@ class LaneLoop:
 
         It may skip the chunks that have no lane `within` a mask.
         """
-        build, self._within = self._build, within
+        build, self.within = self._build, within
         with self.with_chunk(chunk or self.chunk):
             first = I64(0) if within is None else self._first_chunk_of(within)
             self._preheader, self._header = build.block, build.next_block()
@@ -61,6 +62,7 @@ class LaneLoop:
         self._end()
 
     def _end(self) -> None:
+        self.within, self.results = None, [value for _, value in self._carried[1:]]
         self.lane, self.known, self._hoisted, self._carried = None, {}, {}, []
         self._accesses, self._abandon = 0, None
 
@@ -69,9 +71,9 @@ class LaneLoop:
 
     def _following_lane(self) -> Any:
         """Lane 0 follows the last chunk."""
-        if self._within is not None:
+        if self.within is not None:
             later = self._build.shl(I64(-1 << self.chunk), self.lane)
-            return self._first_chunk_of(self._build.and_(self._within, later))
+            return self._first_chunk_of(self._build.and_(self.within, later))
         # Wrapping hides the count from LLVM's strength reduction, which is slow and finds nothing here.
         return self._build.and_(self._build.add(self.lane, I64(self.chunk)), I64(LANES - 1))
 

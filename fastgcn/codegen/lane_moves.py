@@ -22,6 +22,7 @@ from fastgcn.native.llvm import (
     numbers,
     shuffle,
     suffix,
+    undefined,
     verbatim,
 )
 
@@ -89,6 +90,21 @@ def _read(frame: Frame, pointer: Any, offset: int, kind: Any) -> Any:
 def _staged(frame: Frame, row: Row, dword: int, kind: Any) -> Any:
     """Volatile, or LLVM would take the vector that was just stored apart with slower instructions."""
     return frame.build.load(row.pointer(I64(dword), kind), align=4, volatile=True)
+
+
+def of_one_lane(frame: Frame, pointer: Any, size: int) -> list[Any]:
+    data = _read(frame, pointer, 0, lane_type(size))
+    if is_vector(data):
+        return [frame.build.extract_element(data, I32(at)) for at in range(data.type.count)]
+    return [frame.build.zext(data, I32)]
+
+
+def store_one_lane(frame: Frame, pointer: Any, dwords: list[Any], size: int) -> None:
+    build, kind = frame.build, lane_type(size)
+    data = undefined(kind) if size > 4 else build.trunc(dwords[0], kind)
+    for at, dword in enumerate(dwords if size > 4 else ()):
+        data = build.insert_element(data, dword, I32(at))
+    build.store(data, build.pointer(pointer, 0, kind), align=1)
 
 
 def contiguous(frame: Frame, pointer: Any, size: int) -> list[Any]:

@@ -193,7 +193,7 @@ for _op, _emit in INTEGER_EMITTERS.items():
 @emits(ops.LANE_ID)
 def _lane_id(frame: Frame) -> Any:
     first = frame.vectors.splat(frame.build.trunc(frame.loop.lane, I32))
-    return frame.build.or_(first, numbers(range(frame.loop.chunk)))
+    return frame.build.or_(first, numbers(range(frame.loop.chunk))) if is_vector(first) else first
 
 
 @emits(ops.LANES)

@@ -45,7 +45,22 @@ def _lane_by_lane(frame: Frame, where: Addresses, code: int, dwords: Any = ()) -
 @emits(ops.CHECKED_LOAD)
 def _load(frame: Frame, *operands: Any, at: Any, **fields: Any) -> list[Any]:
     where = Addresses(frame, Indexed(**fields), operands, at, writing=False)
-    access, size, stride = Access(where.space, where.size), where.size, where.contiguous_stride
+    access = Access(where.space, where.size)
+    idle = [constant(frame.vectors.of(I32), 0)] * access.dwords
+    if frame.loop.chunk == 1:
+        paths = Paths(frame)
+        paths.unless_idle(where.mask, idle)
+        with paths.attempt() as otherwise:
+            paths.done(lane_moves.of_one_lane(frame, where.alone(otherwise), where.size))
+    else:
+        paths = _quick_loads(frame, where, idle)
+    _lane_by_lane(frame, where, access_code(access, Action.LOAD))
+    paths.done([frame.worker_row("data", dword)[frame.loop.lane] for dword in range(access.dwords)])
+    return paths.join()
+
+
+def _quick_loads(frame: Frame, where: Addresses, idle: list[Any]) -> Paths:
+    size, stride = where.size, where.contiguous_stride
     where.prepare(0 if where.predicted_stride == 0 else stride)
     paths = Paths(frame)
 
@@ -61,13 +76,11 @@ def _load(frame: Frame, *operands: Any, at: Any, **fields: Any) -> list[Any]:
             pointer = where.evenly_spaced(0, size, otherwise)
             paths.done(lane_moves.broadcast(frame, pointer, size, not where.in_window))
     if where.may_scatter:
-        paths.unless_idle(where.mask, [constant(frame.vectors.of(I32), 0)] * access.dwords)
+        paths.unless_idle(where.mask, idle)
         with paths.attempt() as otherwise:
             pointer, offsets = where.scattered(max(size, 4), otherwise)
             paths.done(lane_moves.gathered(frame, pointer, offsets, where.mask, size))
-    _lane_by_lane(frame, where, access_code(access, Action.LOAD))
-    paths.done([frame.worker_row("data", dword)[frame.loop.lane] for dword in range(access.dwords)])
-    return paths.join()
+    return paths
 
 
 def store_run(
@@ -114,15 +127,21 @@ def _store(frame: Frame, *operands: Any, at: Any, **fields: Any) -> None:
     where = Addresses(frame, Indexed(**fields), operands[:5], at, writing=True)
     space, size, stride = where.space, where.size, where.contiguous_stride
     dwords = [frame.vectors.spread(dword) for dword in operands[5:]]
-    where.prepare(stride)
+    is_alone = frame.loop.chunk == 1
+    if not is_alone:
+        where.prepare(stride)
     paths = Paths(frame)
 
     paths.unless_idle(where.mask, [])
-    if stride is not None:
+    if is_alone:
+        with paths.attempt() as otherwise:
+            lane_moves.store_one_lane(frame, where.alone(otherwise), dwords, size)
+            paths.done([])
+    elif stride is not None:
         with paths.attempt() as otherwise:
             pointer = where.evenly_spaced(stride, size * frame.loop.chunk, otherwise)
             store_run(frame, space, pointer, dwords, size, where.mask, where.is_private, paths)
-    if where.may_scatter:
+    if where.may_scatter and not is_alone:
         with paths.attempt() as otherwise:
             lane_moves.scatter(frame, *where.scattered(size, otherwise), where.mask, dwords, size)
             paths.done([])

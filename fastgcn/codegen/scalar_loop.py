@@ -126,10 +126,7 @@ class ScalarLoop:
             for place, value in ((start, found.start), (places, room), (host, first)):
                 build.store(value, place)
         pointer = build.inttoptr(build.add(build.load(offset), build.load(host)), I8.as_pointer())
-        data = build.load(build.pointer(pointer, 0, lane_moves.lane_type(size)), align=1)
-        if isinstance(data.type, ir.VectorType):
-            return [build.extract_element(data, I32(at)) for at in range(data.type.count)]
-        return [build.zext(data, I32)]
+        return lane_moves.of_one_lane(frame, pointer, size)
 
     def _put_aside(self, storage: str, registers: tuple[int, ...], value: Any, is_longest: Any) -> Any:
         frame, build = self._frame, self._frame.build

@@ -1,7 +1,7 @@
 """A chunk's lanes as LLVM vectors, and rows of them in memory.
 
 A value is an integer where all lanes agree, or else a vector. A bit per lane is a 32-bit word of all zeros
-or all ones.
+or all ones. In a chunk of one lane, all values are integers.
 """
 
 from collections.abc import Callable
@@ -42,9 +42,11 @@ class Vectors:
         return min(self.loop.chunk, self._host.lanes)
 
     def of(self, element: Any) -> Any:
-        return vector_of(element, self.loop.chunk)
+        return element if self.loop.chunk == 1 else vector_of(element, self.loop.chunk)
 
     def splat(self, value: Any) -> Any:
+        if self.loop.chunk == 1:
+            return value
         if isinstance(value, ir.Constant):
             return constant(self.of(value.type), value.constant)
         return self._copies(value, self.loop.chunk)
@@ -56,7 +58,7 @@ class Vectors:
     def spread(self, value: Any) -> Any:
         """The vector form of a lane value, or of a uniform one from before the loop."""
         value = as_value(value)
-        if is_vector(value):
+        if is_vector(value) or self.loop.chunk == 1:
             return value
         if isinstance(value, ir.Constant):
             key, word = (value, self.loop.chunk), I32(-value.constant) if value.type == I1 else value
@@ -111,8 +113,8 @@ class Vectors:
         build, known = self.build, self.loop.known
 
         def gather() -> Any:
-            if ("mask", bits) in known:
-                return build.zext(known["mask", bits], I64)
+            if ("mask", bits) in known or not is_vector(bits):
+                return build.zext(known.get(("mask", bits), bits), I64)
             total = None
             for number, piece in enumerate(self.pieces(bits)):
                 mask = build.zext(self._signs(piece), I64)
@@ -135,6 +137,8 @@ class Vectors:
     def lanes_of(self, mask: Any) -> Any:
         """The chunk's part of a wavefront's mask, a bit per lane."""
         build, loop, kind = self.build, self.loop, ir.IntType(self.loop.chunk)
+        if loop.chunk == 1:
+            return I1(1) if mask is loop.within else build.trunc(build.lshr(mask, loop.lane), I1)
         if self._host.has_mask_registers:
             part = build.trunc(build.lshr(mask, loop.lane), kind)
             bits = self.as_bits(build.bitcast(part, self.of(I1)))
@@ -162,6 +166,7 @@ class Row:
     def __init__(self, vectors: Vectors, base: Any, offset: int = 0, width: int = 32) -> None:
         self._vectors, self._build = vectors, vectors.build
         self.base, self.offset, self.element = base, offset, ir.IntType(max(width, 32))
+        self._width = width
 
     def pointer(self, lane: Any, kind: Any) -> Any:
         if isinstance(lane, ir.Constant):
@@ -174,10 +179,17 @@ class Row:
         return self._build.pointer(start, self.offset, kind)
 
     def __getitem__(self, lane: Any) -> Any:
+        if self._vectors.loop.chunk == 1:
+            return self._build.trunc(
+                self._build.load(self.pointer(lane, self.element)), ir.IntType(self._width)
+            )
         return self._build.load(self.pointer(lane, self._vectors.of(self.element)), align=32)
 
     def __setitem__(self, lane: Any, value: Any) -> None:
         vector = self._vectors.spread(value)
+        if not is_vector(vector):
+            self._build.store(self._build.sext(vector, self.element), self.pointer(lane, self.element))
+            return
         # Volatile, or LLVM would turn a blend with the old value into a masked store, which is far slower.
         self._build.store(vector, self.pointer(lane, vector.type), align=32, volatile=True)
 

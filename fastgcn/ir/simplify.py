@@ -208,10 +208,11 @@ def _shift(build: Builder, a: Node, count: Node) -> Node | None:
 
 @rule(ops.ASHR)
 def _ashr(build: Builder, a: Node, count: Node) -> Node | None:
-    if a.op is ops.PACK and is_const(a.args[0], 0) and count.op is CONST and 0 < count.imm < 32:
-        # One of LLVM's ways to extend and scale an index.
-        index, rest = a.args[1], build.const(32, 32 - count.imm)
-        return build.apply(ops.PACK, build.apply(ops.SHL, index, rest), build.apply(ops.ASHR, index, count))
+    if a.op is ops.PACK and a.varying and count.op is CONST and 0 < count.imm < 32:
+        # With a zero below it, this is one of LLVM's ways to extend and scale an index.
+        (low, index), rest = a.args, build.const(32, 32 - count.imm)
+        low = build.apply(ops.OR, build.apply(ops.SHL, index, rest), build.apply(ops.LSHR, low, count))
+        return build.apply(ops.PACK, low, build.apply(ops.ASHR, index, count))
     return _shift(build, a, count)
 
 

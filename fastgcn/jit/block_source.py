@@ -9,7 +9,7 @@ from fastgcn.ir.ops import Effect, Kind
 from fastgcn.ir.printer import keywords, literal
 from fastgcn.jit.names import Names
 from fastgcn.jit.opt.cfg import Length
-from fastgcn.jit.opt.compaction import compaction_plan
+from fastgcn.jit.opt.compaction import compaction_plan, most_for_scalar_code
 from fastgcn.jit.schedule import Loop, schedule
 from fastgcn.machine.memory import Action, access_code
 from fastgcn.machine.registers import VECTOR, register_name
@@ -57,8 +57,9 @@ def _part_count(node: Node, used: dict[int, Node]) -> int:
 
 
 class BlockWriter:
-    def __init__(self, block: Block, length: Length) -> None:
-        self._length, items = length, schedule(block.nodes)
+    def __init__(self, block: Block, length: Length, is_repeated: bool) -> None:
+        self._length = min(length, Length.MEDIUM) if is_repeated else length
+        self._is_repeated, items = is_repeated, schedule(block.nodes)
         self._names = Names(items)
         nodes = [node for item in items for node in (item.nodes if isinstance(item, Loop) else [item])]
         self._parts: dict[Node, dict[int, Node]] = {}
@@ -76,7 +77,7 @@ class BlockWriter:
         self._depth = 1
         self._environment: int | None = None
         self._limited_to: Node | None = None
-        self._skips = False  # the chunks that have no lane within that mask
+        self._skips: Node | None = None  # the same mask, if loops skip the chunks that have no lane in it
         self._compacted_masks: dict[Node, str] = {}
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
         self.lines: list[str] = []
@@ -194,12 +195,16 @@ class BlockWriter:
         for node in filter(self._names.in_rows.__contains__, loop.nodes):
             self._names.give(node, loop.nodes[0], ahead=True)
             self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
-        is_compacted = self._start_compacting(loop)
+        way = self._start_compacting(loop) or self._start_sparse(loop)
         if loop.is_scalar:
             self._line("for _ in loop:")
+        elif way:
+            self._line(f"for chunk in {way}.chunks({', '.join(self._traits(loop)) * (way == 'sparse')}):")
+        elif is_unrolled:
+            self._line("for chunk in unrolled_chunks():")
         else:
-            chunks = "unrolled_chunks()" if is_unrolled else self._chunks(loop)
-            self._line(f"for chunk in {'compacted.chunks()' if is_compacted else chunks}:")
+            within = [self._operand(self._skips)] if self._skips else []
+            self._line(f"for chunk in chunks({', '.join(within + self._traits(loop))}):")
         self._in_chunk = set()
         for node in loop.nodes:
             self._write(node)
@@ -207,32 +212,38 @@ class BlockWriter:
             if node in self._names.in_rows:
                 self._line(f"{self._row(node)}[chunk] = {self._names[node]}")
         self._in_chunk, self._compacted_masks = None, {}
-        for name in (self._names[node] for node in loop.nodes if is_compacted and node.op is ops.BALLOT):
-            self._line(f"{name} = compacted.mask_out({name})")
+        for name in (self._names[node] for node in loop.nodes if way and node.op is ops.BALLOT):
+            self._line(f"{name} = {way}.mask_out({name})")
 
-    def _chunks(self, loop: Loop) -> str:
-        is_short, within = (
-            len(loop.nodes) <= _SHORT_LOOP,
-            [self._operand(self._limited_to)] if self._skips else [],
-        )
+    def _traits(self, loop: Loop) -> list[str]:
+        """What decides the length of a chunk."""
+        is_short = len(loop.nodes) <= _SHORT_LOOP
         if is_short and self._length is Length.LONG:
-            traits = []
-        elif (is_serial := loop.is_serial()) and not is_short and loop.spans_runs():
-            traits = ["wide=True"]
-        else:
-            traits = [f"alive={loop.peak_dwords()}", f"serial={is_serial}"]
-        return f"chunks({', '.join(within + traits)})"
+            return []
+        is_serial = loop.is_serial()
+        if is_serial and not is_short and loop.spans_runs():
+            return ["wide=True"]
+        return [f"alive={loop.peak_dwords()}", f"serial={is_serial}"]
 
-    def _start_compacting(self, loop: Loop) -> bool:
+    def _start_sparse(self, loop: Loop) -> str | None:
+        """It doubles the code, so only a block in one of the kernel's loops gets it."""
+        if not (
+            self._skips and self._is_repeated and (most := most_for_scalar_code(loop, self._names.in_rows))
+        ):
+            return None
+        self._line(f"sparse = Sparse({self._operand(self._skips)}, {most})")
+        return "sparse"
+
+    def _start_compacting(self, loop: Loop) -> str | None:
         mask = self._limited_to
         if mask is None or not (plan := compaction_plan(loop, mask, self._names.in_rows)):
-            return False
+            return None
         registers = f"reads={plan.reads}, writes={plan.writes}"
         self._line(f"compacted = Compacted({self._operand(mask)}, {plan.most}, {registers})")
         for number, other in enumerate(plan.masks):
             self._compacted_masks[other] = f"compacted_{number}"
             self._line(f"compacted_{number} = compacted.mask_in({self._operand(other)})")
-        return True
+        return "compacted"
 
     def _write(self, node: Node) -> None:
         op, self._statement = node.op, node
@@ -246,7 +257,7 @@ class BlockWriter:
         if op is ops.PARAMETER:
             self._names.give(node, node)
         elif op is ops.COMPACT:
-            self._limited_to, self._skips = node.args[0], node.imm
+            self._limited_to, self._skips = node.args[0], node.args[0] if node.imm else None
         elif op is ops.PUT:
             place = f"v[{node.imm - VECTOR}][chunk]" if node.varying else f"wave.{register_name(node.imm)}"
             self._line(f"{place} = {self._operand(node.args[0])}")
@@ -257,7 +268,7 @@ class BlockWriter:
             targets = self._targets(node)
             self._line(f"{targets} = {value}" if targets else value)
             if op is ops.UNTIL:
-                self._depth, self._limited_to, self._skips = self._depth - 1, None, False
+                self._depth, self._limited_to, self._skips = self._depth - 1, None, None
             if op in _GUARDS:
                 self.guards.append(Guard(self._comments.get(node.address, ""), value))
 

@@ -119,7 +119,7 @@ def region_source(function: Function, length: Length) -> Source:
     flow, lines, guards = _FlowWriter(function, loops), [], {}
     for position, block in enumerate(function.blocks):
         is_repeated = any(first <= position <= last for first, last in loops.items())
-        writer = BlockWriter(block, min(length, Length.MEDIUM) if is_repeated else length)
+        writer = BlockWriter(block, length, is_repeated)
         guards[block.key] = writer.guards
         heading = f"def block_{flow.label(block.key)[1:]}({_parameters(block)}):"
         lines += ["", "", f"@fused(results={len(block.nodes[-1].args)})", heading, *writer.lines]

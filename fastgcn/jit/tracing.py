@@ -11,6 +11,7 @@ from fastgcn.codegen.compaction import Compacted
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.operations import EMITTERS
 from fastgcn.codegen.scalar_loop import ScalarLoop
+from fastgcn.codegen.sparse import Sparse
 from fastgcn.codegen.vectors import HeldRow, Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Scalar
@@ -90,6 +91,7 @@ class Tracer:
             "chunks": _chunks,
             "unrolled_chunks": lambda frame: frame.loop.unrolled_chunks(),
             "Compacted": lambda *args, **keywords: _Methods(self, Compacted(*args, **keywords)),
+            "Sparse": lambda *args, **keywords: _Methods(self, Sparse(*args, **keywords)),
             "scalar_loop": lambda *args, **keywords: _Methods(self, ScalarLoop(*args, **keywords)),
         }
         names = {name: partial(self._emit, emit) for name, emit in emitters.items()}

@@ -14,6 +14,10 @@ _MOVE_COST, _FIXED_COST = 3, 16
 _COSTS = {ops.FDIV: 6, ops.SQRT: 8}
 _LEAST_SAVED = 16  # lanes
 _WORTH_COMPACTING = 32  # instructions
+# In scalar operations: one on a run of lanes, a gather or scatter for a run, and an access for one lane.
+_RUN_COST, _GATHER_COST, _ACCESS_COST = 2, 120, 8
+_LEAST_WORTHWHILE, _DENSE = 4, 11  # lanes in a run; dense ones may well be contiguous
+_HAVE_SCALAR_CODE = (ops.CHECKED_LOAD, ops.CHECKED_STORE, ops.STRIDED_LOAD, ops.STRIDED_STORE)
 
 
 def limiting_mask(block: Block) -> Node | None:
@@ -83,3 +87,15 @@ def compaction_plan(loop: Loop, mask: Node, kept: set[Node]) -> CompactionPlan |
     work = sum(_COSTS.get(node.op, 1) * (1 + (node.width == 64)) for node in loop.nodes)
     saved = -(-LANES * cost // work // _LEAST_SAVED) * _LEAST_SAVED
     return CompactionPlan(LANES - saved, sorted(reads), writes, list(masks)) if saved < LANES else None
+
+
+def most_for_scalar_code(loop: Loop, kept: set[Node]) -> int | None:
+    """The active lanes in each run up to which it pays to take them one at a time, if there are several."""
+    accesses = [node for node in loop.nodes if node.op.kind is Kind.ACCESS]
+    rows = (each for node in loop.nodes for each in (node, *node.args) if each in kept)
+    if any(node.op not in _HAVE_SCALAR_CODE for node in accesses) or any(row.width == 64 for row in rows):
+        return None
+    scattered = sum(node.op in ops.FAULTING and node.imm.stride is None for node in accesses)
+    in_a_run = _RUN_COST * len(loop.nodes) + _GATHER_COST * scattered
+    most = min(in_a_run // (len(loop.nodes) + _ACCESS_COST * len(accesses)), _DENSE)
+    return most if scattered and most >= _LEAST_WORTHWHILE else None

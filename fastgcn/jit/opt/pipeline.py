@@ -60,7 +60,7 @@ class Optimiser:
     def for_interpreter(self, keys: list[int]) -> Iterator[Block]:
         """Versions of each block, of which each assumes more than the one before."""
         demands, passes = self._cfg.demands(keys), self._passes & FOR_INTERPRETER
-        all_lanes, is_seeded = dict.fromkeys(EXEC_HALVES, constant(WORD)), bool(self._launch.seed)
+        all_lanes = dict.fromkeys(EXEC_HALVES, constant(WORD))
         for key in keys:
             demand = (
                 demands[key] if Pass.LIVENESS in passes else BlockDemand.of_everything(demands[key].block)
