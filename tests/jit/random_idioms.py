@@ -243,6 +243,104 @@ class Walk(Idiom):
         return [self.choice(each) for each in ((0, 3, 31, 0x1FFF), (0, 0, 2**31, -50), starts)]
 
 
+class Counted(Idiom):
+    """A loop of s8 passes over indices and pointers that advance, and that start s9 bytes apart."""
+
+    def body(self):
+        choice = self.choice
+        self._step = choice((4, 4, 4, 8, -4, 1, 256, "s10"))
+        start = choice(("v_mul_lo_u32 v10, v0, s9", "v_lshlrev_b32 v10, 2, v21", "v_lshlrev_b32 v10, 5, v0"))
+        upper = -1 if self._step == -4 else choice((0, 0, "v18"))
+        loop = f"""{start}
+            v_add_u32 v10, {choice((0, 0, 512))}, v10
+            v_lshrrev_b32 v11, 2, v10
+            v_mov_b32 v18, 0
+            v_mov_b32 v17, s7
+            v_add_co_u32 v16, vcc, s6, v10
+            v_lshlrev_b32 v19, 2, v20
+            s_mov_b64 s[26:27], s[6:7]
+            s_mov_b32 s14, 0
+            1: {self.lines(self._statement, 2, 5)}
+            v_add_u32 v10, {self._step}, v10
+            v_add_u32 v11, {choice((1, 1, -1, "s10"))}, v11
+            v_add_co_u32 v16, vcc, {self._step}, v16
+            v_addc_co_u32 v17, vcc, {upper}, v17, vcc
+            s_add_u32 s26, s26, 4
+            s_addc_u32 s27, s27, 0
+            s_add_u32 s14, s14, 1
+            s_cmp_lt_u32 s14, s8
+            s_cbranch_scc1 1b
+            {choice(("", "v_xad_u32 v7, v10, v11, v7", "v_subrev_u32 v8, s7, v17"))}"""
+        return _LOADED + choice(
+            (loop, self.guarded(f"v_cmp_le_u32 vcc, 9, {choice(('v0', 'v5'))}", loop, 20))
+        )
+
+    def _statement(self):
+        choice = self.choice
+        index = "v_mov_b32 v6, v11\n" + pointer(6, 2, choice((True, False))).replace("v10", "v15")
+        load = choice(
+            (
+                "global_load_dword v12, v[16:17], off",
+                "global_load_dwordx2 v[12:13], v[16:17], off offset:4",
+                "global_load_dword v12, v10, s[6:7]",
+                "global_load_dword v12, v19, s[26:27]",
+                f"{index}global_load_dword v12, v[8:9], off",
+                "ds_read_b32 v12, v10",
+            )
+        )
+        use = choice(("v_add_f32 v4, v4, v12", "v_fma_f32 v3, v12, v13, v3", "v_xad_u32 v2, v2, v12, s14"))
+        store = choice(
+            (
+                f"global_store_dword v19, {choice(('v2', 'v4'))}, s[6:7] offset:{choice((0, 4000))}",
+                "global_store_dword v10, v2, s[6:7]",
+                "ds_write_b32 v10, v2",
+            )
+        )
+        return choice((f"{load}\ns_waitcnt 0\n{use}",) * 4 + (store, self.arithmetic()))
+
+    def source(self):
+        return np.resize(super().source(), self.choice((4096, 4096, 40_000)))
+
+    def words(self):
+        return [
+            self.choice(each) for each in ((1, 5, 40, 40, 2000), (0, 4, 36, 60, 64), (0, 4, 4, 12, -8, 2**31))
+        ]
+
+
+class Scattered(Counted):
+    """A loop of s8 passes, in which the lanes whose hash is below s9 gather and scatter."""
+
+    def body(self):
+        hashing = "v_mul_lo_u32 v14, v14, v14\nv_xad_u32 v14, v14, v20, s14\nv_bfe_u32 v10, v14, 3, 6\n"
+        inside = self.guarded("v_cmp_gt_u32 vcc, s9, v10", self.lines(self._access, 1, 3), 20)
+        return f"""{_LOADED}v_mov_b32 v14, v2
+            v_lshlrev_b32 v19, 2, v20
+            1: {hashing}{inside}
+            s_add_u32 s14, s14, 1
+            s_cmp_lt_u32 s14, s8
+            s_cbranch_scc1 1b"""
+
+    def _access(self):
+        choice = self.choice
+        data = choice(
+            ("byte v4", "short v5", "dword v6", "dwordx2 v[2:3]", "dwordx3 v[6:8]", "dwordx4 v[2:5]")
+        )
+        place = choice(("v11", "v11", "v19"))
+        access = choice(
+            (
+                f"global_load_{'u' * (data[0] != 'd')}{data}, {place}, s[6:7]",
+                f"global_store_{data.replace(' ', f' {place}, ')}, s[6:7]",
+                f"ds_read_b32 {self.v()}, {place}",
+                f"ds_write_b{choice((8, 32))} {place}, {self.v()}",
+                f"ds_write_b64 {place}, v[2:3]",
+            )
+        )
+        return f"v_and_b32 v11, s10, {self.v()}\n{access}\ns_waitcnt 0\n{self.lines(self.arithmetic, 0, 3)}"
+
+    def words(self):
+        return [self.choice(each) for each in ((1, 3, 6), (1, 4, 12, 30, 64), (0x3C, 0x7FC, 0xFFF, 0x3FFC))]
+
+
 class Sparse(Idiom):
     """A long block in the lanes whose input is below s8."""
 
@@ -293,7 +391,7 @@ class Calls(Sparse):
         return self._call() if kind < 0.8 else self.guarded(comparison, self._call(), saved)
 
 
-KINDS = {kind.__name__.lower(): kind for kind in (Affine, Walk, Sparse, Calls)}
+KINDS = {kind.__name__.lower(): kind for kind in (Affine, Walk, Counted, Scattered, Sparse, Calls)}
 
 if __name__ == "__main__":
     print(KINDS[sys.argv[1]](int(sys.argv[2])).text)
