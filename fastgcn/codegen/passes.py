@@ -27,7 +27,9 @@ def _copy(frame: Frame, source: Row, destination: Row) -> None:
 @emits(ops.PASSES)
 def _passes(frame: Frame, key: Any, held: tuple[int, ...] = ()) -> Iterator[_Passes]:
     """Emits the loop around the body of a `for` statement, which runs once."""
-    rows = {VECTOR + number: HeldRow(frame.vectors, 32) for number in held[: frame.host.rows_to_hold]}
+    rows: dict[int, Row] = {
+        VECTOR + number: HeldRow(frame.vectors, 32) for number in held[: frame.host.rows_to_hold]
+    }
     for register, row in rows.items():
         _copy(frame, frame.register_row(register), row)
     frame.is_repeating, frame.held = True, rows

@@ -36,7 +36,7 @@ def _rows_at(frame: Frame, buffer: _Buffer, offset: Any, size: int) -> list[Row]
 
 
 def _require_apart(
-    frame: Frame, pointer: Any, offsets: Any, mask: Any, stored: Sequence[GuardedBounds], otherwise: Any
+    frame: Frame, stored: Sequence[GuardedBounds], otherwise: Any, pointer: Any, offsets: Any, mask: Any
 ) -> None:
     """Of the bytes that are read ahead, and those that the loop stores to. It works modulo 2**32."""
     build, splat = frame.build, frame.vectors.splat
@@ -78,9 +78,9 @@ def _buffered_load(frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, 
     with paths.attempt() as too_near:
 
         def read_ahead(*lanes: Any) -> None:
-            _require_apart(frame, *lanes, stored, too_near)
+            _require_apart(frame, stored, too_near, *lanes)
             build.repeat(I64(_AHEAD), lambda at: read_at(at, _QUAD, *lanes), _QUAD, _AHEAD // _QUAD)
 
         fill(_AHEAD, read_ahead, too_near)
     fill(form.size, lambda *lanes: read_at(I64(0), form.size, *lanes), failure)
-    return _rows_at(frame, buffer, *paths.join(), form.size)
+    return _rows_at(frame, buffer, paths.join()[0], form.size)

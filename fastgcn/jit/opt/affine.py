@@ -180,10 +180,10 @@ class AffineValues:
             return None
         if _is_carry(node):
             carry = self._agreed(node.args[0], *operands)
-            return carry and _uniform(U32(Bit.of(carry)).node)
+            return _uniform(U32(Bit.of(carry)).node) if carry else None
         if op in _UPPER_PARTS and self._predictor[node].is_uniform:
             agreed = self._agreed(node, *operands)
-            return agreed and _uniform(agreed)
+            return _uniform(agreed) if agreed else None
         first = U32.of(current().apply(op, *(affine.first.node for affine in operands), imm=node.imm))
         if all(affine.is_uniform for affine in operands):
             return _uniform(first.node)

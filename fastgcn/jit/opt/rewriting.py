@@ -159,7 +159,7 @@ class _Rewriter(Builder):
             skipping = (
                 None if any(self._predictor[each].row_stride is not None for each in values) else skipping
             )
-        mask = new.get(limiting or skipping)
+        mask = new.get(chosen) if (chosen := limiting or skipping) else None
         if mask and mask.op is not ops.CONST:
             self.nodes.insert(
                 self.nodes.index(mask) + 1,
