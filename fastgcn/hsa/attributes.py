@@ -26,6 +26,8 @@ _MAX_WORD, _MAX_GRID = 2**32 - 1, 2**64 - 1
 _FBARRIERS = 32
 _LARGE_MODEL, _ROUND_TO_NEAREST, _PCIE = 1, 2, 2
 _EXTENSIONS = sum(1 << each for each in Extension).to_bytes(128, "little")
+_IMAGES_EXTENSION, _IMAGE_EDGE, _IMAGE_HANDLES = 1, 16384, 64
+_IMAGE_AXES = {"1D": 1, "1DA": 1, "1DB": 1, "2D": 2, "2DA": 2, "2DDEPTH": 2, "2DADEPTH": 2, "3D": 3}
 # The PCI id of a card with that target, and the driver's number for its family.
 _CHIPS = {
     "gfx803": (0x7300, 130),
@@ -128,6 +130,17 @@ def of_agent(node: Node, cpu: Node) -> Rows:
     yield "HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT", 0xA117, u64(node.scratch_limit * gpu)
     yield "HSA_AMD_AGENT_INFO_PM4_EMULATION", 0xA119, flags(False)
     yield "HSA_AMD_AGENT_INFO_LUID", 0xA11A, bytes(8)
+
+
+def of_images() -> Rows:
+    """For HIP alone, which refuses hipMallocPitch on a GPU without images. Creating one still fails."""
+    yield "HSA_AGENT_INFO_EXTENSIONS", 20, bytes([1 << _IMAGES_EXTENSION]) + _EXTENSIONS[1:]
+    for number, (kind, axes) in enumerate(_IMAGE_AXES.items(), 0x3000):
+        yield f"HSA_EXT_AGENT_INFO_IMAGE_{kind}_MAX_ELEMENTS", number, u32(_IMAGE_EDGE) * axes
+    yield "HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS", 0x3008, u32(_IMAGE_EDGE)
+    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES", 0x3009, u32(_IMAGE_HANDLES)
+    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES", 0x300A, u32(_IMAGE_HANDLES)
+    yield "HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS", 0x300B, u32(_IMAGE_HANDLES)
 
 
 def of_isa(node: Node) -> Rows:

@@ -41,6 +41,11 @@ class Process:
             return bool(self.read(address, 1))
         return False
 
+    def has_loaded(self, library: str) -> bool:
+        with suppress(OSError), open(f"/proc/{self.pid}/maps", "rb") as maps:
+            return os.fsencode(f"/{library}") in maps.read()
+        return False
+
     def shares_standard_error(self) -> bool:
         """Whether that is fastgcn's own, or the process is gone."""
         with suppress(OSError):

@@ -1,5 +1,7 @@
 """The calls that ask about the machine."""
 
+from itertools import chain
+
 from fastgcn.hsa import attributes
 from fastgcn.hsa.abi import Extension, Status
 from fastgcn.hsa.calls import U32, Refusal, flags, handle_list, u16, u32, u64
@@ -20,6 +22,7 @@ def _answer(rows: attributes.Rows, attribute: int) -> bytes:
 class Queries:
     def __init__(self, topology: Topology, process: Process) -> None:
         self._topology, self._process = topology, process
+        self._has_hip = process.has_loaded("libamdhip64")
 
     def fastgcn_list_agents(self) -> bytes:
         return handle_list(node.handle for node in self._topology.nodes)
@@ -48,7 +51,9 @@ class Queries:
         return _answer(attributes.of_system(), attribute)
 
     def hsa_agent_get_info(self, agent: int, attribute: U32) -> bytes:
-        return _answer(attributes.of_agent(self._topology.node(agent), self._topology.cpu), attribute)
+        node = self._topology.node(agent)
+        images = attributes.of_images() if node.gpu and self._has_hip else ()
+        return _answer(chain(images, attributes.of_agent(node, self._topology.cpu)), attribute)
 
     def hsa_isa_get_info_alt(self, isa: int, attribute: U32) -> bytes:
         return _answer(attributes.of_isa(self._topology.gpu_node(isa, Status.ERROR_INVALID_ISA)), attribute)
