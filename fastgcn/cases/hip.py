@@ -12,7 +12,8 @@ from fastgcn.api.kernel import Kernel
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import Emulation
-from fastgcn.cases.hip_runtime import HipError, Runtime, runtime
+from fastgcn.cases.files import bytes_of
+from fastgcn.cases.hip_process import HIP, HipError
 from fastgcn.cases.model import Buffers, Case, Launch, Named, Pointer
 from fastgcn.cases.pointers import move_pointers
 from fastgcn.device.geometry import geometry_for, sizes_of
@@ -29,13 +30,12 @@ _POINTER_HOLDERS = ("uint8", "uint64", "int64")  # in other types, what looks li
 
 
 def cards() -> list[Card]:
-    hip = runtime()
-    return [_card(hip, number) for number in range(hip.device_count())] if hip else []
+    return list(map(_card, range(HIP.device_count())))
 
 
-def _card(hip: Runtime, number: int) -> Card:
-    (name, target), version = hip.name_and_target(number), hip.version()
-    prepare = partial(DeviceRun, hip, number, target)
+def _card(number: int) -> Card:
+    (name, target), version = HIP.name_and_target(number), HIP.version()
+    prepare = partial(DeviceRun, number, target)
     return Card(name, f"{name} (HIP, {target})", version, f"HIP {version}", True, True, prepare)
 
 
@@ -50,8 +50,8 @@ class _Step(NamedTuple):
 class DeviceRun:
     """Making one asks nothing of the device."""
 
-    def __init__(self, hip: Runtime, number: int, target: str, case: Case, from_source: bool) -> None:
-        self._hip, self._number, self._case = hip, number, case
+    def __init__(self, number: int, target: str, case: Case, from_source: bool) -> None:
+        self._number, self._case = number, case
         if from_source:
             self._refuse("only OpenCL's drivers build source")
         if case.expect_error:
@@ -88,8 +88,8 @@ class DeviceRun:
             self._refuse("HIP has nothing for global_offset or local pointers")
         if any(np.remainder(geometry.global_size, geometry.group_size)):
             self._refuse("HIP launches only whole workgroups")
-        if keywords.get("cooperative") and not self._hip.launches_cooperatively:
-            self._refuse(f"HIP {self._hip.version()} has no cooperative launch for modules")
+        if keywords.get("cooperative") and not HIP.launches_cooperatively():
+            self._refuse(f"HIP {HIP.version()} has no cooperative launch for modules")
         lds_bytes = keywords.get("lds_bytes") or kernel.info.default_lds_bytes
         names, variables = Container.of(code).variable_names, {}
         for name, variable in self._case.variables.items():
@@ -101,7 +101,7 @@ class DeviceRun:
 
     def __call__(self, inputs: Buffers) -> Buffers:
         try:
-            self._hip.use(self._number)
+            HIP.use(self._number)
             with ExitStack() as held:
                 return self._run({name: array.copy() for name, array in inputs.items()}, held.callback)
         except HipError as error:
@@ -109,41 +109,41 @@ class DeviceRun:
 
     def _run(self, buffers: Buffers, afterwards: Callable[..., object]) -> Buffers:
         """Each run loads the code anew, so that its variables start afresh."""
-        hip, case = self._hip, self._case
+        case = self._case
         modules, addresses = {}, {}
         for code, file in self._files.items():
-            modules[code] = hip.load(file)
-            afterwards(hip.unload, modules[code])
+            modules[code] = HIP.load(file)
+            afterwards(HIP.unload, modules[code])
         for name, array in buffers.items():
             if name not in case.variables:
                 distance = case.addresses.get(name, 0) % _ALIGNMENT
-                afterwards(hip.free, start := hip.allocate(max(distance + array.nbytes, 1)))
+                afterwards(HIP.free, start := HIP.allocate(max(distance + array.nbytes, 1)))
                 addresses[name] = start + distance
         _move_pointers(case, buffers, case.addresses, addresses)
         for name, address in addresses.items():
-            hip.write(address, buffers[name])
+            HIP.write(address, buffers[name].tobytes())
         for step in self._steps:
             self._launch(step, modules[step.code], buffers, addresses)
         for name, address in addresses.items():
-            hip.read(address, buffers[name])
+            _read_into(buffers[name], address)
         _move_pointers(case, buffers, addresses, case.addresses)
         return buffers
 
     def _launch(self, step: _Step, module: int, buffers: Buffers, addresses: dict[str, int]) -> None:
-        hip, keywords = self._hip, step.launch.keywords
+        keywords = step.launch.keywords
         function, arguments = (
-            hip.function(module, step.kernel.name),
+            HIP.function(module, step.kernel.name),
             self._arguments(step, buffers, addresses),
         )
         variables = self._variables(step, module, buffers)
         if keywords.get("stack_bytes"):
-            hip.set_stack_bytes(keywords["stack_bytes"])
+            HIP.set_stack_bytes(keywords["stack_bytes"])
         for name, address in variables.items():
-            hip.write(address, buffers[name])
+            HIP.write(address, buffers[name].tobytes())
         for _ in range(step.launch.repeat):
-            hip.launch(function, step.sizes, arguments, bool(keywords.get("cooperative")))
+            HIP.launch(function, step.sizes, arguments, bool(keywords.get("cooperative")))
         for name, address in variables.items():
-            hip.read(address, buffers[name])
+            _read_into(buffers[name], address)
 
     def _arguments(self, step: _Step, buffers: Buffers, addresses: dict[str, int]) -> list[bytes]:
         """Each parameter's bytes, converted as the emulator converts them."""
@@ -166,13 +166,17 @@ class DeviceRun:
     def _variables(self, step: _Step, module: int, buffers: Buffers) -> dict[str, int]:
         addresses = {}
         for name, symbol in step.variables.items():
-            place = self._hip.variable(module, symbol)
+            place = HIP.variable(module, symbol)
             if len(place) != buffers[name].nbytes:
                 self._refuse(
                     f"HIP has {len(place):,} bytes for {symbol}, and its buffer {buffers[name].nbytes:,}"
                 )
             addresses[name] = place.start
         return addresses
+
+
+def _read_into(array: np.ndarray, address: int) -> None:
+    bytes_of(array)[:] = np.frombuffer(HIP.read(address, array.nbytes), np.uint8)
 
 
 def _move_pointers(case: Case, buffers: Buffers, old: Mapping[str, int], new: Mapping[str, int]) -> None:

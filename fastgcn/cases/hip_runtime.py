@@ -1,20 +1,20 @@
-"""The calls of libamdhip64 that recording needs. They are the same from ROCm 5 to 7."""
+"""The calls of libamdhip64 that recording needs. They are the same from ROCm 5 to 7.
+
+`hip_process.py` runs this file as a script, so it imports only from the standard library.
+"""
 
 import ctypes
 import os
 import re
-import time
+import signal
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import byref, c_int, c_size_t, c_uint, c_void_p
-from functools import cache
+from multiprocessing.connection import Connection
 from typing import Any
 
-import numpy as np
-
-from fastgcn.errors import Error
-from fastgcn.memory.arrays import host_address
-
+RELEASING = ("free", "unload")  # methods that have nothing left to do once the process has ended
 _NAMES = ("libamdhip64.so", *(f"libamdhip64.so.{major}" for major in (7, 6, 5)))
 _NOT_READY = 600
 _POLL_SECONDS = 0.001
@@ -23,31 +23,37 @@ _PROPERTIES_BYTES = 1 << 14  # a hipDeviceProp_t, which starts with the name, is
 _COOPERATIVE_LAUNCH = "hipModuleLaunchCooperativeKernel"
 
 
-class HipError(Error):
-    pass
-
-
-@cache
-def runtime() -> "Runtime | None":
-    """None if HIP is not installed."""
-    folder = os.path.join(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib")
-    for name in (*_NAMES, *(os.path.join(folder, each) for each in _NAMES)):
-        with suppress(OSError):
-            return Runtime(ctypes.CDLL(name))
+def _library() -> ctypes.CDLL | None:
+    """ROCM_PATH comes first, if it is set."""
+    folders = [os.path.join(os.environ["ROCM_PATH"], "lib")] if os.environ.get("ROCM_PATH") else []
+    for path in (os.path.join(folder, name) for folder in (*folders, "", "/opt/rocm/lib") for name in _NAMES):
+        try:
+            return ctypes.CDLL(path)
+        except OSError as error:
+            if os.path.exists(path):
+                print(f"fastgcn: warning: cannot load HIP: {error}", file=sys.stderr)
     return None
 
 
 class Runtime:
-    """Addresses and handles are ints. A call that fails raises HipError."""
+    """Addresses and handles are ints. A call that fails raises RuntimeError."""
 
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self._library = library
-        library.hipGetErrorName.restype = ctypes.c_char_p
-        self.launches_cooperatively = hasattr(library, _COOPERATIVE_LAUNCH)
+    def __init__(self, line: Connection) -> None:
+        self._line = line
+        self._library: Any = _library()
+
+    def serve(self) -> None:
+        while True:
+            method, arguments = self._line.recv()
+            try:
+                self._line.send((None, getattr(self, method)(*arguments)))
+            except RuntimeError as error:
+                self._line.send((str(error), None))
 
     def _check(self, name: str, status: int) -> None:
         if status:
-            raise HipError(f"{name} gave {self._library.hipGetErrorName(status).decode()}")
+            self._library.hipGetErrorName.restype = ctypes.c_char_p
+            raise RuntimeError(f"{name} gave {self._library.hipGetErrorName(status).decode()}")
 
     def _call(self, name: str, *arguments: Any) -> None:
         self._check(name, getattr(self._library, name)(*arguments))
@@ -58,9 +64,12 @@ class Runtime:
         return answer.value or 0
 
     def device_count(self) -> int:
-        with suppress(HipError):
-            return self._ask(c_int, "hipGetDeviceCount")
+        with suppress(RuntimeError):
+            return self._ask(c_int, "hipGetDeviceCount") if self._library else 0
         return 0
+
+    def launches_cooperatively(self) -> bool:
+        return hasattr(self._library, _COOPERATIVE_LAUNCH)
 
     def version(self) -> str:
         major, rest = divmod(self._ask(c_int, "hipRuntimeGetVersion"), 10_000_000)
@@ -83,11 +92,13 @@ class Runtime:
     def free(self, address: int) -> None:
         self._library.hipFree(c_void_p(address))  # it fails only after an error that has been told
 
-    def write(self, address: int, array: np.ndarray) -> None:
-        self._call("hipMemcpyHtoD", c_void_p(address), c_void_p(host_address(array)), c_size_t(array.nbytes))
+    def write(self, address: int, data: bytes) -> None:
+        self._call("hipMemcpyHtoD", c_void_p(address), data, c_size_t(len(data)))
 
-    def read(self, address: int, array: np.ndarray) -> None:
-        self._call("hipMemcpyDtoH", c_void_p(host_address(array)), c_void_p(address), c_size_t(array.nbytes))
+    def read(self, address: int, size: int) -> bytes:
+        data = ctypes.create_string_buffer(size)
+        self._call("hipMemcpyDtoH", data, c_void_p(address), c_size_t(size))
+        return data.raw
 
     def load(self, code: bytes) -> int:
         return self._ask(c_void_p, "hipModuleLoadData", code)
@@ -114,7 +125,14 @@ class Runtime:
         name = _COOPERATIVE_LAUNCH if cooperative else "hipModuleLaunchKernel"
         extra = () if cooperative else (None,)
         self._call(name, c_void_p(function), *map(c_uint, sizes), None, pointers, *extra)
-        # Unlike the runtime's own wait, this lets Ctrl-C through.
         while (status := self._library.hipStreamQuery(None)) == _NOT_READY:
-            time.sleep(_POLL_SECONDS)
+            if self._line.poll(_POLL_SECONDS):
+                raise EOFError
         self._check(name, status)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with suppress(EOFError, ConnectionError):
+        Runtime(Connection(int(sys.argv[1]))).serve()
+    os._exit(0)  # the runtime would wait for a kernel that hangs

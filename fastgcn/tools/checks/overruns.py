@@ -11,8 +11,9 @@ from fastgcn.tools.checks.layouts import Rule
 
 
 def overruns_of(run: Completion) -> list[Finding]:
-    """For a launch that has ended: the instructions that overran for the first time in their code object."""
+    """Takes from a launch that has ended the instructions that overran for the first time."""
     findings, address = [], run.launch.newest_overrun
+    run.launch.newest_overrun = 0
     while address:
         record = Overrun.from_address(address)
         with TRANSLATION:
