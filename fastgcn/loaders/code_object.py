@@ -135,12 +135,13 @@ def _kernels(
         for record in field(document, "amdhsa.kernels", list, [])
     }
     kernels = {}
+    arguments: dict[str, metadata.Argument] = {}
     for name, symbol in _kernel_symbols(linked.file).items():
         is_v2 = symbol.type == elf.STT_AMDGPU_HSA_KERNEL
         parse = descriptors.from_kernel_code if is_v2 else descriptors.from_kernel_descriptor
         kernel = parse(name, image, linked.offset_of(symbol), target)
         if name in records:
-            kernel = metadata.described(kernel, records[name])
+            kernel = metadata.described(kernel, records[name], arguments)
         limits.require_within(kernel.argument_bytes, limits.ARGUMENT_BYTES, f"the argument list of {name!r}")
         kernels[name] = kernel
     # Hand-written kernels often have no size: they end where the next one starts, or with their section.

@@ -12,7 +12,7 @@ from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.structs import aligned
 
 MAGIC = b"\x7fELF"
-ET_REL = 1
+ET_REL, ET_DYN = 1, 3
 EM_AMDGPU = 224
 SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 4, 7, 8, 9, 11
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4
@@ -82,7 +82,8 @@ class Elf:
     def contents(self, section: Section) -> Blob:
         return self.blob.part(section.offset, section.size, f"section {section.name}")
 
-    def symbols_in(self, table: Section) -> list[ElfSymbol]:
+    def symbols_in(self, table: Section, with_labels: bool = True) -> list[ElfSymbol]:
+        """Labels are local and have no type. Tensile's libraries have millions."""
         names = self.contents(self.section_at(table.link)).read()
         contents = self.contents(table)
         if self.is_64_bit:
@@ -92,14 +93,19 @@ class Elf:
         return [
             ElfSymbol(c_string(names, name), info & 15, info >> 4, section, value, size)
             for name, info, section, value, size in rows
+            if info or with_labels
         ]
 
     @lazy_property
     def symbols(self) -> list[ElfSymbol]:
-        """The defined symbols: of the full table, or of the dynamic one in a stripped file."""
+        """The defined symbols: of the full table, or of the dynamic one in a stripped file.
+
+        A shared object's are without its labels.
+        """
         tables = {section.type: section for section in self.sections}
         table = tables.get(SHT_SYMTAB) or tables.get(SHT_DYNSYM)
-        return [symbol for symbol in self.symbols_in(table) if symbol.section != SHN_UNDEF] if table else []
+        listed = self.symbols_in(table, with_labels=self.type != ET_DYN) if table else []
+        return [symbol for symbol in listed if symbol.section != SHN_UNDEF]
 
     def segments(self) -> Iterator[tuple[int, Blob]]:
         """The type and contents of each segment."""

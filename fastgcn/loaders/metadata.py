@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -49,6 +49,14 @@ _PARAMETER_KINDS = {
 _ESCAPES = {r"\a": "\a", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\v": "\v", r"\72": ":"}
 
 
+class Argument(NamedTuple):
+    """What one entry adds to a kernel."""
+
+    end: int
+    parameters: tuple[Parameter, ...] = ()
+    hidden: tuple[HiddenArgument, ...] = ()
+
+
 def documents(notes: Iterable[Note]) -> list[Record]:
     """A file that was linked from several objects has a note from each."""
     found = []
@@ -65,19 +73,20 @@ def documents(notes: Iterable[Note]) -> list[Record]:
     return found
 
 
-def described(kernel: KernelInfo, record: Record) -> KernelInfo:
-    """The kernel with what its metadata adds to its descriptor."""
-    parameters, hidden = [], []
+def described(kernel: KernelInfo, record: Record, known: dict[str, Argument]) -> KernelInfo:
+    """The kernel with what its metadata adds to its descriptor.
+
+    `known` gathers a file's arguments, since a library's thousands of kernels share a few hundred.
+    """
+    parameters: list[Parameter] = []
+    hidden: list[HiddenArgument] = []
     end = max(kernel.argument_bytes, field(record, ".kernarg_segment_size", int, 0))
     for argument in field(record, ".args", list, []):
-        kind = field(argument, ".value_kind", str)
-        offset, size = field(argument, ".offset", int), field(argument, ".size", int)
-        end = max(end, offset + size)
-        if kind in _HIDDEN:
-            supply, axis = _HIDDEN[kind]
-            hidden.append(HiddenArgument(supply, offset, _checked_size(kind, size, (2, 4, 8)), axis))
-        elif not kind.startswith("hidden_"):
-            parameters.append(_with_type(_parameter(argument, kind, offset, size), argument, record))
+        key = repr((argument, record.get(".language")))
+        found = known.get(key) or known.setdefault(key, _argument(argument, record))
+        end = max(end, found.end)
+        parameters += found.parameters
+        hidden += found.hidden
     # Compilers give the size in the descriptor too, and count their spills.
     is_compiled = bool(kernel.argument_bytes) and ".sgpr_spill_count" in record
     # Inline assembly claims every register, whereas a compiler that needs them all spills too.
@@ -96,6 +105,18 @@ def described(kernel: KernelInfo, record: Record) -> KernelInfo:
         uniform_groups=_has_uniform_groups(record, hand_written),
         is_init=record.get(".kind") == "init",
     )
+
+
+def _argument(argument: Record, kernel: Record) -> Argument:
+    kind = field(argument, ".value_kind", str)
+    offset, size = field(argument, ".offset", int), field(argument, ".size", int)
+    if kind in _HIDDEN:
+        supply, axis = _HIDDEN[kind]
+        hidden = HiddenArgument(supply, offset, _checked_size(kind, size, (2, 4, 8)), axis)
+        return Argument(offset + size, hidden=(hidden,))
+    if kind.startswith("hidden_"):
+        return Argument(offset + size)
+    return Argument(offset + size, (_with_type(_parameter(argument, kind, offset, size), argument, kernel),))
 
 
 def _has_uniform_groups(record: Record, hand_written: bool) -> bool:
