@@ -131,7 +131,7 @@ class _Encoder:
         self._spacings: dict[tuple[Node, ...], int] = {}
         self._free: dict[int, list[int]] = {32: [], 64: []}
         self._lowest_word = self._highest_row = int(Base.TEMPORARIES)
-        self._environment = None
+        self._environment: int | None = None
         for node in nodes:
             op = node.op
             if op is GET:

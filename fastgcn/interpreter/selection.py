@@ -21,8 +21,8 @@ def encode_selected(nodes: list[Node], handlers: Handlers, side_exit: Microcode)
     copies: dict[Node, Node] = {}
     for node in nodes:
         copies[node] = copy = node.with_args(tuple([copies[arg] for arg in node.args]))
-        if copy.op is ops.PACK and not copy.varying and reads_a_pair(*copy.args):
-            copy.op, copy.args, copy.imm = GET, (), copy.args[0].imm
+        if node.op is ops.PACK and not node.varying and reads_a_pair(*node.args):
+            copy.op, copy.args, copy.imm = GET, (), node.args[0].imm
     *body, last = _with_finish([node for node in copies.values() if node.op is not PUT])
     early, puts = _paired({node.imm: node for node in copies.values() if node.op is PUT})
     exec_guard = _take_exec_guard(body)

@@ -8,6 +8,7 @@ from fastgcn.jit.opt.passes import FOR_INTERPRETER
 from fastgcn.scheduler import interpreted
 from tests.api.samples import Recurrence
 from tests.jit.comparing import INPUTS, OUTPUTS, kernel_of, outcome
+from tests.jit.random_idioms import KINDS
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
@@ -17,7 +18,7 @@ pytestmark = needs_assembler
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(200 if metafunc.config.getoption("sweep") else 3))
+        metafunc.parametrize("seed", range(200 if metafunc.config.getoption("sweep") else 2))
 
 
 def test_random_programs_agree_with_their_blocks_as_lifted(seed, monkeypatch):
@@ -29,6 +30,19 @@ def test_random_programs_agree_with_their_blocks_as_lifted(seed, monkeypatch):
         monkeypatch.setenv("FASTGCN_DISABLE_PASSES", disabled)
         for got, wanted in zip(outcomes(program, "interpreter"), expected, strict=True):
             assert list(differences(got, wanted)) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_idioms_agree_with_their_blocks_as_lifted(kind, seed, monkeypatch):
+    idiom, results = KINDS[kind](seed), {"never": [], "always": []}
+    launches = list(idiom.launches(6))
+    for policy, found in results.items():
+        monkeypatch.setenv("FASTGCN_REENCODE", policy)
+        kernel = idiom.kernel()
+        for source, *launch in launches:
+            result = outcome(kernel, "interpreter", changed := source.copy(), *launch)
+            found.append(result if isinstance(result, str) else (*result, changed.tolist()))
+    assert results["always"] == results["never"]
 
 
 @pytest.mark.parametrize(
