@@ -30,7 +30,8 @@ class Targets:
             data = bytes_of(array)[offset:]
             words = data[: data.size - data.size % POINTER_BYTES].view(np.uint64)
             for part in parts(words.size):
-                yield words[part], *self._hits(words[part])
+                if bytes_of(words[part]).max():
+                    yield words[part], *self._hits(words[part])
 
     def reached_from(self, array: np.ndarray) -> set[int]:
         return {each for _, _, positions in self.pointers_in(array) for each in np.unique(positions).tolist()}

@@ -3,11 +3,13 @@
 import ctypes
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from fastgcn.cases.files import parts
 from fastgcn.cases.pointers import Targets
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.image import Image
@@ -39,7 +41,11 @@ class Piece:
     before: np.ndarray
     variable: str | int | None = None  # its symbol, or its offset in the code object
     element: str | None = None
-    after: np.ndarray | None = None
+    after: np.ndarray | None = None  # if the launch has changed it
+
+    def keep_if_changed(self, live: np.ndarray) -> None:
+        if any(live[part].tobytes() != self.before[part].tobytes() for part in parts(live.size)):
+            self.after = live.copy()
 
 
 class Snapshot:
@@ -73,18 +79,24 @@ class Snapshot:
         self._bytes += len(addresses)
         if self._bytes > MAX_BYTES:
             raise Uncapturable(f"it can reach more than {MAX_BYTES >> 30} GiB")
-        return Piece("", addresses.start, self._read(addresses))
+        copy = np.zeros(len(addresses), np.uint8)
+        with self._contents(addresses) as live:
+            for part in parts(copy.size):
+                if live[part].max():  # large pools are mostly zeros, which then take no memory
+                    copy[part] = live[part]
+        return Piece("", addresses.start, copy)
 
-    def _read(self, addresses: range) -> np.ndarray:
+    @contextmanager
+    def _contents(self, addresses: range) -> Iterator[np.ndarray]:
         with self._table.lock:  # so that it stays mapped
             found = self._table.overlapping(addresses.start, addresses.start + 1)
             if found and addresses.stop <= found.end:
-                data = np.empty(len(addresses), np.uint8)
-                ctypes.memmove(data.ctypes.data, addresses.start + found.to_host, data.size)
-                return data
-        if self._outside and (copy := self._outside.read(addresses)):
-            return np.frombuffer(copy, np.uint8)
-        raise Uncapturable(f"the program has freed the memory at {addresses.start:#x}")
+                host = (ctypes.c_uint8 * len(addresses)).from_address(addresses.start + found.to_host)
+                yield np.frombuffer(host, np.uint8)
+            elif self._outside and (copy := self._outside.read(addresses)):
+                yield np.frombuffer(copy, np.uint8)
+            else:
+                raise Uncapturable(f"the program has freed the memory at {addresses.start:#x}")
 
     def piece_at(self, address: int) -> Piece | None:
         """The allocation that an argument points to."""
@@ -106,13 +118,14 @@ class Snapshot:
         pieces = list(self._by_position.values())
         for piece in pieces:
             self.name(piece, "indirect")
-            piece.after = (
-                self._read(range(piece.address, piece.address + piece.before.size)) if has_ended else None
-            )
+            if has_ended:
+                with self._contents(range(piece.address, piece.address + piece.before.size)) as live:
+                    piece.keep_if_changed(live)
         for key, place in self._variables(has_ended):
             piece = Piece("", self._image.base + place.start, self._image_before[place], key)
             piece = self._variable_pieces.setdefault((key, piece.before.size), piece)
-            piece.after = self._image.memory[place].copy() if has_ended else None
+            if has_ended:
+                piece.keep_if_changed(self._image.memory[place])
             self.name(piece, key if isinstance(key, str) else f"data_{key:x}")
             self._note_pointers_into_code(piece.before)
             pieces.append(piece)

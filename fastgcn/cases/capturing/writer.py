@@ -54,11 +54,7 @@ class CaseFolder:
     def save(self, remark: str, keys: Mapping[str, Any], pieces: Sequence[Piece]) -> Path:
         """Write the case, or add what the launch has left in the pieces since."""
         inputs = {piece.name: _typed(piece.before, piece) for piece in pieces}
-        outputs = {
-            piece.name: _typed(piece.after, piece)
-            for piece in pieces
-            if piece.after is not None and not np.array_equal(piece.after, piece.before)
-        }
+        outputs = {piece.name: _typed(piece.after, piece) for piece in pieces if piece.after is not None}
         lines = [f"# {remark}", *_assignments({"version": VERSION, **keys}), "", "[buffers]"]
         for piece in pieces:
             place = {"address": piece.address} if piece.variable is None else {"variable": piece.variable}
@@ -71,7 +67,7 @@ class CaseFolder:
         return partial.replace(self.path / "case.toml")
 
     def _saved(self, array: np.ndarray, name: str, suffix: str) -> dict[str, Any]:
-        if not array.view(np.uint8).any():
+        if not array.view(np.uint8).max():
             return {"fill": 0, "type": array.dtype.name, "shape": array.size}
         with suppress(FileExistsError), _create(self.path / f"{name}.{suffix}.npz") as file:
             write_npz(file, {name: array})
