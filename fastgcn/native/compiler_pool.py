@@ -137,6 +137,7 @@ class _Pool:
                 with self._changed:
                     background.tasks -= 1
                 task.end()
+                task = None  # it leads to its kernel
         except Exception:  # whatever became of the process, its tasks can still be run here
             self._give_up([task] if task else [])
         finally:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from queue import SimpleQueue
 
 from fastgcn.jit.opt.passes import Speculation
 from fastgcn.native import cache
@@ -49,9 +49,7 @@ class Order:
 
     def start(self, generate: Callable[[], Version]) -> None:
         """Returns at once. The caller holds the translation lock."""
-        _waiting.append((self, generate))
-        if _is_served.acquire(False):
-            pool.start(_serve)
+        _OPTIMISER.add(self, generate)
 
     def start_here(self, generate: Callable[[], Version]) -> None:
         """Returns when it is optimised."""
@@ -89,24 +87,22 @@ class Order:
         self.has_ended.set()
 
 
-_waiting: deque[tuple[Order, Callable[[], Version]]] = deque()
-_is_served = threading.Lock()
+class _OptimiserThread:
+    def __init__(self) -> None:
+        self._waiting: SimpleQueue[tuple[Order, Callable[[], Version]]] = SimpleQueue()
+        self._has_started = False
+
+    def add(self, order: Order, generate: Callable[[], Version]) -> None:
+        if not self._has_started:
+            pool.start(self._serve)
+            self._has_started = True
+        self._waiting.put((order, generate))
+
+    def _serve(self) -> None:
+        while not POOL.is_closed:
+            Order.start_here(*self._waiting.get())
 
 
-def _serve() -> None:
-    while True:
-        while _waiting and not POOL.is_closed:
-            Order.start_here(*_waiting.popleft())
-        _is_served.release()
-        if POOL.is_closed or not (_waiting and _is_served.acquire(False)):
-            return
-
-
-def _after_fork() -> None:
-    global _is_served
-    _waiting.clear()
-    _is_served = threading.Lock()
-
-
+_OPTIMISER = _OptimiserThread()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(after_in_child=partial(_OptimiserThread.__init__, _OPTIMISER))

@@ -105,9 +105,8 @@ class TranslationCache:
         elif engine == "jit":
             for unit in self._add_heat(weights):
                 self._compile(unit, unit.plan_versions(), delays)
-        if (
-            engine != "interpreter"
-        ):  # encoding again only bridges the time to compiled code, and takes one core
+        # Encoding again only bridges the time to compiled code, and takes one core.
+        if engine != "interpreter":
             weights = {key: weight // threads for key, weight in weights.items()}
         for key in self._interpreted.review(weights, outlook, self._optimiser, delays):
             for table in (table for table in self.tables.values() if key in table):

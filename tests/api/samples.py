@@ -95,7 +95,9 @@ def pool_is_asleep():
         if frame.f_code is executor._help.__code__:
             return frame.f_locals["slot"].worker.signal == Signal.ASLEEP
         module = frame.f_globals["__name__"]
-        return module == "fastgcn.scheduler.pool" or not module.startswith("fastgcn")
+        return module in ("fastgcn.scheduler.pool", "fastgcn.scheduler.orders") or not module.startswith(
+            "fastgcn"
+        )
 
     return all(map(is_asleep, sys._current_frames().values()))
 
