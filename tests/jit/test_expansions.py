@@ -168,7 +168,7 @@ def mutants(assembly):
     last_load = max(at for at, line in enumerate(lines) if "_load_" in line)
     for at, line in enumerate(lines):
         if at > last_load and line.startswith("\tv_"):
-            changed = re.sub(r"0x\w+", lambda number: hex(int(number[0], 16) + 2**8), line)
+            changed = re.sub(r"0x\w+", lambda number: hex(int(number[0], 16) ^ 2**8), line)
             yield "\n".join([*lines[:at], changed if changed != line else "", *lines[at + 1 :]])
 
 
