@@ -1,13 +1,14 @@
 """The float operations of the lane IR. Values stay integers between them, as in `lanes.py`."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
 
 from fastgcn.codegen.frame import Emitter, Frame
-from fastgcn.codegen.lanes import bits_of, by_register, lanewise, reordered, width_of
+from fastgcn.codegen.lanes import INTEGER_EMITTERS, bits_of, by_register, lanewise, reordered, width_of
+from fastgcn.codegen.paths import Paths
 from fastgcn.ir import ops
 from fastgcn.native.llvm import I1, I32, I64, call, constant, element_of, is_vector, like, suffix
 from fastgcn.numerics.floats import F32, F64
@@ -150,6 +151,32 @@ def _f32_from_unsigned(frame: Frame, a: Any) -> Any:
     high, low = build.lshr(a, constant(a.type, 16)), build.and_(a, constant(a.type, 0xFFFF))
     scale = _bits(build, constant(like(a, _FLOATS[32]), 65536.0))
     return _arithmetic("fma")(frame, exact(frame, high), scale, exact(frame, low))
+
+
+@lanewise(ops.LDEXP)
+def _ldexp(frame: Frame, a: Any, exponent: Any) -> Any:
+    build, paths, number = frame.build, Paths(frame), partial(constant, exponent.type)
+    kind = F32 if width_of(a) == 32 else F64
+    limit = kind.bias - 1
+
+    def times_power(value: Any, power: Any) -> Any:
+        top = build.shl(build.add(power, number(kind.bias)), number(kind.fraction_bits % 32))
+        factor = top if kind is F32 else INTEGER_EMITTERS[ops.PACK](frame, number(0), top)
+        return _arithmetic("fmul")(frame, value, factor)
+
+    with paths.attempt() as far:
+        excess = build.intrinsic("usub.sat", build.add(exponent, number(limit)), number(2 * limit))
+        within = frame.vectors.all_zero(excess) if is_vector(a) else build.icmp_unsigned("==", excess, I32(0))
+        build.proceed_if(within, far)
+        paths.done([times_power(a, exponent)])
+    powers = []
+    for _factor in range(3):
+        raised = build.intrinsic("smax", exponent, number(-limit))
+        powers.append(build.intrinsic("smin", raised, number(limit)))
+        exponent = build.sub(exponent, powers[-1])
+    # The largest factor comes last, so an earlier product is inexact only far out of range.
+    paths.done([reduce(times_power, reversed(powers), a)])
+    return paths.join()[0]
 
 
 @lanewise(ops.UNORDERED)

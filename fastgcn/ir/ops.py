@@ -117,6 +117,7 @@ FSUB = Op("fsub", Kind.FLOAT, "T T -> T")
 FMUL = Op("fmul", Kind.FLOAT, "T T -> T")
 FDIV = Op("fdiv", Kind.FLOAT, "T T -> T")
 FMA = Op("fma", Kind.FLOAT, "T T T -> T")
+LDEXP = Op("ldexp", Kind.FLOAT, "T 32 -> T")  # times 2 to the power of a signed integer
 SQRT = Op("sqrt", Kind.FLOAT, "T -> T")
 FLOOR = Op("floor", Kind.FLOAT, "T -> T")
 CEIL = Op("ceil", Kind.FLOAT, "T -> T")

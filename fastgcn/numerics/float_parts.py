@@ -1,7 +1,7 @@
 """Ordering, taking apart and scaling floats, for GCN and AMD IL alike."""
 
 from fastgcn.ir.values import I32, I64, Bit, select
-from fastgcn.numerics.floats import F32, F64, F, float_rules
+from fastgcn.numerics.floats import F32, F, float_rules
 
 
 def in_order(a: F, b: F) -> tuple[F, F]:
@@ -33,19 +33,6 @@ def fraction_below_one(a: F) -> F:
 
 def limited(exponent: I32, limit: int) -> I32:
     return exponent.max(-limit).min(limit)
-
-
-def scaled_f64(a: F64, exponent: I32) -> F64:
-    """The largest factor comes last, so an earlier product is inexact only far out of range."""
-    last = limited(exponent, F64.bias - 1)
-    middle = limited(exponent - last, F64.bias - 1)
-    a = a.flushed_input()
-    with float_rules(F64, flush_inputs=False):
-        with float_rules(F64, flush_outputs=False):
-            for part in (limited(exponent - last - middle, F64.bias - 1), middle):
-                if part.constant != 0:
-                    a = a * F64.power_of_two(part)
-        return a * F64.power_of_two(last)
 
 
 def normalised(a: F) -> tuple[F, I32, Bit]:

@@ -149,7 +149,7 @@ class Float(Value):
         """A denormal becomes the zero of its sign, whatever the rules."""
         if self.size == 32 and not can_be_denormal(self.node):
             return self
-        return self._zero_where(self._magnitude() < 1 << self.fraction_bits)
+        return self._zero_where(self.bits & self.infinity_bits == 0)
 
     def _magnitude(self) -> Integer:
         return self._integer(abs(self))
@@ -205,6 +205,21 @@ class Float(Value):
     def fma(self, factor: Self | float, addend: Self | float) -> Self:
         """self * factor + addend, rounded once."""
         return self._arithmetic(ops.FMA, self, factor, addend)
+
+    def ldexp(self, exponent: I32) -> Self:
+        """self * 2**exponent, rounded once."""
+        if (U32(exponent + (self.bias - 1)) > 2 * (self.bias - 1)).constant == 0:
+            return self * self.power_of_two(exponent)
+        rules, value = self.rules(), self.any_nan()
+        environment = _environment(rules)
+        if rules.flush_inputs and not environment & HOST_FLUSH:
+            value = value.flushed()
+        result = self.of(current().apply(ops.LDEXP, value.node, exponent.node, imm=environment))
+        if rules.flush_outputs and not environment & HOST_FLUSH:
+            higher = exponent.min(1 << 30) + 1
+            twice = self.of(current().apply(ops.LDEXP, value.node, higher.node, imm=environment))
+            result = result._zero_where(twice._magnitude() < 2 << self.fraction_bits)
+        return result.canonical()
 
     def sqrt(self) -> Self:
         return self._arithmetic(ops.SQRT, self)

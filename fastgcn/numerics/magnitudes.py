@@ -31,7 +31,7 @@ def _within(grain: int, ceiling: int) -> _Bounds:
 def _of_bits(ones: int, free: int) -> _Bounds:
     """For any value that has the bits `ones`, and no others but those of `free`."""
     fraction = (ones | free) & (1 << _FRACTION_BITS) - 1 | 1 << _FRACTION_BITS
-    if not (ones | free) & ~_SIGN:
+    if not (ones | free) & ~_SIGN or ones & _EXPONENT_FIELD == _EXPONENT_FIELD:
         return _ZERO
     if free & _EXPONENT_FIELD or not ones & _EXPONENT_FIELD:
         return _ANY
@@ -41,6 +41,11 @@ def _of_bits(ones: int, free: int) -> _Bounds:
 
 def _constant_operand(node: Node, op: ops.Op) -> int | None:
     return node.args[1].imm if node.op is op and node.args[1].op is ops.CONST else None
+
+
+def _exponent_of_constant(node: Node) -> int:
+    """Its field, or 0 for any other value."""
+    return (node.imm & _EXPONENT_FIELD) >> _FRACTION_BITS if node.op is ops.CONST else 0
 
 
 def _of_pair(op: ops.Op, a: _Bounds, b: _Bounds) -> _Bounds:
@@ -63,9 +68,15 @@ def _bounds(node: Node, depth: int) -> _Bounds:
         return _of_bits(0, free)
     if (ones := _constant_operand(node, ops.OR)) is not None:
         free = _constant_operand(node.args[0], ops.AND)
-        return _ANY if free is None else _of_bits(ones, free)
+        return _of_bits(ones, -1 if free is None else free)
     if op in (ops.FNEG, ops.FABS, ops.CANONICAL) and depth:
         return _bounds(node.args[0], depth - 1)
+    if op is ops.FADD and (field := max(_exponent_of_constant(arg) for arg in node.args)):
+        # Only a term of at least half its size can make the sum smaller than that half.
+        return _within(field - _BIAS - _FRACTION_BITS - 1, _GREATEST)
+    if op is ops.FMA and depth:
+        a, b, c = (_bounds(arg, depth // 2) for arg in node.args)
+        return _ANY if _ANY in (a, b, c) else _of_pair(ops.FADD, _of_pair(ops.FMUL, a, b), c)
     if op in (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.SELECT) and depth:
         first = _bounds(node.args[-2], depth - 1)
         return _ANY if first is _ANY else _of_pair(op, first, _bounds(node.args[-1], depth - 1))

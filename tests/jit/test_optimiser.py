@@ -223,13 +223,15 @@ def test_rare_cases(mode):
         v_mov_b32 v2, v7
     """
     kernel = kernel_of(INPUTS + body + OUTPUTS, mode=mode)
-    assert "guard(" in kernel.python() and "widen(" not in kernel.python()
+    assert "guard(" in kernel.python()
     ordinary = np.random.default_rng(4).normal(0, 4, (ITEMS, 4)).astype(np.float32).view(np.uint32)
     assert agree_compiled(kernel, ordinary)
-    for column, rare in enumerate((0x7F800001, 0x00000005, 0x7F800000, 0x7F000000)):
+    for column, rare in enumerate((0x7F800001, 0x00000005, 0x7F800000)):
         source = ordinary.copy()
         source[70, column] = rare
         assert not agree_compiled(kernel, source)
+    ordinary[70, 1:] = 0, 0x80000000, 0x7F000000  # zeros and far exponents are too common to leave out
+    assert agree_compiled(kernel, ordinary)
 
 
 # Each leaves in v6 a value of known size, from v2.

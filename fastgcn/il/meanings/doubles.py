@@ -8,7 +8,7 @@ from fastgcn.il.meanings.floats import quotient
 from fastgcn.il.meanings.shapes import from_x
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import I32, U32, Value, halves, select
-from fastgcn.numerics.float_parts import extreme, fraction_below_one, normalised, scaled_f64, significand_of
+from fastgcn.numerics.float_parts import extreme, fraction_below_one, normalised, significand_of
 from fastgcn.numerics.floats import F32, F64, float_rules
 
 _NEGATIVE_NAN = 0xFFF8 << 48
@@ -26,7 +26,7 @@ from_x("drsq", F64, options="zeroop")(lambda a, zeroop="fltmax": quotient(F64(1.
 from_x("dmin", F64, F64)(lambda a, b: extreme(a, b, largest=False))
 from_x("dmax", F64, F64)(lambda a, b: extreme(a, b, largest=True))
 from_x("dfrac", F64)(lambda a: fraction_below_one(a.flushed()))
-from_x("dldexp", F64, I32)(scaled_f64)
+from_x("dldexp", F64, I32)(F64.ldexp)
 for _name in ("eq", "ne", "lt", "ge"):
     from_x(f"d{_name}", F64, F64)(getattr(operator, _name))
 

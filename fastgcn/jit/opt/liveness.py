@@ -26,8 +26,9 @@ _READ_BY_SCHEDULER = 0xF << Register.REQUEST
 _MASKED = (ops.LOAD, ops.STORE, ops.ATOMIC)
 _MASK_OPERAND = 3
 _KEEP_NANS_NANS = (ops.FNEG, ops.FABS, ops.COPY)
+_TAKE_INTEGERS = (ops.F32_FROM_SIGNED, ops.F32_FROM_UNSIGNED, ops.LDEXP)
 ANY_NAN_WILL_DO = {ops.CANONICAL, ops.UNORDERED, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
-    op for op in ops.ALL if op.kind is Kind.FLOAT and op not in (ops.F32_FROM_SIGNED, ops.F32_FROM_UNSIGNED)
+    op for op in ops.ALL if op.kind is Kind.FLOAT and op not in _TAKE_INTEGERS
 }
 
 

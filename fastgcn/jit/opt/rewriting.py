@@ -97,7 +97,7 @@ class _Rewriter(Builder):
         if op is ops.PUT and self._is_affine:
             args = (self.affine.settled(args[0]),)
         new = (node.varying and Pass.HALVES in passes and by_halves(op, args)) or self.again(node, args)
-        if op in (ops.SELECT, ops.FMUL) and Pass.IDIOMS in passes:
+        if op in (ops.SELECT, ops.FMUL, ops.LDEXP) and Pass.IDIOMS in passes:
             rules_out = partial(self._rules_out, node)
             root = Roots(self._predictor, rules_out).recognised(new)
             return root or self._divisions.recognised(new, rules_out) or new

@@ -22,10 +22,11 @@ from fastgcn.semantics.valu.transcendental import v_rsq_f64
 class _Scaling(NamedTuple):
     kind: type[Float]
     threshold: float
-    factor: float
+    exponent: int
 
 
-_SCALINGS = {32: _Scaling(F32, 2.0**-126, 2.0**32), 64: _Scaling(F64, 2.0**-767, 2.0**256)}
+_SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, 2.0**-767, 256)}
+_SCALE = (ops.FMUL, ops.LDEXP)
 _ZEROS_AND_INFINITY = 0x260
 _SEARCH_DEPTH = 6
 
@@ -51,7 +52,7 @@ class Roots:
         self._predictor, self._rules_out = predictor, rules_out
 
     def recognised(self, node: Node) -> Node | None:
-        if node.op is ops.FMUL and node.width == 32:
+        if node.op in _SCALE and node.width == 32:
             return self._single(node)
         if node.op is ops.SELECT and node.args[1].op is node.args[2].op in (ops.LOW, ops.HIGH):
             is_special, scaled, result = node.args[0], node.args[1].args[0], node.args[2].args[0]
@@ -78,20 +79,24 @@ class Roots:
         return F64.of(x).sqrt().node
 
     def _unscaled(self, scaled: Node, result: Node) -> Node | None:
-        """The operand, if these two products scale it as LLVM does, with denormals kept."""
-        if not (scaled.op is result.op is ops.FMUL and scaled.imm == result.imm == 0):
+        """The operand, if these two scale it as LLVM does, with denormals kept."""
+        if not (scaled.op in _SCALE and result.op in _SCALE and scaled.imm == result.imm == 0):
             return None
-        (x, up), down, (kind, threshold, factor) = scaled.args, result.args[1], _SCALINGS[scaled.width]
-        choice = up.args[1] if up.op is ops.PACK else up
-        while choice.op in (ops.SHL, ops.ADD):
-            choice = choice.args[0]
+        (x, choice), (kind, threshold, exponent) = scaled.args, _SCALINGS[scaled.width]
+        while choice.op in (ops.PACK, ops.SHL):
+            choice = choice.args[choice.op is ops.PACK]
         if choice.op is not ops.SELECT or (is_small := choice.args[0]).op is not ops.FLT:
             return None
-        expected = (threshold, factor, 1.0, factor**-0.5, 1.0)
-        found = [self._constant(is_small.args[1], {})]
-        found += [self._constant(each, {is_small: truth}) for each in (up, down) for truth in (1, 0)]
-        is_test = is_small.args[0] is x and is_small.imm == 0
-        return x if is_test and found == [kind(each).constant for each in expected] else None
+        value, limit = is_small.args
+        if value is not x or is_small.imm or self._constant(limit, {}) != kind(threshold).constant:
+            return None
+
+        def scales_by(node: Node, truth: int, power: int) -> bool:
+            wanted = kind(2.0**power) if node.op is ops.FMUL else U32(power)
+            return self._constant(node.args[1], {is_small: truth}) == wanted.constant
+
+        ways = ((scaled, 1, exponent), (scaled, 0, 0), (result, 1, -exponent // 2), (result, 0, 0))
+        return x if all(scales_by(*way) for way in ways) else None
 
     def _constant(self, node: Node, given: dict[Node, int], depth: int = _SEARCH_DEPTH) -> int | None:
         """Compilers move constants out of loops, so one may be in a register."""

@@ -6,7 +6,6 @@ from fastgcn.ir.values import I32, U32, Bit, select
 from fastgcn.numerics.float_parts import (
     limited,
     normalised,
-    scaled_f64,
     significand_of,
     with_exponent_of_half,
 )
@@ -24,27 +23,16 @@ def v_ldexp_f16(a: F16, exponent: I32) -> F16:
         return F16.rounded(single * F32.power_of_two(limited(exponent, 64)))
 
 
-@valu()
-def v_ldexp_f32(a: F32, exponent: I32) -> F32:
-    double = a.to_f64()
-    with without_denormals(F32.rules().rounding):
-        scaled = double * F64.power_of_two(limited(exponent, 512))
-    return _usually_one_product(a, exponent, scaled.to_f32())
+valu("v_ldexp_f32", "v_ldexp_f64")(Float.ldexp)
 
 
-@valu()
-def v_ldexp_f64(a: F64, exponent: I32) -> F64:
-    return _usually_one_product(a, exponent, scaled_f64(a, exponent))
-
-
-def _usually_one_product(a: F, exponent: I32, scaled: F) -> F:
-    is_far = rarely(U32(exponent + (a.bias - 1)) > 2 * (a.bias - 1))
-    return select(is_far, scaled.any_nan(), (a * a.power_of_two(exponent)).any_nan()).canonical()
+def _is_zero(a: Float) -> Bit:
+    return abs(a.any_nan()).bits == 0
 
 
 def _is_special(a: Float) -> Bit:
-    """Zero, denormal, infinite or NaN."""
-    return rarely((a.any_nan().exponent_field() + 1) & 2 * a.bias == 0)
+    """Denormal, infinite or NaN."""
+    return rarely(((a.any_nan().exponent_field() + 1) & 2 * a.bias == 0) & ~_is_zero(a))
 
 
 @valu("v_frexp_mant_f16", "v_frexp_mant_f32", "v_frexp_mant_f64")
@@ -52,9 +40,12 @@ def significand(ctx: LiftContext, a: F) -> F:
     kind = type(a)
     _, field, _ = normalised(a)
     nan = kind.from_bits(kind.infinity_bits | kind.quiet_bit)
-    other = select(a.is_nan(), a.quieted(), -nan if ctx.target.generation == 6 else a)
+    # Setting the bits that they have anyway shows that these are no denormals.
+    infinite = -nan if ctx.target.generation == 6 else a.from_bits(a.bits | a.infinity_bits)
+    other = select(a.is_nan(), a.from_bits(a.bits | nan.bits), infinite)
     special = select(field > 2 * kind.bias, other, significand_of(a))
-    return select(_is_special(a), special, with_exponent_of_half(a.any_nan()))
+    usual = select(_is_zero(a), kind(0.0).with_sign_of(a.any_nan()), with_exponent_of_half(a.any_nan()))
+    return select(_is_special(a), special, usual)
 
 
 @valu("v_frexp_exp_i16_f16", "v_frexp_exp_i32_f32", "v_frexp_exp_i32_f64")
@@ -62,7 +53,8 @@ def exponent_of(ctx: LiftContext, a: Float) -> I32:
     _, field, zero = normalised(a)
     other = -1 if ctx.target.generation == 6 else 0
     special = select(field > 2 * a.bias, other, select(zero, 0, field - (a.bias - 1)))
-    return select(_is_special(a), special, a.any_nan().exponent_field() - (a.bias - 1))
+    usual = select(_is_zero(a), 0, a.any_nan().exponent_field() - (a.bias - 1))
+    return select(_is_special(a), special, usual)
 
 
 @valu()
@@ -75,4 +67,4 @@ def v_trig_preop_f64(a: F64, segment: U32) -> F64:
     low = (second << skipped) | (third >> 1 >> ~skipped)
     with float_rules(F64, rounding=Rounding.TOWARD_ZERO):
         whole = F64.from_integer(high).fma(2.0**21, F64.from_integer(I32(low >> 11)))
-        return scaled_f64(whole, select(field >= 1968, I32(128), 0) - 53 - skipped)
+        return whole.ldexp(select(field >= 1968, I32(128), 0) - 53 - skipped)
