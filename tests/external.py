@@ -1,4 +1,4 @@
-"""Code that others wrote, for tests: Debian's piglit, rocRAND, HIP headers and ROCm device libraries.
+"""Code that others wrote, for tests: Debian's piglit, rocRAND, HIP, HSA headers and device libraries.
 
 `python -m tests.external` fetches them into the user's cache folder, or into `FASTGCN_TEST_DATA`.
 Tests call `piglit()`, `rocrand()` and the like, which skip when the files are absent.
@@ -20,6 +20,11 @@ KEPT = {
     "librocrand1": {"lib/*/librocrand.so.1.*": "librocrand.so"},
     "rocm-device-libs": {"lib/*/amdgcn/bitcode": "bitcode"},
     "libamdhip64-dev": {"include/hip": "include/hip", "share/hip": "share/hip"},
+    "libamdhip64-5": {"lib/*/libamdhip64.so.5.*": "libamdhip64.so.5"},
+    "libamd-comgr2": {"lib/*/libamd_comgr.so.2.*": "libamd_comgr.so.2"},
+    "libhsa-runtime-dev": {"include/hsa": "include/hsa"},
+    "clang-tools-15": {"lib/llvm-15/bin/clang-offload-bundler": "clang-offload-bundler"},
+    "lld-15": {"lib/llvm-15/bin/lld": "lld"},
 }
 
 
@@ -45,6 +50,22 @@ def llvm15_device_libraries():
 def hip_headers():
     """A prefix for HIP_PATH."""
     return _fetched("libamdhip64-dev")
+
+
+def hip_runtime():
+    """The folders of Debian 12's HIP 5.2 and of the compiler library that it loads."""
+    return [_fetched("libamdhip64-5"), _fetched("libamd-comgr2")]
+
+
+def hip_build_tools():
+    """The folders of the programs that clang 15 runs to build HIP."""
+    return [_fetched("clang-tools-15"), _fetched("lld-15")]
+
+
+def hsa_headers():
+    """The folder that holds hsa.h: ROCM_PATH's, or else that of Debian 12's ROCR 5.2."""
+    named = Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "include/hsa")
+    return named if (named / "hsa.h").is_file() else _fetched("libhsa-runtime-dev") / "include/hsa"
 
 
 def _fetched(package):

@@ -1,5 +1,6 @@
 """Turns one queue's dispatch packets into launches."""
 
+import ctypes
 import math
 import time
 from typing import TYPE_CHECKING, Any, cast
@@ -13,6 +14,7 @@ from fastgcn.device.program import Program
 from fastgcn.device.queue import Queue
 from fastgcn.errors import ArgumentError
 from fastgcn.hsa.abi import DispatchPacket
+from fastgcn.hsa.blits import Blits
 from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.layouts import Processor
 from fastgcn.hsa.report import Report, Totals
@@ -30,40 +32,43 @@ class Launcher:
         gpu: Agent,
         is_cooperative: bool,
         executables: Executables,
+        blits: Blits,
         settings: Settings,
         report: Report,
         capture: "Capture | None",
     ) -> None:
         self._gpu, self._is_cooperative = gpu.with_own_gws() if is_cooperative else gpu, is_cooperative
-        self._executables, self._settings, self._report, self._capture = (
-            executables,
-            settings,
-            report,
-            capture,
-        )
+        self._executables, self._blits, self._settings = executables, blits, settings
+        self._report, self._capture = report, capture
         self.queue, self.templates = Queue(), Templates(report)
         self.running: Completion | None = None
 
     def launch(self, state: Processor, has_begun: bool) -> None:
         """Run the packet in hand to its end, and leave a template for the next like it."""
         started, template = time.perf_counter(), cast(int, state.template)
-        unseen_work = self.templates.harvest(template)
-        if (dispatch := self._dispatch(state.packet)) is None:
+        unseen_work, packet = self.templates.harvest(template), DispatchPacket.from_address(state.packet)
+        program, options = self._program(packet.kernel_object), self._settings.options
+        if program.info.is_of_runtime:
+            return self._launch_for_runtime(program, packet, state, started)
+        if (dispatch := self._dispatch(program, packet)) is None:
             return
-        options, instruments = self._settings.options, self._instruments(dispatch)
-        if dispatch.program.info.is_of_runtime:  # they are not the user's to mend
-            options, instruments = options._replace(seed=None, timeout=None), []
-        if self._capture:
-            instruments += self._capture.instruments_for(dispatch.program.info)
         if has_begun:
             started -= (time.monotonic_ns() - state.started) / 1e9
             run = self.queue.take_over(dispatch, options, state.launch[0], state.status, started)
         else:
-            run = self.queue.submit(dispatch, options, instruments, started)
+            run = self.queue.submit(dispatch, options, self._instruments(program), started)
         run.credit(*unseen_work)
         self._finish(run, state)
-        if not (instruments or run.services):
+        if not run.services:  # instruments count as such
             self.templates.fill(template, dispatch, self.queue.prepared(dispatch, options))
+
+    def _launch_for_runtime(self, program: Program, packet: Any, state: Processor, started: float) -> None:
+        """Its own kernels are not the user's to mend, so they get no checks, seed or timeout."""
+        if self._blits.run(program.info, packet.kernarg_address):
+            self._report.count(program.info.name, Totals(1, seconds=time.perf_counter() - started))
+        elif dispatch := self._dispatch(program, packet):
+            options = self._settings.options._replace(seed=None, timeout=None)
+            self._finish(self.queue.submit(dispatch, options, (), started), state)
 
     def _finish(self, run: Completion, state: Processor) -> None:
         self.running = run
@@ -78,14 +83,14 @@ class Launcher:
             )
             self._report.count(run.dispatch.program.info.name, totals, run.result.findings + overruns_of(run))
 
-    def _dispatch(self, address: int) -> Dispatch | None:
+    def _program(self, kernel_object: int) -> Program:
+        if (kernel := self._executables.kernels.get(kernel_object)) is None:
+            raise ArgumentError(f"a dispatch packet names {kernel_object:#x}, which is no loaded kernel")
+        return Program.of(*kernel)
+
+    def _dispatch(self, program: Program, packet: Any) -> Dispatch | None:
         """None for an empty grid."""
-        packet = DispatchPacket.from_address(address)
-        if (kernel := self._executables.kernels.get(packet.kernel_object)) is None:
-            raise ArgumentError(
-                f"a dispatch packet names {packet.kernel_object:#x}, which is no loaded kernel"
-            )
-        program, geometry = Program.of(*kernel), _geometry(packet)
+        geometry, address = _geometry(packet), ctypes.addressof(packet)
         if not 1 <= math.prod(geometry.group_size) <= MAX_GROUP_ITEMS:
             raise ArgumentError(
                 f"{program.info.name} was dispatched with workgroups of {geometry.group_size}"
@@ -99,12 +104,13 @@ class Launcher:
             program, geometry, arguments, *sizes, device=self._gpu, cooperative=cooperative, packet=address
         )
 
-    def _instruments(self, dispatch: Dispatch) -> list[Instrument]:
+    def _instruments(self, program: Program) -> list[Instrument]:
+        capturing = self._capture.instruments_for(program.info) if self._capture else []
         if not self._settings.checks:
-            return []
+            return capturing
         from fastgcn.tools.checks.checker import Checker
 
-        return [Checker(self._settings.checks)]
+        return [Checker(self._settings.checks), *capturing]
 
 
 def _geometry(packet: Any) -> Geometry:

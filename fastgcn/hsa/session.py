@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from fastgcn.device.agent import Agent
 from fastgcn.hsa.abi import Signal, Status
 from fastgcn.hsa.allocations import Allocations
+from fastgcn.hsa.blits import Blits
 from fastgcn.hsa.calls import Refusal, Signature, signatures_of, u32
 from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.failures import Failures
@@ -71,8 +72,9 @@ class Session:
         executables = Executables(topology, process, window, memory)
         failures = Failures(process, window, allocations, report)
         capture = _capture(settings, locks, report)
+        blits = Blits(memory, locks)
         launcher = partial(
-            Launcher, executables=executables, settings=settings, report=report, capture=capture
+            Launcher, executables=executables, blits=blits, settings=settings, report=report, capture=capture
         )
         queues = Queues(topology, process, window, failures, routines, launcher)
         services = Queries(topology, process), allocations, executables, failures, queues

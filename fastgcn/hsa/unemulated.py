@@ -16,7 +16,7 @@ _BY_PREFIX = {
     """,
     "hsa_ext_": """
         program_add_module program_create program_destroy program_finalize program_get_info
-        program_iterate_modules sampler_create sampler_create_v2 sampler_destroy
+        program_iterate_modules sampler_create sampler_create_v2 sampler_create_v3 sampler_destroy
     """,
     "hsa_ext_image_": """
         clear copy create create_v2 create_with_layout data_get_info data_get_info_v2

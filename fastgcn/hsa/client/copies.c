@@ -1,6 +1,10 @@
 /* The copy engines. Device memory is mapped in this process, so a copy is a memmove. */
 #include "client.h"
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 typedef struct {
   char *start;
   size_t pitch, slice;
@@ -22,6 +26,27 @@ static char *on_host(const void *pointer) {
   return POINTER(host);
 }
 
+/* With a recent glibc, a long copy can take three times as long if its target lies just after its source within
+ * a page. That is how a large malloc lies to device memory. */
+static void copy_bytes(char *to, const char *from, size_t size) {
+#ifdef __x86_64__
+  enum { LONG = 1 << 23, NEAR = 256, PAGE = 4096, LINE = 64, BATCH = 8 };
+  uintptr_t distance = (uintptr_t)to - (uintptr_t)from;
+  if (size >= LONG && distance >= size && -distance >= size && distance % PAGE && distance % PAGE < NEAR) {
+    size_t done = -(uintptr_t)to % LINE;
+    memcpy(to, from, done);
+    for (__m128i batch[BATCH]; done + sizeof batch <= size; done += sizeof batch) {
+      memcpy(batch, from + done, sizeof batch);
+#pragma GCC unroll 8
+      for (int index = 0; index < BATCH; index++) _mm_stream_si128((__m128i *)(to + done) + index, batch[index]);
+    }
+    _mm_sfence();
+    to += done, from += done, size -= done;
+  }
+#endif
+  memmove(to, from, size);
+}
+
 /* Runs the copy if it can, or else has the engine come back when its next dependency is done. */
 static bool advance(int64_t value, void *context) {
   (void)value;
@@ -35,8 +60,8 @@ static bool advance(int64_t value, void *context) {
   copy->completion->start_ts = now();
   for (size_t z = 0; z < copy->slices; z++)
     for (size_t y = 0; y < copy->rows; y++)
-      memmove(copy->to.start + y * copy->to.pitch + z * copy->to.slice,
-              copy->from.start + y * copy->from.pitch + z * copy->from.slice, copy->width);
+      copy_bytes(copy->to.start + y * copy->to.pitch + z * copy->to.slice,
+                 copy->from.start + y * copy->from.pitch + z * copy->from.slice, copy->width);
   copy->completion->end_ts = now();
   hsa_signal_subtract_relaxed(copy->completion, 1);
   free(copy);
@@ -91,7 +116,7 @@ ALIAS(hsa_amd_memory_get_preferred_copy_engine, hsa_amd_memory_copy_engine_statu
 
 Status hsa_memory_copy(void *to, const void *from, size_t size) {
   if (!(to = on_host(to)) || !(from = on_host(from))) return HSA_STATUS_ERROR_INVALID_ARGUMENT;
-  memmove(to, from, size);
+  copy_bytes(to, from, size);
   return HSA_STATUS_SUCCESS;
 }
 

@@ -20,10 +20,13 @@ static pthread_mutex_t calling = PTHREAD_MUTEX_INITIALIZER, opening = PTHREAD_MU
 bool is_initialised(void) { return LOAD(users); }
 bool has_session(void) { return calls >= 0; }
 
+/* It spins for about as long as the session takes to wake up and answer. */
 static Status answer_on(int socket) {
   Status status;
   ssize_t size;
-  while ((size = recv(socket, &status, sizeof status, 0)) < 0 && errno == EINTR) continue;
+  uint64_t spin_end = now() + 2 * control->spin_ns;
+  do size = recv(socket, &status, sizeof status, now() < spin_end ? MSG_DONTWAIT : 0);
+  while (size < 0 && (errno == EINTR || errno == EAGAIN));
   if (size != sizeof status) die("the emulator has ended");
   return status;
 }
