@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from fastgcn import loaders
 from fastgcn.cases.capturing.plan import DEFAULT_LIMIT, CapturePlan, Captures
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli.check import Sarif, Suppress, SuppressionsFile, finding_fields
@@ -19,6 +20,8 @@ from fastgcn.cli.terminal import print_json, print_table
 from fastgcn.device.options import Options
 from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error
+from fastgcn.loaders import elf
+from fastgcn.loaders.architectures import OtherTarget
 from fastgcn.loaders.names import demangled
 from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
 
@@ -71,11 +74,8 @@ def exec_program(
     from fastgcn.hsa.topology import target_of, usual_gpu_count
     from fastgcn.tools.checks.suppressions import Suppressions
 
-    target, checks, chosen = (
-        target_of(device),
-        checks_named(check),
-        Suppressions(suppress or [], suppressions),
-    )
+    target, checks = target_of(device), checks_named(check)
+    chosen = Suppressions(suppress or [], suppressions)
     (options := Options(threads, engine, timeout, seed)).validate()
     if not 1 <= (gpus := usual_gpu_count(device) if gpus is None else gpus) <= MAX_GPUS:
         raise ArgumentError(f"--gpus must be from 1 to {MAX_GPUS}, not {gpus}")
@@ -90,6 +90,8 @@ def exec_program(
     settings = Settings(device, gpus, options, checks, plan)
     status, report = run_program(command, settings, stdout=sys.stderr.fileno() if as_json else None)
 
+    if not report.kernels:
+        _warn_of_other_targets(program, device)
     findings = _sorted(report, checks, chosen)
     if sarif:
         failing, warnings, suppressed = ([finding for _, finding in each] for each in findings)
@@ -108,6 +110,18 @@ def exec_program(
         if stats:
             _show_kernels(report)
     _exit_like(status or FAILED * bool(findings.failing))
+
+
+def _warn_of_other_targets(program: Path, device: str) -> None:
+    """HIP only returns an error from each launch then, which few programs look at."""
+    try:
+        with program.open("rb") as file:
+            if file.read(len(elf.MAGIC)) == elf.MAGIC:
+                loaders.read(program, device)
+    except OtherTarget as error:
+        print(f"fastgcn: warning: {error}; choose one with --device", file=sys.stderr)
+    except (Error, OSError):
+        pass  # it has no GPU code of its own
 
 
 def _sorted(report: "Report", checks: frozenset[str], chosen: "Suppressions") -> _Findings:

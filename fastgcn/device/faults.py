@@ -77,7 +77,7 @@ def _whereabouts(dispatch: Dispatch, address: int, size: int) -> str:
         room = dispatch.plan.scratch_bytes
         return (
             f"that is byte {byte:,} of the lane's scratch memory and stack, which has {room:,} bytes; "
-            "stack_bytes= gives a recursive kernel more"
+            "stack_bytes= gives a recursive kernel more, as hipLimitStackSize does in a program"
         )
     if upper == HEAP >> APERTURE_SHIFT:
         return "that is the heap of malloc and new, which is not emulated"

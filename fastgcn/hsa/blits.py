@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastgcn.hsa.locks import Locks
+from fastgcn.hsa.process import Process
+from fastgcn.hsa.protocol import LONG_COPY_BYTES, Command
 from fastgcn.loaders.model import KernelInfo
 from fastgcn.memory.allocations import Memory
 
@@ -58,36 +60,48 @@ _VERSIONS: dict[tuple[str, str], Callable[..., _Blit]] = {
 
 
 class Blits:
-    def __init__(self, memory: Memory, locks: Locks) -> None:
-        self._memory, self._locks = memory, locks
+    def __init__(self, process: Process, memory: Memory, locks: Locks) -> None:
+        self._process, self._memory, self._locks = process, memory, locks
 
     def run(self, kernel: KernelInfo, arguments: int) -> bool:
         """For one of the runtime's kernels. Gives whether it could."""
         layout = "".join({4: "I", 8: "Q"}.get(each.size, "?") for each in kernel.parameters or ())
         version = _VERSIONS.get((kernel.name.rpartition("_")[2], layout))
-        if not (version and (values := self._read(arguments, struct.calcsize(layout)))):
+        if not (version and self._is_shared(arguments, struct.calcsize(layout))):
             return False
-        to, size, source, source_size = version(*struct.unpack(layout, values))
-        if not self._is_shared(to, size):
+        blit = version(*struct.unpack(layout, ctypes.string_at(arguments, struct.calcsize(layout))))
+        to, source = self._in_process(blit.to, blit.size), self._in_process(blit.source, blit.source_size)
+        if not (to and source):
             return False
-        if source_size == size and self._is_shared(source, size):
-            ctypes.memmove(to, source, size)
-        elif data := self._read(source, source_size):
-            _fill(to, size, data)
+        if blit.source_size == blit.size:
+            self._copy(to, source, blit.size)
+        elif self._is_shared(to, blit.size) and (pattern := self._pattern(blit)):
+            _fill(to, blit.size, pattern)
         else:
             return False
         return True
+
+    def _copy(self, to: int, source: int, size: int) -> None:
+        if size < LONG_COPY_BYTES and self._is_shared(to, size) and self._is_shared(source, size):
+            ctypes.memmove(to, source, size)
+        else:
+            self._process.order(Command.COPY, to, source, size)
+
+    def _pattern(self, blit: _Blit) -> bytes | None:
+        addresses = range(blit.source, blit.source + blit.source_size)
+        return self._memory.read(blit.source, blit.source_size) or self._locks.read(addresses)
 
     def _is_shared(self, address: int, size: int) -> bool:
         found = self._memory.find(address)
         return bool(found and 0 < size <= found.end - address)
 
-    def _read(self, address: int, size: int) -> bytes | None:
+    def _in_process(self, address: int, size: int) -> int | None:
         if self._is_shared(address, size):
-            return ctypes.string_at(address, size)
+            return address
         lock = self._locks.find(address)
-        is_locked = lock and 0 < size <= lock.address + lock.size - address
-        return self._locks.read(range(address, address + size)) if is_locked else None
+        if lock and 0 < size <= lock.address + lock.size - address:
+            return address - lock.address + lock.host
+        return None
 
 
 def _fill(address: int, size: int, pattern: bytes) -> None:

@@ -24,6 +24,7 @@ SPIN_NS = 40_000  # before it sleeps: about what being woken would take
 # Kernels and programs also write signals as plain memory, which wakes nobody, so sleepers look now and then.
 FIRST_NAP_NS, LONGEST_NAP_NS = 500_000, 32_000_000
 
+LONG_COPY_BYTES = 1 << 24
 MAX_ARGUMENTS, MAX_HANDLES = 8, 64
 MAX_GPUS, COPY_ENGINES = 16, 2
 
@@ -45,8 +46,9 @@ class Command(IntEnum):
 
     CALL_BACK = 0  # a function, and its three arguments
     COMPARE_SWAP = 1  # an address, a size, the expected value and the new one
-    PRINT = 2  # an address and a size, for standard error
-    ABORT = 3
+    COPY = 2  # to, from and a size
+    PRINT = 3  # an address and a size, for standard error
+    ABORT = 4
 
 
 Order = record("Order", command=c_uint64, words=c_uint64 * 4)

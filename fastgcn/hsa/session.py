@@ -72,7 +72,7 @@ class Session:
         executables = Executables(topology, process, window, memory)
         failures = Failures(process, window, allocations, report)
         capture = _capture(settings, locks, report)
-        blits = Blits(memory, locks)
+        blits = Blits(process, memory, locks)
         launcher = partial(
             Launcher, executables=executables, blits=blits, settings=settings, report=report, capture=capture
         )

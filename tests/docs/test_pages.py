@@ -23,7 +23,15 @@ def test_links_lead_somewhere(page):
 
 @every_page
 def test_no_example_hides_behind_another_language(page):
-    assert {block.language for block in blocks(page)} <= {"python", "sh", "console", "text", "toml", "diff"}
+    assert {block.language for block in blocks(page)} <= {
+        "python",
+        "sh",
+        "console",
+        "text",
+        "toml",
+        "yaml",
+        "diff",
+    }
 
 
 def test_the_readme_lists_every_page():

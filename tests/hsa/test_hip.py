@@ -16,6 +16,6 @@ def test_every_feature_works(tmp_path):
     assert (done.returncode, report["warnings"], report["errors"], report["failed_calls"]) == (0, [], [], [])
     kernels = {each["name"]: each for each in report["kernels"]}
     assert kernels["_Z8count_upPii"]["launches"] == 4
-    assert kernels["_Z5saxpyPfPKffi"]["wavefronts"] == 2**21 // 64
+    assert kernels["_Z5saxpyPfPKffi"]["wavefronts"] == 2**20 // 64
     assert kernels["_Z3addPii"]["launches"] == 20000 + 2 + 6 + 2 + 300 + 1
     assert kernels["__amd_rocclr_fillBufferAligned"]["wave_instructions"] == 0

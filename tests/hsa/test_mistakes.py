@@ -82,6 +82,10 @@ def test_findings_of_all_processes_are_added_up_and_fail_the_run(mistakes, attem
     assert done.returncode == 0 and f"no findings on gfx900, {len(ids)} suppressed" in done.stderr
 
 
+def test_a_program_for_another_gpu_is_pointed_out(mistakes):
+    assert "the code is for gfx900, not for mi210; choose one with --device" in run(mistakes, "luck").stderr
+
+
 def test_a_seed_shuffles_repeatably(attempt):
     first, again, other = (attempt("luck", "--seed", seed).stdout.split()[:16] for seed in (1, 1, 2))
     assert first == again != other

@@ -33,6 +33,9 @@ Status forward(const Call *call);
 _Noreturn void die(const char *reason);
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
+/* copies.c */
+void copy_bytes(char *to, const char *from, size_t size);
+
 /* orders.c */
 void *obey_orders(void *socket);
 

@@ -26,13 +26,13 @@ static char *on_host(const void *pointer) {
   return POINTER(host);
 }
 
-/* With a recent glibc, a long copy can take three times as long if its target lies just after its source within
- * a page. That is how a large malloc lies to device memory. */
-static void copy_bytes(char *to, const char *from, size_t size) {
+/* A long copy bypasses the caches. The C library's can take three times as long, by its version and by how the
+ * two addresses lie within their pages. */
+void copy_bytes(char *to, const char *from, size_t size) {
 #ifdef __x86_64__
-  enum { LONG = 1 << 23, NEAR = 256, PAGE = 4096, LINE = 64, BATCH = 8 };
+  enum { LINE = 64, BATCH = 8 };
   uintptr_t distance = (uintptr_t)to - (uintptr_t)from;
-  if (size >= LONG && distance >= size && -distance >= size && distance % PAGE && distance % PAGE < NEAR) {
+  if (size >= LONG_COPY_BYTES && distance >= size && -distance >= size) {
     size_t done = -(uintptr_t)to % LINE;
     memcpy(to, from, done);
     for (__m128i batch[BATCH]; done + sizeof batch <= size; done += sizeof batch) {

@@ -14,6 +14,9 @@ static uint64_t carry_out(const Order *order) {
     if (words[1] == sizeof(uint32_t))
       return __sync_bool_compare_and_swap((uint32_t *)POINTER(words[0]), words[2], words[3]);
     return __sync_bool_compare_and_swap((uint64_t *)POINTER(words[0]), words[2], words[3]);
+  case COMMAND_COPY:
+    copy_bytes(POINTER(words[0]), POINTER(words[1]), words[2]);
+    return true;
   case COMMAND_PRINT:
     return write(STDERR_FILENO, POINTER(words[0]), words[1]) > 0;
   default:

@@ -32,7 +32,7 @@ static bool answer(volatile int *words) {
 }
 
 FEATURE(pageable_copies) {
-  const int n = 1 << 21;  // so many that HIP locks the vectors' pages
+  const int n = 1 << 20;  // so many that HIP locks the vectors' pages
   std::vector<float> x(n), y(n, 1);
   std::iota(x.begin(), x.end(), 0.f);
   float *device_x, *device_y;
@@ -64,6 +64,19 @@ FEATURE(fills_and_device_copies) {
   CHECK(hipMemcpy(seen.data(), bytes, 2 * n, hipMemcpyDeviceToHost));
   CHECK(hipMemcpy2D(pinned, 16, bytes + 2004, 32, 16, 8, hipMemcpyDeviceToHost));
   return seen == expected && std::count(pinned, pinned + 33, word) == 32;
+}
+
+FEATURE(long_copies) {
+  const size_t size = (17 << 20) + 5;
+  std::vector<unsigned char> sent(size), received(size + 2);
+  for (size_t i = 0; i < size; i++) sent[i] = i % 251;
+  unsigned char *first, *second;
+  CHECK(hipMalloc(&first, size));
+  CHECK(hipMalloc(&second, size + 3));
+  CHECK(hipMemcpy(first, sent.data(), size, hipMemcpyHostToDevice));
+  CHECK(hipMemcpy(second + 3, first, size, hipMemcpyDeviceToDevice));
+  CHECK(hipMemcpy(&received[1], second + 3, size, hipMemcpyDeviceToHost));
+  return !memcmp(&received[1], sent.data(), size) && !received.front() && !received.back();
 }
 
 FEATURE(repeated_launches) {  // they go round the queue, and differ only in their arguments
