@@ -16,6 +16,7 @@ from fastgcn.machine.structs import size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.memory.table import Allocation
 from fastgcn.scheduler.workspace import Pages
+from fastgcn.semantics.machine_code import holds_requests
 
 
 class Image:
@@ -24,10 +25,12 @@ class Image:
         self.code = code
         # By default its place follows from its content: the same on every run, and seldom another's.
         self.base = base or IMAGES[zlib.crc32(code.image) % len(IMAGES)]
-        self.memory = contents = np.frombuffer(code.relocated(self.base), np.uint8)
         if lies_at_base:
-            self.memory = np.ctypeslib.as_array((ctypes.c_uint8 * contents.nbytes).from_address(self.base))
-            self.memory[:] = contents
+            self.memory = np.ctypeslib.as_array((ctypes.c_uint8 * len(code.image)).from_address(self.base))
+            self.memory[:] = np.frombuffer(code.image, np.uint8)
+            code.relocate(self.memory.data.cast("B"), self.base)
+        else:
+            self.memory = np.frombuffer(code.relocated(self.base), np.uint8)
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`
@@ -35,6 +38,10 @@ class Image:
     @lazy_property
     def digest(self) -> str:
         return hashlib.sha256(self.code.image).hexdigest()
+
+    @lazy_property
+    def holds_requests(self) -> bool:
+        return holds_requests(self.code.image, self.code.target)
 
     @lazy_property
     def overruns(self) -> Pages:

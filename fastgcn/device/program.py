@@ -51,7 +51,8 @@ class Program:
     @lazy_property
     def makes_requests(self) -> bool:
         with Delays().translating():
-            return self.code.can_make_requests(self.info.entry)
+            answer = self.code.can_make_requests(self.info.entry)
+            return self.image.holds_requests if answer is None else answer
 
     @lazy_property
     def needs_services(self) -> bool:

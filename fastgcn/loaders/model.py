@@ -209,8 +209,10 @@ class CodeObject:
 
     def relocated(self, base: int) -> bytearray:
         """A copy of the image for mapping at the address `base`."""
-        image = bytearray(self.image)
+        self.relocate(image := bytearray(self.image), base)
+        return image
+
+    def relocate(self, image: bytearray | memoryview, base: int) -> None:
         for place in self.relocations:
             address = ((base + place.addend) % 2**64).to_bytes(8, "little")
             image[place.offset : place.offset + place.size] = address[place.first_byte :][: place.size]
-        return image

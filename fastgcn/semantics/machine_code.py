@@ -11,6 +11,7 @@ from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
 from fastgcn.ir.ops import CONST
 from fastgcn.isa import Flow, Instruction, decode
+from fastgcn.isa.targets import Target
 from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, KEY_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
@@ -46,16 +47,10 @@ class MachineCode:
     def instruction_at(self, address: int) -> Instruction:
         return decode(self._image, address, self._shape.target)
 
-    def can_make_requests(self, entry: int) -> bool:
-        """Whether code that starts there might use GWS or an ordered counter."""
+    def can_make_requests(self, entry: int) -> bool | None:
+        """Whether code that starts there might use GWS or an ordered counter. None if it jumps anywhere."""
         reached = self.instructions_from([entry])
-        if not any(map(_jumps_anywhere, reached)):
-            return any(map(makes_request, reached))
-        # A DS instruction's upper half names its operation, so one word of each kind is enough to decode.
-        words = np.frombuffer(self._image, "<u4", len(self._image) // 4)
-        kinds = set((words[words >> 26 == _DS_PREFIX] >> 16).tolist())
-        samples = ((kind << 16).to_bytes(8, "little") for kind in kinds)
-        return any(makes_request(decode(sample, 0, self._shape.target)) for sample in samples)
+        return None if any(map(_jumps_anywhere, reached)) else any(map(makes_request, reached))
 
     def region_at(self, address: int) -> Region:
         self._discover(address)
@@ -124,6 +119,13 @@ class MachineCode:
             self._leaders.add(instruction.address + instruction.size)
         self._regions |= partition(in_order, self._leaders)
         self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
+
+
+def holds_requests(image: bytes, target: Target) -> bool:
+    """A DS instruction's upper half names its operation, so one word of each kind is enough to decode."""
+    halves = np.frombuffer(image, "<u2", len(image) // 2)[1::2]
+    kinds = np.unique(halves[halves >> 10 == _DS_PREFIX]).tolist()
+    return any(makes_request(decode((kind << 16).to_bytes(8, "little"), 0, target)) for kind in kinds)
 
 
 def _best_cut(run: list[Instruction]) -> int:
