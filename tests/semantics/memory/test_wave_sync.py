@@ -105,3 +105,15 @@ def test_an_ordered_count_adds_or_exchanges(bench, operation):
                 wave.gds[0x148:0x14C] = packed((wave.get(4, first) + (0 if exchanges else old)) % 2**32, 4)
             for lane in wave.active:
                 wave.put(12, lane, old)
+
+
+def test_an_operation_that_only_an_indirect_jump_reaches():
+    body = f"""
+        s_getpc_b64 s[20:21]
+        s_add_u32 s20, s20, 12
+        s_addc_u32 s21, s21, 0
+        s_setpc_b64 s[20:21]
+        gws sema_p, {RESOURCE}
+    """
+    with pytest.raises(fastgcn.Deadlock, match="sema_p"):
+        run(body, 1)
