@@ -23,7 +23,7 @@ from numba.core import (
     typeinfer,
     types,
 )
-from numba.core.errors import NumbaWarning, WarningsFixer
+from numba.core.errors import NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing import context as typing_context
 from numba.core.typing import templates
