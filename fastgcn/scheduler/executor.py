@@ -92,11 +92,12 @@ class Executor:
                 self._wake()
 
     def _run(self, head: Execution) -> None:
-        launch, fuel = head.launch, _FIRST_FUEL
+        launch = head.launch
         head.started = head.started or time.perf_counter()
         if head.is_exclusive and not (launch.begun or launch.abandoned):
             head.start()
-        is_long = False
+        # A launch like the kernel's last needs the GIL only at its end, unless it is very long.
+        is_long, fuel = False, _FIRST_FUEL + min(2 * launch.group_cost * launch.groups, _MAX_FUEL // 2)
         while not launch.abandoned:
             if launch.done:
                 return head.poll()

@@ -21,8 +21,9 @@ from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
 _TURNS_IN_A_ROW = 8  # for a group that is not polling: its state is in this core's cache
 _STALL_LIMIT = 4  # runs of those, for each thread, in which nothing finishes, before another group is let in
 # Short groups are claimed several at a time, so that threads seldom meet, at the lock or in a cache line.
+# Even long ones go in pairs, since neighbours that run at once often store to the same lines.
 # Batches shrink towards the end, so that the threads finish together.
-_BATCH_INSTRUCTIONS, _MAX_BATCH, _BATCHES_LEFT = 1 << 17, 1024, 3
+_BATCH_INSTRUCTIONS, _MIN_BATCH, _MAX_BATCH, _BATCHES_LEFT = 1 << 17, 2, 1024, 3
 # Sleeping would cost more than most rounds take, so a worker first polls this often.
 _POLLS, _POLLS_PER_SWAP = 200_000, 2_000
 # Threads that take shorter turns than this, in instructions, only hold each other up at the lock.
@@ -45,10 +46,12 @@ def report_progress(worker: Worker, launch: Launch) -> None:
 def claim(worker: Worker, launch: Launch) -> None:
     """While no group waits, a worker may claim beyond what the device holds."""
     left = launch.groups - launch.claimed
-    batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 1
-    batch = smaller(smaller(batch, _MAX_BATCH), left // (_BATCHES_LEFT * launch.threads))
-    is_full = launch.claimed >= launch.finished + launch.max_resident
-    count = 0 if is_full and launch.queue_head | address(launch.sync) else smaller(left, larger(batch, 1))
+    if launch.queue_head or address(launch.sync):
+        batch = 1 if launch.claimed < launch.finished + launch.max_resident else 0
+    else:
+        batch = _BATCH_INSTRUCTIONS // worker.group_instructions if worker.group_instructions else 0
+        batch = larger(_MIN_BATCH, smaller(batch, _MAX_BATCH))
+    count = smaller(batch, -(-left // (_BATCHES_LEFT * launch.threads)))
     worker.next_group = launch.claimed
     launch.claimed += count
     worker.end_group = launch.claimed
