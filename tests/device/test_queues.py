@@ -220,6 +220,14 @@ def test_helpers_need_python_only_to_be_hired_and_end_with_their_queue(device, m
     until(lambda: helpers() == others)
 
 
+def test_a_helpers_fault_is_reported_though_the_driver_is_late():
+    data = np.zeros(64 * 300 - 1, np.uint32)
+    with pytest.raises(fastgcn.MemoryFault, match=r"workgroup \(299, 0, 0\), wavefront 0, lane 63"):
+        Recurrence().kernel[300, 64](
+            data, 100, threads=3, engine="interpreter", progress=lambda *_: time.sleep(0.05)
+        )
+
+
 @needs_assembler
 def test_instruments_attach_rewrite_and_finish_even_if_the_launch_fails(device):
     class Noting(Instrument, Rewriter):

@@ -52,12 +52,14 @@ def assist(worker: Worker) -> int:
                 rest(worker, IDLE_MICROSECONDS)
         elif worker.number < read_shared(address(queue) + CREW):
             fetch_add64(address(queue) + INSIDE, 1)
-            if worker.number < fetch_add64(address(queue) + CREW, 0):
+            # Joining an abandoned launch again would wipe the record of the fault that ended it.
+            if worker.number < fetch_add64(address(queue) + CREW, 0) and not queue.current.abandoned:
                 worker.is_inside = 1
                 wake_crew(queue)
                 join(worker, queue.current)
             else:
                 leave(worker, queue)
+                rest(worker, IDLE_MICROSECONDS)
         else:
             rest(worker, FOREVER)
     restore_floats(saved)
