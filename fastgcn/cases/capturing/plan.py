@@ -19,7 +19,7 @@ class CapturePlan(NamedTuple):
 
     def covers(self, kernel: KernelInfo) -> bool:
         if not self.patterns:
-            return not (kernel.is_of_runtime or kernel.is_init)
+            return not kernel.is_init
         names, patterns = (
             (kernel.name.lower(), (kernel.demangled_name or "").lower()),
             map(str.lower, self.patterns),
