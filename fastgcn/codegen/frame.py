@@ -35,7 +35,7 @@ class Frame:
         self.loop = LaneLoop(self.build, host.chunk)
         self.vectors = Vectors(self.build, self.loop, host)
         self.exits = Exits(self.build, self.state)
-        self.is_repeating = False  # inside the passes of a kernel's loop
+        self.passes: Any = None  # inside a kernel's loop, how many it has made
         self.held: dict[int, Row] = {}  # vector registers that a loop keeps out of the wavefront
 
     def emit(self, op: Op, *operands: Any, **immediate: Any) -> Any:

@@ -113,13 +113,20 @@ def _stride_guard(frame: Frame, failure: Any, index: Row, steady: Any, active: A
         with paths.attempt() as all_active:
             build.proceed_if(build.icmp_unsigned("!=", active, I64(-1)), all_active, (1, 3))
             paths.done(test(active))
-    paths.done(test(None))
+    paths.done(test(None, is_unrolled=_is_full(active)))
     least, greatest = (build.sext(limit, I64) for limit in paths.join())
     return _Indices(lambda lane: build.sext(build.load(firsts.pointer(lane, I32)), I64), least, greatest)
 
 
 def _test_runs(
-    frame: Frame, failure: Any, index: Row, steady: Any, stride: int, firsts: Row, active: Any
+    frame: Frame,
+    failure: Any,
+    index: Row,
+    steady: Any,
+    stride: int,
+    firsts: Row,
+    active: Any,
+    is_unrolled: bool = False,
 ) -> list[Any]:
     """Fills in `firsts`, and gives the least and the greatest. `active` is None for all lanes."""
     build, vectors = frame.build, frame.vectors
@@ -133,7 +140,7 @@ def _test_runs(
     if active is not None:
         spare = build.select(build.icmp_unsigned("==", active, I64(0)), I32(0), spare)
     wanted = build.load(steady.pointer(leader, I32)) if isinstance(steady, Row) else None
-    for lane in frame.loop.chunks(RUN):
+    for lane in (frame.loop.unrolled_chunks if is_unrolled else frame.loop.chunks)(RUN):
         if active is None:
             first = first_of_run(lane, I64(0))
         else:

@@ -51,14 +51,15 @@ class LaneLoop:
                 self._fail_if_abandoned(last)
         self._end()
 
-    def unrolled_chunks(self) -> Iterator[Any]:
+    def unrolled_chunks(self, chunk: int | None = None) -> Iterator[Any]:
         """Like `chunks`, with the body emitted once for each."""
         self._preheader, self._header = self._build.block, None
         self._build.next_block()
-        for first in range(0, LANES, self.chunk):
-            self.lane, self.known = I64(first), {}
-            self._from_last_chunk, self._carried = [value for _, value in self._carried], []
-            yield self.lane
+        with self.with_chunk(chunk or self.chunk):
+            for first in range(0, LANES, self.chunk):
+                self.lane, self.known = I64(first), {}
+                self._from_last_chunk, self._carried = [value for _, value in self._carried], []
+                yield self.lane
         self._end()
 
     def _end(self) -> None:

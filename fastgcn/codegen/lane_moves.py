@@ -255,8 +255,10 @@ def update(
     _stage(frame, offsets, places)
     if is_vector(operands):
         _stage(frame, operands, data)
-    for lane in range(frame.loop.chunk):
-        offset = _staged(frame, places, lane, I32)
-        operand = _staged(frame, data, lane, I32) if is_vector(operands) else operands
-        place = build.pointer(build.gep(pointer, [build.zext(offset, I64)]), 0, I32)
-        build.store(combine(build.load(place, align=1), operand), place, align=1)
+    # Where loads may not pass a store whose address is unknown, each update would wait for the one before.
+    for first in range(0, frame.loop.chunk, _STAGED_DWORDS):
+        lanes = range(first, first + _STAGED_DWORDS)
+        for lane, offset in zip(lanes, [_staged(frame, places, lane, I32) for lane in lanes], strict=True):
+            operand = _staged(frame, data, lane, I32) if is_vector(operands) else operands
+            place = build.pointer(build.gep(pointer, [build.zext(offset, I64)]), 0, I32)
+            build.store(combine(build.load(place, align=1), operand), place, align=1)

@@ -107,6 +107,18 @@ def _instruction(method: str) -> Emitter:
     return lambda frame, a, b: getattr(frame.build, method)(a, b)
 
 
+def _bitwise(method: str) -> Emitter:
+    """LLVM would move conditions out of mask registers to combine them, and back."""
+
+    def emit(frame: Frame, *operands: Any) -> Any:
+        vectors, combine = frame.vectors, getattr(frame.build, method)
+        if not any(map(vectors.is_condition, operands)):
+            return combine(*operands)
+        return vectors.piecewise(lambda *bits: vectors.as_bits(combine(*map(vectors.truth, bits))), *operands)
+
+    return emit
+
+
 def _intrinsic(name: str) -> Emitter:
     return lambda frame, *values: frame.build.intrinsic(name, *values)
 
@@ -151,10 +163,10 @@ INTEGER_EMITTERS: dict[Op, Emitter] = {
     ops.MUL_HIGH: partial(_multiply_high, signed=False),
     ops.SIGNED_MUL_HIGH: partial(_multiply_high, signed=True),
     ops.CARRY: lambda frame, a, b: _comparison("icmp_unsigned", "<")(frame, frame.build.add(a, b), a),
-    ops.AND: _instruction("and_"),
-    ops.UNLIKELY: _instruction("and_"),
-    ops.OR: _instruction("or_"),
-    ops.XOR: _instruction("xor"),
+    ops.AND: _bitwise("and_"),
+    ops.UNLIKELY: _bitwise("and_"),
+    ops.OR: _bitwise("or_"),
+    ops.XOR: _bitwise("xor"),
     ops.SHL: _shift("shl"),
     ops.LSHR: _shift("lshr"),
     ops.ASHR: _shift("ashr"),

@@ -8,7 +8,7 @@ from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.vectors import HeldRow, Row
 from fastgcn.ir import ops
 from fastgcn.machine.registers import VECTOR
-from fastgcn.native.llvm import as_value
+from fastgcn.native.llvm import I64, as_value
 
 
 class _Passes(SideExit):
@@ -16,7 +16,10 @@ class _Passes(SideExit):
         build = frame.build
         self.ended, self.next_key = build.append_basic_block(), _variable(frame, deoptimised(key))
         super().__init__(build, frame.state, lambda: build.branch(self.ended))
+        count = _variable(frame, I64(0))
         self.head = build.next_block()
+        self.count = build.load(count)
+        build.store(build.add(self.count, I64(1)), count)
 
 
 def _copy(frame: Frame, source: Row, destination: Row) -> None:
@@ -32,10 +35,10 @@ def _passes(frame: Frame, key: Any, held: tuple[int, ...] = ()) -> Iterator[_Pas
     }
     for register, row in rows.items():
         _copy(frame, frame.register_row(register), row)
-    frame.is_repeating, frame.held = True, rows
     frame.exits.speculating = passes = _Passes(frame, key.constant)
+    frame.passes, frame.held = passes.count, rows
     yield passes
-    frame.is_repeating, frame.held = False, {}
+    frame.passes, frame.held = None, {}
     for register, row in rows.items():
         _copy(frame, row, frame.register_row(register))
 

@@ -25,7 +25,9 @@ class Sparse:
             I64(LANES // RUN), build.add(*(build.lshr(lanes, I64(RUN.bit_length() - 1)) for lanes in idle))
         )
         others = build.sub(build.intrinsic("ctpop", mask), I64(1))
-        self._is_sparse = build.icmp_unsigned("<", others, build.mul(runs, I64(most)))
+        self._is_sparse = build.icmp_unsigned(
+            "<", others, build.mul(runs, I64(min(most, frame.host.sparse_lanes)))
+        )
         self._ballots: dict[Any, Any] = {}
 
     def chunks(self, **traits: Any) -> Iterator[Any]:

@@ -75,7 +75,17 @@ class Vectors:
         )
 
     def as_bits(self, condition: Any) -> Any:
-        return self.build.sext(condition, like(condition, I32)) if is_vector(condition) else condition
+        if not is_vector(condition):
+            return condition
+        bits = self.build.sext(condition, like(condition, I32))
+        if self._host.has_mask_registers and self.loop.lane is not None:
+            self.loop.known["truth", bits] = self.loop.known["condition", bits] = condition
+        return bits
+
+    def is_condition(self, value: Any) -> bool:
+        """Whether it is a bit for each lane that the host has in mask registers."""
+        pieces = self.loop.known.get(("pieces", value), [value])
+        return ("condition", pieces[0]) in self.loop.known
 
     def pieces(self, vector: Any) -> list[Any]:
         """A chunk's lanes, cut to the width of the host's registers."""

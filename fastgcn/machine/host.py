@@ -79,6 +79,11 @@ class HostTarget:
         return max(self.lanes, 8)
 
     @property
+    def sparse_lanes(self) -> int:
+        """The most active lanes in sixteen for which scalar code beats gathers and scatters."""
+        return 4 if self.has_quick_scatter else 9
+
+    @property
     def rows_to_hold(self) -> int:
         """The wavefront's vector registers that fill half of the host's."""
         return {16: 4, 8: 1, 4: 1 - self.is_x86}[self.lanes]

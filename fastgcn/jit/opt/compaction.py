@@ -16,7 +16,7 @@ _LEAST_SAVED = 16  # lanes
 _WORTH_COMPACTING = 32  # instructions
 # In scalar operations: one on a run of lanes, a gather or scatter for a run, and an access for one lane.
 _RUN_COST, _GATHER_COST, _ACCESS_COST = 2, 120, 8
-_LEAST_WORTHWHILE, _DENSE = 4, 11  # lanes in a run; dense ones may well be contiguous
+_LEAST_WORTHWHILE = 4  # lanes in a run
 _HAVE_SCALAR_CODE = (ops.CHECKED_LOAD, ops.CHECKED_STORE, ops.STRIDED_LOAD, ops.STRIDED_STORE)
 
 
@@ -97,5 +97,5 @@ def most_for_scalar_code(loop: Loop, kept: set[Node]) -> int | None:
         return None
     scattered = sum(node.op in ops.FAULTING and node.imm.stride is None for node in accesses)
     in_a_run = _RUN_COST * len(loop.nodes) + _GATHER_COST * scattered
-    most = min(in_a_run // (len(loop.nodes) + _ACCESS_COST * len(accesses)), _DENSE)
+    most = in_a_run // (len(loop.nodes) + _ACCESS_COST * len(accesses))
     return most if scattered and most >= _LEAST_WORTHWHILE else None
