@@ -3,7 +3,8 @@
 from fastgcn.ir import effects, ops
 from fastgcn.ir.effects import Place
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.values import U32, U64, add_with_carry
+from fastgcn.ir.state import rarely
+from fastgcn.ir.values import U32, U64, Bit, add_with_carry, select
 
 _SEARCH_DEPTH = 5
 
@@ -22,8 +23,13 @@ def _zero_bits(node: Node, depth: int = _SEARCH_DEPTH) -> int:
     return _zero_bits(node.args[0], depth - 1) if depth and op is ops.LOW else 0
 
 
+def alignment_of(node: Node) -> int:
+    """A power of two that certainly divides it."""
+    return 1 << _zero_bits(node)
+
+
 def is_aligned(value: U32, size: int) -> bool:
-    return size == 1 or 1 << _zero_bits(value.node) >= size
+    return size == 1 or alignment_of(value.node) >= size
 
 
 def constant_term(value: U32) -> tuple[U32, int]:
@@ -45,6 +51,7 @@ def aligned_in_memory(address: U64, offset: int, size: int) -> Place:
     """`address + offset`, rounded down to a multiple of `size`."""
     space, base, low, high = effects.in_memory(address + offset % size)
     if not is_aligned(low, size):
-        low, carry = add_with_carry(low, U32(base) & size - 1)
+        excess = U32(base) & size - 1
+        low, carry = add_with_carry(low, select(rarely(excess != 0, Bit(1)), excess, 0))
         low, high = low & -size, high + U32(carry)
     return Place(space, (base & -size) + (offset - offset % size), low, high)

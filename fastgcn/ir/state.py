@@ -40,11 +40,12 @@ def put_scalar(scalar: Scalar, value: Node) -> None:
         put_pair(scalar.register, U64.of(value))
 
 
-def rarely(case: Bit) -> Bit:
-    """The same in the active lanes. Compiled code may leave out what only this case needs."""
+def rarely(case: Bit, among: Bit | None = None) -> Bit:
+    """The same in those lanes, or the active. Compiled code may leave out what only this case needs."""
     if case.constant is not None:
         return case
-    return Bit.of(current().apply(ops.UNLIKELY, case.node, lanes(get_pair(Register.EXEC)).node))
+    active = lanes(get_pair(Register.EXEC)) if among is None else among
+    return Bit.of(current().apply(ops.UNLIKELY, case.node, active.node))
 
 
 def _checked(registers: range, index: U32) -> Node:

@@ -6,6 +6,7 @@ Native code can then find the buffer once for the wavefront, and check and follo
 from typing import NamedTuple
 
 from fastgcn.ir import ops
+from fastgcn.ir.alignment import alignment_of
 from fastgcn.ir.builder import current
 from fastgcn.ir.immediates import Indexed
 from fastgcn.ir.nodes import Node
@@ -109,18 +110,30 @@ def _without_addend(index: Node) -> tuple[Node, U32]:
     return (index, U32(0)) if all(term.varying for term in terms) else _sums(terms)
 
 
+def _without_carried_term(low: Node, high_terms: list[Node]) -> tuple[Node, Node] | None:
+    """A uniform term whose carry it takes from the upper half, and the rest. Both may be rounded down."""
+    is_masked = low.op is ops.AND and low.args[1].op is ops.CONST
+    total, mask = (low.args[0], signed_value(low.args[1].imm, 32)) if is_masked else (low, -1)
+    parts = split_sum(total)
+    is_rounded_down = parts and mask < 0 and alignment_of(parts[0]) % -mask == 0
+    if parts and is_rounded_down and _take_carry(total, high_terms):
+        return parts[0], (U32.of(parts[1]) & mask).node
+    return None
+
+
 def taken_apart(node: Node, args: tuple[Node, ...], predictor: Predictor) -> tuple[Indexed, Address]:
     base, index, high = args[:3]
     shift, signed, addend = 0, False, U32(0)
     if node.imm.space >= WINDOWS:
         rest, offset = split_constant(base)
-        start, terms = U64.of(rest), _terms(high)
-        while (parts := split_sum(index)) and _take_carry(index, terms):
-            index, start = parts[1], start + U64(U32.of(parts[0]))
+        carried, terms = list[U32](), _terms(high)
+        while parts := _without_carried_term(index, terms):
+            index, carried = parts[1], [U32.of(parts[0]), *carried]
         index, shift, signed = _take_extension(index, terms)
         index, addend = _without_addend(index)
         high, shared = _sums(terms)
-        base = (start + pack(0, shared) + offset).node
+        first, *others = carried or [U32(0)]
+        base = (sum(map(U64, others), U64.of(rest) + pack(first, shared)) + offset).node
     elif index.varying:
         rest, offset = split_constant(U32(U64.of(base)).node)
         index, shared = _without_addend(index)

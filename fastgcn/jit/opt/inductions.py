@@ -37,6 +37,8 @@ class Induction(NamedTuple):
         if not high:
             return {low: get(low) + U32.of(total)}
         total_low, total_high = halves(U64.of(total))
+        if self.step.op is ops.CONST and self.step.imm % 4 == 0:
+            total_low &= -4  # changes nothing, and shows that it keeps an address's alignment
         value, carry = add_with_carry(get(low), total_low)
         return {low: value, high[0]: get(high[0]) + total_high + U32(carry)}
 

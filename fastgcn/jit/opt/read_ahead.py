@@ -17,12 +17,18 @@ _SIZES = (4, 8)
 _MAX_STEP = 8  # bytes from one pass to the next
 _LEAST_APART = 32  # bytes from one lane to the next
 _WRITES = ops.having(Effect.WRITES)
-_KEEP_STEPS = (ops.ADD, ops.LOW, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
+_KEEP_STEPS = (ops.AND, ops.PACK, ops.LOW, ops.ZERO_EXTEND, ops.SIGN_EXTEND)
 
 
 def may_walk(load: Indexed) -> bool:
     """Whether it should be left for this pass, although its lanes are evenly spaced."""
     return load.space >= WINDOWS and load.size in _SIZES and (load.stride or 0) << load.shift >= _LEAST_APART
+
+
+def _step_of(node: Node, steps: list[int]) -> int:
+    if node.op is ops.SHL and node.args[1].op is ops.CONST:
+        return steps[0] << node.args[1].imm % node.width
+    return sum(steps) if node.op is ops.ADD else steps[0] * (node.op in _KEEP_STEPS)
 
 
 def _steps(inside: list[Node]) -> dict[Node, int]:
@@ -35,13 +41,7 @@ def _steps(inside: list[Node]) -> dict[Node, int]:
             is_counted = after.op is ops.ADD and after.args[0] is node and after.args[1].op is ops.CONST
             steps[node] = signed(after.args[1].imm, node.width) if is_counted else 0
         elif node.op.kind is Kind.LANEWISE and all(arg in steps or arg not in changing for arg in node.args):
-            first, last = (steps.get(node.args[at], 0) for at in (0, -1))
-            if node.op is ops.SHL and node.args[1].op is ops.CONST:
-                steps[node] = first << node.args[1].imm % node.width
-            else:
-                steps[node] = (
-                    first + last if node.op is ops.ADD else first * (node.op in (*_KEEP_STEPS, ops.PACK))
-                )
+            steps[node] = _step_of(node, [steps.get(arg, 0) for arg in node.args])
     return {node: step for node, step in steps.items() if not node.varying}
 
 
