@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastgcn
+import kernels
 from fastgcn.cases.capturing.capture import Capture
 from fastgcn.cases.capturing.plan import CapturePlan, Captures
 from fastgcn.cases.pointers import move_pointers
@@ -126,6 +127,19 @@ def test_atomics_come_in_the_same_order_again(tmp_path):
     result = fastgcn.run_case(program.captures.saved[0])
     assert result.passed and sorted(result.buffers["tickets"]) == list(range(1024))
     assert fastgcn.load_case(program.captures.saved[0]).options == {"threads": 1}
+
+
+def test_a_hand_written_kernel_gets_its_whole_argument_segment(tmp_path):
+    """Its metadata lists 32 of the segment's 64 bytes."""
+    program = Program(tmp_path)
+    program.module = fastgcn.load(kernels.workload("fir_filter").code_object("gfx900"))
+    buffers = [program.allocate(np.full(256, value, np.int32).tobytes()) for value in (0, 3000, 5000)]
+    program.launch("fir_filter", struct.pack("<QQQII28xI", *buffers, 100, 1, 0xABC), items=256)
+    (segment,) = tomllib.loads(program.captures.saved[0].read_text())["arguments"]
+    assert segment[:4] == ["argument_at_0", "argument_at_8", "argument_at_16", "uint:0x64"]
+    assert segment[-1] == "uint:0xabc"
+    result = fastgcn.run_case(program.captures.saved[0])
+    assert result.passed and result.buffers["argument_at_0"].any()
 
 
 def test_the_filter_and_the_limit_choose_and_nothing_is_replaced(tmp_path):

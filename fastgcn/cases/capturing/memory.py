@@ -92,7 +92,7 @@ class Snapshot:
             found = self._table.overlapping(addresses.start, addresses.start + 1)
             if found and addresses.stop <= found.end:
                 host = (ctypes.c_uint8 * len(addresses)).from_address(addresses.start + found.to_host)
-                yield np.frombuffer(host, np.uint8)
+                yield np.ctypeslib.as_array(host)
             elif self._outside and (copy := self._outside.read(addresses)):
                 yield np.frombuffer(copy, np.uint8)
             else:
