@@ -1,5 +1,7 @@
 """Integer sums and products."""
 
+from fastgcn.ir import ops
+from fastgcn.ir.builder import current
 from fastgcn.ir.values import I64, U32, U64, Bit, Integer, add_with_carry, halves, pack, select
 from fastgcn.numerics.bitwise import high_product
 from fastgcn.semantics.context import LiftContext
@@ -106,8 +108,11 @@ def multiply_add_24(ctx: LiftContext, a: Integer, b: Integer, c: Integer) -> Int
 
 @valu()
 def v_mad_u64_u32(ctx: LiftContext, a: U32, b: U32, c: U64) -> tuple[U64, Bit]:
-    total = U64(a) * U64(b) + c
-    carry = total < c
+    """By halves, since compilers leave the upper one of `c` undefined where they want only the lower."""
+    c_low, c_high = halves(c)
+    low, carry = add_with_carry(a * b, c_low)
+    high, carry = add_with_carry(U32.of(current().apply(ops.MUL_HIGH, a.node, b.node)), c_high, carry)
+    total = pack(low, high)
     return select(carry, -1, total) if saturates(ctx) else total, carry
 
 
