@@ -162,6 +162,24 @@ def test_square_root(dtype, is_sweep):
         assert out.tobytes() == results(kernel, "interpreter", x, x).tobytes(), (clang, target)
 
 
+@pytest.mark.parametrize(
+    ("target", "loop"),
+    [("gfx600", '_Pragma("nounroll")'), ("gfx900", '_Pragma("unroll")')],
+    ids=["constants are copied before a loop", "the block has to be cut"],
+)
+def test_f64_divisions_stay_whole(target, loop):
+    statement = f"{loop} for (int k = 0; k < 20; k++) a = 3.0 / (a + b); x[i] = a"
+    a, b = np.random.default_rng(0).uniform(-2, 2, (2, 64))
+    expected = a
+    for _ in range(20):
+        expected = 3.0 / (expected + b)
+    for clang, _ in builds(False, 0):
+        kernel = fastgcn.load(compiled(clang, target, "double", statement, "-c"))["apply"]
+        assert "fma(" not in kernel.python()
+        for engine in ("jit", "interpreter"):
+            assert results(kernel, engine, a, b).tolist() == expected.tolist()
+
+
 def mutants(assembly):
     """Each has one vector instruction left out, or one of its constants changed."""
     lines = assembly.splitlines()

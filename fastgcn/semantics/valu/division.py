@@ -3,9 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from fastgcn.ir import ops
+from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.state import rarely
-from fastgcn.ir.values import Bit, ballot, lanes, select
+from fastgcn.ir.values import I32, Bit, ballot, lanes, select
 from fastgcn.numerics.elementary import reciprocal
 from fastgcn.numerics.floats import F32, F64, F, float_rules
 from fastgcn.semantics.context import LiftContext
@@ -74,14 +76,24 @@ def _is_below(a: F, b: F, c: F, total: F) -> Bit:
     return (a.fma(b, difference) - excess).any_nan().sign()
 
 
-def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> F:
-    """What LLVM's sequence hands to `v_div_fixup`."""
+def _top_compared_with(scaled: F, operand: F) -> I32:
+    """What the block takes for the operand's upper dword. It may be a copy from before a loop."""
+    top = scaled.top.node
+    tests = (node.args for node in current().nodes if node.op is ops.EQ and top in node.args)
+    return next((I32.of(pair[pair[0] is top]) for pair in tests), operand.top)
+
+
+def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> tuple[F, Bit]:
+    """What LLVM's sequence hands to `v_div_fixup`, and where the copies that it relies on are wrong."""
     active = ctx.exec
     d, _ = scale(denominator, denominator, numerator)
     n, flag = scale(numerator, denominator, numerator)
     flags = ballot(flag & active)
-    if ctx.target.generation == 6 and d.size == 64:
-        flags = ballot((numerator.top == n.top) & active) ^ ballot((denominator.top == d.top) & active)
+    is_amiss = Bit(0)
+    if ctx.target.generation == 6 and d.size == 64:  # LLVM distrusts its flag, and looks at what changed
+        n_top, d_top = _top_compared_with(n, numerator), _top_compared_with(d, denominator)
+        flags = ballot((n_top == n.top) & active) ^ ballot((d_top == d.top) & active)
+        is_amiss = ~((n_top == numerator.top) & (d_top == denominator.top))
     inverse: Any = reciprocal(F32(d)) if d.size == 32 else v_rcp_f64(F64(d))
     with float_rules(type(d), flush_inputs=False, flush_outputs=False):
         for _round in range(1 if d.size == 32 else 2):
@@ -90,7 +102,7 @@ def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> F:
         if d.size == 32:
             quotient = (-d).fma(quotient, n).fma(inverse, quotient)
         residue = (-d).fma(quotient, n)
-    return _scaled_fma(residue, inverse, quotient, lanes(flags).under(active))
+    return _scaled_fma(residue, inverse, quotient, lanes(flags).under(active)), is_amiss
 
 
 @valu("v_div_fixup_f32", "v_div_fixup_f64")
@@ -101,9 +113,14 @@ def finish_division(ctx: LiftContext, quotient: F, denominator: F, numerator: F)
     """
     rules = quotient.rules()
     usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
-    if usual and quotient.node is _compiled_quotient(ctx, denominator, numerator).node:
-        direct = (numerator / denominator).any_nan()
-        return _with_nans(direct, rarely(direct.is_nan()), denominator, numerator)
+    if usual:
+        compiled, is_amiss = _compiled_quotient(ctx, denominator, numerator)
+        if quotient.node is compiled.node:
+            direct = (numerator / denominator).any_nan()
+            result = _with_nans(direct, rarely(direct.is_nan()), denominator, numerator)
+            if is_amiss.constant == 0:
+                return result
+            return select(rarely(is_amiss), fix_up(quotient, denominator, numerator), result).known_quiet()
     return fix_up(quotient, denominator, numerator)
 
 
