@@ -28,6 +28,7 @@ from fastgcn.jit.opt.passes import Pass, Passes, Speculation
 from fastgcn.jit.opt.predictions import UNKNOWN, WORD, Predictor, Registers
 from fastgcn.jit.opt.read_ahead import may_walk
 from fastgcn.jit.opt.roots import Roots
+from fastgcn.jit.opt.roundings import roundings, unrounded
 from fastgcn.jit.opt.rows import with_rows_tracked
 from fastgcn.machine.layouts import Launch
 from fastgcn.machine.memory import Space
@@ -47,6 +48,7 @@ class _Rewriter(Builder):
         self.guards = Guards(self)
         self.affine = AffineValues(self.guards, self._predictor)
         self._accesses = Accesses(self.guards, self.affine, self._predictor)
+        self._roundings = roundings(self._demands) if self._is_affine and Pass.CONSTANTS in passes else {}
         self._divisions = LongDivisions(self.affine, self._predictor)
 
     def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
@@ -86,6 +88,9 @@ class _Rewriter(Builder):
             return self.perform(ops.UPDATE, *args[:4], operand, imm=node.imm)
         if op is ops.PART and args[0].op is ops.CONST:
             return args[0]
+        if size := self._roundings.get(node):
+            rules_out = partial(self._rules_out, node)
+            return unrounded(args[0], args[1], size, self.affine, rules_out) or self.again(node, args)
         if op is ops.UNLIKELY:
             never = self.guards.ruled_out(*args) if Pass.CONSTANTS in passes else None
             return never or self.apply(ops.AND, *args)
