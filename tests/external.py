@@ -5,14 +5,16 @@ Tests call `piglit()`, `rocrand()` and the like, which skip when the files are a
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
 import pytest
+
+from tests.suites.debian import Debian
 
 # For each package, what is kept: a pattern under usr, and its new name.
 KEPT = {
@@ -26,6 +28,7 @@ KEPT = {
     "clang-tools-15": {"lib/llvm-15/bin/clang-offload-bundler": "clang-offload-bundler"},
     "lld-15": {"lib/llvm-15/bin/lld": "lld"},
 }
+NEWER = "rocm-opencl-icd", "rocminfo"  # from Debian 13, since Debian 12 has no OpenCL runtime for ROCm
 
 
 def data_folder():
@@ -68,6 +71,17 @@ def hsa_headers():
     return named if (named / "hsa.h").is_file() else _fetched("libhsa-runtime-dev") / "include/hsa"
 
 
+def debian13():
+    return Debian(data_folder().absolute() / "debian13")
+
+
+def newer_rocm():
+    """Debian 13, with those packages."""
+    if not all(map(debian13().has, NEWER)):
+        pytest.skip(f"Debian 13's ROCm is not in {data_folder()}: run `python -m tests.external`")
+    return debian13()
+
+
 def _fetched(package):
     folder = data_folder() / package
     if not folder.is_dir():
@@ -95,16 +109,17 @@ def fetch(package, folder):
 
 def main():
     data_folder().mkdir(parents=True, exist_ok=True)
-    for package in KEPT:
-        folder = data_folder() / package
-        if not folder.is_dir():
-            if not shutil.which("apt-get"):
-                sys.exit(f"Fetching {package} needs apt-get, as on Debian or Ubuntu.")
+    with ThreadPoolExecutor() as pool:
+        jobs = {" and ".join(NEWER): pool.submit(debian13().unpack, NEWER)}
+        for package in KEPT:
+            if not (folder := data_folder() / package).is_dir():
+                jobs[package] = pool.submit(fetch, package, folder)
+        for name, job in jobs.items():
             try:
-                fetch(package, folder)
-            except subprocess.CalledProcessError as error:
-                sys.exit(f"Cannot fetch {package} (is `apt-get update` needed?): {error}")
-        print(f"{package}: {folder}")
+                job.result()
+            except (OSError, subprocess.CalledProcessError) as error:
+                sys.exit(f"Cannot fetch {name}, which needs Debian's apt-get, and `apt-get update`: {error}")
+    print(data_folder())
 
 
 if __name__ == "__main__":

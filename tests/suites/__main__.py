@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from tests.external import data_folder
+from tests.external import debian13
 from tests.suites.catalogue import SUITES
-from tests.suites.debian import Debian
 from tests.suites.flaws import flaw_behind
 from tests.suites.gtest import OUTSIDE
 from tests.suites.running import Job
@@ -69,13 +68,13 @@ def main(
     """Run ROCm's test suites. It takes up where it was stopped."""
     if unknown := set(suite or ()) - set(SUITES):
         sys.exit(f"There is no suite {min(unknown)}; there are {', '.join(SUITES)}.")
-    folder, is_well = data_folder().absolute() / "debian13", True
+    debian, is_well = debian13(), True
     for name in suite or SUITES:
         try:
-            Debian(folder).unpack(() if counts else SUITES[name].packages)
+            debian.unpack(() if counts else SUITES[name].packages)
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"Cannot fetch {name}, which takes Debian's apt-get and dpkg: {error}")
-        for job in (Job(folder, name, each, cases, only, patience) for each in target or TARGETS):
+        for job in (Job(debian.folder, name, each, cases, only, patience) for each in target or TARGETS):
             if fresh:
                 job.journal.unlink(missing_ok=True)
             if not counts:

@@ -8,6 +8,7 @@ from tests.suites.debian import Debian
 from tests.suites.gtest import Case
 from tests.suites.sampling import in_turns
 
+Key = tuple[str, str]  # a program, and a case of it
 SEED = 1
 _HOST_BLAS = "libopenblas0-serial"
 
@@ -28,10 +29,14 @@ class Suite:
     def admits(self, case: Case) -> bool:
         return True
 
-    def family_of(self, case: Case) -> str:
-        """Its name, without the part that stands for its parameters."""
-        suite, _, test = case.name.partition(".")
-        return f"{suite}.{test.partition('/')[0]}"
+    def in_order(self, keys: list[Key]) -> list[Key]:
+        return in_turns(keys, _family_of, SEED)
+
+
+def _family_of(key: Key) -> tuple[str, ...]:
+    """Without the part of the name that stands for the parameters."""
+    suite, _, test = key[1].partition(".")
+    return key[0], suite, test.partition("/")[0]
 
 
 class RocBlas(Suite):
@@ -78,9 +83,13 @@ class HipBlas(Suite):
 
 
 class RocFft(Suite):
-    """It compiles kernels for each length, precision and layout as it goes, so the lengths are few."""
+    """It compiles kernels for each length, precision and layout as it goes, which takes seconds a case.
 
-    LARGEST_SIZE = 1 << 14
+    So a sample starts with a few cases of every kind, and goes on with those that share their kernels.
+    """
+
+    LARGEST_SIZE, VARIED_CASES = 1 << 14, 40
+    _SHARING = re.compile(r"_len(_(4|8|16|32))+_single_(?!.*_[CH]P_)")  # and not planar
 
     def options(self, debian: Debian) -> list[str]:
         return [f"--seed={SEED}", "--skip_runtime_fails=false"]
@@ -95,6 +104,10 @@ class RocFft(Suite):
             return False
         lengths = [int(length) for length in found[1].split("_")]
         return math.prod(lengths) * int(found[2]) <= self.LARGEST_SIZE
+
+    def in_order(self, keys: list[Key]) -> list[Key]:
+        varied, rest = (order := super().in_order(keys))[: self.VARIED_CASES], order[self.VARIED_CASES :]
+        return varied + sorted(rest, key=lambda key: not self._SHARING.search(key[1]))
 
 
 SUITES = {

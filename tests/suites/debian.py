@@ -12,25 +12,28 @@ _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 class Debian:
     def __init__(self, folder: Path) -> None:
-        self.root, self._apt = folder / "root", folder / "apt"
+        self.folder, self.root, self._apt = folder, folder / "root", folder / "apt"
         self.libraries = self.root / f"usr/lib/{platform.machine()}-linux-gnu"
+
+    def has(self, package: str) -> bool:
+        return (self._apt / "unpacked" / package).exists()
 
     def unpack(self, packages: Iterable[str]) -> None:
         """With all that they need. Each leaves a mark once it is whole."""
         marks = self._apt / "unpacked"
-        if not (missing := [name for name in packages if not (marks / name).exists()]):
+        if not (missing := [name for name in packages if not self.has(name)]):
             return
         if not any(self._apt.glob("lists/*Packages*")):
             self._fetch_lists()
         self._apt_get("install", "--download-only", "--yes", "--no-install-recommends", *missing)
         for archive in self._apt.glob("cache/archives/*.deb"):
-            if not (marks / archive.name).exists():
+            if not self.has(archive.name):
                 subprocess.run(["dpkg", "--extract", archive, self.root], check=True)
                 (marks / archive.name).touch()
         for name in missing:
             (marks / name).touch()
 
-    def command(self, program: Path) -> list[str]:
+    def command(self, program: Path | str) -> list[str]:
         """It needs a newer C library than the machine may have, and so that library's loader."""
         folders = [self.libraries, self.libraries / "openblas-serial"]
         (loader,) = self.libraries.glob("ld-linux-*")

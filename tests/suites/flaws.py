@@ -15,7 +15,14 @@ class Flaw(NamedTuple):
     reason: str
 
 
-FLAWS: list[Flaw] = []
+FLAWS = [
+    Flaw(
+        "rocblas on gfx803",
+        "check_numerics_(vector|matrix)_f32",
+        "Which is: 13",  # rocblas_status_check_numerics_fail
+        "built to flush f32 denormals, so its test `x >= denorm_min` holds for 0",
+    ),
+]
 
 
 def flaw_behind(place: str, result: Result) -> Flaw | None:

@@ -10,12 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.suites import gtest
-from tests.suites.catalogue import SEED, SUITES
+from tests.suites.catalogue import SUITES, Key
 from tests.suites.debian import Debian
 from tests.suites.gtest import Result
-from tests.suites.sampling import in_turns
-
-Key = tuple[str, str]  # a program, and a case of it
 
 
 class Job(NamedTuple):
@@ -50,9 +47,8 @@ def run(job: Job, retry: bool) -> None:
     commands = {path.name: debian.command(path) + suite.options(debian) for path in suite.programs(debian)}
     if not job.order.exists():
         listed = [(name, case) for name in commands for case in gtest.cases_of(commands[name])]
-        admitted = [(name, case) for name, case in listed if suite.admits(case)]
-        order = in_turns(admitted, lambda pair: (pair[0], suite.family_of(pair[1])), SEED)
-        job.order.write_text(json.dumps([(name, case.name) for name, case in order]))
+        admitted = [(name, case.name) for name, case in listed if suite.admits(case)]
+        job.order.write_text(json.dumps(suite.in_order(admitted)))
     done = {key for key, result in job.results().items() if not retry or result.outcome == "passed"}
     waiting = defaultdict(list)
     for program, name in job.sample():
