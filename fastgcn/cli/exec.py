@@ -44,6 +44,9 @@ def exec_program(
     command: Annotated[list[str], typer.Argument(metavar="PROGRAM ARGS...", show_default=False)],
     device: Annotated[str, typer.Option(help="The GPU that the program sees: gfx900, mi250.")] = "mi210",
     gpus: Annotated[int | None, typer.Option(help="How many. By default 1, or 2 for an MI250.")] = None,
+    compute_units: Annotated[
+        int | None, typer.Option(min=1, max=512, help="Of each GPU, in place of the card's own number.")
+    ] = None,
     check: Annotated[str, typer.Option(help=f"With commas: all, {', '.join(CHECKS)}, {RANGE}.")] = "",
     suppress: Suppress = None,
     suppressions: SuppressionsFile = None,
@@ -87,7 +90,7 @@ def exec_program(
         raise ArgumentError("--capture-kernel and --capture-limit need --capture, a folder")
     plan = CapturePlan(capture, tuple(capture_kernel or ()), capture_limit) if capture else None
 
-    settings = Settings(device, gpus, options, checks, plan)
+    settings = Settings(device, gpus, options, checks, plan, compute_units)
     status, report = run_program(command, settings, stdout=sys.stderr.fileno() if as_json else None)
 
     if not report.kernels:

@@ -65,6 +65,7 @@ class Session:
         gpus = [Agent(settings.device) for _ in range(settings.gpus)]
         for gpu in gpus:
             gpu.memory = memory
+            gpu.model = gpu.model._replace(compute_units=settings.compute_units or gpu.model.compute_units)
         visible = process.read_text(greeting.visible_devices) if greeting.visible_devices else None
         topology, report = Topology(settings.device, gpus, visible), Report()
         locks = Locks(process, memory, routines)

@@ -12,3 +12,4 @@ class Settings(NamedTuple):
     options: Options = DEFAULTS  # of each launch
     checks: frozenset[str] = frozenset()
     capture: CapturePlan | None = None
+    compute_units: int | None = None  # in place of the card's

@@ -46,6 +46,7 @@ def test_rocminfo_alone_sees_a_driver():
     debian = external.newer_rocm()
     script = '"$@" && ! cat /dev/kfd' if not Path("/dev/kfd").exists() else '"$@"'
     rocminfo = debian.command(debian.root / "usr/bin/rocminfo")
-    done = run("--device", "mi250", "--", "sh", "-c", script, "sh", *rocminfo)
+    done = run("--device", "mi250", "--compute-units", 3, "--", "sh", "-c", script, "sh", *rocminfo)
     assert re.findall(r"^  Name: +(\w+)", done.stdout, re.MULTILINE) == ["CPU", "gfx90a", "gfx90a"]
+    assert re.findall(r"Compute Unit: +(\d+)", done.stdout)[1:] == ["3", "3"]
     assert done.returncode == 0
