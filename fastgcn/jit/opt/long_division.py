@@ -202,8 +202,9 @@ class LongDivisions:
         operands = [self._shape(arg, depth - 1) for arg in node.args]
         if op is ops.FMA:
             return _plus(_times(*operands[:2]), operands[2])
-        combine = {ops.CANONICAL: lambda shape: shape, ops.FADD: _plus, ops.FMUL: _times}.get(op)
-        return combine(*operands) if combine else (op, *operands)
+        if op is ops.FADD or op is ops.FMUL:
+            return (_plus if op is ops.FADD else _times)(*operands)
+        return operands[0] if op is ops.CANONICAL else (op, *operands)
 
     def _result(self, division: _Division, rules_out: Callable[[Bit], bool]) -> list[U32] | None:
         """What the compiler moved to an earlier block is tested: zeros, -d or the estimate."""

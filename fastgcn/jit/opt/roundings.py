@@ -19,7 +19,7 @@ def _masks(node: Node) -> bool:
 
 def roundings(nodes: Iterable[Node]) -> dict[Node, int]:
     """The nodes by which accesses take an address apart at its lowest bits, each with its alignment."""
-    found = {}
+    found: dict[Node, int] = {}
     for access in (node for node in nodes if node.op in (ops.LOAD, ops.STORE, ops.ATOMIC)):
         low = access.args[1]
         is_own = access.imm.space is Space.GLOBAL and low.address == access.address and _masks(low)
