@@ -62,7 +62,8 @@ def _buffered_load(frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, 
             with build.if_then(is_active):
                 read(*where.scattered(size, otherwise), where.mask)
         build.store(position, buffer.start)
-        build.store(I64(size - form.size + 1), buffer.reach)
+        # What was read for this pass alone may be stored to, and the next pass may come to the same place.
+        build.store(I64(size - form.size + 1 if size == _AHEAD else 0), buffer.reach)
         paths.done([I64(0)])
 
     def read_at(offset: Any, size: int, pointer: Any, offsets: Any, active: Any) -> None:

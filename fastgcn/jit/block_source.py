@@ -79,6 +79,7 @@ class BlockWriter:
         self._limited_to: Node | None = None
         self._skips: Node | None = None  # the same mask, if loops skip the chunks that have no lane in it
         self._compacted_masks: dict[Node, str] = {}
+        self._spare_rows: set[Node] = set()  # results of products, which their only user may overwrite
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
         self.lines: list[str] = []
         for position, item in enumerate(items):
@@ -157,9 +158,10 @@ class BlockWriter:
             results = _part_count(node, self._parts.get(node, {}))
             operands += [f"code={access_code(imm, Action.ATOMIC):#x}", f"results={results}"]
         elif op is ops.MATRIX:
-            addends = node.args[imm.addend_rows]
-            are_spent = all(arg.op is ops.PART and self._names.uses[arg] == 1 for arg in addends)
+            are_spent = self._spare_rows.issuperset(node.args[imm.addend_rows])
             operands += keywords(imm) + ["overwrites=True"] * are_spent
+            parts = self._parts.get(node, {}).values()
+            self._spare_rows.update(part for part in parts if self._names.uses[part] == 1)
         elif op in _KEYWORDS or op is ops.SCALAR_LOOP:
             operands.append(f"{_KEYWORDS.get(op, 'clear')}={imm}")
         elif isinstance(imm, tuple):
@@ -184,6 +186,7 @@ class BlockWriter:
         operands = ", ".join([self._operand(passes.args[0]), *held])
         self._line(f"for {self._names.give(passes, passes)} in passes({operands}):")
         self._depth += 1
+        self._spare_rows.clear()  # every pass needs those from ahead of the loop
 
     def _is_unrolled(self, loop: Loop) -> bool:
         has_paths = any(node.op in ops.FAULTING for node in loop.nodes)

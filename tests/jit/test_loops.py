@@ -4,8 +4,19 @@ import numpy as np
 import pytest
 
 import fastgcn
-from tests.jit.comparing import ITEMS, OUTPUTS, agree, agree_compiled, block_with, kernel_of, launch, pointer
+from tests.jit.comparing import (
+    ITEMS,
+    OUTPUTS,
+    PROLOGUE,
+    agree,
+    agree_compiled,
+    block_with,
+    kernel_of,
+    launch,
+    pointer,
+)
 from tests.loaders.samples import needs_assembler
+from tests.semantics.harness import load
 
 pytestmark = needs_assembler
 
@@ -75,6 +86,22 @@ def test_reading_ahead_sees_the_loops_own_stores(length, stored_at):
     assert stats.deoptimisations == 0
 
 
+def test_a_load_that_stays_in_place_for_a_pass_sees_the_store_between():
+    """It reads words 0, 0, 2 and 2 of its row, and stores each sum so far in word 0."""
+    kernel = kernel_of(f"""v_lshlrev_b32 v6, 6, v0
+    1:  s_and_b32 s14, s13, -8
+        v_add_u32 v7, s14, v6
+        global_load_dword v3, v7, s[6:7]
+        s_add_u32 s13, s13, 4
+        s_waitcnt vmcnt(0)
+        v_add3_u32 v2, v2, v3, 1
+        global_store_dword v6, v2, s[6:7]{COUNT_PASSES}{OUTPUTS}""")
+    assert "buffered_load(" in passes_of(kernel)
+    rows = np.arange(16 * ITEMS, dtype=np.uint32).reshape(ITEMS, 16)
+    out, _ = launch(kernel, "jit", rows.copy(), (4,), ITEMS)
+    assert out[: 4 * ITEMS : 4].tolist() == (2 * rows[:, 0] + 2 * rows[:, 2] + 5).tolist()
+
+
 def test_reading_ahead_stops_at_the_end_of_the_buffer():
     kernel, source = kernel_of(SUM_ALONG_A_ROW), np.zeros(32 * ITEMS, np.uint32)
     assert agree_compiled(kernel, source, 32, 32)
@@ -96,6 +123,28 @@ def test_a_sum_is_made_canonical_once_after_the_loop():
     assert "canonical(" not in passes_of(kernel)
     out, _ = launch(kernel, "jit", np.zeros(4096, np.uint32), (3,), ITEMS)
     assert set(out[: 4 * ITEMS : 4]) == {0x7FC00000}
+
+
+@pytest.mark.parametrize(
+    ("addend", "expected"),
+    [
+        ("v_mfma_f32_16x16x4f32 v[8:11], v6, v6, 0", 4 * 2 * 2 + 4 * 3 * 2),
+        (
+            "s_load_dwordx4 s[16:19], s[6:7], 0\n.irp n, 0, 1, 2, 3\nv_mov_b32 v[8+\\n], s[16+\\n]\n.endr",
+            3 + 4 * 3 * 2,
+        ),
+    ],
+    ids=["made ahead of the loop", "loaded as scalars"],
+)
+def test_a_matrix_product_overwrites_only_an_addend_that_is_spent(addend, expected):
+    code = f"""{PROLOGUE}
+    1:  global_load_dword v7, v1, s[6:7]
+        v_mov_b32 v6, 2.0
+        {addend}
+        s_waitcnt 0
+        v_mfma_f32_16x16x4f32 v[2:5], v7, v6, v[8:11]{COUNT_PASSES}{OUTPUTS}s_endpgm"""
+    out, _ = launch(load(code, "gfx90a", vgprs=16), "jit", np.full(1024, 3, np.float32), (3,), ITEMS)
+    assert set(out[: 4 * ITEMS].view(np.float32)) == {expected}
 
 
 @pytest.mark.parametrize("active", [1, 1 << 63, 0x8000_0100_0001_0001, 0xFFFF << 16, 0x5555 << 40, -1])
