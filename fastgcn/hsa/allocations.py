@@ -1,6 +1,5 @@
 """The calls that allocate, free and lock memory, and that ask about a pointer."""
 
-import ctypes
 from dataclasses import dataclass
 
 from fastgcn.hsa.abi import PointerInfo, PointerType, PoolFlag, Segment, Status
@@ -110,8 +109,7 @@ class Allocations:
             raise Refusal
         return u64(address - lock.address + lock.host)
 
-    def fastgcn_pointer_info(self, address: int, pointer: int) -> None:
-        """Versions of the structure differ in size, which the caller gives in its first field."""
+    def fastgcn_pointer_info(self, address: int) -> bytes:
         info, cpu = PointerInfo(), self._topology.cpu
         if found := self._memory.find(address):
             block = self._blocks.get(found.start) or _Block(cpu.pools[0], found.end - found.start)
@@ -122,10 +120,7 @@ class Allocations:
             info.type, info.sizeInBytes = PointerType.LOCKED, lock.size
             info.agentBaseAddress, info.hostBaseAddress = lock.address, lock.host
             info.agentOwner, info.global_flags = cpu.handle, lock.flags & ~PoolFlag.KERNARG_INIT
-        info.size = min(int.from_bytes(self._process.read(pointer, 4), "little"), ctypes.sizeof(info))
-        if not info.size:
-            raise Refusal
-        self._process.write(pointer, bytes(info)[: info.size])
+        return bytes(info)
 
     def hsa_amd_pointer_info_set_userdata(self, address: int, data: int) -> None:
         if address not in self._blocks:

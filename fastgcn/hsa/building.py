@@ -60,7 +60,7 @@ def build(folder: Path, compiler: Sequence[str], options: Sequence[str] = ()) ->
 
 def client_libraries(cleanup: ExitStack) -> list[Path]:
     """In the cache or, if LD_PRELOAD cannot have them there, in a folder that lasts as long as `cleanup`."""
-    digest = hashlib.sha256(repr((platform.machine(), os.confstr("CS_GNU_LIBC_VERSION"))).encode())
+    digest = hashlib.sha256(repr((platform.machine(), platform.libc_ver())).encode())
     digest.update(repr(generated_files()).encode())
     for path in sorted(_CLIENT.rglob("*.*")):
         digest.update(path.read_bytes())

@@ -7,15 +7,16 @@ there, and `native/locked.py` then reads and writes the process itself.
 import ctypes
 from collections import Counter, defaultdict
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastgcn.hsa.abi import PoolFlag
 from fastgcn.hsa.calls import Refusal
 from fastgcn.hsa.layouts import LockedMemory
 from fastgcn.hsa.libc import address_of, libc
 from fastgcn.hsa.process import Process
-from fastgcn.hsa.protocol import ALIASES, Command
+from fastgcn.hsa.protocol import ALIASES, Command, Control
 from fastgcn.hsa.routines import Routines
+from fastgcn.hsa.window import Window
 from fastgcn.machine.memory import PAGE_BYTES
 from fastgcn.machine.structs import aligned, pointer_to
 from fastgcn.memory.allocations import Memory
@@ -32,11 +33,13 @@ class Lock(NamedTuple):
 
 
 class Locks:
-    def __init__(self, process: Process, memory: Memory, routines: Routines) -> None:
+    def __init__(self, process: Process, window: Window, memory: Memory, routines: Routines) -> None:
         self._process, self._memory, self._table = process, memory, Table()
         self._by_address: dict[int, Lock] = {}
         self._by_host: dict[int, list[Lock]] = defaultdict(list)
         self._counts: Counter[int] = Counter()  # by host address
+        self._control = Control.from_address(window.addresses.start)
+        self._listed: dict[int, Any] = {}  # by host address, its Range there
         self._next_alias = ALIASES.start
         self._compare_swap = ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 5)(
             lambda *words: process.order(Command.COMPARE_SWAP, *words)
@@ -63,6 +66,7 @@ class Locks:
         if flags & PoolFlag.FINE_GRAINED and not self._table.overlapping(host, host + size):
             self._map(Lock(host, host, size, flags))
         self._map(lock := Lock(self._new_alias(host, size), host, size, flags))
+        self._list(host)
         return lock.address
 
     def remove(self, host: int) -> None:
@@ -74,6 +78,19 @@ class Locks:
             del self._counts[host]
             for lock in self._by_host.pop(host, ()):
                 self._put(self._by_address.pop(lock.address).address, None)
+            self._list(host)
+
+    def _list(self, host: int) -> None:
+        """Update the process's list for the locks from that address. Other entries stay in place."""
+        entry = self._listed.pop(host, None) or next(
+            (each for each in self._control.locks if not each.end), None
+        )
+        end = max((host + lock.size for lock in self._by_host.get(host, ())), default=0)
+        if entry:
+            entry.start, entry.end = host, end
+            if end:
+                self._listed[host] = entry
+        self._control.unlisted_locks = len(self._by_host) - len(self._listed)
 
     def _map(self, lock: Lock) -> None:
         mapping = Allocation.of(lock.address, lock.size, lock.host, range(lock.size))

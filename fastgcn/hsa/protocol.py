@@ -28,11 +28,16 @@ LONG_COPY_BYTES = 1 << 24
 MAX_ARGUMENTS, MAX_HANDLES = 8, 64
 MAX_GPUS, COPY_ENGINES = 16, 2
 
+LISTED_LOCKS = 64
+Range = record("Range", start=c_uint64, end=c_uint64)
 Control = record(
     "Control",
     epoch=c_uint32,  # the futex, which grows with each waking
     sleepers=c_uint32,  # the bits that somebody may be sleeping on
     spin_ns=c_uint64,
+    # HIP asks about the host's pointer several times in each copy, and it is seldom locked.
+    unlisted_locks=c_uint64,
+    locks=Range * LISTED_LOCKS,  # of host addresses
 )
 # The first message. It comes with the window's file, the process's memory and a socket for orders.
 Greeting = record("Greeting", window=c_uint64, window_bytes=c_uint64, visible_devices=c_uint64)

@@ -68,7 +68,7 @@ class Session:
             gpu.model = gpu.model._replace(compute_units=settings.compute_units or gpu.model.compute_units)
         visible = process.read_text(greeting.visible_devices) if greeting.visible_devices else None
         topology, report = Topology(settings.device, gpus, visible), Report()
-        locks = Locks(process, memory, routines)
+        locks = Locks(process, window, memory, routines)
         allocations = Allocations(topology, process, window, memory, locks)
         executables = Executables(topology, process, window, memory)
         failures = Failures(process, window, allocations, report)

@@ -25,19 +25,6 @@ ITERATOR(hsa_agent_iterate_regions, fastgcn_list_regions)
 ITERATOR(hsa_amd_agent_iterate_memory_pools, fastgcn_list_pools)
 ITERATOR(hsa_isa_iterate_wavefronts, fastgcn_list_wavefronts)
 
-/* Every agent can reach all memory that the runtime knows. */
-Status hsa_amd_pointer_info(const void *pointer, PointerInfo *info, void *(*allocate)(size_t), uint32_t *count,
-                            uint64_t **agents) {
-  Handles list = {0};
-  Status status = fastgcn_pointer_info((uintptr_t)pointer, (uintptr_t)info);
-  if (status || !allocate || !count || !agents) return status;
-  if (info->type != HSA_EXT_POINTER_TYPE_UNKNOWN && (status = fastgcn_list_agents(&list))) return status;
-  *count = list.count;
-  if (!(*agents = allocate(sizeof list.handles))) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
-  memcpy(*agents, list.handles, sizeof list.handles);
-  return HSA_STATUS_SUCCESS;
-}
-
 Status hsa_status_string(Status status, const char **result) {
   if (!result) return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   switch (status) {

@@ -103,6 +103,18 @@ static void test_copy_after_dependencies(void) {
   REQUIRE(info.type == HSA_EXT_POINTER_TYPE_UNKNOWN);
 }
 
+static void test_many_locks(void) {
+  static char bytes[200];
+  void *alias;
+  hsa_amd_pointer_info_t info = {sizeof info};
+  for (int i = 0; i < 200; i += 2) OK(hsa_amd_memory_lock(bytes + i, 1, NULL, 0, &alias));
+  for (int i = 0; i < 200; i++) {
+    OK(hsa_amd_pointer_info(bytes + i, &info, NULL, NULL, NULL));
+    REQUIRE(info.type == (i % 2 ? HSA_EXT_POINTER_TYPE_UNKNOWN : HSA_EXT_POINTER_TYPE_LOCKED));
+    if (i % 2) OK(hsa_amd_memory_unlock(bytes + i - 1));
+  }
+}
+
 static void test_dispatch(const char *path) {
   hsa_code_object_reader_t reader;
   hsa_executable_t executable;
@@ -154,6 +166,7 @@ int main(int argc, char **argv) {
   test_signals();
   test_barriers();
   test_copy_after_dependencies();
+  test_many_locks();
   test_dispatch(argv[1]);
   test_refusals();
   OK(hsa_queue_destroy(queue));
