@@ -60,6 +60,8 @@ class Processor(Struct):
     # Python sets these.
     stopping: int
     has_launched: int  # the packet in hand
+    spin_pause: int  # in waits that go without spinning
+    spin_pause_left: int
     # Of the packet in hand.
     packet: int
     started: int

@@ -21,6 +21,8 @@ SIGNAL_BITS, DOORBELL_BITS = 22, 8
 HANDLERS_BIT = SIGNAL_BITS + DOORBELL_BITS
 COPIES_BIT = HANDLERS_BIT + 1
 SPIN_NS = 40_000  # before it sleeps: about what being woken would take
+# Spinning keeps the other side from a core that they share, so after it has failed, some waits go without.
+MOST_WAITS_WITHOUT_SPIN = 63
 # Kernels and programs also write signals as plain memory, which wakes nobody, so sleepers look now and then.
 FIRST_NAP_NS, LONGEST_NAP_NS = 500_000, 32_000_000
 

@@ -41,6 +41,11 @@ void *obey_orders(void *socket);
 
 /* waiting.c */
 typedef uint32_t (*Obstacle)(void *context); /* gives the wake bits of what it still waits for, or 0 */
+typedef struct {
+  unsigned pause, left; /* in waits that go without spinning */
+} Spinner;
+uint64_t spin_time(Spinner *spinner);
+void note_spin(Spinner *spinner, bool was_enough);
 uint64_t now(void);
 void wake(uint32_t bits);
 bool await(Obstacle obstacle, void *context, uint64_t timeout);

@@ -24,9 +24,11 @@ bool has_session(void) { return calls >= 0; }
 static Status answer_on(int socket) {
   Status status;
   ssize_t size;
-  uint64_t spin_end = now() + 2 * control->spin_ns;
+  static Spinner spinner;
+  uint64_t spin = 2 * spin_time(&spinner), spin_end = now() + spin;
   do size = recv(socket, &status, sizeof status, now() < spin_end ? MSG_DONTWAIT : 0);
   while (size < 0 && (errno == EINTR || errno == EAGAIN));
+  if (spin) note_spin(&spinner, now() < spin_end);
   if (size != sizeof status) die("the emulator has ended");
   return status;
 }

@@ -31,14 +31,25 @@ static void relax(void) {
 #endif
 }
 
+uint64_t spin_time(Spinner *spinner) {
+  if (!spinner->left) return control->spin_ns;
+  spinner->left--;
+  return 0;
+}
+
+void note_spin(Spinner *spinner, bool was_enough) {
+  spinner->left = spinner->pause = was_enough ? 0 : (2 * spinner->pause + 1) & MOST_WAITS_WITHOUT_SPIN;
+}
+
 /* It spins only briefly, whatever the caller would like, since the cores are the GPU. */
 bool await(Obstacle obstacle, void *context, uint64_t timeout) {
   uint32_t bits = obstacle(context);
   if (!bits) return true;
   if (!has_session()) die("a process that was forked waits for its parent's GPU");
-  uint64_t start = now(), waited, nap = FIRST_NAP_NS;
+  static _Thread_local Spinner spinner;
+  uint64_t start = now(), waited = 0, nap = FIRST_NAP_NS, spin = spin_time(&spinner);
   while (bits && (waited = now() - start) < timeout) {
-    if (waited < control->spin_ns) {
+    if (waited < spin) {
       relax();
       bits = obstacle(context);
       continue;
@@ -52,5 +63,6 @@ bool await(Obstacle obstacle, void *context, uint64_t timeout) {
     nap = 2 * nap < LONGEST_NAP_NS ? 2 * nap : LONGEST_NAP_NS;
     bits = obstacle(context);
   }
+  if (spin) note_spin(&spinner, waited < spin);
   return !bits;
 }

@@ -14,8 +14,16 @@ from fastgcn.hsa.abi import (
 )
 from fastgcn.hsa.layouts import Need, Processor
 from fastgcn.hsa.native.repeating import repeat_launch
-from fastgcn.hsa.native.waiting import announce_sleep, now, sleep_until, wake_bit, wake_sleepers
-from fastgcn.hsa.protocol import FIRST_NAP_NS, LONGEST_NAP_NS, Control
+from fastgcn.hsa.native.waiting import (
+    announce_sleep,
+    note_spin,
+    now,
+    sleep_until,
+    spin_time,
+    wake_bit,
+    wake_sleepers,
+)
+from fastgcn.hsa.protocol import FIRST_NAP_NS, LONGEST_NAP_NS
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
     fetch_add64,
@@ -39,7 +47,7 @@ _DEPENDENCIES_END = _DEPENDENCIES + BarrierPacket.dep_signal.size
 _WATCHED, _OPERAND, _MASK, _CONDITION = (
     getattr(BarrierValuePacket, name).offset for name in ("signal", "value", "mask", "cond")
 )
-_SPIN, _STOPPING = Control.spin_ns.offset, Processor.layout["stopping"].offset
+_STOPPING = Processor.layout["stopping"].offset
 _MALFORMED = -1
 
 
@@ -105,20 +113,23 @@ def obstacle(processor: Processor, index: int) -> int:
 @inlined
 def await_packet(processor: Processor, index: int) -> int:
     """Gives what `obstacle` last did, which is no bits unless the processor is stopping."""
-    nap, spin_end = FIRST_NAP_NS, 0
-    while True:
-        bits = obstacle(processor, index)
-        if bits <= 0 or read_shared(address(processor) + _STOPPING):
-            return bits
-        time = now(processor)
-        spin_end = spin_end if spin_end else time + read64(processor.control + _SPIN)
-        if time < spin_end:
+    bits = obstacle(processor, index)
+    if bits <= 0:
+        return bits
+    nap, spin, waited, start = FIRST_NAP_NS, spin_time(processor), 0, now(processor)
+    while bits > 0 and not read_shared(address(processor) + _STOPPING):
+        waited = now(processor) - start
+        if waited < spin:
             relax()
-            continue
-        epoch = announce_sleep(processor, bits)
-        if obstacle(processor, index) == bits and not read_shared(address(processor) + _STOPPING):
-            sleep_until(processor, time + nap, epoch, bits)
-            nap = smaller(2 * nap, LONGEST_NAP_NS)
+        else:
+            epoch = announce_sleep(processor, bits)
+            if obstacle(processor, index) == bits and not read_shared(address(processor) + _STOPPING):
+                sleep_until(processor, start + waited + nap, epoch, bits)
+                nap = smaller(2 * nap, LONGEST_NAP_NS)
+        bits = obstacle(processor, index)
+    if spin:
+        note_spin(processor, waited < spin)
+    return bits
 
 
 @inlined

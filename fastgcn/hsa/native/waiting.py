@@ -8,7 +8,7 @@ from numba.core import cgutils
 from fastgcn.hsa.abi import Signal
 from fastgcn.hsa.layouts import Processor
 from fastgcn.hsa.libc import FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET, SYS_FUTEX
-from fastgcn.hsa.protocol import Control
+from fastgcn.hsa.protocol import MOST_WAITS_WITHOUT_SPIN, Control
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I8, I64
 from fastgcn.native.primitives import (
@@ -22,7 +22,7 @@ from fastgcn.native.primitives import (
 )
 
 _EPOCH, _SLEEPERS = Control.epoch.offset, Control.sleepers.offset
-_WAKE_BIT = Signal.reserved1.offset
+_SPIN, _WAKE_BIT = Control.spin_ns.offset, Signal.reserved1.offset
 _CLOCK_MONOTONIC, _SECOND, _EVERYBODY = 1, 10**9, 2**31 - 1
 
 
@@ -61,6 +61,20 @@ def wake_sleepers(processor: Processor, bits: int) -> None:
         futex = processor.control + _EPOCH
         fetch_add32(futex, 1)
         call_region(processor.syscall, SYS_FUTEX, futex, FUTEX_WAKE_BITSET, _EVERYBODY, 0, 0, bits)
+
+
+@inlined
+def spin_time(processor: Processor) -> int:
+    if not processor.spin_pause_left:
+        return read64(processor.control + _SPIN)
+    processor.spin_pause_left -= 1
+    return 0
+
+
+@inlined
+def note_spin(processor: Processor, was_enough: int) -> None:
+    processor.spin_pause = 0 if was_enough else 2 * processor.spin_pause + 1 & MOST_WAITS_WITHOUT_SPIN
+    processor.spin_pause_left = processor.spin_pause
 
 
 @inlined
