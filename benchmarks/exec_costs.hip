@@ -51,7 +51,7 @@ int main(int argc, char **) {
   measure("to_host", 9, [&] { hipMemcpy(more.data(), first, size, hipMemcpyDeviceToHost); });
   measure("on_device", 9, [&] { hipMemcpy(second, first, size, hipMemcpyDeviceToDevice); });
   measure("memset", 9, [&] { hipMemset(first, 0, size); });
-  measure("long_kernel", 41, [&] { iterate<<<1024, 256>>>((float *)first, 2000); });
+  measure("long_kernel", 15, [&] { iterate<<<1024, 256>>>((float *)first, 10000); });
 
   hipHostRegister(host.data(), size, 0);
   measure("launch_registered", 5000, launch);

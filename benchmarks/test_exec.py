@@ -45,9 +45,9 @@ def test_costs(program, report):
     )
 
     launch = partial(
-        fastgcn.load(program, "gfx900")["iterate"][1024, 256], np.zeros(1 << 18, np.float32), 2000
+        fastgcn.load(program, "gfx900")["iterate"][1024, 256], np.zeros(1 << 18, np.float32), 10000
     )
-    alone = statistics.median(timeit.repeat(launch, number=1, repeat=41))
+    alone = statistics.median(timeit.repeat(launch, number=1, repeat=15))
     report.add("A long kernel, over Kernel.run", f"{taken['long_kernel'] / 1e6 / alone:.2f}x", "within 1.05x")
 
 
