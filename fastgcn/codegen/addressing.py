@@ -35,11 +35,11 @@ class Bounds(NamedTuple):
 
 
 def _cache_entry(frame: Frame, at: Any) -> Any:
-    """Each access has its own in the worker, as far as they go round. See `memory/lookup.py`."""
+    """Each instruction has its own in the worker, as far as they go round. See `memory/lookup.py`."""
     build = frame.build
     if isinstance(at, ir.Value):  # the interpreter has one access for all instructions
         return build.and_(build.lshr(build.zext(at, I64), I64(2)), I64(LOOKUPS - 1))
-    return I64(len(build.function.blocks) // 2 % LOOKUPS)
+    return I64(at // 4 % LOOKUPS)
 
 
 def _cached(frame: Frame, entry: Any) -> Any:
@@ -64,7 +64,7 @@ def require_within(frame: Frame, bounds: Bounds, address: Any, size: Any, otherw
     build.proceed_if(build.icmp_signed("<=", size, build.sub(bounds.end, address)), otherwise)
 
 
-def mapped_at(frame: Frame, address: Any, size: Any, writing: bool, otherwise: Any, at: Any = None) -> Bounds:
+def mapped_at(frame: Frame, address: Any, size: Any, writing: bool, otherwise: Any, at: Any) -> Bounds:
     """Of the allocation that has all those bytes. If none has, it goes on `otherwise`, if that is given."""
     entry, paths = _cache_entry(frame, at), Paths(frame)
     with paths.attempt() as missed:
@@ -113,7 +113,7 @@ class Addresses:
             self.high, self._once = build.sub(self.high, frame.vectors.splat(likely)), frame.loop.shared
             self._bounds = mapped_at(frame, self._first_address(), I64(1), writing, None, at)
         elif not self.in_window:
-            self._entry = self._once(self._key("entry"), lambda: _cache_entry(frame, None))
+            self._entry = self._once(self._key("entry"), lambda: _cache_entry(frame, at))
 
     def _address(self, index: Any) -> Any:
         build = self._frame.build
@@ -257,7 +257,7 @@ class Addresses:
             build.proceed_if(build.icmp_unsigned("<", position, self._count(self.size)), otherwise)
             return build.gep(self._range().pointer, [position])
         address = build.add(self._address(self.index), build.shl(build.zext(self.high, I64), I64(32)))
-        to_host = mapped_at(self._frame, address, I64(self.size), self.writing, otherwise).to_host
+        to_host = mapped_at(self._frame, address, I64(self.size), self.writing, otherwise, self.at).to_host
         return build.inttoptr(build.add(address, to_host), I8.as_pointer())
 
     def is_private(self) -> Any:

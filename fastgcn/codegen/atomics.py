@@ -43,7 +43,7 @@ class QuickAtomic:
         self._base, self._low, self._high, self._mask, *self._data = operands
         self._word = I32 if access.size == 4 else I64
 
-    def attempt(self, otherwise: Any) -> None:
+    def attempt(self, at: int, otherwise: Any) -> None:
         """Goes on `otherwise`, with nothing changed, if it cannot be done this way."""
         frame, build = self._frame, self._build
         launch = build.inttoptr(frame.state.load("launch"), I8.as_pointer())
@@ -51,7 +51,7 @@ class QuickAtomic:
         build.proceed_if(build.icmp_unsigned("==", seed, I64(0)), otherwise)
         low, high = self._survey()
         with build.if_then(build.icmp_unsigned("!=", self._active, I64(0))):
-            self._pointer = self._located(low, high, otherwise)
+            self._pointer = self._located(low, high, at, otherwise)
             fuel = frame.state.field("fuel")
             build.store(build.sub(build.load(fuel), I64(LANES)), fuel)
             if self._space is Space.LDS:
@@ -86,7 +86,7 @@ class QuickAtomic:
         )
         return [_Spread(*(build.zext(dword, I64) for dword in spread)) for spread in spreads]
 
-    def _located(self, low: _Spread, high: _Spread, otherwise: Any) -> Any:
+    def _located(self, low: _Spread, high: _Spread, at: int, otherwise: Any) -> Any:
         """What to add `low` to for a host address."""
         frame, build = self._frame, self._build
         first = build.add(self._base, low.least)
@@ -98,7 +98,7 @@ class QuickAtomic:
             return build.sub(build.add(first, to_host), low.least)
         build.proceed_if(build.icmp_unsigned("==", high.least, high.greatest), otherwise)
         first = build.add(first, build.shl(high.least, I64(32)))
-        to_host = mapped_at(frame, first, length, True, otherwise).to_host
+        to_host = mapped_at(frame, first, length, True, otherwise, at).to_host
         pointer = build.sub(build.add(first, to_host), low.least)
         misalignment = build.and_(build.or_(pointer, low.bits), I64(self._size - 1))
         build.proceed_if(build.icmp_unsigned("==", misalignment, I64(0)), otherwise)

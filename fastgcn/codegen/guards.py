@@ -162,7 +162,7 @@ def _test_runs(
 
 @emits(ops.BOUNDS_GUARD)
 def _bounds_guard(
-    frame: Frame, failure: Any, indices: _Indices, base: Any, addend: Any, limit: Any, **fields: Any
+    frame: Frame, failure: Any, indices: _Indices, base: Any, addend: Any, limit: Any, at: int, **fields: Any
 ) -> GuardedBounds:
     """Fails unless every lane's bytes are in bounds."""
     build, extent = frame.build, Extent(**fields)
@@ -186,8 +186,8 @@ def _bounds_guard(
             base, first = (build.add(each, build.and_(is_negative, I64(1 << 32))) for each in (base, first))
         build.proceed_if(build.icmp_signed(">=", least, lowest), failure)
         build.proceed_if(build.icmp_signed("<", greatest, beyond), failure)
-        start, _, to_host = mapped_at(frame, first, span, extent.writing, failure)
-    ahead = Prefetcher(frame, first, extent) if space >= WINDOWS else None
+        start, _, to_host = mapped_at(frame, first, span, extent.writing, failure, at)
+    ahead = Prefetcher(frame, first, extent, at) if space >= WINDOWS else None
     origin = build.add(build.add(base, to_host), build.shl(addend, shift))
     pointer = build.inttoptr(origin, I8.as_pointer())
     return GuardedBounds(

@@ -195,7 +195,7 @@ def _atomic(frame: Frame, *operands: Any, code: Any, at: Any, results: int = 2) 
     if isinstance(code, int) and has_quick_way(access := access_of(code)):
         rows = [frame.new_row() for _ in range(access.dwords if results else 0)]
         with paths.attempt() as otherwise:
-            QuickAtomic(frame, access, operands, rows).attempt(otherwise)
+            QuickAtomic(frame, access, operands, rows).attempt(at, otherwise)
             paths.done([])
     rows = rows[:results] or [frame.new_row() for _ in range(results)]
     for _ in frame.loop.chunks():

@@ -19,10 +19,10 @@ _SHORT_LOOP = 64  # passes; what a shorter one streams in is still there for the
 _SHORTEST, _LONGEST = 1 << 13, 1 << 26  # distances; a longer step is from another array
 
 
-def _distance(frame: Frame, address: Any) -> Any:
+def _distance(frame: Frame, address: Any, at: int) -> Any:
     """Notes the address, and gives the bytes from it to where the access will soon be."""
     build = frame.build
-    last = frame.state.field("last_addresses", len(build.function.blocks) // 4 % STREAMS)
+    last = frame.state.field("last_addresses", at // 8 % STREAMS)
     steps = _GROUPS_AHEAD if frame.passes is None else _PASSES_AHEAD
     distance = build.mul(build.sub(address, build.load(last)), I64(steps))
     build.store(address, last)
@@ -35,11 +35,11 @@ def _distance(frame: Frame, address: Any) -> Any:
 class Prefetcher:
     """For the accesses that share a bounds guard, and made where that is."""
 
-    def __init__(self, frame: Frame, address: Any, extent: Extent) -> None:
+    def __init__(self, frame: Frame, address: Any, extent: Extent, at: int) -> None:
         self._frame, self._passes = frame, frame.passes
         is_contiguous = 0 < extent.stride << extent.shift <= extent.end - extent.first
         is_followed = is_contiguous and (extent.writing or frame.passes is not None)
-        self._distance = _distance(frame, address) if is_followed else _STREAMING
+        self._distance = _distance(frame, address, at) if is_followed else _STREAMING
 
     def prefetch(self, pointer: Any, size: int) -> None:
         """Not in a loop that stays in one place."""

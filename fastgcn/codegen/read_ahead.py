@@ -49,7 +49,9 @@ def _require_apart(
 
 
 @emits(ops.BUFFERED_LOAD)
-def _buffered_load(frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, **fields: Any) -> list[Row]:
+def _buffered_load(
+    frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, at: int, **fields: Any
+) -> list[Row]:
     build, form, paths = frame.build, Indexed(**fields), Paths(frame)
     addend, base, index, high, mask, *stored = operands
     position = build.add(base, build.shl(build.sext(as_value(addend), I64), I64(form.shift)))
@@ -57,7 +59,7 @@ def _buffered_load(frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, 
     def fill(size: int, read: Callable[[Any, Any, Any], None], otherwise: Any) -> None:
         for lane in frame.loop.chunks(frame.host.shortest_chunk):
             own = (index[lane], high[lane] if isinstance(high, Row) else high, frame.in_chunk(mask))
-            where = Addresses(frame, form, (addend, base, *own), None, writing=False)
+            where = Addresses(frame, form, (addend, base, *own), at, writing=False)
             is_active = build.icmp_unsigned("!=", frame.vectors.bitmask(where.mask), I64(0))
             with build.if_then(is_active):
                 read(*where.scattered(size, otherwise), where.mask)
@@ -80,7 +82,7 @@ def _buffered_load(frame: Frame, failure: Any, buffer: _Buffer, *operands: Any, 
 
         def read_ahead(*lanes: Any) -> None:
             _require_apart(frame, stored, too_near, *lanes)
-            build.repeat(I64(_AHEAD), lambda at: read_at(at, _QUAD, *lanes), _QUAD, _AHEAD // _QUAD)
+            build.repeat(I64(_AHEAD), lambda offset: read_at(offset, _QUAD, *lanes), _QUAD, _AHEAD // _QUAD)
 
         fill(_AHEAD, read_ahead, too_near)
     fill(form.size, lambda *lanes: read_at(I64(0), form.size, *lanes), failure)

@@ -111,14 +111,14 @@ class ScalarLoop:
                 build.store(value := self._opaque(value), place)
         self._written[storage, registers] = value
 
-    def lane_load(self, address: Any, is_read: Any, size: int) -> list[Any]:
+    def lane_load(self, address: Any, is_read: Any, size: int, at: int) -> list[Any]:
         """Each load remembers the buffer that it found last."""
         frame, build = self._frame, self._frame.build
         self._guard(as_value(is_read))
         start, places, host = (self._starting_as(I64(0), self._before) for _ in range(3))
         offset = self._starting_as(build.sub(address, build.load(start)))
         with build.if_then(build.icmp_unsigned(">=", build.load(offset), build.load(places)), likely=False):
-            found = mapped_at(frame, address, I64(size), False, None)
+            found = mapped_at(frame, address, I64(size), False, None, at)
             room = build.intrinsic("usub.sat", build.sub(found.end, found.start), I64(size - 1))
             build.store(build.sub(address, found.start), offset)
             self._guard(build.icmp_unsigned("<", build.load(offset), room))

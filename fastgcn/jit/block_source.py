@@ -29,6 +29,7 @@ _KEYWORDS = {
     ops.LANE_LOAD: "size",
 }
 _OF_SCALAR_LOOP = (ops.LOOP_READ, ops.LOOP_WRITE, ops.LANE_LOAD, ops.LOOP_EXIT)
+_LOOK_UP_MEMORY = ops.FAULTING | {ops.BOUNDS_GUARD, ops.BUFFERED_LOAD}
 _GUARDS = ops.having(Effect.GUARDS)
 _OF_WHOLE_BLOCK = ops.TERMINATORS | {ops.PUT, ops.PART, ops.COMPACT, ops.PARAMETER, ops.SIDE_EXIT, ops.COMMIT}
 _OF_WHOLE_BLOCK |= {ops.COUNT, ops.TRACK_ROWS, ops.SCALAR_LOOP, ops.LOOP_WRITE, ops.LOOP_EXIT}
@@ -166,7 +167,7 @@ class BlockWriter:
             operands.append(f"{_KEYWORDS.get(op, 'clear')}={imm}")
         elif isinstance(imm, tuple):
             operands += keywords(imm)
-        return operands + [f"at={node.address:#x}"] * (op in ops.FAULTING and op is not ops.LANE_LOAD)
+        return operands + [f"at={node.address:#x}"] * (op in _LOOK_UP_MEMORY)
 
     def _set_environment(self, environment: int | None) -> None:
         if environment not in (None, self._environment):

@@ -97,7 +97,7 @@ def _write_back(
     return with_rows_tracked(nodes, {register - VECTOR: False for register in changed})
 
 
-def repeated(block: Block, inductions: list[Induction]) -> Block:
+def repeated(block: Block, inductions: list[Induction], may_guard: bool) -> Block:
     """`block` has been rewritten for these inductions."""
     scalars, address = scalars_of(block.nodes), block.nodes[-1].address
     written = {variable for node, variable in scalars.items() if node.op is ops.PUT and node.imm < SCALARS}
@@ -127,7 +127,8 @@ def repeated(block: Block, inductions: list[Induction]) -> Block:
     if not any(node.op is ops.COMMIT for node in inside):
         inside.insert(0, Node.statement(ops.COMMIT, start.address))
     inside += [Node.statement(ops.ASSIGN, address, places[each], value) for each, value in results.items()]
-    ahead, inside = with_buffered_loads(ahead, inside, passes)
+    if may_guard:
+        ahead, inside = with_buffered_loads(ahead, inside, passes)
 
     read = {node.imm for node in inside if node.op is ops.GET}
     passes.imm = Repeat(

@@ -35,7 +35,7 @@ class Speculation(Enum):
 
     FULL = frozenset[Pass]()
     FALLBACK = _FOR_WHOLE_WAVEFRONTS  # for wavefronts that a bounds check divides
-    NONE = _FOR_WHOLE_WAVEFRONTS | {Pass.CONSTANTS, Pass.STRIDES, Pass.LOOPS}
+    NONE = _FOR_WHOLE_WAVEFRONTS | {Pass.CONSTANTS, Pass.STRIDES}
 
 
 def pass_named(name: str) -> Pass:

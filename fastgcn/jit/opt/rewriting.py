@@ -175,13 +175,14 @@ class _Rewriter(Builder):
 def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launch: Launch) -> Block:
     block, new = demand.block, dict[Node, Node]()
     if demand.touches_registers:
-        passes -= Speculation.NONE.value
+        passes -= Speculation.NONE.value | {Pass.LOOPS}
     if launch.seed:  # then atomics draw random numbers, alike in both engines
         passes -= {Pass.UPDATES}
     limiting = limiting_mask(block) if Pass.COMPACTION in passes else None
     if not is_a_loop(block) or (limiting and predictions.get(Register.EXEC, UNKNOWN).value != WORD):
         passes -= {Pass.LOOPS}
-    inductions = inductions_of(demand, predictions) if Pass.LOOPS in passes else []
+    may_guard = Pass.STRIDES in passes
+    inductions = inductions_of(demand, predictions if may_guard else {}) if Pass.LOOPS in passes else []
     with _Rewriter(demand, predictions, passes) as rewriter:
         advanced = {
             register: value.node
@@ -205,4 +206,4 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launc
             rewriter.limit(block, new, limiting if Pass.LOOPS not in passes else None, is_narrow)
         *nodes, leave = rewriter.guards.arranged()
     whole = replace(block, nodes=[*with_rows_tracked(nodes, rewriter.affine.rows_after(nodes)), leave])
-    return repeated(whole, inductions) if Pass.LOOPS in passes else whole
+    return repeated(whole, inductions, may_guard) if Pass.LOOPS in passes else whole
