@@ -81,6 +81,10 @@ def _estimate(d: _Long) -> list[Hashable]:
     return [(ops.TO_UNSIGNED, _plus(_times(high, F32(-(2.0**32)).constant), whole)), (ops.TO_UNSIGNED, high)]
 
 
+def _takes_a_product_away(node: Node) -> bool:
+    return node.op is ops.SUB and node.args[1].op is ops.MUL
+
+
 def _compared(node: Node, depth: int = _SEARCH_DEPTH) -> Iterator[Node]:
     """The values that a tree of choices compares."""
     if depth and (node.op is ops.SELECT or node.width == 1):
@@ -94,6 +98,7 @@ class LongDivisions:
 
     def __init__(self, affine: AffineValues, predictor: Predictor) -> None:
         self._affine, self._predictor, self._sums = affine, predictor, Sums(self._stand_in)
+        self._candidates: dict[Node, list[_Division]] = {}  # by the lower dword of their first remainder
         self._zeros: list[U32] = []  # registers that are taken to hold it
 
     def _stand_in(self, node: Node) -> Node:
@@ -108,10 +113,18 @@ class LongDivisions:
             return None
         if ops.SELECT not in (way.op for way in choice.args[1:]):
             return None
-        differences = dict.fromkeys(node for node in _compared(choice.args[0]) if node.op is ops.SUB)
-        if differences:
+        for remainder in dict.fromkeys(filter(_takes_a_product_away, _compared(choice.args[0]))):
             self._sums.follow(current().nodes)
-        for division in (each for node in differences for each in self._divisions(self._sums[node])):
+            if remainder not in self._candidates:
+                self._candidates[remainder] = list(dict.fromkeys(self._divisions(self._sums[remainder])))
+            if self._candidates[remainder]:
+                return self._in_f64(choice, self._candidates[remainder], rules_out)
+        return None
+
+    def _in_f64(
+        self, choice: Node, candidates: list[_Division], rules_out: Callable[[Bit], bool]
+    ) -> Node | None:
+        for division in candidates:
             place = self._place_in_result(choice, division)
             if place is not None and (result := self._result(division, rules_out)):
                 return result[place].node

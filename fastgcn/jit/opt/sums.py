@@ -6,7 +6,6 @@ instructions passed its carries on.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -38,9 +37,10 @@ class Sum(frozenset[tuple[Atom, int]]):
         return cls([(atom, coefficient)] if coefficient else [])
 
     def plus(self, other: Sum, times: int = 1) -> Sum:
-        terms = Counter(dict(self))
-        terms.update({atom: times * coefficient for atom, coefficient in other})
-        return Sum(term for term in terms.items() if term[1])
+        terms = dict(self)
+        for atom, coefficient in other:
+            terms[atom] = terms.get(atom, 0) + times * coefficient
+        return Sum([term for term in terms.items() if term[1]])
 
     def wrapped(self) -> Sum:
         """The same modulo BASE, with the smallest coefficients."""
@@ -67,6 +67,7 @@ class Sums:
         self._stand_in = stand_in
         self._atoms: dict[Hashable, Atom] = {}
         self._sums: dict[Node, Sum] = {}
+        self._uppers: dict[Sum, Sum] = {}
         self.nodes: dict[Sum, Node] = {}  # the first dword that has each
 
     def __getitem__(self, node: Node) -> Sum:
@@ -95,6 +96,11 @@ class Sums:
 
     def upper(self, whole: Sum) -> Sum:
         """Divided by BASE, and rounded down."""
+        if whole not in self._uppers:
+            self._uppers[whole] = self._divided(whole)
+        return self._uppers[whole]
+
+    def _divided(self, whole: Sum) -> Sum:
         rest = whole.wrapped()
         divided = Sum((atom, coefficient // BASE) for atom, coefficient in whole.plus(rest, -1))
         least, greatest = (bound // BASE for bound in rest.bounds())
