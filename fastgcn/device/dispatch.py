@@ -76,7 +76,7 @@ class Dispatch:
         )
         launch.memory = self.memory.table.address
         if self.memory.has_slack:
-            launch.overruns = program.image.overruns.address
+            launch.overruns, launch.code_bytes = program.image.overruns.address, program.image.memory.nbytes
         self.own_mappings, self._rows = mappings, set_own_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
 

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import zlib
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from fastgcn.device.startup import Startup
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import CodeObject
+from fastgcn.machine.keys import signed_offset
 from fastgcn.machine.layouts import OVERRUN_STEP, Overrun
 from fastgcn.machine.memory import IMAGES
 from fastgcn.machine.structs import size_of
@@ -34,6 +36,16 @@ class Image:
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`
+        self.neighbours: Collection[Image] = ()  # those whose functions its kernels can call
+
+    def locate(self, address: int) -> tuple["Image", int]:
+        """The image that has the address of a block's key, or else this one; and the offset in it."""
+        if address >= len(self.code.image):
+            place = self.base + signed_offset(address)
+            for other in list(self.neighbours):
+                if other.mapping.start <= place < other.mapping.end:
+                    return other, place - other.base
+        return self, address
 
     @lazy_property
     def digest(self) -> str:
@@ -45,5 +57,5 @@ class Image:
 
     @lazy_property
     def overruns(self) -> Pages:
-        """An Overrun for each place where an instruction can start."""
+        """An Overrun for each place where an instruction can start, and one for all in other code objects."""
         return Pages((len(self.code.image) // OVERRUN_STEP + 1) * size_of(Overrun), sparse=True)

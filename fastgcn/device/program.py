@@ -9,6 +9,7 @@ from fastgcn.device.plan import Plan, shape_of
 from fastgcn.il.code import ShaderCode
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.loaders.model import KernelInfo, Supply
+from fastgcn.machine.keys import signed_offset
 from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Rewriter, Variant
@@ -25,7 +26,12 @@ def code_of(image: Image, kernel: KernelInfo) -> MachineCode | ShaderCode:
 
     if image.code.shader:
         return ShaderCode(image.code.shader, host_target())
-    return MachineCode(image.code.image, shape_of(image, kernel), host_target(), kernel.hand_written)
+
+    def locate(address: int) -> tuple[bytes, int]:
+        owner, offset = image.locate(address)
+        return owner.code.image, offset
+
+    return MachineCode(locate, shape_of(image, kernel), host_target(), kernel.hand_written)
 
 
 class Program:
@@ -69,7 +75,13 @@ class Program:
 
     def describe(self, address: int) -> str:
         """The instruction at an offset, and where it is."""
-        if address >= len(self.image.code.image):
-            return f"offset {address:#x}, past the end of the code"
-        line = self.image.code.source_line(address)
-        return f"`{self.code.instruction_at(address)}` (offset {address:#x}{f', {line}' if line else ''})"
+        owner, offset = self.image.locate(address)
+        if offset >= len(owner.code.image):
+            return f"offset {signed_offset(address):#x}, outside the code"
+        place = f"offset {offset:#x}{' of another code object' * (owner is not self.image)}"
+        line = self.source_line(address)
+        return f"`{self.code.instruction_at(address)}` ({place}{f', {line}' if line else ''})"
+
+    def source_line(self, address: int) -> str | None:
+        owner, offset = self.image.locate(address)
+        return owner.code.source_line(offset)

@@ -37,6 +37,7 @@ class Executables:
         self._files: dict[int, bytes] = {}  # by the handle of a reader or of a code object
         self._file_handles = itertools.count(1)
         self._executables: dict[int, _Executable] = {}
+        self._images: set[Image] = set()
         self.kernels: dict[int, tuple[Image, KernelInfo]] = {}  # by kernel object, which is never used again
 
     def hsa_code_object_reader_create_from_memory(self, address: int, size: int) -> bytes:
@@ -88,7 +89,9 @@ class Executables:
         if not (gpu and can_run(gpu.model, code.target)):
             raise Refusal(Status.ERROR_INCOMPATIBLE_ARGUMENTS, f"the device cannot run {code.target} code")
         size = max(len(code.image), 1)
-        image = Image(code, self._window.take_unused(size), lies_at_base=True)
+        image = Image(code, self._window.take_for_code(size), lies_at_base=True)
+        image.neighbours = self._images
+        self._images.add(image)
         # The runtime's own kernels fill its constants. The image's mapping guards them against the others.
         self._memory.map_at_host(image.base, size, label="a code object's code and data")
         executable.images.append(image)
@@ -134,6 +137,7 @@ class Executables:
         for kernel_object in executable.kernel_objects:
             self.kernels.pop(kernel_object, None)
         for image in executable.images:
+            self._images.remove(image)
             self._memory.unmap(image.base)
             self._window.discard(image.base, image.memory.nbytes)
         SymbolTable.from_address(handle).count = 0

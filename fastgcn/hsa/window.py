@@ -10,9 +10,11 @@ from fastgcn.hsa.abi import Status
 from fastgcn.hsa.calls import Refusal
 from fastgcn.hsa.libc import MAP_FIXED_NOREPLACE, libc
 from fastgcn.hsa.protocol import HEAP_OFFSET
+from fastgcn.machine.keys import CODE_REACH
 from fastgcn.machine.structs import aligned
 
 _SMALLEST_SPAN = 1 << 20
+_CODE_GAP = 1 << 14
 _KEPT_BYTES = 1 << 30  # of freed blocks, whose pages would be slow to get again
 _CLEARED_BY_WRITING = 1 << 18
 # Freed blocks wait before they are used again, so that a stale pointer faults: this many of each size, if
@@ -36,7 +38,7 @@ class Window:
         self.addresses, self._unused = range(start, start + size), start + HEAP_OFFSET
         self._freed: dict[int, deque[int]] = defaultdict(deque)  # by capacity
         self._kept: dict[int, int] = {}  # the capacities of those that still have pages, oldest first
-        self._kept_bytes = 0
+        self._kept_bytes, self._code_room = 0, range(0)
 
     def take_unused(self, size: int) -> int:
         """Zeroed, where nothing has been before. At least as many unused bytes follow it."""
@@ -45,6 +47,15 @@ class Window:
         if start + span > self.addresses.stop:
             raise Refusal(Status.ERROR_OUT_OF_RESOURCES)
         self._unused = start + span
+        return start
+
+    def take_for_code(self, size: int) -> int:
+        """Zeroed and unused too, but close to the other code, so that kernels can call its functions."""
+        span = aligned(size, mmap.PAGESIZE) + _CODE_GAP
+        if span > len(self._code_room):
+            room = max(min(CODE_REACH, len(self.addresses) // 8), span)
+            self._code_room = range(start := self.take_unused(room), start + room)
+        start, self._code_room = self._code_room.start, self._code_room[span:]
         return start
 
     def take(self, size: int, zeroed: bool = True) -> int:
@@ -72,7 +83,7 @@ class Window:
 
     def discard(self, address: int, size: int) -> None:
         """Return a block's pages to the host. They then read as zeros."""
-        libc.madvise(address, _capacity(size), mmap.MADV_REMOVE)
+        libc.madvise(address, aligned(size, mmap.PAGESIZE), mmap.MADV_REMOVE)
 
     def holding(self, data: bytes) -> int:
         """A new block with a copy of it."""

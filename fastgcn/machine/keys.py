@@ -2,6 +2,7 @@
 
 A key is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-55 the part of the mode that
 changes what instructions mean, and bits 56-62 the reason, if any, to return to the scheduler first.
+The offset is signed, since a kernel may call a function of another code object, before or after its own.
 """
 
 from enum import IntEnum
@@ -10,6 +11,7 @@ MODE_SHIFT = 32
 STOP_SHIFT = 56
 ADDRESS_MASK = (1 << MODE_SHIFT) - 1
 KEY_MASK = (1 << STOP_SHIFT) - 1
+CODE_REACH = 1 << MODE_SHIFT - 1  # in bytes, either way
 HOST_EVENT = 0xCA
 
 
@@ -32,6 +34,10 @@ def make_key(address: int, mode: int, stop: Stop = Stop.NONE) -> int:
 
 def address_of(key: int) -> int:
     return key & ADDRESS_MASK
+
+
+def signed_offset(address: int) -> int:
+    return (address + CODE_REACH & ADDRESS_MASK) - CODE_REACH
 
 
 def mode_of(key: int) -> int:

@@ -231,6 +231,7 @@ class Launch(Struct):
     gds: int  # 0 for the queue's own
     gds_bytes: int
     overruns: int  # its code object's Overruns, if any allocation can have slack
+    code_bytes: int  # of that code object
     newest_overrun: int  # workers add to this list without a lock
     # Python may change these while it runs.
     table: int  # the block table's address, above the bits in its mask

@@ -30,7 +30,8 @@ def in_slack(worker: Worker, mapping: Mapping, location: int, size: int, lane: i
 def record_overrun(worker: Worker, code: int, at: int) -> None:
     """Once the instruction is done."""
     launch = worker.launch
-    record = as_overrun(launch.overruns + at // OVERRUN_STEP * _RECORD_BYTES)
+    place = at if at < launch.code_bytes else launch.code_bytes
+    record = as_overrun(launch.overruns + place // OVERRUN_STEP * _RECORD_BYTES)
     if not record.address and not compare_swap64(address(record) + _ADDRESS, 0, worker.overrun_address):
         record.instruction, record.access, record.lane = at, code, worker.overrun_lane
         record.start, record.end = worker.overrun_mapping.start, worker.overrun_mapping.end

@@ -1,6 +1,6 @@
 """A kernel's machine code, found by following control flow and cut into blocks and regions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from itertools import accumulate
 
@@ -19,14 +19,16 @@ from fastgcn.semantics.lift import Shape, lift
 from fastgcn.semantics.memory.wave_sync import makes_request
 from fastgcn.semantics.pacing import pausing
 
+Locate = Callable[[int], tuple[bytes, int]]  # gives the image that has an address, and the offset in it
 MAX_BLOCK = 200  # instructions
 _DIVISION_STEPS = {"v_div_scale": 1, "v_div_fixup": -2}
 _DS_PREFIX = 0b110110
 
 
 class MachineCode:
-    def __init__(self, image: bytes, shape: Shape, host: HostTarget, is_paced: bool = False) -> None:
-        self._image, self._shape, self._host, self._is_paced = image, shape, host, is_paced
+    def __init__(self, locate: Locate, shape: Shape, host: HostTarget, is_paced: bool = False) -> None:
+        self._locate, self._shape, self._host, self._is_paced = locate, shape, host, is_paced
+        self._has_left_image = False
         self._pauses: set[int] = set()
         self._instructions: dict[int, Instruction] = {}
         self._leaders: set[int] = set()
@@ -35,8 +37,9 @@ class MachineCode:
         self.uses_gds = False  # in the code reached so far
 
     def settings(self) -> str:
-        """What its blocks depend on, besides the image and the host."""
-        return repr([*(str(getattr(self._shape, field.name)) for field in fields(Shape)), self._is_paced])
+        """What its blocks depend on, besides the image and the host. A change ends its history."""
+        shape = (str(getattr(self._shape, field.name)) for field in fields(Shape))
+        return repr([*shape, self._is_paced, self._has_left_image])
 
     def instructions_from(self, addresses: Iterable[int]) -> list[Instruction]:
         """All that has been reached so far, and from these addresses by direct branches."""
@@ -45,7 +48,9 @@ class MachineCode:
         return [self._instructions[address] for address in sorted(self._instructions)]
 
     def instruction_at(self, address: int) -> Instruction:
-        return decode(self._image, address, self._shape.target)
+        image, offset = self._locate(address)
+        self._has_left_image |= offset != address
+        return decode(image, offset, self._shape.target, address - offset)
 
     def can_make_requests(self, entry: int) -> bool | None:
         """Whether code that starts there might use GWS or an ordered counter. None if it jumps anywhere."""

@@ -6,7 +6,7 @@ from fastgcn.errors import Error
 from fastgcn.ir import effects, state
 from fastgcn.ir.values import U32, U64, Bit, halves, pack, select
 from fastgcn.isa.operands import largest_counts
-from fastgcn.machine.keys import HOST_EVENT, Stop
+from fastgcn.machine.keys import HOST_EVENT, Stop, signed_offset
 from fastgcn.machine.registers import Register
 from fastgcn.semantics.context import Jump, LiftContext, Unsupported
 from fastgcn.semantics.mode import STACK_POINTER
@@ -108,12 +108,12 @@ register("s_cbranch_execnz", _branch(lambda ctx: ctx.exec_mask != 0))
 
 
 def _device_address(offset: int) -> U64:
-    return state.get_pair(Register.CODE_BASE) + offset
+    return state.get_pair(Register.CODE_BASE) + signed_offset(offset) % 2**64
 
 
 def _computed_jump(taken: Bit, address: U64) -> Jump:
     offset, beyond = halves(address - state.get_pair(Register.CODE_BASE))
-    effects.require(~taken | (beyond == 0), "it jumps to an address outside the code")
+    effects.require(~taken | (beyond + (offset >> 31) == 0), "it jumps to an address outside the code")
     return Jump(taken, offset & ~3)
 
 

@@ -11,7 +11,7 @@ from fastgcn.tools.checks.layouts import Rule
 
 def location_of(program: Program, role: str, address: int) -> Location:
     instruction = str(program.code.instruction_at(address))
-    return Location(role, address, instruction, program.image.code.source_line(address))
+    return Location(role, address, instruction, program.source_line(address))
 
 
 def finding_id(program: Program, rule: Rule, locations: Iterable[Location]) -> str:
@@ -22,9 +22,10 @@ def finding_id(program: Program, rule: Rule, locations: Iterable[Location]) -> s
 
 def _twins_before(program: Program, address: int) -> int:
     """How often the same instruction comes earlier in the kernel."""
-    code, image, entry = program.code, program.image.code.image, program.info.entry
+    code, entry = program.code, program.info.entry
     if isinstance(code, MachineCode):
-        same = image[address : address + code.instruction_at(address).size]
-        return image.count(same, entry if entry <= address else 0, address)
+        owner, offset = program.image.locate(address)
+        same = owner.code.image[offset : offset + code.instruction_at(address).size]
+        return owner.code.image.count(same, entry if entry <= address == offset else 0, offset)
     text = str(code.instruction_at(address))
     return sum(each.address < address and str(each) == text for each in code.instructions_from(()))

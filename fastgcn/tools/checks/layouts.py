@@ -11,7 +11,7 @@ from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 
 
 class Event(IntEnum):
-    """A probe's code holds this, an instruction's address and a detail. Its operands follow."""
+    """A probe's code holds this, an instruction's site and a detail. Its operands follow."""
 
     ENTER = 0  # a block
     STEP = 1  # before an instruction; detail: where its Footprint is

@@ -18,7 +18,6 @@ from fastgcn.machine.memory import Atomic, Space
 from fastgcn.machine.registers import VECTOR, Register
 from fastgcn.tools.checks.layouts import (
     ADDRESS_SHIFT,
-    CODE_MASK,
     DETAIL_SHIFT,
     IDLES_ON_ZERO,
     IS_SCALAR,
@@ -30,6 +29,7 @@ from fastgcn.tools.checks.layouts import (
     WaveCheck,
     wave_check_offset,
 )
+from fastgcn.tools.checks.sites import Sites
 from fastgcn.tools.checks.uninit.shadows import CLEAN, Shadow, Shadows
 from fastgcn.tools.checks.usage import is_architectural
 
@@ -48,8 +48,8 @@ _STORES = (ops.STORE, ops.ATOMIC)
 class Prober:
     """Builds one block. `rows` is how many vector registers the kernel has."""
 
-    def __init__(self, key: int, slot: int, rows: int, follows_undefined: bool) -> None:
-        self._build = Builder(key)
+    def __init__(self, key: int, slot: int, rows: int, follows_undefined: bool, sites: Sites) -> None:
+        self._build, self._sites = Builder(key), sites
         self._shadows = Shadows(self._build)
         self._slot, self._rows, self._follows_undefined = slot, rows, follows_undefined
         scalar_shadows = wave_check_offset(rows) + WaveCheck.layout["undefined"].offset
@@ -62,7 +62,7 @@ class Prober:
         self, event: Event, detail: int = 0, *words: Node, rows: Sequence[Node] = (), results: int = 0
     ) -> Node:
         build, op = self._build, ops.REGISTER_PROBE if event in _SEE_REGISTERS else ops.PROBE
-        code = event | (build.address & CODE_MASK) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
+        code = event | self._sites.at(build.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
         wide = [build.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
         wide += [build.const(64, 0)] * (3 - len(words))
         return self._raw(op, *wide, *rows, imm=Probe(self._slot, code, results), varying=results > 0)

@@ -19,11 +19,11 @@ _EITHER_WAY = (Rule.DATA_RACE, Rule.GWS_INIT_RACE)
 class Reporter:
     def __init__(self, dispatch: Dispatch, rewriter: CheckRewriter) -> None:
         self._program, self._hazard_finder = dispatch.program, rewriter.hazards
-        self._names = Names(dispatch, rewriter)
+        self._names, self._sites = Names(dispatch, rewriter), rewriter.sites
 
     def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
         by_rule: dict[int, list[Record]] = defaultdict(list)
-        for record in log:
+        for record in map(self._sites.with_addresses, log):
             by_rule[record.rule].append(record)
         # An init that came too late in this run is the same fault as one that might have.
         raced = {record.subject for record in by_rule[Rule.GWS_INIT_RACE]}
@@ -57,7 +57,7 @@ class Reporter:
 
     def _hazards(self, edges: list[Record]) -> Iterator[Finding]:
         by_pair: dict[tuple[int, int], list[tuple[Shortfall, Record]]] = defaultdict(list)
-        for shortfall, edge in self._hazard_finder.shortfalls(edges):
+        for shortfall, edge in self._hazard_finder.shortfalls(edges, self._sites):
             by_pair[shortfall.first, shortfall.second].append((shortfall, edge))
         for ways in by_pair.values():
             worst, edge = max(ways, key=lambda way: way[0].needed - way[0].given)

@@ -6,19 +6,18 @@ from itertools import groupby
 
 from fastgcn.device.plan import shape_of
 from fastgcn.device.program import Program
-from fastgcn.errors import ArgumentError
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.isa.instruction import Instruction, OperandKind
-from fastgcn.machine.keys import address_of
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
 from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.hazard.search import HazardFinder
-from fastgcn.tools.checks.layouts import CODE_MASK, Event, Footprint, Trait
+from fastgcn.tools.checks.layouts import Event, Footprint, Trait
 from fastgcn.tools.checks.probes import Prober
+from fastgcn.tools.checks.sites import Sites
 from fastgcn.tools.checks.usage import Usage, usage_of
 from fastgcn.tools.checks.waitcnt.queues import Counting, awaited_counts, counting_of
 
@@ -35,14 +34,12 @@ class CheckRewriter(Rewriter):
         self._allocation = Allocation(shape.target, info.sgprs, shape.accum_offset)
         self._offsets: dict[tuple[Usage, Counting], int] = {}
         self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
-        self.hazards = HazardFinder(shape.target)
+        self.hazards, self.sites = HazardFinder(shape.target), Sites()
         self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
 
     def rewrite(self, block: Block) -> Block:
-        if address_of(block.key) >= CODE_MASK:
-            raise ArgumentError(f"only the first {CODE_MASK + 1 >> 20} MiB of a code object can be checked")
-        prober, is_cut = Prober(block.key, self.slot, self._rows, self.follows_undefined), False
+        prober, is_cut = Prober(block.key, self.slot, self._rows, self.follows_undefined, self.sites), False
         if isinstance(self._code, MachineCode):
             is_cut = self._code.is_cut(block)
             for origin, (_, nodes) in zip(

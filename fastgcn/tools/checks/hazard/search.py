@@ -11,6 +11,7 @@ from fastgcn.isa.targets import Target
 from fastgcn.tools.checks.hazard import matrix_states, wait_states
 from fastgcn.tools.checks.hazard.operands import Hazard, Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CODE_MASK, Record
+from fastgcn.tools.checks.sites import Sites
 
 
 class Shortfall(NamedTuple):
@@ -86,15 +87,15 @@ class HazardFinder:
             self._inner[span] = [found for found in searches if found]
         return self._inner[span]
 
-    def shortfalls(self, edges: Iterable[Record]) -> Iterator[tuple[Shortfall, Record]]:
+    def shortfalls(self, edges: Iterable[Record], sites: Sites) -> Iterator[tuple[Shortfall, Record]]:
         """Each with the last edge before its second instruction."""
         arrivals: dict[int, list[Record]] = defaultdict(list)
         for edge in edges if self._issued else ():  # AMD IL has none
-            arrivals[edge.key & CODE_MASK].append(edge)
+            arrivals[sites.address_of(edge.key & CODE_MASK)].append(edge)
         run_from = cache(self._run_from)
 
         def through(edge: Record, search: Shortfall | _Search) -> Iterator[Shortfall]:
-            start = (edge.key >> ADDRESS_BITS) - 1
+            start = sites.address_of((edge.key >> ADDRESS_BITS) - 1)
             if isinstance(search, Shortfall):
                 yield search
             elif start >= 0 and not _is_slow_jump(run_from(start)[-1]):
