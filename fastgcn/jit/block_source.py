@@ -79,6 +79,8 @@ class BlockWriter:
         self._environment: int | None = None
         self._limited_to: Node | None = None
         self._skips: Node | None = None  # the same mask, if loops skip the chunks that have no lane in it
+        self._gapped: set[Node] = set()  # the rows of such loops, which hold anything outside the mask
+        self._reads_gaps = False  # in this loop
         self._compacted_masks: dict[Node, str] = {}
         self._spare_rows: set[Node] = set()  # results of products, which their only user may overwrite
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
@@ -112,6 +114,15 @@ class BlockWriter:
     def _row(self, node: Node) -> str:
         return f"v[{node.imm - VECTOR}]" if node.op is ops.GET else f"{self._names[node]}_row"
 
+    def _from_row(self, node: Node) -> str:
+        """Loops differ in their chunks, so one may run lanes that an earlier one skipped."""
+        value = f"{self._row(node)}[chunk]"
+        return f"({self._active()} & {value})" if node.width == 1 and node in self._gapped else value
+
+    def _active(self) -> str:
+        assert self._skips
+        return f"lanes({self._operand(self._skips)})"
+
     def _operand(self, node: Node, of_operator: bool = False) -> str:
         if node.op is ops.CONST:
             return _constant(node)
@@ -120,7 +131,7 @@ class BlockWriter:
         if node.varying and self._in_chunk is None:
             return self._row(node)
         if node.varying and self._in_chunk is not None and node not in self._in_chunk:
-            value = self._expression(node) if node.op.kind is Kind.SOURCE else f"{self._row(node)}[chunk]"
+            value = self._expression(node) if node.op.kind is Kind.SOURCE else self._from_row(node)
             if self._names.uses[node] == 1:
                 return value
             self._in_chunk.add(node)
@@ -210,12 +221,14 @@ class BlockWriter:
             within = [self._operand(self._skips)] if self._skips else []
             self._line(f"for chunk in chunks({', '.join(within + self._traits(loop))}):")
         self._in_chunk = set()
+        self._reads_gaps = any(arg in self._gapped for node in loop.nodes for arg in node.args)
         for node in loop.nodes:
             self._write(node)
             self._in_chunk.add(node)
             if node in self._names.in_rows:
                 self._line(f"{self._row(node)}[chunk] = {self._names[node]}")
         self._in_chunk, self._compacted_masks = None, {}
+        self._gapped.update(self._names.in_rows.intersection(loop.nodes) if self._skips else ())
         for name in (self._names[node] for node in loop.nodes if way and node.op is ops.BALLOT):
             self._line(f"{name} = {way}.mask_out({name})")
 
@@ -263,8 +276,7 @@ class BlockWriter:
         elif op is ops.COMPACT:
             self._limited_to, self._skips = node.args[0], node.args[0] if node.imm else None
         elif op is ops.PUT:
-            place = f"v[{node.imm - VECTOR}][chunk]" if node.varying else f"wave.{register_name(node.imm)}"
-            self._line(f"{place} = {self._operand(node.args[0])}")
+            self._write_put(node)
         elif op in ops.TERMINATORS:
             self._line(f"return {', '.join(map(self._operand, node.args))}".rstrip())
         else:
@@ -275,6 +287,15 @@ class BlockWriter:
                 self._depth, self._limited_to, self._skips = self._depth - 1, None, None
             if op in _GUARDS:
                 self.guards.append(Guard(self._comments.get(node.address, ""), value))
+
+    def _write_put(self, put: Node) -> None:
+        place = f"v[{put.imm - VECTOR}][chunk]" if put.varying else f"wave.{register_name(put.imm)}"
+        value, idle = self._operand(put.args[0]), put.args[0]
+        while idle.op is ops.SELECT and idle not in self._gapped:
+            idle = idle.args[2]
+        if put.varying and self._reads_gaps and idle.op is not ops.GET:
+            value = f"select({self._active()}, {value}, {place})"
+        self._line(f"{place} = {value}")
 
     def _targets(self, node: Node) -> str:
         def target(value: Node) -> str:

@@ -170,3 +170,27 @@ def test_a_few_lanes_follow_their_chains_one_at_a_time(active):
     expected[1023 + 4 * lanes] = flips & 0xFFFFFFFF
     out, _ = launch(kernel, "jit", 4 * links, (5, 0, active & 0xFFFFFFFF, active >> 32), 64)
     assert out.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("active", [1, 0x8000_0100_0001_0001])
+def test_lanes_that_one_loop_skips_stay_idle_in_the_next(active):
+    """A gather's loop hands a mask and a count to a store's. Only the first of three passes has all lanes."""
+    kernel = kernel_of(f"""v_lshlrev_b32 v2, 2, v0
+    1:  global_load_dword v4, v2, s[6:7]
+        s_waitcnt vmcnt(0)
+        global_load_dword v4, v4, s[6:7]
+        v_mov_b32 v5, v3
+        v_add_u32 v3, 1, v3
+        s_waitcnt vmcnt(0)
+        v_cmpx_eq_u32 vcc, 0, v4
+        global_store_dword v2, v5, s[4:5]
+        s_mov_b64 exec, -1
+        s_barrier
+        v_add_u32 v3, 16, v3
+        s_mov_b64 exec, s[10:11]{COUNT_PASSES}
+        s_mov_b64 exec, -1
+        global_store_dword v2, v3, s[4:5] offset:256""")
+    assert "Sparse(" in kernel.python()
+    out, _ = launch(kernel, "jit", np.zeros(64, np.uint32), (3, 0, active & 0xFFFFFFFF, active >> 32), 64)
+    passes = [3 if active >> lane & 1 else 1 for lane in range(64)]
+    assert out[:128].tolist() == [17 * (count - 1) for count in passes] + [48 + count for count in passes]
