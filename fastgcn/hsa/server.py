@@ -4,6 +4,7 @@ Sessions share no lock, and all that one holds goes with it. The server and its 
 to their supervisor closes, however that has ended.
 """
 
+import gc
 import os
 import select
 import signal
@@ -23,6 +24,7 @@ from fastgcn.hsa.session import Session
 from fastgcn.hsa.settings import Settings
 
 _CREDENTIALS = struct.Struct("iII")  # pid, uid and gid
+_COLLECTIONS_PER_FULL_ONE = 1000
 _SIGNAL_SECONDS = 0.02  # ample for one signal to reach a whole process group
 
 
@@ -101,6 +103,8 @@ class Server:
         for each in others:
             each.close()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        # Searching the translations of a library's kernels for garbage would take a fifth of the time.
+        gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_PER_FULL_ONE)
         threading.Thread(target=hang_up_at_the_end, daemon=True).start()
         with suppress(ConnectionError):
             Session(line, pid, self._settings, self._routines).serve().append_to(self._reports)
