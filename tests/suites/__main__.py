@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tests.external import debian13
-from tests.suites.catalogue import SUITES
+from tests.suites.catalogue import SUITES, USUAL
 from tests.suites.flaws import flaw_behind
 from tests.suites.gtest import OUTSIDE
 from tests.suites.running import Job
@@ -56,7 +56,7 @@ def report(job: Job) -> bool:
 
 
 def main(
-    suite: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(SUITES)}.")] = None,
+    suite: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(USUAL)}.")] = None,
     target: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(TARGETS)}.")] = None,
     cases: Annotated[int, typer.Option(min=1, help="The size of each sample.")] = 2000,
     only: Annotated[str, typer.Option(help="Only those of the sample with this text in their names.")] = "",
@@ -69,7 +69,7 @@ def main(
     if unknown := set(suite or ()) - set(SUITES):
         sys.exit(f"There is no suite {min(unknown)}; there are {', '.join(SUITES)}.")
     debian, is_well = debian13(), True
-    for name in suite or SUITES:
+    for name in suite or USUAL:
         try:
             debian.unpack(() if counts else SUITES[name].packages)
         except (OSError, subprocess.CalledProcessError) as error:

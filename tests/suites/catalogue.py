@@ -11,6 +11,7 @@ from tests.suites.sampling import in_turns
 Key = tuple[str, str]  # a program, and a case of it
 SEED = 1
 _HOST_BLAS = "libopenblas0-serial"
+_HOST_LAPACK = "liblapack3"  # the reference one, since OpenBLAS's `cspr` is wrong for negative increments
 
 
 class Suite:
@@ -110,10 +111,18 @@ class RocFft(Suite):
         return varied + sorted(rest, key=lambda key: not self._SHARING.search(key[1]))
 
 
+class RocSolver(Suite):
+    def admits(self, case: Case) -> bool:
+        return case.name.startswith("checkin_")
+
+
 SUITES = {
     "rocrand": Suite("librocrand1-tests"),
     "hiprand": Suite("libhiprand1-tests"),
     "rocblas": RocBlas("librocblas0-tests", _HOST_BLAS),
-    "hipblas": HipBlas("libhipblas0-tests", _HOST_BLAS),
+    "hipblas": HipBlas("libhipblas0-tests", _HOST_BLAS, _HOST_LAPACK),
     "rocfft": RocFft("librocfft0-tests"),
+    "rocsolver": RocSolver("librocsolver0-tests", _HOST_BLAS, _HOST_LAPACK),
+    "rocprim": Suite("librocprim-tests"),
 }
+USUAL = "rocrand", "hiprand", "rocblas", "hipblas", "rocfft"

@@ -35,7 +35,7 @@ class Debian:
 
     def command(self, program: Path | str) -> list[str]:
         """It needs a newer C library than the machine may have, and so that library's loader."""
-        folders = [self.libraries, self.libraries / "openblas-serial"]
+        folders = [self.libraries / name for name in ("", "lapack", "openblas-serial")]
         (loader,) = self.libraries.glob("ld-linux-*")
         return [str(loader), "--library-path", ":".join(map(str, folders)), str(program)]
 
