@@ -89,14 +89,14 @@ class Accesses:
         )
         return _strided(guarded, bounds, mask, data)
 
-    def of_arguments(self, dwords: int, address: Node, in_range: Node) -> Node | None:
-        """For a scalar load. Others may well be widened past their buffer's end, and fail the guard."""
+    def scalar(self, dwords: int, address: Node, in_range: Node) -> Node | None:
+        """Compilers widen a load of three dwords or more past its buffer's end, where a guard would fail."""
         pointer, offset = split_constant(address)
         low = pointer
         while low.op in (ops.AND, ops.PACK):
             low = low.args[0]
-        is_argument = self._predictor[low].points_to_arguments and is_const(in_range, WORD)
-        if not is_argument or not self._guards.is_early(pointer):
+        is_likely_within = dwords <= 2 or self._predictor[low].points_to_arguments
+        if not is_likely_within or not is_const(in_range, WORD) or not self._guards.is_early(pointer):
             return None
         guarded, zero = Guarded(Space.GLOBAL, 4 * dwords, offset), U32(0).node
         indices = self._guards.add(ops.AFFINE_INDICES, zero, U64(-1).node, imm=AffineForm(0))

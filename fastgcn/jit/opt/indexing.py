@@ -153,7 +153,11 @@ def checked_access(form: Indexed, address: Address, mask: Node, data: list[Node]
 
 
 def split_constant(node: Node) -> tuple[Node, int]:
-    """The rest of a sum, and its constant term if that is small."""
-    rest, last = node.args if node.op is ops.ADD else (current().const(node.width, 0), node)
-    offset = signed_value(last.imm, last.width) if last.op is ops.CONST else _MAX_OFFSET
-    return (rest, offset) if abs(offset) < _MAX_OFFSET else (node, 0)
+    """The rest of a sum, and a small constant, so that neighbouring addresses have the same rest."""
+    build = current()
+    rest, last = node.args if node.op is ops.ADD else (build.const(node.width, 0), node)
+    if last.op is not ops.CONST:
+        return node, 0
+    whole = signed_value(last.imm, last.width)
+    offset = whole if abs(whole) < _MAX_OFFSET else whole % _MAX_OFFSET
+    return build.apply(ops.ADD, rest, build.const(node.width, whole - offset)), offset

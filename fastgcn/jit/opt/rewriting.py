@@ -82,7 +82,7 @@ class _Rewriter(Builder):
         if op.kind is Kind.ACCESS:
             return self._access(node, args)
         if op is ops.SCALAR_LOAD and self._is_affine and Pass.STRIDES in passes:
-            return self._accesses.of_arguments(node.imm, *args) or self.again(node, args)
+            return self._accesses.scalar(node.imm, *args) or self.again(node, args)
         if op is ops.ATOMIC and self._is_update(node):
             operand = self.affine.if_uniform(args[4]) if self._is_affine else args[4]
             return self.perform(ops.UPDATE, *args[:4], operand, imm=node.imm)
