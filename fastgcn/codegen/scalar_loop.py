@@ -31,6 +31,7 @@ class ScalarLoop:
         self._key, self._exit_key, self._counts = key, exit_key, (instructions, cycles)
         self._places: dict[tuple[str, tuple[int, ...]], Any] = {}
         self._written: dict[tuple[str, tuple[int, ...]], Any] = {}
+        self._first_values: dict[Any, Any] = {}  # of the variables, by what reading them gave
         self._next_key: Any = None
 
     def __iter__(self) -> Iterator[None]:
@@ -45,9 +46,13 @@ class ScalarLoop:
         self._before = build.block
         self._starting = build.next_block()
         self._lane = build.intrinsic("cttz", build.load(waiting), I1(1))
-        left = self._starting_as(allowed)
-        body = build.next_block()
+        self._budget, self._checking = allowed, build.next_block()
+        left, body = build.variable(I64), build.append_basic_block()
+        build.position_at_end(body)
         yield
+        with build.goto_block(self._checking):
+            build.store(self._budget, left)
+            build.branch(body)
         build.store(self._opaque(build.sub(build.load(left), I64(1))), left)
         ended, leaving = build.append_basic_block(), build.block
         build.proceed_if(self._written["mask", EXEC_HALVES], ended, (15, 1))
@@ -56,7 +61,8 @@ class ScalarLoop:
         goes_on = self._arriving_at(ended, {leaving: I1(0), build.block: I1(1)})
         self._written["mask", EXEC_HALVES] = goes_on
         self._written |= {("mask", (first, first + 1)): build.not_(goes_on) for first in self._clear}
-        passes = build.sub(allowed, build.load(left))
+        self._guard(build.not_(build.and_(goes_on, build.icmp_unsigned("<", self._budget, allowed))))
+        passes = build.sub(self._budget, build.load(left))
         is_longest = build.icmp_unsigned(">", passes, build.load(longest))
         build.store(build.intrinsic("umax", passes, build.load(longest)), longest)
         aside = {key: self._put_aside(*key, value, is_longest) for key, value in self._written.items()}
@@ -100,7 +106,9 @@ class ScalarLoop:
             initial = self._initial(storage, registers)
             held = build.bitcast(initial, _FLOAT) if storage == "float" else initial
         self._places[storage, registers] = self._starting_as(held, self._starting)
-        return build.bitcast(build.load(self._places[storage, registers]), initial.type)
+        value = build.bitcast(build.load(self._places[storage, registers]), initial.type)
+        self._first_values[value] = initial
+        return value
 
     def write(self, value: Any, storage: str, *registers: int) -> None:
         build, value = self._frame.build, as_value(value)
@@ -111,10 +119,23 @@ class ScalarLoop:
                 build.store(value := self._opaque(value), place)
         self._written[storage, registers] = value
 
-    def lane_load(self, address: Any, is_read: Any, size: int, at: int) -> list[Any]:
-        """Each load remembers the buffer that it found last."""
-        frame, build = self._frame, self._frame.build
+    def lane_load(self, address: Any, is_read: Any, size: int, at: int, step: int = 0) -> list[Any]:
         self._guard(as_value(is_read))
+        host = self._along(address, size, step, at) if step else self._anywhere(address, size, at)
+        return lane_moves.of_one_lane(self._frame, self._frame.build.inttoptr(host, I8.as_pointer()), size)
+
+    def _along(self, address: Any, size: int, step: int, at: int) -> Any:
+        """The host address. A lane makes no more passes than keep it within its first buffer."""
+        frame, build, first = self._frame, self._frame.build, self._first_values[address]
+        with build.goto_block(self._checking):
+            found = mapped_at(frame, first, I64(size), False, frame.exits.fault(), at)
+            room = build.udiv(build.add(build.sub(found.end, first), I64(step - size)), I64(step))
+            self._budget, self._checking = build.intrinsic("umin", self._budget, room), build.block
+        return build.add(address, found.to_host)
+
+    def _anywhere(self, address: Any, size: int, at: int) -> Any:
+        """The host address. Each load remembers the buffer that it found last."""
+        frame, build = self._frame, self._frame.build
         start, places, host = (self._starting_as(I64(0), self._before) for _ in range(3))
         offset = self._starting_as(build.sub(address, build.load(start)))
         with build.if_then(build.icmp_unsigned(">=", build.load(offset), build.load(places)), likely=False):
@@ -125,8 +146,7 @@ class ScalarLoop:
             first = build.add(found.start, found.to_host)
             for place, value in ((start, found.start), (places, room), (host, first)):
                 build.store(value, place)
-        pointer = build.inttoptr(build.add(build.load(offset), build.load(host)), I8.as_pointer())
-        return lane_moves.of_one_lane(frame, pointer, size)
+        return build.add(build.load(offset), build.load(host))
 
     def _put_aside(self, storage: str, registers: tuple[int, ...], value: Any, is_longest: Any) -> Any:
         frame, build = self._frame, self._frame.build

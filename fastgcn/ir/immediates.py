@@ -106,6 +106,11 @@ class Edges(NamedTuple):
     write_back: tuple[Scalar, ...] = ()  # those to store if it leaves the region
 
 
+class LaneLoad(NamedTuple):
+    size: int
+    step: int = 0  # if not zero, the address is a variable of the loop, to which every pass adds this
+
+
 class Storage(Enum):
     VECTOR = "vector"  # the lane's dword of one register, or of two
     FLOAT = "float"  # a dword that only float operations read, and is made canonical at the end

@@ -264,7 +264,7 @@ LOOP_READ = Op("read", Kind.STRUCTURE, "-> T", immediate=immediates.LoopVariable
 LOOP_WRITE = Op(
     "write", Kind.STRUCTURE, "T ->", _ANY, effects=Effect.STATE, immediate=immediates.LoopVariable
 )
-LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts", effects=_LOADS, immediate=int)  # that many bytes
+LANE_LOAD = Op("lane_load", Kind.STRUCTURE, "64 1 -> parts", effects=_LOADS, immediate=immediates.LaneLoad)
 LOOP_EXIT = Op("exit", Kind.STRUCTURE, "-> 64u", effects=Effect.STATE)  # the key at which it goes on
 
 UPDATES = {  # each with an operand that changes nothing

@@ -26,7 +26,6 @@ _KEYWORDS = {
     ops.SCALAR_LOAD: "dwords",
     ops.REQUIRE: "complaint",
     ops.STRIDE_GUARD: "stride",
-    ops.LANE_LOAD: "size",
 }
 _OF_SCALAR_LOOP = (ops.LOOP_READ, ops.LOOP_WRITE, ops.LANE_LOAD, ops.LOOP_EXIT)
 _LOOK_UP_MEMORY = ops.FAULTING | {ops.BOUNDS_GUARD, ops.BUFFERED_LOAD}
@@ -54,7 +53,7 @@ def _part_count(node: Node, used: dict[int, Node]) -> int:
         return node.imm.results
     if node.op is ops.SCALAR_LOAD or node.op is ops.MATRIX:
         return node.imm if node.op is ops.SCALAR_LOAD else node.imm.result_rows
-    return ((node.imm if node.op is ops.LANE_LOAD else node.imm.size) + 3) // 4
+    return (node.imm.size + 3) // 4
 
 
 class BlockWriter:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
-from fastgcn.ir.immediates import LoopVariable, Storage
+from fastgcn.ir.immediates import LaneLoad, LoopVariable, Storage
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.simplify import is_const, reads_a_pair, whole_of
@@ -109,7 +109,7 @@ class OneLane(Builder):
         if load.imm.space < WINDOWS or not (self._known_bits[EXEC] or is_const(mask, 0)):
             raise Unsuitable
         address = U64.of(base) + rejoined(low, high)
-        self.loads.append(self._append(ops.LANE_LOAD, 0, True, (address.node, mask), load.imm.size))
+        self.loads.append(self._append(ops.LANE_LOAD, 0, True, (address.node, mask), LaneLoad(load.imm.size)))
         return self.loads[-1]
 
     def _results(self) -> Iterable[tuple[LoopVariable, Node]]:

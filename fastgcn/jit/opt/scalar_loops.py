@@ -111,6 +111,9 @@ def scalarised(demand: BlockDemand, predictions: Registers) -> Block | None:
         return None
     if not _walks(lane):
         return None
+    for load, step in ((load, _steps(lane).get(load.args[0], 0)) for load in lane.loads):
+        if load.args[0].op is ops.LOOP_READ and step > 0:
+            load.imm = load.imm._replace(step=step)
     for variable in lane.results:
         _write(lane, variable)
     nodes = without_dead(lane.nodes)
