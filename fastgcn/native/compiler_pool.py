@@ -56,9 +56,11 @@ class Task:
 class _Process:
     def __init__(self) -> None:
         program = Path(__file__).with_name("compiler_process.py")
+        # The working directory may have changed since this process imported what that one will.
+        folders = filter(os.path.isabs, map(str, sys.path))
         # In a group of its own, Ctrl-C passes it by.
         self._popen = subprocess.Popen(
-            [sys.executable, "-S", "-P", program, *map(str, sys.path), program.parents[2]],
+            [sys.executable, "-S", "-P", program, *folders, program.parents[2]],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -29,6 +29,7 @@ SCALARS = (*(f"s{number}" for number in SGPRS), "vcc_lo", "vcc_hi", "s36", "s37"
 _MODES = (0x3F0, 0x3F0, 0x3C0, 0x3C0, 0x000, 0x1F5, 0x2DA, 0x36F)
 _MASKS = (0, 1, 2**64 - 1, 2**63, 2**32 - 1, 0xFFFF << 16, 0xFF00FF00FF00FF00, 2**64 - 2, 2**47 - 1)
 _MAX_DEPTH = 3
+FIRST_OF_LOOPS = 1000  # among the seeds
 
 
 class Program:
@@ -212,6 +213,36 @@ class Program:
         """
 
 
+class Loops(Program):
+    """Two short loops under masks, mostly of one block: the JIT hoists from those, and skips idle lanes."""
+
+    def __init__(self, seed):
+        super().__init__(seed, statements=2)
+
+    def _statement(self, depth):
+        self._left -= 1
+        return self.random.choice((self._divergent, self._masked, self._body))(0)
+
+    def _body(self, depth):
+        if depth == 0:
+            return self.random.choice((self._loop, self._loop, self._lane_loop))(1)
+        if depth == 1 and self.random.random() < 0.3:
+            return self._divergent(2)
+        kinds = (*[self._alu.instruction, self._memory.burst] * 2, self._alu.idiom, self._step)
+        return "\n".join(self.random.choice(kinds)() for _ in range(self.random.randint(2, 7)))
+
+    def _step(self):
+        choice, low = self.random.choice, self._alu.number(2)
+        carrying = f"v_addc_co_u32 v{low + 1}, vcc, {choice((0, -1))}, v{low + 1}, vcc"
+        return (
+            f"v_add_co_u32 v{low}, vcc, {choice((1, 4, -4, self._alu.s()))}, v{low}\n{choice(('', carrying))}"
+        )
+
+
+def program_of(seed):
+    return Program(seed) if seed < FIRST_OF_LOOPS else Loops(seed)
+
+
 if __name__ == "__main__":
-    program = Program(int(sys.argv[1]))
+    program = program_of(int(sys.argv[1]))
     print(f"// {program.target}, {program.setup}\n{program.text}")

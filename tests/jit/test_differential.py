@@ -9,11 +9,11 @@ import pytest
 
 from fastgcn.semantics import machine_code
 from tests.jit.random_accesses import BUFFER_BYTES, MAX_GROUP
-from tests.jit.random_programs import RECORD, SCALARS, WAVES_PER_GROUP, Program
+from tests.jit.random_programs import FIRST_OF_LOOPS, RECORD, SCALARS, WAVES_PER_GROUP, program_of
 from tests.semantics.harness import load
 
-SEEDS = {"interpreter": range(10), "jit": range(4)}
-SWEEP_SEEDS = {"interpreter": range(500), "jit": range(100)}
+SEEDS = {"interpreter": range(10), "jit": [*range(4), *range(FIRST_OF_LOOPS, FIRST_OF_LOOPS + 4)]}
+SWEEP_SEEDS = {"interpreter": range(500), "jit": [*range(100), *range(FIRST_OF_LOOPS, FIRST_OF_LOOPS + 200)]}
 # Work-items and group size: one full wavefront, full groups, and partial groups and wavefronts.
 GRIDS = ((64, 64), (256, 128), (2 * MAX_GROUP + 23, MAX_GROUP))
 EDGES = np.uint32(
@@ -64,7 +64,7 @@ def differences(got, expected):
 
 
 def test_engines_agree_with_the_reference(engine, seed, monkeypatch):
-    program = Program(seed)
+    program = program_of(seed)
     results = list(outcomes(program, engine))
     monkeypatch.setattr(machine_code, "MAX_BLOCK", 1)
     for grid, got, expected in zip(GRIDS, results, outcomes(program, "interpreter"), strict=True):

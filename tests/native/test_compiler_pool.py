@@ -126,6 +126,17 @@ def test_without_a_compiler_process_the_launch_compiles(trouble, eager, monkeypa
     assert not pool.is_usable
 
 
+def test_a_compiler_process_imports_nothing_from_the_working_directory(tmp_path, monkeypatch):
+    (tmp_path / "inspect.py").write_text("raise SystemExit")
+    monkeypatch.setattr(sys, "path", ["", *sys.path])
+    monkeypatch.setattr("fastgcn.native.compiler_pool.background", type(code_loader.background)())
+    monkeypatch.chdir(tmp_path)
+    (pool := type(POOL)()).submit(task := Task("os.getcwdb"))
+    task.result()
+    pool.close()
+    assert task.object_code == bytes(tmp_path)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.parametrize(
     "ending",
