@@ -23,8 +23,7 @@ class Debian:
         marks = self._apt / "unpacked"
         if not (missing := [name for name in packages if not self.has(name)]):
             return
-        if not any(self._apt.glob("lists/*Packages*")):
-            self._fetch_lists()
+        self._fetch_lists()
         self._apt_get("install", "--download-only", "--yes", "--no-install-recommends", *missing)
         for archive in self._apt.glob("cache/archives/*.deb"):
             if not self.has(archive.name):
