@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 
+from fastgcn.codegen import chains
 from fastgcn.codegen.frame import EMITTERS, Emitter, Frame, emits
 from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
@@ -26,6 +27,8 @@ def lanewise(op: Op) -> Callable[[Emitter], Emitter]:
             values = map(as_value if frame.loop.lane is None else frame.vectors.spread, operands)
             if op in _WITH_CONDITIONS:
                 return frame.vectors.piecewise(partial(emit, frame), *values)
+            if op in chains.LINKS and frame.loop.lane is not None and frame.loop.chunk > 1:
+                return chains.link(frame, op, emit, list(values))
             return emit(frame, *values)
 
         EMITTERS[op] = apply
@@ -125,8 +128,10 @@ def _intrinsic(name: str) -> Emitter:
 
 def _shift(method: str) -> Emitter:
     def emit(frame: Frame, value: Any, count: Any) -> Any:
-        count = frame.build.and_(count, constant(count.type, width_of(value) - 1))
-        return getattr(frame.build, method)(value, _resized(frame, count, width_of(value)))
+        shift, width = getattr(frame.build, method), width_of(value)
+        if (places := getattr(count, "constant", None)) is not None:
+            return shift(value, constant(value.type, places & width - 1))
+        return shift(value, _resized(frame, frame.build.and_(count, constant(count.type, width - 1)), width))
 
     return emit
 

@@ -8,7 +8,7 @@ from fastgcn.codegen.frame import Frame, emits
 from fastgcn.codegen.vectors import HeldRow, Row
 from fastgcn.ir import ops
 from fastgcn.machine.registers import VECTOR
-from fastgcn.native.llvm import I64, as_value
+from fastgcn.native.llvm import I64, UNLIKELY, as_value
 
 
 class _Passes(SideExit):
@@ -47,7 +47,7 @@ def _passes(frame: Frame, key: Any, held: tuple[int, ...] = ()) -> Iterator[_Pas
 def _until(frame: Frame, passes: _Passes, again: Any, key: Any) -> Any:
     build, leaving = frame.build, frame.build.append_basic_block()
     build.proceed_if(as_value(again), leaving, (15, 1))
-    build.cbranch(frame.state.is_due(), leaving, passes.head).set_weights((1, 2000))
+    build.branch_if(frame.state.is_due(), leaving, passes.head, UNLIKELY)
     build.position_at_end(leaving)
     build.store(frame.emit(ops.PREEMPTIBLE, key), passes.next_key)
     build.branch(passes.ended)

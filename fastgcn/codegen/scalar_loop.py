@@ -56,7 +56,7 @@ class ScalarLoop:
         build.store(self._opaque(build.sub(build.load(left), I64(1))), left)
         ended, leaving = build.append_basic_block(), build.block
         build.proceed_if(self._written["mask", EXEC_HALVES], ended, (15, 1))
-        build.cbranch(build.icmp_unsigned("!=", build.load(left), I64(0)), body, ended).set_weights((2000, 1))
+        build.branch_if(build.icmp_unsigned("!=", build.load(left), I64(0)), body, ended)
 
         goes_on = self._arriving_at(ended, {leaving: I1(0), build.block: I1(1)})
         self._written["mask", EXEC_HALVES] = goes_on

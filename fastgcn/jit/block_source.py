@@ -56,6 +56,13 @@ def _part_count(node: Node, used: dict[int, Node]) -> int:
     return (node.imm.size + 3) // 4
 
 
+def _moves_each_lane(node: Node) -> bool:
+    if node.op is not ops.STRIDED_LOAD and node.op is not ops.STRIDED_STORE:
+        return False
+    extent = node.args[0].imm
+    return extent.stride << extent.shift not in (0, node.imm.size)
+
+
 class BlockWriter:
     def __init__(self, block: Block, length: Length, is_repeated: bool) -> None:
         self._length = min(length, Length.MEDIUM) if is_repeated else length
@@ -200,8 +207,8 @@ class BlockWriter:
         self._spare_rows.clear()  # every pass needs those from ahead of the loop
 
     def _is_unrolled(self, loop: Loop) -> bool:
-        has_paths = any(node.op in ops.FAULTING for node in loop.nodes)
-        return self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not has_paths
+        is_bulky = any(node.op in ops.FAULTING or _moves_each_lane(node) for node in loop.nodes)
+        return self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not is_bulky
 
     def _write_loop(self, loop: Loop) -> None:
         self._set_environment(loop.environment)

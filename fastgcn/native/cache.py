@@ -51,7 +51,8 @@ def digest_of_folders(*names: str) -> bytes:
     """Of the source in those of the package. Every process needs it, and `pathlib` would double its time."""
     digest = hashlib.sha256()
     for name in names:
-        for parent, _, files in sorted(os.walk(Path(__file__).parent.parent / name)):
+        for parent, folders, files in os.walk(Path(__file__).parent.parent / name):
+            folders[:] = sorted(each for each in folders if each != "__pycache__")
             for file in sorted(each for each in files if each.endswith(".py")):
                 with open(f"{parent}/{file}", "rb", buffering=0) as source:
                     digest.update(source.read())

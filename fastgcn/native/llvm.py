@@ -63,6 +63,8 @@ def like(value: Any, element: Any) -> Any:
 class _Text(ir.Value):
     """A value that is known by `reference`. If it is an instruction, it also has a line."""
 
+    constant: Any = None  # of each element, if that is known
+
     def __init__(self, kind: Any, reference: str, line: str = "") -> None:
         self.type, self._reference, self._line = kind, reference, line
         self.typed = f"{kind} {reference}"
@@ -83,7 +85,11 @@ def _typed(value: Any) -> str:
 
 
 def constant(kind: Any, number: float) -> Any:
-    return _Text(kind, f"splat ({kind.element(number)})") if isinstance(kind, ir.VectorType) else kind(number)
+    if not isinstance(kind, ir.VectorType):
+        return kind(number)
+    vector = _Text(kind, f"splat ({kind.element(number)})")
+    vector.constant = number
+    return vector
 
 
 def undefined(kind: Any) -> Any:
@@ -112,6 +118,12 @@ def _written(builder: Any, result: Any, text: str) -> Any:
     instruction = _Text(result, name, text if type(result) is ir.VoidType else f"{name} = {text}")
     builder._insert(instruction)
     return instruction
+
+
+def _terminate(builder: Any, text: str) -> None:
+    assert not builder.block.is_terminated
+    builder.block.terminator = terminator = _written(builder, VOID, text)
+    terminator.parent = builder.block
 
 
 def verbatim(builder: Any, result: Any, template: str, *operands: Any) -> Any:
@@ -194,6 +206,15 @@ class LaneBuilder(ir.IRBuilder):
             self, vector.type, f"insertelement {_typed(vector)}, {_typed(value)}, {_typed(index)}"
         )
 
+    def gep(self, base: Any, indices: Sequence[Any]) -> Any:
+        if len(indices) > 1:
+            return super().gep(base, indices)
+        if indices[0].get_reference() == "0":
+            return base
+        return _written(
+            self, base.type, f"getelementptr {base.type.pointee}, {_typed(base)}, {_typed(*indices)}"
+        )
+
     def pointer(self, base: Any, offset: int, kind: Any) -> Any:
         if not offset:  # only llvmlite tells pointers apart by their types
             return _Text(pointer_to(kind), base.get_reference())
@@ -220,15 +241,28 @@ class LaneBuilder(ir.IRBuilder):
         """Of the lowest bit that is set, modulo `lanes`, so that an empty mask gives lane 0."""
         return self.and_(self.intrinsic("cttz", mask, I1(0)), I64(lanes - 1))
 
+    def append_basic_block(self, name: str = "") -> Any:
+        return self.function.append_basic_block(f"b{next(_names)}")
+
+    def branch(self, target: Any) -> None:
+        _terminate(self, f"br label {target.get_reference()}")
+
     def next_block(self) -> Any:
         block = self.append_basic_block()
         self.branch(block)
         self.position_at_end(block)
         return block
 
+    def branch_if(
+        self, condition: Any, onward: Any, otherwise: Any, weights: tuple[int, int] = LIKELY
+    ) -> None:
+        targets = f"label {onward.get_reference()}, label {otherwise.get_reference()}"
+        profile = f'!prof !{{!"branch_weights", i32 {weights[0]}, i32 {weights[1]}}}'
+        _terminate(self, f"br {_typed(condition)}, {targets}, {profile}")
+
     def proceed_if(self, condition: Any, otherwise: Any, weights: tuple[int, int] = LIKELY) -> None:
         onward = self.append_basic_block()
-        self.cbranch(condition, onward, otherwise).set_weights(weights)
+        self.branch_if(condition, onward, otherwise, weights)
         self.position_at_end(onward)
 
     def for_each_bit(self, mask: Any, body: Callable[[Any], None]) -> None:
