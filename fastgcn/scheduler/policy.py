@@ -7,7 +7,7 @@ from fastgcn.scheduler.units import Unit
 _START_COMPILER = 0.2
 _COMPILE_REGION, _COMPILE_NODE = 0.005, 0.00015
 # A kernel is expected to run as long again as it has, and longer for every so many launches, up to a limit.
-_LAUNCHES_PER_REPEAT, _MAX_REPEATS = 8, 8
+_LAUNCHES_PER_REPEAT, _MAX_REPEATS = 4, 8
 _REPEATED_JOBS = 2  # a job that has been run again is expected to go on for this many times as long
 _MAX_PROCESSES = 8
 _PACES = (0.5e-9, 4e-9)  # limits, since the clock also sees page faults and other programs
