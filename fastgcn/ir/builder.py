@@ -25,6 +25,7 @@ wants_remarks = _REMARKING.get
 _PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
 _PASS_ON = {ops.SELECT: 1, ops.CANONICAL: 0, ops.LOW: 0}  # the operand that a written value is made of
 _RESULT_WIDTHS = {op.result: 0 for op in ops.ALL} | {"1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64}
+_BY_LANE = (Kind.LANEWISE, Kind.FLOAT)
 
 
 @contextmanager
@@ -101,7 +102,7 @@ class Builder:
             return simpler
         if op in RULES and (simpler := RULES[op](self, *args)):
             return simpler
-        if op.kind is not Kind.LANEWISE and op.kind is not Kind.FLOAT:
+        if op.kind not in _BY_LANE:
             varying = not op.result.endswith("u")
         return self._append(op, width, varying, args, imm)
 
@@ -128,13 +129,11 @@ class Builder:
         return [self._append(ops.PART, 32, node.varying, (node,), index) for index in range(count)]
 
     def get(self, register: int) -> Node:
-        return self._written.get(register) or self._initial(register)
+        return self._written.get(register) or self._read.get(register) or self._initial(register)
 
     def _initial(self, register: int) -> Node:
-        node = self._read.get(register)
-        if node is None:
-            node = self._read[register] = self._append(ops.GET, 32, register >= VECTOR, (), register)
-            node.register = register
+        node = self._read[register] = self._append(ops.GET, 32, register >= VECTOR, (), register)
+        node.register = register
         return node
 
     def put(self, register: int, value: Node) -> None:

@@ -7,7 +7,7 @@ from fastgcn.ir.builder import current
 from fastgcn.ir.effects import require
 from fastgcn.ir.immediates import Scalar
 from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack, select
+from fastgcn.ir.values import U32, U64, Bit, Value, halves, lanes, pack
 from fastgcn.machine.registers import VECTOR, Register
 
 
@@ -17,7 +17,11 @@ def get(register: int) -> U32:
 
 def put(register: int, value: Value, mask: Bit | None = None) -> None:
     """Write a dword, in all lanes or in those of `mask`."""
-    current().put(register, (value if mask is None else select(mask, U32(value), get(register))).node)
+    build = current()
+    if mask is None:
+        return build.put(register, value.node)
+    dword = value if value.width == 32 else U32(value)
+    build.put(register, build.apply(ops.SELECT, mask.node, dword.node, build.get(register)))
 
 
 def get_pair(register: int) -> U64:

@@ -138,6 +138,9 @@ class LiftContext:
         operand = self.operands[role]
         if operand.kind is _CONSTANT:
             return U32(operand.bits)
+        if operand.kind is _VGPR and index is None and not (all_lanes or self.mode.indexes_vgprs):  # most are
+            register = self._first_register(operand, 1)
+            return U32.of(under(self.exec.node, self._builder.get(register)))
         return self.read_dwords(role, 1, all_lanes=all_lanes, index=index)[0]
 
     def read64(self, role: str, *, all_lanes: bool = False, index: U32 | None = None) -> U64:

@@ -49,7 +49,8 @@ def read_source(ctx: LiftContext, source: Source) -> Any:
     operand = ctx.operands[role]
     is_plain = ctx.instruction.encoding in _WHOLE_DWORDS and not (operand.neg or operand.abs)
     if is_plain and width == 32 and elements == 1:  # most are
-        return kind.of(ctx.read(role).node)
+        dword = ctx.read(role)
+        return dword if kind is U32 else kind.of(dword.node)
     if base == "mask":
         return lanes(ctx.read64(role)).under(ctx.exec)
     if width == 128:
