@@ -25,6 +25,7 @@ from fastgcn.scheduler.workspace import WorkerSlot, Workspace
 _IDLE = int(Status.IDLE)  # looking up a member would be a share of a short launch
 _FIRST_FUEL = 20_000  # instructions
 _SLICE_SECONDS = 0.01
+_TAKE_OVER_SECONDS = 0.0001
 _MAX_FUEL = 4_000_000
 
 
@@ -168,6 +169,9 @@ def _serve(status: int, slot: WorkerSlot, space: Workspace, pending: deque[Execu
 def _help(slot: WorkerSlot, space: Workspace, pending: deque[Execution]) -> None:
     """It must not hold the Executor, whose end dismisses it."""
     while (status := space.library.assist(slot.address)) != _IDLE:
+        # A launch that native code has begun cannot end without it, so Python is about to take that over.
+        while not any(each.address == slot.worker.launch for each in pending.copy()):
+            time.sleep(_TAKE_OVER_SECONDS)
         _serve(status, slot, space, pending)
 
 
