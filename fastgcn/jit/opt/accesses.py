@@ -16,6 +16,7 @@ from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.indexing import Address, split_constant
 from fastgcn.jit.opt.predictions import MAX_STRIDE, WORD, Predictor
 from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
+from fastgcn.machine.registers import RUN
 
 
 def _conjuncts(mask: Node) -> list[Node]:
@@ -56,15 +57,21 @@ def _strided(access: Guarded, bounds: Node, mask: Node, data: Sequence[Node]) ->
 class Accesses:
     """Works beside the builder that a block is being rebuilt with. Gives None for what it cannot do."""
 
-    def __init__(self, guards: Guards, affine: AffineValues, predictor: Predictor) -> None:
-        self._guards, self._affine, self._predictor = guards, affine, predictor
+    def __init__(self, guards: Guards, affine: AffineValues, predictor: Predictor, lds_bytes: int) -> None:
+        self._guards, self._affine, self._predictor, self._lds_bytes = guards, affine, predictor, lds_bytes
+
+    def _suits(self, form: Indexed, stride: int) -> bool:
+        """A guard covers a whole run of lanes. Near the root of a tree in LDS, that is never in bounds."""
+        apart = stride << form.shift
+        overflows = form.space is Space.LDS and apart * (RUN - 1) > self._lds_bytes
+        return 0 <= apart <= MAX_STRIDE and not overflows
 
     def at_affine(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:
         values = self._affine
         if not values.is_likely(*address) or not (upper := values.of(address.high)).is_uniform:
             return None
         affine = values.of(address.index)
-        if affine.stride << form.shift > MAX_STRIDE:
+        if not self._suits(form, affine.stride):
             return None
         if form.space < WINDOWS:
             addend, offset = split_constant(U32(U64.of(address.base)).node)
@@ -106,7 +113,7 @@ class Accesses:
     def strided(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:
         """For an index that has the predicted stride in each run of lanes, wherever the runs start."""
         stride, build = form.stride, current()
-        if stride is None or not 0 <= stride << form.shift <= MAX_STRIDE or not address.index.varying:
+        if stride is None or not self._suits(form, stride) or not address.index.varying:
             return None
         if not self._guards.is_early(*address):
             return None

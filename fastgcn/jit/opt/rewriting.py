@@ -38,7 +38,7 @@ _MANY_USES = 8  # of a constant in a register, before folding it pays for testin
 
 
 class _Rewriter(Builder):
-    def __init__(self, demand: BlockDemand, predictions: Registers, passes: Passes) -> None:
+    def __init__(self, demand: BlockDemand, predictions: Registers, passes: Passes, lds_bytes: int) -> None:
         super().__init__(demand.block.key)
         self._passes, self._is_affine = passes, Pass.AFFINE in passes
         self._demands, self._touches_registers = demand.demands, demand.touches_registers
@@ -47,7 +47,7 @@ class _Rewriter(Builder):
         self._predictor = Predictor(predictions, self.nodes)
         self.guards = Guards(self)
         self.affine = AffineValues(self.guards, self._predictor)
-        self._accesses = Accesses(self.guards, self.affine, self._predictor)
+        self._accesses = Accesses(self.guards, self.affine, self._predictor, lds_bytes)
         self._roundings = roundings(self._demands) if self._is_affine and Pass.CONSTANTS in passes else {}
         self._divisions = LongDivisions(self.affine, self._predictor)
 
@@ -183,7 +183,7 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launc
         passes -= {Pass.LOOPS}
     may_guard = Pass.STRIDES in passes
     inductions = inductions_of(demand, predictions if may_guard else {}) if Pass.LOOPS in passes else []
-    with _Rewriter(demand, predictions, passes) as rewriter:
+    with _Rewriter(demand, predictions, passes, launch.lds_bytes) as rewriter:
         advanced = {
             register: value.node
             for each in inductions
