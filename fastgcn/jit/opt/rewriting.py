@@ -155,21 +155,18 @@ class _Rewriter(Builder):
         form = form if has_strides else form._replace(stride=None)
         return self._accesses.strided(form, address, mask, data) or checked_access(form, address, mask, data)
 
-    def limit(self, block: Block, new: dict[Node, Node], limiting: Node | None, is_narrow: bool) -> None:
-        """Says which lanes the block keeps to, where that makes a loop over them quicker."""
+    def gains_by_skipping(self, is_long: bool, is_narrow: bool) -> bool:
+        """After a short block, an affine value is predicted to have reached the idle lanes too."""
         has_paths = any(node.op.kind is Kind.ACCESS and node.op in ops.FAULTING for node in self.nodes)
-        skipping = skipping_mask(block) if has_paths or is_narrow else None
-        if skipping and not limiting:  # then later blocks expect an affine value to reach the idle lanes too
-            values = (node.args[0] for node in self.nodes if node.op is ops.PUT and node.varying)
-            skipping = (
-                None if any(self._predictor[each].row_stride is not None for each in values) else skipping
-            )
-        mask = new.get(chosen) if (chosen := limiting or skipping) else None
-        if mask and mask.op is not ops.CONST:
-            self.nodes.insert(
-                self.nodes.index(mask) + 1,
-                Node.statement(ops.COMPACT, mask.address, mask, imm=bool(skipping)),
-            )
+        written = (node.args[0] for node in self.nodes if node.op is ops.PUT and node.varying)
+        if not has_paths and not is_narrow:
+            return False
+        return is_long or all(self._predictor[value].row_stride is None for value in written)
+
+    def limit(self, mask: Node, skips: bool) -> None:
+        if mask.op is not ops.CONST:
+            statement = Node.statement(ops.COMPACT, mask.address, mask, imm=skips)
+            self.nodes.insert(self.nodes.index(mask) + 1, statement)
 
 
 def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launch: Launch) -> Block:
@@ -181,6 +178,8 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launc
     limiting = limiting_mask(block) if Pass.COMPACTION in passes else None
     if not is_a_loop(block) or (limiting and predictions.get(Register.EXEC, UNKNOWN).value != WORD):
         passes -= {Pass.LOOPS}
+    if Pass.LOOPS in passes:
+        limiting = None
     may_guard = Pass.STRIDES in passes
     inductions = inductions_of(demand, predictions if may_guard else {}) if Pass.LOOPS in passes else []
     with _Rewriter(demand, predictions, passes, launch.lds_bytes) as rewriter:
@@ -201,9 +200,11 @@ def rewritten(demand: BlockDemand, predictions: Registers, passes: Passes, launc
                 new[node] = advanced[node.imm].named_like(node)
             elif node in demand.demands:
                 new[node] = rewriter.rewrite(node, tuple([new[arg] for arg in node.args])).named_like(node)
-        if Pass.COMPACTION in passes:
-            is_narrow = math.prod(launch.group_size[axis] for axis in range(3)) <= LANES // 2
-            rewriter.limit(block, new, limiting if Pass.LOOPS not in passes else None, is_narrow)
+        is_narrow = math.prod(launch.group_size[axis] for axis in range(3)) <= LANES // 2
+        may_skip = Pass.COMPACTION in passes and rewriter.gains_by_skipping(bool(limiting), is_narrow)
+        skipping = skipping_mask(block) if may_skip else None
+        if (mask := limiting or skipping) and mask in new:
+            rewriter.limit(new[mask], bool(skipping))
         *nodes, leave = rewriter.guards.arranged()
     whole = replace(block, nodes=[*with_rows_tracked(nodes, rewriter.affine.rows_after(nodes)), leave])
     return repeated(whole, inductions, may_guard) if Pass.LOOPS in passes else whole
