@@ -1,13 +1,9 @@
 """Loads the code in `native/`."""
 
 import ctypes
-import hashlib
-from pathlib import Path
 
-from fastgcn.native import code_loader
+from fastgcn.native import cache, code_loader
 from fastgcn.native.code_loader import Delays
-
-_SOURCES = ("abi.py", "layouts.py", "libc.py", "protocol.py", "native/*.py")
 
 
 def _compiled() -> bytes:
@@ -24,8 +20,7 @@ class Routines:
     """Calls release the GIL."""
 
     def __init__(self) -> None:
-        paths = [path for pattern in _SOURCES for path in sorted(Path(__file__).parent.glob(pattern))]
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+        digest = cache.digest_of_folders("hsa").hex()
         code, word = code_loader.routines(f"hsa {digest}", _compiled, Delays()), ctypes.c_int64
         self.process_packets = ctypes.CFUNCTYPE(word, word)(code.address_of("process_packets"))
         self.wake_sleepers = ctypes.CFUNCTYPE(word, word, word)(code.address_of("wake_sleepers"))

@@ -1,5 +1,6 @@
 """Writes one block as a Python function, with each statement under the instruction that it came from."""
 
+from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Effect, Kind
 from fastgcn.ir.printer import keywords, literal
+from fastgcn.jit.loop_forms import LoopForms
 from fastgcn.jit.names import Names
 from fastgcn.jit.opt.cfg import Length
-from fastgcn.jit.opt.compaction import compaction_plan, most_for_scalar_code
 from fastgcn.jit.schedule import Loop, schedule
 from fastgcn.machine.memory import Action, access_code
 from fastgcn.machine.registers import VECTOR, register_name
@@ -20,8 +21,6 @@ _OPERATORS = {
     ops.ADD: "+", ops.SUB: "-", ops.MUL: "*", ops.AND: "&", ops.OR: "|", ops.XOR: "^",
     ops.SHL: "<<", ops.LSHR: ">>", ops.EQ: "==", ops.NE: "!=", ops.ULT: "<", ops.ULE: "<=",
 }  # fmt: skip
-_SHORT_LOOP = 64  # nodes; the host overlaps the chunks of such a loop by itself
-_UNROLLED_LOOP = 48
 _KEYWORDS = {
     ops.SCALAR_LOAD: "dwords",
     ops.REQUIRE: "complaint",
@@ -56,18 +55,11 @@ def _part_count(node: Node, used: dict[int, Node]) -> int:
     return (node.imm.size + 3) // 4
 
 
-def _moves_each_lane(node: Node) -> bool:
-    if node.op is not ops.STRIDED_LOAD and node.op is not ops.STRIDED_STORE:
-        return False
-    extent = node.args[0].imm
-    return extent.stride << extent.shift not in (0, node.imm.size)
-
-
 class BlockWriter:
     def __init__(self, block: Block, length: Length, is_repeated: bool) -> None:
-        self._length = min(length, Length.MEDIUM) if is_repeated else length
-        self._is_repeated, items = is_repeated, schedule(block.nodes)
+        items = schedule(block.nodes)
         self._names = Names(items)
+        self._forms = LoopForms(length, is_repeated, self._names.in_rows, self._operand)
         nodes = [node for item in items for node in (item.nodes if isinstance(item, Loop) else [item])]
         self._parts: dict[Node, dict[int, Node]] = {}
         for part in (node for node in nodes if node.op is ops.PART):
@@ -83,11 +75,9 @@ class BlockWriter:
         self._in_chunk: set[Node] | None = None  # inside a loop, the values that are at hand
         self._depth = 1
         self._environment: int | None = None
-        self._limited_to: Node | None = None
-        self._skips: Node | None = None  # the same mask, if loops skip the chunks that have no lane in it
-        self._gapped: set[Node] = set()  # the rows of such loops, which hold anything outside the mask
+        self._gapped: set[Node] = set()  # rows from loops that skip chunks, which hold anything there
         self._reads_gaps = False  # in this loop
-        self._compacted_masks: dict[Node, str] = {}
+        self._compacted_masks: Mapping[Node, str] = {}
         self._spare_rows: set[Node] = set()  # results of products, which their only user may overwrite
         self.guards = [Guard("", "an access ahead of `commit`, or a test of a scalar loop")]  # by number
         self.lines: list[str] = []
@@ -126,8 +116,8 @@ class BlockWriter:
         return f"({self._active()} & {value})" if node.width == 1 and node in self._gapped else value
 
     def _active(self) -> str:
-        assert self._skips
-        return f"lanes({self._operand(self._skips)})"
+        assert self._forms.skipping
+        return f"lanes({self._operand(self._forms.skipping)})"
 
     def _operand(self, node: Node, of_operator: bool = False) -> str:
         if node.op is ops.CONST:
@@ -199,33 +189,25 @@ class BlockWriter:
             self._set_environment(*environments)
         else:
             self._environment = None
-        can_hold = all(map(self._is_unrolled, loops)) and all(node.op is not ops.COMPACT for node in nodes)
+        can_hold = all(map(self._forms.is_unrolled, loops)) and all(
+            node.op is not ops.COMPACT for node in nodes
+        )
         held = keywords(passes.imm) if can_hold else []
         operands = ", ".join([self._operand(passes.args[0]), *held])
         self._line(f"for {self._names.give(passes, passes)} in passes({operands}):")
         self._depth += 1
         self._spare_rows.clear()  # every pass needs those from ahead of the loop
 
-    def _is_unrolled(self, loop: Loop) -> bool:
-        is_bulky = any(node.op in ops.FAULTING or _moves_each_lane(node) for node in loop.nodes)
-        return self._length is Length.SHORT and len(loop.nodes) <= _UNROLLED_LOOP and not is_bulky
-
     def _write_loop(self, loop: Loop) -> None:
         self._set_environment(loop.environment)
-        is_unrolled = self._is_unrolled(loop) and not self._skips
-        for node in filter(self._names.in_rows.__contains__, loop.nodes):
+        rows = [node for node in loop.nodes if node in self._names.in_rows]
+        kind = "held" if rows and self._forms.is_unrolled(loop) else "new"
+        for node in rows:
             self._names.give(node, loop.nodes[0], ahead=True)
-            self._line(f"{self._row(node)} = {'held' if is_unrolled else 'new'}_row({node.width})")
-        way = self._start_compacting(loop) or self._start_sparse(loop)
-        if loop.is_scalar:
-            self._line("for _ in loop:")
-        elif way:
-            self._line(f"for chunk in {way}.chunks({', '.join(self._traits(loop)) * (way == 'sparse')}):")
-        elif is_unrolled:
-            self._line("for chunk in unrolled_chunks():")
-        else:
-            within = [self._operand(self._skips)] if self._skips else []
-            self._line(f"for chunk in chunks({', '.join(within + self._traits(loop))}):")
+            self._line(f"{self._row(node)} = {kind}_row({node.width})")
+        heading, finisher, self._compacted_masks = self._forms.of(loop)
+        for line in heading:
+            self._line(line)
         self._in_chunk = set()
         self._reads_gaps = any(arg in self._gapped for node in loop.nodes for arg in node.args)
         for node in loop.nodes:
@@ -234,39 +216,9 @@ class BlockWriter:
             if node in self._names.in_rows:
                 self._line(f"{self._row(node)}[chunk] = {self._names[node]}")
         self._in_chunk, self._compacted_masks = None, {}
-        self._gapped.update(self._names.in_rows.intersection(loop.nodes) if self._skips else ())
-        for name in (self._names[node] for node in loop.nodes if way and node.op is ops.BALLOT):
-            self._line(f"{name} = {way}.mask_out({name})")
-
-    def _traits(self, loop: Loop) -> list[str]:
-        """What decides the length of a chunk."""
-        is_short = len(loop.nodes) <= _SHORT_LOOP
-        if is_short and self._length is Length.LONG:
-            return []
-        is_serial = loop.is_serial()
-        if is_serial and not is_short and loop.spans_runs():
-            return ["wide=True"]
-        return [f"alive={loop.peak_dwords()}", f"serial={is_serial}"]
-
-    def _start_sparse(self, loop: Loop) -> str | None:
-        """It doubles the code, so only a block in one of the kernel's loops gets it."""
-        if not (
-            self._skips and self._is_repeated and (most := most_for_scalar_code(loop, self._names.in_rows))
-        ):
-            return None
-        self._line(f"sparse = Sparse({self._operand(self._skips)}, {most})")
-        return "sparse"
-
-    def _start_compacting(self, loop: Loop) -> str | None:
-        mask = self._limited_to
-        if mask is None or not (plan := compaction_plan(loop, mask, self._names.in_rows)):
-            return None
-        registers = f"reads={plan.reads}, writes={plan.writes}"
-        self._line(f"compacted = Compacted({self._operand(mask)}, {plan.most}, {registers})")
-        for number, other in enumerate(plan.masks):
-            self._compacted_masks[other] = f"compacted_{number}"
-            self._line(f"compacted_{number} = compacted.mask_in({self._operand(other)})")
-        return "compacted"
+        self._gapped.update(rows if self._forms.skipping else ())
+        for name in (self._names[node] for node in loop.nodes if finisher and node.op is ops.BALLOT):
+            self._line(f"{name} = {finisher}({name})")
 
     def _write(self, node: Node) -> None:
         op, self._statement = node.op, node
@@ -280,7 +232,7 @@ class BlockWriter:
         if op is ops.PARAMETER:
             self._names.give(node, node)
         elif op is ops.COMPACT:
-            self._limited_to, self._skips = node.args[0], node.args[0] if node.imm else None
+            self._forms.limit = node
         elif op is ops.PUT:
             self._write_put(node)
         elif op in ops.TERMINATORS:
@@ -290,7 +242,7 @@ class BlockWriter:
             targets = self._targets(node)
             self._line(f"{targets} = {value}" if targets else value)
             if op is ops.UNTIL:
-                self._depth, self._limited_to, self._skips = self._depth - 1, None, None
+                self._depth, self._forms.limit = self._depth - 1, None
             if op in _GUARDS:
                 self.guards.append(Guard(self._comments.get(node.address, ""), value))
 

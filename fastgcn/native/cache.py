@@ -19,7 +19,7 @@ PRELOADED = "fastgcn-hsa"  # a folder of libraries that programs may have in use
 _ENTRY, _UNFINISHED = ".fastgcn", ".fastgcn-part"
 _OUR_NAMES = re.compile(rf"[0-9a-f]{{64}}\{_ENTRY}|[0-9a-f]{{16}}\{_UNFINISHED}")
 _DIGEST_BYTES = hashlib.sha256().digest_size
-# All that the modules with native code import, as a test checks. A tool's routine adds the tool's own folder.
+# All that the modules with native code import, as a test checks. Other routines add their own folder.
 _PRODUCERS = ("scheduler", "jit", "interpreter", "codegen", "memory", "numerics", "native", "ir", "machine")
 _written_since_trim: int | None = None
 

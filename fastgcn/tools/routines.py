@@ -1,21 +1,19 @@
 """Gives a launch the native routine that an instrument's probes call, and a state for each worker."""
 
-import hashlib
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 
 from fastgcn.device.completion import Completion
 from fastgcn.machine.layouts import ProbeSlot
 from fastgcn.machine.structs import S, aligned, size_of
 from fastgcn.native import code_loader
+from fastgcn.native.cache import digest_of_folders
 from fastgcn.scheduler.workspace import Pages
 
 
 @cache
 def _cache_key(routine: str) -> str:
-    sources = sorted((Path(__file__).parent / routine.partition(".")[0]).rglob("*.py"))
-    return f"{routine} {hashlib.sha256(b''.join(path.read_bytes() for path in sources)).hexdigest()}"
+    return routine + digest_of_folders(f"tools/{routine.partition('.')[0]}").hex()
 
 
 def attach_routine(run: Completion, slot: int, routine: str, state: type[S]) -> list[S]:

@@ -163,6 +163,8 @@ def test_an_entrys_name_depends_on_all_that_native_code_is_made_from():
         hashed = [f"fastgcn.{folder}" for folder in (*cache._PRODUCERS, "errors")]
         if emitter.startswith("fastgcn.tools."):
             hashed.append(".".join(emitter.split(".")[:3]))
+        elif emitter.startswith("fastgcn.hsa."):
+            hashed.append("fastgcn.hsa")
         assert [name for name in used if not name.startswith(tuple(hashed))] == [], emitter
 
 
