@@ -103,7 +103,8 @@ class Executor:
             if launch.done:
                 return head.poll()
             status, fuel = self._work(head, fuel)
-            is_long |= status <= _IDLE
+            # Steps and host calls take much time for little fuel.
+            is_long = is_long or status <= _IDLE or time.perf_counter() - head.started > _SLICE_SECONDS
             if is_long and not launch.done:
                 head.poll()
 

@@ -163,8 +163,8 @@ def test_launches_that_never_end_can_be_left():
     stuck = load("v_readfirstlane_b32 s2, v0\n" + SPIN.replace("end:", "end: s_barrier\n"), "gfx900")
     steps = list(islice(fastgcn.trace(stuck, global_size=128, local_size=128, engine="interpreter"), 4))
     assert str(steps[-1].instruction) == "s_barrier"
-    with pytest.raises(fastgcn.Timeout):
-        list(fastgcn.trace(kernel, global_size=128, local_size=64, group=1, timeout=0.05))
+    with pytest.raises(fastgcn.Timeout):  # long before the fuel that its earlier launches call for is spent
+        list(islice(fastgcn.trace(kernel, global_size=128, local_size=64, group=1, timeout=0.05), 200_000))
     before = set(threading.enumerate())
     stepper = fastgcn.Stepper(kernel, global_size=64)
     (thread,) = set(threading.enumerate()) - before
