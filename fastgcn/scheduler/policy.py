@@ -6,8 +6,8 @@ from fastgcn.scheduler.units import Unit
 
 _START_COMPILER = 0.2
 _COMPILE_REGION, _COMPILE_NODE = 0.005, 0.00015
-# For each of its launches, up to this many, a kernel is expected to run as long again as it has in all.
-_MAX_REPEATS = 8
+# A kernel is expected to run as long again as it has, once for every so many launches, up to a limit.
+_LAUNCHES_PER_REPEAT, _MAX_REPEATS = 4, 8
 _REPEATED_JOBS = 2  # a job that has been run again is expected to go on for this many times as long
 _MAX_PROCESSES = 8
 _PACES = (0.5e-9, 4e-9)  # limits, since the clock also sees page faults and other programs
@@ -42,7 +42,7 @@ class Policy:
 
         That is what lies `ahead` in this launch, or as long again as they have been, or more if it repeats.
         """
-        repeats = min(max(self.launches, 1), _MAX_REPEATS)
+        repeats = min(max(self.launches / _LAUNCHES_PER_REPEAT, 1), _MAX_REPEATS)
         stakes = {unit: max(repeats * unit.total_heat(), ahead.get(unit, 0.0)) for unit in units}
         return self._paying(stakes, 0.0 if is_started else _START_COMPILER)
 
