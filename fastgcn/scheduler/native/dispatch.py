@@ -65,7 +65,9 @@ def reserve_state(worker: Worker, launch: Launch) -> None:
         launch.free_groups = as_group(launch.free_groups).next
     elif launch.arena + launch.group_bytes <= launch.arena_end:
         group = as_group(launch.arena)
-        launch.arena += launch.group_bytes + PAGE_BYTES - 1 & -PAGE_BYTES  # prefetchers stop at a page's end
+        # Prefetchers stop at a page's end. But a whole device of groups would then share a few cache sets.
+        alignment = 1 if address(launch.sync) else PAGE_BYTES
+        launch.arena += launch.group_bytes + alignment - 1 & -alignment
         worker.spare_group = address(group)
         group.older = launch.newest_group
         launch.newest_group = address(group)
