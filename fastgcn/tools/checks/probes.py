@@ -43,6 +43,8 @@ _IDLE_ON_ZERO = (Atomic.ADD, Atomic.SUB, Atomic.OR, Atomic.XOR, Atomic.UNSIGNED_
 _ODDITIES = {Oddity.REALIGNED: Rule.REALIGNED_ACCESS, Oddity.OUT_OF_RANGE: Rule.OUT_OF_RANGE}
 _SEE_REGISTERS = (Event.ENTER, Event.STEP, Event.INDEXED, Event.LEAVE)
 _STORES = (ops.STORE, ops.ATOMIC)
+# MODE's shadow has no other use. It starts as ones, and a matrix product with an undefined factor clears it.
+_NO_SPOILT_PRODUCTS = Register.MODE
 
 
 class Prober:
@@ -112,8 +114,7 @@ class Prober:
             if node.varying:
                 shadows.known[node] = self._raw(ops.GET, imm=node.imm + self._rows, width=32, varying=True)
             elif is_architectural(node.imm) and node.imm not in _EXEC:
-                index = build.const(32, self._scalar_shadows + node.imm)
-                shadows.known[node] = self._raw(ops.GET_SCALAR_INDEXED, index, width=32)
+                shadows.known[node] = self._scalar_shadow(node.imm)
         elif node.op is ops.PUT:
             shadow = shadows.of(node.args[0])
             if node.imm in _EXEC:
@@ -127,6 +128,16 @@ class Prober:
                 self._require_defined(Rule.UNDEFINED_CONTROL, shadow)
         elif node.op is not ops.CONST and node not in shadows.known:
             shadows.follow(node)
+            if node.op is ops.MATRIX:
+                lanes = build.apply(ops.BALLOT, shadows.anywhere(shadows.of(node)))
+                choices = build.const(32, 0), self._scalar_shadow(_NO_SPOILT_PRODUCTS)
+                self._unwritten[_NO_SPOILT_PRODUCTS] = build.apply(
+                    ops.SELECT, shadows.anywhere(lanes), *choices
+                )
+
+    def _scalar_shadow(self, register: int) -> Node:
+        index = self._build.const(32, self._scalar_shadows + register)
+        return self._raw(ops.GET_SCALAR_INDEXED, index, width=32)
 
     def write_shadows(self) -> None:
         """Of the registers that have been written."""
@@ -211,7 +222,8 @@ class Prober:
         """Where all that the instruction stores is undefined.
 
         Padding follows what it pads, so a dword counts as defined if its first byte is. So does one that
-        is computed only after this part of the store.
+        is computed only after this part of the store. The undefined rows of a matrix product are no padding,
+        so after one of those any undefined bit counts.
         """
         build, shadows = self._build, self._shadows
         if node.op not in _STORES or not self._follows_undefined:
@@ -223,4 +235,8 @@ class Prober:
             for dword in other.args[4:][: other.imm.dwords]
         ]
         undefined = [shadows.anywhere(shadows.within(shadows.of(dword), 0xFF)) for dword in dwords]
-        return build.apply(ops.BALLOT, reduce(lambda a, b: build.apply(ops.AND, a, b), undefined))
+        wholly = reduce(lambda a, b: build.apply(ops.AND, a, b), undefined)
+        stored_bits = (1 << 8 * min(node.imm.size, 4)) - 1
+        in_part = shadows.anywhere(*(shadows.within(shadows.of(dword), stored_bits) for dword in dwords))
+        may_be_padding = shadows.anywhere(self._scalar_shadow(_NO_SPOILT_PRODUCTS))
+        return build.apply(ops.BALLOT, build.apply(ops.SELECT, may_be_padding, wholly, in_part))

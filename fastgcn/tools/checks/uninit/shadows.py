@@ -14,6 +14,8 @@ from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import CONST, Op
 from fastgcn.ir.simplify import FOLDS, is_const
+from fastgcn.ir.values import Bit
+from fastgcn.tools.checks.uninit.matrix import reached_items
 
 
 class Blanket(NamedTuple):
@@ -36,11 +38,6 @@ def _ones(width: int) -> int:
 def _blanket(causes: Iterable[Node], bits: int) -> Blanket:
     distinct = tuple(dict.fromkeys(causes))
     return Blanket(distinct, bits) if distinct and bits else CLEAN
-
-
-def _accumulator_rows(matrix: Node) -> range:
-    end = len(matrix.args) - matrix.imm.sparse
-    return range(end - matrix.imm.result_rows, end)
 
 
 def _rule(*operations: Op) -> Callable[[_Rule], _Rule]:
@@ -119,13 +116,20 @@ class Shadows:
 
     @_rule(ops.MATRIX)
     def _factors(self, node: Node, *shadows: Shadow) -> Shadow:
-        """A lane of a factor reaches only some results, so only a row that is undefined in all counts."""
-        build, accumulator = self._build, _accumulator_rows(node)
-        rows = [build.apply(ops.BALLOT, self.anywhere(shadow)) for shadow in shadows[: accumulator.start]]
-        everywhere = self.anywhere(*(build.apply(ops.EQ, row, build.const(64, -1)) for row in rows))
-        for index, row in enumerate(accumulator):
-            self._parts[node, index] = _blanket([everywhere, *self._causes(shadows[row])], _ones(32))
-        return _blanket([everywhere], _ones(32))
+        """Its own shadow stands for the factors. A sparse A has half as many rows as B, and its indices."""
+        product = node.imm
+        factors, addends = shadows[: -product.result_rows - product.sparse], shadows[product.addend_rows]
+        a_rows = len(factors) // (2 + product.sparse)
+        indices = [self.within(shadows[-1], _ones(2 * product.items))] if product.sparse else []
+        a, b = self.anywhere(*factors[:a_rows], *indices), self.anywhere(*factors[a_rows:])
+        with self._build:
+            reached = reached_items(product, Bit.of(a), Bit.of(b))
+        item_rows = product.result_bits // 32
+        for row in range(product.result_rows):
+            item = row // item_rows
+            addend = self.anywhere(*addends[item * item_rows :][:item_rows])
+            self._parts[node, row] = self._opaque(node, reached[item].node, addend)
+        return self._opaque(node, a, b)
 
     @_rule(ops.PART)
     def _part(self, node: Node, whole: Shadow) -> Shadow:
