@@ -1,0 +1,158 @@
+"""PyTorch's own operators for the device. Each runs the CPU's kernel on the same bytes."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from fastgcn.torch import generators, graphs, hooks, memory, precision
+
+# These have one kernel for all devices, which would look for code that the CPU build lacks.
+_SHARED_KERNELS = ("copy_", "convolution", "convolution_backward")
+# A GPU refuses host tensors other than scalars, except in these.
+_TAKE_HOST_TENSORS = {"copy_", "index", "_index_put_impl_", "_ctc_loss", "_ctc_loss_backward"}
+
+
+def _map(function: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [function(item) for item in value]
+    return function(value)
+
+
+class _Operator:
+    def __init__(self, name: str) -> None:
+        self.name, _, overload = name.partition(".")
+        self.op = getattr(getattr(torch.ops.aten, self.name), overload or "default")
+        parameters = self.op._schema.arguments
+        self.names = [parameter.name for parameter in parameters]
+        self.written = [parameter.name for parameter in parameters if parameter.is_write]
+        self.only_moves_pointers = self.op.is_view or name.startswith(("set_.source", "is_set_to"))
+        takes_numbers = torch._C._should_allow_numbers_as_tensors(self.name)
+        self.strict_tensors = [p.name for p in parameters if str(p.type) == "Tensor" and not takes_numbers]
+
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        with torch._C.DisableTorchFunction(), torch._C._DisableAutocast():
+            if self.only_moves_pointers:
+                return self.op._op_dk(torch._C.DispatchKey.CPU, *positional, **keywords)
+            given = dict(zip(self.names, positional, strict=False), **keywords)
+            arguments = {name: _map(self._to_host, value) for name, value in given.items()}
+            self._wrap_numbers(arguments)
+            results = self._run(arguments)
+            if graphs.is_capturing():
+                graphs.record(functools.partial(self._run_again, arguments, results))
+            if self.written:
+                return self._update(given, arguments, results)
+            return self._to_device(results)
+
+    def _to_host(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            if value.is_cuda:
+                return memory.on_host(value)
+            if value.dim() and self.name not in _TAKE_HOST_TENSORS:
+                raise RuntimeError(
+                    "Expected all tensors to be on the same device, but found at least two devices, "
+                    f"cuda:0 and {value.device}! (in {self.op})"
+                )
+        elif isinstance(value, torch.device):
+            memory.check_index(value.index)
+            return memory.HOST
+        return value
+
+    def _to_device(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._to_device, value))
+        return memory.on_device(value) if isinstance(value, torch.Tensor) else value
+
+    def _wrap_numbers(self, arguments: dict[str, Any]) -> None:
+        """PyTorch passes on as numbers what were tensors for it, and few operators take them back."""
+        for name in self.strict_tensors:
+            if isinstance(number := arguments[name], int | float | complex):
+                partner = next(value for value in arguments.values() if isinstance(value, torch.Tensor))
+                arguments[name] = torch.full((), number, dtype=torch.result_type(partner, number))
+
+    def _run(self, arguments: dict[str, Any]) -> Any:
+        if "generator" in self.names:
+            arguments = {**arguments, "generator": generators.draw_from(arguments.get("generator"))}
+        return precision.call(self.op, arguments, self.written)
+
+    def _run_again(self, arguments: dict[str, Any], results: Any) -> None:
+        with torch._C.DisableTorchFunction(), torch._C._DisableAutocast(), torch.inference_mode():
+            pairs = zip(_tensors(results), _tensors(self._run(arguments)), strict=True)
+            for old, new in pairs:
+                old.copy_(new)
+
+    def _update(self, given: dict[str, Any], arguments: dict[str, Any], results: Any) -> Any:
+        """Follows what was resized, and returns the caller's own tensors where they are the results."""
+        originals = {}
+        for name in self.written:
+            for tensor, host in zip(_tensors(given.get(name)), _tensors(arguments.get(name)), strict=True):
+                originals[id(host)] = tensor
+                if tensor is not host:
+                    memory.follow_tensor(tensor, host)
+
+        def returned(result: Any) -> Any:
+            return originals[id(result)] if id(result) in originals else self._to_device(result)
+
+        return tuple(map(returned, results)) if isinstance(results, tuple) else returned(results)
+
+
+def _tensors(value: Any) -> list[torch.Tensor]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [item for item in values if isinstance(item, torch.Tensor)]
+
+
+_operator = functools.cache(_Operator)
+
+
+def _kernel(name: str, /, *positional: Any, **keywords: Any) -> Any:
+    return _operator(name)(*positional, **keywords)
+
+
+def _dropout(tensor: torch.Tensor, p: float, train: bool | None) -> tuple[torch.Tensor, torch.Tensor]:
+    """The CPU's takes no generator, so it would draw from the host's."""
+    kept = 1.0 if train is False else 1 - p
+    mask = torch.empty_like(tensor, dtype=torch.bool).bernoulli_(kept)
+    return tensor * mask * (1 / kept if kept else 0), mask
+
+
+def _softmax(name: str, tensor: torch.Tensor, dim: int, half_to_float: bool) -> torch.Tensor:
+    return _kernel(name, tensor.float() if half_to_float else tensor, dim, False)
+
+
+def _softmax_backward(name: str, gradient: Any, output: Any, dim: int, input_dtype: torch.dtype) -> Any:
+    wide = torch.promote_types(gradient.dtype, torch.float32)
+    return _kernel(name, gradient.to(wide), output.to(wide), dim, wide).to(input_dtype)
+
+
+def _product_as(product: Callable[..., torch.Tensor], *arguments: Any, **scales: Any) -> torch.Tensor:
+    *tensors, out_dtype = arguments
+    return product(*(tensor.float() for tensor in tensors), **scales).to(out_dtype)
+
+
+# What only a GPU's kernels do.
+_OWN_KERNELS: dict[str, Callable[..., Any]] = {
+    "native_dropout": _dropout,
+    "record_stream": lambda tensor, stream: None,
+    "set_": lambda tensor: tensor.set_(tensor.new_empty(0)),
+    "_efficientzerotensor": torch.zeros,
+    **{name: functools.partial(_softmax, name) for name in ("_softmax", "_log_softmax")},
+    **{
+        name: functools.partial(_softmax_backward, name)
+        for name in ("_softmax_backward_data", "_log_softmax_backward_data")
+    },
+    **{
+        f"{product.__name__}.dtype": functools.partial(_product_as, product)
+        for product in (torch.mm, torch.bmm, torch.addmm, torch.baddbmm)
+    },
+}
+_library = torch.library.Library("aten", "IMPL")
+
+
+def register() -> None:
+    on_cpu = torch._C._dispatch_get_registrations_for_dispatch_key("CPU")  # type: ignore[attr-defined]
+    names = [name.removeprefix("aten::") for name in on_cpu if name.startswith("aten::")]
+    kernels = {name: functools.partial(_kernel, name) for name in (*names, *_SHARED_KERNELS)}
+    for name, kernel in (kernels | _OWN_KERNELS).items():
+        _library.impl(name, kernel, "CUDA")
+    _library.impl("is_pinned", hooks.is_pinned, "CPU")
