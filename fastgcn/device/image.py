@@ -29,14 +29,18 @@ class Image:
         self.base = base or IMAGES[zlib.crc32(code.image) % len(IMAGES)]
         if lies_at_base:
             self.memory = np.ctypeslib.as_array((ctypes.c_uint8 * len(code.image)).from_address(self.base))
-            self.memory[:] = np.frombuffer(code.image, np.uint8)
-            code.relocate(self.memory.data.cast("B"), self.base)
+            self.copy_to_base()
         else:
             self.memory = np.frombuffer(code.relocated(self.base), np.uint8)
         self.mapping = Allocation.of(self.base, self.memory.nbytes, host_address(self.memory), code.writable)
         self.startup = Startup(code, self.memory)
         self.programs: dict[tuple[int, str], Any] = {}  # see `Program.of`
         self.neighbours: Collection[Image] = ()  # those whose functions its kernels can call
+
+    def copy_to_base(self) -> None:
+        """For one that lies there. Its variables get their first values."""
+        self.memory[:] = np.frombuffer(self.code.image, np.uint8)
+        self.code.relocate(self.memory.data.cast("B"), self.base)
 
     def locate(self, address: int) -> tuple["Image", int]:
         """The image that has the address of a block's key, or else this one; and the offset in it."""

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fastgcn.device.image import Image
 from fastgcn.device.models import can_run
@@ -20,12 +21,20 @@ from fastgcn.loaders.model import KernelInfo
 from fastgcn.memory.allocations import Memory
 
 _PROFILE, _STATE, _ROUNDING_MODE = 1, 2, 3  # an executable's attributes
+# Libraries such as rocFFT load the same kernels for each plan, so some outlast their unloading.
+_KEPT_UNLOADED, _LARGEST_KEPT_BYTES = 256, 1 << 20
+
+
+class _Loaded(NamedTuple):
+    source: tuple[int, bytes] | None  # the agent and the file, if it is to be kept
+    image: Image
+    symbols: Symbols
 
 
 @dataclass
 class _Executable:
     attributes: dict[int, int]
-    images: list[Image] = field(default_factory=list)
+    loaded: list[_Loaded] = field(default_factory=list)
     kernel_objects: list[int] = field(default_factory=list)
     symbols: Symbols = field(default_factory=list)
     blocks: list[tuple[int, int]] = field(default_factory=list)  # of its symbol tables, with their sizes
@@ -38,7 +47,8 @@ class Executables:
         self._file_handles = itertools.count(1)
         self._executables: dict[int, _Executable] = {}
         self._images: set[Image] = set()
-        self.kernels: dict[int, tuple[Image, KernelInfo]] = {}  # by kernel object, which is never used again
+        self._unloaded: dict[tuple[int, bytes], _Loaded] = {}  # by source, oldest first
+        self.kernels: dict[int, tuple[Image, KernelInfo]] = {}  # by kernel object, which no other code gets
 
     def hsa_code_object_reader_create_from_memory(self, address: int, size: int) -> bytes:
         if not size:
@@ -76,32 +86,50 @@ class Executables:
         self._load(handle, agent, code)
 
     def _load(self, handle: int, agent: int, file: int) -> Image:
-        executable, gpu = self._executable(handle), self._topology.gpu_node(agent).gpu
+        executable = self._executable(handle)
         if executable.attributes[_STATE]:
             raise Refusal(Status.ERROR_FROZEN_EXECUTABLE)
         if file not in self._files:
             raise Refusal(Status.ERROR_INVALID_CODE_OBJECT_READER)
-        try:
-            linked = code_object.link(Blob.of(self._files[file]))
-            code = code_object.load(linked, None)
-        except LoadError as error:
-            raise Refusal(Status.ERROR_INVALID_CODE_OBJECT, str(error)) from None
-        if not (gpu and can_run(gpu.model, code.target)):
-            raise Refusal(Status.ERROR_INCOMPATIBLE_ARGUMENTS, f"the device cannot run {code.target} code")
-        size = max(len(code.image), 1)
-        image = Image(code, self._window.take_for_code(size), lies_at_base=True)
-        image.neighbours = self._images
+        executable.loaded.append(loaded := self._place(agent, self._files[file]))
+        _, image, symbols = loaded
         self._images.add(image)
         # The runtime's own kernels fill its constants. The image's mapping guards them against the others.
-        self._memory.map_at_host(image.base, size, label="a code object's code and data")
-        executable.images.append(image)
-        symbols = symbols_of(linked, image, agent)
+        self._memory.map_at_host(image.base, image.memory.nbytes or 1, label="a code object's code and data")
         for kernel_object, info in kernel_symbols(symbols, image):
             self.kernels[kernel_object] = image, info
             executable.kernel_objects.append(kernel_object)
         executable.symbols += symbols
         self._publish_symbols(handle, executable)
         return image
+
+    def _place(self, agent: int, file: bytes) -> _Loaded:
+        """Where it was before, if it has been kept, and then its kernels need no translating."""
+        source = (agent, file) if len(file) <= _LARGEST_KEPT_BYTES else None
+        if source and (loaded := self._unloaded.pop(source, None)):
+            loaded.image.copy_to_base()
+            return loaded
+        gpu = self._topology.gpu_node(agent).gpu
+        try:
+            linked = code_object.link(Blob.of(file))
+            code = code_object.load(linked, None)
+        except LoadError as error:
+            raise Refusal(Status.ERROR_INVALID_CODE_OBJECT, str(error)) from None
+        if not (gpu and can_run(gpu.model, code.target)):
+            raise Refusal(Status.ERROR_INCOMPATIBLE_ARGUMENTS, f"the device cannot run {code.target} code")
+        image = Image(code, self._window.take_for_code(len(code.image) or 1), lies_at_base=True)
+        image.neighbours = self._images
+        return _Loaded(source, image, symbols_of(linked, image, agent))
+
+    def _unload(self, loaded: _Loaded) -> None:
+        source, image, _ = loaded
+        self._images.remove(image)
+        self._memory.unmap(image.base)
+        self._window.discard(image.base, image.memory.nbytes)
+        if source:
+            self._unloaded[source] = loaded
+            if len(self._unloaded) > _KEPT_UNLOADED:
+                del self._unloaded[next(iter(self._unloaded))]
 
     def _publish_symbols(self, handle: int, executable: _Executable) -> None:
         """Earlier tables stay, since the program may hold handles into them."""
@@ -136,10 +164,8 @@ class Executables:
         executable = self._executable(handle)
         for kernel_object in executable.kernel_objects:
             self.kernels.pop(kernel_object, None)
-        for image in executable.images:
-            self._images.remove(image)
-            self._memory.unmap(image.base)
-            self._window.discard(image.base, image.memory.nbytes)
+        for loaded in executable.loaded:
+            self._unload(loaded)
         SymbolTable.from_address(handle).count = 0
         for block in (*executable.blocks, (handle, ctypes.sizeof(SymbolTable))):
             self._window.give_back(*block)
@@ -147,7 +173,7 @@ class Executables:
 
     def hsa_ven_amd_loader_query_executable(self, address: int) -> bytes:
         for handle, executable in self._executables.items():
-            if any(each.mapping.start <= address < each.mapping.end for each in executable.images):
+            if any(image.mapping.start <= address < image.mapping.end for _, image, _ in executable.loaded):
                 return u64(handle)
         raise Refusal
 
