@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,7 +101,8 @@ class Arguments:
         self.memory, self.lds_bytes = memory, lds_bytes
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}
         self.fields: list[tuple[int, bytes]] = []
-        self._extents: dict[int, tuple[int, int]] = {}  # the address and size of what each pointer is to
+        self._extents: dict[int, tuple[int, int]] = {}  # the address and size of each array
+        self._addresses: dict[int, int] = {}  # that were passed as they are
         self.short_end: int | None = None
         if kernel.parameters is None:
             self.short_end = end_of(self.parameters)
@@ -128,18 +130,13 @@ class Arguments:
             address = int.from_bytes(packed[parameter.offset :][: parameter.size], "little")
             if parameter.kind is not ParameterKind.GLOBAL_POINTER or not address:
                 continue
-            if not self._follow(index, address) and not self.memory.table.count:
+            self._addresses[index] = address
+            if not self.memory.table.count and not self.memory.find(address):
                 name = label(self.parameters, index)
                 raise ArgumentError(
                     f"{name} of {kernel.name} is a pointer in a packed buffer, but the launch can reach no "
                     "array; take it from device.address_of(array), keep the array alive, and pass device="
                 )
-
-    def _follow(self, index: int, address: int) -> bool:
-        """Whether it points into an allocation, which messages then name after it."""
-        if found := self.memory.find(address):
-            self._extents[index] = found.start, found.end - found.start
-        return bool(found)
 
     def _convert(self, index: int, parameter: Parameter, value: Any) -> bytes:
         kind, address = parameter.kind, 0
@@ -154,7 +151,7 @@ class Arguments:
             self.lds_bytes = address + value.nbytes
             address &= 0xFFFFFFFF  # the launch refuses that much
         elif isinstance(value, DeviceAddress) and kind is ParameterKind.GLOBAL_POINTER:
-            self._follow(index, address := value.value)
+            self._addresses[index] = address = value.value
         elif value is not None:
             array, exporter = as_array(value)
             if parameter.element:
@@ -166,5 +163,16 @@ class Arguments:
 
     def buffers(self) -> Callable[[], list[Buffer]]:
         """Only messages need their labels, so those are made later. This holds no array."""
-        parameters, extents = self.parameters, self._extents
-        return lambda: [Buffer(label(parameters, index), *extent) for index, extent in extents.items()]
+        return partial(_buffers, self.parameters, self._extents, self._addresses, self.memory)
+
+
+def _buffers(
+    parameters: Sequence[Parameter],
+    extents: dict[int, tuple[int, int]],
+    addresses: dict[int, int],
+    memory: Arrays,
+) -> list[Buffer]:
+    """An allocation is named after the pointer into it."""
+    found = {index: memory.find(address) for index, address in addresses.items()}
+    extents = extents | {index: (each.start, each.end - each.start) for index, each in found.items() if each}
+    return [Buffer(label(parameters, index), *extent) for index, extent in sorted(extents.items())]

@@ -73,7 +73,8 @@ class Dispatches:
         key: Hashable = fingerprint, sizes, lds_bytes, stack_bytes, cooperative
         if device:  # there an address belongs to an array, and not to the host memory that it has
             owners = [id(owner_of(value)) for value in args if type(value) is np.ndarray]
-            key, recent = (key, self._program, device.memory.version(), *owners), device._recent
+            memory, recent = device.memory, device._recent
+            key = key, self._program, memory.version() if owners else memory.has_slack, *owners
         if (dispatch := recent.get(key)) is None:
             dispatch = self._make(args, sizes, lds_bytes, stack_bytes, device, cooperative)
             if len(recent) >= RECENT:

@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from fastgcn.cli import bench, cache, check, compare, disasm, info, profile, record, run, test, trace
-from fastgcn.cli.exec import PROGRAM_ENDS_OPTIONS, exec_program
+from fastgcn.cli.exec import exec_program
 from fastgcn.cli.kernel_arguments import ALLOW_NEGATIVE_NUMBERS
+from fastgcn.cli.programs import PROGRAM_ENDS_OPTIONS
+from fastgcn.cli.python import PYTHON_ENDS_OPTIONS, run_python
 
 app = typer.Typer(
     help="Run AMD GCN GPU kernels on the CPU.",
@@ -36,6 +38,7 @@ def _options(
 
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(run.run)
 app.command("exec", context_settings=PROGRAM_ENDS_OPTIONS)(exec_program)
+app.command("python", context_settings=PYTHON_ENDS_OPTIONS)(run_python)
 app.command("check", context_settings=ALLOW_NEGATIVE_NUMBERS)(check.check)
 app.command(context_settings=ALLOW_NEGATIVE_NUMBERS)(trace.trace)
 app.command("profile", context_settings=ALLOW_NEGATIVE_NUMBERS)(profile.profile)

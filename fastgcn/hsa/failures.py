@@ -11,10 +11,10 @@ from fastgcn.hsa.allocations import Allocations
 from fastgcn.hsa.calls import Refusal
 from fastgcn.hsa.process import Process
 from fastgcn.hsa.protocol import Command
-from fastgcn.hsa.report import Failure, Report
 from fastgcn.hsa.topology import Node
 from fastgcn.hsa.window import Window
 from fastgcn.machine.memory import PAGE_BYTES
+from fastgcn.programs.report import Failure, Report
 
 _QUEUE_ERRORS = {
     errors.UnsupportedInstruction: Status.ERROR_ILLEGAL_INSTRUCTION,

@@ -17,9 +17,9 @@ from fastgcn.hsa.abi import DispatchPacket
 from fastgcn.hsa.blits import Blits
 from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.layouts import Processor
-from fastgcn.hsa.report import Report, Totals
 from fastgcn.hsa.settings import Settings
 from fastgcn.hsa.templates import Templates
+from fastgcn.programs.report import Report, Totals
 from fastgcn.tools.checks.overruns import overruns_of
 
 if TYPE_CHECKING:
@@ -77,10 +77,7 @@ class Launcher:
         try:
             run.wait()
         finally:
-            self.running, stats = None, run.result.stats
-            totals = Totals(
-                1, stats.wave_instructions, stats.wavefronts, stats.seconds, stats.compile_seconds
-            )
+            self.running, totals = None, Totals.of(run.result.stats)
             self._report.count(run.dispatch.program.info.name, totals, run.result.findings + overruns_of(run))
 
     def _program(self, kernel_object: int) -> Program:

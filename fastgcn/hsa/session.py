@@ -19,13 +19,13 @@ from fastgcn.hsa.process import Process
 from fastgcn.hsa.protocol import SIGNAL_COUNT, SIGNALS_OFFSET, SPIN_NS, Call, Control, Greeting
 from fastgcn.hsa.queries import Queries
 from fastgcn.hsa.queues import Queues
-from fastgcn.hsa.report import Report
 from fastgcn.hsa.routines import Routines
 from fastgcn.hsa.settings import Settings
 from fastgcn.hsa.topology import Topology
 from fastgcn.hsa.unemulated import UNEMULATED
 from fastgcn.hsa.window import Window
 from fastgcn.memory.allocations import Memory
+from fastgcn.programs.report import Report
 from fastgcn.scheduler.pool import available_cores
 
 if TYPE_CHECKING:

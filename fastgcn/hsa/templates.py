@@ -2,9 +2,9 @@
 
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.hsa.layouts import Template
-from fastgcn.hsa.report import Report, Totals
 from fastgcn.loaders.model import SgprInput, Supply
 from fastgcn.machine.layouts import Launch
+from fastgcn.programs.report import Report, Totals
 
 _ABSENT = SgprInput(Supply.CONSTANT, -1, 0)
 

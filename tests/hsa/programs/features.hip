@@ -344,7 +344,9 @@ FEATURE(forking) {
 }
 
 FEATURE(run_time_compiling) {
-  const char *source = "extern \"C\" __attribute__((global)) void square(int *p) { *p *= *p; }";
+  const char *source =
+      "__attribute__((device)) int calls = 5;"  // which each load starts again from
+      "extern \"C\" __attribute__((global)) void square(int *p) { *p = *p * *p + calls++; }";
   hipDeviceProp_t properties;
   CHECK(hipGetDeviceProperties(&properties, 0));
   std::string target = std::string("--offload-arch=") + properties.gcnArchName;
@@ -371,5 +373,5 @@ FEATURE(run_time_compiling) {
     CHECK(hipDeviceSynchronize());
     CHECK(hipModuleUnload(module));
   }
-  return *pinned == 81;
+  return *pinned == (3 * 3 + 5) * (3 * 3 + 5) + 5;
 }

@@ -1,4 +1,4 @@
-"""What happened on the GPUs. Each session makes one report, and they are added up when the program ends."""
+"""What happened on the GPUs. Each process reports for itself, and the reports are added up."""
 
 import os
 import pickle
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
 from fastgcn.cases.capturing.plan import Captures
-from fastgcn.device.result import Finding
+from fastgcn.device.result import Finding, Stats
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,10 @@ class Totals:
     wavefronts: int = 0
     seconds: float = 0.0
     compile_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, stats: Stats) -> "Totals":
+        return cls(1, stats.wave_instructions, stats.wavefronts, stats.seconds, stats.compile_seconds)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
@@ -37,6 +41,7 @@ class Report:
     findings: dict[str, tuple[str, Finding]] = field(default_factory=dict)  # by id, each with its kernel
     failures: list[Failure] = field(default_factory=list)
     refusals: dict[str, None] = field(default_factory=dict)  # what the user was told of calls that failed
+    disagreements: list[str] = field(default_factory=list)  # between the configurations of an autotuner
     captures: Captures = field(default_factory=Captures)
 
     def count(self, kernel: str, totals: Totals, findings: Iterable[Finding] = ()) -> None:
@@ -47,20 +52,21 @@ class Report:
                 self.findings[finding.id] = kernel, replace(first, count=first.count + finding.count)
 
     def append_to(self, file: int) -> None:
-        """In one piece, since other sessions do the same."""
+        """In one piece, since other processes do the same."""
         with _COUNTING:
             os.write(file, pickle.dumps(self))
 
     @classmethod
     def sum_of(cls, file: BinaryIO) -> "Report":
         total = cls()
-        with suppress(EOFError, pickle.UnpicklingError):  # a session may have been killed as it wrote
+        with suppress(EOFError, pickle.UnpicklingError):  # a process may have been killed as it wrote
             while report := pickle.load(file):
                 for kernel, totals in report.kernels.items():
                     total.count(kernel, totals)
                 for kernel, finding in report.findings.values():
                     total.count(kernel, _NONE, [finding])
                 total.failures += report.failures
+                total.disagreements += report.disagreements
                 total.refusals |= report.refusals
                 total.captures.saved += report.captures.saved
                 total.captures.failures += report.captures.failures
