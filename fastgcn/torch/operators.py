@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from fastgcn.torch import generators, graphs, hooks, memory, precision
+from fastgcn.torch import generators, graphs, memory, precision
 
 # These have one kernel for all devices, which would look for code that the CPU build lacks.
 _SHARED_KERNELS = ("copy_", "convolution", "convolution_backward")
@@ -105,54 +105,11 @@ def _tensors(value: Any) -> list[torch.Tensor]:
 _operator = functools.cache(_Operator)
 
 
-def _kernel(name: str, /, *positional: Any, **keywords: Any) -> Any:
+def run_on_host(name: str, /, *positional: Any, **keywords: Any) -> Any:
     return _operator(name)(*positional, **keywords)
 
 
-def _dropout(tensor: torch.Tensor, p: float, train: bool | None) -> tuple[torch.Tensor, torch.Tensor]:
-    """The CPU's takes no generator, so it would draw from the host's."""
-    kept = 1.0 if train is False else 1 - p
-    mask = torch.empty_like(tensor, dtype=torch.bool).bernoulli_(kept)
-    return tensor * mask * (1 / kept if kept else 0), mask
-
-
-def _softmax(name: str, tensor: torch.Tensor, dim: int, half_to_float: bool) -> torch.Tensor:
-    return _kernel(name, tensor.float() if half_to_float else tensor, dim, False)
-
-
-def _softmax_backward(name: str, gradient: Any, output: Any, dim: int, input_dtype: torch.dtype) -> Any:
-    wide = torch.promote_types(gradient.dtype, torch.float32)
-    return _kernel(name, gradient.to(wide), output.to(wide), dim, wide).to(input_dtype)
-
-
-def _product_as(product: Callable[..., torch.Tensor], *arguments: Any, **scales: Any) -> torch.Tensor:
-    *tensors, out_dtype = arguments
-    return product(*(tensor.float() for tensor in tensors), **scales).to(out_dtype)
-
-
-# What only a GPU's kernels do.
-_OWN_KERNELS: dict[str, Callable[..., Any]] = {
-    "native_dropout": _dropout,
-    "record_stream": lambda tensor, stream: None,
-    "set_": lambda tensor: tensor.set_(tensor.new_empty(0)),
-    "_efficientzerotensor": torch.zeros,
-    **{name: functools.partial(_softmax, name) for name in ("_softmax", "_log_softmax")},
-    **{
-        name: functools.partial(_softmax_backward, name)
-        for name in ("_softmax_backward_data", "_log_softmax_backward_data")
-    },
-    **{
-        f"{product.__name__}.dtype": functools.partial(_product_as, product)
-        for product in (torch.mm, torch.bmm, torch.addmm, torch.baddbmm)
-    },
-}
-_library = torch.library.Library("aten", "IMPL")
-
-
-def register() -> None:
-    on_cpu = torch._C._dispatch_get_registrations_for_dispatch_key("CPU")  # type: ignore[attr-defined]
+def host_kernels() -> dict[str, Callable[..., Any]]:
+    on_cpu = torch._C._dispatch_get_registrations_for_dispatch_key("CPU")
     names = [name.removeprefix("aten::") for name in on_cpu if name.startswith("aten::")]
-    kernels = {name: functools.partial(_kernel, name) for name in (*names, *_SHARED_KERNELS)}
-    for name, kernel in (kernels | _OWN_KERNELS).items():
-        _library.impl(name, kernel, "CUDA")
-    _library.impl("is_pinned", hooks.is_pinned, "CPU")
+    return {name: functools.partial(run_on_host, name) for name in (*names, *_SHARED_KERNELS)}

@@ -1,7 +1,10 @@
 """Everything that is changed in PyTorch. Most of it fills in what a ROCm build has in `torch._C`."""
 
 import functools
+import inspect
+import os
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -9,10 +12,20 @@ from torch._C._autograd import DeviceType
 
 from fastgcn.api.device import Device
 from fastgcn.errors import ArgumentError
-from fastgcn.torch import generators, graphs, hooks, memory, operators, streams
+from fastgcn.torch import generators, gpu_kernels, graphs, hooks, memory, operators, streams
+from fastgcn.torch.dynamo import as_native
 from fastgcn.torch.properties import properties_of
 
 _ROCM_VERSION = "7.1.0"
+_NVTX_CALLS = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
+# Defaults for Inductor. They are variables because importing its configuration takes seconds.
+_ENVIRONMENT = {
+    "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0",  # which goes around Triton's driver
+    "TORCHINDUCTOR_DETERMINISTIC": "1",  # so that no result depends on the emulator's times
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+}
+
+_library = torch.library.Library("aten", "IMPL")
 
 
 def _constant(value: Any = None) -> Callable[..., Any]:
@@ -28,6 +41,21 @@ def _new_storage(cls: type, *arguments: Any, device: Any = None, **keywords: Any
 
 def _resize_storage(storage: torch.UntypedStorage, size: int) -> Any:
     return (memory.resize_storage if storage.is_cuda else torch._C.StorageBase.resize_)(storage, size)
+
+
+def _empty_strided(size: tuple[int, ...], stride: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty_strided(size, stride, dtype=dtype, device=memory.DEVICE)
+
+
+def _register_kernels() -> None:
+    by_dispatch_key = {
+        "CUDA": operators.host_kernels() | gpu_kernels.KERNELS,
+        "AutogradCUDA": gpu_kernels.COMPOSITE_KERNELS,
+        "CPU": {"is_pinned": hooks.is_pinned},
+    }
+    for key, kernels in by_dispatch_key.items():
+        for name, kernel in kernels.items():
+            _library.impl(name, as_native(kernel), key)
 
 
 def _fixed_patches() -> dict[Any, dict[str, Any]]:
@@ -54,6 +82,9 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
             "_cuda_memoryStats": memory.statistics,
             "_cuda_resetPeakMemoryStats": memory.reset_peak,
             "_cuda_resetAccumulatedMemoryStats": _constant(),
+            "_cuda_set_sync_debug_mode": _constant(),
+            "_cuda_get_sync_debug_mode": _constant(0),
+            "_cuda_cudaCachingAllocator_is_enabled": _constant(False),  # so Inductor captures no graphs
             "_host_emptyCache": _constant(),
             "_accelerator_synchronizeDevice": _constant(),
             "_accelerator_getStream": torch.cuda.current_stream,
@@ -76,9 +107,11 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
         },
         torch.cuda.streams: stream_names,
         torch.cuda.graphs: {"_cuda_isCurrentStreamCapturing": graphs.is_capturing, **graph_names},
+        torch.cuda.nvtx: {"_nvtx": SimpleNamespace(**dict.fromkeys(_NVTX_CALLS, _constant(0)))},
+        torch._C._dynamo.guards: {"_empty_strided_cuda": _empty_strided},
         torch.version: {"hip": _ROCM_VERSION, "rocm": _ROCM_VERSION},
-        torch: {"Generator": generators.Generator},
-        torch.UntypedStorage: {"__new__": staticmethod(_new_storage), "resize_": _resize_storage},
+        torch: {"Generator": generators.Generator, "Event": streams.Event},
+        torch.UntypedStorage: {"__new__": _new_storage, "resize_": _resize_storage},
     }
 
 
@@ -92,7 +125,7 @@ def _device_patches(device: Device) -> dict[Any, dict[str, Any]]:
 def _apply(patches: dict[Any, dict[str, Any]]) -> None:
     for owner, attributes in patches.items():
         for name, value in attributes.items():
-            setattr(owner, name, value)
+            setattr(owner, name, as_native(value) if inspect.isfunction(value) else value)
 
 
 @functools.cache
@@ -104,8 +137,10 @@ def _add_device_type() -> None:
         )
     hooks.register_device_guard()
     hooks.override_cuda_hooks()
-    operators.register()
+    _register_kernels()
     _apply(_fixed_patches())
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
 
 
 def install(device: Device) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 from torch._C._autograd import DeviceType
 
+from fastgcn.torch.dynamo import never_traced
 from fastgcn.torch.memory import check_index
 
 _new_ids = itertools.count(1)
@@ -23,6 +24,7 @@ _current = _Current()
 class Stream(torch.Stream):
     priority = 0
 
+    @never_traced
     def __new__(
         cls, device: Any = None, priority: int = 0, *, stream_id: int | None = None, **_: Any
     ) -> Self:
