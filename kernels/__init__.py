@@ -11,7 +11,7 @@ from pathlib import Path
 from kernels.workload import Workload
 
 GCN_TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900")
-TARGETS = (*GCN_TARGETS, "gfx908", "gfx90a", "gfx942")
+TARGETS = (*GCN_TARGETS, "gfx908", "gfx90a", "gfx942", "gfx950")
 NAMES = tuple(sorted(source.parent.name for source in Path(__file__).parent.glob("*/*.cl")))
 EXAMPLES = tuple(sorted(source.parent.name for source in Path(__file__).parent.glob("*/*.s")))
 ALL_NAMES = NAMES + EXAMPLES

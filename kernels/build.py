@@ -1,7 +1,7 @@
 """`python -m kernels.build [NAME]...`: rebuild the code objects.
 
 It needs what loading OpenCL C needs, and lld. The committed files come from clang 19 with the
-ROCm 6.4.3 device libraries.
+ROCm 6.4.3 device libraries, and those for gfx950 from ziglang's clang 22.
 """
 
 import sys

@@ -25,7 +25,7 @@ def pytest_configure(config):
     def is_offered(tool, old):
         return tool not in old or os.environ.get("FASTGCN_CLANG") not in (None, named)
 
-    if all(clang.version < LLVM_VERSION for clang in clangs):
+    if all(clang.version < LLVM_VERSION or clang.header_flags for clang in clangs):
         tools.clangs = lambda **needs: (each for each in find_clangs(**needs) if is_offered(each, clangs))
     if libraries and not (libraries / LIBRARY_OF_THAT_VERSION).exists():
         tools.device_libraries = lambda: found if is_offered(found := find_libraries(), [libraries]) else None

@@ -44,6 +44,7 @@ MODELS = {
         Model("mi100", "gfx908", 120, 10, 256, 800, 64 * _K, 64 * _K, 512, 4 * _K),
         Model("mi210", "gfx90a", 104, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
         Model("mi300x", "gfx942", 304, 8, 512, 800, 64 * _K, 64 * _K, 512, 0),
+        Model("mi350x", "gfx950", 256, 8, 512, 800, 160 * _K, 160 * _K, 1280, 0),
         # It runs only AMD IL, and alone has shared registers. AMD calls its compute units SIMDs.
         Model("rv770", AMD_IL.name, 10, 6, 0, 0, 16 * _K, 16 * _K, 256, 0),
     )
@@ -55,7 +56,7 @@ def can_run(model: Model, target: Target) -> bool:
     if target is AMD_IL:
         return True
     own = model.code
-    same_version = all(own.has(version) == target.has(version) for version in ("cdna1", "cdna2", "cdna3"))
+    same_version = all(own.has(f"cdna{version}") == target.has(f"cdna{version}") for version in range(1, 5))
     return same_version and own.generation == target.generation
 
 

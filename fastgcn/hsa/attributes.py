@@ -36,6 +36,7 @@ _CHIPS = {
     "gfx908": (0x738C, 141),
     "gfx90a": (0x740F, 141),
     "gfx942": (0x74A1, 141),
+    "gfx950": (0x75A0, 141),
 }
 _NO_CPU_MODEL = Model("", "", os.cpu_count() or 1, 0, 0, 0, 0, 0, 0, 0)
 

@@ -82,8 +82,22 @@ def decode(code: bytes, offset: int, target: Target, base: int = 0) -> Instructi
         if size > len(chunk):
             break
         goal = address + size + 4 * sign_extend(fields["simm16"], 16) if "relative" in opcode.traits else None
-        return DecodedInstruction(address, size, target, opcode, ctx.encoding, operands, fields, goal)
+        instruction = DecodedInstruction(address, size, target, opcode, ctx.encoding, operands, fields, goal)
+        if "loads_scales" in opcode.traits:
+            return _with_product(instruction, code[offset + size : offset + 2 * size])
+        return instruction
     return DecodedInstruction(address, min(len(chunk), 4) or 4, target, None, None, {}, {"word": word})
+
+
+def _with_product(scales: Instruction, following: bytes) -> Instruction:
+    """`v_mfma_ld_scale_b32` and a product that asks for its scales are one instruction, `v_mfma_scale_*`."""
+    product = decode(following, 0, scales.target, scales.address)
+    if not (product.opcode and "scalable" in product.opcode.traits and product.fields["abid"] & 1):
+        return scales
+    product.size += scales.size
+    product.operands.update(scale0=scales.operands["src0"], scale1=scales.operands["src1"])
+    product.fields.update(op_sel=scales.fields["op_sel"], op_sel_hi=scales.fields["op_sel_hi"])
+    return product
 
 
 def disassemble(code: bytes, arch: str) -> list[Instruction]:

@@ -9,7 +9,8 @@
 | Scalar ALU | `sdst`, `src0`, `src1`. SCC, EXEC and M0 stay implicit |
 | SOPK | The register is `sdst` if written and `src0` if read (both for `s_addk_i32`, `s_mulk_i32`). The |
 | | immediate, extended by its type, is the next source. `hwreg` and branch offsets are only fields |
-| Vector ALU | `vdst`, `sdst`, `src0`, `src1`, `src2`, the same in every form |
+| Vector ALU | `vdst`, `sdst`, `src0`, `src1`, `src2`, the same in every form. `v_mfma_scale_*` is |
+| | the opcode without `scale_`, and has `scale0` and `scale1` too |
 | SMRD, SMEM | `sdata` (loaded or stored), `sbase`, `soffset` (only if a register is added) |
 | DS | `vdst`, `addr`, `data0`, `data1`. A GWS operation's value is `data0` |
 | MUBUF, MTBUF | `vdata` (loaded or stored), `addr` (index first, then offset), `srsrc`, `soffset` |
@@ -31,6 +32,7 @@ generation is present, and 0 where this one lacks it. Beyond the raw bits:
 |---|---|
 | Every vector ALU form | `clamp`, `omod`, `op_sel` (bit n for source n, bit 3 for the destination) |
 | VOP3P | `op_sel_hi`, `neg_lo`, `neg_hi` (bit n for source n); `cbsz`, `abid`, `blgp` for matrix operations |
+| `v_bitop3_*`, `v_permlane*` | `bitop3`; `fi`, `bound_ctrl` |
 | SDWA | `dst_sel`, `dst_unused`, `src0_sel`, `src1_sel` |
 | DPP | `dpp_ctrl`, `row_mask`, `bank_mask`, `bound_ctrl` |
 | SOPK, SOPP | `simm16`, unsigned as stored; its parts `vmcnt`, `expcnt`, `lgkmcnt` for `s_waitcnt`, and |
@@ -40,7 +42,7 @@ generation is present, and 0 where this one lacks it. Beyond the raw bits:
 | MUBUF, MTBUF | `offset`, `offen`, `idxen`, `addr64`, `glc`, `slc`, `scc`, `lds`, `tfe`; `dfmt`, `nfmt` |
 | FLAT, GLOBAL, SCRATCH | `offset` (signed for the last two), `glc`, `slc`, `scc`, `lds` |
 
-gfx942 spells `glc`, `slc` and `scc` as `sc0`, `nt` and `sc1`; the fields keep the older names.
+gfx942 and gfx950 spell `glc`, `slc` and `scc` as `sc0`, `nt` and `sc1`; the fields keep the older names.
 """
 
 from dataclasses import dataclass

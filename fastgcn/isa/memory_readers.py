@@ -45,7 +45,8 @@ def _buffer(ctx: DecodeContext) -> Operands:
     type = opcode.types.get("vdata")
     if type is None and "lds" not in opcode.traits:
         return {}
-    if ("lds" not in opcode.traits) if fields["lds"] else (type is None):
+    reaches_lds = "lds" in opcode.traits or ("wide_lds" in opcode.traits and tables.target.has("cdna4"))
+    if not reaches_lds if fields["lds"] else type is None:
         raise InvalidEncoding
     operands = {}
     if type:

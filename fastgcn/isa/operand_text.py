@@ -13,7 +13,7 @@ from fastgcn.isa.operands import (
 )
 from fastgcn.isa.targets import Target
 
-_F16 = OperandType("f", 16)
+_HALVES = (OperandType("f", 16), OperandType("bf", 16))
 _F64 = OperandType("f", 64)
 
 
@@ -43,7 +43,7 @@ def operand_text(operand: Operand, type: OperandType, target: Target) -> str:
         value, shown = operand.bits, operand.bits >> 32
     else:
         shown = operand.bits & mask
-        value = shown if type == _F16 else operand.bits & 0xFFFFFFFF
+        value = shown if type in _HALVES else operand.bits & 0xFFFFFFFF
     # LLVM writes a literal that could have been an inline constant as that constant.
     number = _inline_numbers(type, target).get(value)
     return hex(shown) if number is None else _inline_text(number, type)
@@ -60,7 +60,7 @@ def _inline_text(number: int, type: OperandType) -> str:
 @cache
 def _inline_numbers(type: OperandType, target: Target) -> dict[int, int]:
     numbers = [*INLINE_INTEGERS, *(number for number in INLINE_FLOATS if has_inline_float(number, target))]
-    mask = 0xFFFF if type == _F16 else -1
+    mask = 0xFFFF if type in _HALVES else -1
     return {inline_bits(number, type, target) & mask: number for number in numbers}
 
 

@@ -102,6 +102,8 @@ def _has_special(number: int, count: int, target: Target) -> bool:
 def inline_bits(number: int, type: OperandType, target: Target) -> int:
     if number in INLINE_INTEGERS:
         return INLINE_INTEGERS[number] % 2 ** (64 if type.width == 64 else 32)
+    if type.base == "bf":
+        return inline_bits(number, OperandType("f", 32), target) >> 16
     # 16-bit integer operations get the f32 pattern, although the manuals suggest the f16 one.
     is_half = (type.base, type.width) == ("f", 16) and target.generation in (8, 9)
     code = "<d" if type.width == 64 else "<e" if is_half else "<f"

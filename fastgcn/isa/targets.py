@@ -10,7 +10,7 @@ A target's `features` name what differs within a generation:
 | `unpacked_d16` | 16-bit format loads and stores take a register for each component |
 | `mad_mix`, `fma_mix` | Which of `v_mad_mix*` and `v_fma_mix*` exists |
 | `dl` | `v_fmac_f32`, `v_xnor_b32` and the dot products (gfx906 and later) |
-| `cdna1`, `cdna2`, `cdna3` | What gfx908, gfx90a and gfx942 brought; each has the earlier ones too |
+| `cdna1` to `cdna4` | What gfx908, gfx90a, gfx942 and gfx950 brought; each has the earlier ones too |
 | `unified_registers` | AGPRs follow the VGPRs in one file, and memory instructions can name them |
 | `packed_ids` | v0 holds all three work-item ids, ten bits each |
 | `kernarg_preload` | Arguments can arrive in user SGPRs |
@@ -84,6 +84,7 @@ _ROWS = (
     ("gfx940", 9, 0x40, _CDNA3, ""),
     ("gfx941", 9, 0x4B, _CDNA3, ""),
     ("gfx942", 9, 0x4C, _CDNA3, "mi300 mi300a mi300x mi325x"),
+    ("gfx950", 9, 0x4F, f"{_CDNA3} cdna4", "mi350 mi350x mi355 mi355x"),
 )
 
 TARGETS: dict[str, Target] = {

@@ -1,4 +1,4 @@
-"""Instructions as LLVM 19 writes them."""
+"""Instructions as LLVM writes them."""
 
 from collections.abc import Callable, Iterable
 
@@ -42,6 +42,8 @@ def instruction_text(instruction: Instruction) -> str:
         return f".long {instruction.fields['word']:#010x}"
     operands, modifiers = _WRITERS[encoding](instruction, opcode)
     mnemonic = opcode.mnemonic + _suffix(opcode, encoding, instruction.target.generation)
+    if "scale0" in instruction.operands:
+        mnemonic = mnemonic.replace("v_mfma_", "v_mfma_scale_")
     parts = (mnemonic, ", ".join(operands), *modifiers)
     return " ".join(part for part in parts if part)
 
@@ -128,6 +130,10 @@ def _vector(instruction: Instruction, opcode: Opcode) -> Parts:
     fields = instruction.fields
     places = [0, 1, 2] if "byte_select" in opcode.traits else _source_places(opcode)
     modifiers = ["high" if fields.get("high") else "", _bit_list("op_sel", fields["op_sel"], [*places, 3])]
+    if "swaps_lanes" in opcode.traits:
+        modifiers += _numbers(instruction, "bound_ctrl", "fi")
+    if table := fields.get("bitop3"):
+        modifiers.insert(0, f"bitop3:{table if table <= 10 else hex(table)}")
     return _vector_operands(instruction, opcode), modifiers + _output_modifiers(instruction)
 
 
@@ -156,6 +162,15 @@ def _dpp(instruction: Instruction, opcode: Opcode) -> Parts:
 
 def _packed(instruction: Instruction, opcode: Opcode) -> Parts:
     operands, fields = _vector_operands(instruction, opcode), instruction.fields
+    if "scalable" in opcode.traits:
+        formats = _numbers(instruction, "cbsz", "blgp")
+        if "scale0" not in instruction.operands:
+            return operands, formats
+        scale_bytes = [
+            _bit_list("op_sel", fields["op_sel"] & 3, range(3)),
+            _bit_list("op_sel_hi", fields["op_sel_hi"] & 3, range(3), default=1),
+        ]
+        return operands + _registers(instruction, "scale0", "scale1"), scale_bytes + formats
     if "matrix" in opcode.traits:
         if opcode.types["vdst"].width == 64 and "cdna3" in instruction.target.features:
             negation = _bit_list("neg", fields["blgp"], range(3))

@@ -21,6 +21,9 @@ DPP_CONTROLS = {
 }
 _FIRST_NEWBCAST = 0x150
 
+# By `cbsz` or `blgp`, for the opcodes that are `scalable`.
+FACTOR_FORMATS = dict(enumerate(("fp8", "bf8", "fp6", "bf6", "fp4")))
+
 SOURCES = ("src0", "src1", "src2")
 _VCC = Operand(OperandKind.SGPR, VCC, 2)
 _LDS_DIRECT = Special.LDS_DIRECT.value
@@ -134,6 +137,8 @@ def _long(ctx: DecodeContext) -> Operands:
         fields = ctx.change_layout("two_results")
         operands["vdst"] = _vgpr(fields["vdst"], types["vdst"])
         operands["sdst"] = ctx.tables.sgpr(fields["sdst"], 2)
+    if "truth_table" in traits:
+        fields.update(bitop3=fields["omod"] << 6 | fields["abs"] << 3 | fields["neg"], omod=0, abs=0, neg=0)
     _add_sources(ctx, operands, fields["neg"], fields["abs"])
     return _apply_traits(ctx, operands) if traits else operands
 
@@ -161,7 +166,7 @@ def _packed(ctx: DecodeContext) -> Operands:
     if "matrix" in opcode.traits:
         return _matrix(ctx)
     fields["op_sel_hi"] |= fields.pop("op_sel_hi2") << 2
-    operands = {"vdst": _vgpr(fields["vdst"], opcode.types["vdst"])}
+    operands = {"vdst": _vgpr(fields["vdst"], opcode.types["vdst"])} if "vdst" in opcode.types else {}
     if "mix" in opcode.traits:
         _add_sources(ctx, operands, fields["neg_lo"], fields["neg_hi"])
     else:
@@ -171,6 +176,8 @@ def _packed(ctx: DecodeContext) -> Operands:
 
 def _matrix(ctx: DecodeContext) -> Operands:
     types, fields = ctx.opcode.types, ctx.change_layout("matrix")
+    if "scalable" in ctx.opcode.traits:
+        types = types | {"src0": _factor_type(fields["cbsz"]), "src1": _factor_type(fields["blgp"])}
     accumulator = fields["acc_cd"] or "cdna2" not in ctx.tables.target.features
     operands = {"vdst": vector_register(fields["vdst"], types["vdst"].dwords, accumulator)}
     in_agprs = (fields["acc"] & 1, fields["acc"] & 2, accumulator and "sparse" not in ctx.opcode.traits)
@@ -184,6 +191,11 @@ def _matrix(ctx: DecodeContext) -> Operands:
     return operands
 
 
+def _factor_type(format: int) -> OperandType:
+    """A reserved format takes as many registers as the widest."""
+    return OperandType("b", int(FACTOR_FORMATS.get(format, "fp8")[-1]), 32)
+
+
 def _apply_traits(ctx: DecodeContext, operands: Operands) -> Operands:
     traits = ctx.opcode.traits
     if ("register_src0" in traits or "agpr_src0" in traits) and operands["src0"].kind is not OperandKind.VGPR:
@@ -192,6 +204,9 @@ def _apply_traits(ctx: DecodeContext, operands: Operands) -> Operands:
         scalars = ("src0", "src1") if "vdst" in operands else ("src1",)
         if any(operands[role].kind is OperandKind.VGPR for role in scalars):
             raise InvalidEncoding
+    if "swaps_lanes" in traits:
+        fields = ctx.fields
+        fields.update(fi=fields["op_sel"] & 1, bound_ctrl=fields["op_sel"] >> 1 & 1, op_sel=0)
     if "agpr_src0" in traits:
         operands["src0"] = operands["src0"]._replace(kind=OperandKind.AGPR)
     if "agpr_vdst" in traits:

@@ -8,11 +8,11 @@ from fastgcn.isa.targets import TARGETS, Target, target_named
 # Code for a generic target runs on any of its processors; the first is the default.
 _GENERIC = {
     "gfx9-generic": (0x51, ("gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c")),
-    "gfx9-4-generic": (0x5F, ("gfx942", "gfx940", "gfx941")),
+    "gfx9-4-generic": (0x5F, ("gfx942", "gfx940", "gfx941", "gfx950")),
 }
 # Processors that are not emulated, by ELF machine, so that their code is refused by name.
 _OTHERS = {
-    **{0x4F: "gfx950", 0x33: "gfx1010", 0x34: "gfx1011", 0x35: "gfx1012", 0x42: "gfx1013", 0x36: "gfx1030"},
+    **{0x33: "gfx1010", 0x34: "gfx1011", 0x35: "gfx1012", 0x42: "gfx1013", 0x36: "gfx1030"},
     **{0x37: "gfx1031", 0x38: "gfx1032", 0x39: "gfx1033", 0x3E: "gfx1034", 0x3D: "gfx1035", 0x45: "gfx1036"},
     **{0x41: "gfx1100", 0x46: "gfx1101", 0x47: "gfx1102", 0x44: "gfx1103", 0x43: "gfx1150", 0x4A: "gfx1151"},
     **{0x55: "gfx1152", 0x58: "gfx1153", 0x48: "gfx1200", 0x4E: "gfx1201"},

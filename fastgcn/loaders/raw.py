@@ -16,7 +16,6 @@ from fastgcn.loaders.model import CodeObject, KernelInfo, Supply
 
 NAME = "main"
 S_ENDPGM = 0xBF810000
-ALL_LDS = 1 << 16
 _S_BRANCH = 0xBF82
 _DS_TOP_BYTE = rb"[\xd8-\xdb]"
 _LDS_ACCESS = re.compile(r"ds_(?!swizzle|b?permute|nop|gws|ordered)")
@@ -30,6 +29,10 @@ _USER_SGPRS = {
         for axis, letter in enumerate("xyz")
     },
 }
+
+
+def all_lds(target: Target) -> int:
+    return (160 if target.has("cdna4") else 64) << 10
 
 
 def looks_like_code(data: bytes) -> bool:
@@ -54,7 +57,7 @@ def kernel(image: bytes, code: range, target: Target, setup: Mapping[str, Any]) 
     return replace(
         _kernel(code, target, **setup),
         claims_all_registers=not counts <= setup.keys(),
-        default_lds_bytes=ALL_LDS if undeclared_lds else 0,
+        default_lds_bytes=all_lds(target) if undeclared_lds else 0,
     )
 
 
@@ -109,7 +112,7 @@ def _kernel(
         sgprs=checked_number("sgprs", sgprs, 1, 112),
         mode=checked_number("mode", mode, 0, 2**32 - 1),
         initial_sgprs=placed(requests),
-        lds_bytes=checked_number("lds_bytes", lds_bytes, 0, ALL_LDS),
+        lds_bytes=checked_number("lds_bytes", lds_bytes, 0, all_lds(target)),
         scratch_bytes=scratch_bytes,
         work_item_ids=checked_number("work_item_ids", work_item_ids, 1, 3),
         packed_work_item_ids="packed_ids" in target.features,

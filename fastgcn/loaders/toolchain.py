@@ -81,12 +81,15 @@ class Job(NamedTuple):
 
 
 def with_a_clang(target: str, attempt: Callable[[Clang], T], needs_headers: bool) -> T:
-    """Source that one compiler refuses may be written for a newer one. An older one is not asked."""
+    """Source that one compiler refuses may be written for a newer one. An older one is not asked.
+
+    One with borrowed headers serves only where no other is fit.
+    """
     unfit: list[CompileError] = []
     refusals: list[CompileError] = []
     refused_by = 0
     for clang in tools.clangs(needs_headers=needs_headers):
-        if clang.version <= refused_by:
+        if clang.version <= refused_by or (refusals and clang.header_flags):
             continue
         try:
             return attempt(clang)
@@ -99,6 +102,8 @@ def with_a_clang(target: str, attempt: Callable[[Clang], T], needs_headers: bool
     if refusals:
         raise min(reversed(refusals), key=lambda error: error.count)
     install = tools.INSTALL_CLANG if needs_headers else f"{tools.INSTALL_ZIGLANG}, or {tools.INSTALL_CLANG}"
+    if target.startswith("gfx950"):  # it came with LLVM 20
+        install = install.replace("clang-19", "clang-22")
     reason = f"\n{unfit[0]}" if unfit else ""
     raise MissingTool(f"compiling needs a clang that knows {target}: {install}{reason}")
 
@@ -112,7 +117,8 @@ def _output(clang: Clang, job: Job, content: bytes, flags: list[str]) -> bytes:
         source, output = Path(scratch, "source"), Path(scratch, "object")
         source.write_bytes(content)
         common = ["-c", "-o", str(output), "-Qunused-arguments", "-I", str(job.source.folder.absolute())]
-        command = [*clang.command, *flags, *common, str(source), *job.options, *dependencies.flags(scratch)]
+        command = [*clang.command, *clang.header_flags, *flags, *common, str(source), *job.options]
+        command += dependencies.flags(scratch)
         try:
             run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         except (OSError, ValueError) as error:

@@ -40,6 +40,8 @@ class MissingTool(LoadError):
 class Clang(NamedTuple):
     command: tuple[str, ...]
     version: int
+    header_flags: tuple[str, ...] = ()
+    """For one that borrows another clang's headers."""
 
 
 def _prefixes() -> list[Path]:
@@ -81,19 +83,28 @@ def _installed_clangs(folders: tuple[str, ...]) -> list[Clang]:
     return sorted((clang for clang in found if clang.version), key=lambda clang: -clang.version)
 
 
+@cache
+def _resource_folder(clang: Clang) -> str:
+    import subprocess
+
+    run = subprocess.run([*clang.command, "-print-resource-dir"], capture_output=True, check=False)
+    return os.fsdecode(run.stdout).strip()
+
+
 def clangs(*, needs_headers: bool) -> Iterable[Clang]:
-    """The compilers to try, in order. The one in the ziglang package has no OpenCL or HIP headers."""
+    """The compilers to try, in order. ziglang's has no OpenCL or HIP headers, so it borrows them."""
     if named := os.environ.get("FASTGCN_CLANG"):
         command = (named,) if shutil.which(named) else tuple(shlex.split(named))
         if not (command and shutil.which(command[0]) and _version(*command)):
             raise LoadError(f"FASTGCN_CLANG is {named!r}, which is not a clang that runs")
         yield Clang(command, _version(*command))
         return
-    yield from _installed_clangs(_program_folders())
-    ziglang = None if needs_headers else importlib.util.find_spec("ziglang")
-    if ziglang and ziglang.origin:
+    yield from (installed := _installed_clangs(_program_folders()))
+    ziglang = importlib.util.find_spec("ziglang")
+    if ziglang and ziglang.origin and (installed or not needs_headers):
         command = (str(Path(ziglang.origin).with_name("zig")), "clang")
-        yield Clang(command, _version(*command))
+        header_flags = ("-resource-dir", _resource_folder(installed[0])) if needs_headers else ()
+        yield Clang(command, _version(*command), header_flags)
 
 
 def linker() -> Path:

@@ -1,4 +1,4 @@
-"""LLVM 19's assembler and disassembler, as oracles."""
+"""LLVM's assembler and disassembler, as oracles: version 19's, or for gfx950, which that lacks, 22's."""
 
 import re
 import shutil
@@ -12,14 +12,16 @@ _PADDING = bytes.fromhex("00000080")  # s_add_u32 s0, s0, s0
 _SLOT = 12
 
 
-def _run(tool, *arguments, text=None):
+def _run(tool, target, *arguments, text=None):
+    tool = f"{tool}-{22 if str(target) == 'gfx950' else 19}"
     if not shutil.which(tool):
         pytest.skip(f"{tool} is not installed")
-    return subprocess.run([tool, *arguments], input=text, text=True, capture_output=True, check=False)
+    command = [tool, f"--mcpu={target}", *arguments]
+    return subprocess.run(command, input=text, text=True, capture_output=True, check=False)
 
 
 def _mc(target, text, *arguments):
-    return _run("llvm-mc-19", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", *arguments, text=text)
+    return _run("llvm-mc", target, "-triple=amdgcn-amd-amdhsa", *arguments, text=text)
 
 
 def assemble(lines, target):
@@ -42,7 +44,7 @@ def machine_number(target):
 
 def listing(path, target):
     """The address, bytes and text of each instruction that llvm-objdump finds in a file."""
-    result = _run("llvm-objdump-19", "-dz", f"--mcpu={target}", path)
+    result = _run("llvm-objdump", target, "-dz", path)
     assert result.returncode == 0, result.stderr[-2000:]
     for line in result.stdout.splitlines():
         text, _, comment = line.partition("// ")
@@ -52,7 +54,10 @@ def listing(path, target):
 
 
 def _crashes_llvm(code):
-    """An SDWA word with a reserved selector does."""
+    """An SDWA word with a reserved selector does, and an f8f6f4 product whose A or B is misplaced."""
+    if code[2:4] in (b"\xad\xd3", b"\xae\xd3"):
+        a, b = (int.from_bytes(code[4:], "little") >> at & 0x1FF for at in (0, 9))
+        return not (256 <= a <= 504 and 256 <= b <= 504 and a % 2 == b % 2 == 0)
     if len(code) < 8 or code[0] != 0xF9 or code[1] & 1 or code[3] & 0x80:
         return False
     has_no_dst_sel = code[3] >> 1 == 0x3E and code[5] & 0x80

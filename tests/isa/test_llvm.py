@@ -1,4 +1,4 @@
-"""Every opcode, form and modifier against LLVM 19. `--sweep` takes every target and ten times the samples."""
+"""Every opcode, form and modifier against LLVM. `--sweep` takes every target and ten times the samples."""
 
 import re
 from itertools import product
@@ -13,7 +13,7 @@ from tests.isa import llvm
 from tests.isa.samples import EXTENSIONS, forms, sample
 
 # One target for each instruction set, but for gfx801 and gfx904, which mix their neighbours' features.
-SAMPLED = ("gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942")
+SAMPLED = ("gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950")
 
 # Fields that LLVM's assembler has no way to set.
 UNWRITABLE = {
@@ -27,9 +27,10 @@ LOSSY = (
     r"gfx[67].* v_cvt_f32_f16_e32 .* 0x",
     r"s_setreg_imm32_b32 .*\d\.\d",  # The assembler keeps the low half of the double.
     r"_e64 .* sext\(-?\d",  # The assembler drops sext from a constant.
+    r"gfx950 v_ldexp_f16_dpp .* sext",
     r"BITMASK_PERM",  # Several patterns have the same effect.
     r"exp .* compr",  # Sources are enabled in pairs.
-    r"gfx94. buffer_(wbl2|inv).* nt",
+    r"gfx9[45]. buffer_(wbl2|inv).* nt",
     r"gfx90a \w+_atomic_\w+_f\d\d .* scc",
 )
 
@@ -41,10 +42,13 @@ NOT_REGISTERS = (
     r"^s_movrels_\w+ .* src_",
 )
 
+# Where LLVM 22 differs from 19 about older opcodes. We follow 19.
+NEWER_TEXT = (r"\blit\(", r"^v_pk_fmac_f16_(sdwa|dpp)")
+
 # Names that LLVM accepts beside a target's own.
 ALIASES = (
     r"gfx[89].* v_mul_lo_i32",  # It assembles as v_mul_lo_u32.
-    r"gfx94. v_mfma_\w+",  # gfx90a's spellings.
+    r"gfx9[45]. v_mfma_\w+",  # gfx90a's spellings.
     r"gfx6.. buffer_(load|store)_dwordx3",  # These came with gfx7, and the compiler knows that.
 )
 
@@ -158,7 +162,7 @@ def test_our_text_is_the_disassemblers(later_target, repeats):
 
 
 def is_only_llvms(text):
-    return any(re.search(pattern, text) for pattern in NOT_REGISTERS)
+    return any(re.search(pattern, text) for pattern in (*NOT_REGISTERS, *NEWER_TEXT))
 
 
 def test_llvm_disassembles_no_opcode_that_we_lack(later_target):

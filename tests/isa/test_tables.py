@@ -21,6 +21,7 @@ from fastgcn.tools.checks.hazard.search import hazards_of
         ("vega20", "gfx906"),
         ("MI100", "gfx908"),
         ("mi300x", "gfx942"),
+        ("MI355X", "gfx950"),
     ],
 )
 def test_names(name, expected):
@@ -61,7 +62,7 @@ def test_tables_name_targets_by_generation_name_or_feature():
         ("v_mad_mix_f32", "gfx900 gfx902 gfx909 gfx90c"),
         ("buffer_wbinvl1_sc", "gfx600 gfx601 gfx602"),
         ("v_mfma_f32_4x4x2bf16", "gfx908 gfx90a"),
-        ("global_load_lds_dword", "gfx940 gfx941 gfx942"),
+        ("global_load_lds_dword", "gfx940 gfx941 gfx942 gfx950"),
     ],
 )
 def test_which_targets_have_an_operation(operation, names):

@@ -19,11 +19,12 @@ from tests import external
 COMPILERS = ("default", "clang-15")
 LEVELS = ("-O0", "-O1", "-O3", "-Os")
 TARGETS = (*kernels.TARGETS, "gfx906")
+AFTER_CLANG_15 = ("gfx942", "gfx950")
 
 
 def pytest_generate_tests(metafunc):
     every = itertools.product(COMPILERS, LEVELS, TARGETS)
-    settings = [each for each in every if each[::2] != ("clang-15", "gfx942")]  # it is older than that chip
+    settings = [each for each in every if each[0] == "default" or each[2] not in AFTER_CLANG_15]
     if metafunc.config.getoption("sweep"):
         builds = list(itertools.product(kernels.NAMES, settings))
     else:

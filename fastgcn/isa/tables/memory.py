@@ -114,6 +114,10 @@ DS = Table(Format.DS, """
     ds_ordered_count         3f    3f    bf    bf    u32     u32   -       -      cdna2=-
     ds_write_b96             -     de    de    de    -       u32   b96     -
     ds_write_b128            -     df    df    df    -       u32   b128    -
+    ds_read_b64_tr_b4        -     -     -     -     b64     u32   -       -       cdna4=e0
+    ds_read_b96_tr_b6        -     -     -     -     b96     u32   -       -       cdna4=e1
+    ds_read_b64_tr_b8        -     -     -     -     b64     u32   -       -       cdna4=e2
+    ds_read_b64_tr_b16       -     -     -     -     b64     u32   -       -       cdna4=e3
     ds_read_b96              -     fe    fe    fe    b96     u32   -       -
     ds_read_b128             -     ff    ff    ff    b128    u32   -       -
 """)
@@ -189,8 +193,8 @@ MUBUF = Table(Format.MUBUF, """
     buffer_load_sshort            0b    0b    13    13    i16    lds
     buffer_load_dword             0c    0c    14    14    b32    lds
     buffer_load_dwordx2           0d    0d    15    15    b64
-    buffer_load_dwordx3           -     0f    16    16    b96
-    buffer_load_dwordx4           0e    0e    17    17    b128
+    buffer_load_dwordx3           -     0f    16    16    b96    wide_lds
+    buffer_load_dwordx4           0e    0e    17    17    b128   wide_lds
     buffer_store_byte             18    18    18    18    b8
     buffer_store_byte_d16_hi      -     -     -     19    b8
     buffer_store_short            1a    1a    1a    1a    b16
@@ -210,11 +214,12 @@ MUBUF = Table(Format.MUBUF, """
     buffer_wbl2                   -     -     -     -     -      cdna2=28
     buffer_invl2                  -     -     -     -     -      cdna2=29 cdna3=-
     buffer_inv                    -     -     -     -     -      cdna3=29
-    buffer_store_lds_dword        -     -     3d    3d    -      lds
-    buffer_wbinvl1                71    71    3e    3e    -
-    buffer_wbinvl1_vol            -     70    3f    3f    -
+    buffer_store_lds_dword        -     -     3d    3d    -      lds cdna4=-
+    buffer_wbinvl1                71    71    3e    3e    -      cdna4=-
+    buffer_wbinvl1_vol            -     70    3f    3f    -      cdna4=-
     buffer_atomic_add_f32         -     -     -     -     f32    cdna1=4d
     buffer_atomic_pk_add_f16      -     -     -     -     f16x2  cdna1=4e
+    buffer_atomic_pk_add_bf16     -     -     -     -     bf16x2 cdna4=52
     buffer_wbinvl1_sc             70    -     -     -     -
 """)
 
@@ -314,6 +319,12 @@ _LOADS_TO_LDS = """
     {0}_load_lds_dword   cdna3=2a
 """
 
+_WIDE_LOADS_TO_LDS = """
+    operation
+    global_load_lds_dwordx4  cdna4=7d
+    global_load_lds_dwordx3  cdna4=7e
+"""
+
 _NARROW_FLOAT_ATOMICS = """
     operation                  vdst    vdata
     flat_atomic_add_f32        f32     f32     cdna3=4d
@@ -341,6 +352,7 @@ TABLES = (
     Table(Format.GLOBAL, _ACCESSES.format("global")),
     Table(Format.GLOBAL, _ATOMICS.format("global", result="vdst")),
     Table(Format.GLOBAL, _LOADS_TO_LDS.format("global")),
+    Table(Format.GLOBAL, _WIDE_LOADS_TO_LDS),
     Table(Format.SCRATCH, _ACCESSES.format("scratch")),
     Table(Format.SCRATCH, _LOADS_TO_LDS.format("scratch")),
 )

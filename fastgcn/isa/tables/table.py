@@ -33,6 +33,7 @@ TRAITS = {
     "literal_src0": "`src0` is always a literal",
     "literal_src1": "`src1` is always a literal",
     "literal_src2": "`src2` is always a literal",
+    "loads_scales": "With the matrix operation after it, it makes one scaled instruction",
     "matrix": "MFMA or SMFMAC",
     "mix": "`op_sel_hi` says which sources are f16 and not f32; `neg` and `abs` are in the operands",
     "no_vop3": "Has no VOP3 form",
@@ -41,13 +42,17 @@ TRAITS = {
     "paired": "Two accesses, at `offset0` and `offset1`",
     "register_src0": "`src0` must be a register of the destination's kind",
     "relative": "The immediate is a branch's distance",
+    "scalable": "`cbsz` and `blgp` are the formats of `src0` and `src1`, and `abid` asks for scales",
     "scalar_src1": "`src1` is a scalar even in VOP2, and so is what `v_writelane_b32` writes",
     "sendmsg": "The immediate is a message",
     "sparse": "`vdst` is also the accumulator, and `src2` holds the indices",
+    "swaps_lanes": "Writes `src0` too; `op_sel` holds the fields `fi` and `bound_ctrl`",
     "swizzle": "`offset` is a lane pattern",
+    "truth_table": "`omod`, `abs` and `neg` hold the field `bitop3`",
     "unextended": "Has no SDWA or DPP form",
     "waitcnt": "The immediate is the fields `vmcnt`, `expcnt` and `lgkmcnt`",
     "whole_vdst": "SDWA writes all of `vdst`, whatever `dst_sel` is",
+    "wide_lds": "As `lds`, on CDNA4",
 }
 
 _FLOWS = {flow.name.lower(): flow for flow in Flow}

@@ -93,6 +93,8 @@ VOP1 = Table(Format.VOP1, """
     v_cvt_f32_bf8               -     -     -     -     f32    -     b32   whole_vdst cdna3=55
     v_cvt_pk_f32_fp8            -     -     -     -     f32x2  -     b32   whole_vdst cdna3=56
     v_cvt_pk_f32_bf8            -     -     -     -     f32x2  -     b32   whole_vdst cdna3=57
+    v_prng_b32                  -     -     -     -     b32    -     b32   cdna4=58
+    v_cvt_f32_bf16              -     -     -     -     f32    -     bf16  cdna4=5b
     v_log_clamp_f32             26    26    -     -     f32    -     f32
     v_rcp_clamp_f32             28    28    -     -     f32    -     f32
     v_rcp_legacy_f32            29    29    -     -     f32    -     f32
@@ -101,6 +103,12 @@ VOP1 = Table(Format.VOP1, """
     v_rcp_clamp_f64             30    30    -     -     f64    -     f64
     v_rsq_clamp_f64             32    32    -     -     f64    -     f64
 """)
+
+LANE_SWAPS = Table(Format.VOP1, """
+    operation              vdst  src0
+    v_permlane16_swap_b32  b32   b32   cdna4=59
+    v_permlane32_swap_b32  b32   b32   cdna4=5a
+""", traits="swaps_lanes register_src0 unextended")
 
 VOP2 = Table(Format.VOP2, """
     operation         gfx6  gfx7  gfx8  gfx9  vdst   sdst  src0   src1   src2
@@ -128,6 +136,7 @@ VOP2 = Table(Format.VOP2, """
     v_or_b32          1c    1c    14    14    b32    -     b32    b32    -
     v_xor_b32         1d    1d    15    15    b32    -     b32    b32    -
     v_mac_f32         1f    1f    16    16    f32    -     f32    f32    f32    accumulates cdna3=-
+    v_dot2c_f32_bf16  -     -     -     -     f32    -     bf16x2 bf16x2 f32    accumulates cdna4=16
     v_madmk_f32       20    20    17    17    f32    -     f32    f32    f32    one_form literal_src1 cdna3=-
     v_fmamk_f32       -     -     -     -     f32    -     f32    f32    f32    one_form literal_src1 cdna3=17
     v_madak_f32       21    21    18    18    f32    -     f32    f32    f32    one_form literal_src2 cdna3=-
@@ -362,6 +371,9 @@ VOP3P = Table(Format.VOP3P, """
     v_mad_mixhi_f16      -     -     -     -     f16    f16    f16    f16    mix mad_mix=22
     v_fma_mixhi_f16      -     -     -     -     f16    f16    f16    f16    mix fma_mix=22
     v_dot2_f32_f16       -     -     -     -     f32    f16x2  f16x2  f32    dl=23
+    v_dot2_f32_bf16      -     -     -     -     f32    bf16x2 bf16x2 f32    cdna4=1a
+    v_pk_minimum3_f16    -     -     -     -     f16x2  f16x2  f16x2  f16x2  cdna4=1b
+    v_pk_maximum3_f16    -     -     -     -     f16x2  f16x2  f16x2  f16x2  cdna4=1c
     v_dot2_i32_i16       -     -     -     -     i32    i16x2  i16x2  i32    dl=26
     v_dot2_u32_u16       -     -     -     -     u32    u16x2  u16x2  u32    dl=27
     v_dot4_i32_i8        -     -     -     -     i32    i8x4   i8x4   i32    dl=28
@@ -374,12 +386,13 @@ VOP3P = Table(Format.VOP3P, """
     v_pk_mov_b32         -     -     -     -     b32x2  b32x2  b32x2  -      cdna2=33
     v_accvgpr_read_b32   -     -     -     -     b32    b32    -      -      agpr_src0 cdna1=58
     v_accvgpr_write_b32  -     -     -     -     b32    b32    -      -      agpr_vdst cdna1=59
+    v_mfma_ld_scale_b32  -     -     -     -     -      b32    b32    -      loads_scales cdna4=2c
 """)
 
 MATRIX = Table(Format.VOP3P, """
     operation                      vdst    src0    src1    src2
-    v_mfma_f32_16x16x8_xf32        f32x4   f32x2   f32x2   f32x4   cdna3=3e
-    v_mfma_f32_32x32x4_xf32        f32x16  f32x2   f32x2   f32x16  cdna3=3f
+    v_mfma_f32_16x16x8_xf32        f32x4   f32x2   f32x2   f32x4   cdna3=3e cdna4=-
+    v_mfma_f32_32x32x4_xf32        f32x16  f32x2   f32x2   f32x16  cdna3=3f cdna4=-
     v_mfma_f32_32x32x1_2b_f32      f32x32  f32     f32     f32x32  cdna1=40:v_mfma_f32_32x32x1f32 cdna3=40
     v_mfma_f32_16x16x1_4b_f32      f32x16  f32     f32     f32x16  cdna1=41:v_mfma_f32_16x16x1f32 cdna3=41
     v_mfma_f32_4x4x1_16b_f32       f32x4   f32     f32     f32x4   cdna1=42:v_mfma_f32_4x4x1f32 cdna3=42
@@ -433,4 +446,101 @@ MATRIX = Table(Format.VOP3P, """
     v_smfmac_f32_32x32x32_fp8_fp8  f32x16  b8x8    b8x16   b32     sparse cdna3=7f
 """, traits="matrix")
 
-TABLES = (VOP1, VOP2, FLOAT_COMPARES, INTEGER_COMPARES, CLASS_TESTS, VOP3, VOP3P, MATRIX)
+WIDE_MATRIX = Table(Format.VOP3P, """
+    operation                       vdst    src0    src1     src2
+    v_mfma_f32_16x16x128_f8f6f4     f32x4   b8x32   b8x32    f32x4   scalable cdna4=2d
+    v_mfma_f32_32x32x64_f8f6f4      f32x16  b8x32   b8x32    f32x16  scalable cdna4=2e
+    v_mfma_f32_16x16x32_bf16        f32x4   bf16x8  bf16x8   f32x4   cdna4=35
+    v_mfma_i32_16x16x64_i8          i32x4   i8x16   i8x16    i32x4   cdna4=36
+    v_mfma_f32_32x32x16_bf16        f32x16  bf16x8  bf16x8   f32x16  cdna4=37
+    v_mfma_i32_32x32x32_i8          i32x16  i8x16   i8x16    i32x16  cdna4=38
+    v_mfma_f32_16x16x32_f16         f32x4   f16x8   f16x8    f32x4   cdna4=54
+    v_mfma_f32_32x32x16_f16         f32x16  f16x8   f16x8    f32x16  cdna4=55
+    v_smfmac_f32_16x16x64_bf16      f32x4   bf16x8  bf16x16  b32     sparse cdna4=39
+    v_smfmac_i32_16x16x128_i8       i32x4   i8x16   i8x32    b32     sparse cdna4=3a
+    v_smfmac_f32_16x16x128_bf8_bf8  f32x4   b8x16   b8x32    b32     sparse cdna4=3b
+    v_smfmac_f32_16x16x128_bf8_fp8  f32x4   b8x16   b8x32    b32     sparse cdna4=3c
+    v_smfmac_f32_16x16x128_fp8_bf8  f32x4   b8x16   b8x32    b32     sparse cdna4=3d
+    v_smfmac_f32_16x16x128_fp8_fp8  f32x4   b8x16   b8x32    b32     sparse cdna4=43
+    v_smfmac_f32_32x32x32_bf16      f32x16  bf16x8  bf16x16  b32     sparse cdna4=46
+    v_smfmac_i32_32x32x64_i8        i32x16  i8x16   i8x32    b32     sparse cdna4=47
+    v_smfmac_f32_32x32x64_bf8_bf8   f32x16  b8x16   b8x32    b32     sparse cdna4=4b
+    v_smfmac_f32_32x32x64_bf8_fp8   f32x16  b8x16   b8x32    b32     sparse cdna4=4e
+    v_smfmac_f32_32x32x64_fp8_bf8   f32x16  b8x16   b8x32    b32     sparse cdna4=4f
+    v_smfmac_f32_32x32x64_fp8_fp8   f32x16  b8x16   b8x32    b32     sparse cdna4=53
+    v_smfmac_f32_16x16x64_f16       f32x4   f16x8   f16x16   b32     sparse cdna4=5a
+    v_smfmac_f32_32x32x32_f16       f32x16  f16x8   f16x16   b32     sparse cdna4=5b
+""", traits="matrix")
+
+CDNA4_VOP3 = Table(Format.VOP3, """
+    operation          vdst    src0  src1  src2
+    v_bitop3_b16       b16     b16   b16   b16   truth_table cdna4=233
+    v_bitop3_b32       b32     b32   b32   b32   truth_table cdna4=234
+    v_ashr_pk_i8_i32   b16     i32   i32   u32   cdna4=265
+    v_ashr_pk_u8_i32   b16     i32   i32   u32   cdna4=266
+    v_cvt_pk_f16_f32   f16x2   f32   f32   -     cdna4=267
+    v_cvt_pk_bf16_f32  bf16x2  f32   f32   -     cdna4=268
+    v_cvt_sr_f16_f32   b16     f32   u32   -     cdna4=2a6
+    v_cvt_sr_bf16_f32  b16     f32   u32   -     cdna4=2a7
+    v_minimum3_f32     f32     f32   f32   f32   cdna4=2a8
+    v_maximum3_f32     f32     f32   f32   f32   cdna4=2a9
+""")
+
+# The last source is the scale, and with `sr` the one before it is the noise.
+SCALED_CONVERSIONS = Table(Format.VOP3, """
+    operation                        vdst     src0     src1    src2
+    v_cvt_scalef32_pk_fp8_f32        b32      f32      f32     f32   cdna4=235
+    v_cvt_scalef32_pk_bf8_f32        b32      f32      f32     f32   cdna4=236
+    v_cvt_scalef32_sr_fp8_f32        b32      f32      u32     f32   byte_select cdna4=237
+    v_cvt_scalef32_sr_bf8_f32        b32      f32      u32     f32   byte_select cdna4=238
+    v_cvt_scalef32_pk_f32_fp8        f32x2    b32      f32     -     cdna4=239
+    v_cvt_scalef32_pk_f32_bf8        f32x2    b32      f32     -     cdna4=23a
+    v_cvt_scalef32_f32_fp8           f32      b32      f32     -     cdna4=23b
+    v_cvt_scalef32_f32_bf8           f32      b32      f32     -     cdna4=23c
+    v_cvt_scalef32_pk_fp4_f32        b32      f32      f32     f32   byte_select cdna4=23d
+    v_cvt_scalef32_sr_pk_fp4_f32     b32      f32x2    u32     f32   byte_select register_src0 cdna4=23e
+    v_cvt_scalef32_pk_f32_fp4        f32x2    b32      f32     -     cdna4=23f
+    v_cvt_scalef32_pk_fp8_f16        b32      f16x2    f32     -     cdna4=240
+    v_cvt_scalef32_pk_bf8_f16        b32      f16x2    f32     -     cdna4=241
+    v_cvt_scalef32_sr_fp8_f16        b32      f16      u32     f32   byte_select cdna4=242
+    v_cvt_scalef32_sr_bf8_f16        b32      f16      u32     f32   byte_select cdna4=243
+    v_cvt_scalef32_pk_fp8_bf16       b32      bf16x2   f32     -     cdna4=244
+    v_cvt_scalef32_pk_bf8_bf16       b32      bf16x2   f32     -     cdna4=245
+    v_cvt_scalef32_sr_fp8_bf16       b32      bf16     u32     f32   byte_select cdna4=246
+    v_cvt_scalef32_sr_bf8_bf16       b32      bf16     u32     f32   byte_select cdna4=247
+    v_cvt_scalef32_pk_f16_fp8        f16x2    b32      f32     -     cdna4=248
+    v_cvt_scalef32_pk_f16_bf8        f16x2    b32      f32     -     cdna4=249
+    v_cvt_scalef32_f16_fp8           f16      b32      f32     -     cdna4=24a
+    v_cvt_scalef32_f16_bf8           f16      b32      f32     -     cdna4=24b
+    v_cvt_scalef32_pk_fp4_f16        b32      f16x2    f32     -     byte_select cdna4=24c
+    v_cvt_scalef32_pk_fp4_bf16       b32      bf16x2   f32     -     byte_select cdna4=24d
+    v_cvt_scalef32_sr_pk_fp4_f16     b32      f16x2    u32     f32   byte_select cdna4=24e
+    v_cvt_scalef32_sr_pk_fp4_bf16    b32      bf16x2   u32     f32   byte_select cdna4=24f
+    v_cvt_scalef32_pk_f16_fp4        f16x2    b32      f32     -     cdna4=250
+    v_cvt_scalef32_pk_bf16_fp4       bf16x2   b32      f32     -     cdna4=251
+    v_cvt_scalef32_2xpk16_fp6_f32    b192     f32x16   f32x16  f32   register_src0 cdna4=252
+    v_cvt_scalef32_2xpk16_bf6_f32    b192     f32x16   f32x16  f32   register_src0 cdna4=253
+    v_cvt_scalef32_sr_pk32_fp6_f32   b192     f32x32   u32     f32   register_src0 cdna4=254
+    v_cvt_scalef32_sr_pk32_bf6_f32   b192     f32x32   u32     f32   register_src0 cdna4=255
+    v_cvt_scalef32_pk32_f32_fp6      f32x32   b192     f32     -     register_src0 cdna4=256
+    v_cvt_scalef32_pk32_f32_bf6      f32x32   b192     f32     -     register_src0 cdna4=257
+    v_cvt_scalef32_pk32_fp6_f16      b192     f16x32   f32     -     register_src0 cdna4=258
+    v_cvt_scalef32_pk32_fp6_bf16     b192     bf16x32  f32     -     register_src0 cdna4=259
+    v_cvt_scalef32_pk32_bf6_f16      b192     f16x32   f32     -     register_src0 cdna4=25a
+    v_cvt_scalef32_pk32_bf6_bf16     b192     bf16x32  f32     -     register_src0 cdna4=25b
+    v_cvt_scalef32_sr_pk32_fp6_f16   b192     f16x32   u32     f32   register_src0 cdna4=25c
+    v_cvt_scalef32_sr_pk32_fp6_bf16  b192     bf16x32  u32     f32   register_src0 cdna4=25d
+    v_cvt_scalef32_sr_pk32_bf6_f16   b192     f16x32   u32     f32   register_src0 cdna4=25e
+    v_cvt_scalef32_sr_pk32_bf6_bf16  b192     bf16x32  u32     f32   register_src0 cdna4=25f
+    v_cvt_scalef32_pk32_f16_fp6      f16x32   b192     f32     -     register_src0 cdna4=260
+    v_cvt_scalef32_pk32_bf16_fp6     bf16x32  b192     f32     -     register_src0 cdna4=261
+    v_cvt_scalef32_pk32_f16_bf6      f16x32   b192     f32     -     register_src0 cdna4=262
+    v_cvt_scalef32_pk32_bf16_bf6     bf16x32  b192     f32     -     register_src0 cdna4=263
+    v_cvt_scalef32_pk_bf16_fp8       bf16x2   b32      f32     -     cdna4=269
+    v_cvt_scalef32_pk_bf16_bf8       bf16x2   b32      f32     -     cdna4=26a
+""")
+
+TABLES = (
+    VOP1, LANE_SWAPS, VOP2, FLOAT_COMPARES, INTEGER_COMPARES, CLASS_TESTS, VOP3, CDNA4_VOP3,
+    SCALED_CONVERSIONS, VOP3P, MATRIX, WIDE_MATRIX,
+)

@@ -66,7 +66,7 @@ def load(source: Source, arch: str | None, setup: dict[str, Any]) -> CodeObject:
     # With a local pointer, the driver lists all the LDS that there is.
     has_local = "local" in (parameters or ())
     static_lds = 0 if has_local else _lds_bytes(rsrc2, target)
-    default_lds = raw.ALL_LDS if has_local and "lds_bytes" not in setup else 0
+    default_lds = raw.all_lds(target) if has_local and "lds_bytes" not in setup else 0
     size = [settings.get(f"numthread{axis}", 0) for axis in "xyz"]
     program = Program(
         name=raw.NAME,
