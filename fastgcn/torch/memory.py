@@ -14,7 +14,7 @@ DEVICE = torch.device("cuda", 0)
 HOST = torch.device("cpu")
 TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
-_CPU = torch._C.DispatchKey.CPU
+_CPU, _ANY_DEVICE = torch._C.DispatchKey.CPU, torch._C.DispatchKey.CompositeExplicitAutograd
 _address = torch._C.StorageBase.data_ptr
 _storage_at = torch._C._construct_storage_from_data_pointer
 _set = torch.ops.aten.set_.source_Storage_storage_offset._op_dk
@@ -73,6 +73,7 @@ def _follow_storage(storage: Any, host: torch.UntypedStorage) -> None:
     if (_address(storage), storage.nbytes()) != (_address(host), host.nbytes()):
         del storage._allocation
         moved: Any = device_storage(host)
+        storage._swap_data_ptr_(_storage_at(0, DEVICE, 0))  # one of two must be empty
         storage._swap_data_ptr_(moved)
         storage._allocation = moved._allocation
 
@@ -95,7 +96,8 @@ class _Seed(torch.Tensor):
 
 
 @functools.cache
-def _empty(dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+def _empty(dtype: torch.dtype, device: torch.device, in_inference_mode: bool) -> torch.Tensor:
+    """Its aliases inherit whether it was made in inference mode."""
     return torch.Tensor._make_wrapper_subclass(_Seed, (0,), dtype=dtype, device=device)
 
 
@@ -105,8 +107,8 @@ def _set_like(tensor: torch.Tensor, storage: torch.UntypedStorage, model: torch.
 
 
 def _tensor_like(model: torch.Tensor, storage: torch.UntypedStorage, device: torch.device) -> torch.Tensor:
-    blank = _alias(torch._C.DispatchKey.CompositeExplicitAutograd, _empty(model.dtype, device))
-    tensor = _set_like(blank, storage, model)
+    empty = _empty(model.dtype, device, torch.is_inference_mode_enabled())
+    tensor = _set_like(_alias(_ANY_DEVICE, empty), storage, model)
     torch._C._set_conj(tensor, model.is_conj())
     torch._C._set_neg(tensor, model.is_neg())
     return tensor

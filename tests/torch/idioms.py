@@ -1,0 +1,193 @@
+"""What scripts expect of a ROCm build. Expected values are the CPU's, or follow from PyTorch's manual."""
+
+import copy
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+import fastgcn.torch
+
+GPU = fastgcn.Device("mi210")
+fastgcn.torch.install(GPU)
+DEVICE = torch.device("cuda", 0)
+
+
+def saved_and_loaded(value):
+    torch.save(value, file := io.BytesIO())
+    file.seek(0)
+    return torch.load(file)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: torch.ones(3, device="cuda"),
+        lambda: torch.ones(3, device=torch.cuda.current_device()),
+        lambda: torch.ones(3, device=torch.accelerator.current_accelerator()),
+        lambda: torch.tensor([1.0, 1, 1], device="cuda:0"),
+        lambda: torch.ones(3).cuda(),
+        lambda: torch.ones(3, pin_memory=True).to(DEVICE, non_blocking=True),
+        lambda: torch.nn.LayerNorm(3).cuda().weight,
+        lambda: (torch.zeros(2, 3).cuda() + torch.tensor(1))[1],
+        lambda: copy.deepcopy(torch.ones(3).cuda()),
+        lambda: saved_and_loaded(torch.ones(3).cuda()),
+        lambda: torch.from_dlpack(torch.ones(3).cuda()),
+        lambda: ThreadPoolExecutor().submit(torch.ones, 3, device="cuda").result(),
+    ],
+)
+def test_tensors_know_their_device(make):
+    x = make()
+    assert x.device == DEVICE and x.is_cuda and fastgcn.torch.is_on_device(x)
+    assert x.tolist() == [1, 1, 1]
+
+
+def test_default_device():
+    with torch.device("cuda"):
+        assert torch.ones(3).sum().device == DEVICE
+    assert torch.ones(3).is_cpu
+
+
+def test_only_pinned_host_tensors_are_in_reach():
+    x = torch.ones(3)
+    assert not fastgcn.torch.is_on_device(x) and fastgcn.torch.is_on_device(x.pin_memory()[1:])
+
+
+def test_transfers_copy():
+    host = torch.zeros(3)
+    x = host.cuda()
+    before = x.cpu()
+    x.cuda().add_(1)
+    assert not host.any() and not before.any() and x.all()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda x: x + torch.ones(2), "same device"),
+        (lambda x: x.numpy(), "Use Tensor.cpu"),
+        (lambda x: x.to("cuda:1"), "invalid device ordinal"),
+        (lambda x: x.half() @ x, "same dtype"),
+        (lambda x: x.normal_(generator=torch.Generator()), "Expected a 'cuda' device type"),
+    ],
+)
+def test_what_a_gpu_refuses(mistake, message):
+    with pytest.raises((RuntimeError, TypeError), match=message):
+        mistake(torch.ones(2, 2, device="cuda"))
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        lambda x: x % 2,
+        lambda x: (x.int() & 3) << 1,
+        lambda x: x.t().reshape(-1)[[0, 5]],
+        lambda x: x[torch.tensor([1, 0])],
+        lambda x: torch.cat([x, x]).sort(0),
+        lambda x: torch.mul(x, 2, out=x.new_empty(0)),
+        lambda x: x.clone().resize_(9, 4)[:3],
+        lambda x: x.clone().index_put_((x > 5,), x.new_zeros(())),
+        lambda x: torch.complex(x, x).conj() @ torch.complex(x, -x).t(),
+        lambda x: F.conv1d(x, x[:, None, :2], groups=3),
+    ],
+)
+def test_operators(operation):
+    x = torch.arange(12.0).view(3, 4)
+    assert_close(operation(x.cuda()), operation(x), check_device=False)
+
+
+@pytest.mark.filterwarnings("ignore:PyTorch was compiled without cuDNN")
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU])
+def test_gradients(kind):
+    layer, x = kind(3, 3), torch.randn(2, 3, requires_grad=True)
+    expected = torch.autograd.grad(layer(x)[0].sum(), x)
+    assert_close(torch.autograd.grad(layer.cuda()(x.cuda())[0].sum(), x), expected)
+
+
+def test_saved_tensors_have_versions_after_inference_mode():
+    with torch.inference_mode():
+        assert torch.ones(1, dtype=torch.float64, device="cuda").is_inference()
+    y = torch.ones(1, dtype=torch.float64, device="cuda", requires_grad=True).exp()
+    y.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.backward()
+
+
+def test_autocast_follows_the_gpus_lists():
+    x = torch.ones(2, 2, device="cuda")
+    with torch.autocast("cuda"):
+        assert (x @ x).dtype == torch.float16 and (x @ x).softmax(0).dtype == torch.float32
+        assert (x.cpu() @ x.cpu()).dtype == torch.float32
+    with torch.autocast("cpu"):
+        assert (x @ x).dtype == torch.float32
+
+
+def test_half_sums_are_rounded_once():
+    """A sum of ones that is kept in f16 stops at 2,048."""
+    x, bias = torch.ones(4096, 2).half().cuda(), torch.zeros(2).half().cuda().requires_grad_()
+    F.layer_norm(x, (2,), torch.ones_like(bias), bias).sum().backward()
+    assert bias.grad.dtype == torch.float16 and bias.grad.tolist() == [4096, 4096]
+
+
+def test_what_the_cpu_lacks():
+    x = torch.tensor([[256.0, 1]], device="cuda")
+    assert torch.mm(x.bfloat16(), x.bfloat16().t(), out_dtype=torch.float32).item() == 65537
+    assert (-x / 2).to(torch.float8_e4m3fnuz).abs().max().item() == 128
+    assert x.int().histc(2).tolist() == [1, 1]
+
+
+def test_generators():
+    torch.manual_seed(1)
+    state, host_state = torch.cuda.get_rng_state(), torch.get_rng_state()
+    first, second = torch.rand(8, device="cuda"), F.dropout(torch.ones(64, device="cuda"))
+    assert torch.equal(torch.get_rng_state(), host_state) and not torch.equal(first.cpu(), torch.rand(8))
+    assert not torch.equal(first, torch.rand(8, device="cuda")) and set(second.tolist()) == {0, 2}
+    torch.cuda.set_rng_state(state)
+    assert torch.equal(first, torch.rand(8, device="cuda"))
+    own = torch.Generator("cuda").manual_seed(1)
+    assert isinstance(own, torch.Generator) and own.device == DEVICE
+    assert torch.equal(first, torch.rand(8, device="cuda", generator=own))
+
+
+def test_streams_and_events():
+    stream, start, end = torch.cuda.Stream(), torch.cuda.Event(True), torch.Event(enable_timing=True)
+    with torch.cuda.device(DEVICE), torch.cuda.stream(stream):
+        start.record()
+        assert torch.cuda.current_stream() == torch.accelerator.current_stream() == stream
+        assert ThreadPoolExecutor().submit(torch.cuda.current_stream).result() != stream
+        torch.ones(1, device="cuda").record_stream(stream)
+        end.record()
+    torch.cuda.current_stream().wait_stream(stream)
+    torch.accelerator.synchronize()
+    assert torch.cuda.current_stream() == torch.cuda.default_stream() and start.elapsed_time(end) > 0
+
+
+def test_a_graph_runs_only_when_replayed():
+    graph, x = torch.cuda.CUDAGraph(), torch.zeros(2, device="cuda")
+    with torch.cuda.graph(graph):
+        assert torch.cuda.is_current_stream_capturing()
+        y = x.add_(1) * 2
+    assert not x.any()
+    x.fill_(10)
+    graph.replay()
+    graph.replay()
+    assert y.tolist() == [24, 24]
+
+
+def test_memory_is_counted():
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    x = torch.empty(1 << 20, dtype=torch.uint8, device="cuda")[1:]
+    assert torch.cuda.memory_allocated() == before + (1 << 20)
+    x.untyped_storage().resize_(0)
+    assert torch.cuda.memory_allocated() == before == torch.cuda.max_memory_allocated() - (1 << 20)
+
+
+def test_queries():
+    properties = torch.cuda.get_device_properties()
+    assert torch.version.hip and torch.cuda.is_available() and torch.accelerator.device_count() == 1
+    assert (properties.gcnArchName, properties.multi_processor_count) == ("gfx90a", 104)
+    assert torch.cuda.get_device_capability() == (9, 0) and "MI210" in torch.cuda.get_device_name()
