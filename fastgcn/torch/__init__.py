@@ -4,12 +4,7 @@ The tensors are real ones of that device type, so autograd, autocast and the com
 take on a GPU. Importing this package does not import PyTorch.
 """
 
-from typing import TYPE_CHECKING
-
 from fastgcn.api.device import Device
-
-if TYPE_CHECKING:
-    import torch
 
 
 def install(device: Device) -> None:
@@ -17,8 +12,3 @@ def install(device: Device) -> None:
     from fastgcn.torch import patches
 
     patches.install(device)
-
-
-def is_on_device(tensor: "torch.Tensor") -> bool:
-    """Whether a kernel may be given the tensor. A GPU also reaches pinned host memory."""
-    return tensor.is_cuda or tensor.is_pinned()

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import torch
+import wrapt
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_frames: Any = torch._C._dynamo.eval_frame
-_SKIP_WITH_CALLEES = _frames._FrameExecStrategy(_frames._FrameAction.SKIP, _frames._FrameAction.SKIP)
 
 
 def never_traced(function: _Function) -> _Function:
-    """Like `torch.compiler.disable`, but it adds no wrapper and does not import the compiler."""
-    _frames.set_code_exec_strategy(function.__code__, _SKIP_WITH_CALLEES)
+    """Like `torch.compiler.disable`, but it adds no wrapper and imports nothing of PyTorch."""
+
+    def skip_with_callees(torch: Any) -> None:
+        frames = torch._C._dynamo.eval_frame
+        strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+        frames.set_code_exec_strategy(function.__code__, strategy)
+
+    wrapt.register_post_import_hook(skip_with_callees, "torch")
     return function
 
 

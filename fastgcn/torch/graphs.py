@@ -8,8 +8,6 @@ import itertools
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from fastgcn.torch.memory import Allocation
-
 _pool_ids = itertools.count(1)
 
 
@@ -25,6 +23,8 @@ class CUDAGraph:
         self.reset()
 
     def capture_begin(self, *pool: Any, **options: Any) -> None:
+        from fastgcn.torch.memory import Allocation  # the driver needs this module without PyTorch
+
         self._before = [(held.host, held.host.clone()) for held in list(Allocation.live)]
         CUDAGraph.capturing = self
 

@@ -58,5 +58,5 @@ def override_cuda_hooks() -> None:
     vtable_pointer.value = ctypes.addressof(vtable) + header_bytes
 
 
-def is_pinned(tensor: torch.Tensor, device: torch.device | None = None) -> bool:
-    return _PINNED_ALLOCATOR in (c_void_p * _STORAGE_WORDS).from_address(tensor.untyped_storage()._cdata)
+def is_pinned(storage: torch.UntypedStorage) -> bool:
+    return _PINNED_ALLOCATOR in (c_void_p * _STORAGE_WORDS).from_address(storage._cdata)

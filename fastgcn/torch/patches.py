@@ -15,6 +15,7 @@ from fastgcn.errors import ArgumentError
 from fastgcn.torch import generators, gpu_kernels, graphs, hooks, memory, operators, streams
 from fastgcn.torch.dynamo import as_native
 from fastgcn.torch.properties import properties_of
+from fastgcn.torch.storages import map_storage
 
 _ROCM_VERSION = "7.1.0"
 _NVTX_CALLS = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
@@ -51,7 +52,7 @@ def _register_kernels() -> None:
     by_dispatch_key = {
         "CUDA": operators.host_kernels() | gpu_kernels.KERNELS,
         "AutogradCUDA": gpu_kernels.COMPOSITE_KERNELS,
-        "CPU": {"is_pinned": hooks.is_pinned},
+        "CPU": {"is_pinned": lambda tensor, device=None: hooks.is_pinned(tensor.untyped_storage())},
     }
     for key, kernels in by_dispatch_key.items():
         for name, kernel in kernels.items():
@@ -116,7 +117,21 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
 
 
 def _device_patches(device: Device) -> dict[Any, dict[str, Any]]:
+    def tensor_address(tensor: torch.Tensor) -> int:
+        address = torch._C.TensorBase.data_ptr(tensor)
+        if address and (tensor.is_cuda or hooks.is_pinned(tensor.untyped_storage())):
+            map_storage(device, tensor.untyped_storage())
+        return address
+
+    def storage_address(storage: torch.UntypedStorage) -> int:
+        if storage.is_cuda or hooks.is_pinned(storage):
+            map_storage(device, storage)
+        return torch._C.StorageBase.data_ptr(storage)
+
     return {
+        # Kernels can reach the storages whose addresses were asked for.
+        torch.Tensor: {"data_ptr": tensor_address},
+        torch.UntypedStorage: {"data_ptr": storage_address},
         torch._C: {"_cuda_getArchFlags": _constant(device.model.target)},
         torch.cuda: {"_get_device_properties": _constant(properties_of(device.model))},
     }

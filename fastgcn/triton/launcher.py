@@ -12,6 +12,8 @@ from triton.runtime import _allocation
 
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import Parameter
+from fastgcn.torch import graphs
+from fastgcn.torch.dynamo import never_traced
 from fastgcn.triton.binary import Binary, Entry, Grid
 from fastgcn.triton.session import current
 from fastgcn.triton.signature import Leaf, bfloat16_bytes, leaves_of
@@ -37,6 +39,7 @@ class Launcher:
         self._memory = self._session.device.memory
         self._binary: Binary | None = None
 
+    @never_traced
     def __call__(
         self,
         x: int,
@@ -61,6 +64,10 @@ class Launcher:
                 intercept(partial(self._session.launch, binary, grid, arguments))
             else:
                 self._session.launch(binary, grid, arguments)
+                if graphs.is_capturing():
+                    graphs.record(
+                        lambda kept=(values, scratch): self._session.launch(binary, grid, arguments)
+                    )
         if on_exit is not None:
             on_exit(launch_metadata)
 

@@ -41,7 +41,7 @@ def saved_and_loaded(value):
 )
 def test_tensors_know_their_device(make):
     x = make()
-    assert x.device == DEVICE and x.is_cuda and fastgcn.torch.is_on_device(x)
+    assert x.device == DEVICE and x.is_cuda
     assert x.tolist() == [1, 1, 1]
 
 
@@ -51,9 +51,11 @@ def test_default_device():
     assert torch.ones(3).is_cpu
 
 
-def test_only_pinned_host_tensors_are_in_reach():
+def test_kernels_reach_device_and_pinned_tensors():
     x = torch.ones(3)
-    assert not fastgcn.torch.is_on_device(x) and fastgcn.torch.is_on_device(x.pin_memory()[1:])
+    tensors = x, x.pin_memory()[1:], x.cuda()
+    assert [tensor.is_pinned() for tensor in tensors] == [False, True, False]
+    assert [GPU.memory.table.has(tensor.data_ptr()) for tensor in tensors] == [False, True, True]
 
 
 def test_transfers_copy():
