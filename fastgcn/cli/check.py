@@ -17,7 +17,7 @@ from fastgcn.cli.status import FAILED, report_failure
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.device.result import Finding
 from fastgcn.errors import ArgumentError, Error, LoadError
-from fastgcn.tools.checks.names import CHECKS, RANGE, checks_named
+from fastgcn.tools.checks.names import CHECKS, ON_REQUEST, checks_named
 
 Suppress = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="A finding's id, or a rule. May be repeated.")
@@ -72,9 +72,7 @@ def _check(
     request: Request | CaseRequest,
     *,
     context: typer.Context,
-    check: Annotated[
-        str, typer.Option(help=f"With commas: all, {', '.join(CHECKS)}, or {RANGE} for buffer range drops.")
-    ] = "all",
+    check: Annotated[str, typer.Option(help=f"With commas: all, {', '.join(CHECKS + ON_REQUEST)}.")] = "all",
     suppress: Suppress = None,
     suppressions: SuppressionsFile = None,
     sarif: Sarif = None,

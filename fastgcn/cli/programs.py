@@ -16,7 +16,7 @@ from fastgcn.cli.terminal import print_json, print_table
 from fastgcn.device.result import Finding
 from fastgcn.errors import Error
 from fastgcn.loaders.names import demangled
-from fastgcn.tools.checks.names import CHECKS, RANGE
+from fastgcn.tools.checks.names import CHECKS, ON_REQUEST
 
 if TYPE_CHECKING:
     from fastgcn.programs.child import Outcome
@@ -28,7 +28,7 @@ PROGRAM_ENDS_OPTIONS = {"allow_interspersed_args": False}
 ComputeUnits = Annotated[
     int | None, typer.Option(min=1, max=512, help="Of each GPU, in place of the card's own number.")
 ]
-Check = Annotated[str, typer.Option(help=f"With commas: all, {', '.join(CHECKS)}, {RANGE}.")]
+Check = Annotated[str, typer.Option(help=f"With commas: all, {', '.join(CHECKS + ON_REQUEST)}.")]
 Timeout = Annotated[float | None, typer.Option(help="Seconds for each launch, without compiling.")]
 Stats = Annotated[bool, typer.Option("--stats", help="List each kernel's time and instructions.")]
 AsJson = Annotated[

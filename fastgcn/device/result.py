@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+_LOCATIONS_SHOWN = 6
+
 
 class Location(NamedTuple):
     """One of the instructions that a finding involves."""
@@ -46,9 +48,11 @@ class Finding:
     def message(self) -> str:
         lane = "" if self.lane is None else f", lane {self.lane}"
         repeats = f"; {self.count:,} times in all" if self.count > 1 else ""
+        hidden = len(self.locations) - _LOCATIONS_SHOWN
         lines = [
             f"{self.kind}: {self.summary} [{self.id}]",
-            *map(str, self.locations),
+            *map(str, self.locations[:_LOCATIONS_SHOWN]),
+            *([f"and at {hidden:,} more"] if hidden > 0 else []),
             f"in workgroup {self.workgroup}, wavefront {self.wavefront}{lane}{repeats}",
             f"mend: {self.mend}",
         ]

@@ -12,6 +12,7 @@ class Oddity(Enum):
 
     REALIGNED = auto()  # the number is the alignment
     OUT_OF_RANGE = auto()
+    ERRATUM = auto()  # the chip does not do what its manual says; the number is the access's Space
 
 
 class Remark(NamedTuple):

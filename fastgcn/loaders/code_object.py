@@ -41,6 +41,11 @@ def _sramecc(file: Elf) -> bool | None:
     return bool(bits(file.flags, 10)) if bits(file.flags, 11) else None
 
 
+def _xnack(file: Elf) -> bool | None:
+    is_set = file.abi_version >= _V4_ABI_VERSION and bits(file.flags, 9)
+    return bool(bits(file.flags, 8)) if is_set else None
+
+
 def _processor_from_note(file: Elf) -> str:
     for note in file.notes():
         if (note.owner, note.type) == _ISA_VERSION_NOTE:
@@ -105,6 +110,7 @@ def load(linked: Linked, arch: str | None) -> CodeObject:
         functions=functions | {name: Symbol(each.entry, each.code_bytes) for name, each in kernels.items()},
         printf_formats=metadata.printf_formats(documents),
         sramecc=_sramecc(file),
+        xnack=_xnack(file),
         source_line=SourceLines(file),
         with_types=Signatures(linked),
         file=file.blob.read,

@@ -200,6 +200,7 @@ class CodeObject:
     functions: Mapping[str, Symbol] = field(default_factory=dict)  # kernels and what they call
     printf_formats: Mapping[int, PrintfFormat] = field(default_factory=dict)
     sramecc: bool | None = None  # the setting that the code needs, if it needs one
+    xnack: bool | None = None  # likewise
     # An offset in the image gives "file:line", or None. The first call is slow.
     source_line: Callable[[int], str | None] = lambda offset: None
     # Adds the parameter types that are slow to find, and so are missing in `kernels`.

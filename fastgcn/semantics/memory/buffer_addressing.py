@@ -4,6 +4,8 @@ The descriptor is known only at run time, so one formula serves linear and swizz
 depends on the descriptor alone is computed once for the wavefront.
 """
 
+from collections.abc import Callable
+
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_in_memory, is_aligned
 from fastgcn.ir.effects import Place
@@ -11,7 +13,7 @@ from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import U32, U64, Bit, halves, lane_id, select
 from fastgcn.isa.instruction import Format
-from fastgcn.machine.memory import RESERVED, Aperture
+from fastgcn.machine.memory import RESERVED, Aperture, Space
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.memory import scratch
 from fastgcn.semantics.memory.descriptor import Descriptor
@@ -53,6 +55,9 @@ class UncheckedBuffer(_Buffer):
 
     def holds(self, displacement: int, size: U32 | int) -> Bit:
         return Bit(1)
+
+    def remark_dropped(self, inside: Callable[[], Bit]) -> None:
+        """Nothing is."""
 
     def remark(self, size: int) -> None:
         effects.remark_realigned(
@@ -133,8 +138,15 @@ class CheckedBuffer(_Buffer):
             limit = (limit + ignored_bits) & ~ignored_bits
         return (position < limit) & ((self.index < records) | ~by_index)
 
+    def remark_dropped(self, inside: Callable[[], Bit]) -> None:
+        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.ctx.exec & ~inside())
+        if self.target.generation in (6, 7) and self.scalar_offset.constant is None:
+            effects.remark(
+                Oddity.ERRATUM, lambda: self.ctx.exec & ~inside() & (self.scalar_offset != 0), Space.GLOBAL
+            )
+
     def remark(self, size: int) -> None:
-        effects.remark(Oddity.OUT_OF_RANGE, lambda: self.ctx.exec & ~self.holds(0, size))
+        self.remark_dropped(lambda: self.holds(0, size))
         is_rounded = self.forced_alignment(size) > 1
         effects.remark_realigned(
             lambda: U32(self.start) + self.record_start + self.offset if is_rounded else self.offset,

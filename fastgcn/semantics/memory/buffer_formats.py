@@ -6,7 +6,6 @@ MTBUF names its format, so the choices below fold away; MUBUF's are made at run 
 from collections.abc import Sequence
 from itertools import accumulate
 
-from fastgcn.ir import effects
 from fastgcn.ir.values import U32, select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.semantics.context import LiftContext
@@ -59,7 +58,7 @@ class _Element:
         self.widths = [_pick(rows, data_format).field(8 * at, 8) for at in _COMPONENTS]
         *self.offsets, bits = accumulate(self.widths, initial=U32(0))
         self.inside = buffer.holds(0, bits.max(8) >> 3)
-        effects.remark(effects.Oddity.OUT_OF_RANGE, lambda: ctx.exec & ~self.inside)
+        buffer.remark_dropped(lambda: self.inside)
         self.parts = [Part(buffer.place(0, size), size, self.inside & (bits == 8 * size)) for size in (1, 2)]
         self.parts += [
             Part(buffer.place(4 * at, 4), 4, self.inside & (bits >= 32 * at + 32), at) for at in _COMPONENTS

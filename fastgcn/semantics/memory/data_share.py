@@ -3,6 +3,7 @@
 from fastgcn.ir import effects
 from fastgcn.ir.alignment import aligned_sum
 from fastgcn.ir.effects import Place
+from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.values import I32, U32, lane_id, lanes, read_lane
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.machine.memory import Atomic, Space
@@ -61,6 +62,12 @@ def _places(ctx: LiftContext, size: int, pair_stride: int, is_atomic: bool = Fal
     if ctx.target.generation == 9 and not is_atomic:
         alignment = 1
     effects.remark_realigned(lambda: address + offsets[0], alignment, lambda: ctx.exec)
+    if ctx.target.generation == 6 and any(offsets):
+        effects.remark(
+            Oddity.ERRATUM,
+            lambda: ctx.exec & (I32(address) < 0) & (I32(address) + max(offsets) >= 0),
+            Space.LDS,
+        )
     return [_place(ctx, aligned_sum(address, offset, alignment)) for offset in offsets]
 
 

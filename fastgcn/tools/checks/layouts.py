@@ -66,6 +66,7 @@ class Rule(IntEnum):
     OUT_OF_RANGE = auto()
     PAGE_OVERRUN = auto()
     WAIT_STATES = auto()
+    ERRATUM = auto()
     MISSED_BARRIER = auto()
     GWS_BEFORE_INIT = auto()
     GWS_INIT_RACE = auto()

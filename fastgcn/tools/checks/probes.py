@@ -40,7 +40,11 @@ _ATOMIC_TOUCHES = {
     Atomic.FLOAT_COMPARE_SWAP: Touch.COMPARE,
 }
 _IDLE_ON_ZERO = (Atomic.ADD, Atomic.SUB, Atomic.OR, Atomic.XOR, Atomic.UNSIGNED_MAX)
-_ODDITIES = {Oddity.REALIGNED: Rule.REALIGNED_ACCESS, Oddity.OUT_OF_RANGE: Rule.OUT_OF_RANGE}
+_ODDITIES = {
+    Oddity.REALIGNED: Rule.REALIGNED_ACCESS,
+    Oddity.OUT_OF_RANGE: Rule.OUT_OF_RANGE,
+    Oddity.ERRATUM: Rule.ERRATUM,
+}
 _SEE_REGISTERS = (Event.ENTER, Event.STEP, Event.INDEXED, Event.LEAVE)
 _STORES = (ops.STORE, ops.ATOMIC)
 # MODE's shadow has no other use. It starts as ones, and a matrix product with an undefined factor clears it.

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding
 from fastgcn.tools.checks import wording
+from fastgcn.tools.checks.hazard.remedies import by_remedy
 from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.identity import finding_id, location_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
-from fastgcn.tools.checks.names import RANGE
+from fastgcn.tools.checks.names import RANGE, STRICT
 from fastgcn.tools.checks.rewriter import CheckRewriter
 from fastgcn.tools.checks.wording import RULES, Names, Words
 
@@ -31,7 +32,7 @@ class Reporter:
             each for each in by_rule[Rule.GWS_BEFORE_INIT] if each.subject not in raced
         ]
 
-        found = list(self._hazards(by_rule[Rule.EDGE]))
+        found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))
         if "waitcnt" in checks:
             found += self._waits([record for rule in wording.WAITS for record in by_rule[rule]])
         for rule, (check, phrase) in RULES.items():
@@ -55,24 +56,33 @@ class Reporter:
                 wording.missing_wait(together, self._names),
             )
 
-    def _hazards(self, edges: list[Record]) -> Iterator[Finding]:
-        by_pair: dict[tuple[int, int], list[tuple[Shortfall, Record]]] = defaultdict(list)
+    def _hazards(self, edges: list[Record], is_strict: bool) -> Iterator[Finding]:
+        ways_in: dict[Shortfall, dict[int, Record]] = defaultdict(dict)
         for shortfall, edge in self._hazard_finder.shortfalls(edges, self._sites):
-            by_pair[shortfall.first, shortfall.second].append((shortfall, edge))
-        for ways in by_pair.values():
-            worst, edge = max(ways, key=lambda way: way[0].needed - way[0].given)
-            count = sum({edge.key: edge.count for _, edge in ways}.values())
-            yield self._finding(Rule.WAIT_STATES, edge, worst.second, count, wording.missing_states(worst))
+            if is_strict or not shortfall.hazard.is_strict:
+                ways_in[shortfall][edge.key] = edge
+        for worst, *rest in by_remedy(ways_in):
+            own = [worst, *(each for each in rest if each.second == worst.second)]
+            arrivals = {key: edge for each in own for key, edge in ways_in[each].items()}.values()
+            rule = Rule.WAIT_STATES if worst.missing else Rule.ERRATUM
+            count, words = sum(edge.count for edge in arrivals), wording.hazard(worst)
+            yield self._finding(
+                rule, next(iter(arrivals)), worst.second, count, words, [each.second for each in rest]
+            )
 
-    def _finding(self, rule: Rule, record: Record, address: int, count: int, words: Words) -> Finding:
+    def _finding(
+        self, rule: Rule, record: Record, address: int, count: int, words: Words, repeats: Iterable[int] = ()
+    ) -> Finding:
+        """`repeats` are the addresses of other instructions that have the same cause."""
         places = dict.fromkeys([("at", address), *words.others])
         locations = tuple(location_of(self._program, role, at) for role, at in places)
+        others = sorted(set(repeats) - {at for _, at in places})
         return Finding(
             kind=RULES[rule][0],
             rule=rule.label,
             id=finding_id(self._program, rule, locations),
             summary=words.summary,
-            locations=locations,
+            locations=(*locations, *(location_of(self._program, "also at", at) for at in others)),
             workgroup=self._names.workgroup(record.wave),
             wavefront=record.wave & (1 << WAVE_BITS) - 1,
             lane=None if record.lane < 0 else record.lane,

@@ -9,6 +9,7 @@ from fastgcn.device.program import Program
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.isa.instruction import Instruction, OperandKind
+from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
@@ -31,10 +32,12 @@ class CheckRewriter(Rewriter):
     def __init__(self, program: Program, slot: int) -> None:
         info, shape = program.info, shape_of(program.image, program.info)
         self.slot, self._code, self._rows = slot, program.code, shape.rows
-        self._allocation = Allocation(shape.target, info.sgprs, shape.accum_offset)
+        self._allocation = Allocation(
+            shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
+        )
         self._offsets: dict[tuple[Usage, Counting], int] = {}
         self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
-        self.hazards, self.sites = HazardFinder(shape.target), Sites()
+        self.hazards, self.sites = HazardFinder(), Sites()
         self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
 
@@ -56,9 +59,10 @@ class CheckRewriter(Rewriter):
     ) -> None:
         usage = usage_of(nodes)
         counting = counting_of(instruction, usage)
-        issued = Issued(instruction, usage, self._allocation)
-        self.hazards.add(issued, goes_on)
-        self.named_vgprs |= issued.registers(*instruction.operands, kind=OperandKind.VGPR)
+        self.hazards.add(Issued(instruction, self._allocation), goes_on)
+        for kind, index, count, *_ in instruction.operands.values():
+            if kind is OperandKind.VGPR:
+                self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
         if len(usage.data) > 1:
             self.vector_stores.add(instruction.address)
         prober.step(instruction.address, self._footprint(usage, counting))

@@ -8,6 +8,7 @@ from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.geometry import unflattened
 from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import VECTOR, register_name
+from fastgcn.tools.checks.hazard.errata import Erratum
 from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.layouts import QUEUE_BITS, WAVE_BITS, Queue, Record, Rule, Source, Touch
 from fastgcn.tools.checks.rewriter import CheckRewriter
@@ -92,14 +93,29 @@ def missing_wait(records: Sequence[Record], names: Names) -> Words:
     return Words(", and ".join(dict.fromkeys(phrases)), _wait_fix(*records), others)
 
 
-def missing_states(shortfall: Shortfall) -> Words:
-    missing = shortfall.needed - shortfall.given
+def hazard(shortfall: Shortfall) -> Words:
+    row, missing = shortfall.hazard, shortfall.missing
+    others = [("after", shortfall.first)] if shortfall.first != shortfall.second or missing else []
+    if isinstance(row, Erratum):
+        return Words(row.summary, row.fix, others)
     nops = [f"`s_nop {min(_LONGEST_NOP, missing - done) - 1}`" for done in range(0, missing, _LONGEST_NOP)]
     plural = "s" if shortfall.needed > 1 else ""
     return Words(
-        f"{shortfall.hazard.reason}, needs {shortfall.needed} wait state{plural} and has {shortfall.given}",
+        f"{row.reason}, needs {shortfall.needed} wait state{plural} and has {shortfall.given}",
         f"put {' and '.join(nops)} before it",
-        [("after", shortfall.first)],
+        others,
+    )
+
+
+def _access_erratum(record: Record, names: Names) -> Words:
+    if record.detail == Space.LDS:
+        return Words(
+            "an LDS address is negative until its offset is added, and gfx6 takes that for out of range",
+            "add the offset to the register instead",
+        )
+    return Words(
+        "a buffer access counts on the range check, which gfx6 and gfx7 get wrong with an SGPR offset",
+        "add the offset to the VGPR instead",
     )
 
 
@@ -251,6 +267,7 @@ RULES: dict[Rule, tuple[str, Phrase | None]] = {
     Rule.OUT_OF_RANGE: ("bounds", _out_of_range),
     Rule.PAGE_OVERRUN: ("bounds", None),
     Rule.WAIT_STATES: ("hazard", None),
+    Rule.ERRATUM: ("hazard", _access_erratum),
     Rule.MISSED_BARRIER: ("sync", _missed_barrier),
     Rule.GWS_BEFORE_INIT: ("sync", _before_init),
     Rule.GWS_INIT_RACE: ("sync", _init_race),

@@ -37,7 +37,7 @@ PAIRS = [
     ("v_mov_b32 v1, 1", DPP, {8: 2, 9: 2}),
     ("v_cmpx_ne_u32 vcc, 1, v0", DPP, {8: 5}),
     (COMPARE, "v_mov_b32 v1, s30", {7: 0, 8: 1}),
-    (COMPARE, "v_cndmask_b32_e64 v1, 0, 1, vcc", {8: 0, 9: 0, "gfx942": 2}),
+    (COMPARE, "v_cndmask_b32_e64 v1, 0, 1, vcc", {8: 0, 9: 0, "gfx942": 0}),
     ("s_mov_b32 m0, 1", "s_movrels_b32 s9, s8", {8: 0, 9: 1}),
     ("s_mov_b32 m0, 4", "v_mov_b32 v1, lds_direct", {8: 0, 9: 1}),
     ("v_rcp_f32 v1, v0", "v_mov_b32 v2, v1", {"gfx90a": 0, "gfx942": 1}),

@@ -1,27 +1,28 @@
-"""The wait states around matrix instructions and dot products, from chapter 7 of the CDNA manuals.
+"""The wait states around matrix instructions and dot products, from chapter 7 of the CDNA manuals and LLVM.
 
 Most follow from how many passes of four cycles the first instruction takes.
 """
 
+import re
 from functools import cache
 
-from fastgcn.machine.registers import VECTOR
-from fastgcn.tools.checks.hazard.operands import SOURCES, Hazard, Issued, Side
-from fastgcn.tools.checks.hazard.wait_states import EXEC, vector_sources
+from fastgcn.tools.checks.hazard.operands import EXEC, VECTORS, Hazard, Issued, Side, valu_sources
 
 _READ, _WRITE = "v_accvgpr_read_b32", "v_accvgpr_write_b32"
-_PASSES = {"4": 2, "16": 8, "32": 16}  # by the rows of the result
-# For f64, by the rows: states before an overlapping accumulator, before arithmetic, and before memory.
-_F64_STATES = {"4": (4, 6, 9), "16": (9, 11, 18)}
+_PASSES = {4: 2, 16: 8, 32: 16}  # by the rows of the result
+_FORMATS_OF_8_BITS = (0, 1)  # in `cbsz` and `blgp`
 
 
 @cache
-def _rows(name: str) -> str:
-    return name.split("_")[3].partition("x")[0]
+def _shape(name: str) -> tuple[int, bool]:
+    """The rows of the result, and whether there are several blocks."""
+    match = re.search(r"_(\d+)x\d+x\d+(_\d+b_)?", name)
+    assert match
+    return int(match[1]), bool(match[2])
 
 
 def _is_f64(each: Issued) -> bool:
-    return each.name.endswith("_f64")
+    return each.is_matrix and each.name.endswith("_f64")
 
 
 def _is_xdl(each: Issued) -> bool:
@@ -30,58 +31,87 @@ def _is_xdl(each: Issued) -> bool:
 
 
 def _passes(each: Issued) -> int:
-    """CDNA 3 doubled the rate of the shapes that have one block."""
-    has_blocks = each.name.split("_")[4:5] in (["2b"], ["4b"], ["16b"])
-    is_doubled = each.shape.target.has("cdna3") and _is_xdl(each) and not has_blocks
-    return _PASSES[_rows(each.name)] // (2 if is_doubled else 1)
+    """CDNA 3 doubled the rate of the shapes that have one block. CDNA 4 halved that of f64."""
+    (rows, has_blocks), target = _shape(each.name), each.shape.target
+    if _is_f64(each):
+        return 4 if has_blocks else 16 if target.has("cdna4") else 8
+    is_wide = (
+        each.name.endswith("f8f6f4") and min(each.fields["cbsz"], each.fields["blgp"]) in _FORMATS_OF_8_BITS
+    )
+    is_doubled = target.has("cdna3") and _is_xdl(each) and not has_blocks and not is_wide
+    return _PASSES[rows] // (2 if is_doubled else 1)
 
 
-def _result(each: Issued) -> set[int]:
-    return each.registers("vdst") if each.is_matrix else set()
+def _result(each: Issued) -> int:
+    return each.is_matrix and each.writes
 
 
-def _accumulator(each: Issued) -> set[int]:
-    return each.registers("vdst" if "smfmac" in each.name else "src2") if each.is_matrix else set()
+def _accumulator(each: Issued) -> int:
+    return each.is_matrix and each.registers("vdst" if "sparse" in each.traits else "src2")
 
 
-def _factors(each: Issued) -> set[int]:
-    return each.registers(*SOURCES[: 3 if "smfmac" in each.name else 2]) if each.is_matrix else set()
+def _factors(each: Issued) -> int:
+    """With a sparse one's indices, and any scales."""
+    roles = each.instruction.operands.keys() - {"vdst", "vdst" if "sparse" in each.traits else "src2"}
+    return each.is_matrix and each.registers(*roles)
 
 
-def _by_plain_valu(each: Issued) -> frozenset[int]:
-    return each.writes if each.unit == "valu" and not each.is_matrix else frozenset()
+def _by_plain_valu(each: Issued) -> int:
+    return each.unit == "valu" and not each.is_matrix and each.writes
 
 
 def _by_name(name: str, role: str) -> Side:
     return lambda each: each.name == name and each.registers(role)
 
 
-def _plain_use(each: Issued) -> set[int]:
-    """The vector registers that another kind of instruction reads, or a VALU one writes."""
-    if each.is_matrix:
-        return set()
-    return {register for register in (*each.usage.reads, *_by_plain_valu(each)) if register >= VECTOR}
+def _by_dot(each: Issued) -> int:
+    return each.name.startswith("v_dot") and each.writes
 
 
-def _before_use(first: Issued, second: Issued) -> int:
-    if _is_f64(first):
-        return _F64_STATES[_rows(first.name)][1 if second.unit == "valu" else 2]
-    return _passes(first) + (3 if _is_xdl(first) else 2)
+def _by_alu_other_than_accvgpr(each: Issued) -> int:
+    return each.name not in (_READ, _WRITE) and _by_plain_valu(each)
+
+
+def _plain_reads(each: Issued) -> int:
+    return not each.is_matrix and each.reads & VECTORS
+
+
+def _plain_writes(each: Issued) -> int:
+    return not each.is_matrix and each.writes & VECTORS
+
+
+def _memory_reads(each: Issued) -> int:
+    return each.unit in ("vmem", "ds") and each.reads & VECTORS
+
+
+def _before_reading(first: Issued, second: Issued) -> int:
+    passes = _passes(first)
+    if not _is_f64(first):
+        is_later = first.shape.target.has("cdna4") and passes > 2
+        return passes + (3 + is_later if _is_xdl(first) else 2)
+    if passes == 4:
+        return 6 if second.unit == "valu" else 9
+    return passes + 3 if second.unit == "valu" else 18
+
+
+def _before_overwriting(first: Issued, second: Issued) -> int:
+    return (6 if _passes(first) == 4 else 11) if _is_f64(first) else _before_reading(first, second)
 
 
 def _before_accumulating(first: Issued, second: Issued) -> int:
-    is_cdna3 = first.shape.target.has("cdna3")
-    if _is_f64(first) and _is_xdl(second):
-        return 0
-    if _result(first) == _accumulator(second):
+    target, passes = first.shape.target, _passes(first)
+    if _result(first) == _accumulator(second) and (first.name == second.name or not target.has("cdna4")):
         if _is_f64(first):
-            return 4 if _rows(first.name) == "4" and first.name == second.name else 0
-        return 2 if is_cdna3 and _is_xdl(first) and _passes(first) == 2 else 0
+            return 4 if passes == 4 and first.name == second.name else 0
+        return 2 if target.has("cdna3") and passes == 2 else 0
+    if _is_xdl(second) and not _is_xdl(first):
+        return 0
     if _is_f64(first):
-        return _F64_STATES[_rows(first.name)][0]
-    if is_cdna3:  # LLVM leaves no states between an f32 product and an XDL one, though the manual has some
-        return _passes(first) + 1 if _is_xdl(first) else 0 if _is_xdl(second) else _passes(first)
-    return _passes(first) + _is_f64(second)
+        return passes + (passes > 4)
+    if not target.has("cdna3"):
+        return passes + _is_f64(second)
+    is_later = target.has("cdna4") and (passes > 2 or _is_xdl(second))
+    return passes + 1 + is_later if _is_xdl(first) else passes
 
 
 def _after_dot(first: Issued, second: Issued) -> int:
@@ -94,18 +124,18 @@ def _feeds_matrix_unit(each: Issued) -> bool:
 
 HAZARDS = [
     Hazard(
-        "cdna1",
+        "gfx908",
         2,
         "a VALU write of a VGPR, then a matrix instruction that reads it",
-        _by_plain_valu,
-        lambda each: (
-            _feeds_matrix_unit(each)
-            and (
-                each.registers(*SOURCES) | _accumulator(each)
-                if each.shape.target.has("cdna2")
-                else vector_sources(each)
-            )
-        ),
+        lambda each: each.name != _WRITE and _by_plain_valu(each),
+        lambda each: _feeds_matrix_unit(each) and valu_sources(each),
+    ),
+    Hazard(
+        "cdna2",
+        2,
+        "a VALU write of a VGPR, then a matrix instruction that reads it",
+        lambda each: not _by_dot(each) and _by_plain_valu(each),
+        lambda each: each.is_matrix and each.reads | _accumulator(each),
     ),
     Hazard(
         "cdna1",
@@ -166,11 +196,34 @@ HAZARDS = [
         2,
         "v_accvgpr_read, then a memory instruction that reads its result",
         _by_name(_READ, "vdst"),
-        lambda each: each.unit in ("vmem", "ds") and each.usage.reads,
+        _memory_reads,
+    ),
+    Hazard(
+        "gfx908",
+        2,
+        "a VALU write of a VGPR, then a move to or from an AGPR, then a memory instruction that reads it",
+        _by_alu_other_than_accvgpr,
+        _memory_reads,
+        across=lambda each: each.name in (_READ, _WRITE),
+    ),
+    Hazard(
+        "gfx90a",
+        2,
+        "a VALU write of a VGPR, then an f64 MFMA, then a memory instruction that reads it",
+        _by_plain_valu,
+        _memory_reads,
+        across=_is_f64,
     ),
     Hazard(
         "cdna2",
-        17,
+        2,
+        "an f64 MFMA, then v_fma_f64",
+        _is_f64,
+        lambda each: each.name in ("v_fma_f64", "v_fmac_f64"),
+    ),
+    Hazard(
+        "cdna2",
+        18,
         "a matrix instruction, then one that accumulates its result",
         _result,
         _accumulator,
@@ -178,27 +231,37 @@ HAZARDS = [
     ),
     Hazard(
         "cdna2",
-        19,
+        20,
         "a matrix instruction, then one that multiplies its result",
         _result,
         _factors,
-        _before_use,
+        _before_reading,
     ),
-    Hazard("cdna2", 19, "a matrix instruction, then a use of its result", _result, _plain_use, _before_use),
+    Hazard(
+        "cdna2", 20, "a matrix instruction, then reading its result", _result, _plain_reads, _before_reading
+    ),
+    Hazard(
+        "cdna2",
+        20,
+        "a matrix instruction, then overwriting its result",
+        _result,
+        _plain_writes,
+        _before_overwriting,
+    ),
     Hazard(
         "cdna2",
         15,
         "a matrix instruction, then overwriting its accumulator",
-        lambda each: each.is_matrix and _is_xdl(each) and each.registers("src2") & _accumulator(each),
-        _by_plain_valu,
+        lambda each: each.is_matrix and _is_xdl(each) and each.registers("src2"),
+        _plain_writes,
         lambda first, _: _passes(first) - 1,
     ),
     Hazard(
         "cdna2",
         3,
         "a dot product, then a use of its result",
-        lambda each: each.name.startswith("v_dot") and each.writes,
-        _plain_use,
+        _by_dot,
+        lambda each: _plain_reads(each) | _plain_writes(each),
         _after_dot,
     ),
 ]

@@ -1,64 +1,90 @@
-"""An instruction as the tables of wait states see it: its unit, and its registers by role."""
+"""An instruction as the tables of hazards see it: its unit, and its registers as the bits of an integer."""
 
-from collections.abc import Callable, Collection, Hashable
-from functools import cached_property
+import re
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from fastgcn.isa.instruction import Format, Instruction, OperandKind, Special
 from fastgcn.isa.targets import Target
-from fastgcn.machine.registers import VECTOR
-from fastgcn.tools.checks.usage import Usage
+from fastgcn.machine.registers import VECTOR, Register
 
 _UNITS = {
     **dict.fromkeys((Format.VOP1, Format.VOP2, Format.VOPC, Format.VOP3, Format.VOP3P), "valu"),
     **dict.fromkeys((Format.SOP1, Format.SOP2, Format.SOPK, Format.SOPC, Format.SOPP), "salu"),
     **dict.fromkeys((Format.SMRD, Format.SMEM), "smem"),
-    **dict.fromkeys((Format.MUBUF, Format.MTBUF, Format.FLAT, Format.GLOBAL, Format.SCRATCH), "vmem"),
+    **dict.fromkeys((Format.MUBUF, Format.MTBUF, Format.MIMG), "vmem"),
+    **dict.fromkeys((Format.FLAT, Format.GLOBAL, Format.SCRATCH), "vmem"),
     Format.DS: "ds",
 }
 SOURCES = ("src0", "src1", "src2")
+_RESULTS, _DATA = ("vdst", "sdst"), ("vdata", "sdata")
+VCC, EXEC, M0 = 3 << Register.VCC, 3 << Register.EXEC, 1 << Register.M0
+VECTORS = -1 << VECTOR
 
 
 class Allocation(NamedTuple):
+    """What the hazards depend on, besides the instructions."""
+
     target: Target
     sgprs: int
+    vgprs: int
     accum_offset: int
+    entry: int
+    xnack: bool | None
+
+
+@cache
+def _by_name(name: str) -> tuple[bool, bool, bool, int]:
+    """Whether it stores, is atomic or swaps its operands, and the registers that it writes unnamed."""
+    unnamed = EXEC if re.match(r"v_cmps?x", name) else M0 if re.match(r"s_set_gpr_idx_(?!off)", name) else 0
+    return "_store" in name, "_atomic" in name, name.endswith("_swap_b32"), unnamed
 
 
 class Issued:
-    def __init__(self, instruction: Instruction, usage: Usage, shape: Allocation) -> None:
-        self.instruction, self.usage, self.shape = instruction, usage, shape
-        self.fields = instruction.fields
-        opcode = instruction.opcode
+    def __init__(self, instruction: Instruction, shape: Allocation) -> None:
+        self.instruction, self.address, self.shape = instruction, instruction.address, shape
+        self.fields, opcode = instruction.fields, instruction.opcode
         self.name = opcode.operation if opcode else ""
         self.unit = _UNITS.get(opcode.format, "") if opcode else ""
-        self.is_matrix = opcode is not None and "matrix" in opcode.traits
-
-    @cached_property
-    def writes(self) -> frozenset[int]:
-        return frozenset(self.usage.writes)
-
-    def registers(self, *roles: str, kind: OperandKind | None = None) -> set[int]:
-        found: set[int] = set()
+        self.traits = opcode.traits if opcode else frozenset()
+        self.is_matrix = "matrix" in self.traits
+        self.states = 1  # that it puts between the instructions around it
+        if self.name == "s_nop":
+            self.states += self.fields["simm16"] & (15 if shape.target.generation == 9 else 7)
         firsts = {
             OperandKind.SGPR: 0,
             OperandKind.VGPR: VECTOR,
-            OperandKind.AGPR: VECTOR + self.shape.accum_offset,
+            OperandKind.AGPR: VECTOR + shape.accum_offset,
         }
+        self._registers = {
+            role: (1 << operand.count) - 1 << firsts[operand.kind] + operand.index
+            for role, operand in instruction.operands.items()
+            if operand.kind in firsts
+        }
+        is_store, is_atomic, swaps, unnamed = _by_name(self.name)
+        data = 0 if self.fields.get("lds") else self.registers(*_DATA)
+        returns_data = self.fields["glc"] and "vdst" not in self._registers if is_atomic else not is_store
+        self.stored = data if is_store or is_atomic else 0
+        self.writes = self.registers(*_RESULTS) | unnamed | (data if returns_data else 0)
+        self.reads = self.stored | self.registers(*self._registers.keys() - {*_RESULTS, *_DATA})
+        if swaps:
+            self.reads = self.writes = self.reads | self.writes
+
+    def registers(self, *roles: str) -> int:
+        found = 0
         for role in roles:
-            operand = self.instruction.operands.get(role)
-            if operand and operand.kind in firsts and kind in (None, operand.kind):
-                first = firsts[operand.kind] + operand.index
-                found.update(range(first, first + operand.count))
+            found |= self._registers.get(role, 0)
         return found
 
     def names(self, special: Special) -> bool:
-        operands = self.instruction.operands.values()
-        return any(operand.kind is OperandKind.SPECIAL and operand.index == special for operand in operands)
+        return (OperandKind.SPECIAL, special) in (
+            operand[:2] for operand in self.instruction.operands.values()
+        )
 
 
-Side = Callable[[Issued], Collection[Hashable] | bool]
-"""The registers, or other state, by which an instruction takes part in a hazard; nothing if it does not."""
+Side = Callable[[Issued], int]
+"""The registers, or other state, by which an instruction takes part in a hazard."""
 
 
 class Hazard(NamedTuple):
@@ -70,7 +96,15 @@ class Hazard(NamedTuple):
     first: Side
     second: Side
     exactly: Callable[[Issued, Issued], int] | None = None
+    across: Callable[[Issued], bool] | None = None
+    """It arises only if such an instruction lies between the two."""
+    is_strict: bool = False
+    """LLVM pads it, but kernels that AMD ships do not."""
 
 
-def written_by(unit: str) -> Side:
-    return lambda each: each.unit == unit and each.writes
+def by_valu(each: Issued) -> int:
+    return each.unit == "valu" and each.writes
+
+
+def valu_sources(each: Issued) -> int:
+    return each.unit == "valu" and each.reads & VECTORS

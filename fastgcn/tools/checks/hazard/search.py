@@ -1,71 +1,122 @@
-"""Finds missing wait states. They depend only on the order of instructions, so a launch just logs which
-blocks followed which, and the search goes back along those edges afterwards."""
+"""Finds missing wait states and errata. They depend only on the order of instructions, so a launch just logs
+which blocks followed which, and the search goes back along those edges afterwards."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from fastgcn.isa.instruction import Flow
 from fastgcn.isa.targets import Target
 from fastgcn.tools.checks.hazard import matrix_states, wait_states
+from fastgcn.tools.checks.hazard.errata import ERRATA, Erratum, Test
 from fastgcn.tools.checks.hazard.operands import Hazard, Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CODE_MASK, Record
 from fastgcn.tools.checks.sites import Sites
 
 
 class Shortfall(NamedTuple):
-    hazard: Hazard
+    hazard: Hazard | Erratum
     first: int  # addresses, like the next
     second: int
-    needed: int
-    given: int
+    needed: int = 0
+    given: int = 0
+    between: tuple[int, ...] = ()
+    """The addresses of the instructions that gave those wait states."""
+
+    @property
+    def missing(self) -> int:
+        return self.needed - self.given
 
 
-class _Search(NamedTuple):
-    """For what `second` has to wait for, when `given` wait states lie between it and here."""
+class _Wait(NamedTuple):
+    """A search for what `second` has to wait for, when it has passed the instructions `between`."""
 
     hazard: Hazard
     second: Issued
-    state: frozenset[Hashable]
-    given: int
+    registers: int
+    between: tuple[Issued, ...] = ()
+
+    def through(self, run: Sequence[Issued], end: int) -> Iterator["Shortfall | _Wait"]:
+        """Back from `end`. Gives itself last, if it must go on."""
+        hazard, second, registers, between = self
+        given = sum(each.states for each in between)
+        for position in range(end - 1, -1, -1):
+            first = run[position]
+            if touched := registers & hazard.first(first):
+                yield from self._shortfall(first, (*run[position + 1 : end], *between), given)
+                registers ^= touched
+            given += first.states
+            if given >= hazard.states or not registers:
+                return
+        yield _Wait(hazard, second, registers, (*run[:end], *between))
+
+    def _shortfall(self, first: Issued, between: Sequence[Issued], given: int) -> Iterator[Shortfall]:
+        hazard, second = self.hazard, self.second
+        needed = hazard.exactly(first, second) if hazard.exactly else hazard.states
+        if given < needed and (not hazard.across or any(map(hazard.across, between))):
+            passed = tuple(each.address for each in between)
+            yield Shortfall(hazard, first.address, second.address, needed, given, passed)
 
 
-def hazards_of(target: Target) -> list[Hazard]:
-    return [each for each in wait_states.HAZARDS + matrix_states.HAZARDS if target.matches(each.targets)]
+class _Trace(NamedTuple):
+    """A search for the instruction that settles whether `second` meets an erratum."""
+
+    erratum: Erratum
+    second: Issued
+    test: Test
+
+    def through(self, run: Sequence[Issued], end: int) -> Iterator["Shortfall | _Trace"]:
+        test = self.test
+        for position in range(end - 1, -1, -1):
+            verdict = test(run[position])
+            if not callable(verdict):
+                if verdict:
+                    yield Shortfall(self.erratum, run[position].address, self.second.address)
+                return
+            test = verdict
+        yield self._replace(test=test)
 
 
-def _states(each: Issued) -> int:
-    if each.name != "s_nop":
-        return 1
-    return 1 + (each.fields["simm16"] & (15 if each.shape.target.generation == 9 else 7))
+_Finding = Shortfall | _Wait | _Trace
 
 
-def _search(search: _Search, run: list[Issued], end: int) -> Shortfall | _Search | None:
-    """Back from `end`, as far as the nearest instruction that it waits for. Gives itself if it must go on."""
-    hazard, second, state, given = search
-    for position in range(end - 1, -1, -1):
-        first = run[position]
-        touched = hazard.first(first)
-        if isinstance(touched, Collection) and not state.isdisjoint(touched):
-            needed = hazard.exactly(first, second) if hazard.exactly else hazard.states
-            addresses = first.instruction.address, second.instruction.address
-            return Shortfall(hazard, *addresses, needed, given) if given < needed else None
-        given += _states(first)
-        if given >= hazard.states:
-            return None
-    return search._replace(given=given)
+@cache
+def _rows_of(target: Target) -> tuple[list[Hazard], list[Erratum]]:
+    hazards = [each for each in wait_states.HAZARDS + matrix_states.HAZARDS if target.matches(each.targets)]
+    return hazards, [each for each in ERRATA if any(map(target.matches, each.targets.split()))]
+
+
+def search_within(run: Sequence[Issued]) -> Iterator[_Finding]:
+    """What is wrong in a straight run of instructions, and the searches that reach its start."""
+    hazards, errata = _rows_of(run[0].shape.target)
+    firsts_of = cache(lambda side: list(map(side, run)))
+    for hazard in hazards:
+        firsts, reach = firsts_of(hazard.first), hazard.states
+        for position, second in enumerate(run if any(firsts) else run[:reach]):
+            registers = hazard.second(second)
+            if registers and (
+                position < reach or registers & reduce(or_, firsts[position - reach : position])
+            ):
+                yield from _Wait(hazard, second, registers).through(run, position)
+    for erratum in errata:
+        for position, second in enumerate(run):
+            verdict = erratum.test(second)
+            if callable(verdict):
+                yield from _Trace(erratum, second, verdict).through(run, position)
+            elif verdict:
+                yield Shortfall(erratum, second.address, second.address)
 
 
 class HazardFinder:
-    def __init__(self, target: Target) -> None:
-        self._hazards = hazards_of(target)
+    def __init__(self) -> None:
         self._issued: dict[int, tuple[Issued, bool]] = {}
-        self._inner: dict[tuple[int, int], list[Shortfall | _Search]] = {}
+        self._inner: dict[tuple[int, int], list[_Finding]] = {}
 
     def add(self, issued: Issued, goes_on: bool) -> None:
         """With `goes_on`, no edge is logged between it and the next instruction."""
-        self._issued[issued.instruction.address] = issued, goes_on
+        self._issued[issued.address] = issued, goes_on
 
     def _run_from(self, address: int) -> list[Issued]:
         run, goes_on = [], True
@@ -75,16 +126,10 @@ class HazardFinder:
             address += issued.instruction.size
         return run
 
-    def _within(self, run: list[Issued]) -> list[Shortfall | _Search]:
-        span = run[0].instruction.address, len(run)
+    def _within(self, run: list[Issued]) -> list[_Finding]:
+        span = run[0].address, len(run)
         if span not in self._inner:
-            searches = (
-                _search(_Search(hazard, second, frozenset(state), 0), run, position)
-                for position, second in enumerate(run)
-                for hazard in self._hazards
-                if (state := hazard.second(second)) and state is not True
-            )
-            self._inner[span] = [found for found in searches if found]
+            self._inner[span] = list(search_within(run))
         return self._inner[span]
 
     def shortfalls(self, edges: Iterable[Record], sites: Sites) -> Iterator[tuple[Shortfall, Record]]:
@@ -94,20 +139,25 @@ class HazardFinder:
             arrivals[sites.address_of(edge.key & CODE_MASK)].append(edge)
         run_from = cache(self._run_from)
 
-        def through(edge: Record, search: Shortfall | _Search) -> Iterator[Shortfall]:
-            start = sites.address_of((edge.key >> ADDRESS_BITS) - 1)
-            if isinstance(search, Shortfall):
-                yield search
-            elif start >= 0 and not _is_slow_jump(run_from(start)[-1]):
-                found = _search(search, run_from(start), len(run_from(start)))
-                for earlier in arrivals[start] if found else ():
-                    assert found
-                    yield from through(earlier, found)
+        def through(edge: Record, search: _Wait | _Trace) -> Iterator[Shortfall]:
+            pending, seen = [(edge, search)], set()
+            while pending:
+                edge, search = pending.pop()
+                start = sites.address_of((edge.key >> ADDRESS_BITS) - 1)
+                if start < 0 or (start, search) in seen or _is_slow_jump((run := run_from(start))[-1]):
+                    continue
+                seen.add((start, search))
+                for found in search.through(run, len(run)):
+                    if isinstance(found, Shortfall):
+                        yield found
+                    else:
+                        pending += [(earlier, found) for earlier in arrivals[start]]
 
         for start, ways_in in list(arrivals.items()):
-            for search in self._within(run_from(start)):
+            for found in self._within(run_from(start)):
                 for edge in ways_in:
-                    yield from ((shortfall, edge) for shortfall in dict.fromkeys(through(edge, search)))
+                    shortfalls = [found] if isinstance(found, Shortfall) else through(edge, found)
+                    yield from ((shortfall, edge) for shortfall in shortfalls)
 
 
 def _is_slow_jump(each: Issued) -> bool:
