@@ -7,12 +7,16 @@ Tests call `piglit()`, `rocrand()` and the like, which skip when the files are a
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
+import urllib.request
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
 import pytest
+import zstandard
 
 from tests.suites.debian import Debian
 
@@ -29,6 +33,8 @@ KEPT = {
     "lld-15": {"lib/llvm-15/bin/lld": "lld"},
 }
 NEWER = "rocm-opencl-icd", "rocminfo"  # from Debian 13, since Debian 12 has no OpenCL runtime for ROCm
+TRITON_TESTS = "triton-tests"
+TRITON_PACKAGE = "https://conda.anaconda.org/conda-forge/linux-64/triton-3.6.0-cuda130py311h280606b_1.conda"
 
 
 def data_folder():
@@ -71,6 +77,11 @@ def hsa_headers():
     return named if (named / "hsa.h").is_file() else _fetched("libhsa-runtime-dev") / "include/hsa"
 
 
+def triton_tests():
+    """Triton's `python/test`."""
+    return _fetched(TRITON_TESTS)
+
+
 def debian13():
     return Debian(data_folder().absolute() / "debian13")
 
@@ -85,7 +96,7 @@ def newer_rocm():
 def _fetched(package):
     folder = data_folder() / package
     if not folder.is_dir():
-        pytest.skip(f"Debian's {package} is not in {data_folder()}: run `python -m tests.external`")
+        pytest.skip(f"{package} is not in {data_folder()}: run `python -m tests.external`")
     return folder
 
 
@@ -107,6 +118,19 @@ def fetch(package, folder):
         (work / "kept").rename(folder)
 
 
+def fetch_triton_tests(folder):
+    """Triton's wheels have no tests, but conda-forge's package has. They are the same on every host."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        work = Path(name)
+        with zipfile.ZipFile(urllib.request.urlretrieve(TRITON_PACKAGE, work / "conda")[0]) as package:
+            (contents,) = (name for name in package.namelist() if name.startswith("pkg-"))
+            with tarfile.open(fileobj=zstandard.open(package.open(contents)), mode="r|") as archive:
+                tests = (each for each in archive if "/python/test/" in each.name)
+                archive.extractall(work, tests, filter="data")
+        (found,) = work.glob("etc/**/python/test")
+        found.rename(folder)
+
+
 def main():
     data_folder().mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
@@ -114,11 +138,15 @@ def main():
         for package in KEPT:
             if not (folder := data_folder() / package).is_dir():
                 jobs[package] = pool.submit(fetch, package, folder)
+        if not (folder := data_folder() / TRITON_TESTS).is_dir():
+            jobs[TRITON_TESTS] = pool.submit(fetch_triton_tests, folder)
         for name, job in jobs.items():
             try:
                 job.result()
             except (OSError, subprocess.CalledProcessError) as error:
-                sys.exit(f"Cannot fetch {name}, which needs Debian's apt-get, and `apt-get update`: {error}")
+                sys.exit(
+                    f"Cannot fetch {name} (Debian's packages need apt-get, and `apt-get update`): {error}"
+                )
     print(data_folder())
 
 

@@ -32,8 +32,8 @@ _RUN_OPTIONS = {
 class _Array:
     """What Triton asks of a tensor, to choose between its code for aligned and for small ones."""
 
-    def __init__(self, array: np.ndarray, dtype: Any) -> None:
-        self.array, self.dtype, self.shape = array, dtype, array.shape
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, self.dtype, self.shape = array, array.dtype.name, array.shape
 
     def data_ptr(self) -> int:
         """A GPU's allocations are aligned, whatever NumPy's are."""
@@ -71,31 +71,21 @@ def _for_triton(value: Any) -> Any:
         return value._make(parts) if hasattr(value, "_make") else tuple(parts)
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, np.ndarray):
-        return _Array(value, value.dtype.name)
-    if _is_reinterpreted(value) and isinstance(value.base, np.ndarray):
-        return _Array(value.base, value.dtype)
-    return value
-
-
-def _is_reinterpreted(value: Any) -> bool:
-    return type(value).__name__ == "TensorWrapper"
+    return _Array(value) if isinstance(value, np.ndarray) else value
 
 
 def _for_kernel(leaf: Leaf, value: Any) -> Any:
-    has_own_type = not _is_reinterpreted(value)
-    if not has_own_type:
-        value = value.base
     if isinstance(value, _Array):
-        if isinstance(value.dtype, str):
-            _require_type(leaf, value.array)
+        _require_type(leaf, value.array)
         return _extent(value.array)
-    if leaf.is_pointer and tensors.is_tensor(value):
-        if has_own_type:
-            _require_type(leaf, tensors.array_of(value))
-        return value if value.is_contiguous() else _extent(tensors.array_of(value))
     if leaf.is_pointer:
-        return value
+        if tensors.is_tensor(value):
+            _require_type(leaf, tensors.array_of(value))
+        elif tensors.is_tensor(getattr(value, "base", None)):  # from `reinterpret`
+            value = value.base
+        else:
+            return value
+        return value if value.is_contiguous() else _extent(tensors.array_of(value))
     if not isinstance(value, int | float):
         raise Misfit(f"is a number ({leaf.type}), not {type(value).__name__}")
     if leaf.is_float:

@@ -1,10 +1,10 @@
-"""The part of a PyTorch tensor that fastgcn and Triton use, since PyTorch is too large to install for it."""
+"""The part of a PyTorch tensor that fastgcn and Triton use, which spares importing PyTorch."""
 
 
 class Tensor:
     def __init__(self, array, device="cpu"):
         self._array, self.device, self.is_cpu = array, device, device == "cpu"
-        self.shape, self.dtype = array.shape, f"torch.{array.dtype.name}"
+        self.data, self.shape, self.dtype = self, array.shape, f"torch.{array.dtype.name}"
 
     def data_ptr(self):
         return self._array.ctypes.data

@@ -11,7 +11,7 @@ import typer
 
 from tests.external import debian13
 from tests.suites.catalogue import SUITES, USUAL
-from tests.suites.flaws import flaw_behind
+from tests.suites.flaws import FLAWS, flaw_behind
 from tests.suites.gtest import OUTSIDE
 from tests.suites.running import Job
 
@@ -41,7 +41,7 @@ def report(job: Job) -> bool:
             tally["not run"] += 1
         elif result.outcome in ("passed", "skipped"):
             tally[result.outcome] += 1
-        elif flaw := flaw_behind(place, result):
+        elif flaw := flaw_behind(FLAWS, place, result):
             tally["flawed"] += 1
             reasons[flaw.reason] += 1
         else:

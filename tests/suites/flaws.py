@@ -25,6 +25,6 @@ FLAWS = [
 ]
 
 
-def flaw_behind(place: str, result: Result) -> Flaw | None:
+def flaw_behind(flaws: list[Flaw], place: str, result: Result) -> Flaw | None:
     texts = place, result.name, result.output
-    return next((flaw for flaw in FLAWS if all(map(re.search, flaw[:3], texts))), None)
+    return next((flaw for flaw in flaws if all(map(re.search, flaw[:3], texts))), None)

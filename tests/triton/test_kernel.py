@@ -1,3 +1,5 @@
+import collections
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -8,6 +10,10 @@ from tests.api.tensors import Tensor
 
 triton = pytest.importorskip("triton")
 tl = triton.language
+
+from triton.experimental import gluon  # noqa: E402
+from triton.experimental.gluon import language as gl  # noqa: E402
+from triton.tools.tensor_descriptor import TensorDescriptor  # noqa: E402
 
 from kernels.triton_kernels import source  # noqa: E402
 
@@ -106,3 +112,43 @@ def test_mistakes_are_named():
         fastgcn.TritonKernel(source.vector_add, "vega10")
     with pytest.raises(fastgcn.LoadError, match=r"not a @triton\.jit"):
         fastgcn.TritonKernel(print)
+
+
+Pair = collections.namedtuple("Pair", "pointer scale")
+
+
+@triton.jit
+def by_target(pair, bits):
+    tl.store(pair.pointer, pair.scale * tl.load(bits) + tl.target_info.is_hip())
+    tl.store(pair.pointer + 1, tl.target_info.is_hip_cdna3())
+
+
+@pytest.mark.parametrize(("target", "is_cdna3"), [("gfx90a", 0), ("gfx942", 1)])
+def test_target_info_named_tuples_reinterpret_and_empty_grids(target, is_cdna3):
+    out, bits = np.full(2, 9, np.float32), triton.reinterpret(Tensor(np.int32([0x40400000])), tl.float32)
+    kernel = fastgcn.TritonKernel(by_target, target)
+    assert kernel[(4, 0)](Pair(out, 2.0), bits).stats.wavefronts == 0 and out[0] == 9
+    kernel[(1,)](Pair(out, 2.0), bits)
+    assert out.tolist() == [7, is_cdna3]
+
+
+@gluon.jit
+def reverse(x):
+    at = gl.arange(0, 64, layout=gl.BlockedLayout([1], [64], [1], [0]))
+    gl.store(x + 63 - at, gl.load(x + at))
+
+
+def test_gluon():
+    fastgcn.TritonKernel(reverse)[(1,)](x := np.arange(64, dtype=np.int32), num_warps=1)
+    assert x.tolist() == list(range(63, -1, -1))
+
+
+@triton.jit
+def double_tile(tile):
+    tile.store([0, 16], 2 * tile.load([0, 16]))
+
+
+def test_host_descriptors():
+    x = pytest.importorskip("torch").ones(16, 24)
+    fastgcn.TritonKernel(double_tile)[(1,)](TensorDescriptor.from_tensor(x, [16, 16]))
+    np.testing.assert_array_equal(x, np.tile([1] * 16 + [2] * 8, (16, 1)))

@@ -1,0 +1,34 @@
+"""The suites: where they come from, what they need, and the cases that samples are drawn from."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+TRITON = "triton==3.8.0"  # a suite goes with its release
+
+
+class Source(NamedTuple):
+    folder: str
+    url: str
+    branch: str
+
+
+class Suite(NamedTuple):
+    source: Source
+    tests: str  # pytest's folder in it, or a pattern for scripts
+    cases: dict[str, int]  # the size of the sample, by target
+    packages: tuple[str, ...] = (TRITON,)  # installed for it alone, without their dependencies
+    left_out: str = "$^"  # a pattern for cases
+
+    @property
+    def has_scripts(self) -> bool:
+        return self.tests.endswith(".py")
+
+    def scripts(self, checkout: Path) -> list[Path]:
+        return sorted(checkout.glob(self.tests))
+
+
+_TRITON = Source("triton", "https://github.com/triton-lang/triton", "release/3.8.x")
+SUITES = {
+    "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
+    "language": Suite(_TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}),
+}
