@@ -10,6 +10,8 @@ from typing import Any, ClassVar
 
 import torch
 
+from fastgcn.torch.storages import follow_mapped
+
 DEVICE = torch.device("cuda", 0)
 HOST = torch.device("cpu")
 TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -76,6 +78,7 @@ def _follow_storage(storage: Any, host: torch.UntypedStorage) -> None:
         storage._swap_data_ptr_(_storage_at(0, DEVICE, 0))  # one of two must be empty
         storage._swap_data_ptr_(moved)
         storage._allocation = moved._allocation
+        follow_mapped(storage)
 
 
 def resize_storage(storage: torch.UntypedStorage, size: int) -> torch.UntypedStorage:

@@ -49,6 +49,10 @@ class _Storages:
         new.key, new.start, new.end = key, start, end
         self._table.change(self._add, new)
 
+    def follow(self, storage: Any) -> None:
+        if id(storage) in self._extents:
+            self.map(storage)
+
     def _add(self, new: _Extent) -> None:
         if old := self._extents.get(new.key):
             self._remove(old)
@@ -93,5 +97,11 @@ _OF_DEVICE: dict[Agent, _Storages] = {}
 
 
 def map_storage(device: Agent, storage: Any) -> None:
-    """Until it is freed. Call it again once the storage has been resized, which unmaps its old place."""
+    """Until it is freed."""
     (_OF_DEVICE.get(device) or _OF_DEVICE.setdefault(device, _Storages(device))).map(storage)
+
+
+def follow_mapped(storage: Any) -> None:
+    """After it has been resized, since its old place is free memory then."""
+    for storages in _OF_DEVICE.values():
+        storages.follow(storage)

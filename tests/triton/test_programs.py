@@ -67,7 +67,7 @@ def test_a_script():
 
 @needs("torch", "triton")
 def test_a_sample_of_tritons_own_tests(tmp_path):
-    journal, files = Journal(tmp_path / "journal"), ["test_annotations.py", "test_tuple.py"]
+    journal, files = Journal(tmp_path / "journal"), ["test_decorator.py", "test_tuple.py"]
     sample = "-p", "tests.triton_suites.sample", f"--journal={journal.path}", "--cases=12", "--patience=300"
     paths = (external.triton_tests() / "unit/language" / name for name in files)
     done = python("-m", "pytest", "--fastgcn-device=gfx90a", "-c", os.devnull, *sample, *paths, cwd=ROOT)

@@ -14,7 +14,7 @@ if sys.argv[1:] == ["child"]:
     sys.exit()
 
 x = torch.ones(64, device="cuda")
-configs = [Config({"BLOCK": 64}, num_warps=32), Config({"BLOCK": 64}), Config({"BLOCK": 3})]
+configs = [Config({"BLOCK": 64}, num_warps=32), Config({"BLOCK": 64}, num_warps=1), Config({"BLOCK": 3})]
 kernel = autotune(configs, key=[])(double)  # too many threads; fine; it would not compile
 kernel[(1,)](x, x, 64)
 print("chose", configs.index(kernel.best_config), "and got", x[0].item(), sys.argv[1:])

@@ -28,7 +28,9 @@ def ramp(count=100):
 
 def test_launches_in_any_thread():
     def doubled():
-        double[lambda named: (triton.cdiv(named["n"], named["BLOCK"]),)](x := ramp(), x, 100, BLOCK=64)
+        double[lambda named: (triton.cdiv(named["n"], named["BLOCK"]),)](
+            x := ramp(), x, 100, BLOCK=64, num_warps=1
+        )
         return x.tolist()
 
     assert doubled() == ThreadPoolExecutor().submit(doubled).result() == list(range(0, 200, 2))
@@ -104,7 +106,7 @@ def test_printing_and_asserting(capsys):
 
 
 def tuned(*blocks):
-    return triton.autotune([triton.Config({"BLOCK": block}) for block in blocks], key=["n"])(double)
+    return triton.autotune([triton.Config({"BLOCK": block}, 1) for block in blocks], key=["n"])(double)
 
 
 def test_configurations_that_agree_in_place():
