@@ -1,6 +1,6 @@
 """Bit fields, bit searches, products and sums over bytes, for GCN and AMD IL. Counts wrap at the width."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from fastgcn.ir.values import I32, U32, U64, Integer, halves, select
 
@@ -13,6 +13,26 @@ def align_bits(high: U32, low: U32, count: U32) -> U32:
 
 def align_bytes(high: U32, low: U32, count: U32) -> U32:
     return align_bits(high, low, count << 3)
+
+
+def unpacked(dwords: Sequence[U32], width: int) -> list[U32]:
+    """Items of `width` bits, lowest first. Each has whatever follows it in its upper bits."""
+    places = (divmod(at, 32) for at in range(0, 32 * len(dwords), width))
+    return [
+        align_bits(dwords[index + 1], dwords[index], U32(at)) if at + width > 32 else dwords[index] >> at
+        for index, at in places
+    ]
+
+
+def packed(items: Sequence[U32], width: int) -> list[U32]:
+    """The inverse of `unpacked`, for items with no upper bits."""
+    dwords = [U32(0)] * -(-width * len(items) // 32)
+    for number, item in enumerate(items):
+        index, at = divmod(width * number, 32)
+        dwords[index] |= item << at
+        if at + width > 32:
+            dwords[index + 1] |= item >> 32 - at
+    return dwords
 
 
 def _low_bits(count: U32) -> U32:

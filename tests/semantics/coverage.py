@@ -10,7 +10,7 @@ from fastgcn.semantics.lift import why_unsupported
 from tests.semantics.harness import CDNA
 from tests.semantics.harness import TARGETS as GCN
 
-TARGETS = (*GCN, *CDNA)
+TARGETS = (*GCN, *sorted(CDNA))
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "coverage.md"
 RUNS, REFUSED, NO_CASE = "runs", "refused", "no case"

@@ -33,10 +33,13 @@ from tests.sampling import swept_if
 from tests.semantics import frame, state
 
 TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906")
-CDNA = ("gfx908", "gfx90a", "gfx942")
-"""These get each operation's own cases. The sweeps over operands and addressing stay with gfx9."""
+CDNA = ("gfx908", "gfx90a", "gfx950", "gfx942")
+"""These get each operation's own cases. The sweeps over operands and addressing stay with gfx9.
+
+gfx950 comes before gfx942, so the JIT gets from it only what is new.
+"""
 WITH_CDNA = (*CDNA, *TARGETS)  # CDNA comes first, so the JIT gets from it only what is new
-NEAR_TWINS = {"gfx900": "gfx906", "gfx908": "gfx906", "gfx90a": "gfx942"}
+NEAR_TWINS = {"gfx900": "gfx906", "gfx908": "gfx906", "gfx90a": "gfx942", "gfx950": "gfx942"}
 ENGINES = ("interpreter", "jit")
 CASES_PER_KERNEL = 400
 FAILURES_SHOWN = 12
@@ -58,6 +61,8 @@ class Case:
     setup: Mapping = field(default_factory=dict)
     """Keywords for `fastgcn.load`, such as `mode` and `lds_bytes`."""
     jit: bool = False
+    is_large: bool = False
+    """It takes long to compile, so the JIT gets it only with `--full-jit`."""
 
 
 def family(targets=TARGETS, *, always_all=False):
@@ -83,7 +88,7 @@ def family(targets=TARGETS, *, always_all=False):
             for name in reversed(targets):
                 for case in cases(name):
                     marks = {*case.covers, case.code} if case.jit else set(case.covers)
-                    if marks - seen:
+                    if marks - seen and not case.is_large:
                         sample[name].append(case)
                         seen |= marks
             return sample

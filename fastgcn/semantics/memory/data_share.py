@@ -50,7 +50,7 @@ def _place(ctx: LiftContext, address: U32, m0_is_limit: bool = True) -> Place:
     )
 
 
-def _places(ctx: LiftContext, size: int, pair_stride: int, is_atomic: bool = False) -> list[Place]:
+def places_of(ctx: LiftContext, size: int, pair_stride: int, must_align: bool = False) -> list[Place]:
     """One, or two if there is a `pair_stride`. Only gfx9's reads and writes take any byte address."""
     fields, address = ctx.fields, ctx.read("addr")
     offsets = (
@@ -59,7 +59,7 @@ def _places(ctx: LiftContext, size: int, pair_stride: int, is_atomic: bool = Fal
         else [fields["offset"]]
     )
     alignment = 16 if size == 12 else size
-    if ctx.target.generation == 9 and not is_atomic:
+    if ctx.target.generation == 9 and not must_align:
         alignment = 1
     effects.remark_realigned(lambda: address + offsets[0], alignment, lambda: ctx.exec)
     if ctx.target.generation == 6 and any(offsets):
@@ -72,12 +72,12 @@ def _places(ctx: LiftContext, size: int, pair_stride: int, is_atomic: bool = Fal
 
 
 def _read(ctx: LiftContext, datum: Datum, pair_stride: int) -> None:
-    places = _places(ctx, datum.size, pair_stride)
+    places = places_of(ctx, datum.size, pair_stride)
     transfer.deliver(ctx, datum, [dword for at in places for dword in effects.load(at, datum.size, ctx.exec)])
 
 
 def _write(ctx: LiftContext, datum: Datum, pair_stride: int) -> None:
-    places = _places(ctx, datum.size, pair_stride)
+    places = places_of(ctx, datum.size, pair_stride)
     effects.store(places[0], datum.size, transfer.stored_data(ctx, datum), ctx.exec)
     if pair_stride and ctx.fields["offset0"] != ctx.fields["offset1"]:
         effects.store(places[1], datum.size, ctx.read_dwords("data1"), ctx.exec)
@@ -97,13 +97,13 @@ def _second_operand(ctx: LiftContext, kind: Atomic, size: int) -> list[U32]:
 
 
 def _atomic(ctx: LiftContext, kind: Atomic, size: int) -> None:
-    (place,) = _places(ctx, size, 0, is_atomic=True)
+    (place,) = places_of(ctx, size, 0, must_align=True)
     second = _second_operand(ctx, kind, size)
     _return(ctx, effects.atomic(place, kind, ctx.read_dwords("data0"), second, ctx.exec))
 
 
 def _exchange_pair(ctx: LiftContext, datum: Datum, pair_stride: int) -> None:
-    first, second = _places(ctx, datum.size, pair_stride, is_atomic=True)
+    first, second = places_of(ctx, datum.size, pair_stride, must_align=True)
     old = effects.atomic(first, Atomic.SWAP, ctx.read_dwords("data0"), (), ctx.exec)
     if ctx.fields["offset0"] == ctx.fields["offset1"]:
         _return(ctx, old + old)

@@ -21,6 +21,8 @@ _TO_LDS = {
     "ushort": (2, False),
     "sshort": (2, True),
     "dword": (4, False),
+    "dwordx3": (12, False),
+    "dwordx4": (16, False),
 }
 
 

@@ -94,7 +94,7 @@ def deliver(ctx: LiftContext, datum: Datum, data: list[U32]) -> None:
     if datum.signed and datum.size < 4:
         data = [U32(I32(data[0]).field(0, 8 * datum.size))]
     if ctx.fields.get("lds") or datum.role == "lds":
-        effects.store(lds_row(ctx), 4, data, ctx.exec)
+        effects.store(lds_row(ctx, 4 if len(data) == 1 else 16), 4 * len(data), data, ctx.exec)
         return
     if datum.half is not None:
         kept = U32(0) if ctx.shape.ecc else ctx.read(datum.role)
@@ -116,10 +116,10 @@ def store(ctx: LiftContext, datum: Datum, parts: Sequence[Part]) -> None:
     scatter(ctx, parts, stored_data(ctx, datum))
 
 
-def lds_row(ctx: LiftContext) -> Place:
-    """A dword for each lane, from M0[15:0] plus the instruction's offset on."""
-    start = (ctx.m0 & 0xFFFF) + ctx.fields["offset"]
-    return effects.in_window(Space.LDS, (lane_id() << 2) + (start & ~3))
+def lds_row(ctx: LiftContext, stride: int = 4) -> Place:
+    """`stride` bytes for each lane, from M0's lower bits plus the instruction's offset on."""
+    start = ctx.m0.field(0, 18 if ctx.target.has("cdna4") else 16) + ctx.fields["offset"]
+    return effects.in_window(Space.LDS, lane_id() * stride + (start & ~3))
 
 
 def order_coherent_load(ctx: LiftContext) -> None:

@@ -7,12 +7,12 @@ from fastgcn.semantics.valu import (  # noqa: F401
     conversions,
     division,
     exponents,
-    fp8,
     graphics,
     integers,
     matrix,
     moves,
     ordering,
+    small_floats,
     sums,
     transcendental,
 )

@@ -5,6 +5,8 @@ from operator import or_
 
 from fastgcn.ir.values import I32, U32, U64, Integer, halves, lane_id, select
 from fastgcn.numerics import bitwise
+from fastgcn.numerics.truth_tables import looked_up
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
 
 valu("v_alignbit_b32")(bitwise.align_bits)
@@ -45,6 +47,16 @@ def v_xnor_b32(a: U32, b: U32) -> U32:
 @valu()
 def v_and_or_b32(a: U32, b: U32, c: U32) -> U32:
     return (a & b) | c
+
+
+@valu("v_bitop3_b16", "v_bitop3_b32")
+def by_truth_table(ctx: LiftContext, a: U32, b: U32, c: U32) -> U32:
+    return looked_up(ctx.fields["bitop3"], a, b, c)
+
+
+@valu()
+def v_prng_b32(a: U32) -> U32:
+    return (a << 1) ^ select(a.bit(31), U32(197), 0)
 
 
 @valu()

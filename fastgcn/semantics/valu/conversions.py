@@ -67,6 +67,12 @@ def v_cvt_pkrtz_f16_f32(low: F32, high: F32) -> list[F16]:
 
 
 @valu()
+def v_cvt_pk_f16_f32(low: F32, high: F32) -> list[F16]:
+    with float_rules(F16, rounding=Rounding.NEAREST_EVEN):
+        return [F16.rounded(low), F16.rounded(high)]
+
+
+@valu()
 def v_pack_b32_f16(low: F16, high: F16) -> Integer:
     return low.flushed_input().bits | (high.flushed_input().bits << 16)
 
@@ -76,10 +82,24 @@ def pack_saturated(low: Integer, high: Integer) -> list[I64]:
     return [I64(low), I64(high)]
 
 
+def _saturated_bytes(low: I32, high: I32, lowest: int) -> I32:
+    low, high = (each.max(lowest).min(lowest + 0xFF) & 0xFF for each in (low, high))
+    return low | (high << 8)
+
+
 @valu()
 def v_sat_pk_u8_i16(a: U32) -> I32:
-    low, high = (I32(a).field(at, 16).max(0).min(0xFF) for at in (0, 16))
-    return low | (high << 8)
+    return _saturated_bytes(I32(a).field(0, 16), I32(a).field(16, 16), 0)
+
+
+@valu()
+def v_ashr_pk_u8_i32(low: I32, high: I32, count: U32) -> I32:
+    return _saturated_bytes(low >> count, high >> count, 0)
+
+
+@valu()
+def v_ashr_pk_i8_i32(low: I32, high: I32, count: U32) -> I32:
+    return _saturated_bytes(low >> count, high >> count, -128)
 
 
 def _scaled_whole(a: F32, lowest: float, highest: float, scale: float) -> I32:

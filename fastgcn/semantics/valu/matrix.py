@@ -11,10 +11,11 @@ from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
 from fastgcn.numerics.floats import F32, F64, Float, without_denormals
 from fastgcn.numerics.matrix import multiply_add
+from fastgcn.numerics.small_floats import FORMATS, widened
 from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.registry import Meaning, family
-from fastgcn.semantics.valu import fp8
 from fastgcn.semantics.valu.conversions import ROUNDER
+from fastgcn.semantics.valu.small_floats import format_name
 
 _NAME = re.compile(r"v_s?mfmac?_\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]+\d+)(?:_(\w+))?")
 _ITEM_BITS = {"f16": 16, "f64": 64}
@@ -54,7 +55,7 @@ def _items(dwords: list[U32], format: str) -> Sequence[Value]:
             return [F32(bits) for dword in dwords for bits in (dword << 16, dword & 0xFFFF0000)]
         case "i8":
             return [F32.from_integer(I32(dword).field(at, 8)) for dword in dwords for at in range(0, 32, 8)]
-    return [fp8.FORMATS[format].widened(dword >> at) for dword in dwords for at in range(0, 32, 8)]
+    return [widened(FORMATS[format], dword >> at) for dword in dwords for at in range(0, 32, 8)]
 
 
 def _broadcast(dwords: list[U32], period: int, first: int) -> list[U32]:
@@ -103,7 +104,11 @@ def _saturated(results: list[Float], flags: list[Float]) -> list[Float]:
 def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
     product, a_format, b_format = _described(opcode, ctx.target)
     a_dwords, b_dwords = _factors(ctx, product)
-    a, b, c = _items(a_dwords, a_format), _items(b_dwords, b_format), _accumulator(ctx, product)
+    a, b, c = (
+        _items(a_dwords, format_name(a_format, ctx.target)),
+        _items(b_dwords, format_name(b_format, ctx.target)),
+        _accumulator(ctx, product),
+    )
     multiply = partial(
         multiply_add, product, indices=_sparse_indices(ctx, product) if product.sparse else None
     )

@@ -56,6 +56,23 @@ def maximum(ctx: LiftContext, *values: F) -> F:
     return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest=True)), values)
 
 
+def _extreme_or_nan(ctx: LiftContext, a: F, b: F, largest: bool) -> F:
+    """IEEE 754's `minimum` and `maximum`. The first signalling NaN wins, or else the first quiet one."""
+    first_wins = a.is_signalling() | a.is_nan() & ~b.is_signalling()
+    nan = select(first_wins, a, b).quieted()
+    return _finished(ctx, select(rarely(a.unordered(b)), nan, in_order(a, b)[largest]))
+
+
+@valu("v_minimum3_f32", "v_pk_minimum3_f16")
+def minimum_or_nan(ctx: LiftContext, *values: F) -> F:
+    return reduce(lambda a, b: _extreme_or_nan(ctx, a, b, largest=False), values)
+
+
+@valu("v_maximum3_f32", "v_pk_maximum3_f16")
+def maximum_or_nan(ctx: LiftContext, *values: F) -> F:
+    return reduce(lambda a, b: _extreme_or_nan(ctx, a, b, largest=True), values)
+
+
 @valu("v_med3_f16", "v_med3_f32")
 def median(ctx: LiftContext, a: F, b: F, c: F) -> F:
     low, high = in_order(b.any_nan(), c.any_nan())

@@ -5,9 +5,10 @@ The opcode table's types say what the function is given:
 | Type | Value |
 |---|---|
 | `f16`, `f32`, `f64` | `F16`, `F32`, `F64` |
+| `bf16` | An `F32` whose lower half is zero |
 | Integers | `I32` or `I64` if signed, or else `U32` or `U64`; narrower ones are extended |
 | `mask` | `Bit` |
-| Several elements, `b128` | A list. If the result has several too, the function is called for each |
+| Several elements, `b128`, `b192` | A list. If the result has several too, the function is called for each |
 
 It returns the vector result, the lane's bit of the scalar result, or a tuple of both. An integer result is
 cut to its type, except that a 64-bit value for a narrower type saturates; see `exact`. A function whose
@@ -21,7 +22,7 @@ from typing import Any, NamedTuple, TypeVar
 from fastgcn.ir.values import I64, Bit, Integer, ballot
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.semantics.context import LiftContext
-from fastgcn.semantics.registry import register
+from fastgcn.semantics.registry import Meaning, register
 from fastgcn.semantics.valu import dpp
 from fastgcn.semantics.valu.results import write_result
 from fastgcn.semantics.valu.sources import Source, read_source, sources_of
@@ -65,13 +66,16 @@ def _run(body: Callable[..., Any], takes_context: bool, ctx: LiftContext) -> Non
             ctx.exec_mask = mask
 
 
+def per_lane(body: Callable[..., Any], takes_context: bool) -> Meaning:
+    return partial(_run, body, takes_context)
+
+
 def valu(*operations: str) -> Callable[[Body], Body]:
     """Register a function for these operations, or with none, for the one that it is named after."""
 
     def decorate(body: Body) -> Body:
-        run = partial(_run, body, body.__code__.co_varnames[:1] == ("ctx",))
         for operation in operations or (body.__name__,):
-            register(operation, run)
+            register(operation, per_lane(body, body.__code__.co_varnames[:1] == ("ctx",)))
         return body
 
     return decorate

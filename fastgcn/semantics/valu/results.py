@@ -16,10 +16,13 @@ def write_result(ctx: LiftContext, opcode: Opcode, result: Any, written: Bit) ->
     type = opcode.types["vdst"]
     if isinstance(result, list):
         elements = [_finished(ctx, element, type) for element in result]
-        if type.width != 16:
+        if type.width == 16:
+            pairs = zip(elements[::2], elements[1::2], strict=True)
+            elements = [(U32(low) & 0xFFFF) | (U32(high) << 16) for low, high in pairs]
+        if len(elements) > 1:
             ctx.write_dwords("vdst", elements, written)
             return
-        value: Value = (U32(elements[0]) & 0xFFFF) | (U32(elements[1]) << 16)
+        (value,) = elements
     else:
         value = _finished(ctx, result, type)
         if type.width == 16:
@@ -34,7 +37,8 @@ def _finished(ctx: LiftContext, value: Value, type: OperandType) -> Value:
         fields = ctx.fields
         if fields["omod"] and not ctx.mode.ieee and value.rules().flush_outputs:
             value = select(value.exponent_field() == 0, 0.0, value * _OMOD_FACTORS[fields["omod"]])
-        return _clamped(ctx, value) if fields["clamp"] else value
+        value = _clamped(ctx, value) if fields["clamp"] else value
+        return U32(value) >> 16 if type.base == "bf" else value
     if value.width == 64 and type.width != 64:
         width = min(type.width, 32)
         lowest = -(1 << (width - 1)) if type.base == "i" else 0

@@ -38,7 +38,7 @@ def sources_of(opcode: Opcode) -> tuple[Source, ...]:
 
 def _kind(operand: OperandType) -> type[Value]:
     if operand.is_float:
-        return _FLOATS[operand.width]
+        return F32 if operand.base == "bf" else _FLOATS[operand.width]
     if operand.width == 64:
         return I64 if operand.base == "i" else U64
     return I32 if operand.base == "i" else U32
@@ -53,7 +53,7 @@ def read_source(ctx: LiftContext, source: Source) -> Any:
         return dword if kind is U32 else kind.of(dword.node)
     if base == "mask":
         return lanes(ctx.read64(role)).under(ctx.exec)
-    if width == 128:
+    if width >= 128:
         return ctx.read_dwords(role)
     if mixed:
         return _mixed(ctx, source)
@@ -63,7 +63,11 @@ def read_source(ctx: LiftContext, source: Source) -> Any:
     if width == 16:
         bits = _part(bits, 16 * (ctx.fields["op_sel"] >> place & 1), 16, base == "i")
     negated = operand.neg or bool(ctx.fields.get("neg_lo", 0) >> place & 1)
-    return _signed(kind.of(bits.node), width, operand.abs, negated)
+    return _signed(_typed(bits, source), width, operand.abs, negated)
+
+
+def _typed(bits: Integer, source: Source) -> Any:
+    return source.kind.of((bits << 16 if source.type.base == "bf" else bits).node)
 
 
 def _bits(ctx: LiftContext, source: Source) -> Integer:
@@ -104,8 +108,9 @@ def _signed(value: Any, width: int, absolute: bool, negated: bool) -> Any:
 
 
 def _elements(ctx: LiftContext, source: Source) -> list[Value]:
-    role, place, (base, width, count), kind, _ = source
-    bits, operand, fields = _bits(ctx, source), ctx.operands[role], ctx.fields
+    role, place, (base, width, count), _, _ = source
+    operand, fields = ctx.operands[role], ctx.fields
+    words = ctx.read_dwords(role) if source.type.dwords > 2 else [_bits(ctx, source)]
     if count == 2 and ctx.instruction.encoding is Format.VOP3P:
         choices = [
             (fields[select] >> place & 1, bool(fields[neg] >> place & 1))
@@ -113,10 +118,8 @@ def _elements(ctx: LiftContext, source: Source) -> list[Value]:
         ]
     else:
         choices = [(index, operand.neg) for index in range(count)]
-    return [
-        _signed(kind(_part(bits, index * width, width, base == "i")), width, operand.abs, negated)
-        for index, negated in choices
-    ]
+    items = [_part(word, at, width, base == "i") for word in words for at in range(0, word.width, width)]
+    return [_signed(_typed(items[index], source), width, operand.abs, negated) for index, negated in choices]
 
 
 def _mixed(ctx: LiftContext, source: Source) -> F32:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, U64, Integer, pack, select
 from fastgcn.numerics.bitwise import average_bytes, distance, sum_of
-from fastgcn.numerics.floats import F32, without_denormals
+from fastgcn.numerics.floats import F32, float_rules, without_denormals
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import exact, saturates, valu
@@ -81,3 +82,9 @@ def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
         for x, y in zip(a, b, strict=True):
             total = x.to_f32().fma(y.to_f32(), total)
     return total
+
+
+@valu("v_dot2_f32_bf16", "v_dot2c_f32_bf16")
+def bfloat_dot(a: list[F32], b: list[F32], c: F32) -> F32:
+    with float_rules(F32, rounding=Rounding.NEAREST_EVEN, flush_inputs=True, flush_outputs=True):
+        return a[1].fma(b[1], a[0].fma(b[0], c))

@@ -19,6 +19,13 @@ TYPES = {
     "fp8": ml_dtypes.float8_e4m3fnuz,
     "bf8": ml_dtypes.float8_e5m2fnuz,
 }
+OCP_TYPES = {
+    "fp8": ml_dtypes.float8_e4m3fn,
+    "bf8": ml_dtypes.float8_e5m2,
+    "fp6": ml_dtypes.float6_e2m3fn,
+    "bf6": ml_dtypes.float6_e3m2fn,
+    "fp4": ml_dtypes.float4_e2m1fn,
+}
 A, B, INDICES, C, D = 0, 4, 8, 16, 48  # the first register of each
 
 
@@ -72,8 +79,22 @@ class Shape(NamedTuple):
         return items
 
 
+def type_of(name, target):
+    return (TYPES | OCP_TYPES if target.has("cdna4") else TYPES)[name]
+
+
+def packed(items):
+    """Each lane's items as bytes. ml_dtypes gives a whole byte to a float of 4 or 6 bits."""
+    if items.dtype.itemsize > 1 or items.dtype.kind in "iu":
+        return items
+    bits = np.unpackbits(items.view(np.uint8)[..., None], axis=2, bitorder="little")
+    return np.packbits(
+        bits[..., : ml_dtypes.finfo(items.dtype).bits].reshape(64, -1), axis=1, bitorder="little"
+    )
+
+
 def registers(first, items):
-    dwords = np.ascontiguousarray(items).view(np.uint32)
+    dwords = np.ascontiguousarray(packed(items)).view(np.uint32)
     return {f"v{first + n}": column for n, column in enumerate(dwords.T)}
 
 

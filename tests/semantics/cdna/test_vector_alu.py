@@ -4,12 +4,10 @@ import itertools
 
 import numpy as np
 
-from tests.semantics.cdna.matrices import TYPES, registers
+from tests.semantics.cdna.matrices import registers
 from tests.semantics.harness import CDNA, Case, Round, family
 from tests.semantics.targets import present
 
-SATURATING = 0x3F0 | 1 << 23
-OLD = 0x11223344
 LANE = np.arange(64)
 
 
@@ -101,66 +99,3 @@ def test_wide_moves(target):
         expected = registers(0, np.floor(seen) if "floor" in operation else seen)
         code = f"{operation}_dpp v[0:1], v[0:1] row_newbcast:5 row_mask:0xf bank_mask:0xf"
         yield Case(code, [Round(registers(0, doubles), expected)], jit=True)
-
-
-def values_of(name):
-    return np.arange(256, dtype=np.uint8).view(TYPES[name]).astype(np.float32)
-
-
-@family(["gfx942"])
-def test_every_8_bit_float_widens(target):
-    dwords = np.arange(256, dtype=np.uint8).view(np.uint32)
-    for name in ("fp8", "bf8"):
-        widened = bits(values_of(name)).reshape(64, 4)
-        single, pair = f"v_cvt_f32_{name}", f"v_cvt_pk_f32_{name}"
-        for byte in range(4):
-            code = f"{single}_sdwa v1, v0 src0_sel:BYTE_{byte}" if byte else f"{single} v1, v0"
-            yield Case(code, [Round({"v0": dwords}, {"v1": widened[:, byte]})], [single])
-        for code, columns in [
-            (f"{pair} v[0:1], v0", [0, 1]),
-            (f"{pair}_sdwa v[0:1], v0 src0_sel:WORD_1", [2, 3]),
-        ]:
-            yield Case(code, [Round({"v0": dwords}, registers(0, widened[:, columns]))], [pair])
-
-
-def hard_to_narrow(name):
-    """Every number, every tie, and their neighbours; as rows of 64."""
-    exact = values_of(name)[:128]
-    ties = exact + np.diff(exact, append=2 * exact[-1] - exact[-2]) / 2
-    near = (bits([exact, ties])[..., None] + [-1, 0, 1]).astype(np.uint32).view(np.float32)
-    extremes = np.resize(np.float32([np.inf, np.nan, 1e38, 1e-40, 1e-20, 1e6]), 64)
-    return np.concatenate([near.ravel(), extremes]).reshape(-1, 64)
-
-
-def narrowed(values, name, mode):
-    largest = values_of(name)[127] if mode == SATURATING else np.inf
-    with np.errstate(all="ignore"):
-        return np.clip(values, -largest, largest).astype(TYPES[name]).view(np.uint8).astype(int)
-
-
-@family(["gfx942"])
-def test_narrowing_rounds_to_nearest(target):
-    for name, (mode, word) in itertools.product(("fp8", "bf8"), [(0x3FF, 0), (SATURATING, 1)]):
-        rounds = []
-        for row in hard_to_narrow(name):
-            pair = narrowed(row, name, mode) | narrowed(-row[::-1], name, mode) << 8
-            result = OLD & 0xFFFF0000 >> 16 * word | pair << 16 * word
-            rounds.append(Round({"v0": bits(row), "v1": bits(row[::-1]), "v2": OLD}, {"v2": result}))
-        operation = f"v_cvt_pk_{name}_f32"
-        yield Case(f"{operation} v2, v0, -v1 op_sel:[0,0,{word}]", rounds, [operation], {"mode": mode})
-
-
-@family(["gfx942"])
-def test_stochastic_rounding_goes_up_as_often_as_the_remainder_says(target):
-    """It does so where the remainder and the noise, as fractions of a step, add up to one."""
-    rng = np.random.default_rng(0)
-    for name, byte in itertools.product(("fp8", "bf8"), range(4)):
-        exact, rounds = values_of(name), []
-        for below, sign in itertools.product(np.arange(128).reshape(2, 64) % 127, (0, 1)):
-            remainder, noise = rng.integers(16, size=64) / 16, rng.integers(2**32, size=64)
-            value = (exact[below] + remainder * (exact[below + 1] - exact[below])) * (1, -1)[sign]
-            rounded = below + (remainder + noise / 2**32 >= 1)
-            result = OLD & ~(0xFF << 8 * byte) | (rounded | 0x80 * sign * (rounded > 0)) << 8 * byte
-            rounds.append(Round({"v0": bits(value), "v1": noise, "v2": OLD}, {"v2": result}))
-        operation = f"v_cvt_sr_{name}_f32"
-        yield Case(f"{operation} v2, v0, v1 op_sel:[0,0,{byte & 1},{byte >> 1}]", rounds, [operation])

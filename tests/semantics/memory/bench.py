@@ -20,6 +20,7 @@ import pytest
 
 import fastgcn
 from fastgcn.isa.targets import TARGETS as TARGET_NAMED
+from tests.sampling import swept_if
 from tests.semantics.harness import CDNA, ENGINES, FAILURES_SHOWN, TARGETS, covers, load
 from tests.semantics.memory.frame import LDS_START, SETUP, VECTOR_START, Frame
 from tests.semantics.memory.wave import SCALAR_BYTES, Wave
@@ -71,8 +72,9 @@ def bench_test(operations=(), targets=TARGETS, jit=False, **sizes):
                 if operations and not present(operations, target):
                     continue
                 sampled = _last_had_by(target, operations, targets) or (jit and target == targets[-1])
+                is_twin = target == "gfx950" and "gfx942" in targets and not sampled
                 for engine in ENGINES if full_jit or sampled else ["interpreter"]:
-                    yield target, engine
+                    yield swept_if(is_twin, target, engine)
 
         test.__doc__ = build.__doc__
         test.bench_runs = runs

@@ -233,6 +233,18 @@ def test_loads_into_lds(bench, operation):
         load_into_lds(wave, how, buffer.locator(wave, how.size), 16)
 
 
+@bench_test(targets=["gfx950"], jit=True, lds_bytes=160 << 10)
+def test_wide_loads_reach_all_of_lds(bench):
+    buffer = Buffer(records=1000, offset=16)
+    for name, m0 in itertools.product(
+        ("load_dwordx3", "load_dwordx4"), (0x100, 0xABCD0100, (160 << 10) - 512)
+    ):
+        wave = buffer.aimed(bench, bench.rng.choices(range(0, 1200, 4), k=64), bench.rng.getrandbits(64))
+        wave.m0 = m0
+        wave.execute(f"buffer_{name} {buffer.operands()} lds")
+        load_into_lds(wave, TRANSFERS[name], buffer.locator(wave, TRANSFERS[name].size), 16)
+
+
 @bench_test(["buffer_store_lds_dword"])
 def test_stores_from_lds(bench, operation):
     buffer = Buffer(stride=24, add_lane=True, flags="", offset=16, soffset=8)

@@ -290,9 +290,9 @@ def test_loads_into_lds(bench):
     [
         f"{kind}_load_lds_{size}"
         for kind in ("global", "scratch")
-        for size in ("ubyte", "sbyte", "ushort", "sshort", "dword")
+        for size in ("ubyte", "sbyte", "ushort", "sshort", "dword", "dwordx3", "dwordx4")
     ],
-    ["gfx942"],
+    ["gfx950", "gfx942"],
     scratch_bytes=SCRATCH_BYTES,
 )
 def test_the_opcodes_that_load_into_lds(bench, operation):

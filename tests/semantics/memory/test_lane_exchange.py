@@ -1,10 +1,15 @@
 """DS instructions that move data between lanes, and LDS as an operand of the vector ALU."""
 
 import itertools
+import re
 
+import numpy as np
+
+from fastgcn import UnsupportedInstruction
 from tests.semantics.integers import signed
 from tests.semantics.memory.atomics import float_bits
 from tests.semantics.memory.bench import bench_test
+from tests.semantics.memory.transfers import registers
 from tests.semantics.memory.wave import number, packed
 from tests.semantics.state import ALL_LANES
 
@@ -106,3 +111,21 @@ def test_lds_direct_sees_the_latest_write(bench):
     wave.put_all(2, [number(wave.lds[64:68])] * 64)
     wave.lds[64:68] = packed(wave.get(1, 63), 4)
     wave.put_all(3, [wave.get(1, 63)] * 64)
+
+
+@bench_test(["ds_read_b64_tr_b4", "ds_read_b96_tr_b6", "ds_read_b64_tr_b8", "ds_read_b64_tr_b16"], ["gfx950"])
+def test_transposing_reads(bench, operation):
+    """What 16 lanes read, one after another, is a matrix with 16 columns."""
+    bits, width = map(int, re.findall(r"\d+", operation))
+    code = f"{operation} {registers(2, bits // 8)}, v0 offset:32"
+    wave, addresses = bench.wave(), bench.rng.choices(range(0, 2000, 16 if bits == 96 else 8), k=64)
+    wave.put_all(0, addresses)
+    wave.execute(code)
+    read = np.frombuffer(b"".join(wave.lds[at + 32 :][: bits // 8] for at in addresses), np.uint8)
+    matrices = np.unpackbits(read, bitorder="little").reshape(4, -1, 16, width)
+    columns = np.packbits(matrices.swapaxes(1, 2).reshape(64, bits), axis=1, bitorder="little")
+    wave.put_all(2, map(number, map(bytes, columns)), bits // 8)
+    for exec_mask, raises in [(0, None), (ALL_LANES - 1, UnsupportedInstruction)]:
+        wave = bench.wave()
+        wave.exec = exec_mask
+        wave.execute(code, raises)

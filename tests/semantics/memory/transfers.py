@@ -98,15 +98,16 @@ def move(wave, transfer, register, locate):
         wave.put(register, lane, value, max(size, 4))
 
 
-def lds_by_lane(wave, offset):
+def lds_by_lane(wave, offset, stride=4):
     """For transfers between memory and LDS: the instruction's offset applies to both addresses."""
-    start = (wave.m0 & 0xFFFF) + offset
-    return lambda lane, at: (wave.lds, start + 4 * lane) if start + 4 * lane < len(wave.lds) else None
+    start = (wave.m0 & (0x3FFFF if wave.bench.target.has("cdna4") else 0xFFFF)) + offset
+    return lambda lane, at: (
+        (wave.lds, index) if (index := start + stride * lane + at) < len(wave.lds) else None
+    )
 
 
 def load_into_lds(wave, transfer, locate, offset):
     for lane in wave.active:
         value = read(locate, lane, transfer.size)
-        write(
-            lds_by_lane(wave, offset), lane, 4, signed(value, 8 * transfer.size) if transfer.signed else value
-        )
+        value = signed(value, 8 * transfer.size) if transfer.signed else value
+        write(lds_by_lane(wave, offset, 16 if transfer.size > 4 else 4), lane, max(transfer.size, 4), value)
