@@ -8,8 +8,6 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from triton.runtime import _allocation
-
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import Parameter
 from fastgcn.torch import graphs
@@ -119,6 +117,8 @@ def _layout(parameters: Sequence[Parameter], codes: Sequence[str]) -> struct.Str
 
 def _scratch(binary: Binary, grid: Grid, stream: int) -> list[Any]:
     """From the program's allocators, as on a GPU."""
+    from triton.runtime import _allocation
+
     for_profile = _allocation._profile_allocator.get()
     allocators = (
         _allocation._allocator.get(),

@@ -28,7 +28,11 @@ class Suite(NamedTuple):
 
 
 _TRITON = Source("triton", "https://github.com/triton-lang/triton", "release/3.8.x")
+# Each of these converts all 2**32 floats, which takes minutes, so two stand for the rest.
+_EXHAUSTIVE = r"test_typeconvert_downcast\[(?!float32-(float8e5b16|bfloat16)-rtne)"
 SUITES = {
     "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
-    "language": Suite(_TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}),
+    "language": Suite(
+        _TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}, left_out=_EXHAUSTIVE
+    ),
 }
