@@ -29,6 +29,7 @@ class Report:
     threads: int
     workloads: dict[str, Timings] = field(default_factory=lambda: defaultdict(Timings))
     measures: list[Measure] = field(default_factory=list)
+    other_tables: list[Table] = field(default_factory=list)
 
     def add(self, name: str, result: str, goal: str = "") -> None:
         self.measures.append(Measure(name, result, goal))
@@ -48,7 +49,7 @@ class Report:
             )
             for part in section(target)
         ]
-        yield from (part for part in parts if isinstance(part, Table))
+        yield from (part for part in (*parts, *self.other_tables) if isinstance(part, Table))
         goals = Table("Measure", "Result", "Goal", box=box.MARKDOWN)
         for part in (*parts, *self.measures):
             if isinstance(part, Measure) and part.result:
