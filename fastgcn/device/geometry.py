@@ -21,7 +21,7 @@ def axes(size: Any, what: str) -> tuple[int, ...]:
     if type(size) is int:
         return (size,)
     try:
-        values = tuple(map(operator.index, size if _is_sequence(size) else (size,)))
+        values = tuple(map(operator.index, size if type(size) is tuple or _is_sequence(size) else (size,)))
     except TypeError:
         values = ()
     if not 1 <= len(values) <= 3:

@@ -87,13 +87,6 @@ class Table:
         at = bisect_left(leaf.starts, end)  # 0 if another thread has just removed the first
         return found if at and (found := leaf.allocation(at - 1)).end > start else None
 
-    def has(self, address: int) -> bool:
-        starts, leaves = self._index
-        if not (index := bisect_right(starts, address)):
-            return False
-        starts, rows = leaves[index - 1]
-        return (at := bisect_right(starts, address)) > 0 and address < rows[(at - 1) * _FIELDS + 1]
-
     def change(self, edit: Callable[..., T], *args: Any) -> T:
         """Call `edit` while no worker uses the table. The garbage collector may do so within another edit."""
         header = self.header

@@ -36,7 +36,7 @@ class _Storages:
     """Those that overlap, as views of one NumPy array do, share an allocation."""
 
     def __init__(self, device: Agent) -> None:
-        self._memory, self._table = device.memory, device.memory.table
+        self._device, self._memory, self._table = device, device.memory, device.memory.table
         self._extents: dict[int, _Extent] = {}  # by the storage's id
         self._sharing: dict[int, list[_Extent]] = {}  # by the allocation's address
 
@@ -50,7 +50,7 @@ class _Storages:
         self._table.change(self._add, new)
 
     def follow(self, storage: Any) -> None:
-        if id(storage) in self._extents:
+        if getattr(storage, "_mapped_on", None) is self._device:
             self.map(storage)
 
     def _add(self, new: _Extent) -> None:
@@ -98,7 +98,10 @@ _OF_DEVICE: dict[Agent, _Storages] = {}
 
 def map_storage(device: Agent, storage: Any) -> None:
     """Until it is freed."""
-    (_OF_DEVICE.get(device) or _OF_DEVICE.setdefault(device, _Storages(device))).map(storage)
+    if getattr(storage, "_mapped_on", None) is not device:
+        (_OF_DEVICE.get(device) or _OF_DEVICE.setdefault(device, _Storages(device))).map(storage)
+        if storage.is_cuda:  # a host storage may be resized without `follow_mapped`
+            storage._mapped_on = device
 
 
 def follow_mapped(storage: Any) -> None:

@@ -50,8 +50,8 @@ class Binary:
             options = {"cooperative": True, **options}
         return self.kernel.run(
             *arguments,
-            global_size=(x * self._lanes, y, z),
-            local_size=(self._lanes, 1, 1),
+            global_size=x * self._lanes if y == z == 1 else (x * self._lanes, y, z),  # which is quicker
+            local_size=self._lanes,
             lds_bytes=self._metadata.shared,
             **options,
         )

@@ -88,12 +88,14 @@ class Launcher:
         return _UNSIGNED[parameter.size], lambda value: operator.index(value) & mask
 
     def _reachable_address(self, name: str, value: Any) -> int:
+        if getattr(value, "is_cuda", False):
+            return value.data_ptr()
         if value is None or isinstance(value, int):
             return value or 0
         if not hasattr(value, "data_ptr"):
             raise TypeError(f"Pointer argument {name} must be either uint64 or have data_ptr method")
         address = value.data_ptr()
-        if address and not self._memory.table.has(address) and not _is_empty(value):
+        if address and not self._memory.find(address) and not _is_empty(value):
             raise ValueError(f"Pointer argument {name} cannot be accessed from Triton (cpu tensor?)")
         return address
 
