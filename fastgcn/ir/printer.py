@@ -53,6 +53,8 @@ def keywords(immediate: Any) -> list[str]:
 def literal(value: Any) -> str:
     if isinstance(value, Enum):
         return value.name
+    if isinstance(value, str):
+        return f'"{value}"'
     if isinstance(value, tuple) and not isinstance(value, Scalar):
         return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
     return f"{value:#x}" if type(value) is int and abs(value) > 64 else str(value)

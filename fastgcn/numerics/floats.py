@@ -70,11 +70,13 @@ class Float(Value):
     sign_bit: ClassVar[int]
     quiet_bit: ClassVar[int]
     infinity_bits: ClassVar[int]
+    default_nan_bits: ClassVar[int]  # what an invalid operation gives
 
     def __init_subclass__(cls) -> None:
         cls.sign_bit = 1 << (cls.size - 1)
         cls.quiet_bit = 1 << (cls.fraction_bits - 1)
         cls.infinity_bits = cls.sign_bit - (1 << cls.fraction_bits)
+        cls.default_nan_bits = cls.sign_bit | cls.infinity_bits | cls.quiet_bit
         cls.bias = cls.infinity_bits >> (cls.fraction_bits + 1)
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import ctypes
 import marshal
+import mmap
 import sys
 from typing import Any
 
@@ -60,7 +61,8 @@ class Library:
         self.drive, self.extend_arena = self._function("drive", 3), self._function("extend_arena", 3)
         self.assist, self.dismiss = self._function("assist", 1), self._function("dismiss", 1)
         self.routines = {name: code.address_of(name) for name in _WORKER_ROUTINES}
-        self.matrix_routines = (ctypes.c_int64 * PRODUCTS)()
+        table = ctypes.c_int64 * PRODUCTS  # few of its pages are ever touched
+        self.matrix_routines = table.from_buffer(mmap.mmap(-1, ctypes.sizeof(table), access=mmap.ACCESS_COPY))
 
     def provide(self, product: Product, delays: Delays) -> None:
         """Make sure that `matrix_routines` has this one."""

@@ -1,61 +1,52 @@
 """MFMA and SMFMAC. They ignore EXEC and the rounding mode. docs/cdna.md gives the order of their sums."""
 
 import re
-from collections.abc import Sequence
 from functools import cache, partial
 
-from fastgcn.ir.values import I32, I64, U32, Bit, Value, halves, lane_id, pack, permute, select
+from fastgcn.ir.values import I32, I64, U32, Bit, lane_id, permute
 from fastgcn.isa.instruction import Format, Opcode, OperandKind
 from fastgcn.isa.targets import Target
-from fastgcn.machine.matrix import Product
+from fastgcn.machine.matrix import Product, Summing
 from fastgcn.machine.registers import LANES
-from fastgcn.numerics.floats import F32, F64, Float, without_denormals
+from fastgcn.numerics.floats import F32, without_denormals
 from fastgcn.numerics.matrix import multiply_add
-from fastgcn.numerics.small_floats import FORMATS, widened
 from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.registry import Meaning, family
 from fastgcn.semantics.valu.conversions import ROUNDER
 from fastgcn.semantics.valu.small_floats import format_name
 
 _NAME = re.compile(r"v_s?mfmac?_\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]+\d+)(?:_(\w+))?")
-_ITEM_BITS = {"f16": 16, "f64": 64}
-_CDNA3_GROUPS = {"f16": 8, "bf16": 8, "xf32": 4, "fp8": 16, "bf8": 16}
-_XF32_BITS = 0xFFFFE000
+# By generation, the latest first: how products of these formats are summed, and how many at most at a time.
+_SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
+    ("cdna3", "e4m3fnuz e5m2fnuz e4m3 e5m2 e2m3 e3m2 e2m1", "interleaved", 16),
+    ("cdna3", "f16 bf16", "aligned", 8),
+    ("cdna3", "xf32", "aligned", 4),
+    ("cdna2", "f16 bf16", "pairwise", 4),
+    ("cdna1", "f16 bf16", "exact", 4),
+)
 # By `blgp`: the lanes that B repeats after, and the lane that lane 0 reads.
 _B_PATTERNS = ((64, 0), (32, 0), (32, 32), (64, 16), (16, 0), (16, 16), (16, 32), (16, 48))
 
+_Operands = tuple[list[U32], list[U32], list[U32]]  # the dwords of A, B and C
+
 
 @cache
-def _described(opcode: Opcode, target: Target) -> tuple[Product, str, str]:
-    """The product, and the formats of A and B."""
+def _described(opcode: Opcode, target: Target) -> Product:
     match = _NAME.fullmatch(opcode.operation)
     assert match
-    size, a_format, sparse = int(match[1]), match[3], "sparse" in opcode.traits
+    size, sparse = int(match[1]), "sparse" in opcode.traits
     blocks = opcode.types["vdst"].elements * LANES // size**2
-    product = Product(size, blocks, int(match[2]) >> sparse, _ITEM_BITS.get(a_format, 32), sparse=sparse)
-    if target.has("cdna3"):
-        product = product._replace(group=min(_CDNA3_GROUPS.get(a_format, 0), product.depth))
-    elif a_format in ("f16", "bf16"):
-        product = product._replace(group=product.items, pairwise=True, flushes=target.has("cdna2"))
-    return product, a_format, match[4] or a_format
+    a, b = (format_name(name, target) for name in (match[3], match[4] or match[3]))
+    return _with_summing(Product(size, blocks, int(match[2]) >> sparse, a, b, sparse=sparse), target)
 
 
-def _items(dwords: list[U32], format: str) -> Sequence[Value]:
-    """f16 stays in pairs, and the other narrow formats become f32."""
-    match format:
-        case "f16":
-            return dwords
-        case "f32":
-            return [F32(dword).flushed_input() for dword in dwords]
-        case "f64":
-            return [F64(pack(low, high)) for low, high in zip(dwords[::2], dwords[1::2], strict=True)]
-        case "xf32":
-            return [F32(dword & _XF32_BITS) for dword in dwords]
-        case "bf16":
-            return [F32(bits) for dword in dwords for bits in (dword << 16, dword & 0xFFFF0000)]
-        case "i8":
-            return [F32.from_integer(I32(dword).field(at, 8)) for dword in dwords for at in range(0, 32, 8)]
-    return [widened(FORMATS[format], dword >> at) for dword in dwords for at in range(0, 32, 8)]
+def _with_summing(product: Product, target: Target) -> Product:
+    """Until CDNA3, a group is what one lane holds."""
+    most = product.depth if target.has("cdna3") else product.items
+    for generation, formats, summing, group in _SUMMING:
+        if target.has(generation) and product.a in formats.split():
+            return product._replace(summing=summing, group=min(group, most))
+    return product
 
 
 def _broadcast(dwords: list[U32], period: int, first: int) -> list[U32]:
@@ -66,7 +57,7 @@ def _broadcast(dwords: list[U32], period: int, first: int) -> list[U32]:
 
 def _factors(ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
     a, b = (ctx.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
-    if product.sparse or product.item_bits == 64:
+    if product.sparse or product.a == "f64":
         return a, b
     sharing, source = 1 << ctx.fields["cbsz"], ctx.fields["abid"]
     if sharing > product.blocks or (sharing > 1 and source >= sharing):
@@ -88,54 +79,67 @@ def _sparse_indices(ctx: LiftContext, product: Product) -> U32:
     return ctx.read("src2", all_lanes=True) >> 2 * product.items * chosen
 
 
-def _saturated(results: list[Float], flags: list[Float]) -> list[Float]:
-    """An overflow gives the largest number. `flags` are NaN where an operand was not finite to begin with."""
-    largest = F32.from_bits(F32.infinity_bits - 1)
+def _saturated(product: Product, results: list[U32], operands: _Operands, extras: list[U32]) -> list[U32]:
+    """An overflow gives the largest number, unless an operand was not finite to begin with."""
+    with without_denormals():
+        a, b, c = ([U32(F32(dword) * 0.0) for dword in dwords] for dwords in operands)
+        if product.a == "bf16":
+            a, b = (
+                [
+                    high & 0xFFFF0000 | U32(F32(dword << 16) * 0.0) >> 16
+                    for high, dword in zip(*pair, strict=True)
+                ]
+                for pair in ((a, operands[0]), (b, operands[1]))
+            )
+    flags = multiply_add(product, a, b, c, extras)
     return [
-        select(
-            (U32(abs(result)) == F32.infinity_bits) & ~flag.is_nan(),
-            largest.with_sign_of(F32(result)),
-            result,
-        )
+        result - U32((U32(abs(F32(result))) == F32.infinity_bits) & ~F32(flag).is_nan())
         for result, flag in zip(results, flags, strict=True)
     ]
 
 
-def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
-    product, a_format, b_format = _described(opcode, ctx.target)
-    a_dwords, b_dwords = _factors(ctx, product)
+def _integer_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
+    """The sums are at most 2**20, so f32 holds them exactly, and on top of ROUNDER as plain integers."""
+    (a, b, c), rounder = operands, U32(F32(ROUNDER))
+    sums = [I32(each - rounder) for each in multiply_add(product, a, b, [rounder] * len(c), extras)]
+    return [U32(_integer_sum(total, I32(old), _saturates(ctx))) for total, old in zip(sums, c, strict=True)]
+
+
+def _double_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
+    negated = ctx.fields["blgp"] if ctx.target.has("cdna3") else 0
     a, b, c = (
-        _items(a_dwords, format_name(a_format, ctx.target)),
-        _items(b_dwords, format_name(b_format, ctx.target)),
-        _accumulator(ctx, product),
+        [dword ^ (negated >> place & at & 1) << 31 for at, dword in enumerate(dwords)]
+        for place, dwords in enumerate(operands)
     )
-    multiply = partial(
-        multiply_add, product, indices=_sparse_indices(ctx, product) if product.sparse else None
-    )
-    saturates = ctx.mode.fp16_overflow and ctx.target.has("cdna3")
-    results: Sequence[Value]
-    if a_format == "i8":
-        # The sums are below 2**20, so f32 holds them exactly, and on top of ROUNDER as plain integers.
-        sums = [I32(each.any_nan()) - I32(F32(ROUNDER)) for each in multiply(a, b, [F32(ROUNDER)] * len(c))]
-        results = [_integer_sum(total, I32(old), saturates) for total, old in zip(sums, c, strict=True)]
-    elif a_format == "f64":
-        negated = ctx.fields["blgp"] if ctx.target.has("cdna3") else 0
-        operands = (
-            [-F64(item) if negated >> place & 1 else F64(item) for item in items]
-            for place, items in enumerate((a, b, _items(c, "f64")))
-        )
-        results = [half for item in multiply(*operands) for half in halves(item)]
-    else:
-        obeys_mode = a_format == "f32" and not ctx.target.has("cdna3")
-        addends = [F32(dword).flushed_input() if obeys_mode else F32(dword) for dword in c]
-        results = floats = multiply(a, b, addends)
-        if obeys_mode and F32.rules().flush_outputs:
-            results = [result.flushed() for result in floats]
-        if saturates and a_format in ("f32", "xf32", "bf16"):  # the other formats cannot overflow
-            with without_denormals():
-                zeroed = [[F32(item) * 0.0 for item in items] for items in (a, b, addends)]
-            results = _saturated(floats, multiply(*zeroed))
-    ctx.write_dwords("vdst", results, Bit(1))
+    return multiply_add(product, a, b, c, extras)
+
+
+def _float_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
+    (a, b, c), obeys_mode = operands, product.a == "f32" and not ctx.target.has("cdna3")
+    if product.a == "f32":
+        a, b = _flushed_inputs(a), _flushed_inputs(b)
+    results = multiply_add(product, a, b, _flushed_inputs(c) if obeys_mode else c, extras)
+    if obeys_mode and F32.rules().flush_outputs:
+        return [U32(F32(result).flushed()) for result in results]
+    if _saturates(ctx) and product.a in ("f32", "xf32", "bf16"):  # the other formats cannot overflow
+        return _saturated(product, results, (a, b, c), extras)
+    return results
+
+
+def _flushed_inputs(dwords: list[U32]) -> list[U32]:
+    return [U32(F32(dword).flushed_input()) for dword in dwords]
+
+
+def _saturates(ctx: LiftContext) -> bool:
+    return ctx.mode.fp16_overflow and ctx.target.has("cdna3")
+
+
+def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
+    product = _described(opcode, ctx.target)
+    operands = *_factors(ctx, product), _accumulator(ctx, product)
+    extras = [_sparse_indices(ctx, product)] if product.sparse else []
+    multiply = {"i8": _integer_product, "f64": _double_product}.get(product.a, _float_product)
+    ctx.write_dwords("vdst", multiply(ctx, product, operands, extras), Bit(1))
 
 
 def _integer_sum(total: I32, old: I32, saturates: bool) -> I32:

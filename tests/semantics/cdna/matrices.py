@@ -78,6 +78,11 @@ class Shape(NamedTuple):
         items[lane, i % height + height * (i // (height * rows) + groups * (b // in_item))] = matrix
         return items
 
+    def result_from(self, items):
+        """The inverse of `result_items`."""
+        places = self.result_items(np.arange(items.size).reshape(self.blocks, self.size, -1))
+        return items.ravel()[np.argsort(places.ravel())].reshape(self.blocks, self.size, -1)
+
 
 def type_of(name, target):
     return (TYPES | OCP_TYPES if target.has("cdna4") else TYPES)[name]

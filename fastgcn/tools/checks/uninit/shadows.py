@@ -116,12 +116,13 @@ class Shadows:
 
     @_rule(ops.MATRIX)
     def _factors(self, node: Node, *shadows: Shadow) -> Shadow:
-        """Its own shadow stands for the factors. A sparse A has half as many rows as B, and its indices."""
-        product = node.imm
-        factors, addends = shadows[: -product.result_rows - product.sparse], shadows[product.addend_rows]
-        a_rows = len(factors) // (2 + product.sparse)
-        indices = [self.within(shadows[-1], _ones(2 * product.items))] if product.sparse else []
-        a, b = self.anywhere(*factors[:a_rows], *indices), self.anywhere(*factors[a_rows:])
+        """Its own shadow stands for the factors, with their indices or scales."""
+        product, place = node.imm, node.imm.addend_rows
+        of_a, of_b = list(shadows[: product.a_rows]), list(shadows[product.a_rows : place.start])
+        addends, used = shadows[place], _ones(2 * product.items if product.sparse else 8)
+        for factor, extra in zip((of_a, of_b), shadows[place.stop :], strict=False):
+            factor.append(self.within(extra, used))
+        a, b = self.anywhere(*of_a), self.anywhere(*of_b)
         with self._build:
             reached = reached_items(product, Bit.of(a), Bit.of(b))
         item_rows = product.result_bits // 32

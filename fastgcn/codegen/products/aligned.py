@@ -1,0 +1,176 @@
+"""CDNA3's sums, in which a group's products are aligned to the largest sum of their factors' exponents.
+
+A *unit* is 24 bits below that. Each product is cut towards zero to whole units, and they are summed exactly.
+C is rounded down to whole units, and added. The total is rounded down to 32 bits, and then to nearest.
+
+`_InDoubles` does that for any operands, and `_InIntegers` several times faster for moderate factors.
+"""
+
+import math
+from functools import partial, reduce
+
+from fastgcn.codegen.products.bundles import DOUBLE, SINGLE, Array, Bundle, Variable
+from fastgcn.codegen.products.operands import TILE_ROWS, Factor, Operands, Piece, Tile
+from fastgcn.machine.formats import FORMATS
+from fastgcn.machine.matrix import Product
+from fastgcn.native.llvm import I8, I32, shuffle
+
+_F32 = FORMATS["f32"]
+_UNIT_BITS, _TOTAL_BITS = 24, 31  # after the leading one
+_OVERFLOW = 2.0**128  # a product from here on is infinite
+# The exponents of moderate factors. Those of their units are then biased as an f32's, and fit a signed byte.
+_LEAST, _GREATEST = -50, 12
+_ZERO = -128
+
+
+def _parts(product: Product) -> list[range]:
+    """The `k` of a group that are aligned together."""
+    step = 2 if product.summing == "interleaved" else 1
+    return [range(first, product.group, step) for first in range(step)]
+
+
+def _floored(value: Bundle, unit: Bundle) -> Bundle:
+    return (value / unit).intrinsic("floor") * unit
+
+
+class _InDoubles:
+    def __init__(self, operands: Operands) -> None:
+        self._product = operands.product
+        (self._a, self._a_binades), (self._b, self._b_binades) = (
+            self._unpacked(operands, factor) for factor in (operands.a, operands.b)
+        )
+
+    @staticmethod
+    def _unpacked(operands: Operands, factor: Factor) -> tuple[Array, Array]:
+        binades = operands.array(factor, DOUBLE)
+
+        def visit(piece: Piece) -> Bundle:
+            binade = piece.value.binade().max(piece.smallest_normal)
+            binades.store((abs(piece.value) > 0.0).choose(binade, 0.0), piece.start)
+            return piece.value
+
+        return operands.unpacked(factor, DOUBLE, visit), binades
+
+    def _unit(self, tile: Tile, ks: range) -> Bundle:
+        """For products that are all zero it is too small to matter."""
+        binades = [tile.of_a(self._a_binades, k) * tile.of_b(self._b_binades, k) for k in ks]
+        return reduce(Bundle.max, binades).max(2.0**-600) * 2.0**-_UNIT_BITS
+
+    def add(self, tile: Tile, c: Bundle) -> Bundle:
+        products = [tile.of_a(self._a, k) * tile.of_b(self._b, k) for k in range(self._product.group)]
+        c, parts = c.converted("fpext", DOUBLE), _parts(self._product)
+        units = [self._unit(tile, ks) for ks in parts]
+        unit, total = reduce(Bundle.max, units), c.filled(0.0)
+        for ks, own in zip(parts, units, strict=True):
+            inverse = own.filled(1.0) / own
+            count = reduce(Bundle.__add__, ((products[k] * inverse).intrinsic("trunc") for k in ks))
+            total += _floored(count * own, unit)
+        addend, binade = _floored(c, unit), c.binade().max(_F32.smallest_normal)
+        if len(parts) > 1:
+            addend = (binade >= unit * 0.5).choose(addend, 0.0)
+        total = _floored(total, binade * 2.0 ** -(_TOTAL_BITS + 1)) + addend
+        total = _floored(total, total.binade().max(_F32.smallest_normal) * 2.0**-_TOTAL_BITS) + 0.0
+        rough = sum(((abs(each) < _OVERFLOW).choose(each, each * math.inf) for each in products), c)
+        return (abs(rough) < math.inf).choose(total, rough).converted("fptrunc", SINGLE)
+
+
+class _InIntegers:
+    """The exponents are bytes, so that one operation compares those of a tile's four rows."""
+
+    def __init__(self, operands: Operands) -> None:
+        self._product, self._build = operands.product, operands.build
+        self._highest = Variable(operands.build, I8, operands.unpacked_lanes, 0)
+        self._a_exponents, self._b_exponents = operands.array(operands.a, I8), operands.array(operands.b, I32)
+        self._a = operands.unpacked(operands.a, SINGLE, self._visit_a)
+        self._b = operands.unpacked(operands.b, SINGLE, self._visit_b)
+
+    def is_moderate(self) -> object:
+        return self._build.icmp_unsigned("<=", self._highest.value.reduced("umax"), I8(_GREATEST - _LEAST))
+
+    def _exponents(self, piece: Piece, at_least: int) -> Bundle:
+        """A factor with the least exponent gets `at_least`."""
+        own, smallest = (
+            (each.viewed(I32) >> _F32.fraction_bits).converted("trunc", I8)
+            for each in (piece.value, piece.smallest_normal)
+        )
+        has_denormals = self._product.scaled or FORMATS[self._product.a].bias == _F32.bias
+        is_zero = piece.value.equals(0.0) if has_denormals else own.equals(0)
+        height = is_zero.choose(own.filled(0), own.intrinsic("umax", smallest) - (_F32.bias + _LEAST))
+        self._highest.value = self._highest.value.intrinsic("umax", height)
+        return is_zero.choose(own.filled(_ZERO), height + at_least)
+
+    def _visit_a(self, piece: Piece) -> Bundle:
+        self._a_exponents.store(self._exponents(piece, _F32.bias + 2 * _LEAST - _UNIT_BITS), piece.start)
+        return piece.value
+
+    def _visit_b(self, piece: Piece) -> Bundle:
+        exponents = self._exponents(piece, 0)
+        order = [lane for lane in range(exponents.lanes) for _ in range(TILE_ROWS)]
+        self._b_exponents.store(
+            exponents.apply(partial(shuffle, self._build, order=order), exponents), piece.start
+        )
+        return piece.value
+
+    def _unit(self, tile: Tile, ks: range) -> Bundle:
+        """It is 0 for products that are all zero."""
+        sums = [
+            tile.of_all_rows(self._a_exponents, k)
+            .viewed(I8)
+            .intrinsic("sadd.sat", tile.of_b(self._b_exponents, k).viewed(I8))
+            for k in ks
+        ]
+        while len(sums) > 1:
+            sums = [a.intrinsic("smax", b) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+        dwords = sums[0].intrinsic("smax", 0).viewed(I32)
+        shifts = Bundle(self._build, [dwords.filled(8 * row).vectors[0] for row in range(TILE_ROWS)])
+        return ((dwords >> shifts & 0x7F) << _F32.fraction_bits).viewed(SINGLE)
+
+    @staticmethod
+    def _inverse(unit: Bundle) -> Bundle:
+        bits = unit.viewed(I32)
+        return (bits.filled(2 * _F32.bias << _F32.fraction_bits) - bits).viewed(SINGLE)
+
+    def _count(self, tile: Tile, ks: range, unit: Bundle) -> Bundle:
+        inverse = self._inverse(unit)
+        products = (tile.of_a(self._a, k) * tile.of_b(self._b, k) for k in ks)
+        return reduce(Bundle.__add__, ((product * inverse).truncated() for product in products))
+
+    def add(self, tile: Tile, c: Bundle) -> Bundle:
+        parts = _parts(self._product)
+        units = [self._unit(tile, ks) for ks in parts]
+        counts = [self._count(tile, ks, own) for ks, own in zip(parts, units, strict=True)]
+        if len(parts) == 1:
+            return self._total(counts[0], units[0], c, is_long=False)
+        unit = units[0].max(units[1])
+        gaps = (
+            (unit.viewed(I32) - own.viewed(I32) >> _F32.fraction_bits).intrinsic("umin", 31) for own in units
+        )
+        even, odd = map(Bundle.signed_shift, counts, gaps)
+        return self._total(even + odd, unit, (abs(c) < unit * 0.5).choose(c.filled(0.0), c), is_long=True)
+
+    def _total(self, count: Bundle, unit: Bundle, c: Bundle, is_long: bool) -> Bundle:
+        """Below 2**30 units C is added as an integer. Otherwise a first sum is corrected by what it lacks.
+
+        That sum errs upwards, so it lies in the total's binade whenever rounding down can make a tie.
+        If the count `is_long`, it can reach 2**29, and the correction is only exact beside a larger C.
+        """
+        first = (count + 32).converted("sitofp", SINGLE).fma(unit, c)
+        top = (unit * 2.0 ** (_TOTAL_BITS + 32)).viewed(I32)
+        room = top - first.binade().viewed(I32)  # of a dword's bits, those that the total keeps
+        is_large = (
+            top - c.binade().viewed(I32) if is_long else room
+        ) <= _TOTAL_BITS + 2 << _F32.fraction_bits
+        first = is_large.choose(first, 0.0)
+        rest = count + ((c - first) * self._inverse(unit)).intrinsic("floor").truncated()
+        kept = room >> _F32.fraction_bits
+        dropped = kept.apply(partial(self._build.icmp_unsigned, "<"), 32).choose(kept.filled(-1) >> kept, 0)
+        return (rest & (dropped ^ -1)).converted("sitofp", SINGLE).fma(unit, first)
+
+
+def sum_aligned(operands: Operands) -> None:
+    quick, group = _InIntegers(operands), operands.product.group
+    with operands.build.if_else(quick.is_moderate()) as (usually, otherwise):
+        with usually:
+            operands.accumulate(quick.add, group, SINGLE, TILE_ROWS)
+        with otherwise:
+            operands.accumulate(_InDoubles(operands).add, group, DOUBLE)
