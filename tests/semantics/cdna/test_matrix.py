@@ -6,6 +6,7 @@ import pytest
 import fastgcn
 from fastgcn.isa import opcodes
 from tests.semantics.cdna.matrices import TYPES, Shape, case
+from tests.semantics.cdna.sums import DEFAULT_NAN
 from tests.semantics.harness import CDNA, family, load
 
 LANE = np.arange(64)
@@ -114,7 +115,7 @@ def test_order_and_rounding(target):
         yield dot(target, operation, [1, *[0] * 7, 1], [1] * 9, big, big)
         if not is_cdna3:
             yield dot(target, operation, [4096, 0, 1, 1], [4096, 0, 1, 1], 0, big + 2)
-        yield dot(target, operation, [np.inf, 1], [0, 1], 0, np.nan)
+        yield dot(target, operation, [np.inf, 1], [0, 1], 0, DEFAULT_NAN)
         yield dot(target, operation, [-np.inf, 1], [2, 1], 0, -np.inf)
 
 
