@@ -18,7 +18,7 @@ from fastgcn.codegen.vectors import Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Indexed
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.memory import WINDOWS, Access, Action, Space, access_code, access_of
+from fastgcn.machine.memory import OF_THE_GROUP, WINDOWS, Access, Action, Space, access_code, access_of
 from fastgcn.native.llvm import EVEN, I8, I32, I64, as_value, constant
 
 
@@ -95,7 +95,7 @@ def store_run(
 ) -> None:
     """Store for contiguous lanes."""
     build = frame.build
-    if space is Space.LDS and size <= 4:
+    if space in OF_THE_GROUP and size <= 4:
         lane_moves.store_blended(frame, pointer, dwords[0], size, mask)
         paths.done([])
         return

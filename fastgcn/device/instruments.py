@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 from fastgcn.device.completion import Completion
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.program import MakeRewriter, Program
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Block, Node
@@ -20,6 +21,9 @@ class Instrument:
 
     rewriter: MakeRewriter | None = None
 
+    def prepare(self, dispatch: Dispatch) -> None:
+        """As the launch is submitted. It may choose its `rewriter`."""
+
     def attach(self, run: Completion) -> None:
         pass
 
@@ -35,7 +39,7 @@ class _ShuffledStores(Rewriter):
 
     def rewrite(self, block: Block) -> Block:
         def shuffled(node: Node) -> Node:
-            if node.op is not ops.STORE or node.imm.space is Space.GLOBAL:
+            if node.op is not ops.STORE or node.imm.space in (Space.GLOBAL, Space.LDS_SHADOW):
                 return node
             args = node.args + node.args[-1:] * (len(ops.ATOMIC.operands) - len(node.args))
             access = node.imm._replace(atomic=Atomic.STORE)

@@ -41,8 +41,11 @@ class Queue:
             run.services = services_for(run)
         if instruments:
             run.services = [*instruments, *run.services]
-            if makers := tuple(each.rewriter for each in instruments if each.rewriter):
-                run.program, run.rewriters = dispatch.program.rewritten(makers)
+            with delays.translating():
+                for each in instruments:
+                    each.prepare(dispatch)
+                if makers := tuple(each.rewriter for each in instruments if each.rewriter):
+                    run.program, run.rewriters = dispatch.program.rewritten(makers)
         if dispatch.device:
             dispatch.device.memory.enter(run)
         if instruments or not dispatch.device:  # or else it would share the queue's spare GDS

@@ -16,11 +16,13 @@ from fastgcn.codegen.vectors import HeldRow, Row
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Scalar
 from fastgcn.machine.memory import Atomic, Space
-from fastgcn.machine.registers import SCALARS, VECTOR
+from fastgcn.machine.registers import SHADOW_SCALARS, VECTOR
 from fastgcn.native.llvm import I1, I64, as_value, element_of
 
 SCALARS_BY_NAME = {
-    str(Scalar(register, width)): Scalar(register, width) for register in range(SCALARS) for width in (32, 64)
+    str(Scalar(register, width)): Scalar(register, width)
+    for register in range(SHADOW_SCALARS.stop)
+    for width in (32, 64)
 }
 
 

@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from fastgcn.machine.memory import WINDOWS
-from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, VECTOR
+from fastgcn.machine.registers import LANES, ROW_BYTES, SCALARS, SHADOW_SCALARS, VECTOR
 from fastgcn.machine.simds import Simds
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import Sync
@@ -141,7 +141,7 @@ class Wave(Struct):
     child: int  # in the heap of requests
     next: int  # there, or in a resource's queue
     last_addresses: Annotated[Array[int], STREAMS]  # of its stores; see `codegen/prefetching.py`
-    scalars: Annotated[Array[Word], SCALARS]
+    scalars: Annotated[Array[Word], SHADOW_SCALARS.stop]
     vectors: Annotated[Array[Word], 0]
 
 
@@ -221,6 +221,7 @@ class Launch(Struct):
     group_count: Annotated[Array[int], 3]
     scalars: Annotated[Array[Word], SCALARS]
     probes: Annotated[Array[ProbeSlot], PROBE_SLOTS]
+    announces_groups: int  # to the first slot's routine, as each starts: with code 0, and its address
     sync: Sync  # if the kernel can make requests
     simds: Simds  # if it uses shared registers
     seed: int  # nonzero to shuffle

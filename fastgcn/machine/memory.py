@@ -29,16 +29,18 @@ ARRAYS = range(0x8800 << 32, RESERVED.stop)
 
 
 class Space(IntEnum):
-    """The first three are windows: an access past their end reads zero or is dropped, dword by dword."""
+    """The first four are windows: an access past their end reads zero or is dropped, dword by dword."""
 
     LDS = 0
     GDS = 1
     SHARED_REGISTERS = 2
-    GLOBAL = 3
-    FLAT = 4
+    LDS_SHADOW = 3  # as large as LDS, which it follows; only checked launches have it
+    GLOBAL = 4
+    FLAT = 5
 
 
-WINDOWS = 3
+WINDOWS = 4
+OF_THE_GROUP = (Space.LDS, Space.LDS_SHADOW)
 
 
 class Atomic(IntEnum):

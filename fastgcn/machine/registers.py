@@ -10,8 +10,9 @@ LANES = 64
 RUN = 16  # the JIT looks for lanes that are evenly spaced this many at a time
 ROW_BYTES = 4 * LANES
 SCALARS = 144
-VECTOR = 256
-LOOP_SCALARS = range(SCALARS, VECTOR)  # no wavefront has these; the JIT gives them to a loop's own variables
+SHADOW_SCALARS = range(SCALARS, 3 * SCALARS)  # only checked launches use these
+VECTOR = 544
+LOOP_SCALARS = range(SHADOW_SCALARS.stop, VECTOR)  # no wavefront has these: they are a loop's own variables
 # Few kernels read a scalar register between these two before they write it.
 INPUT_SCALARS, FIRST_STATE = 16, 120
 
@@ -21,7 +22,6 @@ class Register(IntEnum):
     M0 = 124
     EXEC = 126
     SCC = 128
-    IS_CHECKED = 129  # the checks set it, once they have seen the wavefront start
     MODE = 130
     TRAP_STATUS = 131
     PRIORITY = 132
@@ -42,7 +42,9 @@ def register_name(number: int) -> str:
     if number >= VECTOR:
         return f"v{number - VECTOR}"
     if number in LOOP_SCALARS:
-        return f"sum{number - SCALARS}"
+        return f"sum{number - LOOP_SCALARS.start}"
+    if number in SHADOW_SCALARS:
+        return f"shadow{number - SHADOW_SCALARS.start}"
     for pair in (Register.VCC, Register.EXEC, Register.CODE_BASE, Register.REQUEST, Register.REQUEST_LANES):
         if number - pair in (0, 1):
             return pair.name.lower() + ("_lo", "_hi")[number - pair]

@@ -34,6 +34,7 @@ class MachineCode:
         self._leaders: set[int] = set()
         self._regions: dict[int, Region] = {}
         self._blocks: dict[int, Block] = {}
+        self._single_instructions: dict[int, Block] = {}
         self.uses_gds = False  # in the code reached so far
 
     def settings(self) -> str:
@@ -79,13 +80,18 @@ class MachineCode:
 
     def by_instruction(self, key: int, count: int) -> Block:
         """As `prefix`, but each instruction reads and writes its own registers, and keeps its remarks."""
-        with with_remarks():
-            parts = [self.prefix(key, 1)]
-            while len(parts) < min(count, MAX_BLOCK) and self.is_cut(parts[-1]):
-                parts.append(self.prefix(parts[-1].nodes[-1].args[0].imm, 1))
+        parts = [self._alone(key)]
+        while len(parts) < min(count, MAX_BLOCK) and self.is_cut(parts[-1]):
+            parts.append(self._alone(parts[-1].nodes[-1].args[0].imm))
         nodes = [*(node for part in parts for node in part.nodes[:-1]), parts[-1].nodes[-1]]
         approximate = tuple(address for part in parts for address in part.approximate)
         return Block(key, nodes, [part.origins[0] for part in parts], parts[-1].successors, approximate)
+
+    def _alone(self, key: int) -> Block:
+        if key not in self._single_instructions:
+            with with_remarks():
+                self._single_instructions[key] = self.prefix(key, 1)
+        return self._single_instructions[key]
 
     def is_cut(self, block: Block) -> bool:
         """Whether it ends only because it was to have no more instructions."""

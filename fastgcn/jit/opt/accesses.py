@@ -15,7 +15,7 @@ from fastgcn.jit.opt.affine import AffineValues
 from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.indexing import Address, split_constant
 from fastgcn.jit.opt.predictions import MAX_STRIDE, WORD, Predictor
-from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
+from fastgcn.machine.memory import APERTURE_SHIFT, OF_THE_GROUP, WINDOWS, Aperture, Space
 from fastgcn.machine.registers import RUN
 
 
@@ -63,7 +63,7 @@ class Accesses:
     def _suits(self, form: Indexed, stride: int) -> bool:
         """A guard covers a whole run of lanes. Near the root of a tree in LDS, that is never in bounds."""
         apart = stride << form.shift
-        overflows = form.space is Space.LDS and apart * (RUN - 1) > self._lds_bytes
+        overflows = form.space in OF_THE_GROUP and apart * (RUN - 1) > self._lds_bytes
         return 0 <= apart <= MAX_STRIDE and not overflows
 
     def at_affine(self, form: Indexed, address: Address, mask: Node, data: list[Node]) -> Node | None:

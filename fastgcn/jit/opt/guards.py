@@ -37,7 +37,7 @@ class Guards:
     def is_early(self, *nodes: Node) -> bool:
         """Whether they can be computed before anything is changed."""
         for node in self._build.nodes[self._seen :]:
-            self._has_changed |= node.op in _CHANGES
+            self._has_changed |= node.op in _CHANGES and node.op is not ops.PROBE  # which only looks
             is_late = node.op in _CHANGES or (self._has_changed and node.op in _READS)
             if not is_late and self._early.issuperset(node.args):
                 self._early.add(node)

@@ -186,8 +186,8 @@ class BlockDemand:
         return [(condition, exact), (chosen, inside), (other, Demand(outside, demand.exact))]
 
 
-def demands_of(blocks: Mapping[int, Block]) -> dict[int, BlockDemand]:
-    """By key. Everything matters on the way to a block outside the set."""
+def demands_of(blocks: Mapping[int, Block], least: Live = _LEAST) -> dict[int, BlockDemand]:
+    """By key. Everything matters on the way to a block outside the set, and `least` after any."""
     results = {key: BlockDemand(blocks[key]) for key in sorted(blocks, reverse=True)}
     idle_keys = {key: key_when_idle(block) for key, block in blocks.items()}
     changed = True
@@ -195,7 +195,7 @@ def demands_of(blocks: Mapping[int, Block]) -> dict[int, BlockDemand]:
         changed = False
         for key, result in results.items():
             successors = result.block.successors
-            live = _ALL if successors is None else _LEAST
+            live = _ALL if successors is None else least
             for successor in successors or ():
                 after = results[successor].live_in if successor in results else _ALL
                 live |= after.with_no_lane_active() if successor == idle_keys[key] else after

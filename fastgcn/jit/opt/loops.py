@@ -20,7 +20,7 @@ from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO
 from fastgcn.jit.opt.promotion import Promoter, scalars_of
 from fastgcn.jit.opt.read_ahead import with_buffered_loads
 from fastgcn.jit.opt.rows import with_rows_tracked
-from fastgcn.machine.registers import LOOP_SCALARS, SCALARS, VECTOR
+from fastgcn.machine.registers import LOOP_SCALARS, VECTOR
 
 _GUARDS = ops.having(Effect.GUARDS)
 _MOVABLE = {op for op in ops.ALL if op.kind is not Kind.ACCESS and op.effects in (Effect.NONE, Effect.GUARDS)}
@@ -69,7 +69,7 @@ def _leave_nans_alone(nodes: list[Node]) -> list[int]:
 
 
 def _initial(variable: Scalar) -> Node:
-    return get_scalar(variable) if variable.register < SCALARS else current().const(variable.width, 0)
+    return current().const(variable.width, 0) if variable.register in LOOP_SCALARS else get_scalar(variable)
 
 
 def _recalled(place: Node, variable: Scalar) -> Node:
@@ -84,7 +84,7 @@ def _write_back(
         values = {variable: _recalled(place, variable) for variable, place in places.items()}
         build.nodes += values.values()
         for variable, value in values.items():
-            if variable.register < SCALARS:
+            if variable.register not in LOOP_SCALARS:
                 put_scalar(variable, value)
         for induction in inductions:
             for register, dword in induction.values(values[induction.total]).items():
@@ -100,7 +100,9 @@ def _write_back(
 def repeated(block: Block, inductions: list[Induction], may_guard: bool) -> Block:
     """`block` has been rewritten for these inductions."""
     scalars, address = scalars_of(block.nodes), block.nodes[-1].address
-    written = {variable for node, variable in scalars.items() if node.op is ops.PUT and node.imm < SCALARS}
+    written = {
+        variable for node, variable in scalars.items() if node.op is ops.PUT and node.imm < LOOP_SCALARS.start
+    }
     variables = sorted(written.union(each.total for each in inductions))
     with Promoter(block.key, variables) as promoter:
         for node in block.nodes[:-1]:

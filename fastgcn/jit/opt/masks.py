@@ -139,7 +139,7 @@ class Masks:
         return Mask(bit, frozenset({term | bit for term in within}))
 
     def _pair(self, low: Node, high: Node) -> Mask:
-        if reads_a_pair(low, high):
+        if reads_a_pair(low, high) and low.imm < _REGISTERS:
             return Mask(1 << low.imm, frozenset({1 << low.imm}))
         return self._opaque((low, high))
 

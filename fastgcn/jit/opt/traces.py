@@ -20,7 +20,7 @@ from fastgcn.jit.opt.masks import key_when_idle
 from fastgcn.machine.registers import Register
 
 _WORTH_COPYING = 32  # instructions
-_BEFORE_A_GUARD = (ops.LOAD, ops.SCALAR_LOAD, ops.COUNT, ops.LEAVE)
+_BEFORE_A_GUARD = (ops.LOAD, ops.SCALAR_LOAD, ops.PROBE, ops.COUNT, ops.LEAVE)
 _BEFORE_THE_END = (*_BEFORE_A_GUARD, ops.STORE, ops.ATOMIC, ops.FENCE)
 
 
@@ -37,7 +37,9 @@ def _can_join(trace: Sequence[Block], tail: Block) -> bool:
     """Guards come before all stores, so what follows one must need no guard."""
     if _has_only(trace, *_BEFORE_A_GUARD):
         return _has_only([tail], *_BEFORE_THE_END, ops.PREEMPTIBLE)
-    needs_no_guard = _leads_straight_to(trace[-1], tail.key) and _has_only([tail], ops.COUNT, ops.LEAVE)
+    needs_no_guard = _leads_straight_to(trace[-1], tail.key) and _has_only(
+        [tail], ops.PROBE, ops.COUNT, ops.LEAVE
+    )
     return needs_no_guard and _has_only(trace, *_BEFORE_THE_END)
 
 

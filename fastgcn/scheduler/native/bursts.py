@@ -23,7 +23,8 @@ _FRESH, _FRESH_END = Worker.layout["group"].offset, Worker.layout["low"].offset
 def join(worker: Worker, launch: Launch) -> None:
     worker.launch = launch
     zero_bytes(address(worker) + _FRESH, _FRESH_END - _FRESH)
-    worker.window_size[Space.LDS], worker.window_size[Space.GDS] = launch.lds_bytes, launch.gds_bytes
+    worker.window_size[Space.LDS] = worker.window_size[Space.LDS_SHADOW] = launch.lds_bytes
+    worker.window_size[Space.GDS] = launch.gds_bytes
     worker.window_address[Space.GDS] = launch.gds if launch.gds else worker.queue.gds
     if address(launch.simds):
         worker.window_address[Space.SHARED_REGISTERS] = launch.simds.registers

@@ -148,7 +148,7 @@ def take_group(worker: Worker, launch: Launch) -> int:
         if not worker.spare_group:
             return Status.OUT_OF_MEMORY
         worker.group = as_group(worker.spare_group)
-        start_group(launch, worker.group, worker.next_group)
+        start_group(worker, launch, worker.group, worker.next_group)
         worker.spare_group = 0
         worker.next_group += 1
     worker.admit = 0
@@ -163,7 +163,7 @@ def retire(worker: Worker, launch: Launch, group: Group) -> int:
     worker.wavefronts += group.waves
     worker.group_instructions = 0 if group.turns else group.instructions
     if worker.next_group < worker.end_group and not launch.queue_head:
-        start_group(launch, group, worker.next_group)
+        start_group(worker, launch, group, worker.next_group)
         worker.next_group += 1
         return 1
     if worker.spare_group:

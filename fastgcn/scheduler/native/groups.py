@@ -1,9 +1,18 @@
 """Sets up a workgroup and its wavefronts, in memory that earlier ones have used."""
 
-from fastgcn.machine.layouts import ALL_PRISTINE, FRESH_WAVE_BYTES, ID_ROWS, Group, Launch, Wave, WaveState
+from fastgcn.machine.layouts import (
+    ALL_PRISTINE,
+    FRESH_WAVE_BYTES,
+    ID_ROWS,
+    Group,
+    Launch,
+    Wave,
+    WaveState,
+    Worker,
+)
 from fastgcn.machine.registers import FIRST_STATE, INPUT_SCALARS, LANES, ROW_BYTES, RUN, SCALARS, Register
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copier, smaller, zero_bytes
+from fastgcn.native.primitives import call_region, copier, smaller, zero_bytes
 from fastgcn.native.references import address, viewer
 from fastgcn.native.shuffle import draw, shuffled
 
@@ -134,7 +143,7 @@ def reset_registers(launch: Launch, group: Group, wave: Wave, number: int) -> No
 
 
 @native
-def start_group(launch: Launch, group: Group, index: int) -> None:
+def start_group(worker: Worker, launch: Launch, group: Group, index: int) -> None:
     """Its memory has often just held its neighbour, whose shape and registers may still serve."""
     x = group.position[0] + 1
     if group.shape and index == group.index + 1 and x + 1 < launch.group_count[0] and not launch.seed:
@@ -157,3 +166,7 @@ def start_group(launch: Launch, group: Group, index: int) -> None:
             scalars[launch.group_id_registers[2]] = group.position[2]
         scalars[Register.WAVE_IN_LAUNCH] = first + number
         wave, number = as_wave(address(wave) + launch.wave_bytes), number + 1
+    if launch.announces_groups:
+        call_region(
+            worker.probe_routines[0], address(worker), 0, worker.probe_states[0], 0, address(group), 0, 0
+        )

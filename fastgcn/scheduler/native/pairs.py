@@ -6,13 +6,12 @@ on, or the even one if neither is. One thread does all of this, so the order is 
 """
 
 from fastgcn.machine.layouts import Group, Launch, Status, WaveState, Worker
-from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import Register
 from fastgcn.machine.simds import SHARED_BYTES
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import QUANTUM, as_group, start_group, wave_of
-from fastgcn.scheduler.native.turns import release_barrier, take_turn
+from fastgcn.scheduler.native.turns import map_lds, release_barrier, take_turn
 
 
 @inlined
@@ -42,7 +41,7 @@ def choose_wave(launch: Launch) -> Group:
 
 
 @inlined
-def start_team(launch: Launch) -> None:
+def start_team(worker: Worker, launch: Launch) -> None:
     """A seed must not move groups to other SIMDs."""
     simds, seed, member = launch.simds, launch.seed, 0
     simds.horizon[simds.place] = QUANTUM
@@ -54,7 +53,7 @@ def start_team(launch: Launch) -> None:
         if not group.waves:  # its first use
             group.older = launch.newest_group
             launch.newest_group = address(group)
-        start_group(launch, group, index)
+        start_group(worker, launch, group, index)
         number, base = 0, (simds.first + simds.place) % simds.count * SHARED_BYTES
         while number < group.waves:
             wave_of(launch, group, number).scalars[Register.SHARED_BASE] = base
@@ -66,7 +65,7 @@ def start_team(launch: Launch) -> None:
 
 
 @native
-def end_pass(launch: Launch) -> None:
+def end_pass(worker: Worker, launch: Launch) -> None:
     """No pair of this SIMD can run. Let them go on, or start the next team, and turn to the next SIMD."""
     simds, live, late, member = launch.simds, 0, 0, 0
     while member < simds.team:
@@ -79,7 +78,7 @@ def end_pass(launch: Launch) -> None:
     if late:
         simds.horizon[simds.place] += QUANTUM
     if not live:
-        start_team(launch)
+        start_team(worker, launch)
     simds.place = (simds.place + 1) % simds.count
 
 
@@ -92,9 +91,9 @@ def run_pairs(worker: Worker, launch: Launch) -> int:
             worker.group = choose_wave(launch)
         group = worker.group
         if not address(group):
-            end_pass(launch)
+            end_pass(worker, launch)
             continue
-        worker.window_address[Space.LDS] = address(group) + launch.lds_offset
+        map_lds(worker, launch, group)
         status = take_turn(worker, group, wave_of(launch, group, group.cursor))
         if status >= Status.BUSY:
             return status

@@ -2,7 +2,6 @@
 
 from fastgcn.machine.keys import KEY_MASK, STOP_SHIFT, Stop
 from fastgcn.machine.layouts import Group, Launch, Status, Worker
-from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import call_region, larger
 from fastgcn.native.references import address
@@ -13,6 +12,7 @@ from fastgcn.scheduler.native.turns import (
     end_turn,
     entry_for,
     leave_barrier,
+    map_lds,
     map_scratch,
     next_turn,
     release_barrier,
@@ -80,7 +80,7 @@ def run_in_step(worker: Worker, launch: Launch, group: Group) -> int:
 def run_group(worker: Worker, group: Group) -> int:
     """Gives FINISHED, YIELDED, or a Status after which it can go on where it was."""
     launch = worker.launch
-    worker.window_address[Space.LDS] = address(group) + launch.lds_offset
+    map_lds(worker, launch, group)
     while group.live:
         if group.served == group.waves:
             group.served = 0

@@ -56,7 +56,7 @@ def apply_end(worker: Worker, launch: Launch, wave: Wave) -> None:
     launch.wavefronts += group.waves
     launch.finished += 1
     if launch.claimed < launch.groups:
-        start_group(launch, group, launch.claimed)
+        start_group(worker, launch, group, launch.claimed)
         launch.claimed += 1
         number = 0
         while number < launch.group_waves:

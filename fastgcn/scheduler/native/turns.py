@@ -10,7 +10,7 @@ from fastgcn.machine.layouts import (
     WaveState,
     Worker,
 )
-from fastgcn.machine.memory import SCRATCH
+from fastgcn.machine.memory import SCRATCH, Space
 from fastgcn.machine.registers import Register
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import call_region, larger, read64, read_shared
@@ -131,6 +131,12 @@ def end_turn(launch: Launch, group: Group, wave: Wave, key: int) -> int:
         wave.instructions_at_turn = wave.instructions
         wave.deadline = wave.cycles + QUANTUM
     return STOPPED
+
+
+@inlined
+def map_lds(worker: Worker, launch: Launch, group: Group) -> None:
+    lds = worker.window_address[Space.LDS] = address(group) + launch.lds_offset
+    worker.window_address[Space.LDS_SHADOW] = lds + launch.lds_bytes
 
 
 @inlined

@@ -1,32 +1,22 @@
 """Follows a memory access lane by lane, just before it happens."""
 
-from fastgcn.machine.layouts import Wave, Worker
+from fastgcn.machine.layouts import Worker
 from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
-from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.memory.lookup import mapping_at
 from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import lowest_bit, smaller, write32, zero_bytes
-from fastgcn.native.references import address
+from fastgcn.native.primitives import lowest_bit
 from fastgcn.tools.checks.bounds import bytes_inside
 from fastgcn.tools.checks.layouts import (
     IDLES_ON_ZERO,
+    IS_DIRECT,
     IS_SCALAR,
     SIZE_SHIFT,
     TOUCH_SHIFT,
     CheckState,
-    Queue,
-    Rule,
-    Source,
     Touch,
 )
-from fastgcn.tools.checks.race.history import check_races, check_shared, history_of, lane_byte, open_window
-from fastgcn.tools.checks.uninit.definedness import (
-    exchange_shadow,
-    report_undefined,
-    touch_lds_shadow,
-    touch_scratch,
-)
+from fastgcn.tools.checks.race.history import check_races, check_shared, history_of, open_window
 from fastgcn.tools.checks.waitcnt.direct_loads import note_direct_load, require_arrived
 
 
@@ -39,21 +29,13 @@ def touch_for_lane(state: CheckState, detail: int, lane: int) -> int:
 
 
 @native
-def check_access(
-    worker: Worker, wave: Wave, state: CheckState, detail: int, base: int, mask: int, junk: int
-) -> None:
+def check_access(worker: Worker, state: CheckState, detail: int, base: int, mask: int) -> None:
     given_space, given_size, given_touch = detail & 7, detail >> SIZE_SHIFT & 0xFF, detail >> TOUCH_SHIFT & 7
     state.now += 1
     state.active, previous = mask, -1
-    data_rows = given_size + 3 >> 2 if given_touch >= Touch.WRITE else 0
-    state.shadows = address(worker.data) + data_rows * ROW_BYTES
-    if given_touch < Touch.WRITE and state.finds_undefined:
-        zero_bytes(state.shadows, (smaller(given_size, 16) + 3 >> 2) * ROW_BYTES)
-    if given_space == Space.LDS:
-        state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE and mask else 1
-    elif given_space < WINDOWS:
+    if Space.LDS < given_space < WINDOWS:
         open_window(state, given_space)
-    elif given_space == Space.GLOBAL and not (state.finds_races or state.finds_undefined):
+    elif not (state.finds_races or state.group.has_direct_loads or detail & IS_DIRECT):
         return
     while mask:
         lane = lowest_bit(mask)
@@ -61,15 +43,12 @@ def check_access(
         space, size = given_space, given_size
         location = base if detail & IS_SCALAR else lane_address(worker, space, base, lane)
         if space < WINDOWS:
-            size = bytes_inside(worker, state, space, location, size, lane)
+            size = bytes_inside(worker, space, location, size)
         upper = location >> APERTURE_SHIFT
         if upper == Aperture.SCRATCH or upper == Aperture.PRIVATE:
-            if state.finds_undefined and not detail & IS_SCALAR:
-                touch_scratch(worker, wave, state, location, size, given_touch, lane)
             continue
         if upper == Aperture.LDS and space == Space.FLAT:
             space, location = Space.LDS, location & 0xFFFFFFFF
-            state.wave.touched_lds |= 3 if given_touch >= Touch.WRITE else 1
         if space < WINDOWS:
             history, end = state.windows[space], worker.window_size[space]
             state.to_host = worker.window_address[space]
@@ -82,22 +61,13 @@ def check_access(
             continue  # it is dropped, or about to fault
 
         if space == Space.SHARED_REGISTERS:
-            if state.finds_undefined:
-                exchange_shadow(state, state.shared_shadow + location, 4, given_touch, lane, 0, Source.SHARED)
             if state.finds_races:
                 check_shared(state, history, location, given_touch, lane)
             continue
-        if space == Space.LDS and given_touch == Touch.WRITE and state.wave.footprint.queue == Queue.VECTOR:
+        if space == Space.LDS and given_touch == Touch.WRITE and detail & IS_DIRECT:
             note_direct_load(worker, state, location)
         elif space == Space.LDS and state.group.has_direct_loads and given_touch != Touch.WRITE:
             require_arrived(worker, state, location, size)
-        if state.finds_undefined and space == Space.LDS:
-            touch_lds_shadow(state, location, size, given_touch, lane)
-        elif state.finds_undefined and given_touch >= Touch.WRITE:
-            if junk >> lane & 1:
-                report_undefined(state, Rule.UNDEFINED_STORE, lane)
-            write32(lane_byte(state.shadows, lane, 0), 0)
-            write32(lane_byte(state.shadows, lane, 4), 0)
         if state.finds_races and (location != previous or given_touch >= Touch.WRITE):
             check_races(state, history, space, location, size, touch_for_lane(state, detail, lane), lane)
         previous = location

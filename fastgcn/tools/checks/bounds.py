@@ -1,19 +1,29 @@
 """Finds accesses that LDS or GDS drops. The other rules of `bounds` are remarks in instructions' meanings."""
 
 from fastgcn.machine.layouts import Worker
+from fastgcn.memory.rows import lanes_above
+from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined
-from fastgcn.native.primitives import larger, smaller
+from fastgcn.native.primitives import larger, lowest_bit, smaller
+from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import report
 
 
 @inlined
-def bytes_inside(worker: Worker, state: CheckState, space: int, location: int, size: int, lane: int) -> int:
-    """Reports an access that its window drops, and gives how much of it is left."""
-    allocated, limit = worker.window_size[space], worker.high[lane]
+def bytes_inside(worker: Worker, space: int, location: int, size: int) -> int:
+    """How much of a lane's access to a window is not dropped."""
+    end = smaller(worker.window_size[space], worker.high[0])
+    return size if location + size <= end else larger(0, end - location) & ~3
+
+
+@inlined
+def check_bounds(worker: Worker, state: CheckState, space: int, size: int, base: int, mask: int) -> None:
+    allocated, limit = worker.window_size[space], worker.high[0]
     end = smaller(allocated, limit)
-    if location + size <= end:
-        return size
-    detail = end << 8 | (16 if limit < allocated else 0) | space
-    report(state, Rule.DROPPED_ACCESS, state.at, -1, lane, location, detail)
-    return larger(0, end - location) & ~3
+    dropped = mask & lanes_above(address(worker.low), base, end - size) if size <= end else mask
+    if dropped:
+        lane, detail = lowest_bit(dropped), end << 8 | (16 if limit < allocated else 0) | space
+        report(
+            state, Rule.DROPPED_ACCESS, state.at, -1, lane, lane_address(worker, space, base, lane), detail
+        )

@@ -1,13 +1,14 @@
 """Sets a launch up for checking, and collects its findings."""
 
+from ctypes import addressof, memmove
 from operator import attrgetter
 
 from fastgcn.device.completion import Completion
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument
-from fastgcn.device.plan import initial_scalars
 from fastgcn.errors import Error
-from fastgcn.machine.layouts import Launch
-from fastgcn.machine.registers import EXEC_HALVES, SCALARS, VECTOR
+from fastgcn.machine.layouts import Launch, register_offset
+from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.native.code_loader import TRANSLATION
@@ -20,59 +21,88 @@ from fastgcn.tools.checks.layouts import (
     History,
     RegisterCheck,
     WaveCheck,
-    wave_check_offset,
 )
+from fastgcn.tools.checks.names import STRICT
 from fastgcn.tools.checks.overruns import overruns_of
+from fastgcn.tools.checks.probes import ODDITIES
+from fastgcn.tools.checks.records import merged
 from fastgcn.tools.checks.reporting import Reporter
-from fastgcn.tools.checks.rewriter import CheckRewriter, ShadowingRewriter
+from fastgcn.tools.checks.rewriter import Probing
+from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.waitcnt.queues import saturation
 from fastgcn.tools.routines import attach_routine
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for the windows, and what is mapped while it runs
 
 
+def _make_room(launch: Launch, state: CheckState) -> None:
+    """Each wavefront and each group gets its shadows next to its own state."""
+    launch.waves_offset += launch.lds_bytes * state.finds_undefined
+    state.wave_offset = register_offset(VECTOR + state.rows * (3 if state.finds_undefined else 1))
+    register_bytes = (VECTOR + state.rows) * size_of(RegisterCheck) * state.finds_early_uses
+    launch.scratch_offset = aligned(state.wave_offset + size_of(WaveCheck) + register_bytes)
+    state.scratch_shadow_offset = launch.scratch_offset + launch.scratch_bytes
+    launch.wave_bytes = state.scratch_shadow_offset + launch.scratch_bytes * state.finds_undefined
+    state.group_offset = launch.waves_offset + launch.group_waves * launch.wave_bytes
+    state.direct_loads_offset = size_of(GroupCheck) + launch.lds_bytes // 4 * HISTORY_BYTES
+    launch.group_bytes = aligned(state.group_offset + state.direct_loads_offset + 2 * launch.lds_bytes)
+
+
+def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
+    survey, has_lds = Survey.of(dispatch.program), dispatch.plan.lds_bytes > 0
+    oddities = {oddity for oddity, (check, _) in ODDITIES.items() if check in checks}
+    return Probing(
+        early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.has_suspects(has_lds),
+        edges="hazard" in checks and survey.has_hazards(STRICT in checks),
+        races=not checks.isdisjoint(("race", "sync")),
+        bounds="bounds" in checks,
+        undefined="uninit" in checks,
+        oddities=frozenset(oddities and oddities & survey.oddities),
+        has_lds=has_lds,
+        has_scratch=dispatch.plan.scratch_bytes > 0,
+    )
+
+
 class Checker(Instrument):
+    """If its checks can find nothing on any path, the launch runs as an unchecked one does."""
+
+    rewriter: Probing | None
+
     def __init__(self, checks: frozenset[str]) -> None:
         self._checks = checks
-        self.rewriter = ShadowingRewriter if "uninit" in checks else CheckRewriter
+
+    def prepare(self, dispatch: Dispatch) -> None:
+        probing = _probing_for(self._checks, dispatch)
+        self.rewriter = probing if probing.is_needed else None
 
     def attach(self, run: Completion) -> None:
-        launch, program, checks = run.launch, run.dispatch.program, self._checks
-        rewriter, target = run.rewriters[self.rewriter], program.image.code.target
-        launch.threads = 1  # races are found by the times of their accesses
-        if run.engine == "auto":
-            run.engine = "interpreter"  # the routine takes most of the time, so compiling seldom pays
-        (state,) = attach_routine(run, rewriter.slot, "checks.routine.answer_probe", CheckState)
-        self._state, state.footprints, state.rows = state, rewriter.footprints.address, launch.vector_rows
-        state.finds_races, state.logs_edges = "race" in checks or "sync" in checks, "hazard" in checks
-        state.finds_undefined = run.follows_undefined = "uninit" in checks
-        for queue, count in saturation(target).items():
+        if not (probing := self.rewriter):
+            return
+        launch, rewriter = run.launch, run.rewriters[probing]
+        if probing.races:
+            launch.threads = 1  # races are found by the times of their accesses
+        launch.announces_groups, run.follows_undefined = 1, probing.undefined
+        self._states = attach_routine(run, rewriter.slot, "checks.routine.answer_probe", CheckState)
+        state = self._states[0]
+        state.footprints, state.rows = rewriter.footprints.address, launch.vector_rows
+        state.finds_early_uses, state.finds_races = probing.early_uses, probing.races
+        for queue, count in saturation(run.dispatch.program.image.code.target).items():
             state.no_wait[queue] = count
-        for register in set(range(SCALARS)).difference(initial_scalars(program.info, target), EXEC_HALVES):
-            state.undefined[register] = 0xFFFFFFFF
+        if rewriter.shadows:
+            state.finds_undefined, state.fills = True, host_address(rewriter.shadows.fills)
+            state.end_of_fills = state.fills + rewriter.shadows.fills.nbytes
         if run.simds:  # their shadow outlives the launch
             self._shared_shadow = run.simds.undefined_bits()
             state.shared_shadow = host_address(self._shared_shadow)
-        self._make_room(launch)
-        if state.finds_races:
+        _make_room(launch, state)
+        if probing.races:
             self._reserve_histories(run)
-
-    def _make_room(self, launch: Launch) -> None:
-        """Each wavefront and each group gets its shadows next to its own state."""
-        state = self._state
-        state.wave_offset = wave_check_offset(state.rows)
-        check_bytes = size_of(WaveCheck) + (VECTOR + state.rows) * size_of(RegisterCheck)
-        launch.scratch_offset = aligned(state.wave_offset + check_bytes)
-        state.scratch_shadow_offset = launch.scratch_offset + launch.scratch_bytes
-        launch.wave_bytes = state.scratch_shadow_offset + launch.scratch_bytes
-        state.group_offset = launch.waves_offset + launch.group_waves * launch.wave_bytes
-        lds_shadows = launch.lds_bytes + launch.lds_bytes // 4 * HISTORY_BYTES
-        state.direct_loads_offset = size_of(GroupCheck) + lds_shadows
-        launch.group_bytes = aligned(state.group_offset + state.direct_loads_offset + 2 * launch.lds_bytes)
+        for other in self._states[1:]:
+            memmove(addressof(other), addressof(state), CheckState.layout["wave"].offset)
 
     def _reserve_histories(self, run: Completion) -> None:
         """An allocation gets its own when it is first touched."""
-        state, slots = self._state, 1 << (2 * run.table.count + _SPARE_ALLOCATIONS).bit_length()
+        state, slots = self._states[0], 1 << (2 * run.table.count + _SPARE_ALLOCATIONS).bit_length()
         own_bytes = sum(each.write_end - each.write_start for each in run.own_mappings)
         dwords = (run.table.writable_bytes + own_bytes + _SPARE_BYTES) // 4 + 2 * slots
         self._histories = pages = Pages(slots * size_of(History) + dwords * HISTORY_BYTES, sparse=True)
@@ -81,13 +111,17 @@ class Checker(Instrument):
         state.history_end = pages.address + pages.size
 
     def finish(self, run: Completion) -> None:
-        state, kernel = self._state, run.dispatch.program.info.name
-        if state.records == MAX_RECORDS:
+        if not self.rewriter:
+            return
+        states, kernel = self._states, run.dispatch.program.info.name
+        if any(state.records == MAX_RECORDS for state in states):
             raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
-        if state.free_histories < 0:
+        if states[0].free_histories < 0:
             raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
-        with TRANSLATION:
-            reporter = Reporter(run.dispatch, run.rewriters[self.rewriter])
-            run.result.findings += reporter.findings(state.log[: state.records], self._checks)
+        if records := [record for state in states for record in state.log[: state.records]]:
+            with TRANSLATION:
+                rewriter = run.rewriters[self.rewriter]
+                log = merged(records, rewriter)
+                run.result.findings += Reporter(run.dispatch, rewriter.survey).findings(log, self._checks)
         if "bounds" in self._checks:
             run.result.findings = sorted([*run.result.findings, *overruns_of(run)], key=attrgetter("address"))

@@ -3,9 +3,8 @@
 from enum import IntEnum, auto
 from typing import Annotated
 
-from fastgcn.machine.layouts import Worker, register_offset
+from fastgcn.machine.layouts import Worker
 from fastgcn.machine.memory import WINDOWS
-from fastgcn.machine.registers import SCALARS, VECTOR
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 
@@ -13,18 +12,22 @@ from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 class Event(IntEnum):
     """A probe's code holds this, an instruction's site and a detail. Its operands follow."""
 
-    ENTER = 0  # a block
-    STEP = 1  # before an instruction; detail: where its Footprint is
-    ISSUE = 2  # after one that a counter counts
-    WAIT = 3  # detail: a byte each for vmcnt, expcnt and lgkmcnt
-    INDEXED = 4  # detail: whether it writes; then the register
-    ACCESS = 5  # detail: see below; then the base, the active lanes, those that store junk, and rows
-    REPORT = 6  # detail: a Rule; then the lanes that break it, and a number for the message
-    UNDEFINED = 7  # the same, for the rules of `uninit`
-    LEAVE = 8  # a block; detail: whether another instrument has cut it short; then the next key
+    START = 0  # of a workgroup, from the scheduler; then its address
+    ENTER = 1  # a block
+    CUT = 2  # another instrument has ended the block early
+    STEP = 3  # before an instruction that may use what is in flight; detail: where its Footprint is
+    INDEXED = 4  # in one of those; detail: whether it writes; then the register
+    ISSUE = 5  # after one that a counter counts; detail: its Footprint
+    WAIT = 6  # detail: a byte each for vmcnt, expcnt and lgkmcnt
+    ACCESS = 7  # detail: see below; then the base and the active lanes, and rows: the address and the data
+    SHADOWS = 8  # the same, with the data's shadows; it gives those of what is loaded
+    REPORT = 9  # detail: a Rule; then the lanes that break it, and a number for the message
+    UNDEFINED = 10  # detail: a Rule of `uninit`; then the lanes that break it, and the origin
+    STOP = 11  # at a barrier, a request or the end; then the next key
 
 
-ADDRESS_SHIFT, DETAIL_SHIFT = 4, 32
+EVENT_MASK, OPENS_INSTRUCTION = 15, 16  # the second marks an instruction's first probe
+ADDRESS_SHIFT, DETAIL_SHIFT = 5, 32
 ADDRESS_BITS = DETAIL_SHIFT - ADDRESS_SHIFT
 CODE_MASK = (1 << ADDRESS_BITS) - 1
 
@@ -43,7 +46,7 @@ class Touch(IntEnum):
 
 # An access's detail is its space, then these.
 TOUCH_SHIFT, SIZE_SHIFT = 4, 8
-IS_SCALAR, IDLES_ON_ZERO = 1 << 16, 1 << 17
+IS_SCALAR, IDLES_ON_ZERO, IS_DIRECT = 1 << 16, 1 << 17, 1 << 18
 
 
 class Rule(IntEnum):
@@ -95,9 +98,9 @@ QUEUE_BITS = 3  # a ticket is an operation's number in its queue, above the queu
 
 
 class Trait(IntEnum):
-    READS_ALL_LANES = 1
+    IS_BARRIER = 1
     TESTS_VCCZ = 2
-    SEES_EARLIER_LOADS = 4  # its block may give it loaded values with no register between
+    MOVES_LDS = 4  # it loads from memory straight into LDS, or stores the other way
     FOLLOWS_GWS_WAIT = 8  # must not run before the wait for a GWS operation
 
 
@@ -115,12 +118,24 @@ class Footprint(Struct):
 
 
 class Source(IntEnum):
-    """Where an undefined value came from. An origin is this, above the instruction that read it."""
+    """Where an undefined value came from."""
 
     LDS = 1
     SCRATCH = 2
     SHARED = 3
     REGISTER = 4  # plus its number
+
+
+SOURCE_BITS = 14
+
+
+@laid_out
+class Fill(Struct):
+    """Words of a wavefront that all start with one value."""
+
+    offset: int
+    words: int
+    value: int
 
 
 @laid_out
@@ -130,14 +145,12 @@ class RegisterCheck(Struct):
     lock: int  # the ticket that frees it
     lock_backstop: int  # that of the whole operation, which frees it too
     locker: int
-    origin: int
 
 
 @laid_out
 class WaveCheck(Struct):
     block: int  # the last one's address plus one
     is_cut: int  # the next block is only the rest of that one
-    footprint: Footprint
     issued: Annotated[Array[int], len(Queue)]
     done: Annotated[Array[int], len(Queue)]
     flat_done: Annotated[Array[int], 2]  # as vmcnt and as lgkmcnt tell
@@ -148,20 +161,17 @@ class WaveCheck(Struct):
     gws: int  # the ticket of the last
     gws_user: int
     resource: int  # one more than the one it has been waiting at
-    blame: int  # the origin of this instruction's first undefined operand
-    load_blame: int  # the last that a load gave
     barriers: int
     at_barrier: int
     horizon: int  # see `race/ordering.py`
     known: int
     scratch_ready: int  # bytes of the scratch shadow that have been set up
-    undefined: Annotated[Array[Word], SCALARS]
     registers: Annotated[Array[RegisterCheck], 0]
 
 
 @laid_out
 class GroupCheck(Struct):
-    """The shadow of its LDS follows, then its history, then the direct loads into it."""
+    """The history of its LDS follows, then the direct loads into it."""
 
     barriers: int  # that have been passed
     barrier_time: int
@@ -176,7 +186,7 @@ class GroupCheck(Struct):
     end: int
     ended_wave: int
     has_direct_loads: int
-    undefined: Annotated[Array[Word], 0]
+    history: Annotated[Array[Word], 0]
 
 
 @laid_out
@@ -241,25 +251,25 @@ INDEX_SLOTS = 2 * MAX_RECORDS
 
 @laid_out
 class CheckState(Struct):
-    """One checked launch, which runs on one thread."""
+    """One worker's part of a checked launch."""
 
     footprints: int
     finds_races: int
     finds_undefined: int
-    logs_edges: int
+    finds_early_uses: int
     rows: int  # the kernel's own vector registers
     wave_offset: int  # of the WaveCheck in a wavefront, like the next one
     scratch_shadow_offset: int
     group_offset: int
     direct_loads_offset: int  # in a GroupCheck
     no_wait: Annotated[Array[int], len(Queue)]  # the count at which each queue's counter saturates
-    undefined: Annotated[Array[Word], SCALARS]  # when a wavefront starts
+    fills: int  # the address of the first Fill, and of the end
+    end_of_fills: int
     shared_shadow: int
     # Where the probe is that is being answered.
     wave: WaveCheck
     group: GroupCheck
     worker: Worker
-    shadows: int  # the address of the rows that an access's shadows come and go in
     me: int
     at: int
     active: int  # the lanes of an access
@@ -277,8 +287,3 @@ class CheckState(Struct):
     no_history: Annotated[Array[History], 1]
     index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
     log: Annotated[Array[Record], MAX_RECORDS]
-
-
-def wave_check_offset(rows: int) -> int:
-    """It follows the vector registers and their shadows."""
-    return register_offset(VECTOR + 2 * rows)

@@ -1,246 +1,129 @@
-"""Builds blocks so that they tell the checks what they do.
+"""Builds a block anew from the nodes of its instructions, with probes among them.
 
-The probes follow from the IR's registers and effects, so any instruction with a meaning is checked.
+Registers pass from one instruction to the next as values again, and probes take their operands as values
+too, so the optimiser treats the block much as it would without them.
 """
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Container, Sequence
 
 from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.immediates import Oddity, Probe
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.ops import Kind, Op
-from fastgcn.ir.passes import without_dead
-from fastgcn.ir.simplify import is_const
-from fastgcn.machine.layouts import register_offset
+from fastgcn.ir.values import U32, U64, Bit, ballot
+from fastgcn.machine.keys import MODE_SHIFT, STOP_SHIFT, Stop
 from fastgcn.machine.memory import Atomic, Space
-from fastgcn.machine.registers import VECTOR, Register
 from fastgcn.tools.checks.layouts import (
     ADDRESS_SHIFT,
     DETAIL_SHIFT,
     IDLES_ON_ZERO,
+    IS_DIRECT,
     IS_SCALAR,
+    OPENS_INSTRUCTION,
     SIZE_SHIFT,
     TOUCH_SHIFT,
     Event,
     Rule,
     Touch,
-    WaveCheck,
-    wave_check_offset,
 )
+from fastgcn.tools.checks.names import RANGE
 from fastgcn.tools.checks.sites import Sites
-from fastgcn.tools.checks.uninit.shadows import CLEAN, Shadow, Shadows
-from fastgcn.tools.checks.usage import is_architectural
 
-_EXEC = (Register.EXEC, Register.EXEC + 1)
 _ATOMIC_TOUCHES = {
     Atomic.SWAP: Touch.SWAP,
     Atomic.COMPARE_SWAP: Touch.COMPARE,
     Atomic.FLOAT_COMPARE_SWAP: Touch.COMPARE,
 }
 _IDLE_ON_ZERO = (Atomic.ADD, Atomic.SUB, Atomic.OR, Atomic.XOR, Atomic.UNSIGNED_MAX)
-_ODDITIES = {
-    Oddity.REALIGNED: Rule.REALIGNED_ACCESS,
-    Oddity.OUT_OF_RANGE: Rule.OUT_OF_RANGE,
-    Oddity.ERRATUM: Rule.ERRATUM,
+ODDITIES = {  # each with its check
+    Oddity.REALIGNED: ("bounds", Rule.REALIGNED_ACCESS),
+    Oddity.OUT_OF_RANGE: (RANGE, Rule.OUT_OF_RANGE),
+    Oddity.ERRATUM: ("hazard", Rule.ERRATUM),
 }
-_SEE_REGISTERS = (Event.ENTER, Event.STEP, Event.INDEXED, Event.LEAVE)
-_STORES = (ops.STORE, ops.ATOMIC)
-# MODE's shadow has no other use. It starts as ones, and a matrix product with an undefined factor clears it.
-_NO_SPOILT_PRODUCTS = Register.MODE
+_PROBE_WORDS = 3
 
 
-class Prober:
-    """Builds one block. `rows` is how many vector registers the kernel has."""
+def parts_of(access: Node, instruction: Sequence[Node]) -> list[Node]:
+    return [node for node in instruction if node.op is ops.PART and node.args[0] is access]
 
-    def __init__(self, key: int, slot: int, rows: int, follows_undefined: bool, sites: Sites) -> None:
-        self._build, self._sites = Builder(key), sites
-        self._shadows = Shadows(self._build)
-        self._slot, self._rows, self._follows_undefined = slot, rows, follows_undefined
-        scalar_shadows = wave_check_offset(rows) + WaveCheck.layout["undefined"].offset
-        self._scalar_shadows = (scalar_shadows - register_offset(0)) // 4  # as a scalar register's number
-        self._unwritten: dict[int, Node] = {}  # shadows, by register
+
+class Prober(Builder):
+    def __init__(self, key: int, slot: int, sites: Sites, oddities: Container[Oddity]) -> None:
+        super().__init__(key)
+        self._slot, self._sites, self._oddities = slot, sites, oddities
+        self.values: dict[Node, Node] = {}  # for each node that has been copied
         self._counts = [0, 0]
-        self.probe(Event.ENTER)
+        self._probed: int | None = None  # the address of the last probe
 
     def probe(
-        self, event: Event, detail: int = 0, *words: Node, rows: Sequence[Node] = (), results: int = 0
-    ) -> Node:
-        build, op = self._build, ops.REGISTER_PROBE if event in _SEE_REGISTERS else ops.PROBE
-        code = event | self._sites.at(build.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
-        wide = [build.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
-        wide += [build.const(64, 0)] * (3 - len(words))
-        return self._raw(op, *wide, *rows, imm=Probe(self._slot, code, results), varying=results > 0)
+        self,
+        event: Event,
+        detail: int = 0,
+        *words: Node,
+        rows: Sequence[Node] = (),
+        results: int = 0,
+        sees_registers: bool = False,
+    ) -> list[Node]:
+        code = event | self._sites.at(self.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
+        code, self._probed = code | OPENS_INSTRUCTION * (self.address != self._probed), self.address
+        wide = [self.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
+        wide += [self.const(64, 0)] * (_PROBE_WORDS - len(words))
+        op = ops.REGISTER_PROBE if sees_registers else ops.PROBE
+        return self.parts(self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results)), results)
 
-    def step(self, address: int, footprint: int) -> None:
-        self._build.address = address
-        self.probe(Event.STEP, footprint)
+    def copy(self, node: Node) -> None:
+        """All but the LEAVE."""
+        op, args = node.op, tuple([self.values[arg] for arg in node.args])
+        if op is ops.GET:
+            self.values[node] = self.get(node.imm)
+        elif op is ops.PUT:
+            self.put(node.imm, args[0])
+        elif op is ops.COUNT and all(arg.op is ops.CONST for arg in args):
+            self._counts = [total + arg.imm for total, arg in zip(self._counts, args, strict=True)]
+        elif op is ops.REMARK:
+            if node.imm.oddity in self._oddities:
+                self.probe(Event.REPORT, ODDITIES[node.imm.oddity][1], *args, self.const(64, node.imm.number))
+        else:
+            if op is ops.CLOCK or op is ops.PREEMPTIBLE:
+                self.count()
+            elif op in ops.TOUCH_REGISTERS:
+                self.flush()
+            self.values[node] = self.again(node, args)
 
-    def add(self, nodes: Sequence[Node]) -> None:
-        """Nodes that no other block has, of one instruction and without a LEAVE."""
-        for position, node in enumerate(nodes):
-            op = node.op
-            if op is ops.COUNT and all(arg.op is ops.CONST for arg in node.args):
-                self._counts = [total + arg.imm for total, arg in zip(self._counts, node.args, strict=True)]
-                continue
-            if op is ops.REMARK:
-                self.probe(
-                    Event.REPORT, _ODDITIES[node.imm[0]], *node.args, self._build.const(64, node.imm[1])
-                )
-                continue
-            if op.kind is Kind.EFFECT or op.kind is Kind.ACCESS:
-                self._before_effect(node, nodes, position)
-            elif self._follows_undefined:
-                self._follow(node)
-            self._build.nodes.append(node)
-
-    def finish(self, key: Node, is_cut: bool) -> list[Node]:
-        self._require_defined(Rule.UNDEFINED_BRANCH, self._shadows.of(key))
-        self._count()
-        self.probe(Event.LEAVE, is_cut, key)
-        self._raw(ops.LEAVE, key)
-        return without_dead(self._build.nodes)
-
-    def _raw(self, op: Op, *args: Node, imm: object = None, width: int = 0, varying: bool = False) -> Node:
-        """Past the builder, which would put off stores to registers and forward their values."""
-        self._build.nodes.append(Node(op, width, varying, args, imm, self._build.address))
-        return self._build.nodes[-1]
-
-    def _count(self) -> None:
+    def count(self) -> None:
+        """The instructions so far."""
         if any(self._counts):
-            self._raw(ops.COUNT, *(self._build.const(32, count) for count in self._counts))
+            self.perform(ops.COUNT, *(self.const(32, count) for count in self._counts))
             self._counts = [0, 0]
 
-    def _follow(self, node: Node) -> None:
-        shadows, build = self._shadows, self._build
-        if node.op is ops.GET:
-            if node.varying:
-                shadows.known[node] = self._raw(ops.GET, imm=node.imm + self._rows, width=32, varying=True)
-            elif is_architectural(node.imm) and node.imm not in _EXEC:
-                shadows.known[node] = self._scalar_shadow(node.imm)
-        elif node.op is ops.PUT:
-            shadow = shadows.of(node.args[0])
-            if node.imm in _EXEC:
-                halves = [shadows.exact(shadow, 32), build.const(32, 0)]
-                lanes = build.apply(ops.PACK, *(halves if node.imm == Register.EXEC else halves[::-1]))
-                if shadow is not CLEAN:
-                    self.probe(Event.UNDEFINED, Rule.UNDEFINED_BRANCH, lanes)
-            elif is_architectural(node.imm):
-                self._unwritten[node.imm] = shadows.exact(shadow, 32)
-            else:
-                self._require_defined(Rule.UNDEFINED_CONTROL, shadow)
-        elif node.op is not ops.CONST and node not in shadows.known:
-            shadows.follow(node)
-            if node.op is ops.MATRIX:
-                lanes = build.apply(ops.BALLOT, shadows.anywhere(shadows.of(node)))
-                choices = build.const(32, 0), self._scalar_shadow(_NO_SPOILT_PRODUCTS)
-                self._unwritten[_NO_SPOILT_PRODUCTS] = build.apply(
-                    ops.SELECT, shadows.anywhere(lanes), *choices
-                )
-
-    def _scalar_shadow(self, register: int) -> Node:
-        index = self._build.const(32, self._scalar_shadows + register)
-        return self._raw(ops.GET_SCALAR_INDEXED, index, width=32)
-
-    def write_shadows(self) -> None:
-        """Of the registers that have been written."""
-        changed = {register + self._rows for register in self._unwritten}
-        values = [
-            self._raw(ops.COPY, value, width=32, varying=True)
-            if value.op is ops.GET and value.imm in changed
-            else value
-            for value in self._unwritten.values()
-        ]
-        for register, value in zip(self._unwritten, values, strict=True):
-            if register >= VECTOR:
-                self._raw(ops.PUT, value, imm=register + self._rows, varying=True)
-            else:
-                self._raw(
-                    ops.PUT_SCALAR_INDEXED, self._build.const(32, self._scalar_shadows + register), value
-                )
-        self._unwritten = {}
-
-    def _require_defined(self, rule: Rule, *shadows: Shadow, mask: Node | None = None) -> None:
-        build, undefined = self._build, self._shadows.anywhere(*shadows)
-        if mask is not None:
-            undefined = build.apply(ops.AND, undefined, mask)
-            undefined = build.apply(ops.OR, undefined, self._shadows.anywhere(self._shadows.of(mask)))
-        if not is_const(undefined, 0):
-            self.probe(Event.UNDEFINED, rule, build.apply(ops.BALLOT, undefined))
-
-    def _before_effect(self, node: Node, nodes: Sequence[Node], position: int) -> None:
-        op, shadows = node.op, self._shadows
-        if op in (ops.LOAD, ops.SCALAR_LOAD, *_STORES):
-            self._access(node, nodes, position)
-        elif op in ops.TOUCH_REGISTERS:
-            self._indexed(node)
-        elif op is ops.CLOCK or op is ops.PREEMPTIBLE:
-            self._count()
-        if op is ops.PREEMPTIBLE:
-            shadows.known[node] = shadows.of(node.args[0])
-
-    def _indexed(self, node: Node) -> None:
-        build, shadows, index = self._build, self._shadows, node.args[0]
-        is_vector, writes = node.op in (ops.GET_INDEXED, ops.PUT_INDEXED), not node.op.result
-        self.write_shadows()
-        self._require_defined(Rule.UNDEFINED_ADDRESS, shadows.of(index))
-        self.probe(Event.INDEXED, writes, build.apply(ops.ADD, index, build.const(32, VECTOR * is_vector)))
-        if self._follows_undefined:
-            index = build.apply(
-                ops.ADD, index, build.const(32, self._rows if is_vector else self._scalar_shadows)
-            )
-            if writes:
-                self._raw(node.op, index, shadows.exact(shadows.of(node.args[1]), 32))
-            else:
-                shadows.known[node] = self._raw(node.op, index, width=32, varying=is_vector)
-
-    def _access(self, node: Node, nodes: Sequence[Node], position: int) -> None:
-        build, shadows = self._build, self._shadows
-        parts = [other for other in nodes[position:] if other.op is ops.PART and other.args[0] is node]
-        reading = Touch.POLL if any(other.op is ops.FENCE for other in nodes[:position]) else Touch.READ
+    def probe_access(self, node: Node, instruction: Sequence[Node], is_direct: bool) -> None:
+        """Before it is copied. `is_direct` if the instruction moves data between memory and LDS."""
+        is_fenced = any(other.op is ops.FENCE for other in instruction[: instruction.index(node)])
+        reading, args = Touch.POLL if is_fenced else Touch.READ, [self.values[arg] for arg in node.args]
         if node.op is ops.SCALAR_LOAD:
-            self._require_defined(Rule.UNDEFINED_ADDRESS, *map(shadows.of, node.args))
             detail = Space.GLOBAL | reading << TOUCH_SHIFT | 4 * node.imm << SIZE_SHIFT | IS_SCALAR
-            in_range = build.apply(ops.FROM_BIT, build.apply(ops.NE, node.args[1], build.const(32, 0)))
-            self.probe(Event.ACCESS, detail, node.args[0], in_range)
+            self.probe(Event.ACCESS, detail, args[0], U64(U32.of(args[1]) != 0).node)
             return
-
-        base, low, high, mask, *data = node.args
-        access, detail = node.imm, node.imm.space | node.imm.size << SIZE_SHIFT
-        touch = reading if node.op is ops.LOAD else Touch.WRITE
+        base, low, high, mask, *data = args
+        access, touch = node.imm, reading if node.op is ops.LOAD else Touch.WRITE
+        detail = access.space | access.size << SIZE_SHIFT | IS_DIRECT * is_direct
         if node.op is ops.ATOMIC:
-            touch = _ATOMIC_TOUCHES.get(access.atomic, Touch.FETCH if parts else Touch.UPDATE)
-            detail |= IDLES_ON_ZERO * (bool(parts) and access.size == 4 and access.atomic in _IDLE_ON_ZERO)
-        self._require_defined(Rule.UNDEFINED_ADDRESS, *map(shadows.of, (base, low, high)), mask=mask)
-        # The shadows of what it stores follow the data, and those of what it loads come back in their place.
-        data, parts = data[: access.dwords], parts if self._follows_undefined else []
-        stored = [shadows.exact(shadows.of(dword), 32) for dword in data if self._follows_undefined]
-        words = base, build.apply(ops.BALLOT, mask), self._junk_lanes(node, nodes)
-        rows, results = [low, high, *data, *stored], len(data) + access.dwords if parts else 0
-        probe = self.probe(Event.ACCESS, detail | touch << TOUCH_SHIFT, *words, rows=rows, results=results)
-        for part in parts:
-            shadows.known[part] = self._raw(ops.PART, probe, imm=len(data) + part.imm, width=32, varying=True)
+            returns = bool(parts_of(node, instruction))
+            touch = _ATOMIC_TOUCHES.get(access.atomic, Touch.FETCH if returns else Touch.UPDATE)
+            detail |= IDLES_ON_ZERO * (returns and access.size == 4 and access.atomic in _IDLE_ON_ZERO)
+        lanes, rows = ballot(Bit.of(mask)).node, [low, high, *data[: access.dwords]]
+        self.probe(Event.ACCESS, detail | touch << TOUCH_SHIFT, base, lanes, rows=rows)
 
-    def _junk_lanes(self, node: Node, instruction: Sequence[Node]) -> Node:
-        """Where all that the instruction stores is undefined.
+    def probe_stop(self, key: Node) -> None:
+        """If the block can end at a barrier, with a request or for good."""
+        stops = self._stops_of(key)
+        if not stops.isdisjoint((Stop.BARRIER, Stop.REQUEST, Stop.END)):
+            self.probe(Event.STOP, 0, key, sees_registers=Stop.REQUEST in stops)
 
-        Padding follows what it pads, so a dword counts as defined if its first byte is. So does one that
-        is computed only after this part of the store. The undefined rows of a matrix product are no padding,
-        so after one of those any undefined bit counts.
-        """
-        build, shadows = self._build, self._shadows
-        if node.op not in _STORES or not self._follows_undefined:
-            return build.const(64, 0)
-        dwords = [
-            dword
-            for other in instruction
-            if other.op in _STORES
-            for dword in other.args[4:][: other.imm.dwords]
-        ]
-        undefined = [shadows.anywhere(shadows.within(shadows.of(dword), 0xFF)) for dword in dwords]
-        wholly = reduce(lambda a, b: build.apply(ops.AND, a, b), undefined)
-        stored_bits = (1 << 8 * min(node.imm.size, 4)) - 1
-        in_part = shadows.anywhere(*(shadows.within(shadows.of(dword), stored_bits) for dword in dwords))
-        may_be_padding = shadows.anywhere(self._scalar_shadow(_NO_SPOILT_PRODUCTS))
-        return build.apply(ops.BALLOT, build.apply(ops.SELECT, may_be_padding, wholly, in_part))
+    def _stops_of(self, key: Node) -> set[int]:
+        if key.op is ops.PREEMPTIBLE:
+            return self._stops_of(key.args[0])
+        if key.op is ops.SELECT:
+            return self._stops_of(key.args[1]) | self._stops_of(key.args[2])
+        upper = self.apply(ops.HIGH, key)
+        return {upper.imm >> STOP_SHIFT - MODE_SHIFT} if upper.op is ops.CONST else set(Stop)

@@ -11,16 +11,16 @@ from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.identity import finding_id, location_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.names import RANGE, STRICT
-from fastgcn.tools.checks.rewriter import CheckRewriter
+from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.wording import RULES, Names, Words
 
 _EITHER_WAY = (Rule.DATA_RACE, Rule.GWS_INIT_RACE)
 
 
 class Reporter:
-    def __init__(self, dispatch: Dispatch, rewriter: CheckRewriter) -> None:
-        self._program, self._hazard_finder = dispatch.program, rewriter.hazards
-        self._names, self._sites = Names(dispatch, rewriter), rewriter.sites
+    def __init__(self, dispatch: Dispatch, survey: Survey) -> None:
+        self._program, self._hazard_finder = dispatch.program, survey.hazards
+        self._names, self._sites = Names(dispatch, survey), survey.sites
 
     def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
         by_rule: dict[int, list[Record]] = defaultdict(list)

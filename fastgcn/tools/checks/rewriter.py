@@ -1,104 +1,137 @@
-"""Puts probes in a kernel's blocks, and remembers what the findings will need to know of them."""
+"""Puts in a kernel's blocks the probes that a launch's checks need."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from typing import NamedTuple
 
-from fastgcn.device.plan import shape_of
 from fastgcn.device.program import Program
 from fastgcn.ir import ops
+from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Block, Node
-from fastgcn.isa.instruction import Instruction, OperandKind
+from fastgcn.ir.values import U32
+from fastgcn.machine.memory import WINDOWS, Space
 from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
-from fastgcn.semantics.machine_code import MachineCode
-from fastgcn.tools.checks.hazard.operands import Allocation, Issued
-from fastgcn.tools.checks.hazard.search import HazardFinder
 from fastgcn.tools.checks.layouts import Event, Footprint, Trait
 from fastgcn.tools.checks.probes import Prober
-from fastgcn.tools.checks.sites import Sites
-from fastgcn.tools.checks.usage import Usage, usage_of
-from fastgcn.tools.checks.waitcnt.queues import Counting, awaited_counts, counting_of
+from fastgcn.tools.checks.survey import Survey, by_address
+from fastgcn.tools.checks.uninit.following import Follower
+from fastgcn.tools.checks.uninit.registers import ShadowRegisters
+from fastgcn.tools.checks.usage import usage_of
+from fastgcn.tools.checks.waitcnt.queues import awaited_counts, packed_counts
+from fastgcn.tools.checks.waitcnt.suspects import Step
 
 _FOOTPRINT_BYTES = 1 << 27
+_ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC, ops.SCALAR_LOAD)
+
+
+class Probing(NamedTuple):
+    """What a launch has probes for. Launches that agree on it share their translations."""
+
+    early_uses: bool
+    edges: bool
+    races: bool
+    bounds: bool
+    undefined: bool
+    oddities: frozenset[Oddity]
+    has_lds: bool
+    has_scratch: bool
+
+    @property
+    def is_needed(self) -> bool:
+        return any((self.counts, self.edges, self.bounds, self.undefined, self.oddities))
+
+    @property
+    def counts(self) -> bool:
+        """Whether it follows what is in flight."""
+        return self.early_uses or self.races
+
+    @property
+    def shadowed_spaces(self) -> set[Space]:
+        spaces = {Space.LDS, Space.SHARED_REGISTERS} | ({Space.FLAT} if self.has_lds else set())
+        return spaces | {Space.GLOBAL, Space.FLAT} if self.has_scratch else spaces
+
+    def sees(self, access: Node) -> bool:
+        space = Space.GLOBAL if access.op is ops.SCALAR_LOAD else access.imm.space
+        may_be_lds = space in (Space.LDS, Space.FLAT) and self.has_lds
+        return self.races or (self.bounds and space < WINDOWS) or (self.early_uses and may_be_lds)
+
+    def __call__(self, program: Program, slot: int) -> "CheckRewriter":
+        return CheckRewriter(Survey.of(program), self, slot)
 
 
 class CheckRewriter(Rewriter):
     by_instruction = True
-    follows_undefined = False
 
-    def __init__(self, program: Program, slot: int) -> None:
-        info, shape = program.info, shape_of(program.image, program.info)
-        self.slot, self._code, self._rows = slot, program.code, shape.rows
-        self._allocation = Allocation(
-            shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
-        )
-        self._offsets: dict[tuple[Usage, Counting], int] = {}
+    def __init__(self, survey: Survey, probing: Probing, slot: int) -> None:
+        self.survey, self._probing, self.slot = survey, probing, slot
+        self._offsets: dict[bytes, int] = {}
         self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
-        self.hazards, self.sites = HazardFinder(), Sites()
-        self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
-        self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
+        self.shadows: ShadowRegisters | None = None
+        if probing.undefined:
+            self.shadows = ShadowRegisters(survey.rows, survey.defined, probing.shadowed_spaces, survey.taint)
 
     def rewrite(self, block: Block) -> Block:
-        prober, is_cut = Prober(block.key, self.slot, self._rows, self.follows_undefined, self.sites), False
-        if isinstance(self._code, MachineCode):
-            is_cut = self._code.is_cut(block)
-            for origin, (_, nodes) in zip(
-                block.origins, groupby(block.nodes, lambda node: node.address), strict=True
-            ):
-                assert isinstance(origin, Instruction)
-                self._add_instruction(prober, origin, list(nodes), is_cut or origin is not block.origins[-1])
-        else:
-            self._add_shader(prober, block.nodes)
-        return replace(block, nodes=prober.finish(block.nodes[-1].args[0], is_cut))
+        survey, probing = self.survey, self._probing
+        steps = {step.instruction.address: step for step in survey.steps(block)}
+        suspects = survey.suspects(block, probing.has_lds) if probing.early_uses else set()
+        with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
+            follower = Follower(prober, self.shadows) if self.shadows else None
+            if probing.edges:
+                prober.probe(Event.ENTER)
+            reads = () if steps or not follower else usage_of(block.nodes).reads
+            for nodes in by_address(block):
+                step = steps.get(nodes[0].address)
+                prober.address = nodes[0].address
+                is_suspect = prober.address in suspects
+                if step and is_suspect:
+                    prober.probe(Event.STEP, self._footprint(step))
+                for node in nodes:
+                    prober.address = node.args[0].address if node.op is ops.PUT else node.address
+                    if follower:
+                        follower.follow(node, nodes, step.usage.reads if step else reads)
+                    self._probe_effect(prober, node, nodes, step, is_suspect)
+                    if node.op is not ops.LEAVE:
+                        prober.copy(node)
+                if step and probing.counts:
+                    self._probe_counters(prober, step)
+            key = prober.values[block.nodes[-1].args[0]]
+            if follower:
+                follower.finish(len(block.origins) < survey.length(block.key))
+            prober.count()
+            if probing.counts:
+                prober.probe_stop(key)
+            if probing.edges and survey.is_cut(block):
+                prober.probe(Event.CUT)
+            return replace(block, nodes=prober.finish(key, block.successors).nodes)
 
-    def _add_instruction(
-        self, prober: Prober, instruction: Instruction, nodes: list[Node], goes_on: bool
+    def _probe_effect(
+        self, prober: Prober, node: Node, nodes: Sequence[Node], step: Step | None, is_suspect: bool
     ) -> None:
-        usage = usage_of(nodes)
-        counting = counting_of(instruction, usage)
-        self.hazards.add(Issued(instruction, self._allocation), goes_on)
-        for kind, index, count, *_ in instruction.operands.values():
-            if kind is OperandKind.VGPR:
-                self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
-        if len(usage.data) > 1:
-            self.vector_stores.add(instruction.address)
-        prober.step(instruction.address, self._footprint(usage, counting))
-        prober.add([node for node in nodes if node.op is not ops.LEAVE])
-        prober.write_shadows()
-        if counting.queue:
-            prober.probe(Event.ISSUE)
-        if (counts := awaited_counts(instruction)) is not None:
-            prober.probe(Event.WAIT, counts)
+        if node.op in _ACCESSES and self._probing.sees(node):
+            prober.probe_access(node, nodes, bool(step and step.counting.traits & Trait.MOVES_LDS))
+        elif node.op in ops.TOUCH_REGISTERS and is_suspect:
+            first = VECTOR if node.op in (ops.GET_INDEXED, ops.PUT_INDEXED) else 0
+            prober.probe(
+                Event.INDEXED, not node.op.result, (U32.of(prober.values[node.args[0]]) + first).node
+            )
 
-    def _add_shader(self, prober: Prober, nodes: list[Node]) -> None:
-        """AMD IL has no counters or wait states, so its blocks can stay whole."""
-        counting = Counting(traits=Trait.SEES_EARLIER_LOADS)
-        # A store to a register stands by itself, so that it passes on the blame for its own value only.
-        alone = (ops.PUT, ops.LEAVE)
-        for _, group in groupby(nodes, lambda node: node if node.op in alone else node.address):
-            together = list(group)
-            if roots := [node for node in together if node.op in ops.ROOTS and node.op is not ops.COUNT]:
-                address = roots[0].args[0].address if roots[0].op is ops.PUT else roots[0].address
-                if sum(node.imm.dwords for node in roots if node.op is ops.STORE) > 1:
-                    self.vector_stores.add(address)
-                prober.step(address, self._footprint(usage_of(roots), counting))
-            prober.add([node for node in together if node.op is not ops.LEAVE])
-        prober.write_shadows()
+    def _probe_counters(self, prober: Prober, step: Step) -> None:
+        if step.counting.queue:
+            prober.probe(Event.ISSUE, self._footprint(step))
+        if counts := awaited_counts(step.instruction):
+            prober.probe(Event.WAIT, packed_counts(counts))
 
-    def _footprint(self, usage: Usage, counting: Counting) -> int:
+    def _footprint(self, step: Step) -> int:
         """Its offset in `footprints`, which never move. Equal ones are kept once."""
-        if (usage, counting) not in self._offsets:
-            lists = usage.reads, usage.writes, counting.locks
-            traits = counting.traits | Trait.READS_ALL_LANES * usage.across_lanes
-            head = Footprint(*map(len, lists), counting.queue, counting.lock_queue, traits)
-            data = bytes(head) + array("I", sum(lists, ())).tobytes()
-            self._offsets[usage, counting] = self.footprints.bytes.tell()
+        _, usage, counting = step
+        lists = (usage.reads, usage.writes, counting.locks) if self._probing.early_uses else ((), (), ())
+        head = Footprint(*map(len, lists), counting.queue, counting.lock_queue, counting.traits)
+        data = bytes(head) + array("I", sum(lists, ())).tobytes()
+        if data not in self._offsets:
+            self._offsets[data] = self.footprints.bytes.tell()
             self.footprints.bytes.write(data.ljust(aligned(len(data), 8), b"\0"))
-        return self._offsets[usage, counting]
-
-
-class ShadowingRewriter(CheckRewriter):
-    follows_undefined = True
+        return self._offsets[data]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
-from fastgcn.machine.registers import VECTOR, Register
+from fastgcn.machine.memory import Space
+from fastgcn.machine.registers import EXEC_HALVES, VECTOR, Register
 
 _LOADS = (ops.LOAD, ops.SCALAR_LOAD, ops.ATOMIC)
 
@@ -16,11 +17,18 @@ class Usage(NamedTuple):
     writes: tuple[int, ...]
     data: tuple[int, ...]
     """The vector registers that it stores, or gives to an atomic."""
-    across_lanes: bool
+    is_indexed: bool
+    """It also reaches a register whose number is known only as it runs."""
+    touches_lds: bool
 
 
 def is_architectural(register: int) -> bool:
     return register <= Register.SCC or register >= VECTOR
+
+
+def has_shadow(register: int) -> bool:
+    """An undefined value is reported as it reaches any other."""
+    return is_architectural(register) and register not in EXEC_HALVES
 
 
 def _registers_behind(nodes: Sequence[Node]) -> dict[int, None]:
@@ -67,5 +75,6 @@ def usage_of(nodes: Sequence[Node]) -> Usage:
         tuple(_registers_behind(addresses) | stored | computed),
         tuple(filter(is_architectural, writes)),
         tuple(register for register in stored if register >= VECTOR),
-        any(node.op in (ops.READ_LANE, ops.MATRIX) for node in nodes),
+        any(node.op in ops.TOUCH_REGISTERS for node in nodes),
+        any(node.op in (ops.LOAD, ops.STORE) and node.imm.space is Space.LDS for node in nodes),
     )

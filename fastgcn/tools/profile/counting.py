@@ -52,7 +52,7 @@ class Counting(Rewriter):
     def rewrite(self, block: Block) -> Block:
         accesses = defaultdict(list)
         for node in block.nodes:
-            if node.op in _ACTIONS and node.imm.space is not Space.SHARED_REGISTERS:
+            if node.op in _ACTIONS and node.imm.space not in (Space.SHARED_REGISTERS, Space.LDS_SHADOW):
                 accesses[node.address].append(node)
         with Builder(block.key) as build:
             if origins := self.counted(block):

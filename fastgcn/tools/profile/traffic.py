@@ -8,6 +8,7 @@ from fastgcn.machine.layouts import Wave, Worker
 from fastgcn.machine.memory import ACTION_SHIFT, APERTURE_SHIFT, SIZE_SHIFT, WINDOWS, Action, Aperture, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import size_of
+from fastgcn.memory.rows import lanes_in
 from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I32, I64, call, shuffle
@@ -147,20 +148,12 @@ def count_lines(
     traffic.fewest_lines += (-taken >> LINE_SHIFT) - (-state.instruction_bytes >> LINE_SHIFT)
 
 
-@inlined
-def lanes_in_lds(worker: Worker, base: int, mask: int) -> int:
-    found = 0
-    while mask:
-        if lane_address(worker, Space.FLAT, base, lowest_bit(mask)) >> APERTURE_SHIFT == Aperture.LDS:
-            found |= mask & -mask
-        mask &= mask - 1
-    return found
-
-
 @native
 def measure(worker: Worker, state: TrafficState, traffic: Traffic, code: int, base: int, mask: int) -> None:
     space = code & 0xFF
-    banked = mask if space < WINDOWS else lanes_in_lds(worker, base, mask) if space == Space.FLAT else 0
+    banked = (
+        mask if space < WINDOWS else mask & lanes_in(worker, base, Aperture.LDS) if space == Space.FLAT else 0
+    )
     if banked:
         count_banks(worker, state, traffic, code, base, banked)
     if mask != banked:

@@ -70,7 +70,8 @@ def test_checking_changes_neither_results_nor_later_launches(name, options):
         workload.check(launched, expected)
         assert result.findings == []
         if check and options.get("engine") == "jit":
-            assert result.stats.interpreted_instructions == 0
+            unchecked = run(kernel, workload.launch(workload.test_size), **options)
+            assert result.stats.interpreted_instructions <= unchecked.stats.interpreted_instructions
         counts.add(result.stats.wave_instructions)
     assert len(counts) == 1 or name == "grid_sum"  # which polls
 

@@ -5,7 +5,7 @@ undefined as a whole if an operand is in part. An instruction's meaning can take
 that case is kept symbolic, as a Blanket, and costs nothing until a register or a precise rule needs it.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
@@ -49,8 +49,9 @@ def _rule(*operations: Op) -> Callable[[_Rule], _Rule]:
 
 
 class Shadows:
-    def __init__(self, build: Builder) -> None:
-        self._build = build
+    def __init__(self, build: Builder, values: Mapping[Node, Node]) -> None:
+        """Shadows are of an instruction's own nodes, whose copies in the builder are the `values`."""
+        self._build, self._values = build, values
         self._parts: dict[tuple[Node, int], Shadow] = {}
         self.known: dict[Node, Shadow] = {}
 
@@ -60,7 +61,7 @@ class Shadows:
     def follow(self, node: Node) -> None:
         """Work out a pure operation's shadow from its operands'."""
         shadows = [self.known.get(arg, CLEAN) for arg in node.args]
-        if any(shadow is not CLEAN for shadow in shadows):
+        if node.op is ops.PART or any(shadow is not CLEAN for shadow in shadows):
             shadow = _RULES.get(node.op, Shadows._opaque)(self, node, *shadows)
             if isinstance(shadow, Blanket) or not is_const(shadow, 0):
                 self.known[node] = shadow
@@ -90,6 +91,9 @@ class Shadows:
             shadow = self._build.apply(ops.NE, shadow, self._build.const(shadow.width, 0))
         return () if is_const(shadow, 0) else (shadow,)
 
+    def _operands(self, node: Node) -> list[Node]:
+        return [self._values[arg] for arg in node.args]
+
     def _inverse(self, node: Node) -> Node:
         return self._build.apply(ops.XOR, node, self._build.const(node.width, -1))
 
@@ -109,11 +113,6 @@ class Shadows:
             return _blanket(a.causes + b.causes, a.bits | b.bits)
         return self._build.apply(ops.OR, self.exact(a, width), self.exact(b, width))
 
-    @_rule(ops.COPY)
-    def _copied(self, node: Node, shadow: Shadow) -> Shadow:
-        """A copy outlives the register that it was made of, and so must its shadow."""
-        return self._build.apply(ops.COPY, shadow) if isinstance(shadow, Node) else shadow
-
     @_rule(ops.MATRIX)
     def _factors(self, node: Node, *shadows: Shadow) -> Shadow:
         """Its own shadow stands for the factors, with their indices or scales."""
@@ -123,8 +122,7 @@ class Shadows:
         for factor, extra in zip((of_a, of_b), shadows[place.stop :], strict=False):
             factor.append(self.within(extra, used))
         a, b = self.anywhere(*of_a), self.anywhere(*of_b)
-        with self._build:
-            reached = reached_items(product, Bit.of(a), Bit.of(b))
+        reached = reached_items(product, Bit.of(a), Bit.of(b))
         item_rows = product.result_bits // 32
         for row in range(product.result_rows):
             item = row // item_rows
@@ -136,7 +134,7 @@ class Shadows:
     def _part(self, node: Node, whole: Shadow) -> Shadow:
         return self._parts.get((node.args[0], node.imm), whole)
 
-    @_rule(ops.FNEG, ops.FABS)
+    @_rule(ops.COPY, ops.FNEG, ops.FABS, ops.PREEMPTIBLE)
     def _unchanged(self, node: Node, shadow: Shadow) -> Shadow:
         return shadow
 
@@ -147,7 +145,7 @@ class Shadows:
     @_rule(ops.AND, ops.OR)
     def _masked(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
         """A defined zero in an AND, or a defined one in an OR, settles that bit."""
-        build, (left, right), is_and = self._build, node.args, node.op is ops.AND
+        build, (left, right), is_and = self._build, self._operands(node), node.op is ops.AND
         if right.op is CONST:
             return self.within(a, right.imm if is_and else ~right.imm)
         if isinstance(a, Blanket) and isinstance(b, Blanket) and a.causes == b.causes:
@@ -160,7 +158,7 @@ class Shadows:
 
     @_rule(ops.SHL, ops.LSHR, ops.ASHR)
     def _shifted(self, node: Node, value: Shadow, count: Shadow) -> Shadow:
-        width, amount = node.width, node.args[1]
+        width, amount = node.width, self._operands(node)[1]
         if isinstance(value, Node):
             moved: Shadow = self._build.apply(node.op, value, amount)
         else:
@@ -182,7 +180,7 @@ class Shadows:
             return self._opaque(node, a, b)
         build, width = self._build, node.args[0].width
         both = self.exact(self._union(width, a, b), width)
-        difference = build.apply(ops.AND, build.apply(ops.XOR, *node.args), self._inverse(both))
+        difference = build.apply(ops.AND, build.apply(ops.XOR, *self._operands(node)), self._inverse(both))
         return build.apply(
             ops.AND, self.anywhere(both), build.apply(ops.EQ, difference, build.const(width, 0))
         )
@@ -194,7 +192,9 @@ class Shadows:
             return undefined
         if isinstance(a, Blanket) and a == b:
             return self._union(width, a, undefined)
-        chosen = self._build.apply(ops.SELECT, node.args[0], self.exact(a, width), self.exact(b, width))
+        chosen = self._build.apply(
+            ops.SELECT, self._operands(node)[0], self.exact(a, width), self.exact(b, width)
+        )
         return self._union(width, chosen, undefined)
 
     @_rule(ops.LOW, ops.HIGH, ops.ZERO_EXTEND, ops.SIGN_EXTEND, ops.FROM_BIT, ops.PACK)
@@ -210,10 +210,10 @@ class Shadows:
 
     @_rule(ops.READ_LANE, ops.PERMUTE, ops.SCATTER)
     def _across_lanes(self, node: Node, value: Shadow, lane: Shadow, *mask: Shadow) -> Shadow:
-        moved = self._build.apply(node.op, self.exact(value, 32), *node.args[1:])
+        moved = self._build.apply(node.op, self.exact(value, 32), *self._operands(node)[1:])
         undefined = self._opaque(node, self.within(lane, 63))
         if mask:  # only the lanes that send have a say
             undefined = _blanket(
-                [self._build.apply(ops.AND, self.anywhere(undefined), node.args[2])], _ones(32)
+                [self._build.apply(ops.AND, self.anywhere(undefined), self._operands(node)[2])], _ones(32)
             )
         return self._union(32, moved, undefined)

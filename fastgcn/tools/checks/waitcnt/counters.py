@@ -6,7 +6,16 @@ to k, whatever else shares that counter. In any other queue it takes a count of 
 
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, smaller
-from fastgcn.tools.checks.layouts import QUEUE_BITS, CheckState, Footprint, Queue, Rule, Trait, WaveCheck
+from fastgcn.tools.checks.layouts import (
+    QUEUE_BITS,
+    CheckState,
+    Footprint,
+    Queue,
+    Rule,
+    Touch,
+    Trait,
+    WaveCheck,
+)
 from fastgcn.tools.checks.log import report
 
 _QUEUE_MASK = (1 << QUEUE_BITS) - 1
@@ -73,7 +82,6 @@ def before_write(state: CheckState, register: int, queue: int) -> None:
 @inlined
 def before_instruction(state: CheckState, footprint: Footprint) -> None:
     wave, position = state.wave, 0
-    wave.touched_lds = 0
     while position < footprint.reads:
         before_read(state, footprint.registers[position])
         position += 1
@@ -86,6 +94,12 @@ def before_instruction(state: CheckState, footprint: Footprint) -> None:
         state.at = following
     if footprint.traits & Trait.TESTS_VCCZ and in_flight(wave, last_ticket(wave, Queue.SCALAR)):
         report_early(state, Rule.STALE_VCCZ, last_ticket(wave, Queue.SCALAR), wave.scalar_loader, 0)
+
+
+@inlined
+def note_lds_access(wave: WaveCheck, touch: int, lanes: int) -> None:
+    if lanes:
+        wave.touched_lds |= 3 if touch >= Touch.WRITE else 1
 
 
 @inlined
@@ -125,6 +139,7 @@ def issue(state: CheckState, footprint: Footprint) -> None:
         wave.scalar_loader = state.at
     elif wave.touched_lds > 1 and queue != Queue.VECTOR:
         wave.lds_write, wave.lds_writer = ticket, state.at
+    wave.touched_lds = 0
 
 
 @inlined

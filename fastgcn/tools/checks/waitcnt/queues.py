@@ -30,6 +30,7 @@ COUNTERS = {
     Queue.FLAT_LDS: ("vmcnt", "lgkmcnt"),
 }
 _SYNCHRONISING = ("s_endpgm", "s_barrier", "s_sendmsg")
+_IN_ORDER = ("vmcnt", "expcnt", "lgkmcnt")
 _NO_LIMIT = 0xFF
 
 
@@ -46,19 +47,20 @@ def saturation(target: Target) -> dict[Queue, int]:
 
 
 def wait_text(counts: dict[str, int]) -> str:
-    ordered = [name for name in ("vmcnt", "expcnt", "lgkmcnt") if name in counts]
+    ordered = [name for name in _IN_ORDER if name in counts]
     return f"s_waitcnt {' '.join(f'{name}({counts[name]})' for name in ordered)}"
 
 
-def awaited_counts(instruction: Instruction) -> int | None:
-    """For `s_waitcnt`, a byte for each counter."""
+def awaited_counts(instruction: Instruction) -> dict[str, int]:
+    """For `s_waitcnt`, the counters that it waits on."""
     if not instruction.opcode or "waitcnt" not in instruction.opcode.traits:
-        return None
-    counts = [
-        instruction.fields[name] if instruction.fields[name] < largest else _NO_LIMIT
-        for name, largest in largest_counts(instruction.target).items()
-    ]
-    return int.from_bytes(bytes(counts), "little")
+        return {}
+    counts, limits = instruction.fields, largest_counts(instruction.target)
+    return {name: counts[name] for name, largest in limits.items() if counts[name] < largest}
+
+
+def packed_counts(counts: dict[str, int]) -> int:
+    return int.from_bytes(bytes(counts.get(name, _NO_LIMIT) for name in _IN_ORDER), "little")
 
 
 def counting_of(instruction: Instruction, usage: Usage) -> Counting:
@@ -66,7 +68,8 @@ def counting_of(instruction: Instruction, usage: Usage) -> Counting:
     if opcode is None:
         return Counting()
     queue = Queue.NONE if opcode.operation.startswith(_UNCOUNTED) else _QUEUES.get(opcode.format, Queue.NONE)
-    traits = 0
+    traits = Trait.IS_BARRIER * (opcode.operation == "s_barrier")
+    traits |= Trait.MOVES_LDS * (queue is Queue.VECTOR and usage.touches_lds)
     # CDNA 3 wants the wait at once. Elsewhere it is enough that nothing can be seen to happen before it.
     if (
         queue

@@ -1,0 +1,38 @@
+"""Tests on the addresses of all of an access's lanes at once, as a routine finds them in the worker."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from fastgcn.machine.layouts import Worker
+from fastgcn.machine.memory import APERTURE_SHIFT
+from fastgcn.machine.registers import LANES
+from fastgcn.native.compiler import inlined
+from fastgcn.native.llvm import I32, I64, shuffle
+from fastgcn.native.primitives import primitive
+from fastgcn.native.references import address
+
+_ROW = ir.VectorType(I32, LANES)
+_WORD = 0xFFFFFFFF
+
+
+def _spread(build: Any, word: Any) -> Any:
+    first = build.insert_element(_ROW(ir.Undefined), build.trunc(word, I32), I32(0))
+    return shuffle(build, first, first, [0] * LANES)
+
+
+@primitive
+def lanes_above(build: Any, row: Any, addend: Any, bound: Any) -> Any:
+    """Those whose word in the row exceeds the bound, after adding. All three are unsigned dwords."""
+    words = build.add(build.load(build.inttoptr(row, _ROW.as_pointer()), align=4), _spread(build, addend))
+    return build.bitcast(build.icmp_unsigned(">", words, _spread(build, bound)), I64)
+
+
+@inlined
+def lanes_in(worker: Worker, base: int, aperture: int) -> int:
+    """Of an access to device addresses."""
+    carries, distance = lanes_above(address(worker.low), 0, _WORD - base), (base >> APERTURE_SHIFT) - aperture
+    return ~(
+        lanes_above(address(worker.high), distance, 0) & ~carries
+        | lanes_above(address(worker.high), distance + 1, 0) & carries
+    )

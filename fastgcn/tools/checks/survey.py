@@ -1,0 +1,151 @@
+"""What can be told of a kernel's code before it runs. A check needs no probes where it can find nothing."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from weakref import WeakKeyDictionary
+
+from fastgcn.device.plan import entry_key, initial_scalars, shape_of
+from fastgcn.device.program import Program
+from fastgcn.ir import ops
+from fastgcn.ir.immediates import Oddity
+from fastgcn.ir.nodes import Block, Node
+from fastgcn.isa.instruction import Instruction, OperandKind
+from fastgcn.loaders.lazy import lazy_property
+from fastgcn.machine.keys import address_of
+from fastgcn.machine.registers import VECTOR
+from fastgcn.semantics.machine_code import MAX_BLOCK, MachineCode
+from fastgcn.tools.checks.dataflow import before_blocks
+from fastgcn.tools.checks.hazard.errata import Erratum
+from fastgcn.tools.checks.hazard.operands import Allocation, Hazard, Issued
+from fastgcn.tools.checks.hazard.search import HazardFinder
+from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
+from fastgcn.tools.checks.sites import Sites
+from fastgcn.tools.checks.uninit.taint import Taint
+from fastgcn.tools.checks.usage import usage_of
+from fastgcn.tools.checks.waitcnt.queues import counting_of
+from fastgcn.tools.checks.waitcnt.suspects import ANYTHING, InFlight, Step, Suspects, either
+
+_MAX_INSTRUCTIONS = 8_000  # a launch seldom runs enough of a longer kernel to pay for lifting it all
+_SURVEYS: "WeakKeyDictionary[Program, Survey]" = WeakKeyDictionary()
+
+
+def by_address(block: Block) -> Iterator[list[Node]]:
+    return (list(nodes) for _, nodes in groupby(block.nodes, lambda node: node.address))
+
+
+class Survey:
+    """Callers hold the translation lock."""
+
+    def __init__(self, program: Program) -> None:
+        info, shape = program.info, shape_of(program.image, program.info)
+        self._code, self._entry, self._target, self.rows = (
+            program.code,
+            entry_key(info),
+            shape.target,
+            shape.rows,
+        )
+        self._allocation = Allocation(
+            shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
+        )
+        ids = range(VECTOR, VECTOR + (1 if info.packed_work_item_ids else info.work_item_ids))
+        self.defined = {*initial_scalars(info, shape.target), *ids}
+        """The registers that a wavefront starts with."""
+        self.hazards, self.sites = HazardFinder(), Sites()
+        self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
+        self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
+        self._steps: dict[tuple[int, int], list[Step]] = {}
+        self._in_flight: dict[bool, dict[int, InFlight]] = {}
+        self._has_suspects: dict[bool, bool] = {}
+
+    @classmethod
+    def of(cls, program: Program) -> "Survey":
+        return _SURVEYS.get(program) or _SURVEYS.setdefault(program, cls(program))
+
+    def is_cut(self, block: Block) -> bool:
+        """Whether another instrument has ended it early."""
+        return isinstance(self._code, MachineCode) and self._code.is_cut(block)
+
+    def length(self, key: int) -> int:
+        """The instructions of the block, if nothing cuts it."""
+        return len(self._code.block(key).origins)
+
+    def steps(self, block: Block) -> list[Step]:
+        """Of a block that was lifted by instruction. AMD IL has no counters or wait states, and so none."""
+        if (span := (block.key, len(block.origins))) not in self._steps:
+            self._steps[span] = list(self._read(block))
+        return self._steps[span]
+
+    def _read(self, block: Block) -> Iterator[Step]:
+        origins = {origin.address: origin for origin in block.origins}
+        for nodes in by_address(block):
+            if sum(node.imm.dwords for node in nodes if node.op in (ops.STORE, ops.ATOMIC)) > 1:
+                self.vector_stores.add(nodes[0].address)
+            if isinstance(instruction := origins.get(nodes[0].address), Instruction):
+                usage = usage_of(nodes)
+                issued = Issued(instruction, self._allocation)
+                self.hazards.add(issued, instruction is not block.origins[-1] or self.is_cut(block))
+                for kind, index, count, *_ in instruction.operands.values():
+                    if kind is OperandKind.VGPR:
+                        self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
+                yield Step(instruction, usage, counting_of(instruction, usage))
+
+    @lazy_property
+    def _blocks(self) -> dict[int, Block]:
+        """All that can run, lifted by instruction; none if the kernel jumps anywhere, or is too long."""
+        if len(self._code.instructions_from([address_of(self._entry)])) > _MAX_INSTRUCTIONS:
+            return {}
+        blocks, pending = dict[int, Block](), [self._entry]
+        while pending:
+            if (key := pending.pop()) not in blocks:
+                blocks[key] = self._code.by_instruction(key, MAX_BLOCK)
+                if (successors := blocks[key].successors) is None:
+                    return {}
+                pending += successors
+        return blocks
+
+    @lazy_property
+    def oddities(self) -> set[Oddity]:
+        nodes = (node for block in self._blocks.values() for node in block.nodes)
+        return {node.imm.oddity for node in nodes if node.op is ops.REMARK} if self._blocks else set(Oddity)
+
+    def has_hazards(self, is_strict: bool) -> bool:
+        """On any path."""
+        return not self._blocks or any(is_strict or not each.is_strict for each in self._broken_rules)
+
+    @lazy_property
+    def _broken_rules(self) -> set[Hazard | Erratum]:
+        edges = [Record(key=self.sites.at(address_of(self._entry)))]
+        for key, block in self._blocks.items():
+            self.steps(block)
+            source = self.sites.at(address_of(key)) + 1 << ADDRESS_BITS
+            edges += [Record(key=source | self.sites.at(address_of(each))) for each in block.successors or ()]
+        return {shortfall.hazard for shortfall, _ in self.hazards.shortfalls(edges, self.sites)}
+
+    def suspects(self, block: Block, has_lds: bool) -> set[int]:
+        """The addresses of its instructions that may use what is in flight."""
+        suspects = Suspects(self._target, has_lds)
+        if has_lds not in self._in_flight:
+
+            def after(key: int, in_flight: InFlight) -> InFlight:
+                return suspects.after(self.steps(self._blocks[key]), in_flight)
+
+            found = (
+                before_blocks(self._blocks, self._entry, InFlight(), after, either) if self._blocks else {}
+            )
+            self._in_flight[has_lds] = found
+        return set(suspects.among(self.steps(block), self._in_flight[has_lds].get(block.key, ANYTHING)))
+
+    def has_suspects(self, has_lds: bool) -> bool:
+        if has_lds not in self._has_suspects:
+            found = (self.suspects(block, has_lds) for block in self._blocks.values())
+            self._has_suspects[has_lds] = not self._blocks or any(found)
+        return self._has_suspects[has_lds]
+
+    @lazy_property
+    def taint(self) -> Taint | None:
+        whole = {key: self._code.block(key) for key in self._blocks}
+        if not whole or any(
+            node.op in ops.TOUCH_REGISTERS for block in whole.values() for node in block.nodes
+        ):
+            return None
+        return Taint(whole, self._entry, self.defined)

@@ -1,0 +1,110 @@
+"""Finds the instructions that may use what is in flight, on any path. Only those need a probe.
+
+This errs towards suspicion; `counters.py` has the last word, on the paths that a launch takes.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fastgcn.isa.instruction import Instruction
+from fastgcn.isa.targets import Target
+from fastgcn.tools.checks.layouts import Queue, Trait
+from fastgcn.tools.checks.usage import Usage
+from fastgcn.tools.checks.waitcnt.queues import COUNTERS, Counting, awaited_counts, saturation
+
+_ANY_REGISTER, _NO_REGISTER = -1, -2
+_LOCKS = (Queue.STORE_DATA, Queue.GDS_DATA)
+_OF_LDS = (Queue.LDS, Queue.FLAT_LDS)
+
+
+class Step(NamedTuple):
+    instruction: Instruction
+    usage: Usage
+    counting: Counting
+
+
+class _Pending(NamedTuple):
+    queue: Queue
+    counter: str
+    register: int
+
+
+InFlight = dict[_Pending, int]
+"""Each with the fewest operations that may have followed it in its queue."""
+
+ANYTHING: InFlight = {
+    _Pending(queue, counter, _ANY_REGISTER): 0 for queue, counters in COUNTERS.items() for counter in counters
+}
+
+
+def either(a: InFlight, b: InFlight) -> InFlight:
+    return a | {pending: min(later, a.get(pending, later)) for pending, later in b.items()}
+
+
+class Suspects:
+    def __init__(self, target: Target, has_lds: bool) -> None:
+        self._saturation, self._has_lds = saturation(target), has_lds
+
+    def among(self, steps: Sequence[Step], in_flight: InFlight) -> Iterator[int]:
+        """Their addresses."""
+        read, written = set[int](), set[int]()
+        for step in steps:
+            # A probe takes the wait that it misses as made, so one for each register is enough.
+            is_known = read.issuperset(step.usage.reads) and written.issuperset(step.usage.writes)
+            if self._is_suspect(step, in_flight, is_known):
+                yield step.instruction.address
+            read.update(step.usage.reads)
+            written.update(() if step.counting.queue else step.usage.writes)
+            in_flight = self._after(step, in_flight)
+
+    def after(self, steps: Sequence[Step], in_flight: InFlight) -> InFlight:
+        for step in steps:
+            in_flight = self._after(step, in_flight)
+        return in_flight
+
+    def _queue_of(self, counting: Counting) -> Queue:
+        return Queue.VECTOR if counting.queue is Queue.FLAT_LDS and not self._has_lds else counting.queue
+
+    def _is_suspect(self, step: Step, in_flight: InFlight, is_known: bool) -> bool:
+        _, usage, counting = step
+        own_queue, traits = self._queue_of(counting), counting.traits
+        if traits & Trait.MOVES_LDS:
+            return True
+        for queue, _, register in in_flight:
+            is_overtaken = queue is not own_queue or queue >= Queue.SCALAR
+            if (
+                (register == _ANY_REGISTER and not is_known)
+                or usage.is_indexed
+                or (register in usage.reads and queue not in _LOCKS)
+                or (register in usage.writes and is_overtaken)
+                or (queue is Queue.GDS and traits & Trait.FOLLOWS_GWS_WAIT)
+                or (queue is Queue.SCALAR and traits & Trait.TESTS_VCCZ)
+                or (queue in _OF_LDS and traits & Trait.IS_BARRIER)
+            ):
+                return True
+        return False
+
+    def _after(self, step: Step, in_flight: InFlight) -> InFlight:
+        instruction, usage, counting = step
+        if counting.queue:
+            in_flight = self._issued(in_flight, self._queue_of(counting), (*usage.writes, _NO_REGISTER))
+        if counting.lock_queue:
+            in_flight = self._issued(in_flight, counting.lock_queue, counting.locks)
+        if counts := awaited_counts(instruction):
+            in_flight = {
+                pending: later
+                for pending, later in in_flight.items()
+                if later < counts.get(pending.counter, later + 1)
+            }
+        return in_flight
+
+    def _issued(self, in_flight: InFlight, queue: Queue, registers: Sequence[int]) -> InFlight:
+        """In a queue that keeps no order, nothing counts as having followed."""
+        if queue < Queue.SCALAR:
+            moved = ((pending, later + (pending.queue is queue)) for pending, later in in_flight.items())
+            in_flight = {
+                pending: later for pending, later in moved if later < self._saturation[pending.queue]
+            }
+        return in_flight | {
+            _Pending(queue, counter, register): 0 for counter in COUNTERS[queue] for register in registers
+        }
