@@ -96,7 +96,9 @@ def run_tests(job: Job) -> None:
         while True:
             before = job.journal.results()
             words = (f"--{name}={value}" for name, value in options.items())
-            done = job.run(*pytest, *words, job.suite.tests, cwd=job.checkout, stdout=log, stderr=log)
+            done = job.run(
+                *pytest, *words, *job.suite.tests.split(), cwd=job.checkout, stdout=log, stderr=log
+            )
             results = job.journal.results()
             if results == before or not any(each.outcome == "waiting" for each in results.values()):
                 return

@@ -14,7 +14,7 @@ class Source(NamedTuple):
 
 class Suite(NamedTuple):
     source: Source
-    tests: str  # pytest's folder in it, or a pattern for scripts
+    tests: str  # pytest's folders in it, or a pattern for scripts
     cases: dict[str, int]  # the size of the sample, by target
     packages: tuple[str, ...] = (TRITON,)  # installed for it alone, without their dependencies
     left_out: str = "$^"  # a pattern for cases
@@ -30,9 +30,23 @@ class Suite(NamedTuple):
 _TRITON = Source("triton", "https://github.com/triton-lang/triton", "release/3.8.x")
 # Each of these converts all 2**32 floats, which takes minutes, so two stand for the rest.
 _EXHAUSTIVE = r"test_typeconvert_downcast\[(?!float32-(float8e5b16|bfloat16)-rtne)"
+_LIGER = Source("Liger-Kernel", "https://github.com/linkedin/Liger-Kernel", "v0.8.7")
+_TRANSFORMERS = """
+    transformers==5.27.1 tokenizers==0.23.3 huggingface_hub==2.8.0 kernels==0.19.3 safetensors regex tqdm
+    tomlkit httpx2 httpcore2 anyio h11 idna truststore
+"""
+_OVER_100_MILLION_LOGITS = "4096-32000|4096-128256|1024-151936"
+_WITHOUT_KERNELS = "ascend|cutedsl|auto_model|model_output|monkey_patch|trainer|test_utils"
 SUITES = {
     "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
     "language": Suite(
         _TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}, left_out=_EXHAUSTIVE
+    ),
+    "liger": Suite(
+        _LIGER,
+        "test/transformers test/ops test/chunked_loss",
+        {"gfx942": 300, "gfx90a": 40},
+        tuple(_TRANSFORMERS.split()),
+        f"{_OVER_100_MILLION_LOGITS}|{_WITHOUT_KERNELS}",
     ),
 }
