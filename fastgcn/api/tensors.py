@@ -31,7 +31,7 @@ def is_tensor(value: Any) -> bool:
 
 
 def array_of(tensor: Any) -> np.ndarray:
-    if not tensor.is_cpu:
+    if not tensor.is_cpu and not hasattr(tensor.untyped_storage(), "fastgcn_allocation"):  # our own "cuda"
         raise Misfit(f"is a tensor on {tensor.device}; pass its .cpu() copy")
     if not tensor.numel():
         return np.empty(0, np.uint8)

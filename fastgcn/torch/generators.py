@@ -7,10 +7,10 @@ import weakref
 from typing import Any, Self
 
 import torch
+from torch._C import Generator as _HostGenerator
 
 from fastgcn.torch.memory import DEVICE
 
-_HostGenerator = torch._C.Generator
 _STATE = struct.Struct("QQ")
 _OFFSET_STEP = 4  # a GPU's offsets are multiples of it
 
@@ -23,7 +23,7 @@ class DeviceGenerator(_HostGenerator):
 
     def __init__(self) -> None:
         self.manual_seed(super().initial_seed())
-        _by_address[self._cdata] = self  # type: ignore[attr-defined]
+        _by_address[self._cdata] = self
 
     def manual_seed(self, seed: int) -> Self:
         self._seed, self._offset = seed % 2**64, 0

@@ -14,7 +14,8 @@ from fastgcn.torch.storages import follow_mapped
 
 DEVICE = torch.device("cuda", 0)
 HOST = torch.device("cpu")
-TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+# Tests size themselves by it, and the host needs memory too.
+TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
 
 _CPU, _ANY_DEVICE = torch._C.DispatchKey.CPU, torch._C.DispatchKey.CompositeExplicitAutograd
 _address = torch._C.StorageBase.data_ptr
@@ -59,13 +60,13 @@ def check_index(index: int | None) -> int:
 
 def device_storage(host: torch.UntypedStorage) -> torch.UntypedStorage:
     storage: Any = _storage_at(_address(host), DEVICE, host.nbytes())
-    storage._allocation = Allocation(host)
+    storage.fastgcn_allocation = Allocation(host)
     return storage
 
 
 def host_storage(storage: Any) -> torch.UntypedStorage:
     try:
-        return storage._allocation.host
+        return storage.fastgcn_allocation.host
     except AttributeError:  # DLPack's, for example
         return _storage_at(_address(storage), HOST, storage.nbytes())
 
@@ -73,11 +74,11 @@ def host_storage(storage: Any) -> torch.UntypedStorage:
 def _follow_storage(storage: Any, host: torch.UntypedStorage) -> None:
     """Points a device storage at its host storage again, if that was resized."""
     if (_address(storage), storage.nbytes()) != (_address(host), host.nbytes()):
-        del storage._allocation
+        del storage.fastgcn_allocation
         moved: Any = device_storage(host)
         storage._swap_data_ptr_(_storage_at(0, DEVICE, 0))  # one of two must be empty
         storage._swap_data_ptr_(moved)
-        storage._allocation = moved._allocation
+        storage.fastgcn_allocation = moved.fastgcn_allocation
         follow_mapped(storage)
 
 
@@ -91,10 +92,10 @@ def resize_storage(storage: torch.UntypedStorage, size: int) -> torch.UntypedSto
 class _Seed(torch.Tensor):
     """Only a subclass can be made on a device without allocating. Its aliases are plain tensors."""
 
-    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+    __torch_function__ = torch._C._disabled_torch_function_impl
 
     @classmethod
-    def __torch_dispatch__(cls, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, *arguments: Any, **keywords: Any) -> Any:
         return NotImplemented
 
 

@@ -11,7 +11,6 @@ import torch
 from torch._C._autograd import DeviceType
 
 from fastgcn.api.device import Device
-from fastgcn.errors import ArgumentError
 from fastgcn.torch import generators, gpu_kernels, graphs, hooks, memory, operators, streams
 from fastgcn.torch.dynamo import as_native
 from fastgcn.torch.properties import properties_of
@@ -145,11 +144,6 @@ def _apply(patches: dict[Any, dict[str, Any]]) -> None:
 
 @functools.cache
 def _add_device_type() -> None:
-    if torch.backends.cuda.is_built():
-        raise ArgumentError(
-            f"PyTorch {torch.__version__} is built for GPUs, and fastgcn needs its CPU build: "
-            "pip install torch --index-url https://download.pytorch.org/whl/cpu"
-        )
     hooks.register_device_guard()
     hooks.override_cuda_hooks()
     _register_kernels()

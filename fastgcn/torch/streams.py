@@ -30,7 +30,7 @@ class Stream(torch.Stream):
     ) -> Self:
         check_index(torch.cuda._get_device_index(device, optional=True))
         stream_id = next(_new_ids) if stream_id is None else stream_id
-        stream = super().__new__(cls, stream_id, 0, DeviceType.CUDA.value)  # type: ignore[call-arg]
+        stream = super().__new__(cls, stream_id, 0, DeviceType.CUDA.value)
         stream.priority, stream._outer = priority, []
         return stream
 

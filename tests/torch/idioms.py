@@ -3,6 +3,7 @@
 import copy
 import io
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ import fastgcn.torch
 GPU = fastgcn.Device("mi210")
 fastgcn.torch.install(GPU)
 DEVICE = torch.device("cuda", 0)
+SAXPY = Path(__file__).parents[2] / "kernels/saxpy/gfx90a.hsaco"
 
 
 def saved_and_loaded(value):
@@ -56,6 +58,12 @@ def test_kernels_reach_device_and_pinned_tensors():
     tensors = x, x.pin_memory()[1:], x.cuda()
     assert [tensor.is_pinned() for tensor in tensors] == [False, True, False]
     assert [GPU.memory.table.has(tensor.data_ptr()) for tensor in tensors] == [False, True, True]
+
+
+def test_the_python_api_takes_device_tensors():
+    x, y = torch.arange(64.0, device="cuda"), torch.ones(64, device="cuda")
+    fastgcn.load(SAXPY)["saxpy"][1, 64](y, x, 2.0, 64)
+    assert_close(y, 2 * x + 1)
 
 
 def test_transfers_copy():

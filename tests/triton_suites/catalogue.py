@@ -35,7 +35,7 @@ _TRANSFORMERS = """
     transformers==5.27.1 tokenizers==0.23.3 huggingface_hub==2.8.0 kernels==0.19.3 safetensors regex tqdm
     tomlkit httpx2 httpcore2 anyio h11 idna truststore
 """
-_OVER_100_MILLION_LOGITS = "4096-32000|4096-128256|1024-151936"
+_OVER_100_MILLION_ELEMENTS = "4096-32000|4096-128256|1024-151936|int32_.*offset|large_row_offset|wrap_int32"
 _WITHOUT_KERNELS = "ascend|cutedsl|auto_model|model_output|monkey_patch|trainer|test_utils"
 SUITES = {
     "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
@@ -47,6 +47,6 @@ SUITES = {
         "test/transformers test/ops test/chunked_loss",
         {"gfx942": 300, "gfx90a": 40},
         tuple(_TRANSFORMERS.split()),
-        f"{_OVER_100_MILLION_LOGITS}|{_WITHOUT_KERNELS}",
+        f"{_OVER_100_MILLION_ELEMENTS}|{_WITHOUT_KERNELS}",
     ),
 }
