@@ -74,7 +74,7 @@ class Dispatch:
         launch = self.launch = self.plan.bind(
             abi.LateSupplier(address, packet or packet_address, self._segment, arrays)
         )
-        launch.memory = self.memory.table.address
+        launch.memory, launch.swaps_dwords = self.memory.table.address, program.swaps_dwords
         if self.memory.has_slack:
             launch.overruns, launch.code_bytes = program.image.overruns.address, program.image.memory.nbytes
         self.own_mappings, self._rows = mappings, set_own_mappings(launch, mappings)

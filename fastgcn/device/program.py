@@ -61,6 +61,11 @@ class Program:
             return self.image.holds_requests if answer is None else answer
 
     @lazy_property
+    def swaps_dwords(self) -> bool:
+        with Delays().translating():
+            return isinstance(self.code, MachineCode) and self.code.can_swap_dwords(self.info.entry)
+
+    @lazy_property
     def needs_services(self) -> bool:
         prints = self.calls_host or self.image.code.printf_formats
         return bool(prints or self.makes_requests or self.info.shared_registers)

@@ -231,6 +231,7 @@ class Launch(Struct):
     own_serial: int  # differs between launches unless those and the table are the same
     gds: int  # 0 for the queue's own
     gds_bytes: int
+    swaps_dwords: int  # see `memory/last_dword.py`
     overruns: int  # its code object's Overruns, if any allocation can have slack
     code_bytes: int  # of that code object
     newest_overrun: int  # workers add to this list without a lock

@@ -17,6 +17,7 @@ from fastgcn.machine.memory import (
 )
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.memory.atomics import update
+from fastgcn.memory.last_dword import served_in_last_dword
 from fastgcn.memory.lookup import as_mapping, mapping_at
 from fastgcn.memory.overruns import in_slack, record_overrun
 from fastgcn.native.compiler import inlined, native
@@ -243,7 +244,9 @@ def served_outside(worker: Worker, code: int, base: int, mask: int) -> int:
 def access_in_order(worker: Worker, code: int, at: int, base: int, mask: int) -> int:
     while mask and access_mapped(worker, code, at, base, mask):
         mask &= -1 << worker.fault_lane
-        served = served_outside(worker, code, base, mask) if worker.fault == Fault.UNMAPPED else 0
+        if worker.fault != Fault.UNMAPPED:
+            return 1
+        served = served_in_last_dword(worker, code) or served_outside(worker, code, base, mask)
         if not served:
             return 1
         mask ^= served

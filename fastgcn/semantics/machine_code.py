@@ -58,6 +58,11 @@ class MachineCode:
         reached = self.instructions_from([entry])
         return None if any(map(_jumps_anywhere, reached)) else any(map(makes_request, reached))
 
+    def can_swap_dwords(self, entry: int) -> bool:
+        """Whether code that starts there reaches a 32-bit compare-and-swap in memory."""
+        opcodes = (each.opcode for each in self.instructions_from([entry]))
+        return any(opcode and opcode.operation.endswith("atomic_cmpswap") for opcode in opcodes)
+
     def region_at(self, address: int) -> Region:
         self._discover(address)
         return self._regions[address]

@@ -58,14 +58,13 @@ class Launcher:
         if 0 not in grid:
             scratch = _scratch(binary, grid, stream) if binary.has_scratch else (None, None)
             arguments = self._pack(*fields, *map(_address_of, scratch))
+            launch = partial(self._session.launch, binary, grid, arguments)
             if intercept := INTERCEPTOR.get():
-                intercept(partial(self._session.launch, binary, grid, arguments))
+                intercept(launch)
             else:
-                self._session.launch(binary, grid, arguments)
+                launch()
                 if graphs.is_capturing():
-                    graphs.record(
-                        lambda kept=(values, scratch): self._session.launch(binary, grid, arguments)
-                    )
+                    graphs.record(lambda kept=(values, scratch): launch())
         if on_exit is not None:
             on_exit(launch_metadata)
 

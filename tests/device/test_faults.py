@@ -59,6 +59,26 @@ def test_one_byte_past_either_end_faults_and_touches_nothing(access, engine):
         assert (np.concatenate(guards) == GUARD).all()
 
 
+@needs_assembler
+@on_both_engines
+def test_an_atomic_on_the_last_half_of_a_dword(engine):
+    """As compilers build it. s2 is added to the whole dword."""
+    kernel = assembled(
+        """
+        v_mov_b32 v0, 4
+        global_load_dword v3, v0, s[0:1]
+        s_waitcnt vmcnt(0)
+        v_add_u32 v2, s2, v3
+        global_atomic_cmpswap v0, v[2:3], s[0:1]
+        """
+    )
+    data, guards = guarded(6)
+    kernel[1, 1](halves := data.view(np.uint16), 3, engine=engine)
+    with pytest.raises(MemoryFault, match="an atomic"):
+        kernel[1, 1](halves, 3 << 16, engine=engine)
+    assert halves.tolist() == [0xA5A5, 0xA5A5, 0xA5A8] and (np.concatenate(guards) == GUARD).all()
+
+
 @on_both_engines
 @pytest.mark.parametrize("target", ["gfx600", "gfx900"])
 def test_the_message_names_kernel_instruction_place_and_argument(target, engine):
