@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import fastgcn
+from tests.libraries.aiter.operands import FP8, OCP_FP8, TYPES
 
 GUARD = 0xFF  # A NaN in f32, f16 and bf16, so a stray load shows too.
 GUARD_BYTES = 1024
@@ -46,11 +47,14 @@ def shuffled(weights):
 
 
 class Gpu:
-    """An MI300X with one code object under test."""
+    """An MI300X or MI350X with one code object under test."""
 
-    def __init__(self, path, engine):
+    def __init__(self, path, target, engine):
         self.path, self.engine, self.settings = path, engine, settings(path.parent).get(path.name)
-        self.device = fastgcn.Device("mi300x")
+        self.device = fastgcn.Device(target)
+        self.is_gfx950 = target == "gfx950"
+        self.fp8 = OCP_FP8 if self.is_gfx950 else FP8
+        self.types = TYPES | {"fp8": self.fp8}
         self._guarded = []
 
     def empty(self, shape, dtype, gap=0):

@@ -4,14 +4,14 @@ import ml_dtypes
 import numpy as np
 
 BF16, F16, F32, FP8, I8 = ml_dtypes.bfloat16, np.float16, np.float32, ml_dtypes.float8_e4m3fnuz, np.int8
-I4 = ml_dtypes.int4
+I4, OCP_FP8, FP4 = ml_dtypes.int4, ml_dtypes.float8_e4m3fn, ml_dtypes.float4_e2m1fn
 INTEGER_BITS = {I8: 8, I4: 4}
 TYPES = {"bf16": BF16, "fp16": F16, "fp32": F32, "fp8": FP8, "int8": I8}
 
 # What one rounding may lose, relative to a row's length. Many kernels cut bf16, f16 and int8 off, which loses
 # a whole last place. f32 stands for a sum or an exponential, with its many roundings. An int8 is scaled to
 # its row's largest element, which is up to eight times the typical one.
-ROUNDING = {BF16: 2**-7, F16: 2**-10, F32: 2**-18, FP8: 2**-4, I8: 8 * 2**-7}
+ROUNDING = {BF16: 2**-7, F16: 2**-10, F32: 2**-18, FP8: 2**-4, OCP_FP8: 2**-4, I8: 8 * 2**-7}
 
 
 class Random:

@@ -5,7 +5,7 @@ import pytest
 
 from tests.libraries.aiter.attention import attend, causal, gradients, spans, starts
 from tests.libraries.aiter.launching import groups
-from tests.libraries.aiter.operands import BF16, F32, FP8, I8, TYPES, Random, assert_close, exact
+from tests.libraries.aiter.operands import BF16, F32, I8, TYPES, Random, assert_close, exact
 
 HEADS, KEY_HEADS, WINDOW = 2, 1, (40, 9)
 
@@ -35,18 +35,23 @@ def token_first(strides):
     return token, head, sequence
 
 
-@pytest.mark.kernels("fmha_v?_fwd/*/*", jit="MI300/fwd_hd128_bf16_causal_rtne", sample=13)
+@pytest.mark.kernels(
+    "fmha_v?_fwd/*/*",
+    "fmha_v3_fwd/*",
+    jit=("MI300/fwd_hd128_bf16_causal_rtne", "fwd_hd128_fp8_causal"),
+    sample=13,
+)
 @pytest.mark.parametrize(("queries", "keys", "gap"), [(1, 1, 0), (37, 131, 8), (259, 259, 1)])
 def test_forward(gpu, queries, keys, gap):
     random, kernel = Random(), gpu.settings
-    dtype, width, tile = FP8 if "fp8" in gpu.path.name else BF16, kernel.hdim_q, kernel.ts_qo
+    dtype, width, tile = gpu.fp8 if "fp8" in gpu.path.name else BF16, kernel.hdim_q, kernel.ts_qo
     key_type = I8 if "i8" in gpu.path.name else dtype
     rows, columns = Batch(queries, kernel.mode), Batch(keys, kernel.mode)
     q = gpu.copy(random.values((rows.total, HEADS, width), key_type), gap)
     k = gpu.copy(random.values((columns.total, KEY_HEADS, width), key_type), gap)
-    v = gpu.copy(random.values((columns.total, KEY_HEADS, 128), dtype), gap)
-    scales = [random.scales(1, each.dtype.type) if dtype is FP8 else F32([1]) for each in (q, k, v)]
-    expected, expected_sums = np.empty((rows.total, HEADS, 128)), np.empty((rows.total, HEADS))
+    v = gpu.copy(random.values((columns.total, KEY_HEADS, kernel.hdim_v), dtype), gap)
+    scales = [random.scales(1, each.dtype.type) if dtype is gpu.fp8 else F32([1]) for each in (q, k, v)]
+    expected, expected_sums = np.empty((rows.total, HEADS, kernel.hdim_v)), np.empty((rows.total, HEADS))
     for i, j in zip(rows.spans, columns.spans, strict=True):
         operands = [exact(values) * scale for values, scale in zip((q[i], k[j], v[j]), scales, strict=True)]
         visible = causal(len(q[i]), len(k[j])) if kernel.mask else True
@@ -54,15 +59,16 @@ def test_forward(gpu, queries, keys, gap):
     expected_sums = rows.by_head(expected_sums)
     out, log_sums = gpu.empty(expected.shape, BF16, gap), gpu.empty(expected_sums.shape, F32)
 
-    # With a mask, a workgroup of the narrower kernels takes a tile from each end.
-    tiles = groups(queries, tile * (2 if kernel.mask and width == 128 else 1))
-    grid = (HEADS, 2, tiles) if kernel.mode else (tiles, HEADS, 2) if width == 128 else (HEADS, tiles, 2)
-    tuning = 0 if width == 192 else 3 if kernel.mask else 5
+    # With a mask, a workgroup of most kernels takes a tile from each end.
+    is_usual = width == 128 or gpu.is_gfx950
+    tiles = groups(queries, tile * (2 if kernel.mask and is_usual else 1))
+    grid = (HEADS, 2, tiles) if kernel.mode else (tiles, HEADS, 2) if is_usual else (HEADS, tiles, 2)
+    tuning = 0 if not is_usual else 3 if kernel.mask else 5
     gpu.launch(
         grid,
         *(out, q, k, v, log_sums, width**-0.5, queries, q.strides[0], tile * q.strides[0]),
         *(*rows.strides(q)[:2], HEADS // KEY_HEADS, *token_first(columns.strides(k))),
-        *(tuning, dtype is BF16, keys, width, 128, HEADS),
+        *(tuning, dtype is BF16, keys, width, kernel.hdim_v, HEADS),
         *(*token_first(columns.strides(v)), *token_first(rows.strides(out))),
         *(rows.starts, columns.starts, log_sums.strides[-2], rows.starts, columns.starts, *scales, *[0] * 6),
         block=2 * tile,

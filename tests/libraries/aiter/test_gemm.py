@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.libraries.aiter.launching import groups, shuffled
-from tests.libraries.aiter.operands import BF16, F16, F32, FP8, I8, Random, assert_close, exact
+from tests.libraries.aiter.operands import BF16, F16, F32, FP4, I8, Random, assert_close, exact
 
 
 @pytest.mark.kernels("bf16gemm/*", jit="32x64_splitk_clean", sample=8)
@@ -45,10 +45,10 @@ def test_int8(gpu, m, k, gap, splits):
     assert_close(out, exact(a) @ exact(b).T * a_scales * b_scales + bias, *[BF16] * splits)
 
 
-def block_scaled(m, n, k):
+def block_scaled(fp8, m, n, k):
     """fp8 operands, a scale for each 128 of a row of A and each square of 128 in B, and their product."""
     random = Random()
-    a, b = random.values((m, k), FP8), random.values((n, k), FP8)
+    a, b = random.values((m, k), fp8), random.values((n, k), fp8)
     a_scales, b_scales = random.scales((m, k // 128)), random.scales((n // 128, k // 128))
     product = (exact(a) * a_scales.repeat(128, 1)) @ (exact(b) * b_scales.repeat(128, 0).repeat(128, 1)).T
     return a, b, a_scales, b_scales, product
@@ -58,7 +58,7 @@ def block_scaled(m, n, k):
 @pytest.mark.parametrize(("m", "k", "gap", "splits"), [(1, 128, 0, 1), (37, 384, 16, 1), (131, 640, 3, 3)])
 def test_fp8_with_block_scales(gpu, m, k, gap, splits):
     n = 256
-    a, b, a_scales, b_scales, product = block_scaled(m, n, k)
+    a, b, a_scales, b_scales, product = block_scaled(gpu.fp8, m, n, k)
     out, bias = gpu.zeros((m, n), BF16), Random().values(n, F32)
     gpu.launch(
         (n // 128 * splits, groups(m, gpu.settings.tile_m)),
@@ -68,10 +68,38 @@ def test_fp8_with_block_scales(gpu, m, k, gap, splits):
     assert_close(out, product + bias, *[BF16] * splits)
 
 
+def microscaled(random, rows, k):
+    """fp4 in pairs, an exponent for each 32 in the order that the kernels read, and what they stand for."""
+    values = random.values((rows, k), FP4, 3.0)
+    exponents = random.generator.integers(124, 130, (256 * groups(rows, 256), k // 32), np.uint8)
+    tiles = exponents.reshape(-1, 2, 16, k // 256, 2, 4).transpose(0, 3, 5, 2, 4, 1)
+    pairs = values.view(np.uint8)[:, ::2] | values.view(np.uint8)[:, 1::2] << 4
+    return (
+        pairs,
+        tiles.reshape(exponents.shape),
+        exact(values) * 2 ** (exponents[:rows] - 127.0).repeat(32, 1),
+    )
+
+
+@pytest.mark.kernels("f4gemm/*", jit="_32x128", sample=8)
+@pytest.mark.parametrize(("m", "tiles", "k", "log_splits"), [(1, 1, 256, 0), (131, 2, 1024, 1)])
+def test_fp4_with_exponents(gpu, m, tiles, k, log_splits):
+    random, kernel = Random(), gpu.settings
+    n, log_splits = tiles * kernel.tile_N, log_splits * kernel.splitK
+    (a, a_scales, exact_a), (b, b_scales, exact_b) = microscaled(random, m, k), microscaled(random, n, k)
+    out = gpu.zeros((32 * groups(m, 32), n), BF16)  # aiter pads it so
+    gpu.launch(
+        (tiles, groups(m, kernel.tile_M), 2**log_splits),
+        *(out, None, gpu.copy(a), shuffled(b) if kernel.bpreshuffle else b, 1.0, 0.0, n, 0, n, 0, k, 0, k, 0),
+        *(m, n, k, a_scales, b_scales, k // 32, 0, k // 32, 0, log_splits),
+    )
+    assert_close(out[:m], exact_a @ exact_b.T, F32, *[BF16] * 2**log_splits)
+
+
 @pytest.mark.kernels("flatmm_*")
 @pytest.mark.parametrize(("m", "n", "k"), [(128, 256, 256), (131, 512, 640)])
 def test_flat_fp8(gpu, m, n, k):
-    a, b, a_scales, b_scales, product = block_scaled(m, n, k)
+    a, b, a_scales, b_scales, product = block_scaled(gpu.fp8, m, n, k)
     out = gpu.empty((m, n), F16)
     # It loads a tile past A's last column, and scales for 128 rows, and so needs the guard values after them.
     inputs = gpu.copy(a), shuffled(b), gpu.copy(a_scales.T), b_scales.T.copy()

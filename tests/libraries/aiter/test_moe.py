@@ -69,11 +69,11 @@ class Scaled:
 class Experts:
     """The tokens and first layer for a kernel, whose name says much about them, and what comes of them."""
 
-    def __init__(self, name, tokens, width, hidden, block):
+    def __init__(self, name, fp8, tokens, width, hidden, block):
         random, name = Random(), name.lower()
         self.random, self.routing = random, Routing(random, tokens, block)
         self.result = F16 if re.match("fmoe_fp?16", name) else BF16
-        self.dtype = FP8 if "fp8" in name else I8 if "int8" in name else self.result
+        self.dtype = fp8 if "fp8" in name else I8 if "int8" in name else self.result
         self.weight_type = I4 if "int4" in name else self.dtype
         self.block = (128, 128) if "blockscale" in name else None
         self.roundings = [self.dtype]  # of the hidden layer
@@ -104,7 +104,7 @@ class Experts:
 
 def check_fused(gpu, tokens, width, tiles, gap, block, tile, persistent=False):
     hidden = tiles * tile
-    experts = Experts(gpu.path.name, tokens, width, hidden, block)
+    experts = Experts(gpu.path.name, gpu.fp8, tokens, width, hidden, block)
     routing, up, down = experts.routing, experts.up, experts.layer(width, hidden)
     shape = EXPERTS, hidden
     smoothing = experts.random.scales(shape) if experts.smooths else np.ones(shape, F32)
@@ -152,11 +152,11 @@ def test_fused_f16_and_int4(gpu, tokens, width, tiles, gap):
 )
 def test_first_layer(gpu, tokens, width, tiles, activation):
     hidden = tiles * gpu.settings.tile_n
-    experts = Experts(gpu.path.name + activation, tokens, width, hidden, gpu.settings.tile_m)
+    experts = Experts(gpu.path.name + activation, gpu.fp8, tokens, width, hidden, gpu.settings.tile_m)
     routing, up, shape = experts.routing, experts.up, experts.hidden.shape
     # With block scales it leaves fp8, and after that a scale for each 128.
     size, row_bytes = experts.hidden.size, CHOSEN * hidden * (1 if experts.block else 2)
-    out = gpu.empty((size + size // 32,), FP8) if experts.block else gpu.empty(shape, BF16)
+    out = gpu.empty((size + size // 32,), gpu.fp8) if experts.block else gpu.empty(shape, BF16)
     gpu.launch(
         (tiles, len(routing.owners)),
         *(out, experts.x, shuffled(up.values), routing.counts, experts.x_scales, up.scales, None),

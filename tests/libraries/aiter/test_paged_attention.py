@@ -5,7 +5,7 @@ import pytest
 
 from tests.libraries.aiter.attention import attend, causal, spans, starts
 from tests.libraries.aiter.launching import groups
-from tests.libraries.aiter.operands import BF16, F32, FP8, TYPES, Random, assert_close, exact
+from tests.libraries.aiter.operands import BF16, F32, Random, assert_close, exact
 
 WIDTH, KEY_HEADS = 128, 2
 LATENT, LATENT_VALUES = 576, 512
@@ -33,7 +33,7 @@ class Cache:
 @pytest.mark.parametrize("lengths", [(4, 16), (257, 45, 530)], ids=str)
 def test_paged(gpu, lengths):
     random, kernel = Random(), gpu.settings
-    q_type, cache_type = TYPES[kernel.qType], TYPES[kernel.kvType]
+    q_type, cache_type = gpu.types[kernel.qType], gpu.types[kernel.kvType]
     queries = kernel.Mtp - 10 if kernel.Mtp > 10 else kernel.Mtp + 1
     pages = groups(max(lengths), kernel.blkSz)
     cache = Cache(random, len(lengths) * pages, kernel.blkSz, cache_type)
@@ -62,14 +62,14 @@ def work_list(gpu, counts, lengths):
 @pytest.mark.parametrize("lengths", [(9, 16), (131, 45, 260)], ids=str)
 def test_latent(gpu, lengths):
     random, kernel = Random(), gpu.settings
-    q_type, cache_type, heads = TYPES[kernel.qType], TYPES[kernel.kvType], kernel.Gqa
+    q_type, cache_type, heads = gpu.types[kernel.qType], gpu.types[kernel.kvType], kernel.Gqa
     queries = 3 if kernel.prefill else kernel.qSeqLen or 1
     counts, scale = [queries] * len(lengths), LATENT**-0.5
     q = random.values((sum(counts), heads, LATENT), q_type)
     # One kernel loads past a page's end with no range check, and so needs the guard values after the last.
     cache, pages = gpu.copy(random.values((sum(lengths), 1, LATENT), cache_type)), random.order(sum(lengths))
     # The cache's scale is 1, since some kernels apply it to the keys alone.
-    q_scale, cache_scale = random.scales(1) if q_type is FP8 else F32([1]), F32([1])
+    q_scale, cache_scale = random.scales(1) if q_type is gpu.fp8 else F32([1]), F32([1])
     # Some leave f32 for a second stage, even with nothing to combine.
     leaves_f32 = not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
     out = gpu.empty((len(q), heads, LATENT_VALUES), F32 if leaves_f32 else BF16)
