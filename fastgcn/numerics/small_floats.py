@@ -1,37 +1,8 @@
 """Converts between f32 and the float formats of 16 bits or fewer, whatever the rounding mode."""
 
-from enum import Enum, auto
-from typing import NamedTuple
-
 from fastgcn.ir.values import I32, U32, Bit, select
+from fastgcn.machine.formats import Format, Specials
 from fastgcn.numerics.floats import F32, without_denormals
-
-
-class Specials(Enum):
-    IEEE = auto()
-    LAST_IS_NAN = auto()
-    NEGATIVE_ZERO_IS_NAN = auto()
-    NONE = auto()
-
-
-class Format(NamedTuple):
-    bits: int
-    fraction_bits: int
-    bias: int
-    specials: Specials
-
-
-FORMATS = {
-    "f16": Format(16, 10, 15, Specials.IEEE),
-    "bf16": Format(16, 7, 127, Specials.IEEE),
-    "e4m3fnuz": Format(8, 3, 8, Specials.NEGATIVE_ZERO_IS_NAN),
-    "e5m2fnuz": Format(8, 2, 16, Specials.NEGATIVE_ZERO_IS_NAN),
-    "e4m3": Format(8, 3, 7, Specials.LAST_IS_NAN),
-    "e5m2": Format(8, 2, 15, Specials.IEEE),
-    "e2m3": Format(6, 3, 1, Specials.NONE),
-    "e3m2": Format(6, 2, 3, Specials.NONE),
-    "e2m1": Format(4, 1, 1, Specials.NONE),
-}
 
 
 def _sign_bit(format: Format) -> int:
@@ -40,7 +11,7 @@ def _sign_bit(format: Format) -> int:
 
 def _largest(format: Format) -> int:
     """The bits of the largest finite number."""
-    reserved = {Specials.IEEE: 1 << format.fraction_bits, Specials.LAST_IS_NAN: 1}
+    reserved = {Specials.IEEE: 1 << format.fraction_bits, Specials.ALL_ONES: 1}
     return _sign_bit(format) - 1 - reserved.get(format.specials, 0)
 
 
@@ -59,11 +30,11 @@ def widened(format: Format, code: U32) -> F32:
         case Specials.IEEE:
             bits = select(magnitude == _largest(format) + 1, sign | F32.infinity_bits, bits)
             is_nan = magnitude > _largest(format) + 1
-        case Specials.LAST_IS_NAN:
+        case Specials.ALL_ONES:
             is_nan = magnitude > _largest(format)
-        case Specials.NEGATIVE_ZERO_IS_NAN:
+        case Specials.NEGATIVE_ZERO:
             is_nan = bits == F32.sign_bit
-        case Specials.NONE:
+        case _:
             is_nan = Bit(0)
     return F32(select(is_nan, F32.infinity_bits | F32.quiet_bit, bits))
 
@@ -92,7 +63,7 @@ def narrowed(format: Format, value: F32, saturates: Bit, noise: U32 | None = Non
     if format.specials is Specials.NONE:
         return magnitude.min(largest) | sign
     limited = magnitude.min(U32(~saturates) + largest)
-    if format.specials is Specials.NEGATIVE_ZERO_IS_NAN:
+    if format.specials is Specials.NEGATIVE_ZERO:
         return select(value.is_nan(), largest + 1, select(limited & largest == 0, limited, limited | sign))
     payload = U32(value.quieted()).field(F32.fraction_bits - format.fraction_bits, format.fraction_bits)
     return select(value.is_nan(), payload | largest + 1, limited) | sign

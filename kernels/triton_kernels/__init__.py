@@ -13,7 +13,7 @@ import numpy as np
 
 import fastgcn
 
-TARGETS = ("gfx90a", "gfx942")
+TARGETS = ("gfx90a", "gfx942", "gfx950")
 FOLDER = Path(__file__).parent
 LDS_SIZES = FOLDER / "lds_bytes.json"  # Triton keeps these outside the code object
 THREADS = 256

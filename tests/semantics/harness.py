@@ -70,9 +70,8 @@ def family(targets=TARGETS, *, always_all=False):
 
     Unless `always_all`, a target whose near twin is among them runs only with `--sweep`.
     """
-    twinned = (
-        [] if always_all else [name for name, twin in NEAR_TWINS.items() if {twin, "gfx906"} <= set(targets)]
-    )
+    twins = NEAR_TWINS if "gfx906" in targets else {"gfx950": NEAR_TWINS["gfx950"]}
+    twinned = [] if always_all else [name for name, twin in twins.items() if twin in targets]
 
     def decorate(build):
         @cache

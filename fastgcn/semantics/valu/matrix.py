@@ -3,19 +3,20 @@
 import re
 from functools import cache, partial
 
-from fastgcn.ir.values import I32, I64, U32, Bit, lane_id, permute
+from fastgcn.ir.values import I32, I64, U32, Bit, lane_id, permute, select
 from fastgcn.isa.instruction import Format, Opcode, OperandKind
 from fastgcn.isa.targets import Target
+from fastgcn.isa.vector_readers import FACTOR_FORMATS
 from fastgcn.machine.matrix import Product, Summing
 from fastgcn.machine.registers import LANES
 from fastgcn.numerics.floats import F32, without_denormals
 from fastgcn.numerics.matrix import multiply_add
 from fastgcn.semantics.context import LiftContext, Unsupported
-from fastgcn.semantics.registry import Meaning, family
+from fastgcn.semantics.registry import Meaning, family, meaning
 from fastgcn.semantics.valu.conversions import ROUNDER
 from fastgcn.semantics.valu.small_floats import format_name
 
-_NAME = re.compile(r"v_s?mfmac?_\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]+\d+)(?:_(\w+))?")
+_NAME = re.compile(r"v_s?mfmac?_\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]\w*?)(?:_(\w+))?")
 # By generation, the latest first: how products of these formats are summed, and how many at most at a time.
 _SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
     ("cdna3", "e4m3fnuz e5m2fnuz e4m3 e5m2 e2m3 e3m2 e2m1", "interleaved", 16),
@@ -26,17 +27,19 @@ _SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
 )
 # By `blgp`: the lanes that B repeats after, and the lane that lane 0 reads.
 _B_PATTERNS = ((64, 0), (32, 0), (32, 32), (64, 16), (16, 0), (16, 16), (16, 32), (16, 48))
+_SCALED_ITEMS = 32  # share a scale, and a lane
 
 _Operands = tuple[list[U32], list[U32], list[U32]]  # the dwords of A, B and C
 
 
 @cache
-def _described(opcode: Opcode, target: Target) -> Product:
+def _described(opcode: Opcode, target: Target, *formats: str) -> Product:
+    """`formats` are those of A and B, where the name does not give them."""
     match = _NAME.fullmatch(opcode.operation)
     assert match
     size, sparse = int(match[1]), "sparse" in opcode.traits
     blocks = opcode.types["vdst"].elements * LANES // size**2
-    a, b = (format_name(name, target) for name in (match[3], match[4] or match[3]))
+    a, b = (format_name(name, target) for name in formats or (match[3], match[4] or match[3]))
     return _with_summing(Product(size, blocks, int(match[2]) >> sparse, a, b, sparse=sparse), target)
 
 
@@ -55,10 +58,26 @@ def _broadcast(dwords: list[U32], period: int, first: int) -> list[U32]:
     return [permute(dword, (lane_id() & period - 1) + first) for dword in dwords]
 
 
+def _in_one_run(dwords: list[U32], size: int) -> list[U32]:
+    """With eight dwords, all lanes' first four hold the first half of `k`. This gives each lane one run."""
+    if len(dwords) < 8:
+        return dwords
+    lane = lane_id()
+    is_odd, is_late = lane & size != 0, lane >= LANES // 2
+    source = (lane & -size) * 2 + (lane & size - 1) + select(is_late, U32(size), 0)
+    halves = []
+    for early, late in zip(dwords[:4], dwords[4:], strict=True):
+        # Half of the lanes want each register, so two exchanges serve all.
+        one = permute(select(is_odd, late, early), source)
+        other = permute(select(is_odd, early, late), source ^ size)
+        halves.append((select(is_late, other, one), select(is_late, one, other)))
+    return [pair[half] for half in (0, 1) for pair in halves]
+
+
 def _factors(ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
     a, b = (ctx.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
-    if product.sparse or product.a == "f64":
-        return a, b
+    if product.sparse or product.a == "f64" or product.items == _SCALED_ITEMS:
+        return _in_one_run(a, product.size), _in_one_run(b, product.size)
     sharing, source = 1 << ctx.fields["cbsz"], ctx.fields["abid"]
     if sharing > product.blocks or (sharing > 1 and source >= sharing):
         raise Unsupported(f"its cbsz and abid name a block that it does not have (it has {product.blocks})")
@@ -79,6 +98,14 @@ def _sparse_indices(ctx: LiftContext, product: Product) -> U32:
     return ctx.read("src2", all_lanes=True) >> 2 * product.items * chosen
 
 
+def _scale(ctx: LiftContext, place: int) -> U32:
+    """`op_sel_hi` and `op_sel` pick a vector register's byte. Any other source gives its f32 exponent."""
+    role = f"scale{place}"
+    byte = 2 * (ctx.fields["op_sel_hi"] >> place & 1) + (ctx.fields["op_sel"] >> place & 1)
+    offset = 8 * byte if ctx.operands[role].kind is OperandKind.VGPR else F32.fraction_bits
+    return ctx.read(role, all_lanes=True).field(offset, 8)
+
+
 def _saturated(product: Product, results: list[U32], operands: _Operands, extras: list[U32]) -> list[U32]:
     """An overflow gives the largest number, unless an operand was not finite to begin with."""
     with without_denormals():
@@ -91,9 +118,12 @@ def _saturated(product: Product, results: list[U32], operands: _Operands, extras
                 ]
                 for pair in ((a, operands[0]), (b, operands[1]))
             )
-    flags = multiply_add(product, a, b, c, extras)
+    if product.scaled:  # Only the scales can make it overflow.
+        flags = multiply_add(product._replace(scaled=False), *operands[:2], c, ())
+    else:
+        flags = multiply_add(product, a, b, c, extras)
     return [
-        result - U32((U32(abs(F32(result))) == F32.infinity_bits) & ~F32(flag).is_nan())
+        result - U32((U32(abs(F32(result))) == F32.infinity_bits) & (U32(abs(F32(flag))) < F32.infinity_bits))
         for result, flag in zip(results, flags, strict=True)
     ]
 
@@ -121,7 +151,7 @@ def _float_product(ctx: LiftContext, product: Product, operands: _Operands, extr
     results = multiply_add(product, a, b, _flushed_inputs(c) if obeys_mode else c, extras)
     if obeys_mode and F32.rules().flush_outputs:
         return [U32(F32(result).flushed()) for result in results]
-    if _saturates(ctx) and product.a in ("f32", "xf32", "bf16"):  # the other formats cannot overflow
+    if _saturates(ctx) and (product.scaled or product.a in ("f32", "xf32", "bf16")):  # others cannot overflow
         return _saturated(product, results, (a, b, c), extras)
     return results
 
@@ -134,10 +164,28 @@ def _saturates(ctx: LiftContext) -> bool:
     return ctx.mode.fp16_overflow and ctx.target.has("cdna3")
 
 
+def _in_chosen_formats(opcode: Opcode, ctx: LiftContext) -> Product:
+    fields, scaled = ctx.fields, "scale0" in ctx.operands
+    if not {fields["cbsz"], fields["blgp"]} <= FACTOR_FORMATS.keys():
+        raise Unsupported(f"its cbsz and blgp must be 0 to 4, for {', '.join(FACTOR_FORMATS.values())}")
+    if fields["abid"] & 1 and not scaled:
+        raise Unsupported("its abid asks for scales, and no v_mfma_ld_scale_b32 comes right before it")
+    formats = FACTOR_FORMATS[fields["cbsz"]], FACTOR_FORMATS[fields["blgp"]]
+    return _described(opcode, ctx.target, *formats)._replace(scaled=scaled)
+
+
+@meaning()
+def v_mfma_ld_scale_b32(ctx: LiftContext) -> None:
+    """The decoder has joined it to any product that would use its scales."""
+
+
 def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
-    product = _described(opcode, ctx.target)
+    product = (
+        _in_chosen_formats(opcode, ctx) if "scalable" in opcode.traits else _described(opcode, ctx.target)
+    )
     operands = *_factors(ctx, product), _accumulator(ctx, product)
     extras = [_sparse_indices(ctx, product)] if product.sparse else []
+    extras += [_scale(ctx, 0), _scale(ctx, 1)] if product.scaled else []
     multiply = {"i8": _integer_product, "f64": _double_product}.get(product.a, _float_product)
     ctx.write_dwords("vdst", multiply(ctx, product, operands, extras), Bit(1))
 

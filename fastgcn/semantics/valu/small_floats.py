@@ -9,10 +9,11 @@ from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, Bit, select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.isa.targets import Target
+from fastgcn.machine.formats import FORMATS
 from fastgcn.numerics.bitwise import packed, unpacked
 from fastgcn.numerics.floats import F32, Float, float_rules
 from fastgcn.numerics.half import F16
-from fastgcn.numerics.small_floats import FORMATS, narrowed, widened
+from fastgcn.numerics.small_floats import narrowed, widened
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import Meaning, family
 from fastgcn.semantics.valu.bits import v_prng_b32

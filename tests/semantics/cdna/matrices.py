@@ -1,4 +1,4 @@
-"""Puts matrices into registers as the CDNA3 manual lays them out (7.1.4 and 7.4.1)."""
+"""Puts matrices into registers as the CDNA3 and CDNA4 manuals lay them out (chapter 7)."""
 
 import re
 from typing import NamedTuple
@@ -26,7 +26,8 @@ OCP_TYPES = {
     "bf6": ml_dtypes.float6_e3m2fn,
     "fp4": ml_dtypes.float4_e2m1fn,
 }
-A, B, INDICES, C, D = 0, 4, 8, 16, 48  # the first register of each
+TYPES |= {f"ocp_{name}": type_ for name, type_ in OCP_TYPES.items()}
+A, B, C, INDICES, D = 0, 8, 16, 16, 48  # the first register of each; a sparse product's C is D
 
 
 class Shape(NamedTuple):
@@ -60,6 +61,18 @@ class Shape(NamedTuple):
         b, i, k = np.indices(matrix.shape)
         items[i + size * (b + blocks * (k // run)), k % run] = matrix
         return items
+
+    def in_ocp_formats(self):
+        a, b = (f"ocp_{name}" if name in OCP_TYPES else name for name in (self.a, self.b))
+        return self._replace(a=a, b=b)
+
+    def operand_registers(self, first, matrix, format_):
+        """An operand of eight registers has half of `k` in the first four."""
+        matrix = matrix.astype(TYPES[format_])
+        whole = registers(first, self.operand_items(matrix))
+        if len(whole) < 8:
+            return whole
+        return registers(first, np.hstack([self.operand_items(half) for half in np.split(matrix, 2, axis=2)]))
 
     def operand_from(self, items):
         """The inverse of `operand_items`."""
@@ -107,11 +120,10 @@ def _named(file, first, count):
     return f"{file}[{first}:{first + count - 1}]"
 
 
-def case(opcode, a, b, c, d, options="", indices=None, constant=None, agprs=False, **keywords):
+def case(opcode, a, b, c, d, options="", indices=None, constant=None, agprs=False, shape=None, **keywords):
     """`a` is [block, i, k] and `b` is [block, j, k]. With `agprs`, every operand goes through an AGPR."""
-    shape = Shape.of(opcode.operation)
-    a_registers = registers(A, shape.operand_items(a.astype(TYPES[shape.a])))
-    b_registers = registers(B, shape.operand_items(b.astype(TYPES[shape.b])))
+    shape = shape or Shape.of(opcode.operation)
+    a_registers, b_registers = shape.operand_registers(A, a, shape.a), shape.operand_registers(B, b, shape.b)
     c_first = D if shape.sparse else C
     c_registers, expected = registers(c_first, shape.result_items(c)), registers(D, shape.result_items(d))
     inputs = a_registers | b_registers | c_registers | ({f"v{INDICES}": indices} if shape.sparse else {})

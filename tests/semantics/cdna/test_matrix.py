@@ -1,13 +1,15 @@
 """MFMA and SMFMAC. Layouts are tried with numbers whose sums are exact; rounding has cases of its own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import fastgcn
 from fastgcn.isa import opcodes
-from tests.semantics.cdna.matrices import TYPES, Shape, case
+from tests.semantics.cdna.matrices import OCP_TYPES, TYPES, Shape, case, registers
 from tests.semantics.cdna.sums import DEFAULT_NAN
-from tests.semantics.harness import CDNA, family, load
+from tests.semantics.harness import CDNA, Case, Round, family, load
 
 LANE = np.arange(64)
 B_LANES = [LANE, LANE % 32, LANE % 32 + 32, (LANE + 16) % 64, *(LANE % 16 + 16 * n for n in range(4))]
@@ -16,7 +18,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 
 def matrix_opcodes(target):
-    return {each.operation: each for each in opcodes(target) if "mfma" in each.operation}
+    return {each.operation: each for each in opcodes(target) if "matrix" in each.traits}
 
 
 def random_operands(shape, depth=None):
@@ -37,23 +39,101 @@ def sparse_case(opcode, shape, cbsz=0, abid=0, **keywords):
     a, b, c = random_operands(shape, shape.depth // 2)
     rng, items = np.random.default_rng(abid), shape.depth * shape.size // 128
     sets = np.sort(rng.permuted(np.tile(np.arange(4), (64, 8, 1)), axis=2)[..., :2]).reshape(64, -1, items)
-    chosen = shape.operand_from(sets[:, 0 if cbsz else abid])
+    chosen = shape.operand_from(sets[:, 0 if cbsz else abid % sets.shape[1]])
     dense = np.zeros_like(b)
     np.put_along_axis(dense, np.arange(shape.depth // 2) // 2 * 4 + chosen, a, axis=2)
     indices = (sets.reshape(64, 16) << 2 * np.arange(16)).sum(1)
-    return case(opcode, a, b, c, dense @ b.mT + c, f"cbsz:{cbsz} abid:{abid}", indices, **keywords)
+    return case(
+        opcode, a, b, c, dense @ b.mT + c, f"cbsz:{cbsz} abid:{abid}", indices, shape=shape, **keywords
+    )
 
 
-@family(CDNA)
-def test_every_shape(target):
-    for number, (operation, opcode) in enumerate(matrix_opcodes(target).items()):
-        shape = Shape.of(operation)
+def random_cases(target, operations):
+    for number, operation in enumerate(operations):
+        opcode = matrix_opcodes(target)[operation]
+        shape = Shape.of(operation).in_ocp_formats() if target.has("cdna4") else Shape.of(operation)
         keywords = {"covers": [operation], "agprs": target.name == "gfx908" or number % 8 == 0}
         if shape.sparse:
             yield sparse_case(opcode, shape, abid=1, **keywords)
         else:
             a, b, c = random_operands(shape)
-            yield case(opcode, a, b, c, a @ b.mT + c, **keywords)
+            yield case(opcode, a, b, c, a @ b.mT + c, shape=shape, **keywords)
+
+
+@family(CDNA)
+def test_every_shape(target):
+    return random_cases(target, [name for name in matrix_opcodes(target) if not name.endswith("f8f6f4")])
+
+
+@family(["gfx950"])
+def test_some_wider_shapes(target):
+    """Each needs a routine of its own, so the others wait for `--sweep`."""
+    return random_cases(
+        target, ["v_mfma_f32_32x32x16_bf16", "v_smfmac_f32_16x16x128_fp8_bf8", "v_smfmac_i32_32x32x64_i8"]
+    )
+
+
+def mixed_case(opcode, formats, a, b, c, d, options="", **keywords):
+    cbsz, blgp = map(list(OCP_TYPES).index, formats)
+    shape = Shape.of(opcode.operation)._replace(a=formats[0], b=formats[1]).in_ocp_formats()
+    return case(opcode, a, b, c, d, f"{options} cbsz:{cbsz} blgp:{blgp}", shape=shape, **keywords)
+
+
+def with_scales(unscaled, inputs):
+    """For a case whose options start with the scales."""
+    (round_,) = unscaled.rounds
+    code = unscaled.code.replace("v_mfma_", "v_mfma_scale_")
+    return replace(unscaled, code=code, rounds=[round_._replace(inputs=round_.inputs | inputs)])
+
+
+@family(["gfx950"])
+def test_chosen_formats_and_scales(target):
+    """A lane's scale is that of a row's n-th 32 elements, wherever those lie."""
+    rng, names = np.random.default_rng(0), list(OCP_TYPES)
+    scalable = [each for each in opcodes(target) if "scalable" in each.traits]
+    for number, opcode in enumerate(scalable):
+        shape = Shape.of(opcode.operation)
+        for formats in [("fp8", "fp4"), ("bf8", "fp6"), ("fp6", "bf6"), ("bf6", "fp8"), ("fp4", "bf8")][
+            number::2
+        ]:
+            halves = rng.integers(-12, 13, (2, 1, shape.size, shape.depth)) / 2
+            a, b = (halves[n].astype(OCP_TYPES[name]).astype(float) for n, name in enumerate(formats))
+            c, bytes_ = rng.integers(-99, 99, (1, shape.size, shape.size)), rng.integers(126, 130, (64, 2, 4))
+            picks = [names.index(name) % 4 for name in formats]
+            scaled_a, scaled_b = (
+                each * 2.0 ** (shape.operand_from(bytes_[:, n, picks[n], None]) - 127).repeat(32, 2)
+                for n, each in enumerate((a, b))
+            )
+            options = (
+                f", v64, v65 op_sel:{[n % 2 for n in (*picks, 0)]} op_sel_hi:{[n // 2 for n in (*picks, 0)]}"
+            )
+            scaled = mixed_case(
+                opcode, formats, a, b, c, scaled_a @ scaled_b.mT + c, options, covers=[opcode.operation]
+            )
+            yield with_scales(scaled, registers(64, bytes_.reshape(64, 8).astype(np.uint8)))
+        yield mixed_case(opcode, formats, a, b, c, a @ b.mT + c, agprs=True)
+    yield Case("v_mfma_ld_scale_b32 v0, v1", [Round({}, {})], ["v_mfma_ld_scale_b32"])
+
+
+@family(["gfx950"])
+def test_extreme_scales(target):
+    opcode, ones = matrix_opcodes(target)["v_mfma_f32_16x16x128_f8f6f4"], np.ones((1, 16, 128))
+    for scales, mode, result in [
+        ((254, 0), 0x3F0, 128),
+        ((0, 110), 0x3F0, 2.0**-137),
+        ((255, 127), 0x3F0, DEFAULT_NAN),
+        ((254, 127), 0x3F0, np.inf),
+        ((254, 127), SATURATING, LARGEST),
+    ]:
+        c, d = np.zeros((1, 16, 16)), np.full((1, 16, 16), result)
+        scaled = mixed_case(opcode, ("fp8", "fp4"), ones, ones, c, d, ", v64, v65", setup={"mode": mode})
+        yield with_scales(scaled, {"v64": scales[0], "v65": scales[1]})
+    # LLVM 22 assembles no constant scales. These are 2.0 and 4.0.
+    product = "v_mfma_f32_16x16x128_f8f6f4 v[48:51], v[0:7], v[8:11], v[16:19]  cbsz:0 blgp:4"
+    unscaled = mixed_case(opcode, ("fp8", "fp4"), ones, ones, c, c + 1024)
+    assert product in unscaled.code
+    words = ".long 0xd3ac0000, 0x0001ecf4, 0xd3ad0830, 0x84421100"
+    yield replace(unscaled, code=unscaled.code.replace(product, words))
 
 
 @family(["gfx942"])
@@ -149,4 +229,13 @@ def test_truncation_and_saturation(target):
 def test_a_block_that_is_not_there_is_an_error(fields):
     kernel = load(f"v_mfma_f32_32x32x1_2b_f32 a[0:31], v0, v1, 0 {fields}\ns_endpgm", "gfx942")
     with pytest.raises(fastgcn.UnsupportedInstruction, match="it has 2"):
+        kernel[1, 64]()
+
+
+@pytest.mark.parametrize(
+    ("word", "message"), [(0xD3AD0500, "must be 0 to 4"), (0xD3AD0800, "no v_mfma_ld_scale_b32 comes")]
+)
+def test_a_reserved_format_or_a_missing_scale_is_an_error(word, message):
+    kernel = fastgcn.load(np.uint32([word, 0x04521904, 0xBF810000]).tobytes(), "gfx950")["main"]
+    with pytest.raises(fastgcn.UnsupportedInstruction, match=message):
         kernel[1, 64]()

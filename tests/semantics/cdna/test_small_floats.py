@@ -123,7 +123,7 @@ def conversions(target):
     return [Conversion(each, target) for each in named if OCP_TYPES.keys() & each.operation.split("_")]
 
 
-@family(TARGETS)
+@family(TARGETS, always_all=True)
 def test_every_small_float_widens(target):
     for each in conversions(target):
         codes = np.arange(2 ** ml_dtypes.finfo(each.small).bits, dtype=np.uint8).view(each.small)
@@ -140,7 +140,7 @@ def test_every_small_float_widens(target):
             yield each.case(place, rounds)
 
 
-@family(TARGETS)
+@family(TARGETS, always_all=True)
 def test_narrowing_rounds_to_nearest(target):
     for each in conversions(target):
         if not each.narrows or each.is_stochastic:
@@ -158,7 +158,7 @@ def test_narrowing_rounds_to_nearest(target):
             yield each.case(place, rounds, mode)
 
 
-@family(TARGETS)
+@family(TARGETS, always_all=True)
 def test_stochastic_rounding_goes_up_as_often_as_the_remainder_says(target):
     """It does so where the remainder and the noise, as fractions of a step, add up to one."""
     rng = np.random.default_rng(0)
