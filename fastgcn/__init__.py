@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastgcn.api.arguments import LocalMemory as LocalMemory
     from fastgcn.api.device import Device as Device
+    from fastgcn.api.images import Image as Image
+    from fastgcn.api.images import Sampler as Sampler
     from fastgcn.api.kernel import Kernel as Kernel
     from fastgcn.api.module import Module as Module
     from fastgcn.api.module import load as load
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "api.arguments": "LocalMemory",
     "api.device": "Device",
+    "api.images": "Image Sampler",
     "api.kernel": "Kernel",
     "api.module": "Module load",
     "api.profiling": "profile",

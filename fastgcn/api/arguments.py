@@ -1,6 +1,7 @@
 """Turns the arguments of a launch into the bytes of its argument segment."""
 
 import operator
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from fastgcn.api.elements import Misfit, require_pointee
 from fastgcn.api.packed import packed_buffer
 from fastgcn.api.values import value_bytes
 from fastgcn.errors import ArgumentError
+from fastgcn.isa.targets import AMD_IL, Target
 from fastgcn.loaders.model import KernelInfo, Parameter, ParameterKind, end_of
 from fastgcn.machine.structs import aligned
 from fastgcn.memory.arrays import Arrays, Buffer
 
 _BY_VALUE = (np.generic, bytes, int, float)
+_DESCRIBED = {ParameterKind.IMAGE: "fastgcn.Image(array)", ParameterKind.SAMPLER: "fastgcn.Sampler()"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ class DeviceAddress(NamedTuple):
     """An argument for a global pointer, which is passed as it is."""
 
     value: int
+
+
+class Described(ABC):
+    """An argument that is passed as a pointer to its descriptor: an image or a sampler."""
+
+    array: np.ndarray | None = None
+    exporter: object = None  # see `as_array`
+
+    @abstractmethod
+    def descriptor(self, parameter: Parameter, target: Target, address: int) -> np.ndarray:
+        """For its array at that address. It lives as long as this object."""
 
 
 def label(parameters: Sequence[Parameter], index: int) -> str:
@@ -95,10 +109,12 @@ def _shared(value: Any) -> tuple[np.ndarray, object]:
 class Arguments:
     """The bytes for each parameter, the arrays among them, and the LDS that they take. See `Packed`."""
 
-    def __init__(self, kernel: KernelInfo, args: Sequence[Any], memory: Arrays, lds_bytes: int) -> None:
+    def __init__(
+        self, kernel: KernelInfo, args: Sequence[Any], memory: Arrays, lds_bytes: int, target: Target = AMD_IL
+    ) -> None:
         """Local pointers get the LDS from `lds_bytes` on."""
         self.parameters = inferred_parameters(args) if kernel.parameters is None else kernel.parameters
-        self.memory, self.lds_bytes = memory, lds_bytes
+        self.memory, self.lds_bytes, self._target = memory, lds_bytes, target
         self.arrays: dict[int, tuple[int, np.ndarray]] = {}
         self.fields: list[tuple[int, bytes]] = []
         self._extents: dict[int, tuple[int, int]] = {}  # the address and size of each array
@@ -143,23 +159,32 @@ class Arguments:
         if kind is ParameterKind.VALUE:
             return value_bytes(parameter, value)
         if kind is ParameterKind.UNSUPPORTED:
-            raise Misfit("is an image, sampler or other kind of argument that fastgcn does not emulate")
+            raise Misfit("is a pipe, a queue or another kind of argument that fastgcn does not emulate")
         if kind is ParameterKind.LOCAL_POINTER:
             if not isinstance(value, LocalMemory):
                 raise Misfit(f"is a local pointer and takes LocalMemory(nbytes), not {type(value).__name__}")
             address = aligned(self.lds_bytes, parameter.pointee_align)
             self.lds_bytes = address + value.nbytes
             address &= 0xFFFFFFFF  # the launch refuses that much
+        elif isinstance(value, Described) and kind is not ParameterKind.DESCRIBED_POINTER:
+            start = 0 if value.array is None else self._map(index, value.array, value.exporter)
+            address = self.memory.map(value.descriptor(parameter, self._target, start))
+        elif kind in _DESCRIBED:
+            raise Misfit(f"takes {_DESCRIBED[kind]}, not {type(value).__name__}")
         elif isinstance(value, DeviceAddress) and kind is ParameterKind.GLOBAL_POINTER:
             self._addresses[index] = address = value.value
         elif value is not None:
             array, exporter = as_array(value)
             if parameter.element:
                 require_pointee(array, parameter.element, parameter.is_type_doubtful)
-            start = self.memory.map(array, exporter)
-            self.arrays[index], self._extents[index] = (start, array), (start, array.nbytes)
+            start = self._map(index, array, exporter)
             address = start if kind is ParameterKind.GLOBAL_POINTER else 0
         return address.to_bytes(8, "little")[: parameter.size]
+
+    def _map(self, index: int, array: np.ndarray, exporter: object) -> int:
+        start = self.memory.map(array, exporter)
+        self.arrays[index], self._extents[index] = (start, array), (start, array.nbytes)
+        return start
 
     def buffers(self) -> Callable[[], list[Buffer]]:
         """Only messages need their labels, so those are made later. This holds no array."""

@@ -97,7 +97,7 @@ class Dispatches:
             raise LoadError(f"kernel {kernel.name} cannot be launched: {kernel.refusal}")
         memory, model = (device.memory, device.model) if device else (Arrays(), program.default_model)
         lds_bytes = lds_bytes or _default_lds_bytes(kernel, args, model)
-        arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes)
+        arguments = Arguments(kernel, args, memory, kernel.lds_bytes + lds_bytes, program.image.code.target)
         device = device and weakref.proxy(device)  # or its own dispatches would keep it alive
         geometry, lds_bytes = self._geometry(*sizes), arguments.lds_bytes
         return Dispatch(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastgcn.api.arguments import DeviceAddress
+from fastgcn.cases.images import ImageOf
 from fastgcn.cases.model import Named, Pointer, Structure
 from fastgcn.machine.structs import aligned
 
@@ -15,6 +16,8 @@ def bound(argument: Any, buffers: dict[str, Any], address_of: Callable[[str], in
     if isinstance(argument, Named):
         buffer = buffers[argument.buffer]
         return buffer[()] if getattr(buffer, "ndim", 1) == 0 else buffer
+    if isinstance(argument, ImageOf):
+        return argument.over(buffers[argument.buffer])
     if isinstance(argument, Pointer):
         return DeviceAddress(_address(argument, address_of))
     return _packed(argument, address_of)[0] if isinstance(argument, Structure) else argument

@@ -8,12 +8,14 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from fastgcn.api.arguments import Arguments, DeviceAddress, LocalMemory
+from fastgcn.api.images import Sampler
 from fastgcn.api.kernel import Kernel
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import Emulation
 from fastgcn.cases.files import bytes_of
 from fastgcn.cases.hip_process import HIP, HipError
+from fastgcn.cases.images import ImageOf
 from fastgcn.cases.model import Buffers, Case, Launch, Named, Pointer
 from fastgcn.cases.pointers import move_pointers
 from fastgcn.device.geometry import geometry_for, sizes_of
@@ -86,6 +88,8 @@ class DeviceRun:
             self._refuse("HIP loads only AMDHSA code objects with metadata")
         if any(geometry.offset) or any(isinstance(each, LocalMemory) for each in launch.arguments):
             self._refuse("HIP has nothing for global_offset or local pointers")
+        if any(isinstance(each, ImageOf | Sampler) for each in launch.arguments):
+            self._refuse("images and samplers are recorded only through OpenCL")
         if any(np.remainder(geometry.global_size, geometry.group_size)):
             self._refuse("HIP launches only whole workgroups")
         if keywords.get("cooperative") and not HIP.launches_cooperatively():

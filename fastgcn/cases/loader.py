@@ -17,9 +17,11 @@ from fastgcn import errors
 from fastgcn.api.arguments import LocalMemory
 from fastgcn.api.bindings import RESOURCE
 from fastgcn.api.device import Device
+from fastgcn.api.images import Sampler
 from fastgcn.cases import tables
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
+from fastgcn.cases.images import ImageOf, sampler_of
 from fastgcn.cases.model import (
     TARGET,
     Case,
@@ -270,6 +272,13 @@ def _word(word: str, buffers: Mapping[str, _Buffer]) -> Any:
     kind, colon, text = word.lower().partition(":")
     if colon and kind.strip() == "address":
         return Pointer(None, _whole_number(text))
+    if colon and kind.strip() == "sampler":
+        return sampler_of(text.split(":"))
+    if colon and kind.strip() == "image":
+        _, name, *options = (part.strip() for part in word.split(":"))
+        if not isinstance(_word(name, buffers), Named):
+            raise Mistake("", "an image takes a whole buffer that has no fixed address")
+        return ImageOf.parsed(name, options)
     if colon or kind == "null":
         return value_of(word)
     name, sign, distance = moved.groups() if (moved := _POINTER.fullmatch(word)) else (word, "+", "0")
@@ -289,12 +298,15 @@ def _argument(entry: Any, buffers: Mapping[str, _Buffer]) -> Any:
         return _word(entry, buffers)
     if isinstance(entry, list):
         members = tuple(_argument(member, buffers) for member in entry)
-        if not members or any(type(member) in (int, float, LocalMemory) for member in members):
+        if not members or any(
+            type(member) in (int, float, LocalMemory, ImageOf, Sampler) for member in members
+        ):
             raise Mistake("", 'a structure lists members with their types, such as ["int:3", "float:1.5"]')
         return Structure(members)
     if isinstance(entry, int | float):
         return int(entry) if isinstance(entry, bool) else entry
-    raise Mistake("", 'takes a buffer\'s name, a number, "TYPE:VALUE", "local:BYTES", "null" or a structure')
+    words = '"TYPE:VALUE", "local:BYTES", "image:BUFFER", "sampler:FILTER", "null"'
+    raise Mistake("", f"takes a buffer's name, a number, {words} or a structure")
 
 
 def _launch(keys: _LaunchKeys, buffers: Mapping[str, _Buffer]) -> Launch:

@@ -67,7 +67,7 @@ class Launch:
     kernel: str | None
     options: tuple[str, ...]
     setup: Mapping[str, Any]
-    arguments: tuple[Any, ...]  # `Named`, `Pointer`, `Structure`, or what `Kernel.run` takes
+    arguments: tuple[Any, ...]  # `Named`, `Pointer`, `Structure`, `ImageOf`, or what `Kernel.run` takes
     bindings: Mapping[str, Named]
     keywords: Mapping[str, Any]  # for `Kernel.run`: the sizes, lds_bytes, seed and so on
     repeat: int

@@ -19,7 +19,9 @@ from fastgcn.api.values import value_bytes
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import kernel_for
+from fastgcn.cases.images import ImageOf
 from fastgcn.cases.model import Buffers, Case, Launch
+from fastgcn.cases.opencl_images import LaunchImages
 from fastgcn.cases.scalars import TYPE_NAMES, dtype_named
 from fastgcn.cases.tables import Mistake, choose_from, in_file, under
 from fastgcn.errors import Error, LoadError
@@ -149,15 +151,19 @@ class DeviceRun:
                 if array.ndim
             }
             for launch, built in zip(self._case.launches, self.built, strict=True):
-                self._set_arguments(launch, built, inputs | resident)
+                images = LaunchImages(queue, launch, inputs, resident)
+                self._set_arguments(launch, built, inputs | resident, images)
                 for _ in range(launch.repeat):
-                    self._launch(launch, built.kernel)
+                    with images.in_step():
+                        self._launch(launch, built.kernel)
             for name, buffer in resident.items():
                 if buffer is not None:
                     cl.enqueue_copy(queue, outputs[name], buffer)
         return outputs
 
-    def _set_arguments(self, launch: Launch, built: Built, buffers: dict[str, Any]) -> None:
+    def _set_arguments(
+        self, launch: Launch, built: Built, buffers: dict[str, Any], images: LaunchImages
+    ) -> None:
         def address_of(_: Any) -> NoReturn:
             self._refuse("OpenCL does not tell a buffer's address, which its arguments need")
 
@@ -165,7 +171,10 @@ class DeviceRun:
         if len(launch.arguments) != kernel.num_args:
             given = len(launch.arguments)
             raise Mistake("arguments", f"{kernel.function_name} takes {kernel.num_args}, but got {given}")
-        values = [bound(argument, buffers, address_of) for argument in launch.arguments]
+        values = [
+            each if isinstance(each, ImageOf) else bound(each, buffers, address_of)
+            for each in launch.arguments
+        ]
         if self._case.addresses or any(isinstance(value, DeviceAddress) for value in values):
             address_of(None)
         for position, value in enumerate(values):
@@ -175,7 +184,7 @@ class DeviceRun:
                 if type_name.endswith("*") and not is_pointer:  # a driver would take the bytes for a handle
                     raise ValueError(f"is for a {type_name}, and takes a buffer")
                 try:
-                    kernel.set_arg(position, _native(value, type_name))
+                    kernel.set_arg(position, images.native(value, type_name) or _native(value, type_name))
                 except cl.Error as error:
                     raise ValueError(f"does not fit its parameter, a {type_name}: {error}") from None
 

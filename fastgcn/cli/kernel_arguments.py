@@ -6,21 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from fastgcn.cases.files import DAMAGE, read_npy
+from fastgcn.cases.images import ImageOf, sampler_of
 from fastgcn.cases.scalars import dtype_named, number, value_of
 from fastgcn.errors import ArgumentError
 
 # Without this setting the parser takes -1.5 for an option.
 ALLOW_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
-FORMS = "FILE.npy, a number, TYPE:VALUE[,VALUE...], zeros:TYPE:SHAPE, local:BYTES or null"
+FORMS = (
+    "FILE.npy, a number, TYPE:VALUE[,VALUE...], zeros:TYPE:SHAPE, local:BYTES, image:ARRAY[:OPTION...], "
+    "sampler:OPTION[:OPTION...] or null"
+)
 FRESH_PREFIX = "zeros:"
+_IMAGE = re.compile(r"image:(?P<array>zeros:[^:]*:[^:]*|.*\.npy)(:(?P<options>.*))?", re.IGNORECASE)
 
 
 def parse_argument(text: str) -> object:
     """What `Kernel.run` takes for one word of the command line."""
     try:
         return _parse(text)
-    except (*DAMAGE, OverflowError) as error:
+    except (*DAMAGE, OverflowError, ArgumentError) as error:
         raise ArgumentError(f"argument {text!r}: {error}") from None
     except OSError as error:
         raise ArgumentError(f"argument {text!r}: {error.strerror}") from None
@@ -33,14 +38,25 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
+def array_word(text: str) -> str:
+    """The part of an image's word that gives its array; any other word whole."""
+    return image["array"] if (image := _IMAGE.fullmatch(text)) else text
+
+
 def file_named(text: str) -> Path | None:
-    return Path(text) if text.lower().endswith(".npy") else None
+    return Path(word) if (word := array_word(text)).lower().endswith(".npy") else None
 
 
 def _parse(text: str) -> object:
+    if image := _IMAGE.fullmatch(text):
+        return ImageOf.parsed("", (image["options"] or "").split(":")).over(_parse(image["array"]))
     if file_named(text):
         return _read_array(text)
     match text.lower().split(":"):
+        case ["sampler", *options]:
+            return sampler_of(options)
+        case ["image", *_]:
+            raise ValueError("expected image:FILE.npy or image:zeros:TYPE:SHAPE, and then any options")
         case ["zeros", type_name, shape]:
             return np.zeros(parse_sizes(shape), dtype_named(type_name))
         case ["null"]:

@@ -10,9 +10,10 @@ import numpy as np
 import typer
 
 import fastgcn
+from fastgcn.api.arguments import Described
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli import outputs
-from fastgcn.cli.kernel_arguments import FRESH_PREFIX, file_named
+from fastgcn.cli.kernel_arguments import FRESH_PREFIX, array_word, file_named
 from fastgcn.cli.launching import Request, launching
 from fastgcn.cli.outputs import DEFAULT_FOLDER, Destination
 from fastgcn.cli.run_case import run_case
@@ -41,8 +42,8 @@ def run_and_save(request: Request, destination: Destination) -> tuple[fastgcn.Re
     """Also gives where each changed argument went."""
     kernel, words, values, keywords, _ = request
     names = outputs.argument_names(kernel.info, len(values))
-    arrays = {at: value for at, value in enumerate(values) if isinstance(value, np.ndarray)}
-    inputs = [at for at in arrays if not words[at].lower().startswith(FRESH_PREFIX)]
+    arrays = {at: array for at, value in enumerate(values) if (array := _array_of(value)) is not None}
+    inputs = [at for at in arrays if not array_word(words[at]).lower().startswith(FRESH_PREFIX)]
     before = {at: outputs.fingerprint(arrays[at]) for at in inputs}
 
     with outputs.array_folder(destination) as folder:
@@ -55,6 +56,10 @@ def run_and_save(request: Request, destination: Destination) -> tuple[fastgcn.Re
             else:
                 outputs.save(array, paths[at])
     return result, paths
+
+
+def _array_of(value: object) -> np.ndarray | None:
+    return value.array if isinstance(value, Described) else value if isinstance(value, np.ndarray) else None
 
 
 def _report(kernel: fastgcn.Kernel, result: fastgcn.Result, paths: dict[int, Path]) -> dict[str, object]:
@@ -73,6 +78,8 @@ def _show(request: Request, result: fastgcn.Result, paths: dict[int, Path]) -> N
     kernel, stats = request.kernel, result.stats
     compiling = f", {stats.compile_seconds:.2f} s compiling" if stats.compile_seconds else ""
     work = f"{stats.wave_instructions:,} wavefront instructions in {stats.seconds * 1e3:,.1f} ms{compiling}"
-    saved = [outputs.saved_line(path, np.asarray(request.values[at])) for at, path in paths.items()]
+    saved = [
+        outputs.saved_line(path, np.asarray(_array_of(request.values[at]))) for at, path in paths.items()
+    ]
     lines = [f"{kernel.name} on {kernel.target}: {work}", *(saved or ["no array changed"])]
     print(*lines, sep="\n", file=sys.stderr)

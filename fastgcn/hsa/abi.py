@@ -40,6 +40,10 @@ class Status(IntEnum):
     ERROR_INVALID_WAVEFRONT = 0x1023
 
 
+class ImageStatus(IntEnum):
+    IMAGE_FORMAT_UNSUPPORTED, IMAGE_SIZE_UNSUPPORTED, IMAGE_PITCH_UNSUPPORTED = range(0x3000, 0x3003)
+
+
 class Condition(IntEnum):
     EQ, NE, LT, GTE = range(4)
 
@@ -81,7 +85,7 @@ class PointerType(IntEnum):
 
 
 class Extension(IntEnum):
-    AMD_PROFILER, AMD_LOADER = 0x200, 0x201
+    IMAGES, AMD_PROFILER, AMD_LOADER = 1, 0x200, 0x201
 
 
 class GpuEvent(IntEnum):
@@ -108,6 +112,7 @@ class SymbolInfo(IntEnum):
 
 
 PREFIXES: dict[type[IntEnum], str] = {
+    ImageStatus: "HSA_EXT_STATUS_ERROR_",
     Status: "HSA_STATUS_",
     Condition: "HSA_SIGNAL_CONDITION_",
     PacketType: "HSA_PACKET_TYPE_",
@@ -251,6 +256,18 @@ HardwareException = record(
 SystemEvent = record("SystemEvent", "hsa_amd_event_t", event_type=c_uint32, memory_fault=MemoryFault)
 PitchedPointer = record("PitchedPointer", "hsa_pitched_ptr_t", base=c_uint64, pitch=c_uint64, slice=c_uint64)
 Dim3 = record("Dim3", "hsa_dim3_t", x=c_uint32, y=c_uint32, z=c_uint32)
+ImageFormat = record("ImageFormat", "hsa_ext_image_format_t", channel_type=c_uint32, channel_order=c_uint32)
+ImageDescriptor = record(
+    "ImageDescriptor",
+    "hsa_ext_image_descriptor_t",
+    geometry=c_uint32,
+    width=c_uint64,
+    height=c_uint64,
+    depth=c_uint64,
+    array_size=c_uint64,
+    format=ImageFormat,
+)
+ImageRegion = record("ImageRegion", "hsa_ext_image_region_t", offset=c_uint32 * 3, range=c_uint32 * 3)
 Interval = record("Interval", "hsa_amd_profiling_dispatch_time_t", start=c_uint64, end=c_uint64)
 
 PACKET_BYTES = ctypes.sizeof(DispatchPacket)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from fastgcn.device.geometry import MAX_GROUP_ITEMS
+from fastgcn.device.image_objects import ALIGNMENT, MAX_BUFFER_BYTES, MAX_DEPTH, MAX_EDGE
 from fastgcn.device.models import SIMDS, Model
 from fastgcn.hsa.abi import Extension, LinkInfo, PoolAccess, QueueType, Segment
 from fastgcn.hsa.calls import flags, u16, u32, u64
@@ -26,8 +27,12 @@ _MAX_WORD, _MAX_GRID = 2**32 - 1, 2**64 - 1
 _FBARRIERS = 32
 _LARGE_MODEL, _ROUND_TO_NEAREST, _PCIE = 1, 2, 2
 _EXTENSIONS = sum(1 << each for each in Extension).to_bytes(128, "little")
-_IMAGES_EXTENSION, _IMAGE_EDGE, _IMAGE_HANDLES = 1, 16384, 64
-_IMAGE_AXES = {"1D": 1, "1DA": 1, "1DB": 1, "2D": 2, "2DA": 2, "2DDEPTH": 2, "2DADEPTH": 2, "3D": 3}
+_IMAGE_LIMITS = {
+    **dict.fromkeys(("1D", "1DA"), (MAX_EDGE,)),
+    "1DB": (MAX_BUFFER_BYTES,),
+    **dict.fromkeys(("2D", "2DA", "2DDEPTH", "2DADEPTH"), (MAX_EDGE, MAX_EDGE)),
+    "3D": (MAX_EDGE, MAX_EDGE, MAX_DEPTH),
+}
 # The PCI id of a card with that target, and the driver's number for its family.
 _CHIPS = {
     "gfx803": (0x7300, 130),
@@ -133,15 +138,19 @@ def of_agent(node: Node, cpu: Node) -> Rows:
     yield "HSA_AMD_AGENT_INFO_LUID", 0xA11A, bytes(8)
 
 
-def of_images() -> Rows:
-    """For HIP alone, which refuses hipMallocPitch on a GPU without images. Creating one still fails."""
-    yield "HSA_AGENT_INFO_EXTENSIONS", 20, bytes([1 << _IMAGES_EXTENSION]) + _EXTENSIONS[1:]
-    for number, (kind, axes) in enumerate(_IMAGE_AXES.items(), 0x3000):
-        yield f"HSA_EXT_AGENT_INFO_IMAGE_{kind}_MAX_ELEMENTS", number, u32(_IMAGE_EDGE) * axes
-    yield "HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS", 0x3008, u32(_IMAGE_EDGE)
-    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES", 0x3009, u32(_IMAGE_HANDLES)
-    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES", 0x300A, u32(_IMAGE_HANDLES)
-    yield "HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS", 0x300B, u32(_IMAGE_HANDLES)
+def of_images(has_images: bool) -> Rows:
+    """Without images all are zero, as ROCR has them for an MI300."""
+    for number, (kind, limits) in enumerate(_IMAGE_LIMITS.items(), 0x3000):
+        yield (
+            f"HSA_EXT_AGENT_INFO_IMAGE_{kind}_MAX_ELEMENTS",
+            number,
+            u32(*(each * has_images for each in limits)),
+        )
+    yield "HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS", 0x3008, u32(MAX_DEPTH * has_images)
+    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES", 0x3009, u32(128 * has_images)
+    yield "HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES", 0x300A, u32(64 * has_images)
+    yield "HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS", 0x300B, u32(16 * has_images)
+    yield "HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT", 0x300C, u32(ALIGNMENT * has_images)
 
 
 def of_isa(node: Node) -> Rows:

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import Annotated, NamedTuple, get_type_hints
 
-from fastgcn.hsa.abi import Status
+from fastgcn.hsa.abi import ImageStatus, Status
 from fastgcn.hsa.protocol import Handles
 
 U32 = Annotated[int, 32]
@@ -18,7 +18,9 @@ U32 = Annotated[int, 32]
 class Refusal(Exception):
     """The call fails with this status. If there is a reason, the user is told."""
 
-    def __init__(self, status: Status = Status.ERROR_INVALID_ARGUMENT, reason: str = "") -> None:
+    def __init__(
+        self, status: Status | ImageStatus = Status.ERROR_INVALID_ARGUMENT, reason: str = ""
+    ) -> None:
         self.status, self.reason = status, reason
 
 

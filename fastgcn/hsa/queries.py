@@ -2,13 +2,18 @@
 
 from itertools import chain
 
+from fastgcn.device.image_objects import has_images
 from fastgcn.hsa import attributes
 from fastgcn.hsa.abi import Extension, Status
 from fastgcn.hsa.calls import U32, Refusal, flags, handle_list, u16, u32, u64
 from fastgcn.hsa.process import Process
-from fastgcn.hsa.topology import Topology, isa_name
+from fastgcn.hsa.topology import Topology, isa_name, target_of
 
-_MINOR_VERSIONS = {Extension.AMD_PROFILER.value: 0, Extension.AMD_LOADER.value: 3}  # the major one is 1
+_MINOR_VERSIONS = {
+    Extension.IMAGES.value: 0,
+    Extension.AMD_PROFILER.value: 0,
+    Extension.AMD_LOADER.value: 3,
+}  # the major one is 1
 _COHERENT = 0
 
 
@@ -51,9 +56,14 @@ class Queries:
         return _answer(attributes.of_system(), attribute)
 
     def hsa_agent_get_info(self, agent: int, attribute: U32) -> bytes:
+        """HIP is always told of images, since some versions refuse hipMallocPitch without them."""
         node = self._topology.node(agent)
-        images = attributes.of_images() if node.gpu and self._has_hip else ()
-        return _answer(chain(images, attributes.of_agent(node, self._topology.cpu)), attribute)
+        images = attributes.of_images(
+            bool(node.gpu) and (self._has_hip or has_images(target_of(node.device)))
+        )
+        return _answer(chain(attributes.of_agent(node, self._topology.cpu), images), attribute)
+
+    hsa_amd_image_get_info_max_dim = hsa_agent_get_info
 
     def hsa_isa_get_info_alt(self, isa: int, attribute: U32) -> bytes:
         return _answer(attributes.of_isa(self._topology.gpu_node(isa, Status.ERROR_INVALID_ISA)), attribute)

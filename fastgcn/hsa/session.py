@@ -13,6 +13,7 @@ from fastgcn.hsa.blits import Blits
 from fastgcn.hsa.calls import Refusal, Signature, signatures_of, u32
 from fastgcn.hsa.executables import Executables
 from fastgcn.hsa.failures import Failures
+from fastgcn.hsa.images import Images
 from fastgcn.hsa.launcher import Launcher
 from fastgcn.hsa.locks import Locks
 from fastgcn.hsa.process import Process
@@ -31,7 +32,7 @@ from fastgcn.scheduler.pool import available_cores
 if TYPE_CHECKING:
     from fastgcn.cases.capturing.capture import Capture
 
-_SERVICES = Queries, Allocations, Executables, Failures, Queues
+_SERVICES = Queries, Allocations, Executables, Failures, Queues, Images
 
 
 @cache
@@ -78,7 +79,8 @@ class Session:
             Launcher, executables=executables, blits=blits, settings=settings, report=report, capture=capture
         )
         queues = Queues(topology, process, window, failures, routines, launcher)
-        services = Queries(topology, process), allocations, executables, failures, queues
+        images = Images(topology, process, window, memory, locks)
+        services = Queries(topology, process), allocations, executables, failures, queues, images
         self._methods = {
             each.name: getattr(service, each.name)
             for each in forwarded_calls()
@@ -89,14 +91,14 @@ class Session:
         self._report = report
 
     def serve(self) -> Report:
-        call, status = Call(), Status.SUCCESS  # the first answer is to the greeting
+        call, status = Call(), int(Status.SUCCESS)  # the first answer is to the greeting
         with suppress(ConnectionError):
             while self._line.send(u32(status)) and self._line.recv_into(call):
                 status = self._answer(forwarded_calls()[call.number], call.arguments[:])
         self._queues.harvest()
         return self._report
 
-    def _answer(self, signature: Signature, arguments: list[int]) -> Status:
+    def _answer(self, signature: Signature, arguments: list[int]) -> int:
         name, count = signature.name, len(signature.widths)
         try:
             if name not in self._methods:

@@ -16,16 +16,12 @@ _BY_PREFIX = {
     """,
     "hsa_ext_": """
         program_add_module program_create program_destroy program_finalize program_get_info
-        program_iterate_modules sampler_create sampler_create_v2 sampler_create_v3 sampler_destroy
+        program_iterate_modules sampler_create_v3
     """,
-    "hsa_ext_image_": """
-        clear copy create create_v2 create_with_layout data_get_info data_get_info_v2
-        data_get_info_with_layout destroy destroy_v2 export get_capability get_capability_with_layout import
-        mipmap_array_get_level
-    """,
+    "hsa_ext_image_": "clear copy create_v2 data_get_info_v2 destroy_v2 mipmap_array_get_level",
     "hsa_amd_": """
         agent_preload ais_file_read ais_file_write counted_queue_acquire counted_queue_release enable_logging
-        image_create image_create_v2 image_get_info_max_dim
+        image_create image_create_v2
         interop_map_buffer interop_map_buffer_with_size interop_unmap_buffer
         ipc_memory_attach ipc_memory_create ipc_memory_detach ipc_signal_attach ipc_signal_create
         memory_async_batch_copy memory_migrate memory_pool_can_migrate

@@ -46,6 +46,7 @@ _PARAMETER_KINDS = {
     "dynamic_shared_pointer": ParameterKind.LOCAL_POINTER,
     "by_value": ParameterKind.VALUE,
 }
+_OBJECT_KINDS = {("image", 8): ParameterKind.IMAGE, ("sampler", 8): ParameterKind.SAMPLER}  # by size too
 _ESCAPES = {r"\a": "\a", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\v": "\v", r"\72": ":"}
 
 
@@ -148,8 +149,10 @@ def _checked_size(kind: str, size: int, allowed: tuple[int, ...]) -> int:
 
 
 def _parameter(argument: Record, value_kind: str, offset: int, size: int) -> Parameter:
-    kind = _PARAMETER_KINDS.get(value_kind, ParameterKind.UNSUPPORTED)
-    type_name = field(argument, ".type_name", str, value_kind if kind is ParameterKind.UNSUPPORTED else "")
+    kind = _PARAMETER_KINDS.get(value_kind) or _OBJECT_KINDS.get(
+        (value_kind, size), ParameterKind.UNSUPPORTED
+    )
+    type_name = field(argument, ".type_name", str, "" if value_kind in _PARAMETER_KINDS else value_kind)
     parameter = Parameter(field(argument, ".name", str, ""), type_name, kind, offset, size)
     if kind not in (ParameterKind.VALUE, ParameterKind.UNSUPPORTED):
         _checked_size(value_kind, size, (4, 8))

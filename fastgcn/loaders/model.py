@@ -86,7 +86,9 @@ class ParameterKind(Enum):
     DESCRIBED_POINTER = auto()  # the same, but 0 is written: an offset into its PARAMETER_DESCRIPTOR
     LOCAL_POINTER = auto()  # takes LocalMemory; its LDS address is written
     VALUE = auto()
-    UNSUPPORTED = auto()  # an image, sampler, pipe or queue
+    IMAGE = auto()  # takes an Image, and the next a Sampler; the address of its descriptor is written
+    SAMPLER = auto()
+    UNSUPPORTED = auto()  # a pipe, a queue, or an image or sampler in a Catalyst binary
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,11 @@ def _ir_text(data: bytes) -> str:
 
 
 def _is_settled(parameter: Parameter) -> bool:
-    if parameter.kind in (ParameterKind.LOCAL_POINTER, ParameterKind.UNSUPPORTED):
+    if parameter.kind not in (
+        ParameterKind.GLOBAL_POINTER,
+        ParameterKind.DESCRIBED_POINTER,
+        ParameterKind.VALUE,
+    ):
         return True
     is_void = re.fullmatch(r"void( const)?\*", parameter.type_name)
     return bool(is_void or (parameter.element and not parameter.is_type_doubtful))

@@ -1,14 +1,16 @@
 """Block keys: where a wavefront goes next.
 
-A key is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-55 the part of the mode that
-changes what instructions mean, and bits 56-62 the reason, if any, to return to the scheduler first.
+A key is one 64-bit word. Bits 0-31 are an offset in the code, bits 32-44 the part of the mode that
+changes what instructions mean, bits 45-58 the same of an image instruction's descriptors, and bits 59-62 the
+reason, if any, to return to the scheduler first.
 The offset is signed, since a kernel may call a function of another code object, before or after its own.
 """
 
 from enum import IntEnum
 
 MODE_SHIFT = 32
-STOP_SHIFT = 56
+IMAGE_MODE_SHIFT = 45
+STOP_SHIFT = 59
 ADDRESS_MASK = (1 << MODE_SHIFT) - 1
 KEY_MASK = (1 << STOP_SHIFT) - 1
 CODE_REACH = 1 << MODE_SHIFT - 1  # in bytes, either way
@@ -41,4 +43,8 @@ def signed_offset(address: int) -> int:
 
 
 def mode_of(key: int) -> int:
-    return (key & KEY_MASK) >> MODE_SHIFT
+    return (key & (1 << IMAGE_MODE_SHIFT) - 1) >> MODE_SHIFT
+
+
+def image_mode_of(key: int) -> int:
+    return (key & KEY_MASK) >> IMAGE_MODE_SHIFT

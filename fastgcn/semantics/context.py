@@ -72,8 +72,10 @@ class LiftContext:
     fields: dict[str, int]
     mode: Mode
 
-    def __init__(self, shape: Shape, mode_key: int) -> None:
+    def __init__(self, shape: Shape, mode_key: int, image_mode: int = 0) -> None:
         self.shape = shape
+        self.image_mode = image_mode
+        """See `memory/image_descriptors.py`."""
         self.target = shape.target
         self.cycles = 0
         """Of the block so far. A meaning adds what it takes beyond `ISSUE_CYCLES`."""

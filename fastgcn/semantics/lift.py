@@ -8,7 +8,16 @@ from fastgcn.ir.nodes import Block
 from fastgcn.ir.values import U32, U64, Bit, pack, select
 from fastgcn.isa.instruction import Format, Instruction, Opcode
 from fastgcn.machine.host import PORTABLE, HostTarget
-from fastgcn.machine.keys import ADDRESS_MASK, MODE_SHIFT, STOP_SHIFT, Stop, make_key, mode_of
+from fastgcn.machine.keys import (
+    ADDRESS_MASK,
+    IMAGE_MODE_SHIFT,
+    MODE_SHIFT,
+    STOP_SHIFT,
+    Stop,
+    image_mode_of,
+    make_key,
+    mode_of,
+)
 from fastgcn.machine.registers import Register
 from fastgcn.semantics import memory, salu, valu  # noqa: F401  (they fill the registry)
 from fastgcn.semantics.context import Jump, LiftContext, Shape, Unsupported
@@ -32,10 +41,12 @@ def lift(
     """The instructions are consecutive. The block may end before the last; `origins` are those in it.
 
     An instruction that cannot run ends the block, and fails only if it is executed. One whose address
-    is among the `pauses` ends the wavefront's turn.
+    is among the `pauses` ends the wavefront's turn. An image instruction must be alone.
     """
     with Builder(key, host) as builder:
-        ctx = LiftContext(shape, mode_of(key))
+        ctx = LiftContext(shape, mode_of(key), image_mode_of(key))
+        if is_image_access(instructions[0]) and not ctx.image_mode:
+            return _to_image_mode(ctx, instructions[0], key)
         count = 0
         for instruction in instructions:
             builder.begin(instruction)
@@ -58,12 +69,25 @@ def why_unsupported(opcode: Opcode) -> str | None:
     if meaning_of(opcode):
         return None
     if opcode.format is Format.MIMG:
-        return "image instructions are not emulated"
+        return "depth comparisons, unconverted texels, levels of detail and gather4h are not emulated"
     if opcode.format in (Format.EXP, Format.VINTRP) or "interpolates" in opcode.traits:
         return "export and interpolation belong to graphics shaders, which are not emulated"
     if opcode.operation.startswith("s_rfe_"):
         return "only a trap handler can return from a trap, and none is installed"
     return f"{opcode.operation} is not emulated"
+
+
+def is_image_access(instruction: Instruction) -> bool:
+    return instruction.opcode is not None and instruction.opcode.format is Format.MIMG
+
+
+def _to_image_mode(ctx: LiftContext, instruction: Instruction, key: int) -> Block:
+    """A block without instructions, which goes to this one as it is translated for its descriptors."""
+    from fastgcn.semantics.memory.image_descriptors import packed_mode
+
+    ctx.begin(instruction)
+    next_key = pack(0, packed_mode(ctx) << IMAGE_MODE_SHIFT - MODE_SHIFT) | key
+    return state.leave(next_key, None, instructions=0, cycles=0, may_loop=False)
 
 
 def _record(ctx: LiftContext) -> None:

@@ -15,7 +15,7 @@ from fastgcn.isa.targets import Target
 from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, KEY_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
-from fastgcn.semantics.lift import Shape, lift
+from fastgcn.semantics.lift import Shape, is_image_access, lift
 from fastgcn.semantics.memory.wave_sync import makes_request
 from fastgcn.semantics.pacing import pausing
 
@@ -86,6 +86,8 @@ class MachineCode:
     def by_instruction(self, key: int, count: int) -> Block:
         """As `prefix`, but each instruction reads and writes its own registers, and keeps its remarks."""
         parts = [self._alone(key)]
+        if not parts[0].origins:
+            return parts[0]
         while len(parts) < min(count, MAX_BLOCK) and self.is_cut(parts[-1]):
             parts.append(self._alone(parts[-1].nodes[-1].args[0].imm))
         nodes = [*(node for part in parts for node in part.nodes[:-1]), parts[-1].nodes[-1]]
@@ -130,6 +132,8 @@ class MachineCode:
         in_order = [found[address] for address in sorted(found)]
         if self._shape.may_lack_ecc and fills_both_halves(in_order):
             self._shape = replace(self._shape, ecc=False, may_lack_ecc=False)
+        for instruction in filter(is_image_access, in_order):
+            self._leaders |= {instruction.address, instruction.address + instruction.size}
         for instruction in pausing(in_order) if self._is_paced else ():
             self._pauses.add(instruction.address)
             self._leaders.add(instruction.address + instruction.size)

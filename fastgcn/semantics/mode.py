@@ -13,16 +13,18 @@ VSKIP = 28
 STACK_POINTER = 29
 
 _FLOAT_FIELDS = 0x3FF
-_UPPER_FIELDS = 1 << FP16_OVFL | 1 << GPR_IDX_EN | 1 << VSKIP
-_UPPER_SHIFT = 13
-STATIC_BITS = _FLOAT_FIELDS | _UPPER_FIELDS
+_UPPER_FIELDS = {1 << FP16_OVFL: 13, 1 << GPR_IDX_EN | 1 << VSKIP: 16}  # with how far down a key has them
+STATIC_BITS = _FLOAT_FIELDS | sum(_UPPER_FIELDS)
 
 _Word = TypeVar("_Word", int, U32)
 
 
 def mode_key(mode_register: _Word) -> _Word:
     """The mode part of a key."""
-    return mode_register & _FLOAT_FIELDS | (mode_register & _UPPER_FIELDS) >> _UPPER_SHIFT
+    key = mode_register & _FLOAT_FIELDS
+    for fields, shift in _UPPER_FIELDS.items():
+        key |= (mode_register & fields) >> shift
+    return key
 
 
 class Mode(NamedTuple):
@@ -48,6 +50,6 @@ def _float_rules(rounding: int, denormals: int) -> FloatRules:
 
 @cache
 def mode_from_key(key: int) -> Mode:
-    bits = key & _FLOAT_FIELDS | key << _UPPER_SHIFT & _UPPER_FIELDS
+    bits = key & _FLOAT_FIELDS | sum(key << shift & fields for fields, shift in _UPPER_FIELDS.items())
     flags = (bool(bits >> place & 1) for place in (8, 9, FP16_OVFL, GPR_IDX_EN, VSKIP))
     return Mode(bits, _float_rules(bits, bits >> 4), _float_rules(bits >> 2, bits >> 6), *flags)

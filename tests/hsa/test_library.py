@@ -43,6 +43,7 @@ def every_attribute():
     yield from attributes.of_system()
     yield from attributes.of_isa(gpu)
     yield from attributes.of_wavefront()
+    yield from attributes.of_images(True)
     yield from attributes.of_cache(1)
     yield from attributes.of_access(cpu, gpu.pools[0])
     for node in cpu, gpu:

@@ -21,7 +21,7 @@ def test_opencl():
     assert done.stdout.splitlines() == [
         "gfx900:xnack-",
         *["buffers", "host_pointers", "rectangles", "local_memory", "shared_virtual_memory", "user_events"],
-        *["item 7 of the GPU", "printf"],
+        *["images", "item 7 of the GPU", "printf"],
     ], done.stderr
     assert done.returncode == 0
     assert "not emulated" not in done.stderr

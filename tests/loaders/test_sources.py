@@ -178,7 +178,7 @@ def test_printf_formats_and_images():
     code, kernel = read(source, "gfx900").kernel("k")
     assert list(code.printf_formats.values()) == [PrintfFormat("a:b\t%ld %d\n", (8, 4))]
     assert Supply.PRINTF_BUFFER in [each.supply for each in kernel.hidden]
-    assert kernel.parameters[0].kind is ParameterKind.UNSUPPORTED
+    assert kernel.parameters[0].kind is ParameterKind.IMAGE
 
 
 @needs_opencl

@@ -13,6 +13,8 @@ _LINE = re.compile(
     r"(?P<index>\d+)\s+(?:buffer\s+)?(?P<type>[a-z]+)(?P<width>\d*)(?:\[(?P<length>\d+)\])?\s+"
     r"(?P<values>.*?)(?:\s+tolerance\s+(?P<tolerance>\S+)(?P<ulp>\s+ulp)?)?"
 )
+_IMAGE = re.compile(r"(?P<index>\d+)\s+image\s+(?P<type>\w+)\s+(?P<values>.*?)\s+(?P<settings>image_type.*)")
+_SAMPLER = re.compile(r"(?P<index>\d+)\s+sampler\s+(?P<settings>.*)")
 
 
 class Argument(NamedTuple):
@@ -24,6 +26,12 @@ class Argument(NamedTuple):
     """A row for each vector. Those of three components have a fourth as padding."""
     tolerance: float
     in_ulps: bool
+    image: dict[str, str] | None = None
+
+
+class SamplerArgument(NamedTuple):
+    index: int
+    settings: dict[str, str]
 
 
 def _number(word, dtype):
@@ -44,7 +52,18 @@ def _values(words, dtype, shape):
     return np.resize(values, shape) if repeats else values.reshape(shape)
 
 
+def _settings(text):
+    words = text.split()
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
 def parse(line):
+    if found := _SAMPLER.fullmatch(line):
+        return SamplerArgument(int(found["index"]), _settings(found["settings"]))
+    if found := _IMAGE.fullmatch(line):
+        image = _settings(found["settings"])
+        texels = int(image["image_width"]) * int(image["image_height"])
+        return parse(f"{found['index']} {found['type']}[{texels}] {found['values']}")._replace(image=image)
     found = _LINE.fullmatch(line)
     dtype, width, length = np.dtype(_DTYPES[found["type"]]), int(found["width"] or 1), found["length"]
     words = found["values"].split()

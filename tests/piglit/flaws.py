@@ -27,7 +27,7 @@ class Flaw(NamedTuple):
 
 
 FLAWS = (
-    Flaw(r"(image-.*|sampler)\.cl", "needs images"),
+    Flaw(r"(image-.*|sampler)\.cl", "needs images, which this target lacks", targets="gfx94.|gfx950"),
     Flaw(r"program-tester-check-local-size-test-should-skip\.cl", "tests that piglit's runner skips it"),
     Flaw(r".*16-generic\.cl", "needs flat addresses, so clang cannot compile it", targets="gfx600"),
     Flaw(

@@ -23,7 +23,17 @@ def _buffer(argument, spare_bytes):
     return np.full(argument.data.nbytes + spare_bytes, _POISON, np.uint8)
 
 
+def _as_image(buffer, argument):
+    image = argument.image
+    shape = int(image["image_height"]), int(image["image_width"]), argument.width
+    order, type = image["image_channel_order"], image["image_channel_data_type"]
+    return fastgcn.Image(buffer.view(argument.data.dtype).reshape(shape), order=order, type=type)
+
+
 def _passed_as(argument, parameter, spare_bytes):
+    if parameter.kind is ParameterKind.SAMPLER:
+        normalized, address, filter = argument.settings.values()
+        return fastgcn.Sampler(normalized == "1", address, filter)
     if parameter.kind is ParameterKind.LOCAL_POINTER:
         return fastgcn.LocalMemory(argument.data.nbytes)
     if argument.is_null:
@@ -45,11 +55,14 @@ def _failure(module, test, options, fix=None):
         outputs[0].data.reshape(*sizes["global_size"], -1)[work_item] = right
     spare_bytes = _SPARE_BYTES if fix and fix.overruns else 0
     values = {output.index: _buffer(output, spare_bytes) for output in outputs}
-    for argument in map(arguments.parse, test.inputs):
+    inputs = [arguments.parse(line) for line in test.inputs]
+    for argument in inputs:
         values[argument.index] = _passed_as(argument, kernel.info.parameters[argument.index], spare_bytes)
+    images = (each for each in outputs + inputs if getattr(each, "image", None))
+    passed = values | {each.index: _as_image(values[each.index], each) for each in images}
     try:
         result = kernel.run(
-            *(values[index] for index in sorted(values)), **sizes, timeout=_SECONDS, **options
+            *(passed[index] for index in sorted(passed)), **sizes, timeout=_SECONDS, **options
         )
     except fastgcn.Error as error:
         return f"{type(error).__name__}: {error}"

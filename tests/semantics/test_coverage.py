@@ -5,11 +5,16 @@ from fastgcn.isa import Format, opcodes, target_named
 from fastgcn.semantics.lift import why_unsupported
 from tests.semantics import coverage
 from tests.semantics.coverage import TARGETS
+from tests.semantics.test_lift import GRAPHICS_IMAGES
 
 
 def is_beyond_compute(opcode):
     """Graphics, and returning from a trap handler."""
-    graphics = opcode.format in (Format.MIMG, Format.EXP) or "interpolates" in opcode.traits
+    graphics = (
+        opcode.format is Format.EXP
+        or GRAPHICS_IMAGES.match(opcode.operation)
+        or "interpolates" in opcode.traits
+    )
     return graphics or opcode.operation.startswith("s_rfe_")
 
 

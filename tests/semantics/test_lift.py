@@ -1,6 +1,7 @@
 """Every opcode lifts or is known not to, nothing makes the lifter raise, and blocks end where they should."""
 
 import random
+import re
 
 import pytest
 
@@ -11,13 +12,14 @@ from fastgcn.isa.decoder import decode, disassemble
 from fastgcn.isa.instruction import Format
 from fastgcn.isa.tables import opcodes
 from fastgcn.isa.targets import TARGETS
-from fastgcn.machine.keys import Stop, make_key
+from fastgcn.machine.keys import IMAGE_MODE_SHIFT, STOP_SHIFT, Stop, make_key
 from fastgcn.semantics.lift import Shape, lift, mode_key, why_unsupported
 from tests.isa import samples
 
 GCN = [name for name, target in TARGETS.items() if "cdna1" not in target.features]
 DISTINCT = ["gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx906"]
-GRAPHICS_FORMATS = (Format.MIMG, Format.EXP, Format.VINTRP)
+GRAPHICS_FORMATS = (Format.EXP, Format.VINTRP)
+GRAPHICS_IMAGES = re.compile(r"image_.*(_c(_|$)|_pck|get_lod|gather4h)")
 NOT_EMULATED = ("v_interp_", "s_rfe_")
 MODE = 0x3C0
 
@@ -58,7 +60,8 @@ def exit_key(block):
 def test_only_the_listed_opcodes_lack_a_meaning(name):
     every = opcodes(TARGETS[name])
     listed = [op for op in every if op.format in GRAPHICS_FORMATS or op.operation.startswith(NOT_EMULATED)]
-    assert [op.operation for op in every if why_unsupported(op)] == [op.operation for op in listed]
+    listed += [op for op in every if GRAPHICS_IMAGES.match(op.operation)]
+    assert {op.operation for op in every if why_unsupported(op)} == {op.operation for op in listed}
 
 
 @pytest.mark.parametrize("name", DISTINCT)
@@ -85,7 +88,9 @@ def test_random_code_never_raises(name, request):
         instructions = disassemble(b"".join(pieces) if rng.random() < 0.8 else rng.randbytes(15), name)
         for start in range(len(instructions)):
             shape = Shape(target, rng.choice((4, 256, 256)), rng.choice((0, 256)), 256)
-            block = lift(instructions[start:], key(instructions[start].address, rng.getrandbits(32)), shape)
+            image_mode = rng.randrange(1, 1 << STOP_SHIFT - IMAGE_MODE_SHIFT) << IMAGE_MODE_SHIFT
+            its_key = key(instructions[start].address, rng.getrandbits(32)) | image_mode
+            block = lift(instructions[start:], its_key, shape)
             assert counts(block)[0] == len(block.origins) > 0
 
 

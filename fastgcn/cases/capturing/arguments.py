@@ -21,7 +21,7 @@ def explicit_bytes(kernel: KernelInfo) -> int:
 def spelled(kernel: KernelInfo, segment: bytes, lds_bytes: int, snapshot: Snapshot) -> list[Any]:
     parameters = kernel.parameters or ()
     kinds = {parameter.kind for parameter in parameters}
-    if ParameterKind.UNSUPPORTED in kinds:
+    if kinds & {ParameterKind.IMAGE, ParameterKind.SAMPLER, ParameterKind.UNSUPPORTED}:
         raise Uncapturable("it takes an image, a sampler or a pipe")
     if kernel.hand_written and ParameterKind.LOCAL_POINTER not in kinds and end_of(parameters) < len(segment):
         return [list(_members(segment, "argument", snapshot))]

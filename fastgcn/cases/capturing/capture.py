@@ -70,6 +70,8 @@ class _Recorder(Instrument):
             segment = dispatch.memory.read(dispatch.argument_address, kernel.argument_bytes)
             if _spans_devices(dispatch, segment):
                 raise Uncapturable("its grid spans several devices")
+            if _reads_textures(dispatch.program):
+                raise Uncapturable("it uses an image or a texture")
             explicit = segment[: arguments.explicit_bytes(kernel)]
             self._snapshot = Snapshot(dispatch, np.frombuffer(explicit, np.uint8), self._capture.outside)
             words = arguments.spelled(kernel, explicit, dispatch.plan.lds_bytes, self._snapshot)
@@ -126,6 +128,15 @@ def _launch_keys(run: Completion, segment: bytes) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value} | (
         {} if run.seed is None else {"seed": run.seed}
     )
+
+
+def _reads_textures(program: Program) -> bool:
+    """Their descriptors hold addresses in forms that a snapshot does not follow."""
+    prefixes = ("image_", *["buffer_load_format"] * program.info.is_compiled)
+    with TRANSLATION:
+        return any(
+            str(each).startswith(prefixes) for each in program.code.instructions_from([program.info.entry])
+        )
 
 
 def _has_atomics(program: Program) -> bool:

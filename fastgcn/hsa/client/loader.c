@@ -1,4 +1,4 @@
-/* Code objects in files, and AMD's extension of the loader. */
+/* Code objects in files, and the tables of extensions. */
 #include "client.h"
 
 #include <sys/stat.h>
@@ -33,15 +33,34 @@ static const Function loader_table[] = {
 };
 static const size_t functions_by_minor_version[] = {3, 5, 6, 7};
 
+static const Function image_table[] = {
+    (Function)hsa_ext_image_get_capability,
+    (Function)hsa_ext_image_data_get_info,
+    (Function)hsa_ext_image_create,
+    (Function)hsa_ext_image_destroy,
+    (Function)hsa_ext_image_copy,
+    (Function)hsa_ext_image_import,
+    (Function)hsa_ext_image_export,
+    (Function)hsa_ext_image_clear,
+    (Function)hsa_ext_sampler_create,
+    (Function)hsa_ext_sampler_destroy,
+    (Function)hsa_ext_image_get_capability_with_layout,
+    (Function)hsa_ext_image_data_get_info_with_layout,
+    (Function)hsa_ext_image_create_with_layout,
+};
+enum { IMAGE_FUNCTIONS_IN_1_00 = 10 };
+
 Status hsa_system_get_major_extension_table(uint16_t extension, uint16_t major, size_t size, void *table) {
   if (!table || !size) return HSA_STATUS_ERROR_INVALID_ARGUMENT;
-  if (extension != HSA_EXTENSION_AMD_LOADER || major != 1) return HSA_STATUS_ERROR;
-  memcpy(table, loader_table, size < sizeof loader_table ? size : sizeof loader_table);
+  bool is_images = extension == HSA_EXTENSION_IMAGES;
+  if ((!is_images && extension != HSA_EXTENSION_AMD_LOADER) || major != 1) return HSA_STATUS_ERROR;
+  size_t whole = is_images ? sizeof image_table : sizeof loader_table;
+  memcpy(table, is_images ? image_table : loader_table, size < whole ? size : whole);
   return HSA_STATUS_SUCCESS;
 }
 
 Status hsa_system_get_extension_table(uint16_t extension, uint16_t major, uint16_t minor, void *table) {
   if (minor >= sizeof functions_by_minor_version / sizeof *functions_by_minor_version) return HSA_STATUS_ERROR;
-  size_t size = functions_by_minor_version[minor] * sizeof(Function);
-  return hsa_system_get_major_extension_table(extension, major, size, table);
+  size_t count = extension == HSA_EXTENSION_IMAGES ? IMAGE_FUNCTIONS_IN_1_00 : functions_by_minor_version[minor];
+  return hsa_system_get_major_extension_table(extension, major, count * sizeof(Function), table);
 }

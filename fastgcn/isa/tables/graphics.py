@@ -1,4 +1,4 @@
-"""Image, interpolation and export opcodes, which are decoded but never run."""
+"""Image opcodes, and those for interpolation and export, which are decoded but never run."""
 
 from fastgcn.isa.instruction import Format
 from fastgcn.isa.tables.table import Table

@@ -1,4 +1,4 @@
-"""MUBUF and MTBUF."""
+"""MUBUF and MTBUF, and the way to MIMG. What few kernels need is imported when one does."""
 
 from fastgcn.ir import effects
 from fastgcn.ir.values import select
@@ -33,6 +33,13 @@ def _access(opcode: Opcode) -> Meaning | None:
     is_load = "_load_" in name
     move = transfer.load if is_load else transfer.store
     return lambda ctx: move(ctx, datum, buffer_of(ctx).parts(datum.size, is_load))
+
+
+@family(Format.MIMG)
+def _image_access(opcode: Opcode) -> Meaning | None:
+    from fastgcn.semantics.memory.image import image_access
+
+    return image_access(opcode)
 
 
 @meaning()

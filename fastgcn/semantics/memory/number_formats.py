@@ -1,29 +1,20 @@
-"""Converts one component between a buffer's number format and a dword. `width` is its bits in memory.
+"""Converts one component between a number format and a dword. `width` is its bits in memory.
 
 32-bit components are never converted. Stores saturate, and round to nearest, except that the unsigned 10-
 and 11-bit floats are truncated. The kernel's float mode has no say.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import IntEnum
 
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import FloatRules, Rounding
 from fastgcn.ir.values import I32, U32, Bit, Value, select
+from fastgcn.machine.elements import Number
 from fastgcn.numerics.floats import F32, F64, float_rules
 from fastgcn.numerics.half import F16
 
-
-class Number(IntEnum):
-    UNORM = 0
-    SNORM = 1
-    USCALED = 2
-    SSCALED = 3
-    UINT = 4
-    SINT = 5
-    SNORM_OGL = 6
-    FLOAT = 7
+_Choices = dict[Number, Callable[[], Value]]
 
 
 @contextmanager
@@ -41,10 +32,11 @@ def _is_integer(number: U32) -> Bit:
     return (number == Number.UINT) | (number == Number.SINT)
 
 
-def _chosen(number: U32, choices: dict[Number, Value]) -> U32:
+def _chosen(number: U32, choices: _Choices) -> U32:
     result = U32(0)
     for code, value in choices.items():
-        result = select(number == code, U32(value), result)
+        if (number == code).constant != 0:
+            result = select(number == code, U32(value()), result)
     return result
 
 
@@ -58,18 +50,20 @@ def one(number: U32) -> U32:
 
 def decoded(bits: U32, width: U32, number: U32) -> U32:
     """Only the lowest `width` of the bits count."""
+    if width.constant == 32:
+        return bits
     top = _largest(width)
     unsigned, signed = bits & top, I32(bits) << 32 - width >> 32 - width
     real = F32.from_integer
-    choices: dict[Number, Value] = {
-        Number.UNORM: real(unsigned) / real(top),
-        Number.SNORM: real(signed.max(-I32(top >> 1))) / real(top >> 1),
-        Number.USCALED: real(unsigned),
-        Number.SSCALED: real(signed),
-        Number.UINT: unsigned,
-        Number.SINT: signed,
-        Number.SNORM_OGL: real(signed * 2 + 1) / real(top),
-        Number.FLOAT: F16(select(width == 16, unsigned, unsigned << 15 - width)).to_f32(),
+    choices: _Choices = {
+        Number.UNORM: lambda: real(unsigned) / real(top),
+        Number.SNORM: lambda: real(signed.max(-I32(top >> 1))) / real(top >> 1),
+        Number.USCALED: lambda: real(unsigned),
+        Number.SSCALED: lambda: real(signed),
+        Number.UINT: lambda: unsigned,
+        Number.SINT: lambda: signed,
+        Number.SNORM_OGL: lambda: real(signed * 2 + 1) / real(top),
+        Number.FLOAT: lambda: F16(select(width == 16, unsigned, unsigned << 15 - width)).to_f32(),
     }
     return select(width == 32, bits, _chosen(number, choices))
 
@@ -81,18 +75,22 @@ def _small_float(value: F32, width: U32) -> U32:
 
 
 def encoded(dword: U32, width: U32, number: U32) -> U32:
+    if width.constant == 32:
+        return dword
     top, value = _largest(width), F32(dword)
     limit, wide = I32(top >> 1), value.to_f64()
     scaled = (wide * F64.from_integer(limit)).round_even().to_i32()
-    choices: dict[Number, Value] = {
-        Number.UNORM: (wide * F64.from_integer(top)).round_even().to_u32().min(top),
-        Number.SNORM: scaled.min(limit).max(-limit),
-        Number.USCALED: value.to_u32().min(top),
-        Number.SSCALED: value.to_i32().min(limit).max(~limit),
-        Number.UINT: dword.min(top),
-        Number.SINT: I32(dword).min(limit).max(~limit),
-        Number.SNORM_OGL: (wide * F64.from_integer(top) * 0.5).floor().to_i32().min(limit).max(~limit),
-        Number.FLOAT: _small_float(value, width),
+    choices: _Choices = {
+        Number.UNORM: lambda: (wide * F64.from_integer(top)).round_even().to_u32().min(top),
+        Number.SNORM: lambda: scaled.min(limit).max(-limit),
+        Number.USCALED: lambda: value.to_u32().min(top),
+        Number.SSCALED: lambda: value.to_i32().min(limit).max(~limit),
+        Number.UINT: lambda: dword.min(top),
+        Number.SINT: lambda: I32(dword).min(limit).max(~limit),
+        Number.SNORM_OGL: lambda: (
+            (wide * F64.from_integer(top) * 0.5).floor().to_i32().min(limit).max(~limit)
+        ),
+        Number.FLOAT: lambda: _small_float(value, width),
     }
     return select(width == 32, dword, _chosen(number, choices) & top)
 

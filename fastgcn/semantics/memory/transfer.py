@@ -21,6 +21,7 @@ _ATOMICS = {
     "cmpswap": Atomic.COMPARE_SWAP,
     "add": Atomic.ADD,
     "sub": Atomic.SUB,
+    "rsub": Atomic.REVERSE_SUB,
     "smin": Atomic.SIGNED_MIN,
     "umin": Atomic.UNSIGNED_MIN,
     "smax": Atomic.SIGNED_MAX,

@@ -224,8 +224,8 @@ _realigned = _template(
     "align the address, or use narrower accesses",
 )
 _out_of_range = _template(
-    "a buffer access is out of its descriptor's range, so a load gives 0 and a store is dropped",
-    "unless that is how it masks lanes, fix the offset or the descriptor's number of records",
+    "a buffer or image access is out of its descriptor's range, so a load gives 0 and a store is dropped",
+    "unless that is how it masks lanes, fix the offset or coordinate, or the descriptor's size",
 )
 _stale_vccz = _template(
     "a branch tests VCCZ while a scalar load is in flight, which can corrupt it on gfx6 and gfx7",

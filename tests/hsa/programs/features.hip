@@ -375,3 +375,38 @@ FEATURE(run_time_compiling) {
   }
   return *pinned == (3 * 3 + 5) * (3 * 3 + 5) + 5;
 }
+
+__global__ void fetch(float *out, hipTextureObject_t line, hipTextureObject_t plane, hipTextureObject_t pitched,
+                      hipSurfaceObject_t surface) {
+  out[0] = tex1Dfetch<float>(line, 5);
+  out[1] = tex2D<float>(plane, 1.25f, 0.5f);
+  out[2] = tex2D<float>(pitched, 2.5f, 1.5f);
+  surf2Dwrite(9.0f, surface, 3 * sizeof(float), 1);
+}
+
+FEATURE(textures) {
+  float numbers[128], *out = (float *)pinned;
+  std::iota(numbers, numbers + 128, 0.0f);
+  CHECK(hipMemcpy(device, numbers, sizeof numbers, hipMemcpyHostToDevice));
+  hipChannelFormatDesc format = hipCreateChannelDesc<float>();
+  hipArray_t array;
+  CHECK(hipMallocArray(&array, &format, 4, 2, hipArraySurfaceLoadStore));
+  CHECK(hipMemcpy2DToArray(array, 0, 0, numbers, 16, 16, 2, hipMemcpyHostToDevice));
+
+  hipResourceDesc resources[3] = {{hipResourceTypeLinear}, {hipResourceTypeArray}, {hipResourceTypePitch2D}};
+  resources[0].res.linear = {device, format, sizeof numbers};
+  resources[1].res.array.array = array;
+  resources[2].res.pitch2D = {device, format, 10, 2, 256};
+  hipTextureDesc sampling[3] = {};
+  sampling[1].normalizedCoords = 1, sampling[1].filterMode = hipFilterModeLinear;
+  hipTextureObject_t textures[3];
+  hipSurfaceObject_t surface;
+  for (int i = 0; i < 3; i++) CHECK(hipCreateTextureObject(&textures[i], &resources[i], &sampling[i], nullptr));
+  CHECK(hipCreateSurfaceObject(&surface, &resources[1]));
+  fetch<<<1, 1>>>(out, textures[0], textures[1], textures[2], surface);
+  CHECK(hipMemcpy2DFromArray(numbers, 16, array, 0, 0, 16, 2, hipMemcpyDeviceToHost));
+  for (hipTextureObject_t texture : textures) CHECK(hipDestroyTextureObject(texture));
+  CHECK(hipDestroySurfaceObject(surface));
+  CHECK(hipFreeArray(array));
+  return out[0] == 5 && out[1] == (0 + 1 + 4 + 5) / 4.0f && out[2] == 64 + 2 && numbers[6] == 6 && numbers[7] == 9;
+}

@@ -4,6 +4,7 @@ import numpy as np
 import pyopencl as cl
 
 SOURCE = """
+#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 kernel void saxpy(global float *y, global const float *x, float a) {
     y[get_global_id(0)] += a * x[get_global_id(0)];
 }
@@ -12,6 +13,10 @@ kernel void reverse_and_total(global int *x, local int *shared, global int *tota
     atomic_add(total, shared[own] = x[get_global_id(0)]);
     barrier(CLK_LOCAL_MEM_FENCE);
     x[get_global_id(0)] = shared[get_local_size(0) - 1 - own];
+}
+kernel void between(read_only image2d_t in, sampler_t sampler, write_only image3d_t out) {
+    int4 at = (int4)(get_global_id(0), get_global_id(1), 1, 0);
+    write_imagef(out, at, read_imagef(in, sampler, (float2)(at.x, at.y + 0.5f)));
 }
 kernel void greet() { printf("item %d of %s\\n", (int)get_global_id(0), "the GPU"); }
 """
@@ -80,11 +85,40 @@ def user_events():
     assert np.array_equal(read(y), 2 * x)
 
 
+def images():
+    pixels, orders = np.arange(5 * 7 * 4, dtype=np.uint8).reshape(5, 7, 4), cl.channel_order
+    narrow, wide = (
+        cl.ImageFormat(orders.BGRA, cl.channel_type.UNORM_INT8),
+        cl.ImageFormat(orders.RGBA, cl.channel_type.FLOAT),
+    )
+    source = cl.create_image(context, FLAGS.COPY_HOST_PTR, narrow, (7, 5), hostbuf=pixels)
+    volume, whole = (
+        cl.create_image(context, FLAGS.READ_WRITE, wide, (7, 5, 2)),
+        {"origin": (0, 0, 0), "region": (7, 5, 2)},
+    )
+    cl.enqueue_fill_image(queue, volume, np.float32([1, 2, 3, 4]), **whole)
+    sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.LINEAR)
+    program.between(queue, (7, 5), None, source, sampler, volume)
+    cl.enqueue_copy(queue, result := np.empty((2, 5, 7, 4), np.float32), volume, **whole)
+    padded = np.pad(pixels[..., [2, 1, 0, 3]] / 255, ((0, 0), (1, 0), (0, 0)))
+    assert (result[0] == (1, 2, 3, 4)).all()
+    assert np.allclose(result[1], (padded[:, 1:] + padded[:, :-1]) / 2)
+
+
 def printf():
     program.greet(queue, (1,), None, global_offset=(7,)).wait()
 
 
 print(context.devices[0].name, flush=True)
-for feature in (buffers, host_pointers, rectangles, local_memory, shared_virtual_memory, user_events, printf):
+for feature in (
+    buffers,
+    host_pointers,
+    rectangles,
+    local_memory,
+    shared_virtual_memory,
+    user_events,
+    images,
+    printf,
+):
     feature()
     print(feature.__name__, flush=True)

@@ -1,4 +1,4 @@
-"""Image, export and interpolation instructions load, and are an error only when a wavefront reaches one."""
+"""Instructions that only graphics has load, and are an error only when a wavefront reaches one."""
 
 import struct
 
@@ -6,6 +6,7 @@ import pytest
 
 import fastgcn
 from fastgcn.isa import Format, opcodes, target_named
+from fastgcn.semantics.lift import why_unsupported
 from tests.semantics.harness import ENGINES, TARGETS, WITH_CDNA, covers
 
 S_CBRANCH_SCC1, S_CMP_EQ_S2_0, S_ENDPGM = 0xBF850000, 0xBF068002, 0xBF810000
@@ -15,7 +16,8 @@ def graphics(target):
     return [
         opcode
         for opcode in opcodes(target_named(target))
-        if opcode.format in (Format.MIMG, Format.EXP) or opcode.operation.startswith("v_interp")
+        if (opcode.format in (Format.MIMG, Format.EXP) and why_unsupported(opcode))
+        or opcode.operation.startswith("v_interp")
     ]
 
 

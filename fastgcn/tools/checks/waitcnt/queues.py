@@ -15,6 +15,7 @@ _QUEUES = {
     Format.DS: Queue.LDS,
     Format.MUBUF: Queue.VECTOR,
     Format.MTBUF: Queue.VECTOR,
+    Format.MIMG: Queue.VECTOR,
     Format.GLOBAL: Queue.VECTOR,
     Format.SCRATCH: Queue.VECTOR,
     Format.FLAT: Queue.FLAT_LDS,  # or VECTOR, if no lane turns out to touch LDS
