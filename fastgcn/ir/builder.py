@@ -11,7 +11,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.float_rules import FloatRules
 from fastgcn.ir.nodes import Block, Node, Origin
 from fastgcn.ir.ops import CONST, Kind, Op
-from fastgcn.ir.passes import order_writes
+from fastgcn.ir.passes import order_writes, without_dead
 from fastgcn.ir.simplify import COMMUTATIVE, FOLDS, RULES, SYMMETRIC, over_choice
 from fastgcn.machine.host import PORTABLE, HostTarget
 from fastgcn.machine.keys import address_of
@@ -159,4 +159,20 @@ class Builder:
     def finish(self, next_key: Node, successors: tuple[int, ...] | None) -> Block:
         self.flush()
         self.perform(ops.LEAVE, next_key)
-        return Block(self.key, order_writes(self.nodes), self._origins, successors, tuple(self.approximate))
+        return Block(self.key, self._arranged(), self._origins, successors, tuple(self.approximate))
+
+    def _arranged(self) -> list[Node]:
+        return order_writes(self.nodes)
+
+
+class InstructionBuilder(Builder):
+    """Has each instruction store what it writes, and the next read it back. No engine can run that."""
+
+    def begin(self, origin: Origin) -> None:
+        unchanged = {register: read for register, read in self._read.items() if register not in self._written}
+        self.flush()
+        self._read = unchanged
+        super().begin(origin)
+
+    def _arranged(self) -> list[Node]:
+        return without_dead(self.nodes)

@@ -37,13 +37,14 @@ def lift(
     shape: Shape,
     host: HostTarget = PORTABLE,
     pauses: Container[int] = (),
+    builder_type: type[Builder] = Builder,
 ) -> Block:
     """The instructions are consecutive. The block may end before the last; `origins` are those in it.
 
     An instruction that cannot run ends the block, and fails only if it is executed. One whose address
     is among the `pauses` ends the wavefront's turn. An image instruction must be alone.
     """
-    with Builder(key, host) as builder:
+    with builder_type(key, host) as builder:
         ctx = LiftContext(shape, mode_of(key), image_mode_of(key))
         if is_image_access(instructions[0]) and not ctx.image_mode:
             return _to_image_mode(ctx, instructions[0], key)

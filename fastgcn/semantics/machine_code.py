@@ -6,14 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from fastgcn.ir.builder import with_remarks
+from fastgcn.ir.builder import Builder, InstructionBuilder, with_remarks
 from fastgcn.ir.code import Region, partition
 from fastgcn.ir.nodes import Block
-from fastgcn.ir.ops import CONST
 from fastgcn.isa import Flow, Instruction, decode
 from fastgcn.isa.targets import Target
 from fastgcn.machine.host import HostTarget
-from fastgcn.machine.keys import ADDRESS_MASK, KEY_MASK, address_of
+from fastgcn.machine.keys import ADDRESS_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
 from fastgcn.semantics.lift import Shape, is_image_access, lift
 from fastgcn.semantics.memory.wave_sync import makes_request
@@ -34,7 +33,7 @@ class MachineCode:
         self._leaders: set[int] = set()
         self._regions: dict[int, Region] = {}
         self._blocks: dict[int, Block] = {}
-        self._single_instructions: dict[int, Block] = {}
+        self._by_instruction: dict[tuple[int, int], Block] = {}
         self.uses_gds = False  # in the code reached so far
 
     def settings(self) -> str:
@@ -73,6 +72,9 @@ class MachineCode:
         return self._blocks[key]
 
     def prefix(self, key: int, count: int) -> Block:
+        return self._lifted(key, count, Builder)
+
+    def _lifted(self, key: int, count: int, builder_type: type[Builder]) -> Block:
         address = address_of(key)
         run: list[Instruction] = []
         self._discover(address)
@@ -81,30 +83,14 @@ class MachineCode:
             address += run[-1].size
             if len(run) == count or not _falls_through(run[-1]):
                 break
-        return lift(run, key, self._shape, self._host, self._pauses)
+        return lift(run, key, self._shape, self._host, self._pauses, builder_type)
 
     def by_instruction(self, key: int, count: int) -> Block:
         """As `prefix`, but each instruction reads and writes its own registers, and keeps its remarks."""
-        parts = [self._alone(key)]
-        if not parts[0].origins:
-            return parts[0]
-        while len(parts) < min(count, MAX_BLOCK) and self.is_cut(parts[-1]):
-            parts.append(self._alone(parts[-1].nodes[-1].args[0].imm))
-        nodes = [*(node for part in parts for node in part.nodes[:-1]), parts[-1].nodes[-1]]
-        approximate = tuple(address for part in parts for address in part.approximate)
-        return Block(key, nodes, [part.origins[0] for part in parts], parts[-1].successors, approximate)
-
-    def _alone(self, key: int) -> Block:
-        if key not in self._single_instructions:
+        if (span := (key, min(count, MAX_BLOCK))) not in self._by_instruction:
             with with_remarks():
-                self._single_instructions[key] = self.prefix(key, 1)
-        return self._single_instructions[key]
-
-    def is_cut(self, block: Block) -> bool:
-        """Whether it ends only because it was to have no more instructions."""
-        (key,), last = block.nodes[-1].args, self._instructions[block.origins[-1].address]
-        goes_on = _falls_through(last) and key.op is CONST and key.imm <= KEY_MASK
-        return goes_on and address_of(key.imm) not in self.region_at(address_of(key.imm)).starts
+                self._by_instruction[span] = self._lifted(*span, InstructionBuilder)
+        return self._by_instruction[span]
 
     def _discover(self, entry: int) -> None:
         if entry in self._instructions:

@@ -10,7 +10,6 @@ from fastgcn.ir.code import Code
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.simplify import FOLDS
 from fastgcn.machine.keys import KEY_MASK
-from fastgcn.machine.layouts import Launch
 from fastgcn.machine.registers import VECTOR, Register
 
 _MAX_INSTRUCTIONS = 40_000  # a block counts once for each set of addresses that it is reached with
@@ -40,10 +39,10 @@ def _passed_through(block: Block, before: Addresses) -> tuple[Addresses, int | N
     return after, derived.get(block.nodes[-1])
 
 
-def jump_targets(code: Code, launch: Launch) -> dict[int, tuple[int, ...]]:
+def jump_targets(code: Code, entry_key: int, code_base: int) -> dict[int, tuple[int, ...]]:
     """The successors of the blocks that end in a computed jump, or nothing if any is unknown."""
-    base = tuple((half, launch.scalars[half]) for half in (Register.CODE_BASE, Register.CODE_BASE + 1))
-    pending = [(launch.entry_key, frozenset(base))]
+    base = (Register.CODE_BASE, code_base & 0xFFFFFFFF), (Register.CODE_BASE + 1, code_base >> 32)
+    pending = [(entry_key, frozenset(base))]
     seen, allowance = set(pending), _MAX_INSTRUCTIONS
     targets: dict[int, set[int]] = defaultdict(set)
     while pending:

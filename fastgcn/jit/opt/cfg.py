@@ -82,7 +82,8 @@ class CfgAnalysis:
         self._subgraph = _Subgraph(code, launch, self._limits[0])
         has_calls = any(block.successors is None for block in self._subgraph.blocks.values())
         if has_calls and self._subgraph.is_whole:
-            self._code = _WithCalls(code, jump_targets(code, launch))
+            base = launch.scalars[Register.CODE_BASE + 1] << 32 | launch.scalars[Register.CODE_BASE]
+            self._code = _WithCalls(code, jump_targets(code, launch.entry_key, base))
             self._subgraph = _Subgraph(self._code, launch, self._limits[0])
 
     @property

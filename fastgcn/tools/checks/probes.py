@@ -48,11 +48,12 @@ def parts_of(access: Node, instruction: Sequence[Node]) -> list[Node]:
 
 
 class Prober(Builder):
+    next_key: Node  # once the LEAVE has been copied
+
     def __init__(self, key: int, slot: int, sites: Sites, oddities: Container[Oddity]) -> None:
         super().__init__(key)
         self._slot, self._sites, self._oddities = slot, sites, oddities
         self.values: dict[Node, Node] = {}  # for each node that has been copied
-        self._counts = [0, 0]
         self._probed: int | None = None  # the address of the last probe
 
     def probe(
@@ -72,29 +73,20 @@ class Prober(Builder):
         return self.parts(self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results)), results)
 
     def copy(self, node: Node) -> None:
-        """All but the LEAVE."""
         op, args = node.op, tuple([self.values[arg] for arg in node.args])
         if op is ops.GET:
             self.values[node] = self.get(node.imm)
         elif op is ops.PUT:
             self.put(node.imm, args[0])
-        elif op is ops.COUNT and all(arg.op is ops.CONST for arg in args):
-            self._counts = [total + arg.imm for total, arg in zip(self._counts, args, strict=True)]
+        elif op is ops.LEAVE:
+            self.next_key = args[0]
         elif op is ops.REMARK:
             if node.imm.oddity in self._oddities:
                 self.probe(Event.REPORT, ODDITIES[node.imm.oddity][1], *args, self.const(64, node.imm.number))
         else:
-            if op is ops.CLOCK or op is ops.PREEMPTIBLE:
-                self.count()
-            elif op in ops.TOUCH_REGISTERS:
+            if op in ops.TOUCH_REGISTERS:
                 self.flush()
             self.values[node] = self.again(node, args)
-
-    def count(self) -> None:
-        """The instructions so far."""
-        if any(self._counts):
-            self.perform(ops.COUNT, *(self.const(32, count) for count in self._counts))
-            self._counts = [0, 0]
 
     def probe_access(self, node: Node, instruction: Sequence[Node], is_direct: bool) -> None:
         """Before it is copied. `is_direct` if the instruction moves data between memory and LDS."""

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from fastgcn.device.program import Program
@@ -17,7 +18,7 @@ from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
 from fastgcn.tools.checks.layouts import Event, Footprint, Trait
 from fastgcn.tools.checks.probes import Prober
-from fastgcn.tools.checks.survey import Survey, by_address
+from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
 from fastgcn.tools.checks.uninit.registers import ShadowRegisters
 from fastgcn.tools.checks.usage import usage_of
@@ -75,38 +76,52 @@ class CheckRewriter(Rewriter):
             self.shadows = ShadowRegisters(survey.rows, survey.defined, probing.shadowed_spaces, survey.taint)
 
     def rewrite(self, block: Block) -> Block:
+        if not block.origins:  # it only chooses the key of an image instruction
+            return block
         survey, probing = self.survey, self._probing
-        steps = {step.instruction.address: step for step in survey.steps(block)}
-        suspects = survey.suspects(block, probing.has_lds) if probing.early_uses else set()
         with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
             follower = Follower(prober, self.shadows) if self.shadows else None
             if probing.edges:
                 prober.probe(Event.ENTER)
-            reads = () if steps or not follower else usage_of(block.nodes).reads
-            for nodes in by_address(block):
-                step = steps.get(nodes[0].address)
-                prober.address = nodes[0].address
-                is_suspect = prober.address in suspects
-                if step and is_suspect:
-                    prober.probe(Event.STEP, self._footprint(step))
-                for node in nodes:
-                    prober.address = node.args[0].address if node.op is ops.PUT else node.address
-                    if follower:
-                        follower.follow(node, nodes, step.usage.reads if step else reads)
-                    self._probe_effect(prober, node, nodes, step, is_suspect)
-                    if node.op is not ops.LEAVE:
-                        prober.copy(node)
-                if step and probing.counts:
-                    self._probe_counters(prober, step)
-            key = prober.values[block.nodes[-1].args[0]]
+            if steps := survey.steps(block):
+                suspects = survey.suspects(block, probing.has_lds) if probing.early_uses else set()
+                for step in steps:
+                    self._add_instruction(prober, follower, step, step.instruction.address in suspects)
+            else:
+                self._add_shader(prober, follower, block.nodes)
+            key = prober.next_key
             if follower:
-                follower.finish(len(block.origins) < survey.length(block.key))
-            prober.count()
+                follower.finish(is_cut=survey.is_cut(block))
             if probing.counts:
                 prober.probe_stop(key)
             if probing.edges and survey.is_cut(block):
                 prober.probe(Event.CUT)
             return replace(block, nodes=prober.finish(key, block.successors).nodes)
+
+    def _add_instruction(
+        self, prober: Prober, follower: Follower | None, step: Step, is_suspect: bool
+    ) -> None:
+        prober.address = step.instruction.address
+        if is_suspect:
+            prober.probe(Event.STEP, self._footprint(step))
+        for node in step.nodes:
+            if follower:
+                follower.follow(node, step.nodes, step.usage.reads)
+            self._probe_effect(prober, node, step.nodes, step, is_suspect)
+            prober.copy(node)
+        if self._probing.counts:
+            self._probe_counters(prober, step)
+
+    def _add_shader(self, prober: Prober, follower: Follower | None, nodes: Sequence[Node]) -> None:
+        """Only their addresses tell AMD IL's instructions apart, and registers are stored late."""
+        reads = usage_of(nodes).reads
+        for _, group in groupby(nodes, lambda node: node.address):
+            for node in (together := list(group)):
+                prober.address = node.args[0].address if node.op is ops.PUT else node.address
+                if follower:
+                    follower.follow(node, together, reads)
+                self._probe_effect(prober, node, together, None, False)
+                prober.copy(node)
 
     def _probe_effect(
         self, prober: Prober, node: Node, nodes: Sequence[Node], step: Step | None, is_suspect: bool
@@ -127,7 +142,7 @@ class CheckRewriter(Rewriter):
 
     def _footprint(self, step: Step) -> int:
         """Its offset in `footprints`, which never move. Equal ones are kept once."""
-        _, usage, counting = step
+        usage, counting = step.usage, step.counting
         lists = (usage.reads, usage.writes, counting.locks) if self._probing.early_uses else ((), (), ())
         head = Footprint(*map(len, lists), counting.queue, counting.lock_queue, counting.traits)
         data = bytes(head) + array("I", sum(lists, ())).tobytes()

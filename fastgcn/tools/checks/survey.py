@@ -1,7 +1,8 @@
 """What can be told of a kernel's code before it runs. A check needs no probes where it can find nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from fastgcn.device.plan import entry_key, initial_scalars, shape_of
@@ -10,10 +11,11 @@ from fastgcn.ir import ops
 from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.isa.instruction import Instruction, OperandKind
+from fastgcn.jit.opt.calls import jump_targets
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
-from fastgcn.semantics.machine_code import MAX_BLOCK, MachineCode
+from fastgcn.semantics.machine_code import MAX_BLOCK
 from fastgcn.tools.checks.dataflow import before_blocks
 from fastgcn.tools.checks.hazard.errata import Erratum
 from fastgcn.tools.checks.hazard.operands import Allocation, Hazard, Issued
@@ -27,10 +29,6 @@ from fastgcn.tools.checks.waitcnt.suspects import ANYTHING, InFlight, Step, Susp
 
 _MAX_INSTRUCTIONS = 8_000  # a launch seldom runs enough of a longer kernel to pay for lifting it all
 _SURVEYS: "WeakKeyDictionary[Program, Survey]" = WeakKeyDictionary()
-
-
-def by_address(block: Block) -> Iterator[list[Node]]:
-    return (list(nodes) for _, nodes in groupby(block.nodes, lambda node: node.address))
 
 
 class Survey:
@@ -47,6 +45,7 @@ class Survey:
         self._allocation = Allocation(
             shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
         )
+        self._code_base = program.image.base
         ids = range(VECTOR, VECTOR + (1 if info.packed_work_item_ids else info.work_item_ids))
         self.defined = {*initial_scalars(info, shape.target), *ids}
         """The registers that a wavefront starts with."""
@@ -63,11 +62,8 @@ class Survey:
 
     def is_cut(self, block: Block) -> bool:
         """Whether another instrument has ended it early."""
-        return isinstance(self._code, MachineCode) and self._code.is_cut(block)
-
-    def length(self, key: int) -> int:
-        """The instructions of the block, if nothing cuts it."""
-        return len(self._code.block(key).origins)
+        whole = self._code.by_instruction(block.key, MAX_BLOCK)
+        return len(block.origins) < len(whole.origins)
 
     def steps(self, block: Block) -> list[Step]:
         """Of a block that was lifted by instruction. AMD IL has no counters or wait states, and so none."""
@@ -76,32 +72,47 @@ class Survey:
         return self._steps[span]
 
     def _read(self, block: Block) -> Iterator[Step]:
-        origins = {origin.address: origin for origin in block.origins}
-        for nodes in by_address(block):
+        own_nodes: dict[int, list[Node]] = defaultdict(list)
+        for node in block.nodes:
+            own_nodes[node.address].append(node)
+        for origin in block.origins:
+            nodes = own_nodes[origin.address]
             if sum(node.imm.dwords for node in nodes if node.op in (ops.STORE, ops.ATOMIC)) > 1:
-                self.vector_stores.add(nodes[0].address)
-            if isinstance(instruction := origins.get(nodes[0].address), Instruction):
-                usage = usage_of(nodes)
-                issued = Issued(instruction, self._allocation)
-                self.hazards.add(issued, instruction is not block.origins[-1] or self.is_cut(block))
-                for kind, index, count, *_ in instruction.operands.values():
+                self.vector_stores.add(origin.address)
+            if isinstance(origin, Instruction):
+                goes_on = origin is not block.origins[-1] or self.is_cut(block)
+                self.hazards.add(Issued(origin, self._allocation), goes_on)
+                for kind, index, count, *_ in origin.operands.values():
                     if kind is OperandKind.VGPR:
                         self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
-                yield Step(instruction, usage, counting_of(instruction, usage))
+                yield Step(origin, usage := usage_of(nodes), counting_of(origin, usage), nodes)
 
     @lazy_property
     def _blocks(self) -> dict[int, Block]:
-        """All that can run, lifted by instruction; none if the kernel jumps anywhere, or is too long."""
+        """All that can run, lifted by instruction; none if it is unknown where a jump goes, or too long."""
         if len(self._code.instructions_from([address_of(self._entry)])) > _MAX_INSTRUCTIONS:
             return {}
         blocks, pending = dict[int, Block](), [self._entry]
         while pending:
             if (key := pending.pop()) not in blocks:
-                blocks[key] = self._code.by_instruction(key, MAX_BLOCK)
-                if (successors := blocks[key].successors) is None:
+                block = self._code.by_instruction(key, MAX_BLOCK)
+                if (successors := self._successors(block)) is None:
                     return {}
+                blocks[key] = replace(block, successors=successors)
                 pending += successors
         return blocks
+
+    def _successors(self, block: Block) -> tuple[int, ...] | None:
+        if block.successors is not None:
+            return block.successors
+        whole = self._code.block(block.key)  # which knows more constants, and so may also go on further
+        if len(whole.origins) > len(block.origins):
+            return None
+        return self._jump_targets.get(block.key, whole.successors)
+
+    @lazy_property
+    def _jump_targets(self) -> dict[int, tuple[int, ...]]:
+        return jump_targets(self._code, self._entry, self._code_base)
 
     @lazy_property
     def oddities(self) -> set[Oddity]:
@@ -143,7 +154,10 @@ class Survey:
 
     @lazy_property
     def taint(self) -> Taint | None:
-        whole = {key: self._code.block(key) for key in self._blocks}
+        whole = {
+            key: replace(self._code.block(key), successors=block.successors)
+            for key, block in self._blocks.items()
+        }
         if not whole or any(
             node.op in ops.TOUCH_REGISTERS for block in whole.values() for node in block.nodes
         ):

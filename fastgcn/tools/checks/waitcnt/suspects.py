@@ -6,6 +6,7 @@ This errs towards suspicion; `counters.py` has the last word, on the paths that 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fastgcn.ir.nodes import Node
 from fastgcn.isa.instruction import Instruction
 from fastgcn.isa.targets import Target
 from fastgcn.tools.checks.layouts import Queue, Trait
@@ -21,6 +22,7 @@ class Step(NamedTuple):
     instruction: Instruction
     usage: Usage
     counting: Counting
+    nodes: list[Node]
 
 
 class _Pending(NamedTuple):
@@ -66,7 +68,7 @@ class Suspects:
         return Queue.VECTOR if counting.queue is Queue.FLAT_LDS and not self._has_lds else counting.queue
 
     def _is_suspect(self, step: Step, in_flight: InFlight, is_known: bool) -> bool:
-        _, usage, counting = step
+        usage, counting = step.usage, step.counting
         own_queue, traits = self._queue_of(counting), counting.traits
         if traits & Trait.MOVES_LDS:
             return True
@@ -85,7 +87,7 @@ class Suspects:
         return False
 
     def _after(self, step: Step, in_flight: InFlight) -> InFlight:
-        instruction, usage, counting = step
+        instruction, usage, counting, _ = step
         if counting.queue:
             in_flight = self._issued(in_flight, self._queue_of(counting), (*usage.writes, _NO_REGISTER))
         if counting.lock_queue:
