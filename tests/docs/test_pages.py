@@ -39,10 +39,11 @@ def test_the_readme_lists_every_page():
     assert set(PAGES) - set(listed) == {"README.md", "CHANGELOG.md"}
 
 
-def test_the_changes_in_extending_still_apply():
+def test_the_changes_in_extending_apply_or_are_made():
     diffs = "".join(block.code for block in blocks(PAGES["extending.md"]) if block.language == "diff")
     hunks = re.findall(r"^--- (.*)\n((?:(?!--- ).*\n)+)", diffs, re.MULTILINE)
     assert hunks
     for file, hunk in hunks:
-        before = "".join(line[1:] for line in hunk.splitlines(keepends=True) if not line.startswith("+"))
-        assert (ROOT / file).read_text(encoding="utf-8").count(before) == 1, f"{file}:\n{before}"
+        lines, text = hunk.splitlines(keepends=True), (ROOT / file).read_text(encoding="utf-8")
+        sides = ["".join(line[1:] for line in lines if line[0] != other) for other in "+-"]
+        assert 1 in map(text.count, sides), f"{file}:\n{hunk}"

@@ -38,7 +38,7 @@ LOSSY = (
 NOT_REGISTERS = (
     r"\bnull\b",  # It came with gfx10.
     r"^(?!s_cmp|s_bitcmp)\w+ src_\w+,",  # A read-only destination.
-    r"^v_mfma.* src_",
+    r"^v_(mfma|cvt_scalef32_sr_pk_fp4_f32).* -?src_",
     r"^s_movrels_\w+ .* src_",
 )
 

@@ -90,7 +90,14 @@ def visible_keys(mask, queries, keys):
     return causal(queries, keys, from_end=mask == 2) if mask else True
 
 
-@pytest.mark.kernels("fmha_v3_bwd/*_a16*", "fmha_v3_bwd/*_a32*", jit="hd64_fp16_causal_a32_pssk", sample=17)
+# Left out: gfx950's kernels that leave dQ shuffled, or whose V is narrower than K.
+@pytest.mark.kernels(
+    "fmha_v3_bwd/*_a16*",
+    "fmha_v3_bwd/*_a32*",
+    unlike=["gfx950/bwd_hd1*_a16*", "*hd192_128*"],
+    jit="hd64_fp16_causal_a32_pssk",
+    sample=17,
+)
 @pytest.mark.parametrize(("queries", "keys", "gap"), [(21, 67, 2), (197, 200, 8)])
 def test_backward(gpu, queries, keys, gap):
     """Three launches: the row sums of O·dO, the gradients, and dQ from f32 where it was summed so.
@@ -139,7 +146,7 @@ def test_backward(gpu, queries, keys, gap):
         *(1 + WINDOW[1] + keys - queries, 1 + WINDOW[0] + queries - keys),
     )
     if kernel.atomic32:
-        rounding = ["_rtne", "_rtna", "_rtz", ""][kernel.bf16_cvt]
+        rounding = "" if gpu.is_gfx950 else ["_rtne", "_rtna", "_rtz", ""][kernel.bf16_cvt]
         gpu.launch(
             (groups(queries, 64), HEADS, 2),
             *(sums, d_q, sums.strides[-3], 0 if kernel.mode else sums.strides[0], sums.strides[-2]),

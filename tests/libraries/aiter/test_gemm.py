@@ -16,6 +16,9 @@ from tests.libraries.aiter.operands import BF16, F16, F32, FP4, I8, Random, asse
 )
 def test_bf16(gpu, m, n, k, gap, result, biased):
     random, kernel = Random(), gpu.settings
+    n = kernel.tileN * groups(n, kernel.tileN)
+    if not kernel.bias:  # Those leave only bf16.
+        result, biased = BF16, False
     a, b, bias = random.values((m, k), BF16), random.values((n, k), BF16), random.values(n, BF16)
     expected = exact(a) @ exact(b).T + biased * exact(bias)
     a, b = gpu.copy(a, gap), shuffled(b) if kernel.bPreshuffle else gpu.copy(b, gap)

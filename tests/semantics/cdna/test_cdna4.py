@@ -39,10 +39,8 @@ def test_every_truth_table(target):
 
 
 @family(GFX950)
-def test_integers(target):
+def test_shifts_that_pack(target):
     a, b, count = dwords(3)
-    stepped = 2 * a % 2**32 ^ 197 * (a >> 31)
-    yield Case("v_prng_b32 v1, v0", [Round(inputs(a), {"v1": stepped})], ["v_prng_b32"])
     count |= 16
     for kind, limits in [("i8", (-128, 127)), ("u8", (0, 255))]:
         low, high = (np.clip(row.astype(np.int32) >> count % 32, *limits) % 256 for row in (a, b))

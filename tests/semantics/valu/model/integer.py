@@ -108,6 +108,7 @@ plain(
 plain("v_and_b32", BINARY, operator.and_)
 plain("v_or_b32", BINARY, operator.or_)
 plain("v_xor_b32", BINARY, operator.xor)
+plain("v_prng_b32", "u32 = u32", lambda a: 2 * a ^ (197 if a >= 2**31 else 0))
 plain("v_xnor_b32", BINARY, lambda a, b: ~(a ^ b))
 plain("v_bcnt_u32_b32", BINARY, lambda a, b: a.bit_count() + b)
 plain("v_bfm_b32", BINARY, lambda width, offset: 2 ** (width % 32) - 1 << offset % 32)
