@@ -59,7 +59,7 @@ class Reporter:
     def _hazards(self, edges: list[Record], is_strict: bool) -> Iterator[Finding]:
         ways_in: dict[Shortfall, dict[int, Record]] = defaultdict(dict)
         for shortfall, edge in self._hazard_finder.shortfalls(edges, self._sites):
-            if is_strict or not shortfall.hazard.is_strict:
+            if is_strict or not shortfall.is_strict:
                 ways_in[shortfall][edge.key] = edge
         for worst, *rest in by_remedy(ways_in):
             own = [worst, *(each for each in rest if each.second == worst.second)]

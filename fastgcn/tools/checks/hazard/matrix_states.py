@@ -42,6 +42,15 @@ def _passes(each: Issued) -> int:
     return _PASSES[rows] // (2 if is_doubled else 1)
 
 
+def states_in_practice(each: Issued) -> int:
+    """After a matrix instruction. The last two figures are the least that explain aiter's kernels."""
+    if each.is_matrix:
+        return _passes(each)
+    if each.name == "s_barrier":
+        return 5
+    return 4 if each.name.startswith("v_pk_") and each.name.endswith("_f32") else each.states
+
+
 def _result(each: Issued) -> int:
     return each.is_matrix and each.writes
 

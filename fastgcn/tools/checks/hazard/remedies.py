@@ -11,7 +11,7 @@ def by_remedy(shortfalls: Iterable[Shortfall]) -> list[list[Shortfall]]:
     """The first of each group says what to change. Padding also serves the pairs that it comes between."""
     padded: dict[int, list[Shortfall]] = {}
     errata: dict[Hashable, list[Shortfall]] = defaultdict(list)
-    for each in sorted(shortfalls, key=lambda each: (each.second, -each.missing, each.hazard.is_strict)):
+    for each in sorted(shortfalls, key=lambda each: (each.second, -each.missing, each.is_strict)):
         if isinstance(each.hazard, Erratum):
             errata[each.hazard.fix, each.first].append(each)
             continue

@@ -20,6 +20,7 @@ class Shortfall(NamedTuple):
     hazard: Hazard | Erratum
     first: int  # addresses, like the next
     second: int
+    is_strict: bool
     needed: int = 0
     given: int = 0
     between: tuple[int, ...] = ()
@@ -45,19 +46,30 @@ class _Wait(NamedTuple):
         for position in range(end - 1, -1, -1):
             first = run[position]
             if touched := registers & hazard.first(first):
-                yield from self._shortfall(first, (*run[position + 1 : end], *between), given)
+                yield from self._shortfall(first, touched, (*run[position + 1 : end], *between), given)
                 registers ^= touched
             given += first.states
             if given >= hazard.states or not registers:
                 return
         yield _Wait(hazard, second, registers, (*run[:end], *between))
 
-    def _shortfall(self, first: Issued, between: Sequence[Issued], given: int) -> Iterator[Shortfall]:
+    def _shortfall(
+        self, first: Issued, touched: int, between: Sequence[Issued], given: int
+    ) -> Iterator[Shortfall]:
         hazard, second = self.hazard, self.second
         needed = hazard.exactly(first, second) if hazard.exactly else hazard.states
         if given < needed and (not hazard.across or any(map(hazard.across, between))):
             passed = tuple(each.address for each in between)
-            yield Shortfall(hazard, first.address, second.address, needed, given, passed)
+            is_strict = hazard.is_strict or _is_left_out_by_amd(first, touched, between, needed)
+            yield Shortfall(hazard, first.address, second.address, is_strict, needed, given, passed)
+
+
+def _is_left_out_by_amd(first: Issued, touched: int, between: Sequence[Issued], needed: int) -> bool:
+    """LLVM counts one state for each instruction, but some wait for `first` themselves."""
+    if first.is_matrix:
+        return sum(map(matrix_states.states_in_practice, between)) >= needed
+    rewritten = reduce(or_, (each.writes for each in between if each.unit == "salu"), 0)
+    return not touched & ~(first.writes & rewritten)
 
 
 class _Trace(NamedTuple):
@@ -73,7 +85,9 @@ class _Trace(NamedTuple):
             verdict = test(run[position])
             if not callable(verdict):
                 if verdict:
-                    yield Shortfall(self.erratum, run[position].address, self.second.address)
+                    yield Shortfall(
+                        self.erratum, run[position].address, self.second.address, self.erratum.is_strict
+                    )
                 return
             test = verdict
         yield self._replace(test=test)
@@ -106,7 +120,7 @@ def search_within(run: Sequence[Issued]) -> Iterator[_Finding]:
             if callable(verdict):
                 yield from _Trace(erratum, second, verdict).through(run, position)
             elif verdict:
-                yield Shortfall(erratum, second.address, second.address)
+                yield Shortfall(erratum, second.address, second.address, erratum.is_strict)
 
 
 class HazardFinder:

@@ -246,7 +246,21 @@ HAZARDS = [
         lambda each: _loads_buffer_into_lds(each) and M0,
         is_strict=True,
     ),
-    Hazard("cdna3", 2, "a VALU write of an SGPR, then its use as a VALU source", by_valu, _scalar_constants),
+    Hazard(
+        "cdna3",
+        2,
+        "a VALU write of an SGPR, then its use as a VALU source",
+        lambda each: each.name != "v_readlane_b32" and by_valu(each),
+        _scalar_constants,
+    ),
+    Hazard(
+        "cdna3",
+        2,
+        "v_readlane, then its result as a VALU source",
+        lambda each: each.name == "v_readlane_b32" and each.writes,
+        _scalar_constants,
+        is_strict=True,
+    ),
     Hazard("cdna3", 2, "a VALU write of a mask, then a carry-in or a select", by_valu, _mask, is_strict=True),
     Hazard(
         "cdna3",
