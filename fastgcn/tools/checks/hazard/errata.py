@@ -93,7 +93,7 @@ def _overwrites_a_source(last: Issued, reads: int, writes: int) -> bool:
 
 
 def _may_overwrite_a_source(last: Issued, reads: int, writes: int) -> bool:
-    return last.stored != 0 or _overwrites_a_source(last, reads, writes)
+    return last.stored != 0 or last.copies_with_lds or _overwrites_a_source(last, reads, writes)
 
 
 _REFRESH_VCCZ = "put `s_mov_b64 vcc, vcc` before it"

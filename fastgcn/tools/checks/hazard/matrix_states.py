@@ -36,7 +36,7 @@ def _passes(each: Issued) -> int:
     if _is_f64(each):
         return 4 if has_blocks else 16 if target.has("cdna4") else 8
     is_wide = (
-        each.name.endswith("f8f6f4") and min(each.fields["cbsz"], each.fields["blgp"]) in _FORMATS_OF_8_BITS
+        "scalable" in each.traits and min(each.fields["cbsz"], each.fields["blgp"]) in _FORMATS_OF_8_BITS
     )
     is_doubled = target.has("cdna3") and _is_xdl(each) and not has_blocks and not is_wide
     return _PASSES[rows] // (2 if is_doubled else 1)
@@ -109,10 +109,17 @@ def _before_overwriting(first: Issued, second: Issued) -> int:
 
 def _before_accumulating(first: Issued, second: Issued) -> int:
     target, passes = first.shape.target, _passes(first)
-    if _result(first) == _accumulator(second) and (first.name == second.name or not target.has("cdna4")):
-        if _is_f64(first):
-            return 4 if passes == 4 and first.name == second.name else 0
-        return 2 if target.has("cdna3") and passes == 2 else 0
+    if _result(first) != _accumulator(second):
+        return _before_overlapping(first, second)
+    if first.name == second.name and _is_f64(first):
+        return 4 if passes == 4 else 0
+    is_forwarded = first.name == second.name or not target.has("cdna4")
+    least = 2 if target.has("cdna3") and passes == 2 else 0
+    return least if is_forwarded else max(least, _before_overlapping(first, second))
+
+
+def _before_overlapping(first: Issued, second: Issued) -> int:
+    target, passes = first.shape.target, _passes(first)
     if _is_xdl(second) and not _is_xdl(first):
         return 0
     if _is_f64(first):
@@ -202,6 +209,14 @@ HAZARDS = [
     ),
     Hazard(
         "gfx908",
+        3,
+        "v_accvgpr_write twice to one register",
+        _by_name(_WRITE, "vdst"),
+        _by_name(_WRITE, "vdst"),
+        is_strict=True,
+    ),
+    Hazard(
+        "gfx908",
         2,
         "v_accvgpr_read, then a memory instruction that reads its result",
         _by_name(_READ, "vdst"),
@@ -261,7 +276,7 @@ HAZARDS = [
         "cdna2",
         15,
         "a matrix instruction, then overwriting its accumulator",
-        lambda each: each.is_matrix and _is_xdl(each) and each.registers("src2"),
+        lambda each: each.is_matrix and _is_xdl(each) and _accumulator(each),
         _plain_writes,
         lambda first, _: _passes(first) - 1,
     ),

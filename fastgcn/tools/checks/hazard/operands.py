@@ -17,8 +17,9 @@ _UNITS = {
     **dict.fromkeys((Format.FLAT, Format.GLOBAL, Format.SCRATCH), "vmem"),
     Format.DS: "ds",
 }
-SOURCES = ("src0", "src1", "src2")
 _RESULTS, _DATA = ("vdst", "sdst"), ("vdata", "sdata")
+_NO_SOURCES = frozenset(_RESULTS + _DATA)
+_KEEP_THE_REST = ("v_writelane_b32", "_mixlo_f16", "_mixhi_f16")
 VCC, EXEC, M0 = 3 << Register.VCC, 3 << Register.EXEC, 1 << Register.M0
 VECTORS = -1 << VECTOR
 
@@ -35,10 +36,8 @@ class Allocation(NamedTuple):
 
 
 @cache
-def _by_name(name: str) -> tuple[bool, bool, bool, int]:
-    """Whether it stores, is atomic or swaps its operands, and the registers that it writes unnamed."""
-    unnamed = EXEC if re.match(r"v_cmps?x", name) else M0 if re.match(r"s_set_gpr_idx_(?!off)", name) else 0
-    return "_store" in name, "_atomic" in name, name.endswith("_swap_b32"), unnamed
+def _unnamed_writes(name: str) -> int:
+    return EXEC if re.match(r"v_cmps?x", name) else M0 if re.match(r"s_set_gpr_idx_(?!off)", name) else 0
 
 
 class Issued:
@@ -62,14 +61,21 @@ class Issued:
             for role, operand in instruction.operands.items()
             if operand.kind in firsts
         }
-        is_store, is_atomic, swaps, unnamed = _by_name(self.name)
-        data = 0 if self.fields.get("lds") else self.registers(*_DATA)
-        returns_data = self.fields["glc"] and "vdst" not in self._registers if is_atomic else not is_store
-        self.stored = data if is_store or is_atomic else 0
-        self.writes = self.registers(*_RESULTS) | unnamed | (data if returns_data else 0)
-        self.reads = self.stored | self.registers(*self._registers.keys() - {*_RESULTS, *_DATA})
-        if swaps:
+        self.copies_with_lds = bool(self.fields.get("lds")) or "_load_lds_" in self.name
+        self.stored, loaded = self._data()
+        self.writes = self.registers(*_RESULTS) | loaded | _unnamed_writes(self.name)
+        self.reads = self.registers(*self._registers.keys() - _NO_SOURCES) | self.stored
+        if self.name.endswith("_swap_b32"):
             self.reads = self.writes = self.reads | self.writes
+        elif self.name.endswith(_KEEP_THE_REST):
+            self.reads |= self.writes
+
+    def _data(self) -> tuple[int, int]:
+        """The registers that go to memory, and those that come back in the same operand."""
+        data = 0 if self.copies_with_lds else self.registers(*_DATA)
+        if "_atomic" in self.name:
+            return data, data if self.fields["glc"] and "vdst" not in self._registers else 0
+        return (data, 0) if "_store" in self.name else (0, data)
 
     def registers(self, *roles: str) -> int:
         found = 0

@@ -76,12 +76,12 @@ def _sends_m0(each: Issued) -> bool:
 
 
 def _loads_buffer_into_lds(each: Issued) -> bool:
-    return bool(each.fields.get("lds")) and each.name.startswith("buffer_load")
+    return each.copies_with_lds and each.name.startswith("buffer_load")
 
 
 def _addresses_by_m0(each: Issued) -> bool:
     if each.unit == "vmem":
-        return bool(each.fields.get("lds")) and not _loads_buffer_into_lds(each)
+        return each.copies_with_lds and not _loads_buffer_into_lds(each)
     by_name = "addtid" in each.name or each.name.startswith("s_movrel")
     return by_name or (each.unit == "valu" and each.names(Special.LDS_DIRECT))
 
@@ -94,6 +94,8 @@ def _shifted_result(each: Issued) -> int:
     """A result that is narrower than its register, and that the hardware has to move into place."""
     if each.instruction.encoding is Format.SDWA:
         is_shifted = each.fields["dst_sel"] != _WHOLE_DWORD
+    elif "_sr_pk_fp4_" in each.name:
+        is_shifted = True
     else:
         selectors = 12 if "byte_select" in each.traits else 8
         is_shifted = each.instruction.encoding is Format.VOP3 and each.fields["op_sel"] & selectors != 0
@@ -184,7 +186,7 @@ HAZARDS = [
         5,
         "a VALU write of an SGPR, then a vector memory instruction that reads it",
         by_valu,
-        lambda each: each.unit == "vmem" and each.reads & ~VECTORS | M0 * each.fields.get("lds", 0),
+        lambda each: each.unit == "vmem" and each.reads & ~VECTORS | M0 * each.copies_with_lds,
     ),
     Hazard(
         "gfx8-9",
@@ -287,6 +289,20 @@ HAZARDS = [
         1,
         "a transcendental, then another kind of VALU read of its result",
         lambda each: each.name.startswith(_TRANSCENDENTAL) and each.writes,
-        lambda each: not each.name.startswith(_TRANSCENDENTAL) and valu_sources(each),
+        lambda each: not each.name.startswith(_TRANSCENDENTAL) and _sources_and_kept(each),
+    ),
+    Hazard(
+        "cdna4",
+        2,
+        "a VALU write of a VGPR, then swapping its lanes",
+        by_valu,
+        lambda each: "swaps_lanes" in each.traits and each.reads,
+    ),
+    Hazard(
+        "cdna4",
+        4,
+        "v_cmpx, then swapping lanes",
+        lambda each: each.name.startswith("v_cmp") and each.writes,
+        lambda each: "swaps_lanes" in each.traits and EXEC,
     ),
 ]
