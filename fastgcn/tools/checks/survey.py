@@ -17,9 +17,8 @@ from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
 from fastgcn.semantics.machine_code import MAX_BLOCK
 from fastgcn.tools.checks.dataflow import before_blocks
-from fastgcn.tools.checks.hazard.errata import Erratum
-from fastgcn.tools.checks.hazard.operands import Allocation, Hazard, Issued
-from fastgcn.tools.checks.hazard.search import HazardFinder
+from fastgcn.tools.checks.hazard.operands import Allocation, Issued
+from fastgcn.tools.checks.hazard.search import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
 from fastgcn.tools.checks.sites import Sites
 from fastgcn.tools.checks.uninit.taint import Taint
@@ -121,16 +120,16 @@ class Survey:
 
     def has_hazards(self, is_strict: bool) -> bool:
         """On any path."""
-        return not self._blocks or any(is_strict or not each.is_strict for each in self._broken_rules)
+        return not self._blocks or any(is_strict or not each.is_strict for each in self._shortfalls)
 
     @lazy_property
-    def _broken_rules(self) -> set[Hazard | Erratum]:
+    def _shortfalls(self) -> set[Shortfall]:
         edges = [Record(key=self.sites.at(address_of(self._entry)))]
         for key, block in self._blocks.items():
             self.steps(block)
             source = self.sites.at(address_of(key)) + 1 << ADDRESS_BITS
             edges += [Record(key=source | self.sites.at(address_of(each))) for each in block.successors or ()]
-        return {shortfall.hazard for shortfall, _ in self.hazards.shortfalls(edges, self.sites)}
+        return {shortfall for shortfall, _ in self.hazards.shortfalls(edges, self.sites)}
 
     def suspects(self, block: Block, has_lds: bool) -> set[int]:
         """The addresses of its instructions that may use what is in flight."""
