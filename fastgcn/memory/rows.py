@@ -16,7 +16,11 @@ _ROW = ir.VectorType(I32, LANES)
 _WORD = 0xFFFFFFFF
 
 
-def _spread(build: Any, word: Any) -> Any:
+def row_at(build: Any, row: Any) -> Any:
+    return build.load(build.inttoptr(row, _ROW.as_pointer()), align=4)
+
+
+def spread(build: Any, word: Any) -> Any:
     first = build.insert_element(_ROW(ir.Undefined), build.trunc(word, I32), I32(0))
     return shuffle(build, first, first, [0] * LANES)
 
@@ -24,8 +28,8 @@ def _spread(build: Any, word: Any) -> Any:
 @primitive
 def lanes_above(build: Any, row: Any, addend: Any, bound: Any) -> Any:
     """Those whose word in the row exceeds the bound, after adding. All three are unsigned dwords."""
-    words = build.add(build.load(build.inttoptr(row, _ROW.as_pointer()), align=4), _spread(build, addend))
-    return build.bitcast(build.icmp_unsigned(">", words, _spread(build, bound)), I64)
+    words = build.add(row_at(build, row), spread(build, addend))
+    return build.bitcast(build.icmp_unsigned(">", words, spread(build, bound)), I64)
 
 
 @inlined

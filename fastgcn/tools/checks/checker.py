@@ -1,5 +1,6 @@
 """Sets a launch up for checking, and collects its findings."""
 
+from collections.abc import Sequence
 from ctypes import addressof, memmove
 from operator import attrgetter
 
@@ -12,19 +13,17 @@ from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.native.code_loader import TRANSLATION
-from fastgcn.scheduler.workspace import Pages
 from fastgcn.tools.checks.layouts import (
-    HISTORY_BYTES,
     MAX_RECORDS,
     CheckState,
     GroupCheck,
-    History,
     RegisterCheck,
     WaveCheck,
 )
 from fastgcn.tools.checks.names import STRICT
 from fastgcn.tools.checks.overruns import overruns_of
 from fastgcn.tools.checks.probes import ODDITIES
+from fastgcn.tools.checks.race.room import RaceRoom
 from fastgcn.tools.checks.records import merged
 from fastgcn.tools.checks.reporting import Reporter
 from fastgcn.tools.checks.rewriter import Probing
@@ -32,20 +31,22 @@ from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.waitcnt.queues import saturation
 from fastgcn.tools.routines import attach_routine
 
-_SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for the windows, and what is mapped while it runs
 
-
-def _make_room(launch: Launch, state: CheckState) -> None:
+def _make_room(launch: Launch, states: Sequence[CheckState], races: RaceRoom | None) -> None:
     """Each wavefront and each group gets its shadows next to its own state."""
+    state = states[0]
     launch.waves_offset += launch.lds_bytes * state.finds_undefined
     state.wave_offset = register_offset(VECTOR + state.rows * (3 if state.finds_undefined else 1))
     register_bytes = (VECTOR + state.rows) * size_of(RegisterCheck) * state.finds_early_uses
-    launch.scratch_offset = aligned(state.wave_offset + size_of(WaveCheck) + register_bytes)
+    check_bytes = aligned(size_of(WaveCheck) + register_bytes)
+    launch.scratch_offset = aligned(state.wave_offset + check_bytes + (races.wave_bytes if races else 0))
     state.scratch_shadow_offset = launch.scratch_offset + launch.scratch_bytes
     launch.wave_bytes = state.scratch_shadow_offset + launch.scratch_bytes * state.finds_undefined
     state.group_offset = launch.waves_offset + launch.group_waves * launch.wave_bytes
-    state.direct_loads_offset = size_of(GroupCheck) + launch.lds_bytes // 4 * HISTORY_BYTES
-    launch.group_bytes = aligned(state.group_offset + state.direct_loads_offset + 2 * launch.lds_bytes)
+    launch.group_bytes = aligned(state.group_offset + size_of(GroupCheck))
+    if races:
+        races.attach(states, check_bytes, launch.group_bytes)
+        launch.group_bytes += races.group_bytes
 
 
 def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
@@ -54,7 +55,7 @@ def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
     return Probing(
         early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.has_suspects(has_lds),
         edges="hazard" in checks and survey.has_hazards(STRICT in checks),
-        races=not checks.isdisjoint(("race", "sync")),
+        races=not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.touches.moves_lds),
         bounds="bounds" in checks,
         undefined="uninit" in checks,
         oddities=frozenset(oddities and oddities & survey.oddities),
@@ -79,8 +80,6 @@ class Checker(Instrument):
         if not (probing := self.rewriter):
             return
         launch, rewriter = run.launch, run.rewriters[probing]
-        if probing.races:
-            launch.threads = 1  # races are found by the times of their accesses
         launch.announces_groups, run.follows_undefined = 1, probing.undefined
         self._states = attach_routine(run, rewriter.slot, "checks.routine.answer_probe", CheckState)
         state = self._states[0]
@@ -94,21 +93,11 @@ class Checker(Instrument):
         if run.simds:  # their shadow outlives the launch
             self._shared_shadow = run.simds.undefined_bits()
             state.shared_shadow = host_address(self._shared_shadow)
-        _make_room(launch, state)
-        if probing.races:
-            self._reserve_histories(run)
+        with TRANSLATION:
+            self._races = RaceRoom(run, rewriter.survey.touches) if probing.races else None
+        _make_room(launch, self._states, self._races)
         for other in self._states[1:]:
             memmove(addressof(other), addressof(state), CheckState.layout["wave"].offset)
-
-    def _reserve_histories(self, run: Completion) -> None:
-        """An allocation gets its own when it is first touched."""
-        state, slots = self._states[0], 1 << (2 * run.table.count + _SPARE_ALLOCATIONS).bit_length()
-        own_bytes = sum(each.write_end - each.write_start for each in run.own_mappings)
-        dwords = (run.table.writable_bytes + own_bytes + _SPARE_BYTES) // 4 + 2 * slots
-        self._histories = pages = Pages(slots * size_of(History) + dwords * HISTORY_BYTES, sparse=True)
-        state.histories, state.history_mask, state.free_histories = pages.address, slots - 1, slots // 2
-        state.history_room = pages.address + slots * size_of(History)
-        state.history_end = pages.address + pages.size
 
     def finish(self, run: Completion) -> None:
         if not self.rewriter:
@@ -116,12 +105,15 @@ class Checker(Instrument):
         states, kernel = self._states, run.dispatch.program.info.name
         if any(state.records == MAX_RECORDS for state in states):
             raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
-        if states[0].free_histories < 0:
-            raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
+        if self._races:
+            self._races.require_complete()
         if records := [record for state in states for record in state.log[: state.records]]:
             with TRANSLATION:
                 rewriter = run.rewriters[self.rewriter]
                 log = merged(records, rewriter)
-                run.result.findings += Reporter(run.dispatch, rewriter.survey).findings(log, self._checks)
+                users = self._races.users() if self._races and not run.failure else None
+                run.result.findings += Reporter(run.dispatch, rewriter.survey, users).findings(
+                    log, self._checks
+                )
         if "bounds" in self._checks:
             run.result.findings = sorted([*run.result.findings, *overruns_of(run)], key=attrgetter("address"))

@@ -4,9 +4,8 @@ from enum import IntEnum, auto
 from typing import Annotated
 
 from fastgcn.machine.layouts import Worker
-from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
-from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
+from fastgcn.tools.checks.race_layouts import RaceState
 
 
 class Event(IntEnum):
@@ -19,11 +18,14 @@ class Event(IntEnum):
     INDEXED = 4  # in one of those; detail: whether it writes; then the register
     ISSUE = 5  # after one that a counter counts; detail: its Footprint
     WAIT = 6  # detail: a byte each for vmcnt, expcnt and lgkmcnt
-    ACCESS = 7  # detail: see below; then the base and the active lanes, and rows: the address and the data
+    ACCESS = 7  # detail: see below; then the base, the active lanes and its site, and rows: address and data
     SHADOWS = 8  # the same, with the data's shadows; it gives those of what is loaded
     REPORT = 9  # detail: a Rule; then the lanes that break it, and a number for the message
     UNDEFINED = 10  # detail: a Rule of `uninit`; then the lanes that break it, and the origin
     STOP = 11  # at a barrier, a request or the end; then the next key
+    ACQUIRE = 12  # after a poll, or an atomic that returns a value; as ACCESS
+    CACHE = 13  # detail: the Level that it brings; then its Queue
+    CHOICE = 14  # the lanes that a select takes from each source, and the sites of those
 
 
 EVENT_MASK, OPENS_INSTRUCTION = 15, 16  # the second marks an instruction's first probe
@@ -46,7 +48,6 @@ class Touch(IntEnum):
 
 # An access's detail is its space, then these.
 TOUCH_SHIFT, SIZE_SHIFT = 4, 8
-IS_SCALAR, IDLES_ON_ZERO, IS_DIRECT = 1 << 16, 1 << 17, 1 << 18
 
 
 class Rule(IntEnum):
@@ -56,8 +57,15 @@ class Rule(IntEnum):
     DATA_OVERWRITTEN = auto()
     UNFINISHED_LDS_WRITE = auto()
     EARLY_LDS_READ = auto()
+    EARLY_LDS_WRITE = auto()
     STALE_VCCZ = auto()
     DATA_RACE = auto()
+    UNFINISHED_LDS_READ = auto()
+    UNFINISHED_ACCESS = auto()
+    UNFINISHED_ACQUIRE = auto()
+    MISSING_WRITE_BACK = auto()
+    STALE_READ = auto()
+    NARROW_SCOPE = auto()
     LANE_CONFLICT = auto()
     LOST_UPDATE = auto()
     UNDEFINED_ADDRESS = auto()
@@ -71,6 +79,7 @@ class Rule(IntEnum):
     WAIT_STATES = auto()
     ERRATUM = auto()
     MISSED_BARRIER = auto()
+    DIFFERENT_BARRIERS = auto()  # no fault by itself, but it may explain a race
     GWS_BEFORE_INIT = auto()
     GWS_INIT_RACE = auto()
     GWS_WITHOUT_WAIT = auto()
@@ -163,68 +172,22 @@ class WaveCheck(Struct):
     resource: int  # one more than the one it has been waiting at
     barriers: int
     at_barrier: int
-    horizon: int  # see `race/ordering.py`
-    known: int
     scratch_ready: int  # bytes of the scratch shadow that have been set up
     registers: Annotated[Array[RegisterCheck], 0]
 
 
 @laid_out
 class GroupCheck(Struct):
-    """The history of its LDS follows, then the direct loads into it."""
-
     barriers: int  # that have been passed
-    barrier_time: int
-    horizon: int
-    known: int
-    arriving_horizon: int
-    arriving_known: int
     most_arrivals: int  # of any wavefront, the last of which was at `barrier`
     barrier: int
     waiting_wave: int
     fewest_at_end: int  # one more than the fewest barriers that a wavefront ended with, at `end`
     end: int
     ended_wave: int
-    has_direct_loads: int
-    history: Annotated[Array[Word], 0]
-
-
-@laid_out
-class Stamp(Struct):
-    """One access to a dword."""
-
-    when: int  # its time, and below that the fields that `race/ordering.py` names
-    who: int  # the wavefront, above the instruction's address
 
 
 WAVE_BITS = 4  # a wavefront's name is its workgroup's index, above its own in that group
-
-
-@laid_out
-class History(Struct):
-    """The accesses to a stretch of memory, in four arrays, so that only those in use take memory."""
-
-    first: int  # the address of its first dword, divided by four
-    dwords: int
-    writes: int  # Stamps, like the next two
-    reads: int
-    other_reads: int  # one that the last read was not ordered after
-    told: int  # what the writer knew, if its stamp says TOLD
-
-
-HISTORY_BYTES = 56  # for a dword
-
-
-@laid_out
-class ResourceCheck(Struct):
-    init: Annotated[Array[Stamp], 1]
-    uses: Annotated[Array[Stamp], 2]
-    armed: int  # one more than the last init's value
-    horizon: int
-    known: int
-    released: int  # the scheduler's count when the next two were copied from the last two
-    settled_horizon: int
-    settled_known: int
 
 
 @laid_out
@@ -261,7 +224,6 @@ class CheckState(Struct):
     wave_offset: int  # of the WaveCheck in a wavefront, like the next one
     scratch_shadow_offset: int
     group_offset: int
-    direct_loads_offset: int  # in a GroupCheck
     no_wait: Annotated[Array[int], len(Queue)]  # the count at which each queue's counter saturates
     fills: int  # the address of the first Fill, and of the end
     end_of_fills: int
@@ -272,18 +234,9 @@ class CheckState(Struct):
     worker: Worker
     me: int
     at: int
-    active: int  # the lanes of an access
-    to_host: int  # add this to its addresses
     serial: int  # counts instructions
-    now: int  # counts accesses and barriers
+    race: RaceState
+    stores: int  # 1 from the probe of a store to global memory until it has been made
     records: int
-    histories: int  # a hash table with a History for each allocation that has been touched
-    history_mask: int
-    free_histories: int  # negative once there was no room for one
-    history_room: int  # for their arrays
-    history_end: int
-    windows: Annotated[Array[History], WINDOWS]
-    resources: Annotated[Array[ResourceCheck], RESOURCES + ORDERED_COUNTERS]
-    no_history: Annotated[Array[History], 1]
     index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
     log: Annotated[Array[Record], MAX_RECORDS]

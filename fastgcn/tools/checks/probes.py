@@ -12,13 +12,10 @@ from fastgcn.ir.immediates import Oddity, Probe
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.values import U32, U64, Bit, ballot
 from fastgcn.machine.keys import MODE_SHIFT, STOP_SHIFT, Stop
-from fastgcn.machine.memory import Atomic, Space
+from fastgcn.machine.memory import Space
 from fastgcn.tools.checks.layouts import (
     ADDRESS_SHIFT,
     DETAIL_SHIFT,
-    IDLES_ON_ZERO,
-    IS_DIRECT,
-    IS_SCALAR,
     OPENS_INSTRUCTION,
     SIZE_SHIFT,
     TOUCH_SHIFT,
@@ -29,12 +26,6 @@ from fastgcn.tools.checks.layouts import (
 from fastgcn.tools.checks.names import RANGE
 from fastgcn.tools.checks.sites import Sites
 
-_ATOMIC_TOUCHES = {
-    Atomic.SWAP: Touch.SWAP,
-    Atomic.COMPARE_SWAP: Touch.COMPARE,
-    Atomic.FLOAT_COMPARE_SWAP: Touch.COMPARE,
-}
-_IDLE_ON_ZERO = (Atomic.ADD, Atomic.SUB, Atomic.OR, Atomic.XOR, Atomic.UNSIGNED_MAX)
 ODDITIES = {  # each with its check
     Oddity.REALIGNED: ("bounds", Rule.REALIGNED_ACCESS),
     Oddity.OUT_OF_RANGE: (RANGE, Rule.OUT_OF_RANGE),
@@ -88,23 +79,16 @@ class Prober(Builder):
                 self.flush()
             self.values[node] = self.again(node, args)
 
-    def probe_access(self, node: Node, instruction: Sequence[Node], is_direct: bool) -> None:
-        """Before it is copied. `is_direct` if the instruction moves data between memory and LDS."""
-        is_fenced = any(other.op is ops.FENCE for other in instruction[: instruction.index(node)])
-        reading, args = Touch.POLL if is_fenced else Touch.READ, [self.values[arg] for arg in node.args]
+    def probe_access(self, node: Node, event: Event = Event.ACCESS, site: int = 0) -> None:
+        args, number = [self.values[arg] for arg in node.args], U64(site).node
         if node.op is ops.SCALAR_LOAD:
-            detail = Space.GLOBAL | reading << TOUCH_SHIFT | 4 * node.imm << SIZE_SHIFT | IS_SCALAR
-            self.probe(Event.ACCESS, detail, args[0], U64(U32.of(args[1]) != 0).node)
+            self.probe(event, Space.GLOBAL, args[0], U64(U32.of(args[1]) != 0).node, number)
             return
         base, low, high, mask, *data = args
-        access, touch = node.imm, reading if node.op is ops.LOAD else Touch.WRITE
-        detail = access.space | access.size << SIZE_SHIFT | IS_DIRECT * is_direct
-        if node.op is ops.ATOMIC:
-            returns = bool(parts_of(node, instruction))
-            touch = _ATOMIC_TOUCHES.get(access.atomic, Touch.FETCH if returns else Touch.UPDATE)
-            detail |= IDLES_ON_ZERO * (returns and access.size == 4 and access.atomic in _IDLE_ON_ZERO)
-        lanes, rows = ballot(Bit.of(mask)).node, [low, high, *data[: access.dwords]]
-        self.probe(Event.ACCESS, detail | touch << TOUCH_SHIFT, base, lanes, rows=rows)
+        access, touch = node.imm, Touch.READ if node.op is ops.LOAD else Touch.WRITE
+        rows = [low, high, *data[: access.dwords]] if event is Event.ACCESS else [low, high]
+        detail = access.space | touch << TOUCH_SHIFT | access.size << SIZE_SHIFT
+        self.probe(event, detail, base, ballot(Bit.of(mask)).node, number, rows=rows)
 
     def probe_stop(self, key: Node) -> None:
         """If the block can end at a barrier, with a request or for good."""

@@ -11,6 +11,7 @@ _NAME_A_WAIT = (
     *WAITS,
     Rule.UNFINISHED_LDS_WRITE,
     Rule.EARLY_LDS_READ,
+    Rule.EARLY_LDS_WRITE,
     Rule.STALE_VCCZ,
     Rule.GWS_WITHOUT_WAIT,
 )

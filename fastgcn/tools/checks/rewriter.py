@@ -16,8 +16,9 @@ from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
-from fastgcn.tools.checks.layouts import Event, Footprint, Trait
+from fastgcn.tools.checks.layouts import Event, Footprint
 from fastgcn.tools.checks.probes import Prober
+from fastgcn.tools.checks.race.probing import RaceProbes
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
 from fastgcn.tools.checks.uninit.registers import ShadowRegisters
@@ -58,7 +59,7 @@ class Probing(NamedTuple):
     def sees(self, access: Node) -> bool:
         space = Space.GLOBAL if access.op is ops.SCALAR_LOAD else access.imm.space
         may_be_lds = space in (Space.LDS, Space.FLAT) and self.has_lds
-        return self.races or (self.bounds and space < WINDOWS) or (self.early_uses and may_be_lds)
+        return (self.bounds and space < WINDOWS) or (self.early_uses and may_be_lds)
 
     def __call__(self, program: Program, slot: int) -> "CheckRewriter":
         return CheckRewriter(Survey.of(program), self, slot)
@@ -81,14 +82,15 @@ class CheckRewriter(Rewriter):
         survey, probing = self.survey, self._probing
         with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
             follower = Follower(prober, self.shadows) if self.shadows else None
+            races = RaceProbes(prober, survey.touches, self.slot) if probing.races else None
             if probing.edges:
                 prober.probe(Event.ENTER)
             if steps := survey.steps(block):
                 suspects = survey.suspects(block, probing.has_lds) if probing.early_uses else set()
                 for step in steps:
-                    self._add_instruction(prober, follower, step, step.instruction.address in suspects)
+                    self._add_instruction(prober, follower, races, step, step.instruction.address in suspects)
             else:
-                self._add_shader(prober, follower, block.nodes)
+                self._add_shader(prober, follower, races, block.nodes)
             key = prober.next_key
             if follower:
                 follower.finish(is_cut=survey.is_cut(block))
@@ -99,20 +101,28 @@ class CheckRewriter(Rewriter):
             return replace(block, nodes=prober.finish(key, block.successors).nodes)
 
     def _add_instruction(
-        self, prober: Prober, follower: Follower | None, step: Step, is_suspect: bool
+        self,
+        prober: Prober,
+        follower: Follower | None,
+        races: RaceProbes | None,
+        step: Step,
+        is_suspect: bool,
     ) -> None:
         prober.address = step.instruction.address
         if is_suspect:
             prober.probe(Event.STEP, self._footprint(step))
+        if races:
+            races.before_instruction(step)
         for node in step.nodes:
             if follower:
                 follower.follow(node, step.nodes, step.usage.reads)
-            self._probe_effect(prober, node, step.nodes, step, is_suspect)
-            prober.copy(node)
+            self._add_node(prober, races, node, step.nodes, step, is_suspect)
         if self._probing.counts:
             self._probe_counters(prober, step)
 
-    def _add_shader(self, prober: Prober, follower: Follower | None, nodes: Sequence[Node]) -> None:
+    def _add_shader(
+        self, prober: Prober, follower: Follower | None, races: RaceProbes | None, nodes: Sequence[Node]
+    ) -> None:
         """Only their addresses tell AMD IL's instructions apart, and registers are stored late."""
         reads = usage_of(nodes).reads
         for _, group in groupby(nodes, lambda node: node.address):
@@ -120,14 +130,26 @@ class CheckRewriter(Rewriter):
                 prober.address = node.args[0].address if node.op is ops.PUT else node.address
                 if follower:
                     follower.follow(node, together, reads)
-                self._probe_effect(prober, node, together, None, False)
-                prober.copy(node)
+                self._add_node(prober, races, node, together, None, False)
 
-    def _probe_effect(
-        self, prober: Prober, node: Node, nodes: Sequence[Node], step: Step | None, is_suspect: bool
+    def _add_node(
+        self,
+        prober: Prober,
+        races: RaceProbes | None,
+        node: Node,
+        nodes: Sequence[Node],
+        step: Step | None,
+        is_suspect: bool,
     ) -> None:
+        if races and node.op in _ACCESSES:
+            races.copy_access(node, nodes, step)
+        elif node.op is not ops.PART or node not in prober.values:
+            self._probe_effect(prober, node, is_suspect)
+            prober.copy(node)
+
+    def _probe_effect(self, prober: Prober, node: Node, is_suspect: bool) -> None:
         if node.op in _ACCESSES and self._probing.sees(node):
-            prober.probe_access(node, nodes, bool(step and step.counting.traits & Trait.MOVES_LDS))
+            prober.probe_access(node)
         elif node.op in ops.TOUCH_REGISTERS and is_suspect:
             first = VECTOR if node.op in (ops.GET_INDEXED, ops.PUT_INDEXED) else 0
             prober.probe(

@@ -10,7 +10,6 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import lowest_bit, zero_bytes
 from fastgcn.native.references import address, viewer
 from fastgcn.scheduler.native.groups import as_group, wave_of
-from fastgcn.tools.checks.accesses import check_access
 from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import (
     ADDRESS_BITS,
@@ -18,7 +17,6 @@ from fastgcn.tools.checks.layouts import (
     CODE_MASK,
     DETAIL_SHIFT,
     EVENT_MASK,
-    HISTORY_BYTES,
     OPENS_INSTRUCTION,
     SIZE_SHIFT,
     TOUCH_SHIFT,
@@ -33,7 +31,9 @@ from fastgcn.tools.checks.layouts import (
     WaveCheck,
 )
 from fastgcn.tools.checks.log import report, tally
-from fastgcn.tools.checks.race.history import place_history
+from fastgcn.tools.checks.race.accesses import after_access, before_access, note_choice
+from fastgcn.tools.checks.race.ordering import control_cache
+from fastgcn.tools.checks.race.starting import locate_order, start_order
 from fastgcn.tools.checks.sync import resume_wave, stop_wave
 from fastgcn.tools.checks.uninit.definedness import (
     fill_with_ones,
@@ -57,8 +57,9 @@ as_wave_check, as_group_check, as_footprint = map(viewer, (WaveCheck, GroupCheck
 @native
 def start_checking(worker: Worker, state: CheckState, group: Group) -> None:
     launch, number = worker.launch, 0
-    history_bytes = launch.lds_bytes // 4 * HISTORY_BYTES if state.finds_races else 0
-    zero_bytes(address(group) + state.group_offset, _GROUP_BYTES + history_bytes)
+    zero_bytes(address(group) + state.group_offset, _GROUP_BYTES)
+    if state.finds_races:
+        start_order(state, launch, group)
     if state.finds_undefined:
         fill_with_ones(address(group) + launch.lds_offset + launch.lds_bytes, launch.lds_bytes)
     while number < group.waves:
@@ -74,13 +75,15 @@ def start_checking(worker: Worker, state: CheckState, group: Group) -> None:
 
 @inlined
 def locate_probe(worker: Worker, wave: Wave, state: CheckState, code: int) -> None:
-    launch, group = worker.launch, worker.group
+    group = worker.group
     state.worker, state.me = worker, group.index << WAVE_BITS | group.cursor
     state.at = code >> ADDRESS_SHIFT & CODE_MASK
     state.serial += code & OPENS_INSTRUCTION
     state.wave = as_wave_check(address(wave) + state.wave_offset)
     state.group = as_group_check(address(group) + state.group_offset)
-    resume_wave(launch, state)
+    if state.finds_races:
+        locate_order(state)
+        resume_wave(state)
 
 
 @inlined
@@ -93,7 +96,7 @@ def enter_block(state: CheckState) -> None:
 
 
 @native
-def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mask: int) -> None:
+def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mask: int, site: int) -> None:
     space, touch = detail & 7, detail >> TOUCH_SHIFT & 7
     if space < WINDOWS:
         check_bounds(worker, state, space, detail >> SIZE_SHIFT & 0xFF, base, mask)
@@ -101,8 +104,8 @@ def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mas
         note_lds_access(state.wave, touch, mask)
     elif space == Space.FLAT:
         note_lds_access(state.wave, touch, mask & lanes_in(worker, base, Aperture.LDS))
-    place_history(state.windows[Space.LDS], address(state.group.history), worker.launch.lds_bytes // 4)
-    check_access(worker, state, detail, base, mask)
+    if site:
+        before_access(state, site, base, mask)
 
 
 @native
@@ -113,7 +116,7 @@ def answer_probe(worker: Worker, wave: Wave, state: CheckState, code: int, a: in
         return
     locate_probe(worker, wave, state, code)
     if event == Event.ACCESS:
-        answer_access(worker, state, detail, a, b)
+        answer_access(worker, state, detail, a, b, c)
     elif event == Event.ISSUE:
         issue(state, as_footprint(state.footprints + detail))
     elif event == Event.WAIT:
@@ -124,6 +127,12 @@ def answer_probe(worker: Worker, wave: Wave, state: CheckState, code: int, a: in
         move_shadows(worker, wave, state, detail, a, b)
     elif event == Event.STOP:
         stop_wave(worker, wave, state, a >> STOP_SHIFT)
+    elif event == Event.ACQUIRE:
+        after_access(state, c, a, b)
+    elif event == Event.CACHE:
+        control_cache(state, detail, a)
+    elif event == Event.CHOICE:
+        note_choice(state.race, c, a, b)
     elif event == Event.ENTER:
         enter_block(state)
     elif event == Event.CUT:

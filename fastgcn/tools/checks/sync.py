@@ -2,22 +2,26 @@
 
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.layouts import Launch, Wave, Worker
+from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import Register
 from fastgcn.machine.sync import COUNTER_SHIFT, KIND_MASK, ORDERED_COUNTERS, RESOURCES, TARGET_SHIFT, Request
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger
-from fastgcn.tools.checks.layouts import CODE_MASK, CheckState, Queue, Rule
+from fastgcn.native.primitives import copy_bytes
+from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
+from fastgcn.tools.checks.layouts import CheckState, Queue, Rule
 from fastgcn.tools.checks.log import report
+from fastgcn.tools.checks.race.clocks import join, known_time, open_clock
+from fastgcn.tools.checks.race.deferred_reads import forget_settled
 from fastgcn.tools.checks.race.ordering import (
-    OWN_GROUP,
-    from_afar,
-    group_bit,
-    hear,
-    is_unordered,
-    report_against,
-    set_stamp,
-    stamp_read,
+    hear_group,
+    open_barrier,
+    release_into,
+    tell_group,
+    tick,
+    travelling_bytes,
 )
+from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
+from fastgcn.tools.checks.race_layouts import Level, RaceState, Use
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
 
 
@@ -28,25 +32,30 @@ def arrive_at_barrier(worker: Worker, state: CheckState) -> None:
         require_lds_written(state)
     wave.barriers += 1
     wave.at_barrier = 1
-    group.arriving_horizon = larger(group.arriving_horizon, wave.horizon)
-    group.arriving_known |= wave.known & ~OWN_GROUP
+    if group.most_arrivals == wave.barriers and group.barrier != state.at:
+        report(state, Rule.DIFFERENT_BARRIERS, group.barrier, group.waiting_wave, -1, 0, 0)
     group.most_arrivals, group.barrier, group.waiting_wave = wave.barriers, state.at, state.me
     if group.fewest_at_end and wave.barriers == group.fewest_at_end:
         report(state, Rule.MISSED_BARRIER, group.end, group.ended_wave, -1, 0, 0)
+    if state.finds_races:
+        tell_group(state, 0)
 
 
-@inlined
+@native
 def pass_barrier(state: CheckState) -> None:
-    wave, group = state.wave, state.group
-    if group.barriers < wave.barriers:
-        group.barriers, group.barrier_time = wave.barriers, state.now
-        group.horizon, group.known = group.arriving_horizon, group.arriving_known
-    wave.at_barrier, wave.horizon, wave.known = 0, group.horizon, group.known
+    if state.group.barriers < state.wave.barriers:
+        state.group.barriers = state.wave.barriers
+        open_barrier(state.race)
+        forget_settled(state.race)
+    state.wave.at_barrier = 0
+    hear_group(state.race)
 
 
 @inlined
 def end_wave(state: CheckState) -> None:
     wave, group, end, me = state.wave, state.group, state.at, state.me
+    if state.finds_races:
+        tell_group(state, 1)
     if not group.fewest_at_end:
         group.fewest_at_end, group.end, group.ended_wave = wave.barriers + 1, end, me
     if group.most_arrivals > wave.barriers:
@@ -54,63 +63,87 @@ def end_wave(state: CheckState) -> None:
         report(state, Rule.MISSED_BARRIER, end, me, -1, 0, 0)
 
 
+@native
+def is_unordered(state: CheckState, use: Use) -> int:
+    race = state.race
+    return 1 if time_of(race, use.stamp) > known_time(state, Level.ORDERED, author_of(race, use.stamp)) else 0
+
+
+@inlined
+def report_init_race(state: CheckState, use: Use, number: int) -> None:
+    if is_unordered(state, use):
+        other = name_of(state.race, author_of(state.race, use.stamp))
+        report(state, Rule.GWS_INIT_RACE, use.at, other, -1, number, 0)
+
+
 @inlined
 def check_resource(launch: Launch, state: CheckState, number: int, kind: int, value: int) -> None:
     """An init is to a resource what a write is to memory, and any other operation is a read."""
-    resource = state.resources[number]
+    resource = state.race.launch.resources[number]
     init, last_use, other_use = resource.init[0], resource.uses[0], resource.uses[1]
     if kind == Request.INIT:
-        rival = last_use if is_unordered(state, last_use) else other_use
-        if is_unordered(state, rival):
-            report_against(state, Rule.GWS_INIT_RACE, rival, -1, number, 1)
-        set_stamp(state, init, 0)
-        resource.armed = value + 1
+        report_init_race(state, last_use if is_unordered(state, last_use) else other_use, number)
+        init.stamp, init.at, resource.armed = present(state.race), state.at, value + 1
         return
     armed = resource.armed if resource.armed else launch.sync.resources[number].armed
     if not armed:
         report(state, Rule.GWS_BEFORE_INIT, state.at, -1, -1, number, 0)
     elif kind == Request.BARRIER and value != armed - 1:
-        other_at = init.who & CODE_MASK if init.when else state.at
+        other_at = init.at if init.stamp else state.at
         report(state, Rule.GWS_COUNT_CHANGE, other_at, -1, -1, number, armed - 1 << 32 | value)
-    if is_unordered(state, init):
-        report_against(state, Rule.GWS_INIT_RACE, init, -1, number, 0)
-    stamp_read(state, last_use, other_use, 0)
+    report_init_race(state, init, number)
+    if is_unordered(state, last_use) and not is_unordered(state, other_use):
+        other_use.stamp, other_use.at = last_use.stamp, last_use.at
+    last_use.stamp, last_use.at = present(state.race), state.at
+
+
+@inlined
+def resource_clock(race: RaceState, number: int) -> int:
+    """Of all that has been released into it. The one that leavers get follows."""
+    return race.resource_clocks + 2 * number * race.clock_bytes
 
 
 @native
-def make_request(launch: Launch, wave: Wave, state: CheckState) -> None:
+def make_request(worker: Worker, wave: Wave, state: CheckState) -> None:
     here, request = state.wave, wave.scalars[Register.REQUEST + 1]
     kind, number = request & KIND_MASK, RESOURCES + (request >> COUNTER_SHIFT & ORDERED_COUNTERS - 1)
-    state.now += 1
     if kind < Request.ORDERED_ADD:
-        number = launch.sync.base + (request >> TARGET_SHIFT) & RESOURCES - 1
-        check_resource(launch, state, number, kind, wave.scalars[Register.REQUEST])
+        number = worker.launch.sync.base + (request >> TARGET_SHIFT) & RESOURCES - 1
         here.gws, here.gws_user = last_ticket(here, Queue.GDS), state.at
-    resource = state.resources[number]
-    resource.horizon = state.now
-    resource.known |= here.known | group_bit(state.me)
+    if not state.finds_races:
+        return
+    tick(state, Queue.NONE)
+    lock_launch(worker)
+    if kind < Request.ORDERED_ADD:
+        check_resource(worker.launch, state, number, kind, wave.scalars[Register.REQUEST])
+    release_into(state, resource_clock(state.race, number), Space.GDS)
+    unlock_launch(worker)
     if kind == Request.BARRIER or kind == Request.WAIT or kind >= Request.ORDERED_ADD:
         here.resource = number + 1
 
 
-@inlined
-def leave_resource(launch: Launch, state: CheckState, number: int) -> None:
-    """The first to leave a barrier settles what all hear, before any can arrive for the next round."""
-    resource = state.resources[number]
-    released = launch.sync.resources[number].released if number < RESOURCES else resource.released + 1
+@native
+def leave_resource(state: CheckState, number: int) -> None:
+    """The first to leave a barrier settles what all learn, before any can arrive for the next round."""
+    race, worker = state.race, state.worker
+    resource, clock = race.launch.resources[number], resource_clock(race, number)
+    lock_launch(worker)
+    released = worker.launch.sync.resources[number].released if number < RESOURCES else resource.released + 1
     if resource.released != released:
         resource.released = released
-        resource.settled_horizon, resource.settled_known = resource.horizon, resource.known
-    hear(state, resource.settled_horizon, from_afar(state, resource.settled_known))
+        copy_bytes(clock + race.clock_bytes, clock, race.clock_bytes)
+    join(open_clock(race), clock + race.clock_bytes, travelling_bytes(race))
+    unlock_launch(worker)
     state.wave.resource = 0
 
 
 @inlined
-def resume_wave(launch: Launch, state: CheckState) -> None:
+def resume_wave(state: CheckState) -> None:
+    """In a launch that finds races."""
     if state.wave.at_barrier:
         pass_barrier(state)
     if state.wave.resource:
-        leave_resource(launch, state, state.wave.resource - 1)
+        leave_resource(state, state.wave.resource - 1)
 
 
 @native
@@ -118,6 +151,6 @@ def stop_wave(worker: Worker, wave: Wave, state: CheckState, stop: int) -> None:
     if stop == Stop.BARRIER:
         arrive_at_barrier(worker, state)
     elif stop == Stop.REQUEST:
-        make_request(worker.launch, wave, state)
+        make_request(worker, wave, state)
     elif stop == Stop.END:
         end_wave(state)

@@ -10,7 +10,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import VECTOR, register_name
 from fastgcn.tools.checks.hazard.errata import Erratum
 from fastgcn.tools.checks.hazard.search import Shortfall
-from fastgcn.tools.checks.layouts import QUEUE_BITS, WAVE_BITS, Queue, Record, Rule, Source, Touch
+from fastgcn.tools.checks.layouts import QUEUE_BITS, WAVE_BITS, Queue, Record, Rule, Source
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.waitcnt.queues import COUNTERS, wait_text
 
@@ -119,28 +119,6 @@ def _access_erratum(record: Record, names: Names) -> Words:
     )
 
 
-def _verb(touch: int) -> str:
-    return "reads" if touch < Touch.WRITE else "writes" if touch == Touch.WRITE else "updates"
-
-
-def _data_race(record: Record, names: Names) -> Words:
-    space, touch, other_touch = record.detail & 15, record.detail >> 4 & 15, record.detail >> 8
-    other = f"{names.wave(record.other_wave)}, lane {record.other_lane}"
-    place = names.place(space, record.subject)
-    both_write = touch == other_touch == Touch.WRITE
-    summary = (
-        f"a wavefront {_verb(touch)} {place}, which another {_verb(other_touch)}"
-        f"{' with a different value' if both_write else ''}, and nothing orders the two"
-    )
-    if both_write and record.at in names.vector_stores:
-        summary += "; the vector may tear"
-    if record.wave >> WAVE_BITS == record.other_wave >> WAVE_BITS:
-        fix = "put a barrier between them, or use atomics for both"
-    else:
-        fix = "no barrier spans workgroups: use atomics, a `glc` flag, GWS or two launches"
-    return Words(summary, fix, [(f"{other} is at", record.other_at)])
-
-
 def _lane_conflict(record: Record, names: Names) -> Words:
     place = names.place(record.detail, record.subject)
     summary = f"lanes {record.other_lane} and {record.lane} write different values to {place}"
@@ -198,13 +176,6 @@ def _unfinished_write(record: Record, names: Names) -> Words:
     return Words(summary, _wait_fix(record), [("the write is", record.other_at)])
 
 
-def _early_lds_read(record: Record, names: Names) -> Words:
-    fix = _wait_fix(record)
-    if not record.subject:
-        fix = "in the wavefront that loads, wait for `vmcnt` to cover the load before the barrier"
-    return Words("LDS is read while a load into it is in flight", fix, [("the load is", record.other_at)])
-
-
 def _count_change(record: Record, names: Names) -> Words:
     armed, value = divmod(record.detail, 1 << 32)
     return Words(
@@ -249,13 +220,20 @@ _no_gws_wait = _template(
     "the wavefront goes on to",
 )
 
-# For each rule, its check and how to word it. The rest are worded together, by the first two functions.
+# For each rule, its check and how to word it. The rest are worded together: by the first two functions,
+# or in `race_wording.py`.
 RULES: dict[Rule, tuple[str, Phrase | None]] = {
     **dict.fromkeys(WAITS, ("waitcnt", None)),
     Rule.UNFINISHED_LDS_WRITE: ("waitcnt", _unfinished_write),
-    Rule.EARLY_LDS_READ: ("waitcnt", _early_lds_read),
+    **dict.fromkeys((Rule.EARLY_LDS_READ, Rule.EARLY_LDS_WRITE), ("waitcnt", None)),
     Rule.STALE_VCCZ: ("waitcnt", _stale_vccz),
-    Rule.DATA_RACE: ("race", _data_race),
+    Rule.DATA_RACE: ("race", None),
+    Rule.UNFINISHED_LDS_READ: ("race", None),
+    Rule.UNFINISHED_ACCESS: ("race", None),
+    Rule.UNFINISHED_ACQUIRE: ("race", None),
+    Rule.MISSING_WRITE_BACK: ("race", None),
+    Rule.STALE_READ: ("race", None),
+    Rule.NARROW_SCOPE: ("race", None),
     Rule.LANE_CONFLICT: ("race", _lane_conflict),
     Rule.LOST_UPDATE: ("race", _lost_update),
     Rule.UNDEFINED_ADDRESS: ("uninit", _undefined("an address")),

@@ -48,6 +48,18 @@ def expect(code, target="gfx900", setup=None, **options):
     return findings
 
 
+def expect_in_any_order(code, target, **options):
+    """Of wavefronts and workgroups, which also leaves the findings' names as they are."""
+    seeds = [None] if options.get("engine") == "jit" else [None, 1, 2, 3]
+    names = {tuple(each.id for each in expect(code, target, seed=seed, **options)) for seed in seeds}
+    assert len(names) == 1
+
+
+def use(register):
+    """A load whose value is discarded races with nothing. This keeps it, in the upper half of LDS."""
+    return f"s_waitcnt 0\ns_mov_b32 m0, -1\nds_write_b32 v0, {register} offset:512"
+
+
 def table(**cases):
     """Parametrises over `name=(targets, code)` or `name=(targets, code, options)`.
 

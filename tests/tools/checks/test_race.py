@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tools.checks.marked import expect, table
+from tests.tools.checks.marked import expect_in_any_order, kernel_of, launch, table, use
 
 LANE = "v_and_b32 v1, 252, v0"  # the same addresses in each wavefront
 NEIGHBOUR = "v_xor_b32 v1, 256, v0"  # those of the other wavefront
@@ -8,48 +8,46 @@ FIRST_LANE = "s_mov_b64 exec, 1\nv_mov_b32 v1, 1\nv_mov_b32 v2, s6"
 BARRIER = "s_waitcnt 0\ns_barrier"
 TWO_WAVES, TWO_GROUPS = {"waves": 2}, {"groups": 2}
 
-
-def message(reader, flag_bits, late=""):
-    """Group 1 stores data and raises a flag. Group 0 waits for it and loads the data."""
-    return f"""{FIRST_LANE}
-        s_cmp_eq_u32 s6, 0
-        s_cbranch_scc1 1f
-        buffer_store_dword v1, off, s[0:3], 0 offset:4
-        s_waitcnt 0
-        buffer_store_dword v1, off, s[0:3], 0
-        {late}
-        s_endpgm
-        1: s_sleep 1
-        buffer_load_dword v3, off, s[0:3], 0 {flag_bits}
-        s_waitcnt 0
-        v_cmp_eq_u32 vcc, 0, v3
-        s_cbranch_vccnz 1b
-        buffer_load_dword v3, off, s[0:3], 0 offset:4 {reader}"""
+BY_WAVEFRONT = "v_readfirstlane_b32 s8, v0\ns_cmp_eq_u32 s8, 0\ns_cbranch_scc0 1f"  # the others go to 1
+SOFTWARE_BARRIER = """v_mov_b32 v4, 1020
+    v_mov_b32 v5, 1
+    ds_add_u32 v4, v5
+    2: ds_read_b32 v5, v4
+    s_waitcnt 0
+    v_cmp_gt_u32 vcc, 128, v5
+    s_cbranch_vccnz 2b"""
+CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BARRIER}"
 
 
 @table(
     a_missing_barrier=(
         "gfx900",
-        f"{NEIGHBOUR}\nds_write_b32 v0, v0  ; data-race: put a barrier\nds_read_b32 v2, v1",
+        f"{NEIGHBOUR}\nds_write_b32 v0, v0  ; data-race: put a barrier\nds_read_b32 v2, v1\n{use('v2')}",
         TWO_WAVES,
     ),
-    a_barrier=("gfx900", f"{NEIGHBOUR}\nds_write_b32 v0, v0\n{BARRIER}\nds_read_b32 v2, v1", TWO_WAVES),
+    a_barrier=(
+        "gfx900",
+        f"{NEIGHBOUR}\nds_write_b32 v0, v0\n{BARRIER}\nds_read_b32 v2, v1\n{use('v2')}",
+        TWO_WAVES,
+    ),
     a_write_after_a_read=(
         "gfx900",
         f"""{NEIGHBOUR}
         ds_write_b32 v0, v0
         {BARRIER}
-        ds_read_b32 v2, v1  ; data-race: reads byte 0 of LDS, which another writes
-        ds_write_b32 v0, v1""",
+        ds_read_b32 v2, v1  ; data-race: of LDS, which another writes
+        ds_write_b32 v0, v0
+        {use("v2")}""",
         TWO_WAVES,
     ),
     a_write_after_reads_by_both=(
         "gfx900",
         f"""{LANE}
-        ds_read_b32 v2, v1
+        ds_read_b32 v2, v1  ; data-race: which another writes
+        {use("v2")}
         v_cmp_le_u32 vcc, 256, v0
         s_mov_b64 exec, vcc
-        ds_write_b32 v1, v0  ; data-race: which another reads""",
+        ds_write_b32 v1, v0""",
         TWO_WAVES,
     ),
     different_values=(
@@ -57,17 +55,23 @@ def message(reader, flag_bits, late=""):
         f"{LANE}\nbuffer_store_dword v0, v1, s[0:3], 0 offen  ; data-race: byte 0 of argument",
         TWO_WAVES,
     ),
-    equal_values=("gfx900", f"{LANE}\nds_write_b32 v1, v1\nds_read_b32 v2, v1", TWO_WAVES),
+    equal_values=("gfx900", f"{LANE}\nds_write_b32 v1, v1\nds_read_b32 v2, v1\n{use('v2')}", TWO_WAVES),
+    equal_values_in_turns=(
+        "gfx900",
+        f"{LANE}\nds_write_b32 v1, v1\ns_sleep 1\nds_read_b32 v2, v1\ns_sleep 1\n{use('v2')}",
+        TWO_WAVES,
+    ),
     neighbouring_bytes=(
         "gfx900",
-        f"{LANE}\nv_lshrrev_b32 v2, 8, v0\nv_or_b32 v1, v1, v2\nds_write_b8 v1, v2\nds_read_u8 v3, v1",
-        {"waves": 4},
+        f"{LANE}\nv_lshrrev_b32 v2, 8, v0\nv_or_b32 v1, v1, v2\n"
+        f"ds_write_b8 v1, v2\nds_read_u8 v3, v1\n{use('v3')}",
+        {"waves": 4, "setup": {"lds_bytes": 2048}},
     ),
     a_barrier_does_not_span_groups=(
         "gfx900",
         f"""{FIRST_LANE}
         {BARRIER}
-        buffer_store_dword v2, off, s[0:3], 0  ; data-race: workgroup (0, 0, 0)
+        buffer_store_dword v2, off, s[0:3], 0  ; data-race: no barrier spans workgroups
         {BARRIER}""",
         TWO_GROUPS,
     ),
@@ -82,7 +86,8 @@ def message(reader, flag_bits, late=""):
         "gfx900",
         f"""{FIRST_LANE}
         buffer_atomic_add v1, off, s[0:3], 0  ; data-race: which another reads
-        buffer_load_dword v3, off, s[0:3], 0""",
+        buffer_load_dword v3, off, s[0:3], 0
+        {use("v3")}""",
         TWO_GROUPS,
     ),
     unrelated_atomics_order_nothing=(
@@ -93,52 +98,110 @@ def message(reader, flag_bits, late=""):
         buffer_atomic_add v1, off, s[0:3], 0""",
         {"groups": 200},
     ),
-    a_flag=("gfx900", message("", "glc"), TWO_GROUPS),
-    a_flag_on_cdna3=("gfx942", message("", "sc1"), TWO_GROUPS),
-    a_store_after_the_flag=(
+    many_read_and_then_the_first_writes=(
         "gfx900",
-        message("; data-race", "glc", "buffer_store_dword v0, off, s[0:3], 0 offset:4"),
-        TWO_GROUPS,
-    ),
-    a_lock=(
-        "gfx900",
-        f"""{FIRST_LANE}
-        1: v_mov_b32 v4, 1
-        buffer_atomic_swap v4, off, s[0:3], 0 glc
-        s_waitcnt 0
-        v_cmp_eq_u32 vcc, 1, v4
-        s_cbranch_vccnz 1b
-        buffer_load_dword v3, off, s[0:3], 0 offset:4
+        f"""{LANE}
+        buffer_store_dword v0, v0, s[0:3], 0 offen
+        {BARRIER}
+        buffer_load_dword v2, v1, s[0:3], 0 offen  ; data-race
+        {use("v2")}
         s_sleep 1
-        s_waitcnt 0
-        v_add_u32 v3, 1, v3
-        buffer_store_dword v3, off, s[0:3], 0 offset:4
-        s_waitcnt 0
-        buffer_store_dword v4, off, s[0:3], 0""",
-        {"groups": 70, "waves": 2},
+        {BY_WAVEFRONT}
+        buffer_store_dword v1, v1, s[0:3], 0 offen
+        1:""",
+        TWO_WAVES,
     ),
-    the_last_group_sums_up=(
+    one_barrier_would_mend_both=(
         "gfx900",
-        """s_lshl_b32 s8, s6, 9
-        buffer_store_dword v0, v0, s[0:3], s8 offen offset:4
-        s_waitcnt 0
-        s_barrier
-        v_cmpx_eq_u32 vcc, 0, v0
-        s_cbranch_execz 1f
-        v_mov_b32 v1, 1
-        buffer_atomic_add v1, off, s[0:3], 0 glc
-        s_waitcnt 0
-        ds_write_b32 v0, v1
-        1: s_mov_b64 exec, -1
-        v_mov_b32 v1, 0
-        s_waitcnt 0
-        s_barrier
-        ds_read_b32 v1, v1
-        s_waitcnt 0
-        v_cmpx_eq_u32 vcc, 3, v1
-        buffer_load_dword v2, v0, s[0:3], 0 offen offset:4""",
-        {"groups": 4, "waves": 2},
+        f"""{NEIGHBOUR}
+        ds_write_b16 v0, v0  ; data-race: also at
+        ds_write_b16 v0, v0 offset:2
+        ds_read_u16 v2, v1
+        ds_read_u16 v3, v1 offset:2
+        {use("v2")}
+        {use("v3")}""",
+        TWO_WAVES,
     ),
+    different_barriers=(
+        "gfx900",
+        f"""{NEIGHBOUR}
+        {BY_WAVEFRONT}
+        s_barrier
+        1: ds_write_b32 v0, v0  ; data-race: met at different barriers
+        {BARRIER}
+        ds_read_b32 v2, v1
+        {use("v2")}
+        s_cmp_eq_u32 s8, 0
+        s_cbranch_scc1 9f
+        {BARRIER}""",
+        {"waves": 2, "check": "race"},
+    ),
+    a_counter_in_lds_orders=(
+        "gfx900",
+        f"""{CLEAR_COUNTER}
+        {NEIGHBOUR}
+        ds_write_b32 v0, v0
+        {SOFTWARE_BARRIER}
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        buffer_store_dword v2, v0, s[0:3], 0 offen""",
+        TWO_WAVES,
+    ),
+    but_not_what_follows_it=(
+        "gfx900",
+        f"""{CLEAR_COUNTER}
+        {NEIGHBOUR}
+        {SOFTWARE_BARRIER}
+        ds_write_b32 v0, v0  ; data-race
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        buffer_store_dword v2, v0, s[0:3], 0 offen""",
+        {"waves": 2, "check": "race"},
+    ),
+    a_value_that_is_overwritten=(
+        "gfx900",
+        f"{NEIGHBOUR}\nds_write_b32 v0, v0\nds_read_b32 v2, v1\ns_waitcnt 0\nv_mov_b32 v2, 0\n{use('v2')}",
+        TWO_WAVES,
+    ),
+    only_in_some_lanes=(
+        "gfx900",
+        f"""{NEIGHBOUR}
+        ds_write_b32 v0, v0  ; data-race
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        s_and_saveexec_b64 s[8:9], 1
+        v_mov_b32 v2, 0
+        s_or_b64 exec, exec, s[8:9]
+        {use("v2")}""",
+        TWO_WAVES,
+    ),
+    lanes_replicated_in_another_wavefront=(
+        "gfx942",
+        f"""{LANE}
+        buffer_load_dword v2, v1, s[0:3], 0 offen
+        s_waitcnt 0
+        v_add_u32 v2, 1, v2
+        v_cmp_gt_u32 vcc, 256, v0
+        s_and_saveexec_b64 s[8:9], vcc
+        buffer_store_dword v2, v1, s[0:3], 0 offen""",
+        {"waves": 4},
+    ),
+    **{
+        name: (
+            "gfx900",
+            f"""{LANE}
+            ds_read_b32 v2, v1  {mark}
+            v_cmp_gt_u32 vcc, {users}, v0
+            s_waitcnt 0
+            v_cndmask_b32 v2, 0, v2, vcc
+            {use("v2")}
+            {BY_WAVEFRONT}
+            ds_write_b32 v1, v0
+            1:""",
+            TWO_WAVES,
+        )
+        for name, users, mark in (("a_select_discards", 256, ""), ("a_select_keeps", 260, "; data-race"))
+    },
     lanes_that_differ=(
         "gfx900",
         "v_mov_b32 v1, 8\nds_write_b32 v1, v0  ; lane-conflict: lanes 0 and 1 write different values",
@@ -150,9 +213,18 @@ def message(reader, flag_bits, late=""):
     ),
 )
 def test_races(target, code, options):
-    expect(code, target, **options)
+    expect_in_any_order(code, target, **options)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_flag_orders_in_any_schedule(seed):
-    expect(message("", "glc"), groups=2, seed=seed)
+@pytest.mark.parametrize(("value", "count"), [("v0", 0), ("v2", 1)])
+def test_threads_find_the_same(value, count):
+    """Each workgroup stores all over one array, the same values as the others or its own."""
+    loop = f"""v_mov_b32 v2, s6
+        s_mov_b32 s8, 0
+        1: buffer_store_dword {value}, v0, s[0:3], s8 offen
+        s_add_u32 s8, s8, 256
+        s_cmp_lt_u32 s8, 16384
+        s_cbranch_scc1 1b"""
+    kernel = kernel_of(loop, "gfx900")
+    names = [[each.id for each in launch(kernel, 300, threads=threads).findings] for threads in (1, 4, 4)]
+    assert len(names[0]) == count and names == names[:1] * 3

@@ -1,5 +1,5 @@
 import fastgcn
-from tests.tools.checks.marked import GCN, expect, kernel_of, launch, table
+from tests.tools.checks.marked import GCN, expect, kernel_of, launch, table, use
 
 START = "s_mov_b32 m0, 0\nv_mov_b32 v1, 1"
 INIT = "ds_gws_init v1 offset:3 gds\ns_waitcnt 0"
@@ -60,9 +60,14 @@ def test_an_earlier_launch_may_init_and_a_gws_barrier_orders_memory():
         {WAIT}
         {ARRIVE}
         {WAIT}
+        buffer_wbinvl1
         buffer_load_dword v2, v0, s[0:3], s9 offen"""
+    exchange, racing = (
+        f"{exchange}\n{use('v2')}\ns_mov_b32 m0, 0",
+        f"{exchange}  ; data-race\n{use('v2')}\ns_mov_b32 m0, 0",
+    )
     expect(exchange, "gfx600", groups=2, device=armed_device())
     overwrite = "buffer_store_dword v1, v0, s[0:3], s8 offen"
     expect(f"{exchange}\n{WAIT}\n{ARRIVE}\n{WAIT}\n{overwrite}", "gfx600", groups=2, device=armed_device())
-    racing = f"{exchange}  ; data-race\n{overwrite}\n{WAIT}\n{ARRIVE}\n{WAIT}"
+    racing = f"{racing}\n{overwrite}\n{WAIT}\n{ARRIVE}\n{WAIT}"
     expect(racing, "gfx600", groups=2, device=armed_device())

@@ -145,17 +145,6 @@ LDS_POINTER = "v_mov_b32 v2, v0\ns_mov_b64 s[8:9], src_shared_base\nv_mov_b32 v3
         "gfx90a",
         "buffer_load_dword a3, v0, s[0:3], 0 offen\nv_accvgpr_read_b32 v1, a3  ; early-read: a3 is read",
     ),
-    a_load_into_lds=(
-        "gfx900",
-        """s_mov_b32 m0, 0
-        s_nop 0
-        buffer_load_dword v0, s[0:3], 0 offen lds
-        ds_read_b32 v1, v0  ; early-lds-read: vmcnt(0)
-        buffer_load_dword v0, s[0:3], 0 offen lds
-        buffer_load_dword v0, s[0:3], 0 offen offset:256 lds
-        s_waitcnt vmcnt(1)
-        ds_read_b32 v2, v0""",
-    ),
 )
 def test_waits(target, code, options):
     expect(code, target, **options)

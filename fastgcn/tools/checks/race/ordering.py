@@ -1,89 +1,217 @@
-"""Which accesses are ordered before which, in constant space.
+"""How wavefronts learn of each other's accesses: barriers, flags, atomics and cache instructions.
 
-A checked launch runs on one thread, so each access has a time. In place of a vector clock, a wavefront keeps
-whom it has heard from (`known`: a bit for each wavefront of its group, and for the other groups a hash) and
-the time of the latest news (`horizon`). That can take two unordered accesses for ordered, never the reverse.
+Machine code does not say which store is a release, so in a kernel that can acquire, every store and atomic
+leaves its wavefront's clock in a mailbox. The stamp says which, and a load that finds the stamp acquires it.
 """
 
+from fastgcn.machine.memory import Space
+from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read64
-from fastgcn.native.references import Elements, viewer
-from fastgcn.tools.checks.layouts import ADDRESS_BITS, CODE_MASK, WAVE_BITS, CheckState, History, Stamp
-from fastgcn.tools.checks.log import lane_pair, report
+from fastgcn.native.primitives import copy_bytes, larger, read32, zero_bytes
+from fastgcn.native.references import address
+from fastgcn.tools.checks.layouts import CheckState, Queue
+from fastgcn.tools.checks.race.clocks import (
+    acquiring_clock,
+    advance_entry,
+    clock_of,
+    entry_of,
+    join,
+    known_time,
+    note_ticket,
+    open_clock,
+    own_time,
+)
+from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
+from fastgcn.tools.checks.race_layouts import (
+    BY_ADDRESS,
+    BY_ANY,
+    CROWD,
+    FOREIGN,
+    GROUP_WAVES,
+    LDS_MAILBOXES,
+    MAILBOX_HEAD,
+    MAILBOXES,
+    GroupOrder,
+    Level,
+    RaceState,
+)
 
-BYTES_MASK, LANE_SHIFT, STAMP_TOUCH_SHIFT, TOLD, TIME_SHIFT = 15, 4, 10, 1 << 13, 14  # of `Stamp.when`
-_GROUP_WAVES = 1 << WAVE_BITS
-OWN_GROUP = (1 << _GROUP_WAVES) - 1
-_GROUP_HASHES = 63 - _GROUP_WAVES
-
-as_stamps = viewer(Elements(Stamp))
-
-
-@inlined
-def group_bit(wave: int) -> int:
-    return 1 << _GROUP_WAVES + (wave >> WAVE_BITS & 0x7FFFFFFF) % _GROUP_HASHES
-
-
-@inlined
-def bits_of(wave: int) -> int:
-    return group_bit(wave) | 1 << (wave & _GROUP_WAVES - 1)
-
-
-@inlined
-def is_unordered(state: CheckState, stamp: Stamp) -> int:
-    """Whether another wavefront made that access, and nothing puts it before the present."""
-    other, time, wave = stamp.who >> ADDRESS_BITS, stamp.when >> TIME_SHIFT, state.wave
-    if other == state.me or not time:
-        return 0
-    if other ^ state.me >= _GROUP_WAVES:
-        return 0 if time <= wave.horizon and wave.known & group_bit(other) else 1
-    if time <= state.group.barrier_time:
-        return 0
-    return 0 if time <= wave.horizon and wave.known >> (other & _GROUP_WAVES - 1) & 1 else 1
+_GROUP_BYTES = aligned(size_of(GroupOrder))
 
 
 @inlined
-def from_afar(state: CheckState, known: int) -> int:
-    """News by way of another group no longer says which wavefronts of this one it is from."""
-    return known | OWN_GROUP if known & group_bit(state.me) else known & ~OWN_GROUP
+def travelling_bytes(race: RaceState) -> int:
+    """The part of a clock that means anything on another compute unit."""
+    return 4 * race.slots * Level.VECTOR_CACHE
+
+
+@inlined
+def first_mate(race: RaceState) -> int:
+    return race.me - in_group(race, race.me)
 
 
 @native
-def told_by(state: CheckState, history: History, dword: int) -> int:
-    """Whom a wavefront hears from, if it synchronises with the last write to that dword."""
-    stamp = as_stamps(history.writes)[dword]
-    writer = stamp.who >> ADDRESS_BITS
-    if not stamp.when:
-        return 0
-    known = bits_of(writer) | (read64(history.told + 8 * dword) if stamp.when & TOLD else 0)
-    return known if writer ^ state.me < _GROUP_WAVES else from_afar(state, known)
-
-
-@inlined
-def hear(state: CheckState, horizon: int, known: int) -> None:
-    state.wave.horizon = larger(state.wave.horizon, horizon)
-    state.wave.known |= known
-
-
-@inlined
-def set_stamp(state: CheckState, stamp: Stamp, fields: int) -> None:
-    stamp.when, stamp.who = state.now << TIME_SHIFT | fields, state.me << ADDRESS_BITS | state.at
-
-
-@inlined
-def stamp_read(state: CheckState, last: Stamp, other: Stamp, fields: int) -> None:
-    """Two reads are kept: the last, and one that it is not ordered after."""
-    if is_unordered(state, last) and not is_unordered(state, other):
-        other.when, other.who = last.when, last.who
-    set_stamp(state, last, fields)
-
-
-@inlined
-def touch_of(stamp: Stamp) -> int:
-    return stamp.when >> STAMP_TOUCH_SHIFT & 7
+def release_into(state: CheckState, clock: int, space: int) -> None:
+    """For a flag in that space."""
+    race = state.race
+    if race.wave.has_clock:
+        join(clock, clock_of(race), race.clock_bytes)
+    mate, end = first_mate(race), first_mate(race) + state.worker.group.waves
+    while mate < end:
+        ordered = known_time(state, Level.ORDERED, mate)
+        landed, counted = known_time(state, Level.VMCNT, mate), known_time(state, Level.LGKMCNT, mate)
+        if space == Space.LDS:
+            counted = ordered if mate == race.me else counted  # a wavefront's LDS accesses keep their order
+        elif mate != race.me and race.barrier_completes:
+            landed = ordered
+        elif mate != race.me and race.wave.has_clock:
+            # LLVM's release at workgroup scope has no wait for `vmcnt`, and a wider one builds on it.
+            landed = larger(landed, read32(entry_of(race, clock_of(race), Level.ORDERED, mate)))
+        advance_entry(race, clock, Level.ORDERED, mate, ordered)
+        advance_entry(race, clock, Level.VMCNT, mate, landed)
+        advance_entry(race, clock, Level.LGKMCNT, mate, counted)
+        mate += 1
 
 
 @native
-def report_against(state: CheckState, rule: int, stamp: Stamp, lane: int, subject: int, detail: int) -> None:
-    lanes = lane_pair(lane, stamp.when >> LANE_SHIFT & 63) if lane >= 0 else -1
-    report(state, rule, stamp.who & CODE_MASK, stamp.who >> ADDRESS_BITS, lanes, subject, detail)
+def mailbox_of(race: RaceState, flag: int, key: int) -> int:
+    """`key` is a dword's address for BY_ADDRESS, and a wavefront for no flag."""
+    count = LDS_MAILBOXES if race.space == Space.LDS else MAILBOXES
+    if flag == BY_ADDRESS:
+        number = (key >> 2) + (key >> 2) // count + (key >> 16) * 37 + (key >> 32) * 101 & count - 1
+    else:
+        number = 2 * count if flag else count + (key & count - 1)
+    offset = number * (MAILBOX_HEAD + race.clock_bytes)
+    if race.space != Space.LDS:
+        return race.mailboxes + offset
+    mailbox = address(race.group) + _GROUP_BYTES + 2 * race.clock_bytes + offset
+    if not race.group.open_mailboxes >> number & 1:
+        race.group.open_mailboxes |= 1 << number
+        zero_bytes(mailbox, MAILBOX_HEAD + race.clock_bytes)
+    return mailbox
+
+
+@native
+def release(state: CheckState, flag: int, key: int) -> None:
+    mailbox = mailbox_of(state.race, flag, key)
+    lock_word(state.race, mailbox)
+    release_into(state, mailbox + MAILBOX_HEAD, state.race.space)
+    unlock_word(mailbox)
+
+
+@native
+def collect(state: CheckState, mailbox: int, is_local: int) -> None:
+    """From another compute unit, a vector load brings its news only once it has been waited for."""
+    race, wave = state.race, state.race.wave
+    if mailbox + is_local == race.heard:
+        return
+    race.heard = mailbox + is_local
+    if is_local or race.site.queue != Queue.VECTOR:
+        clock = open_clock(race)
+    else:
+        clock = acquiring_clock(race)
+        if not wave.acquiring:
+            wave.acquiring = state.wave.issued[Queue.VECTOR] + 1
+            zero_bytes(clock, travelling_bytes(race))
+    # Its entries only grow, so it needs no lock.
+    join(clock, mailbox + MAILBOX_HEAD, race.clock_bytes if is_local else travelling_bytes(race))
+
+
+@native
+def acquire(state: CheckState, stamp: int, location: int) -> None:
+    """What was released with that write."""
+    race = state.race
+    author = author_of(race, stamp)
+    if author == race.me and not stamp & (CROWD | FOREIGN):
+        return
+    is_local = 0 if stamp & FOREIGN else is_near(race, author)
+    if stamp & BY_ADDRESS:
+        collect(state, mailbox_of(race, BY_ADDRESS, location), is_local)
+    if stamp & BY_ANY or not stamp & BY_ADDRESS:
+        collect(state, mailbox_of(race, stamp & BY_ANY, author), is_local)
+
+
+@native
+def catch_up(state: CheckState) -> None:
+    """Take in the acquire and the write-back that have been waited for."""
+    race, wave, done = state.race, state.race.wave, state.wave.done
+    if 0 < wave.acquiring <= done[Queue.VECTOR]:
+        wave.acquiring = 0
+        join(open_clock(race), acquiring_clock(race), travelling_bytes(race))
+    if 0 < wave.writing_back <= done[wave.write_back_queue]:
+        wave.writing_back = number = 0
+        clock, level = (
+            open_clock(race),
+            Level.VMCNT if wave.write_back_queue == Queue.VECTOR else Level.LGKMCNT,
+        )
+        while number < state.worker.group.waves:
+            advance_entry(
+                race, clock, Level.WRITTEN_BACK, first_mate(race) + number, wave.written_back[number]
+            )
+            advance_entry(race, clock, level, first_mate(race) + number, wave.written_back[number])
+            number += 1
+
+
+@native
+def control_cache(state: CheckState, level: int, queue: int) -> None:
+    """A write-back or an invalidate covers all that is ordered before it, whichever wavefront did it."""
+    race, wave, number = state.race, state.race.wave, 0
+    if level == Level.WRITTEN_BACK:
+        wave.writing_back, wave.write_back_queue = state.wave.issued[queue] + 1, queue
+    else:
+        clock = open_clock(race)
+        join(entry_of(race, clock, level, 0), clock, 4 * race.slots)
+    while number < state.worker.group.waves:
+        time = known_time(state, Level.ORDERED, first_mate(race) + number)
+        if level == Level.WRITTEN_BACK:
+            wave.written_back[number] = time
+        else:
+            advance_entry(race, clock_of(race), level, first_mate(race) + number, time)
+        number += 1
+
+
+@inlined
+def tick(state: CheckState, queue: int) -> None:
+    race = state.race
+    if queue:
+        note_ticket(state, queue)
+    if race.group.now < race.last_time:
+        race.group.now += 1
+    else:
+        race.launch.is_out_of_time = 1
+
+
+@native
+def tell_group(state: CheckState, has_ended: int) -> None:
+    """At a barrier, or at its end, by which all its accesses have completed."""
+    race, group, level = state.race, state.race.group, 0
+    while level <= Level.LGKMCNT:
+        time = group.now if has_ended else own_time(state, level)
+        group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = time
+        level += 1
+    if race.wave.has_news and state.worker.group.waves > 1:
+        arrived = address(group) + _GROUP_BYTES
+        if not group.arrived_news:
+            zero_bytes(arrived, race.clock_bytes)
+        join(arrived, clock_of(race), race.clock_bytes)
+        group.arrived_news += 1
+        race.wave.has_news = 0
+
+
+@native
+def open_barrier(race: RaceState) -> None:
+    """The first to leave settles what all learn, before any can arrive at the next."""
+    group, arrived = race.group, address(race.group) + _GROUP_BYTES
+    group.barrier_time = group.now
+    copy_bytes(address(group.passed), address(group.arrived), 4 * 3 * GROUP_WAVES)
+    if group.news != group.arrived_news:
+        group.news = group.arrived_news
+        copy_bytes(arrived + race.clock_bytes, arrived, race.clock_bytes)
+
+
+@inlined
+def hear_group(race: RaceState) -> None:
+    if race.wave.group_news != race.group.news:
+        join(open_clock(race), address(race.group) + _GROUP_BYTES + race.clock_bytes, race.clock_bytes)
+        race.wave.group_news, race.wave.has_news = race.group.news, 0

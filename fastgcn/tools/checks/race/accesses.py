@@ -1,0 +1,166 @@
+"""Takes a memory access to the history: a write just before it happens, and a poll just after.
+
+So whichever thread made a write that a poll has seen, its stamp and its release are there to be found.
+"""
+
+from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
+from fastgcn.machine.registers import ROW_BYTES
+from fastgcn.memory.lookup import mapping_at
+from fastgcn.memory.rows import lanes_above
+from fastgcn.memory.slow_path import lane_address
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.primitives import lowest_bit, smaller, write64
+from fastgcn.native.references import address
+from fastgcn.tools.checks.layouts import CheckState, Touch
+from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
+from fastgcn.tools.checks.race.history import acquire_stretch, history_of, touch_stretch
+from fastgcn.tools.checks.race.ordering import release, tick
+from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
+from fastgcn.tools.checks.race.shared_registers import check_shared_register
+from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
+from fastgcn.tools.checks.race_layouts import (
+    BY_ADDRESS,
+    BY_ANY,
+    CELL_BYTES,
+    LINE_SHIFT,
+    MAX_SITES,
+    SITE_SHIFT,
+    WRITES,
+    Level,
+    Manner,
+    RaceState,
+)
+
+_FLAG_DWORDS = 8  # a write of more has one mailbox for all its addresses
+_TOUCH, _ACQUIRE = 1, 2
+
+
+@inlined
+def note_use(race: RaceState, number: int) -> None:
+    race.users[number] |= 1 << in_group(race, race.me)
+
+
+@inlined
+def note_choice(race: RaceState, numbers: int, first_lanes: int, second_lanes: int) -> None:
+    if first_lanes:
+        note_use(race, numbers & MAX_SITES - 1)
+    if second_lanes:
+        note_use(race, numbers // MAX_SITES)
+
+
+@inlined
+def window_end(state: CheckState, space: int) -> int:
+    size = state.worker.window_size[space]
+    return smaller(size, state.worker.high[0]) if state.race.site.space == space else size
+
+
+@inlined
+def release_run(state: CheckState, location: int, end: int, has_released: int) -> None:
+    race = state.race
+    if race.stamp & BY_ADDRESS:
+        location &= ~3
+        while location < end:
+            release(state, BY_ADDRESS, location)
+            location += 4
+    elif not has_released:
+        release(state, race.stamp & BY_ANY, race.me)
+
+
+@inlined
+def repeated_lanes(state: CheckState) -> int:
+    """Those that do just what the lane before does, as far as the low word of the address goes."""
+    race, worker, byte = state.race, state.worker, 0
+    lanes = lanes_stepping(address(worker.low), 0)
+    while race.touch == Touch.WRITE and byte < race.site.size and lanes & race.active & ~1:
+        lanes &= lanes_stepping(address(worker.data) + (byte >> 2) * ROW_BYTES, 0)
+        byte += 4
+    return lanes
+
+
+@native
+def follow_runs(state: CheckState, steps: int) -> None:
+    race, worker, site, lanes = state.race, state.worker, state.race.site, state.race.active
+    followers = repeated = released = 0
+    if lanes & lanes - 1 and site.space != Space.SHARED_REGISTERS:
+        repeated = lanes & lanes << 1 & repeated_lanes(state)
+        followers = repeated | lanes & lanes << 1 & lanes_stepping(address(worker.low), site.size)
+        followers &= lanes_stepping(address(worker.high), 0) if site.space >= WINDOWS else -1
+    releases = race.listens if race.stamp & WRITES and steps & _TOUCH else 0
+    if releases:
+        is_narrow = count_bits(lanes & ~repeated) * (site.size + 3 >> 2) <= _FLAG_DWORDS
+        race.stamp |= BY_ADDRESS if is_narrow else 0 if race.touch == Touch.WRITE else BY_ANY
+    lanes &= ~followers
+    history, race.space, race.heard = race.no_history[0], -1, 0
+    while lanes:
+        lane = race.lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        space, location, end = site.space, race.base, race.base + site.size
+        if not site.manner & Manner.ONE_ADDRESS:
+            location = lane_address(worker, space, race.base, lane)
+            end = lane_address(worker, space, race.base, last_of_run(lane, followers)) + site.size
+        upper = location >> APERTURE_SHIFT
+        if upper == Aperture.SCRATCH or upper == Aperture.PRIVATE:
+            continue
+        if upper == Aperture.LDS and space == Space.FLAT:
+            space, location, end = Space.LDS, location & 0xFFFFFFFF, end & 0xFFFFFFFF
+        space = smaller(space, Space.GLOBAL)
+        if space != race.space:
+            race.space, race.old_bytes, history = space, 0, race.no_history[0]
+        if space < WINDOWS:
+            history, race.to_host = race.windows[space], worker.window_address[space]
+            location, end = location if location < end else 0, smaller(end, window_end(state, space))
+        elif not history.start <= location < history.end:
+            mapping = mapping_at(worker, location)
+            history, race.to_host = history_of(race, mapping), mapping.to_host
+        if space == Space.SHARED_REGISTERS:
+            check_shared_register(state, location, lane)
+        elif location < end and history.end:
+            if steps & _TOUCH:
+                if space == Space.LDS and race.stamp & WRITES:
+                    before_lds_write(state, location, end)
+                if releases >> space & 1:
+                    release_run(state, location, end, released >> space & 1)
+                    released |= 1 << space
+                touch_stretch(state, history, location, end, race.is_shared if space != Space.LDS else 0)
+            if steps & _ACQUIRE:
+                acquire_stretch(state, history, location, end)
+
+
+@inlined
+def take_up(state: CheckState, number: int, base: int, lanes: int, touch: int) -> None:
+    race, lds = state.race, state.race.windows[Space.LDS]
+    if touch != Touch.POLL or not race.site.manner & Manner.TESTED:
+        tick(state, race.site.queue)
+    race.base, race.active, race.touch = base, lanes, touch
+    race.stamp = present(race) | number << SITE_SHIFT | (WRITES if touch >= Touch.WRITE else 0)
+    lds.heads = address(race.group) + race.lds_offset
+    lds.rest = lds.heads + ((lds.end >> LINE_SHIFT) + 1) * CELL_BYTES
+    note_use(race, number)
+
+
+@native
+def before_access(state: CheckState, number: int, base: int, lanes: int) -> None:
+    race = state.race
+    site = race.site = as_sites(race.sites)[number]
+    touch = race.touch = site.touch
+    if site.manner & Manner.IDLES_ON_ZERO and not lanes & lanes_above(address(state.worker.data), 0, 0):
+        touch = race.touch = Touch.POLL  # adding nothing is how some programs read a flag
+    if touch == Touch.POLL or not lanes:
+        return
+    take_up(state, number, base, lanes, touch)
+    if touch == Touch.WRITE and site.space >= WINDOWS:
+        race.storing = race.stamp
+        write64(race.stores, 1)
+    is_lds_read = touch == Touch.READ and site.lds_level == Level.LGKMCNT
+    if not (is_lds_read and is_deferred(state, window_end(state, Space.LDS))):
+        follow_runs(state, _TOUCH)
+
+
+@native
+def after_access(state: CheckState, number: int, base: int, lanes: int) -> None:
+    """Of a poll, or of an atomic that returns a value."""
+    if lanes and state.race.touch == Touch.POLL:
+        take_up(state, number, base, lanes, Touch.POLL)
+        follow_runs(state, _TOUCH | _ACQUIRE)
+    elif lanes:
+        follow_runs(state, _ACQUIRE)

@@ -1,0 +1,120 @@
+"""Gives a launch the memory that its race check needs."""
+
+from collections.abc import Sequence
+from ctypes import addressof, memmove
+
+import numpy as np
+
+from fastgcn.device.completion import Completion
+from fastgcn.errors import Error
+from fastgcn.machine.memory import Space
+from fastgcn.machine.structs import aligned, size_of
+from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
+from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
+from fastgcn.tools.checks.layouts import CheckState
+from fastgcn.tools.checks.race.touches import Touches
+from fastgcn.tools.checks.race_layouts import (
+    CELL_BYTES,
+    DEFERRED_READS,
+    LDS_MAILBOXES,
+    LINE_BYTES,
+    MAILBOX_HEAD,
+    MAILBOXES,
+    STAMP_BITS,
+    TIME_SHIFT,
+    DeferredRead,
+    GroupOrder,
+    History,
+    LaunchOrder,
+    Level,
+    RaceState,
+    SharedRegister,
+    WaveOrder,
+)
+
+_SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
+# A clock has a slot for each wavefront of a launch with up to the first number. More would be slow to join.
+_MOST_EXACT, _SHARED_SLOTS, _FEWEST_SLOTS = 1024, 256, 16
+_LONGEST_TIME = 32  # bits
+
+
+def _history_bytes(size: int) -> int:
+    return (size + 2 * LINE_BYTES) // 4 * CELL_BYTES
+
+
+class RaceRoom:
+    def __init__(self, run: Completion, touches: Touches) -> None:
+        self._run, self._pages, launch = run, list[Pages](), run.launch
+        self._states = self._reserve(launch.threads * aligned(size_of(RaceState)))
+        self._order = LaunchOrder.from_address(self._reserve(size_of(LaunchOrder)))
+        race = self._race = RaceState.from_address(self._states)
+        race.launch, race.sites, race.workers = addressof(self._order), touches.address, self._states  # type: ignore[assignment]
+        race.is_shared, race.barrier_completes = launch.threads > 1, touches.model.barrier_completes
+        race.listens = sum(1 << space for space in touches.acquiring_spaces)
+        race.group_shift = (launch.group_waves - 1).bit_length()
+        wave_bits = (launch.groups - 1).bit_length() + race.group_shift
+        race.wave_shift = min(STAMP_BITS - wave_bits, TIME_SHIFT + _LONGEST_TIME)
+        race.last_time = (1 << max(race.wave_shift - TIME_SHIFT, 0)) - 1
+        race.slots = max(1 << wave_bits, _FEWEST_SLOTS) if 1 << wave_bits <= _MOST_EXACT else _SHARED_SLOTS
+        race.clock_bytes = 4 * race.slots * len(Level)
+        mailbox_bytes = MAILBOX_HEAD + race.clock_bytes
+        race.mailboxes = self._reserve((2 * MAILBOXES + 1) * mailbox_bytes)
+        race.resource_clocks = self._reserve(2 * (RESOURCES + ORDERED_COUNTERS) * race.clock_bytes)
+        lds_mailboxes = (2 * LDS_MAILBOXES + 1) * (
+            Space.LDS in touches.acquiring_spaces and launch.lds_bytes > 0
+        )
+        race.lds_offset = aligned(size_of(GroupOrder)) + 2 * race.clock_bytes + lds_mailboxes * mailbox_bytes
+        race.deferred_offset = race.lds_offset + aligned(_history_bytes(launch.lds_bytes))
+        self.wave_bytes = aligned(size_of(WaveOrder)) + 2 * race.clock_bytes
+        self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * (
+            launch.lds_bytes > 0
+        )
+        self._reserve_histories()
+
+    def attach(self, states: Sequence[CheckState], wave_offset: int, group_offset: int) -> None:
+        """Its `wave_bytes` lie that far from a WaveCheck, and its `group_bytes` from a group."""
+        self._race.wave_offset, self._race.group_offset = wave_offset, group_offset
+        self._workers = [
+            RaceState.from_address(self._states + number * aligned(size_of(RaceState)))
+            for number in range(len(states))
+        ]
+        for race, state in zip(self._workers, states, strict=True):
+            memmove(addressof(race), self._states, RaceState.layout["users"].offset)
+            state.race, race.stores = addressof(race), addressof(state) + CheckState.layout["stores"].offset  # type: ignore[assignment]
+
+    def require_complete(self) -> None:
+        kernel = self._run.dispatch.program.info.name
+        if self._order.free_histories < 0:
+            raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
+        if self._order.is_out_of_time:
+            raise Error(
+                f"a workgroup of {kernel} made more than {self._race.last_time:,} accesses, "
+                "too many for races to be checked in a grid of this size"
+            )
+
+    def users(self) -> np.ndarray:
+        """For each site, a bit for each wavefront that had lanes there in any workgroup."""
+        return np.bitwise_or.reduce([np.ctypeslib.as_array(race.users) for race in self._workers])
+
+    def _reserve(self, size: int) -> int:
+        self._pages.append(Pages(size, sparse=True))
+        return self._pages[-1].address
+
+    def _reserve_histories(self) -> None:
+        """An allocation gets its own when it is first touched."""
+        run, race, order = self._run, self._race, self._order
+        slots = 1 << (2 * run.table.count + _SPARE_ALLOCATIONS).bit_length()
+        own_bytes = sum(each.write_end - each.write_start for each in run.own_mappings)
+        size = _history_bytes(run.table.writable_bytes + own_bytes + _SPARE_BYTES + LINE_BYTES * slots)
+        race.histories, race.history_mask = self._reserve(slots * size_of(History)), slots - 1
+        order.free_histories, order.history_room = slots // 2, self._reserve(size)
+        order.history_end = order.history_room + size
+        gds = self._reserve(_history_bytes(SPARE_GDS_BYTES))
+        race.windows[Space.GDS] = History(
+            0, SPARE_GDS_BYTES, gds, gds + SPARE_GDS_BYTES // LINE_BYTES * CELL_BYTES
+        )
+        race.windows[Space.LDS].end = run.launch.lds_bytes
+        if run.simds:
+            race.windows[Space.SHARED_REGISTERS].heads = self._reserve(
+                run.simds.registers.size * size_of(SharedRegister)
+            )

@@ -1,0 +1,62 @@
+"""Finds the plain loads that wait for a flag.
+
+In LDS, and at workgroup scope before gfx942, an atomic load is a plain one in machine code. What gives it
+away is a loop that reads one address until its value changes: a compiler would hoist any other such load.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from fastgcn.isa.instruction import Flow, Instruction
+from fastgcn.tools.checks.hazard.operands import Issued
+from fastgcn.tools.checks.race.memory_model import level_reached
+from fastgcn.tools.checks.race.values import IssuedAt, is_tested, reads_of, writes_of
+from fastgcn.tools.checks.race_layouts import Level
+
+_LONGEST_SPIN, _PEELED_WITHIN = 96, 24  # instructions
+
+
+def _is_load(instruction: Instruction) -> bool:
+    name = instruction.opcode.operation if instruction.opcode else ""
+    return "_load_" in name or name.startswith("ds_read")
+
+
+def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
+    """Those whose address is the same in each pass, of memory that the loop does not write."""
+    varying, written_units = 0, set()
+    for each in body:
+        varying |= writes_of(each)
+        if each.stored or "data0" in each.instruction.operands:
+            written_units.add(each.unit)
+    for each in body:
+        is_steady = not reads_of(each) & varying
+        if is_steady and _is_load(each.instruction) and each.unit not in written_units:
+            yield each
+        is_computed = is_steady and each.unit in ("salu", "valu")
+        varying = varying & ~writes_of(each) if is_computed else varying | writes_of(each)
+
+
+def spinning_loads(
+    instructions: Sequence[Instruction], issued_at: IssuedAt
+) -> Iterator[tuple[int, set[Level]]]:
+    """Their addresses, each with the caches that its loop invalidates."""
+    positions = {instruction.address: position for position, instruction in enumerate(instructions)}
+    for last, branch in enumerate(instructions):
+        first = positions.get(branch.branch_target, last) if branch.branch_target is not None else last
+        loop = instructions[first : last + 1] if 0 < last - first < _LONGEST_SPIN else ()
+        if not any(map(_is_load, loop)) or not branch.opcode or branch.opcode.flow is Flow.CALL:
+            continue
+        body = [issued_at(each.address) for each in loop]
+        if any(each.name == "s_barrier" for each in body):
+            continue
+        caches = {level for each in loop if (level := level_reached(each))}
+        for load in _steady_loads(body):
+            # A compiler may have peeled the first pass off.
+            alike = [
+                issued_at(each.address)
+                for each in instructions[max(first - _PEELED_WITHIN, 0) : first]
+                if each.opcode is load.instruction.opcode and each.fields["offset"] == load.fields["offset"]
+            ]
+            if is_tested(load, issued_at):
+                yield from (
+                    (each.address, caches) for each in (*alike[-1:], load) if is_tested(each, issued_at)
+                )

@@ -1,0 +1,51 @@
+"""The parts of a stamp."""
+
+from fastgcn.native.compiler import inlined
+from fastgcn.native.references import Elements, viewer
+from fastgcn.tools.checks.layouts import WAVE_BITS
+from fastgcn.tools.checks.race_layouts import MAX_SITES, SITE_SHIFT, TIME_SHIFT, AccessSite, RaceState
+
+as_sites = viewer(Elements(AccessSite))
+
+
+@inlined
+def present(race: RaceState) -> int:
+    return race.me << race.wave_shift | race.group.now << TIME_SHIFT
+
+
+@inlined
+def site_number(stamp: int) -> int:
+    return stamp >> SITE_SHIFT & MAX_SITES - 1
+
+
+@inlined
+def site_of(race: RaceState, stamp: int) -> AccessSite:
+    return as_sites(race.sites)[site_number(stamp)]
+
+
+@inlined
+def time_of(race: RaceState, stamp: int) -> int:
+    return stamp >> TIME_SHIFT & race.last_time
+
+
+@inlined
+def author_of(race: RaceState, stamp: int) -> int:
+    return stamp >> race.wave_shift
+
+
+@inlined
+def in_group(race: RaceState, wave: int) -> int:
+    """The wavefront's number in its workgroup."""
+    return wave & (1 << race.group_shift) - 1
+
+
+@inlined
+def is_near(race: RaceState, wave: int) -> int:
+    """Whether it is of this workgroup."""
+    return 0 if (wave ^ race.me) >> race.group_shift else 1
+
+
+@inlined
+def name_of(race: RaceState, wave: int) -> int:
+    """As the log has it."""
+    return wave >> race.group_shift << WAVE_BITS | in_group(race, wave)

@@ -1,0 +1,84 @@
+"""Stores that meet are harmless if they agree, so here their values are compared."""
+
+from fastgcn.machine.memory import WINDOWS, Space
+from fastgcn.machine.registers import LANES, ROW_BYTES
+from fastgcn.machine.structs import aligned, size_of
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.primitives import read8, read_shared
+from fastgcn.native.references import address, viewer
+from fastgcn.tools.checks.layouts import CheckState, Rule
+from fastgcn.tools.checks.log import lane_pair, report
+from fastgcn.tools.checks.race_layouts import SITE_SHIFT, Manner, RaceState
+
+_STATE_BYTES = aligned(size_of(RaceState))
+as_race_state = viewer(RaceState)
+
+
+@inlined
+def byte_in_lane(state: CheckState, lane: int, location: int) -> int:
+    """Which byte of the lane's access is there, or -1."""
+    race, worker = state.race, state.worker
+    byte = location - race.base - worker.low[lane] & 0xFFFFFFFF
+    is_beside = race.site.space < WINDOWS or -1 <= worker.high[lane] - worker.high[race.lane] <= 1
+    return byte if race.active >> lane & 1 and byte < race.site.size and is_beside else -1
+
+
+@native
+def lane_at(state: CheckState, location: int) -> int:
+    """The first of the run in hand that touches that byte, or else its first."""
+    lane = state.race.lane
+    while lane < LANES and not state.race.site.manner & Manner.ONE_ADDRESS:
+        if byte_in_lane(state, lane, location) >= 0:
+            return lane
+        lane += 1
+    return state.race.lane
+
+
+@inlined
+def stored_byte(state: CheckState, lane: int, location: int) -> int:
+    byte = byte_in_lane(state, lane, location)
+    return read8(address(state.worker.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3))
+
+
+@inlined
+def is_under_way(state: CheckState, stamp: int) -> int:
+    """Whether another thread has stamped that store and is yet to make it."""
+    number = 0
+    while number < state.worker.launch.threads:
+        other = as_race_state(state.race.workers + number * _STATE_BYTES)
+        if other.storing >> SITE_SHIFT == stamp >> SITE_SHIFT and read_shared(other.stores) == 1:
+            return 1
+        number += 1
+    return 0
+
+
+@native
+def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
+    """Whether the store in hand leaves those bytes of each dword as that earlier one did."""
+    race, end, lane = state.race, location + size, state.race.lane
+    if race.is_shared and race.space == Space.GLOBAL and is_under_way(state, stamp):
+        return 1
+    while location < end:
+        if touched >> (location & 3) & 1:
+            lane = lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
+            if read8(location + race.to_host) != stored_byte(state, lane, location):
+                return 0
+        location += 1
+    return 1
+
+
+@native
+def compare_lanes(state: CheckState, touched: int, location: int, size: int) -> None:
+    """An earlier lane of this store wrote those bytes. Find it, and report unless they agree."""
+    end, lane, other = location + size, state.race.lane, 0
+    while location < end:
+        if touched >> (location & 3) & 1:
+            if byte_in_lane(state, lane, location) < 0 or byte_in_lane(state, other, location) < 0:
+                lane, other = lane_at(state, location), 0
+                while other < lane and byte_in_lane(state, other, location) < 0:
+                    other += 1
+            if stored_byte(state, lane, location) != stored_byte(state, other, location):
+                lanes = lane_pair(lane, other)
+                report(state, Rule.LANE_CONFLICT, state.at, state.me, lanes, location, state.race.space)
+                return
+        location += 1

@@ -1,0 +1,95 @@
+"""Whether an earlier access is safely behind the one in hand, and if not, what is missing."""
+
+from fastgcn.machine.memory import Space
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.primitives import read32
+from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
+from fastgcn.tools.checks.race.clocks import acquiring_clock, entry_of, known_time
+from fastgcn.tools.checks.race.stamps import author_of, is_near, site_of, time_of
+from fastgcn.tools.checks.race_layouts import SEEN, WRITES, AccessSite, Level, Manner
+
+# Compilers build atomics from a plain load and a compare-and-swap, and locks are freed with a plain store
+# while others poll or swap. So those pairs need no order.
+_CONFLICTS = {
+    Touch.READ: (Touch.WRITE, Touch.UPDATE, Touch.FETCH, Touch.SWAP),
+    Touch.WRITE: (Touch.READ, Touch.WRITE, Touch.UPDATE, Touch.FETCH),
+    Touch.UPDATE: (Touch.READ, Touch.WRITE),
+    Touch.FETCH: (Touch.READ, Touch.WRITE),
+    Touch.SWAP: (Touch.READ,),
+}
+_CONFLICT_BITS = sum(1 << 8 * touch + other for touch, others in _CONFLICTS.items() for other in others)
+
+
+@inlined
+def touches_conflict(touch: int, other: int) -> int:
+    return _CONFLICT_BITS >> 8 * touch + other & 1
+
+
+@inlined
+def missing_in_lds(state: CheckState, stamp: int, other: AccessSite, author: int, time: int) -> int:
+    race = state.race
+    if author == race.me and (other.lds_level != Level.VMCNT or race.site.lds_level == Level.VMCNT):
+        return 0
+    if stamp & SEEN or time <= known_time(state, other.lds_level, author):
+        return 0
+    if not stamp & WRITES:
+        return Rule.UNFINISHED_LDS_READ
+    if other.lds_level == Level.VMCNT:
+        return Rule.EARLY_LDS_WRITE if race.touch >= Touch.WRITE else Rule.EARLY_LDS_READ
+    return Rule.UNFINISHED_ACCESS if time > race.group.barrier_time else 0  # or else `waitcnt` says so
+
+
+@inlined
+def missing_in_memory(state: CheckState, stamp: int, other: AccessSite, author: int, time: int) -> int:
+    site, is_local = state.race.site, is_near(state.race, author)
+    if is_local and not (site.manner ^ other.manner) & Manner.SCALAR:
+        return 0  # they share a cache, and it keeps their order
+    if time > known_time(state, other.level, author) and not stamp & SEEN:
+        return Rule.UNFINISHED_ACCESS
+    is_dirty = other.manner & Manner.DIRTIES and (other.manner & Manner.SCALAR or not is_local)
+    if is_dirty and not stamp & SEEN and time > known_time(state, Level.WRITTEN_BACK, author):
+        return Rule.MISSING_WRITE_BACK
+    if stamp & WRITES and site.cache and time > known_time(state, site.cache, author):
+        return Rule.STALE_READ
+    return 0
+
+
+@native
+def missing_order(state: CheckState, stamp: int) -> int:
+    """The rule that would be broken if the two conflict, or 0."""
+    race = state.race
+    author, time, other = author_of(race, stamp), time_of(race, stamp), site_of(race, stamp)
+    if author != race.me and time > known_time(state, Level.ORDERED, author):
+        if race.wave.acquiring and time <= read32(
+            entry_of(race, acquiring_clock(race), Level.ORDERED, author)
+        ):
+            return Rule.UNFINISHED_ACQUIRE
+        return Rule.DATA_RACE
+    if race.space == Space.LDS:
+        return missing_in_lds(state, stamp, other, author, time)
+    return missing_in_memory(state, stamp, other, author, time) if race.space == Space.GLOBAL else 0
+
+
+@inlined
+def broken_rule(state: CheckState, stamp: int, missing: int) -> int:
+    """Of what `missing_order` gave, what matters between these two kinds of access."""
+    race, site = state.race, state.race.site
+    other, touch = site_of(race, stamp), race.touch
+    if not (race.stamp | stamp) & WRITES or (touch > Touch.WRITE and other.touch > Touch.WRITE):
+        return 0
+    if touches_conflict(touch, other.touch):
+        return missing
+    is_far = race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp))
+    is_tested = (site.manner | other.manner) & Manner.TESTED
+    is_unordered = missing == Rule.DATA_RACE or missing == Rule.UNFINISHED_ACQUIRE
+    if is_far and (site.cache if touch == Touch.POLL else other.cache if other.touch == Touch.POLL else 0):
+        return Rule.NARROW_SCOPE if is_unordered and is_tested else missing
+    if (
+        is_far
+        and site.manner & Manner.TESTED
+        and other.manner & Manner.DIRTIES
+        and missing != Rule.UNFINISHED_ACCESS
+    ):
+        return Rule.NARROW_SCOPE if is_unordered else missing
+    # A flag speaks for itself, whenever it arrives. Any other value was meant to be the one ordered before.
+    return 0 if is_unordered or is_tested else missing
