@@ -154,8 +154,8 @@ class DeviceRun:
                 images = LaunchImages(queue, launch, inputs, resident)
                 self._set_arguments(launch, built, inputs | resident, images)
                 for _ in range(launch.repeat):
-                    with images.in_step():
-                        self._launch(launch, built.kernel)
+                    self._launch(launch, built.kernel)
+                images.copy_back()
             for name, buffer in resident.items():
                 if buffer is not None:
                     cl.enqueue_copy(queue, outputs[name], buffer)

@@ -92,9 +92,9 @@ CASE = """version = 1
 file = "halve.cl"
 targets = "gfx900"
 arguments = ["image:Grey:normalized", "sampler:clamp:linear", "IMAGE : sampler : R"]
-global_size = [2, 1]
-buffers.Grey = { values = [0, 102, 255, 255], type = "uchar", shape = [1, 4, 1] }
-buffers.sampler = { fill = 0, type = "float", shape = [1, 2, 1] }
+global_size = [1, 2]
+buffers.Grey = { values = [0, 102, 255, 255], type = "uchar", shape = [2, 2, 1] }
+buffers.sampler = { fill = 0, type = "float", shape = [2, 1, 1] }
 """
 
 

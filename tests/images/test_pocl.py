@@ -13,6 +13,7 @@ pytestmark = [needs_opencl, pytest.mark.sweep]
 @pytest.fixture(scope="module")
 def pocl():
     from fastgcn.cases.opencl import devices
+    from fastgcn.cases.opencl_images import native_format, native_image, native_sampler, update_host
 
     found = [each for each in devices() if "Portable" in each.platform.name and each.image_support]
     queue = cl.CommandQueue(cl.Context(found[:1] or pytest.skip("needs PoCL")))
@@ -21,60 +22,39 @@ def pocl():
 
     def launch(name, image, *rest, size):
         *samplers, array = rest
-        kind, sizes = name.partition("_")[2], image.array.shape[-2::-1]
-        order, type = (
-            getattr(cl.channel_order, image.order.upper()),
-            getattr(cl.channel_type, image.type.upper()),
-        )
-        flags, region = cl.mem_flags.COPY_HOST_PTR, {"origin": (0, 0, 0), "region": (*sizes, 1, 1)[:3]}
-        descriptor = cl.ImageDescriptor()
-        descriptor.image_type = getattr(cl.mem_object_type, f"IMAGE{kind.upper()}")
-        descriptor.shape, descriptor.array_size = region["region"], sizes[-1]
-        native = cl.Image(queue.context, flags, cl.ImageFormat(order, type), descriptor, image.array)
-        buffer = cl.Buffer(queue.context, flags, hostbuf=array)
-        samplers = [
-            cl.Sampler(
-                queue.context,
-                each.normalized,
-                getattr(cl.addressing_mode, each.address.upper()),
-                getattr(cl.filter_mode, each.filter.upper()),
-            )
-            for each in samplers
-        ]
+        layout = image.layout(f"image{name.partition('_')[2]}_t")
+        native = native_image(queue.context, layout, image.array)
+        buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array)
+        samplers = [native_sampler(queue.context, each) for each in samplers]
         kernels[name](queue, size, (1,) * len(size), native, *samplers, buffer)
         cl.enqueue_copy(queue, array, buffer)
-        cl.enqueue_copy(queue, image.array, native, **region)
+        update_host(queue, native, layout)
 
     formats = cl.get_supported_image_formats(
         queue.context, cl.mem_flags.READ_WRITE, cl.mem_object_type.IMAGE2D
     )
-    names = {
-        (
-            cl.channel_order.to_string(each.channel_order).lower(),
-            cl.channel_type.to_string(each.channel_data_type).lower(),
-        )
-        for each in formats
-    }
-    launch.formats = [each for each in model.FORMATS if each in names]
+    launch.formats = [each for each in model.FORMATS if native_format(*each) in formats]
     return launch
 
 
 @pytest.mark.parametrize("target", ["gfx600", "gfx803", "gfx90a"])
 def test_reads_and_writes(pocl, target):
-    rng, launches, wrong = np.random.default_rng(0), (running.emulator(target), pocl), []
+    rng, launches = np.random.default_rng(0), (running.emulator(target), pocl)
+    assert len(pocl.formats) > 20
     for order, type in pocl.formats:
+        if type == "half_float" and len(order) == 1:  # PoCL 3.1 reads a constant, and writes nothing
+            continue
         texels, colours = (
             model.random_texels(rng, (9, 11), order, type),
             running.random_colours(rng, (9, 11), type),
         )
         ours, theirs = (running.read(launch, "2d", texels, order, type) for launch in launches)
-        if not np.allclose(ours, theirs, rtol=2**-22 * ("norm" in type), atol=0):
-            wrong.append(("read", order, type))
+        if order == "r" and "signed" in type:  # PoCL 3.1 gives an alpha of 0, where OpenCL says 1
+            ours, theirs = ours[..., :3], theirs[..., :3]
+        np.testing.assert_allclose(ours, theirs, 2**-22 * ("norm" in type), err_msg=f"{order} {type}")
         ours, theirs = (running.written(launch, "2d", colours, order, type) for launch in launches)
-        if not np.array_equal(ours, theirs):
-            wrong.append(("write", order, type))
-    assert len(pocl.formats) > 20
-    assert wrong == []
+        # A normalized integer may be rounded either way, and -1 has two forms.
+        assert abs(ours.astype(float) - theirs).max() <= ("norm" in type), f"{order} {type}"
 
 
 @pytest.mark.parametrize("kind", [kind for kind in model.SHAPES if kind != "1d_buffer"])

@@ -390,7 +390,7 @@ FEATURE(textures) {
   CHECK(hipMemcpy(device, numbers, sizeof numbers, hipMemcpyHostToDevice));
   hipChannelFormatDesc format = hipCreateChannelDesc<float>();
   hipArray_t array;
-  CHECK(hipMallocArray(&array, &format, 4, 2, hipArraySurfaceLoadStore));
+  CHECK(hipMallocArray(&array, &format, 4, 2));
   CHECK(hipMemcpy2DToArray(array, 0, 0, numbers, 16, 16, 2, hipMemcpyHostToDevice));
 
   hipResourceDesc resources[3] = {{hipResourceTypeLinear}, {hipResourceTypeArray}, {hipResourceTypePitch2D}};
