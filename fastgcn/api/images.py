@@ -144,8 +144,8 @@ class Image(Described):
             axes = ", ".join(reversed(extents))
             raise Misfit(f"is {kind}, so it needs the shape ({axes}, channels), not {self.array.shape}")
         try:
-            if self.kind is declared is None and sizes[1:] == () and sizes[0] > image_objects.MAX_EDGE:
-                kind = "1d_buffer"
+            if self.kind is declared is None and len(sizes) == 1 and sizes[0] > image_objects.MAX_EDGE:
+                kind = "1d_buffer"  # no other is that long
             return ImageLayout(ImageFormat(kind, self.order, self.type), sizes, sizes[0])
         except ValueError as error:
             raise Misfit(f"is no valid {kind} image: {error}") from None

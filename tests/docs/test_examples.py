@@ -41,6 +41,7 @@ NEEDS = {
     "compare.md": needs_opencl,
     "exec.md": pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
     "hip-and-triton.md": pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs Triton"),
+    "images.md": needs_opencl,
     "questions.md": needs_assembler,
     "recording.md": pytest.mark.skipif(lacks_device(), reason="needs pyopencl and an OpenCL device"),
     "scheduling.md": needs_assembler,

@@ -9,6 +9,7 @@ import fastgcn
 from fastgcn import ArgumentError, Image, Sampler
 from fastgcn.cli import main
 from fastgcn.cli.kernel_arguments import parse_argument
+from tests import external
 from tests.images import running
 from tests.loaders.samples import needs_opencl
 
@@ -80,6 +81,23 @@ def test_overlapping_views_on_a_device():
     assert np.array_equal(out, texels[0])
     with pytest.raises(ArgumentError, match="multiple of 256"):
         kernel.run(Image(texels[1]), out, global_size=(3, 2), device=device)
+
+
+TEXTURES = """#include <hip/hip_runtime.h>
+extern "C" __global__ void fetch(float *out, hipTextureObject_t plane, hipTextureObject_t line) {
+    out[0] = tex2D<float>(plane, 1.0f, 0.5f) + tex1Dfetch<int>(line, 2);
+}
+"""
+
+
+@needs_opencl
+def test_hip_texture_objects(tmp_path, monkeypatch):
+    monkeypatch.setenv("HIP_PATH", str(external.hip_headers()))
+    (source := tmp_path / "fetch.hip").write_text(TEXTURES)
+    plane = Image(np.float32([[[1], [2]]]), sampler=Sampler(filter="linear"))
+    line, out = Image(np.int32([[10], [20], [30]]), kind="1d_buffer"), np.zeros(1, np.float32)
+    fastgcn.load(source, "gfx900")["fetch"][1, 1](out, plane, line)
+    assert out == 31.5
 
 
 SOURCE = """

@@ -61,15 +61,14 @@ def test_reads_and_writes(pocl, target):
 @pytest.mark.parametrize("target", ["gfx600", "gfx803", "gfx90a"])
 def test_samplers(pocl, target, kind):
     """OpenCL leaves a filter's precision open. A weight of eight bits is within 1/512, on each axis."""
-    rng, launches, wrong = np.random.default_rng(1), (running.emulator(target), pocl), []
+    rng, layer = np.random.default_rng(1), len(model.SHAPES[kind]) - 1
     texels = model.random_texels(rng, model.SHAPES[kind], "rgba", "unorm_int8")
     for sampler in model.SAMPLERS:
         points = model.random_points(rng, kind, sampler[0], 1000)
         points += rng.uniform(0, 1e-3, points.shape).astype(np.float32)
-        ours, theirs = (
-            running.sampled(each, kind, texels, "rgba", "unorm_int8", points, sampler) for each in launches
-        )
+        ours = running.sampled(running.emulator(target), kind, texels, "rgba", "unorm_int8", points, sampler)
+        if kind.endswith("array") and sampler[0]:  # PoCL 3.1 takes the layer for normalized too
+            points[:, layer] /= len(texels)
+        theirs = running.sampled(pocl, kind, texels, "rgba", "unorm_int8", points, sampler)
         tolerance = int(kind[0]) / 512 + 1e-5 if sampler[2] == "linear" else 2**-22
-        if (error := abs(ours - theirs).max()) > tolerance:
-            wrong.append((sampler, error))
-    assert wrong == []
+        assert abs(ours - theirs).max() <= tolerance, sampler
