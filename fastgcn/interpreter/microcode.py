@@ -297,7 +297,7 @@ class _Encoder:
 
     def _probe(self, node: Node) -> None:
         """After its immediates and its three words come two counted lists: the rows it takes and gives."""
-        slot, code, results = node.imm
+        slot, code, results, _ = node.imm
         operands = [self._operand(arg, position >= 3) for position, arg in enumerate(node.args)]
         self.words += (self._handlers[Statement(node.op)], slot, code & _WORD, code >> 32, *operands[:3])
         self.words += (len(operands) - 3, *operands[3:], results, *self._results(node, results))

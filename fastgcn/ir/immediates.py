@@ -98,6 +98,7 @@ class Probe(NamedTuple):
     slot: int
     code: int  # 63 bits that tell the routine what is happening
     results: int = 0  # rows
+    is_rare: bool = False  # it has no rows, and may be left out if its first word is zero
 
 
 class Edges(NamedTuple):

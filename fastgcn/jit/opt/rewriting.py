@@ -86,6 +86,8 @@ class _Rewriter(Builder):
         if op is ops.ATOMIC and self._is_update(node):
             operand = self.affine.if_uniform(args[4]) if self._is_affine else args[4]
             return self.perform(ops.UPDATE, *args[:4], operand, imm=node.imm)
+        if op is ops.PROBE and node.imm.is_rare and is_const(args[0], 0):
+            return args[0]
         if op is ops.PART and args[0].op is ops.CONST:
             return args[0]
         if size := self._roundings.get(node):

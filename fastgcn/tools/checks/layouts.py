@@ -28,8 +28,8 @@ class Event(IntEnum):
     CHOICE = 14  # the lanes that a select takes from each source, and the sites of those
 
 
-EVENT_MASK, OPENS_INSTRUCTION = 15, 16  # the second marks an instruction's first probe
 ADDRESS_SHIFT, DETAIL_SHIFT = 5, 32
+EVENT_MASK = (1 << ADDRESS_SHIFT) - 1
 ADDRESS_BITS = DETAIL_SHIFT - ADDRESS_SHIFT
 CODE_MASK = (1 << ADDRESS_BITS) - 1
 
@@ -197,7 +197,7 @@ class Record(Struct):
     rule: int
     key: int
     count: int
-    serial: int  # of the instruction that was last counted
+    serial: int  # of the last instruction that was counted, with its wavefront and its site
     at: int
     other_at: int
     wave: int
@@ -234,7 +234,7 @@ class CheckState(Struct):
     worker: Worker
     me: int
     at: int
-    serial: int  # counts instructions
+    serial: int  # differs from one pass of a wavefront through a block to the next
     race: RaceState
     stores: int  # 1 from the probe of a store to global memory until it has been made
     records: int

@@ -20,8 +20,9 @@ def tally(state: CheckState, rule: int, key: int) -> Record:
     if not record.count:
         record.rule, record.key, record.at, record.wave = rule, key, state.at, state.me
         record.other_at = record.other_wave = record.lane = record.other_lane = -1
-    if record.serial != state.serial or not record.count:
-        record.serial = state.serial
+    serial = state.me * HASH_FACTOR ^ (state.serial << ADDRESS_BITS | state.at)
+    if record.serial != serial or not record.count:
+        record.serial = serial
         record.count += 1
     return record
 

@@ -16,7 +16,6 @@ from fastgcn.machine.memory import Space
 from fastgcn.tools.checks.layouts import (
     ADDRESS_SHIFT,
     DETAIL_SHIFT,
-    OPENS_INSTRUCTION,
     SIZE_SHIFT,
     TOUCH_SHIFT,
     Event,
@@ -31,6 +30,7 @@ ODDITIES = {  # each with its check
     Oddity.OUT_OF_RANGE: (RANGE, Rule.OUT_OF_RANGE),
     Oddity.ERRATUM: ("hazard", Rule.ERRATUM),
 }
+_RARE = (Event.REPORT, Event.UNDEFINED)
 _PROBE_WORDS = 3
 
 
@@ -45,7 +45,6 @@ class Prober(Builder):
         super().__init__(key)
         self._slot, self._sites, self._oddities = slot, sites, oddities
         self.values: dict[Node, Node] = {}  # for each node that has been copied
-        self._probed: int | None = None  # the address of the last probe
 
     def probe(
         self,
@@ -57,11 +56,10 @@ class Prober(Builder):
         sees_registers: bool = False,
     ) -> list[Node]:
         code = event | self._sites.at(self.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
-        code, self._probed = code | OPENS_INSTRUCTION * (self.address != self._probed), self.address
         wide = [self.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
         wide += [self.const(64, 0)] * (_PROBE_WORDS - len(words))
         op = ops.REGISTER_PROBE if sees_registers else ops.PROBE
-        return self.parts(self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results)), results)
+        return self.parts(self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results, event in _RARE)), results)
 
     def copy(self, node: Node) -> None:
         op, args = node.op, tuple([self.values[arg] for arg in node.args])

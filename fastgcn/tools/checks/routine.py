@@ -17,7 +17,6 @@ from fastgcn.tools.checks.layouts import (
     CODE_MASK,
     DETAIL_SHIFT,
     EVENT_MASK,
-    OPENS_INSTRUCTION,
     SIZE_SHIFT,
     TOUCH_SHIFT,
     WAVE_BITS,
@@ -78,7 +77,7 @@ def locate_probe(worker: Worker, wave: Wave, state: CheckState, code: int) -> No
     group = worker.group
     state.worker, state.me = worker, group.index << WAVE_BITS | group.cursor
     state.at = code >> ADDRESS_SHIFT & CODE_MASK
-    state.serial += code & OPENS_INSTRUCTION
+    state.serial = wave.instructions
     state.wave = as_wave_check(address(wave) + state.wave_offset)
     state.group = as_group_check(address(group) + state.group_offset)
     if state.finds_races:

@@ -1,0 +1,131 @@
+"""Finds the pointers that each access's address is made from, by following the upper halves of addresses.
+
+As compilers do, it takes a pointer plus an offset to stay within the pointer's allocation.
+"""
+
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+
+from fastgcn.ir import ops
+from fastgcn.ir.nodes import Node
+from fastgcn.ir.simplify import FOLDS
+from fastgcn.jit.opt.liveness import BlockDemand
+from fastgcn.loaders.model import KernelInfo, ParameterKind, Supply
+from fastgcn.machine.memory import APERTURE_SHIFT, ARGUMENTS, WINDOWS, Aperture
+from fastgcn.machine.registers import Register
+from fastgcn.tools.checks.dataflow import before_blocks
+
+
+class Base(IntEnum):
+    """Any other is the offset of a pointer in the arguments."""
+
+    UNKNOWN = -1  # a plain number, or a pointer that was loaded or taken apart
+    CODE = -2
+    SCRATCH = -3
+    DISPATCH = -4  # its arguments, its packet and its queue, to which no kernel stores
+
+
+Bases = frozenset[int]
+Value = int | Bases
+"""A constant, or what the upper dword may be made from."""
+Registers = dict[int, Value]
+
+_UNKNOWN: Bases = frozenset({Base.UNKNOWN})
+_BY_UPPER_HALF: dict[int, Bases] = {
+    ARGUMENTS.start >> APERTURE_SHIFT: frozenset({Base.DISPATCH}),
+    Aperture.SCRATCH: frozenset({Base.SCRATCH}),
+}
+_SUPPLIED = {
+    Supply.DISPATCH_POINTER: Base.DISPATCH,
+    Supply.QUEUE_POINTER: Base.DISPATCH,
+    Supply.SCRATCH_DESCRIPTOR: Base.SCRATCH,
+}
+_KEEP_THE_LAST = (ops.COPY, ops.HIGH, ops.PACK)
+
+
+def _bases(value: Value, width: int = 32) -> Bases:
+    return _BY_UPPER_HALF.get(value >> width - 32, _UNKNOWN) if isinstance(value, int) else value
+
+
+def _sum(a: Bases, b: Bases) -> Bases:
+    return a if b == _UNKNOWN else b if a == _UNKNOWN else _UNKNOWN
+
+
+def _either(a: Registers, b: Registers) -> Registers:
+    both = a.keys() & b.keys()
+    return {each: a[each] if a[each] == b[each] else _bases(a[each]) | _bases(b[each]) for each in both}
+
+
+def _result(node: Node, operands: list[Value]) -> Value:
+    op = node.op
+    if op in FOLDS and all(isinstance(each, int) for each in operands):
+        return FOLDS[op](node.args[0].width, *operands) & (1 << node.width) - 1
+    if node.width < 32 or not operands:
+        return _UNKNOWN
+    bases = [_bases(each, max(arg.width, 32)) for each, arg in zip(operands, node.args, strict=True)]
+    if op in _KEEP_THE_LAST:
+        return bases[-1]
+    if op is ops.ADD or op is ops.OR:
+        return _sum(*bases)
+    if op is ops.SELECT:
+        return bases[1] | bases[2]
+    keeps_the_first = (op is ops.SUB and bases[1] == _UNKNOWN) or (op is ops.AND and isinstance(operands[1], int))
+    return bases[0] if keeps_the_first or op is ops.READ_LANE else _UNKNOWN
+
+
+class Pointers:
+    def __init__(self, demands: Mapping[int, BlockDemand], entry: int, kernel: KernelInfo) -> None:
+        """The blocks are all of the kernel's, and index no registers."""
+        self._demands = demands
+        pointers = (each for each in kernel.parameters or () if each.kind is ParameterKind.GLOBAL_POINTER)
+        self._in_arguments: dict[int, Bases] = {each.offset + 4: frozenset({each.offset}) for each in pointers}
+        self.at: dict[int, Bases] = {}
+        """By the address of each instruction that reaches memory."""
+        self.written: Bases = frozenset()
+        blocks = {key: demand.block for key, demand in demands.items()}
+        before_blocks(blocks, entry, dict(self._start(kernel)), self._after, _either)
+
+    def is_global(self, address: int) -> bool:
+        """Whether that instruction cannot reach scratch or, by a flat address, LDS."""
+        return self.at.get(address, _UNKNOWN).isdisjoint((Base.UNKNOWN, Base.SCRATCH))
+
+    def _start(self, kernel: KernelInfo) -> Iterator[tuple[int, Value]]:
+        yield Register.CODE_BASE + 1, frozenset({Base.CODE})
+        for supplied in kernel.initial_sgprs:
+            first = supplied.first
+            if supplied.supply is Supply.ARGUMENT_POINTER:
+                yield from ((first, supplied.index), (first + 1, ARGUMENTS.start >> APERTURE_SHIFT))
+            elif supplied.supply is Supply.PRELOADED_ARGUMENTS:
+                for index in range(supplied.count):
+                    yield first + index, self._in_arguments.get(supplied.index + 4 * index, _UNKNOWN)
+            elif supplied.supply in _SUPPLIED:
+                yield first + 1, frozenset({_SUPPLIED[supplied.supply]})
+
+    def _after(self, key: int, before: Registers) -> Registers:
+        demand, after, values = self._demands[key], dict(before), dict[Node, Value]()
+        for node in filter(demand.demands.__contains__, demand.block.nodes):
+            op = node.op
+            if op is ops.CONST:
+                values[node] = node.imm
+            elif op is ops.GET:
+                values[node] = before.get(node.imm, _UNKNOWN)
+            elif op is ops.PUT:
+                after[node.imm] = values[node.args[0]]
+            elif node in demand.replacements:
+                values[node] = values[demand.replacements[node]]
+            elif op is ops.SCALAR_LOAD:
+                values[node] = values[node.args[0]]
+                self._note(node, _bases(values[node], 64))
+            elif op is ops.PART and isinstance(location := values[node.args[0]], int):
+                values[node] = self._in_arguments.get(location + 4 * node.imm - ARGUMENTS.start, _UNKNOWN)
+            elif op in (ops.LOAD, ops.STORE, ops.ATOMIC) and node.imm.space >= WINDOWS:
+                values[node] = _UNKNOWN
+                self._note(node, _sum(_bases(values[node.args[0]], 64), _bases(values[node.args[2]])))
+            else:
+                values[node] = _result(node, [values[arg] for arg in node.args])
+        return after
+
+    def _note(self, access: Node, bases: Bases) -> None:
+        self.at[access.address] = bases | self.at.get(access.address, bases)
+        if access.op is ops.STORE or access.op is ops.ATOMIC:
+            self.written |= bases
