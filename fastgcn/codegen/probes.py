@@ -28,7 +28,9 @@ def call_probe(frame: Frame, slot: Any, code: Any, *words: Any) -> None:
 
 @emits(ops.PROBE)
 @emits(ops.REGISTER_PROBE)
-def _probe(frame: Frame, *operands: Any, slot: int, code: int, results: int = 0, is_rare: bool = False) -> list[Row]:
+def _probe(
+    frame: Frame, *operands: Any, slot: int, code: int, results: int = 0, is_rare: bool = False
+) -> list[Row]:
     words, rows = operands[:3], operands[3:]
     if is_rare:
         with frame.build.if_then(frame.build.icmp_unsigned("!=", words[0], I64(0)), likely=False):

@@ -12,7 +12,7 @@ from fastgcn.device.program import Program
 from fastgcn.errors import ArgumentError
 from fastgcn.machine.memory import ARGUMENTS, PACKETS
 from fastgcn.memory.arrays import Arrays, Buffer, bytes_at
-from fastgcn.memory.table import set_own_mappings
+from fastgcn.memory.table import Allocation, set_own_mappings
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES
 
 _PRELOADED_BYTES = 256  # a kernel without metadata may start with more in registers than it declares
@@ -79,6 +79,14 @@ class Dispatch:
             launch.overruns, launch.code_bytes = program.image.overruns.address, program.image.memory.nbytes
         self.own_mappings, self._rows = mappings, set_own_mappings(launch, mappings)
         launch.gds, launch.gds_bytes = device.gds_window if device else (0, SPARE_GDS_BYTES)
+
+    def argument(self, offset: int) -> int:
+        """The pointer at that offset."""
+        return int.from_bytes(self._segment[offset : offset + 8], "little")
+
+    def allocation_at(self, address: int) -> Allocation | None:
+        own = (each for each in self.own_mappings if each.start <= address < each.end)
+        return next(own, None) or self.memory.find(address)
 
     def buffers(self) -> list[Buffer]:
         """All that the kernel can reach, named for messages. It takes as long as there are allocations."""

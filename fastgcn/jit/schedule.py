@@ -126,7 +126,9 @@ class _Scheduler:
     def _add_whole(self, node: Node, late: bool) -> None:
         if any(arg.op.kind is Kind.SOURCE for arg in node.args):
             node = self._with_sources_stored(node)
-        overtakes = self._loop.stored or (self._loop.can_fault and (node.op in ops.FAULTING or node.op is ops.PROBE))
+        overtakes = self._loop.stored or (
+            self._loop.can_fault and (node.op in ops.FAULTING or node.op is ops.PROBE)
+        )
         only_looks = node.op in _SCALAR_LOADS or (node.op is ops.PROBE and not node.args[3:])
         movable = node.op.kind is Kind.ACROSS or (only_looks and not overtakes)
         if late or not movable or not self._inside.isdisjoint(node.args):

@@ -8,7 +8,7 @@ from fastgcn.machine.layouts import Worker
 from fastgcn.machine.memory import APERTURE_SHIFT
 from fastgcn.machine.registers import LANES
 from fastgcn.native.compiler import inlined
-from fastgcn.native.llvm import I32, I64, shuffle
+from fastgcn.native.llvm import I1, I32, I64, shuffle
 from fastgcn.native.primitives import primitive
 from fastgcn.native.references import address
 
@@ -30,6 +30,21 @@ def lanes_above(build: Any, row: Any, addend: Any, bound: Any) -> Any:
     """Those whose word in the row exceeds the bound, after adding. All three are unsigned dwords."""
     words = build.add(row_at(build, row), spread(build, addend))
     return build.bitcast(build.icmp_unsigned(">", words, spread(build, bound)), I64)
+
+
+@primitive
+def lanes_in_line(build: Any, row: Any, first: Any, step: Any) -> Any:
+    """Those whose word is `first` plus their number of steps."""
+    line = build.add(spread(build, first), build.mul(spread(build, step), _ROW(list(range(LANES)))))
+    return build.bitcast(build.icmp_unsigned("==", row_at(build, row), line), I64)
+
+
+@primitive
+def copy_lanes(build: Any, destination: Any, source: Any, lanes: Any) -> None:
+    """From one row to another, which no other thread uses."""
+    chosen = build.bitcast(lanes, ir.VectorType(I1, LANES))
+    words = build.select(chosen, row_at(build, source), row_at(build, destination))
+    build.store(words, build.inttoptr(destination, _ROW.as_pointer()), align=4)
 
 
 @inlined

@@ -52,10 +52,12 @@ def _make_room(launch: Launch, states: Sequence[CheckState], races: RaceRoom | N
 def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
     survey, has_lds = Survey.of(dispatch.program), dispatch.plan.lds_bytes > 0
     oddities = {oddity for oddity, (check, _) in ODDITIES.items() if check in checks}
+    races = not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.touches.moves_lds)
     return Probing(
         early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.has_suspects(has_lds),
         edges="hazard" in checks and survey.has_hazards(STRICT in checks),
-        races=not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.touches.moves_lds),
+        races=races,
+        unshared=survey.pointers.unshared(dispatch) if races else frozenset(),
         bounds="bounds" in checks,
         undefined="uninit" in checks,
         oddities=frozenset(oddities and oddities & survey.oddities),

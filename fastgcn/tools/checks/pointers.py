@@ -6,6 +6,7 @@ As compilers do, it takes a pointer plus an offset to stay within the pointer's 
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
+from fastgcn.device.dispatch import Dispatch
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import FOLDS
@@ -31,14 +32,16 @@ Value = int | Bases
 Registers = dict[int, Value]
 
 _UNKNOWN: Bases = frozenset({Base.UNKNOWN})
+_NEVER_SHARED: Bases = frozenset({Base.SCRATCH, Base.DISPATCH})
 _BY_UPPER_HALF: dict[int, Bases] = {
     ARGUMENTS.start >> APERTURE_SHIFT: frozenset({Base.DISPATCH}),
-    Aperture.SCRATCH: frozenset({Base.SCRATCH}),
+    **dict.fromkeys((Aperture.SCRATCH, Aperture.PRIVATE), frozenset({Base.SCRATCH})),
 }
 _SUPPLIED = {
     Supply.DISPATCH_POINTER: Base.DISPATCH,
     Supply.QUEUE_POINTER: Base.DISPATCH,
     Supply.SCRATCH_DESCRIPTOR: Base.SCRATCH,
+    Supply.FLAT_SCRATCH_INIT: Base.SCRATCH,
 }
 _KEEP_THE_LAST = (ops.COPY, ops.HIGH, ops.PACK)
 
@@ -69,25 +72,44 @@ def _result(node: Node, operands: list[Value]) -> Value:
         return _sum(*bases)
     if op is ops.SELECT:
         return bases[1] | bases[2]
-    keeps_the_first = (op is ops.SUB and bases[1] == _UNKNOWN) or (op is ops.AND and isinstance(operands[1], int))
-    return bases[0] if keeps_the_first or op is ops.READ_LANE else _UNKNOWN
+    if op is ops.SUB:  # the distance between two pointers leads from one to the other
+        return bases[0] if bases[1] == _UNKNOWN else bases[0] | bases[1] | _UNKNOWN
+    return bases[0] if op is ops.READ_LANE or (op is ops.AND and isinstance(operands[1], int)) else _UNKNOWN
 
 
 class Pointers:
     def __init__(self, demands: Mapping[int, BlockDemand], entry: int, kernel: KernelInfo) -> None:
-        """The blocks are all of the kernel's, and index no registers."""
+        """The blocks are all of the kernel's, and index no registers. Without any, nothing is known."""
         self._demands = demands
         pointers = (each for each in kernel.parameters or () if each.kind is ParameterKind.GLOBAL_POINTER)
-        self._in_arguments: dict[int, Bases] = {each.offset + 4: frozenset({each.offset}) for each in pointers}
-        self.at: dict[int, Bases] = {}
+        self._in_arguments: dict[int, Bases] = {
+            each.offset + 4: frozenset({each.offset}) for each in pointers
+        }
+        self._at: dict[int, Bases] = {}
         """By the address of each instruction that reaches memory."""
-        self.written: Bases = frozenset()
+        self._written: Bases = frozenset() if demands else _UNKNOWN
         blocks = {key: demand.block for key, demand in demands.items()}
-        before_blocks(blocks, entry, dict(self._start(kernel)), self._after, _either)
+        if blocks:
+            before_blocks(blocks, entry, dict(self._start(kernel)), self._after, _either)
 
     def is_global(self, address: int) -> bool:
         """Whether that instruction cannot reach scratch or, by a flat address, LDS."""
-        return self.at.get(address, _UNKNOWN).isdisjoint((Base.UNKNOWN, Base.SCRATCH))
+        return self._at.get(address, _UNKNOWN).isdisjoint((Base.UNKNOWN, Base.SCRATCH))
+
+    def is_within(self, address: int, bases: Bases) -> bool:
+        return self._at.get(address, _UNKNOWN) <= bases
+
+    def unshared(self, dispatch: Dispatch) -> Bases:
+        """Those that no wavefront of the launch can race through: to scratch, and to what it cannot write."""
+        places = {base: dispatch.argument(base) for (base,) in self._in_arguments.values()}
+        places[Base.CODE] = dispatch.program.image.base
+        allocations = {base: dispatch.allocation_at(place) for base, place in places.items() if place}
+        written = {allocations.get(base) for base in self._written - _NEVER_SHARED if places.get(base) != 0}
+        return _NEVER_SHARED | {
+            base
+            for base, each in allocations.items()
+            if each and (not each.writable_bytes or written.isdisjoint((each, None)))
+        }
 
     def _start(self, kernel: KernelInfo) -> Iterator[tuple[int, Value]]:
         yield Register.CODE_BASE + 1, frozenset({Base.CODE})
@@ -126,6 +148,6 @@ class Pointers:
         return after
 
     def _note(self, access: Node, bases: Bases) -> None:
-        self.at[access.address] = bases | self.at.get(access.address, bases)
+        self._at[access.address] = bases | self._at.get(access.address, bases)
         if access.op is ops.STORE or access.op is ops.ATOMIC:
-            self.written |= bases
+            self._written |= bases

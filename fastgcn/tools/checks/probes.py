@@ -59,7 +59,9 @@ class Prober(Builder):
         wide = [self.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
         wide += [self.const(64, 0)] * (_PROBE_WORDS - len(words))
         op = ops.REGISTER_PROBE if sees_registers else ops.PROBE
-        return self.parts(self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results, event in _RARE)), results)
+        return self.parts(
+            self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results, event in _RARE)), results
+        )
 
     def copy(self, node: Node) -> None:
         op, args = node.op, tuple([self.values[arg] for arg in node.args])

@@ -17,6 +17,7 @@ from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
 from fastgcn.tools.checks.layouts import Event, Footprint
+from fastgcn.tools.checks.pointers import Bases
 from fastgcn.tools.checks.probes import Prober
 from fastgcn.tools.checks.race.probing import RaceProbes
 from fastgcn.tools.checks.survey import Survey
@@ -30,12 +31,17 @@ _FOOTPRINT_BYTES = 1 << 27
 _ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC, ops.SCALAR_LOAD)
 
 
+def _space_of(access: Node) -> Space:
+    return Space.GLOBAL if access.op is ops.SCALAR_LOAD else access.imm.space
+
+
 class Probing(NamedTuple):
     """What a launch has probes for. Launches that agree on it share their translations."""
 
     early_uses: bool
     edges: bool
     races: bool
+    unshared: Bases  # accesses through these cannot race
     bounds: bool
     undefined: bool
     oddities: frozenset[Oddity]
@@ -51,13 +57,8 @@ class Probing(NamedTuple):
         """Whether it follows what is in flight."""
         return self.early_uses or self.races
 
-    @property
-    def shadowed_spaces(self) -> set[Space]:
-        spaces = {Space.LDS, Space.SHARED_REGISTERS} | ({Space.FLAT} if self.has_lds else set())
-        return spaces | {Space.GLOBAL, Space.FLAT} if self.has_scratch else spaces
-
     def sees(self, access: Node) -> bool:
-        space = Space.GLOBAL if access.op is ops.SCALAR_LOAD else access.imm.space
+        space = _space_of(access)
         may_be_lds = space in (Space.LDS, Space.FLAT) and self.has_lds
         return (self.bounds and space < WINDOWS) or (self.early_uses and may_be_lds)
 
@@ -72,9 +73,9 @@ class CheckRewriter(Rewriter):
         self.survey, self._probing, self.slot = survey, probing, slot
         self._offsets: dict[bytes, int] = {}
         self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
-        self.shadows: ShadowRegisters | None = None
-        if probing.undefined:
-            self.shadows = ShadowRegisters(survey.rows, survey.defined, probing.shadowed_spaces, survey.taint)
+        self.shadows = (
+            ShadowRegisters(survey, probing.has_lds, probing.has_scratch) if probing.undefined else None
+        )
 
     def rewrite(self, block: Block) -> Block:
         if not block.origins:  # it only chooses the key of an image instruction
@@ -112,7 +113,7 @@ class CheckRewriter(Rewriter):
         if is_suspect:
             prober.probe(Event.STEP, self._footprint(step))
         if races:
-            races.before_instruction(step)
+            races.before_instruction(step, self._may_race(step.nodes))
         for node in step.nodes:
             if follower:
                 follower.follow(node, step.nodes, step.usage.reads)
@@ -141,11 +142,18 @@ class CheckRewriter(Rewriter):
         step: Step | None,
         is_suspect: bool,
     ) -> None:
-        if races and node.op in _ACCESSES:
+        if races and self._may_race([node]):
             races.copy_access(node, nodes, step)
         elif node.op is not ops.PART or node not in prober.values:
             self._probe_effect(prober, node, is_suspect)
             prober.copy(node)
+
+    def _may_race(self, nodes: Sequence[Node]) -> bool:
+        pointers, unshared = self.survey.pointers, self._probing.unshared
+        accesses = (node for node in nodes if node.op in _ACCESSES)
+        return any(
+            _space_of(each) < WINDOWS or not pointers.is_within(each.address, unshared) for each in accesses
+        )
 
     def _probe_effect(self, prober: Prober, node: Node, is_suspect: bool) -> None:
         if node.op in _ACCESSES and self._probing.sees(node):

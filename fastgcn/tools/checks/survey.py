@@ -12,6 +12,7 @@ from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.isa.instruction import Instruction, OperandKind
 from fastgcn.jit.opt.calls import jump_targets
+from fastgcn.jit.opt.liveness import BlockDemand, demands_of
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
@@ -20,9 +21,10 @@ from fastgcn.tools.checks.dataflow import before_blocks
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.hazard.search import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
+from fastgcn.tools.checks.pointers import Pointers
 from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.sites import Sites
-from fastgcn.tools.checks.uninit.taint import Taint
+from fastgcn.tools.checks.uninit.taint import ALWAYS_LIVE, Taint
 from fastgcn.tools.checks.usage import usage_of
 from fastgcn.tools.checks.waitcnt.queues import counting_of
 from fastgcn.tools.checks.waitcnt.suspects import ANYTHING, InFlight, Step, Suspects, either
@@ -36,12 +38,8 @@ class Survey:
 
     def __init__(self, program: Program) -> None:
         info, shape = program.info, shape_of(program.image, program.info)
-        self._code, self._entry, self._target, self.rows = (
-            program.code,
-            entry_key(info),
-            shape.target,
-            shape.rows,
-        )
+        self._code, self._info, self._entry = program.code, info, entry_key(info)
+        self._target, self.rows = shape.target, shape.rows
         self._allocation = Allocation(
             shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
         )
@@ -135,7 +133,7 @@ class Survey:
 
     def suspects(self, block: Block, has_lds: bool) -> set[int]:
         """The addresses of its instructions that may use what is in flight."""
-        suspects = Suspects(self._target, has_lds)
+        suspects = Suspects(self._target, lambda address: has_lds and not self.pointers.is_global(address))
         if has_lds not in self._in_flight:
 
             def after(key: int, in_flight: InFlight) -> InFlight:
@@ -154,13 +152,19 @@ class Survey:
         return self._has_suspects[has_lds]
 
     @lazy_property
-    def taint(self) -> Taint | None:
+    def _demands(self) -> dict[int, BlockDemand]:
+        """Of the blocks as they are lifted whole; none if any indexes registers."""
         whole = {
             key: replace(self._code.block(key), successors=block.successors)
             for key, block in self._blocks.items()
         }
-        if not whole or any(
-            node.op in ops.TOUCH_REGISTERS for block in whole.values() for node in block.nodes
-        ):
-            return None
-        return Taint(whole, self._entry, self.defined)
+        is_indexed = any(node.op in ops.TOUCH_REGISTERS for block in whole.values() for node in block.nodes)
+        return {} if is_indexed else demands_of(whole, ALWAYS_LIVE)
+
+    @lazy_property
+    def pointers(self) -> Pointers:
+        return Pointers(self._demands, self._entry, self._info)
+
+    @lazy_property
+    def taint(self) -> Taint | None:
+        return Taint(self._demands, self._entry, self.defined) if self._demands else None

@@ -24,7 +24,7 @@ class RaceProbes:
         self._prober, self._touches, self._slot = prober, touches, slot
         self._loaded = 0  # the registers that depend on this block's vector loads
 
-    def before_instruction(self, step: Step) -> None:
+    def before_instruction(self, step: Step, may_race: bool) -> None:
         prober, each = self._prober, self._touches.issued(step.instruction)
         if level := level_reached(step.instruction):
             prober.probe(Event.CACHE, level, U64(step.counting.queue).node)
@@ -32,7 +32,7 @@ class RaceProbes:
             condition = step.instruction.operands["src2"]
             if condition.kind is OperandKind.SGPR and not each.registers("src2") & self._loaded:
                 self._note_choice(condition.index)
-        if each.unit in ("vmem", "ds"):
+        if may_race and each.unit != "smem":
             self._loaded |= each.writes
         elif self._loaded:
             self._loaded = spread(each, self._loaded)

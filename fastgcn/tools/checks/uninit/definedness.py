@@ -11,7 +11,7 @@ from fastgcn.machine.layouts import Wave, Worker
 from fastgcn.machine.memory import APERTURE_SHIFT, WINDOWS, Aperture, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import size_of
-from fastgcn.memory.rows import lanes_in
+from fastgcn.memory.rows import copy_lanes, lanes_in, lanes_in_line
 from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I8
@@ -75,26 +75,50 @@ def exchange_shadow(worker: Worker, shadow: int, size: int, touch: int, lane: in
         write8(shadow, new if touch >= Touch.WRITE else old)
 
 
+@inlined
+def scratch_shadow(worker: Worker, wave: Wave, state: CheckState, offset: int, size: int) -> int:
+    """0 past the end. It is set up as the stack grows, since most of a dynamic stack is never used."""
+    here, limit, shadow = state.wave, worker.launch.scratch_bytes, address(wave) + state.scratch_shadow_offset
+    if offset + size > limit:
+        return 0
+    if offset + size > here.scratch_ready:
+        ready = smaller(offset + _SCRATCH_STEP, limit)
+        fill_with_ones(shadow + here.scratch_ready, ready - here.scratch_ready)
+        here.scratch_ready = ready
+    return shadow + offset
+
+
 @native
 def touch_scratch(
     worker: Worker, wave: Wave, state: CheckState, location: int, size: int, touch: int, lane: int
 ) -> None:
-    """The shadow is set up as the stack grows, since most of a dynamic stack is never used."""
-    here, limit, done = state.wave, worker.launch.scratch_bytes, 0
-    shadow = address(wave) + state.scratch_shadow_offset
+    done = 0
     while done < size:
         offset = (location & 0xFFFFFFFF) + done
         piece = 4 if size - done >= 4 and (offset | done) & 3 == 0 else 1
         if location >> APERTURE_SHIFT == Aperture.PRIVATE:
             offset = (offset >> 2) * ROW_BYTES + 4 * lane + (offset & 3)
-        if offset + piece > limit:
-            return
-        if offset + piece > here.scratch_ready:
-            ready = smaller(offset + _SCRATCH_STEP, limit)
-            fill_with_ones(shadow + here.scratch_ready, ready - here.scratch_ready)
-            here.scratch_ready = ready
-        exchange_shadow(worker, shadow + offset, piece, touch, lane, done)
+        shadow = scratch_shadow(worker, wave, state, offset, piece)
+        if shadow:
+            exchange_shadow(worker, shadow, piece, touch, lane, done)
         done += piece
+
+
+@inlined
+def moves_a_row(worker: Worker, wave: Wave, state: CheckState, touch: int, base: int, mask: int) -> int:
+    """Takes a dword for each lane at once, if they are all at the same place in their scratch."""
+    lane = lowest_bit(mask)
+    start, first_low = lane_address(worker, Space.GLOBAL, base, lane) - 4 * lane, worker.low[lane] - 4 * lane
+    if start >> APERTURE_SHIFT != Aperture.SCRATCH or mask & ~lanes_in_line(
+        address(worker.low), first_low, 4
+    ):
+        return 0
+    shadow, data = scratch_shadow(worker, wave, state, start & 0xFFFFFFFF, ROW_BYTES), address(worker.data)
+    if shadow and touch == Touch.WRITE:
+        copy_lanes(shadow, data, mask)
+    elif shadow:
+        copy_lanes(data, shadow, mask)
+    return shadow
 
 
 @inlined
@@ -116,7 +140,11 @@ def move_shadows(worker: Worker, wave: Wave, state: CheckState, detail: int, bas
             shadowed |= lanes_in(worker, base, Aperture.PRIVATE) | lanes_in(worker, base, Aperture.LDS)
     if touch < Touch.WRITE or not mask & shadowed:
         zero_bytes(address(worker.data), (size + 3 >> 2) * ROW_BYTES)
-    mask &= -1 if mask & shadowed else 0
+    if not mask & shadowed:
+        return
+    is_plain_dword = space == Space.GLOBAL and size == 4 and touch <= Touch.WRITE and not mask & ~shadowed
+    if is_plain_dword and moves_a_row(worker, wave, state, touch, base, mask):
+        return
     while mask:
         lane = lowest_bit(mask)
         mask &= mask - 1

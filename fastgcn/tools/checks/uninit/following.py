@@ -146,7 +146,7 @@ class Follower:
         of_address = Bit.of(shadows.anywhere(*map(shadows.of, node.args[:3]))) & Bit.of(mask)
         self._require_defined(Rule.UNDEFINED_ADDRESS, of_address.node, shadows.of(node.args[3]))
         _, upper = halves(U64.of(base) + pack(U32.of(low), U32.of(high)))
-        has_shadow_memory = access.space in self._registers.spaces
+        has_shadow_memory = self._registers.is_shadowed(node)
         if node.op in _STORES and access.space not in _SOURCES:
             apertures = _PRIVATE_APERTURES[access.space] if has_shadow_memory else []
             is_public = reduce(Bit.__and__, (upper != aperture for aperture in apertures), Bit.of(mask))

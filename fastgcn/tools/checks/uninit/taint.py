@@ -8,16 +8,15 @@ from collections.abc import Callable, Collection, Container, Mapping
 from operator import or_
 
 from fastgcn.ir import ops
-from fastgcn.ir.nodes import Block, Node
+from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import FOLDS
-from fastgcn.jit.opt.liveness import BlockDemand, Live, demands_of
-from fastgcn.machine.memory import Space
+from fastgcn.jit.opt.liveness import BlockDemand, Live
 from fastgcn.machine.registers import SCALARS
 from fastgcn.tools.checks.dataflow import before_blocks
 from fastgcn.tools.checks.usage import has_shadow
 
 # An undefined value is reported as it reaches one of these, whether or not that is read later.
-_ALWAYS_LIVE = Live(sum(1 << register for register in range(SCALARS) if not has_shadow(register)), {})
+ALWAYS_LIVE = Live(sum(1 << register for register in range(SCALARS) if not has_shadow(register)), {})
 _MOVE_HALVES = (ops.PACK, ops.LOW, ops.HIGH)
 
 
@@ -45,7 +44,7 @@ def _after(demand: BlockDemand, before: Collection[int], is_source: Callable[[No
         elif node.op is ops.GET:
             undefined[node] = 0xFFFFFFFF * (node.imm in before)
         elif node.op in ops.ROOTS:
-            undefined[node] = is_source(node)
+            undefined[node] = node.op in (ops.LOAD, ops.ATOMIC) and is_source(node)
         elif node in demand.replacements:
             undefined[node] = undefined[demand.replacements[node]]
         else:
@@ -54,21 +53,18 @@ def _after(demand: BlockDemand, before: Collection[int], is_source: Callable[[No
 
 
 class Taint:
-    def __init__(self, blocks: Mapping[int, Block], entry: int, defined: Container[int]) -> None:
+    def __init__(self, demands: Mapping[int, BlockDemand], entry: int, defined: Container[int]) -> None:
         """The blocks are all of a kernel's, and index no registers. It starts with those `defined`."""
-        self._blocks, self._entry = blocks, entry
-        self._demands = demands_of(blocks, _ALWAYS_LIVE)
+        self._demands, self._entry = demands, entry
         self._live = {key: _live(demand) for key, demand in self._demands.items()}
         self.start = {each for each in self._live[entry] if has_shadow(each) and each not in defined}
 
-    def spread(self, spaces: Container[Space]) -> dict[int, set[int]]:
-        """By key: from registers that were never written, and from what is loaded from those spaces."""
-
-        def is_source(node: Node) -> bool:
-            return node.op in (ops.LOAD, ops.ATOMIC) and node.imm.space in spaces
+    def spread(self, is_source: Callable[[Node], bool]) -> dict[int, set[int]]:
+        """By key: from registers that were never written, and from the loads that are sources."""
 
         def after(key: int, before: set[int]) -> set[int]:
             return _after(self._demands[key], before, is_source)
 
-        found = before_blocks(self._blocks, self._entry, self.start, after, or_)
+        blocks = {key: demand.block for key, demand in self._demands.items()}
+        found = before_blocks(blocks, self._entry, self.start, after, or_)
         return {key: registers & self._live[key] for key, registers in found.items()}

@@ -3,7 +3,7 @@
 This errs towards suspicion; `counters.py` has the last word, on the paths that a launch takes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from fastgcn.ir.nodes import Node
@@ -44,8 +44,9 @@ def either(a: InFlight, b: InFlight) -> InFlight:
 
 
 class Suspects:
-    def __init__(self, target: Target, has_lds: bool) -> None:
-        self._saturation, self._has_lds = saturation(target), has_lds
+    def __init__(self, target: Target, may_reach_lds: Callable[[int], bool]) -> None:
+        """That tells by a flat instruction's address."""
+        self._saturation, self._may_reach_lds = saturation(target), may_reach_lds
 
     def among(self, steps: Sequence[Step], in_flight: InFlight) -> Iterator[int]:
         """Their addresses."""
@@ -64,12 +65,17 @@ class Suspects:
             in_flight = self._after(step, in_flight)
         return in_flight
 
-    def _queue_of(self, counting: Counting) -> Queue:
-        return Queue.VECTOR if counting.queue is Queue.FLAT_LDS and not self._has_lds else counting.queue
+    def _queue_of(self, step: Step) -> Queue:
+        queue = step.counting.queue
+        return (
+            Queue.VECTOR
+            if queue is Queue.FLAT_LDS and not self._may_reach_lds(step.instruction.address)
+            else queue
+        )
 
     def _is_suspect(self, step: Step, in_flight: InFlight, is_known: bool) -> bool:
         usage, counting = step.usage, step.counting
-        own_queue, traits = self._queue_of(counting), counting.traits
+        own_queue, traits = self._queue_of(step), counting.traits
         if traits & Trait.MOVES_LDS:
             return True
         for queue, _, register in in_flight:
@@ -89,7 +95,7 @@ class Suspects:
     def _after(self, step: Step, in_flight: InFlight) -> InFlight:
         instruction, usage, counting, _ = step
         if counting.queue:
-            in_flight = self._issued(in_flight, self._queue_of(counting), (*usage.writes, _NO_REGISTER))
+            in_flight = self._issued(in_flight, self._queue_of(step), (*usage.writes, _NO_REGISTER))
         if counting.lock_queue:
             in_flight = self._issued(in_flight, counting.lock_queue, counting.locks)
         if counts := awaited_counts(instruction):
