@@ -47,7 +47,7 @@ def reset_peak(index: int) -> None:
     Allocation.peak_bytes = Allocation.current_bytes
 
 
-def free_and_total(device: object = None) -> tuple[int, int]:
+def free_and_total(index: int) -> tuple[int, int]:
     return TOTAL_BYTES - Allocation.current_bytes, TOTAL_BYTES
 
 

@@ -69,7 +69,9 @@ class _Operator:
         for name in self.strict_tensors:
             if isinstance(number := arguments[name], int | float | complex):
                 partner = next(value for value in arguments.values() if isinstance(value, torch.Tensor))
-                arguments[name] = torch.full((), number, dtype=torch.result_type(partner, number))
+                arguments[name] = torch.tensor(number, dtype=type(number)).to(
+                    torch.result_type(partner, number)
+                )
 
     def _run(self, arguments: dict[str, Any]) -> Any:
         if "generator" in self.names:

@@ -33,7 +33,7 @@ def _narrow_type(arguments: dict[str, Any]) -> torch.dtype | None:
         for name, value in arguments.items()
         if isinstance(value, torch.Tensor) and value.is_floating_point() and name not in _STATISTICS
     }
-    return types.pop() if len(types) == 1 and min(types).itemsize < 4 else None
+    return only if len(types) == 1 and (only := types.pop()).itemsize < 4 else None
 
 
 def _converted(value: Any, old: torch.dtype, new: torch.dtype) -> Any:

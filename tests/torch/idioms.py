@@ -93,7 +93,7 @@ def test_what_a_gpu_refuses(mistake, message):
     "operation",
     [
         lambda x: x % 2,
-        lambda x: (x.int() & 3) << 1,
+        lambda x: (x.int() & 0xFFFFFFFE) << 1,
         lambda x: x.t().reshape(-1)[[0, 5]],
         lambda x: x[torch.tensor([1, 0])],
         lambda x: torch.cat([x, x]).sort(0),
@@ -200,4 +200,5 @@ def test_queries():
     properties = torch.cuda.get_device_properties()
     assert torch.version.hip and torch.cuda.is_available() and torch.accelerator.device_count() == 1
     assert (properties.gcnArchName, properties.multi_processor_count) == ("gfx90a", 104)
+    assert 0 < torch.cuda.mem_get_info()[0] <= properties.total_memory
     assert torch.cuda.get_device_capability() == (9, 0) and "MI210" in torch.cuda.get_device_name()
