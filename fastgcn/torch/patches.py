@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -11,19 +10,13 @@ import torch
 from torch._C._autograd import DeviceType
 
 from fastgcn.api.device import Device
-from fastgcn.torch import generators, gpu_kernels, graphs, hooks, memory, operators, streams
+from fastgcn.torch import generators, gpu_kernels, graphs, hooks, inductor, memory, operators, streams
 from fastgcn.torch.dynamo import as_native
 from fastgcn.torch.properties import properties_of
 from fastgcn.torch.storages import map_storage
 
 _ROCM_VERSION = "7.1.0"
 _NVTX_CALLS = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
-# Defaults for Inductor. They are variables because importing its configuration takes seconds.
-_ENVIRONMENT = {
-    "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0",  # which goes around Triton's driver
-    "TORCHINDUCTOR_DETERMINISTIC": "1",  # so that no result depends on the emulator's times
-    "TORCHINDUCTOR_COMPILE_THREADS": "1",
-}
 
 _library = torch.library.Library("aten", "IMPL")
 
@@ -153,8 +146,7 @@ def _add_device_type() -> None:
     hooks.override_cuda_hooks()
     _register_kernels()
     _apply(_fixed_patches())
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
+    inductor.adapt_when_imported()
 
 
 def install(device: Device) -> None:

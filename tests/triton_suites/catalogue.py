@@ -35,8 +35,11 @@ _TRANSFORMERS = """
     transformers==5.27.1 tokenizers==0.23.3 huggingface_hub==2.8.0 kernels==0.19.3 safetensors regex tqdm
     tomlkit httpx2 httpcore2 anyio h11 idna truststore
 """
-_OVER_100_MILLION_ELEMENTS = "4096-32000|4096-128256|1024-151936|int32_.*offset|large_row_offset|wrap_int32"
-_WITHOUT_KERNELS = "ascend|cutedsl|auto_model|model_output|monkey_patch|trainer|test_utils"
+# Tensors of over 50 million elements, and the products that have a smaller twin.
+_HUGE = (
+    "(4096|2048|2-1024)-(32000|128256)|1024-151936|int32_.*offset|large_row_offset|wrap_int32|8-128-1024-4096"
+)
+_WITHOUT_KERNELS = "ascend|cutedsl|flex_attention|auto_model|model_output|monkey_patch|trainer|test_utils"
 SUITES = {
     "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
     "language": Suite(
@@ -47,6 +50,6 @@ SUITES = {
         "test/transformers test/ops test/chunked_loss",
         {"gfx942": 300, "gfx90a": 40},
         tuple(_TRANSFORMERS.split()),
-        f"{_OVER_100_MILLION_ELEMENTS}|{_WITHOUT_KERNELS}",
+        f"{_HUGE}|{_WITHOUT_KERNELS}",
     ),
 }
