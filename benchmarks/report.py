@@ -13,6 +13,7 @@ from benchmarks.timings import JOB_POINTS, Timings
 
 MAIN_TARGET = "gfx900"
 LONG_LAUNCH = 2e-3  # seconds
+CHECK_GOALS = {"all": "at most 20x, and then 10x", "waitcnt,hazard": "at most 1.5x"}
 
 
 class Measure(NamedTuple):
@@ -40,6 +41,7 @@ class Report:
             "first_job": self._first_job,
             "second_job": self._second_job,
             "scaling": self._scaling,
+            "checked": self._checked,
         }
         parts = [
             part
@@ -122,3 +124,15 @@ class Report:
         long = {name: plain.values[name] for name, row in rows.items() if row.all_threads >= LONG_LAUNCH}
         name = f"{target}: speed-up against prange's, launches of {LONG_LAUNCH * 1e3:g} ms or more"
         yield Measure(name, speed_up.over(Figures("", long)).summary(min), "at least 0.85x")
+
+    def _checked(self, target: str) -> Section:
+        rows = self._measured("checked", target)
+        plain = milliseconds("Unchecked", {name: row.get("") for name, row in rows.items()})
+        ratios = {
+            check: Figures("", {name: row.get(check) for name, row in rows.items()}).over(plain, check)
+            for check in CHECK_GOALS
+        }
+        title = f"{target}, threads: {self.threads}. Checked launches against unchecked, both compiled."
+        yield table(title, plain, *ratios.values())
+        for check, goal in CHECK_GOALS.items():
+            yield Measure(f"{target}: check={check} against none", ratios[check].summary(), goal)

@@ -1,4 +1,4 @@
-"""Every check, against Oclgrind's `--data-races --uninitialized` on the same OpenCL C."""
+"""The checks, against unchecked launches and against Oclgrind's `--data-races --uninitialized`."""
 
 import shutil
 import subprocess
@@ -10,6 +10,7 @@ import pytest
 
 import fastgcn
 import kernels
+from benchmarks.report import CHECK_GOALS
 from kernels.emulate import run
 
 # Oclgrind takes seconds on each. Version 21.10 crashes on nbody.
@@ -49,16 +50,26 @@ def _checks_compiled():
     checked_seconds(fastgcn.load(saxpy.code_object("gfx900"))["saxpy"], saxpy)
 
 
+@pytest.mark.parametrize("check", ["", *CHECK_GOALS], ids=lambda check: check or "none")
+def test_against_unchecked(problem, target, check, shortest, report):
+    kernel = problem.kernel(target)
+    problem.restore()
+    while (result := run(kernel, problem.launch, check=check, engine="jit")).stats.compile_seconds:
+        problem.restore()
+    assert result.findings == []
+    seconds = problem.time(shortest, kernel, check=check)
+    report.workloads[problem.name].checked.setdefault(target, {})[check] = seconds
+
+
 @pytest.mark.parametrize("name", SIZES)
 def test_against_oclgrind(name, target, report):
     workload = kernels.workload(name)
     kernel = fastgcn.load(workload.code_object(target))[name]
     theirs, their_cpu = oclgrind_seconds(name)
-    (first, _), *later = (checked_seconds(kernel, workload) for _ in range(4))
-    ours, our_cpu = min(later)
+    (first, first_cpu), *later = (checked_seconds(kernel, workload) for _ in range(4))
     report.add(
-        f"{name} on {target}, all checks, against Oclgrind",
-        f"{ours * 1e3:.0f} ms, {theirs / ours:.0f}x as fast ({their_cpu / our_cpu:.0f}x in CPU time; "
-        f"{theirs / first:.0f}x at first)",
-        "at least 10x",
+        f"{name} on {target}, a first launch with all checks, against Oclgrind",
+        f"{first * 1e3:.0f} ms, {theirs / first:.0f}x as fast ({their_cpu / first_cpu:.0f}x in CPU time; "
+        f"{theirs / min(later)[0]:.0f}x later)",
+        "at least 20x",
     )

@@ -34,6 +34,7 @@ class Timings:
     wave_instructions: dict[str, int] = field(default_factory=dict)
     first_job: dict[str, JobTimes] = field(default_factory=dict)
     second_job: dict[str, SecondJob] = field(default_factory=dict)
+    checked: dict[str, dict[str, float]] = field(default_factory=dict)  # and by `check`, "" for none
     scaling: dict[str, Scaling] = field(default_factory=dict)
 
     def best_native_job(self, runs: int) -> float | None:

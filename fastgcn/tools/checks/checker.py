@@ -54,7 +54,7 @@ def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
     oddities = {oddity for oddity, (check, _) in ODDITIES.items() if check in checks}
     races = not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.touches.moves_lds)
     return Probing(
-        early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.has_suspects(has_lds),
+        early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.suspects(has_lds).exist,
         edges="hazard" in checks and survey.has_hazards(STRICT in checks),
         races=races,
         unshared=survey.pointers.unshared(dispatch) if races else frozenset(),

@@ -26,6 +26,9 @@ class Event(IntEnum):
     ACQUIRE = 12  # after a poll, or an atomic that returns a value; as ACCESS
     CACHE = 13  # detail: the Level that it brings; then its Queue
     CHOICE = 14  # the lanes that a select takes from each source, and the sites of those
+    BATCH = (
+        15  # in place of ISSUE and WAIT: for each of BATCHED_QUEUES, how many were issued; how many are left
+    )
 
 
 ADDRESS_SHIFT, DETAIL_SHIFT = 5, 32
@@ -103,6 +106,7 @@ class Queue(IntEnum):
     FLAT_LDS = 7
 
 
+BATCHED_QUEUES, BATCH_BITS = (Queue.VECTOR, Queue.LDS, Queue.SCALAR), 16
 QUEUE_BITS = 3  # a ticket is an operation's number in its queue, above the queue
 
 

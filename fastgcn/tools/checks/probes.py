@@ -24,12 +24,14 @@ from fastgcn.tools.checks.layouts import (
 )
 from fastgcn.tools.checks.names import RANGE
 from fastgcn.tools.checks.sites import Sites
+from fastgcn.tools.checks.waitcnt.batches import Batch
 
 ODDITIES = {  # each with its check
     Oddity.REALIGNED: ("bounds", Rule.REALIGNED_ACCESS),
     Oddity.OUT_OF_RANGE: (RANGE, Rule.OUT_OF_RANGE),
     Oddity.ERRATUM: ("hazard", Rule.ERRATUM),
 }
+_READ_COUNTERS = (Event.ISSUE, Event.ACCESS, Event.ACQUIRE, Event.CACHE, Event.STOP)
 _RARE = (Event.REPORT, Event.UNDEFINED)
 _PROBE_WORDS = 3
 
@@ -39,6 +41,7 @@ def parts_of(access: Node, instruction: Sequence[Node]) -> list[Node]:
 
 
 class Prober(Builder):
+    batch: Batch | None = None  # if the counters are followed that way
     next_key: Node  # once the LEAVE has been copied
 
     def __init__(self, key: int, slot: int, sites: Sites, oddities: Container[Oddity]) -> None:
@@ -55,6 +58,8 @@ class Prober(Builder):
         results: int = 0,
         sees_registers: bool = False,
     ) -> list[Node]:
+        if event in _READ_COUNTERS:
+            self.end_batch()
         code = event | self._sites.at(self.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
         wide = [self.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
         wide += [self.const(64, 0)] * (_PROBE_WORDS - len(words))
@@ -62,6 +67,10 @@ class Prober(Builder):
         return self.parts(
             self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results, event in _RARE)), results
         )
+
+    def end_batch(self) -> None:
+        if self.batch and (words := self.batch.take()):
+            self.probe(Event.BATCH, 0, *(self.const(64, word) for word in words))
 
     def copy(self, node: Node) -> None:
         op, args = node.op, tuple([self.values[arg] for arg in node.args])

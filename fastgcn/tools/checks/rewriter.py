@@ -16,9 +16,10 @@ from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
 from fastgcn.scheduler.workspace import Pages
-from fastgcn.tools.checks.layouts import Event, Footprint
+from fastgcn.tools.checks.layouts import Event, Footprint, Queue
 from fastgcn.tools.checks.pointers import Bases
 from fastgcn.tools.checks.probes import Prober
+from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.probing import RaceProbes
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
@@ -78,7 +79,7 @@ class CheckRewriter(Rewriter):
         )
 
     def rewrite(self, block: Block) -> Block:
-        if not block.origins:  # it only chooses the key of an image instruction
+        if not block.origins and block.successors is None:  # it only chooses an image instruction's key
             return block
         survey, probing = self.survey, self._probing
         with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
@@ -87,7 +88,11 @@ class CheckRewriter(Rewriter):
             if probing.edges:
                 prober.probe(Event.ENTER)
             if steps := survey.steps(block):
-                suspects = survey.suspects(block, probing.has_lds) if probing.early_uses else set()
+                suspects = (
+                    survey.suspects(probing.has_lds).within(block.key, steps) if probing.early_uses else set()
+                )
+                if probing.races and not probing.early_uses:
+                    prober.batch = survey.suspects(probing.has_lds).batch_at(block.key)
                 for step in steps:
                     self._add_instruction(prober, follower, races, step, step.instruction.address in suspects)
             else:
@@ -96,6 +101,7 @@ class CheckRewriter(Rewriter):
             if follower:
                 follower.finish(is_cut=survey.is_cut(block))
             if probing.counts:
+                prober.end_batch()
                 prober.probe_stop(key)
             if probing.edges and survey.is_cut(block):
                 prober.probe(Event.CUT)
@@ -165,10 +171,22 @@ class CheckRewriter(Rewriter):
             )
 
     def _probe_counters(self, prober: Prober, step: Step) -> None:
-        if step.counting.queue:
+        queue, counts = (
+            self.survey.suspects(self._probing.has_lds).queue_of(step),
+            awaited_counts(step.instruction),
+        )
+        if not prober.batch:
+            if queue:
+                prober.probe(Event.ISSUE, self._footprint(step))
+            if counts:
+                prober.probe(Event.WAIT, packed_counts(counts))
+        elif queue is Queue.FLAT_LDS:  # only its addresses tell which queue it joins
             prober.probe(Event.ISSUE, self._footprint(step))
-        if counts := awaited_counts(step.instruction):
-            prober.probe(Event.WAIT, packed_counts(counts))
+            prober.batch.forget(Queue.VECTOR)
+        elif queue:
+            prober.batch.issue(queue, self._may_race(step.nodes) or bool(level_reached(step.instruction)))
+        elif counts:
+            prober.batch.wait(counts)
 
     def _footprint(self, step: Step) -> int:
         """Its offset in `footprints`, which never move. Equal ones are kept once."""

@@ -41,6 +41,7 @@ from fastgcn.tools.checks.uninit.definedness import (
     undefine_registers,
 )
 from fastgcn.tools.checks.waitcnt.counters import (
+    apply_batch,
     before_instruction,
     before_read,
     before_write,
@@ -99,7 +100,7 @@ def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mas
     space, touch = detail & 7, detail >> TOUCH_SHIFT & 7
     if space < WINDOWS:
         check_bounds(worker, state, space, detail >> SIZE_SHIFT & 0xFF, base, mask)
-    if space == Space.LDS:
+    if space == Space.LDS and state.finds_early_uses:
         note_lds_access(state.wave, touch, mask)
     elif space == Space.FLAT:
         note_lds_access(state.wave, touch, mask & lanes_in(worker, base, Aperture.LDS))
@@ -108,7 +109,7 @@ def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mas
 
 
 @native
-def answer_probe(worker: Worker, wave: Wave, state: CheckState, code: int, a: int, b: int, c: int) -> None:
+def answer_event(worker: Worker, wave: Wave, state: CheckState, code: int, a: int, b: int, c: int) -> None:
     event, detail = code & EVENT_MASK, code >> DETAIL_SHIFT
     if event == Event.START:
         start_checking(worker, state, as_group(a))
@@ -144,3 +145,11 @@ def answer_probe(worker: Worker, wave: Wave, state: CheckState, code: int, a: in
         report_undefined(state, detail, a, b)
     elif a:
         report(state, detail, state.at, -1, lowest_bit(a) if a != -1 else -1, 0, b)
+
+
+@native
+def answer_probe(worker: Worker, wave: Wave, state: CheckState, code: int, a: int, b: int, c: int) -> None:
+    if code & EVENT_MASK == Event.BATCH:
+        apply_batch(as_wave_check(address(wave) + state.wave_offset), a, b)
+    else:
+        answer_event(worker, wave, state, code, a, b, c)

@@ -17,7 +17,6 @@ from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
 from fastgcn.semantics.machine_code import MAX_BLOCK
-from fastgcn.tools.checks.dataflow import before_blocks
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.hazard.search import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
@@ -27,7 +26,7 @@ from fastgcn.tools.checks.sites import Sites
 from fastgcn.tools.checks.uninit.taint import ALWAYS_LIVE, Taint
 from fastgcn.tools.checks.usage import usage_of
 from fastgcn.tools.checks.waitcnt.queues import counting_of
-from fastgcn.tools.checks.waitcnt.suspects import ANYTHING, InFlight, Step, Suspects, either
+from fastgcn.tools.checks.waitcnt.suspects import Step, Suspects
 
 _MAX_INSTRUCTIONS = 8_000  # a launch seldom runs enough of a longer kernel to pay for lifting it all
 _SURVEYS: "WeakKeyDictionary[Program, Survey]" = WeakKeyDictionary()
@@ -52,8 +51,7 @@ class Survey:
         self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
         self._steps: dict[tuple[int, int], list[Step]] = {}
-        self._in_flight: dict[bool, dict[int, InFlight]] = {}
-        self._has_suspects: dict[bool, bool] = {}
+        self._suspects: dict[bool, Suspects] = {}
 
     @classmethod
     def of(cls, program: Program) -> "Survey":
@@ -131,25 +129,14 @@ class Survey:
             edges += [Record(key=source | self.sites.at(address_of(each))) for each in block.successors or ()]
         return {shortfall for shortfall, _ in self.hazards.shortfalls(edges, self.sites)}
 
-    def suspects(self, block: Block, has_lds: bool) -> set[int]:
-        """The addresses of its instructions that may use what is in flight."""
-        suspects = Suspects(self._target, lambda address: has_lds and not self.pointers.is_global(address))
-        if has_lds not in self._in_flight:
+    def suspects(self, has_lds: bool) -> Suspects:
+        def may_reach_lds(address: int) -> bool:
+            return has_lds and not self.pointers.is_global(address)
 
-            def after(key: int, in_flight: InFlight) -> InFlight:
-                return suspects.after(self.steps(self._blocks[key]), in_flight)
-
-            found = (
-                before_blocks(self._blocks, self._entry, InFlight(), after, either) if self._blocks else {}
-            )
-            self._in_flight[has_lds] = found
-        return set(suspects.among(self.steps(block), self._in_flight[has_lds].get(block.key, ANYTHING)))
-
-    def has_suspects(self, has_lds: bool) -> bool:
-        if has_lds not in self._has_suspects:
-            found = (self.suspects(block, has_lds) for block in self._blocks.values())
-            self._has_suspects[has_lds] = not self._blocks or any(found)
-        return self._has_suspects[has_lds]
+        if has_lds not in self._suspects:
+            steps = {key: self.steps(block) for key, block in self._blocks.items()}
+            self._suspects[has_lds] = Suspects(self._target, self._blocks, steps, self._entry, may_reach_lds)
+        return self._suspects[has_lds]
 
     @lazy_property
     def _demands(self) -> dict[int, BlockDemand]:

@@ -28,7 +28,7 @@ from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_writt
 @inlined
 def arrive_at_barrier(worker: Worker, state: CheckState) -> None:
     wave, group = state.wave, state.group
-    if worker.group.waves > 1:
+    if worker.group.waves > 1 and state.finds_early_uses:
         require_lds_written(state)
     wave.barriers += 1
     wave.at_barrier = 1

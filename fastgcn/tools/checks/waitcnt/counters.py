@@ -7,6 +7,8 @@ to k, whatever else shares that counter. In any other queue it takes a count of 
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, smaller
 from fastgcn.tools.checks.layouts import (
+    BATCH_BITS,
+    BATCHED_QUEUES,
     QUEUE_BITS,
     CheckState,
     Footprint,
@@ -18,7 +20,8 @@ from fastgcn.tools.checks.layouts import (
 )
 from fastgcn.tools.checks.log import report
 
-_QUEUE_MASK = (1 << QUEUE_BITS) - 1
+_QUEUE_MASK, _BATCH_MASK = (1 << QUEUE_BITS) - 1, (1 << BATCH_BITS) - 1
+_FIRST, _SECOND, _THIRD = map(int, BATCHED_QUEUES)
 
 
 @inlined
@@ -59,6 +62,19 @@ def wait_for_counts(state: CheckState, counts: int) -> None:
     wave.done[Queue.FLAT_LDS] = larger(
         wave.done[Queue.FLAT_LDS], smaller(wave.flat_done[0], wave.flat_done[1])
     )
+
+
+@inlined
+def advance(wave: WaveCheck, queue: int, issued: int, left: int) -> None:
+    wave.issued[queue] += issued & _BATCH_MASK
+    drain(wave, queue, left & _BATCH_MASK)
+
+
+@inlined
+def apply_batch(wave: WaveCheck, issued: int, left: int) -> None:
+    advance(wave, _FIRST, issued, left)
+    advance(wave, _SECOND, issued >> BATCH_BITS, left >> BATCH_BITS)
+    advance(wave, _THIRD, issued >> 2 * BATCH_BITS, left >> 2 * BATCH_BITS)
 
 
 @inlined

@@ -3,14 +3,17 @@
 This errs towards suspicion; `counters.py` has the last word, on the paths that a launch takes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
-from fastgcn.ir.nodes import Node
+from fastgcn.ir.nodes import Block, Node
 from fastgcn.isa.instruction import Instruction
 from fastgcn.isa.targets import Target
+from fastgcn.tools.checks.dataflow import before_blocks
 from fastgcn.tools.checks.layouts import Queue, Trait
 from fastgcn.tools.checks.usage import Usage
+from fastgcn.tools.checks.waitcnt.batches import Batch
 from fastgcn.tools.checks.waitcnt.queues import COUNTERS, Counting, awaited_counts, saturation
 
 _ANY_REGISTER, _NO_REGISTER = -1, -2
@@ -34,38 +37,51 @@ class _Pending(NamedTuple):
 InFlight = dict[_Pending, int]
 """Each with the fewest operations that may have followed it in its queue."""
 
-ANYTHING: InFlight = {
+_ANYTHING: InFlight = {
     _Pending(queue, counter, _ANY_REGISTER): 0 for queue, counters in COUNTERS.items() for counter in counters
 }
 
 
-def either(a: InFlight, b: InFlight) -> InFlight:
+def _either(a: InFlight, b: InFlight) -> InFlight:
     return a | {pending: min(later, a.get(pending, later)) for pending, later in b.items()}
 
 
 class Suspects:
-    def __init__(self, target: Target, may_reach_lds: Callable[[int], bool]) -> None:
-        """That tells by a flat instruction's address."""
+    def __init__(
+        self,
+        target: Target,
+        blocks: Mapping[int, Block],
+        steps: Mapping[int, Sequence[Step]],
+        entry: int,
+        may_reach_lds: Callable[[int], bool],
+    ) -> None:
+        """The blocks are all of the kernel's, or none. `may_reach_lds` takes a flat instruction's address."""
         self._saturation, self._may_reach_lds = saturation(target), may_reach_lds
 
-    def among(self, steps: Sequence[Step], in_flight: InFlight) -> Iterator[int]:
-        """Their addresses."""
-        read, written = set[int](), set[int]()
+        def after(key: int, in_flight: InFlight) -> InFlight:
+            return reduce(self._after, steps[key], in_flight)
+
+        self._before = before_blocks(blocks, entry, InFlight(), after, _either) if blocks else {}
+        self.exist = not blocks or any(self.within(key, steps[key]) for key in blocks)
+
+    def within(self, key: int, steps: Sequence[Step]) -> set[int]:
+        """The addresses of those in the block at that key."""
+        in_flight, found, read, written = self._before.get(key, _ANYTHING), set[int](), set[int](), set[int]()
         for step in steps:
             # A probe takes the wait that it misses as made, so one for each register is enough.
             is_known = read.issuperset(step.usage.reads) and written.issuperset(step.usage.writes)
             if self._is_suspect(step, in_flight, is_known):
-                yield step.instruction.address
+                found.add(step.instruction.address)
             read.update(step.usage.reads)
             written.update(() if step.counting.queue else step.usage.writes)
-            in_flight = self._after(step, in_flight)
+            in_flight = self._after(in_flight, step)
+        return found
 
-    def after(self, steps: Sequence[Step], in_flight: InFlight) -> InFlight:
-        for step in steps:
-            in_flight = self._after(step, in_flight)
-        return in_flight
+    def batch_at(self, key: int) -> Batch:
+        busy = {pending.queue for pending in self._before.get(key, _ANYTHING)}
+        return Batch(self._saturation, busy | {Queue.VECTOR} if Queue.FLAT_LDS in busy else busy)
 
-    def _queue_of(self, step: Step) -> Queue:
+    def queue_of(self, step: Step) -> Queue:
         queue = step.counting.queue
         return (
             Queue.VECTOR
@@ -75,7 +91,7 @@ class Suspects:
 
     def _is_suspect(self, step: Step, in_flight: InFlight, is_known: bool) -> bool:
         usage, counting = step.usage, step.counting
-        own_queue, traits = self._queue_of(step), counting.traits
+        own_queue, traits = self.queue_of(step), counting.traits
         if traits & Trait.MOVES_LDS:
             return True
         for queue, _, register in in_flight:
@@ -92,10 +108,10 @@ class Suspects:
                 return True
         return False
 
-    def _after(self, step: Step, in_flight: InFlight) -> InFlight:
+    def _after(self, in_flight: InFlight, step: Step) -> InFlight:
         instruction, usage, counting, _ = step
         if counting.queue:
-            in_flight = self._issued(in_flight, self._queue_of(step), (*usage.writes, _NO_REGISTER))
+            in_flight = self._issued(in_flight, self.queue_of(step), (*usage.writes, _NO_REGISTER))
         if counting.lock_queue:
             in_flight = self._issued(in_flight, counting.lock_queue, counting.locks)
         if counts := awaited_counts(instruction):
