@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastgcn.api.arguments import DeviceAddress
-from fastgcn.cases.images import ImageOf
-from fastgcn.cases.model import Named, Pointer, Structure
+from fastgcn.cases.model import ImageOf, Named, Pointer, Structure
 from fastgcn.machine.structs import aligned
 
 

@@ -15,8 +15,7 @@ from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import Emulation
 from fastgcn.cases.files import bytes_of
 from fastgcn.cases.hip_process import HIP, HipError
-from fastgcn.cases.images import ImageOf
-from fastgcn.cases.model import Buffers, Case, Launch, Named, Pointer
+from fastgcn.cases.model import Buffers, Case, ImageOf, Launch, Named, Pointer
 from fastgcn.cases.pointers import move_pointers
 from fastgcn.device.geometry import geometry_for, sizes_of
 from fastgcn.errors import Error, LoadError

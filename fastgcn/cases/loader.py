@@ -14,18 +14,17 @@ import msgspec
 import numpy as np
 
 from fastgcn import errors
-from fastgcn.api.arguments import LocalMemory
+from fastgcn.api.arguments import Described, LocalMemory
 from fastgcn.api.bindings import RESOURCE
 from fastgcn.api.device import Device
-from fastgcn.api.images import Sampler
 from fastgcn.cases import tables
 from fastgcn.cases.data import Count, Data
 from fastgcn.cases.discovery import is_broken_link
-from fastgcn.cases.images import ImageOf, sampler_of
 from fastgcn.cases.model import (
     TARGET,
     Case,
     Expected,
+    ImageOf,
     Launch,
     Named,
     Pointer,
@@ -272,13 +271,8 @@ def _word(word: str, buffers: Mapping[str, _Buffer]) -> Any:
     kind, colon, text = word.lower().partition(":")
     if colon and kind.strip() == "address":
         return Pointer(None, _whole_number(text))
-    if colon and kind.strip() == "sampler":
-        return sampler_of(text.split(":"))
-    if colon and kind.strip() == "image":
-        _, name, *options = (part.strip() for part in word.split(":"))
-        if not isinstance(_word(name, buffers), Named):
-            raise Mistake("", "an image takes a whole buffer that has no fixed address")
-        return ImageOf.parsed(name, options)
+    if colon and kind.strip() in ("image", "sampler"):
+        return _image_or_sampler(kind.strip(), word.partition(":")[2], buffers)
     if colon or kind == "null":
         return value_of(word)
     name, sign, distance = moved.groups() if (moved := _POINTER.fullmatch(word)) else (word, "+", "0")
@@ -287,6 +281,17 @@ def _word(word: str, buffers: Mapping[str, _Buffer]) -> Any:
         raise Mistake("", f"{name} is a variable of the code, and cannot be passed")
     offset = _whole_number(distance)
     return Pointer(name, -offset if sign == "-" else offset) if moved or buffers[name].address else named
+
+
+def _image_or_sampler(kind: str, text: str, buffers: Mapping[str, _Buffer]) -> Any:
+    from fastgcn.cases.images import image_keywords, sampler_of
+
+    if kind == "sampler":
+        return sampler_of(text)
+    name, _, options = text.partition(":")
+    if not isinstance(named := _word(name.strip(), buffers), Named):
+        raise Mistake("", "an image takes a whole buffer that has no fixed address")
+    return ImageOf(named.buffer, image_keywords(options))
 
 
 def _whole_number(text: str) -> int:
@@ -299,7 +304,8 @@ def _argument(entry: Any, buffers: Mapping[str, _Buffer]) -> Any:
     if isinstance(entry, list):
         members = tuple(_argument(member, buffers) for member in entry)
         if not members or any(
-            type(member) in (int, float, LocalMemory, ImageOf, Sampler) for member in members
+            type(member) in (int, float) or isinstance(member, LocalMemory | ImageOf | Described)
+            for member in members
         ):
             raise Mistake("", 'a structure lists members with their types, such as ["int:3", "float:1.5"]')
         return Structure(members)

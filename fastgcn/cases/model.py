@@ -18,6 +18,7 @@ from fastgcn.machine.memory import PAGE_BYTES
 from fastgcn.memory.arrays import host_address
 
 if TYPE_CHECKING:
+    from fastgcn.api.images import Image
     from fastgcn.tools.checks.suppressions import Suppressions
 
 TARGET = "{target}"
@@ -52,6 +53,18 @@ class Pointer(NamedTuple):
 
     buffer: str | None
     offset: int
+
+
+class ImageOf(NamedTuple):
+    """An argument that is an image over one of the case's buffers."""
+
+    buffer: str
+    keywords: Mapping[str, Any]
+
+    def over(self, array: np.ndarray) -> "Image":
+        from fastgcn.api.images import Image
+
+        return Image(array, **self.keywords)
 
 
 class Structure(NamedTuple):

@@ -19,8 +19,7 @@ from fastgcn.api.values import value_bytes
 from fastgcn.cases.arguments import bound
 from fastgcn.cases.cards import Card, Unrecordable
 from fastgcn.cases.emulation import kernel_for
-from fastgcn.cases.images import ImageOf
-from fastgcn.cases.model import Buffers, Case, Launch
+from fastgcn.cases.model import Buffers, Case, ImageOf, Launch
 from fastgcn.cases.opencl_images import LaunchImages
 from fastgcn.cases.scalars import TYPE_NAMES, dtype_named
 from fastgcn.cases.tables import Mistake, choose_from, in_file, under

@@ -8,8 +8,7 @@ import pyopencl as cl
 
 from fastgcn.api.elements import Misfit
 from fastgcn.api.images import Sampler
-from fastgcn.cases.images import ImageOf
-from fastgcn.cases.model import Buffers, Launch
+from fastgcn.cases.model import Buffers, ImageOf, Launch
 from fastgcn.cases.scalars import TYPE_NAMES
 from fastgcn.device.image_objects import KINDS, ImageLayout
 

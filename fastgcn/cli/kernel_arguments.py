@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from fastgcn.cases.files import DAMAGE, read_npy
-from fastgcn.cases.images import ImageOf, sampler_of
 from fastgcn.cases.scalars import dtype_named, number, value_of
 from fastgcn.errors import ArgumentError
 
@@ -49,12 +48,17 @@ def file_named(text: str) -> Path | None:
 
 def _parse(text: str) -> object:
     if image := _IMAGE.fullmatch(text):
-        return ImageOf.parsed("", (image["options"] or "").split(":")).over(_parse(image["array"]))
+        from fastgcn.api.images import Image
+        from fastgcn.cases.images import image_keywords
+
+        return Image(_parse(image["array"]), **image_keywords(image["options"] or ""))
     if file_named(text):
         return _read_array(text)
     match text.lower().split(":"):
         case ["sampler", *options]:
-            return sampler_of(options)
+            from fastgcn.cases.images import sampler_of
+
+            return sampler_of(":".join(options))
         case ["image", *_]:
             raise ValueError("expected image:FILE.npy or image:zeros:TYPE:SHAPE, and then any options")
         case ["zeros", type_name, shape]:

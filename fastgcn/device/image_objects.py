@@ -27,7 +27,7 @@ from fastgcn.machine.images import (
 )
 
 ALIGNMENT = 1 << BASE_SHIFT
-MAX_EDGE, MAX_DEPTH = (1 << field.value.count for field in (ImageField.WIDTH, ImageField.DEPTH))
+MAX_EDGE, MAX_DEPTH = (1 << field.value.width for field in (ImageField.WIDTH, ImageField.DEPTH))
 MAX_BUFFER_BYTES = (1 << 32) - 1
 _SAMPLER_DWORDS = 8
 _DATA_FORMATS = {widths: code for code, widths in WIDTHS.items()}
@@ -202,7 +202,7 @@ def sampler_descriptor(normalized: bool, addresses: Sequence[Address], filter: F
     fields: dict[SamplerField, int] = dict(zip(ADDRESS_FIELDS, addresses, strict=True))
     fields |= {
         SamplerField.UNNORMALIZED: not normalized,
-        SamplerField.MAX_LOD: (1 << SamplerField.MAX_LOD.value.count) - 1,
+        SamplerField.MAX_LOD: (1 << SamplerField.MAX_LOD.value.width) - 1,
         SamplerField.MAG_FILTER: filter,
         SamplerField.MIN_FILTER: filter,
     }

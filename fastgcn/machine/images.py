@@ -1,5 +1,6 @@
 """The hardware's descriptors of images and samplers, which the runtime writes and instructions read."""
 
+from collections.abc import Hashable
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ MAX_TEXELS = 1 << 32  # fastgcn's own limit
 class Bits(NamedTuple):
     word: int
     offset: int
-    count: int
+    width: int
 
 
 class ImageField(Enum):
@@ -86,4 +87,4 @@ class Filter(IntEnum):
 
 
 # By generation, the `TILING` of an image whose rows follow each other.
-UNTILED = {6: 8, 7: 8, 8: 8, 9: 0}
+UNTILED: dict[Hashable, int] = {6: 8, 7: 8, 8: 8, 9: 0}

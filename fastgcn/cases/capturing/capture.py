@@ -20,6 +20,7 @@ from fastgcn.device.plan import entry_key
 from fastgcn.device.program import Program
 from fastgcn.ir import ops
 from fastgcn.ir.code import reachable
+from fastgcn.isa import Instruction
 from fastgcn.loaders.model import KernelInfo, ParameterKind, Supply
 from fastgcn.machine.memory import Space
 from fastgcn.native.code_loader import TRANSLATION
@@ -134,9 +135,11 @@ def _reads_textures(program: Program) -> bool:
     """Their descriptors hold addresses in forms that a snapshot does not follow."""
     prefixes = ("image_", *["buffer_load_format"] * program.info.is_compiled)
     with TRANSLATION:
-        return any(
-            str(each).startswith(prefixes) for each in program.code.instructions_from([program.info.entry])
-        )
+        reached = program.code.instructions_from([program.info.entry])
+    return any(
+        isinstance(each, Instruction) and each.opcode and each.opcode.operation.startswith(prefixes)
+        for each in reached
+    )
 
 
 def _has_atomics(program: Program) -> bool:

@@ -105,9 +105,9 @@ def _sample(ctx: LiftContext, texels: Texels, name: re.Match[str]) -> None:
     offsets = ctx.read("addr") if name["offsets"] else None
     transfer.order_coherent_load(ctx)
     if not name["gather"]:
-        _deliver(ctx, texels, Footprint(ctx, texels, point, offsets, bool(texels.mode.is_linear)).filtered())
+        _deliver(ctx, texels, Footprint(ctx, texels, point, offsets, is_gather=False).filtered())
     elif axes == 2:
-        values = Footprint(ctx, texels, point, offsets, is_wide=True).gathered(_channels(ctx)[0])
+        values = Footprint(ctx, texels, point, offsets, is_gather=True).gathered(_channels(ctx)[0])
         elements.deliver(ctx, _datum(ctx), values, texels.element.number)
     else:
         texels.descriptors.require(Bit(0), "only a 2D image can be gathered from")

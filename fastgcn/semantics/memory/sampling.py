@@ -25,7 +25,7 @@ _GATHER_ORDER = 1, 3, 2, 0  # anticlockwise from the lower left, where x is the 
 
 
 class _Tap(NamedTuple):
-    index: U32
+    at: U32
     inside: Bit  # or else it is the border
 
 
@@ -59,17 +59,17 @@ class _Axis:
 
 
 class Footprint:
-    """The texels around a point: one on each axis, or with `is_wide` two, with the weight of the second."""
+    """The texels around a point: on each axis one, or two with the weight of the second."""
 
     def __init__(
-        self, ctx: LiftContext, texels: Texels, point: Sequence[F32], offsets: U32 | None, is_wide: bool
+        self, ctx: LiftContext, texels: Texels, point: Sequence[F32], offsets: U32 | None, is_gather: bool
     ) -> None:
         descriptors, axes = texels.descriptors, [_Axis(texels, at) for at in range(texels.type.axes)]
         _require_plain(texels, axes)
         is_unnormalized = (descriptors[SamplerField.UNNORMALIZED] != 0) | ctx.fields["unorm"]
         # Integers cannot be filtered, so the hardware takes the nearest. Before gfx9 a gather starts there.
         is_integer = texels.mode.number_format in (Number.UINT, Number.SINT)
-        is_gather = "gather" in ctx.instruction.opcode.traits
+        is_wide = is_gather or bool(texels.mode.is_linear)
         is_centred = is_wide and (not is_integer or (is_gather and ctx.target.generation == 9))
         truncates = (descriptors[SamplerField.TRUNCATES] != 0) & (not is_centred)
         self._texels, self._weights, self._taps = texels, list[F32](), list[list[_Tap]]()
@@ -89,7 +89,7 @@ class Footprint:
     def _read(self) -> list[list[U32]]:
         """Each texel's components. The last axis changes fastest."""
         return [
-            self._texels.read([tap.index for tap in taps], reduce(Bit.__and__, (tap.inside for tap in taps)))
+            self._texels.read([tap.at for tap in taps], reduce(Bit.__and__, (tap.inside for tap in taps)))
             for taps in product(*self._taps)
         ]
 

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <hsa.h>
 #include <hsa_ext_amd.h>
+#include <hsa_ext_image.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,6 +145,28 @@ static void test_dispatch(const char *path) {
   OK(hsa_executable_destroy(executable));
 }
 
+static void test_images(void) {
+  hsa_ext_images_1_pfn_t calls;
+  OK(hsa_system_get_major_extension_table(HSA_EXTENSION_IMAGES, 1, sizeof calls, &calls));
+  hsa_ext_image_descriptor_t shape = {
+      HSA_EXT_IMAGE_GEOMETRY_3D, 3, 2, 2, 0, {HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT8, HSA_EXT_IMAGE_CHANNEL_ORDER_R}};
+  hsa_ext_image_data_info_t needs;
+  hsa_ext_image_t image;
+  char *texels, column[5] = "";
+  OK(calls.hsa_ext_image_data_get_info_with_layout(gpu, &shape, HSA_ACCESS_PERMISSION_RW, 1, 256, 0, &needs));
+  OK(hsa_memory_allocate(region, needs.size, (void **)&texels));
+  OK(calls.hsa_ext_image_create_with_layout(gpu, &shape, texels, HSA_ACCESS_PERMISSION_RW, 1, 256, 0, &image));
+  OK(calls.hsa_ext_image_import(gpu, "abc-def-ghi-jkl", 4, 0, image, &(hsa_ext_image_region_t){{0}, {3, 2, 2}}));
+  OK(calls.hsa_ext_image_export(gpu, image, column, 0, 0, &(hsa_ext_image_region_t){{1}, {1, 2, 2}}));
+  REQUIRE(needs.size == 1024 && !memcmp(texels + 768, "jkl", 3) && !strcmp(column, "behk"));
+  REQUIRE(calls.hsa_ext_image_export(gpu, image, column, 0, 0, &(hsa_ext_image_region_t){{3}, {1, 1, 1}}));
+  OK(calls.hsa_ext_image_destroy(gpu, image));
+  REQUIRE(calls.hsa_ext_image_destroy(gpu, image) == HSA_STATUS_ERROR_INVALID_ARGUMENT);
+  shape.format.channel_order = HSA_EXT_IMAGE_CHANNEL_ORDER_RGB;
+  REQUIRE(calls.hsa_ext_image_create(gpu, &shape, texels, HSA_ACCESS_PERMISSION_RW, &image) ==
+          HSA_EXT_STATUS_ERROR_IMAGE_FORMAT_UNSUPPORTED);
+}
+
 static void test_refusals(void) {
   hsa_amd_ipc_memory_t handle;
   uint64_t word;
@@ -168,6 +191,7 @@ int main(int argc, char **argv) {
   test_copy_after_dependencies();
   test_many_locks();
   test_dispatch(argv[1]);
+  test_images();
   test_refusals();
   OK(hsa_queue_destroy(queue));
   OK(hsa_shut_down());
