@@ -105,7 +105,7 @@ def count_banks(
 
 
 @native
-def touch_line(state: TrafficState, number: int, touched: int) -> None:
+def count_line(state: TrafficState, number: int, touched: int) -> None:
     slot = number * HASH_FACTOR >> HASH_SHIFT & LINE_SLOTS - 1
     while state.lines[slot].epoch == state.line_epoch and state.lines[slot].number != number:
         slot = slot + 1 & LINE_SLOTS - 1
@@ -135,14 +135,14 @@ def count_lines(
                 start = (location >> 2) * ROW_BYTES + 4 * lane + (location & 3)
                 room = 4 - (location & 3)
             if touched and start >> LINE_SHIFT != number:
-                touch_line(state, number, touched)
+                count_line(state, number, touched)
                 touched = 0
             length = smaller(room, end - location)
             number = start >> LINE_SHIFT
             touched |= (1 << length) - 1 << (start & _LINE_BYTES - 1)
             location += length
     if touched:
-        touch_line(state, number, touched)
+        count_line(state, number, touched)
     traffic.lines += state.instruction_lines - lines
     traffic.bytes += state.instruction_bytes - taken
     traffic.fewest_lines += (-taken >> LINE_SHIFT) - (-state.instruction_bytes >> LINE_SHIFT)
