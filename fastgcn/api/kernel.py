@@ -72,6 +72,7 @@ class Kernel:
         check: str | Iterable[str] = (),
         timeout: float | None = None,
         seed: int | None = None,
+        matrix_sums: str = "exact",
         progress: Progress | None = None,
         instruments: Sequence[Instrument] = (),
         **bindings: Any,
@@ -79,10 +80,10 @@ class Kernel:
         """Run to the end. Arrays change in place. docs/api.md describes the arguments."""
         started = time.perf_counter()
         checks = checks_named(check) if check else None
-        if threads is timeout is seed is progress is None and engine == "auto":
+        if threads is timeout is seed is progress is None and engine == "auto" and matrix_sums == "exact":
             options = DEFAULTS  # which saves a twentieth of a short launch
         else:
-            (options := Options(threads, engine, timeout, seed, progress)).validate()
+            (options := Options(threads, engine, timeout, seed, progress, matrix_sums)).validate()
         if device is not None and not isinstance(device, Device):
             raise ArgumentError(f"device must be a fastgcn.Device, not {device!r}")
         if type(lds_bytes) is not int or lds_bytes < 0:

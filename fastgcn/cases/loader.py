@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -43,7 +43,7 @@ VERSION = 1
 MAX_FILE_BYTES = 1 << 24
 _CODE_ALIGNMENT = 256
 # These go to `Kernel.run` as they are.
-_RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "cooperative", "seed")
+_RUN_KEYS = ("global_offset", "lds_bytes", "stack_bytes", "cooperative", "seed", "matrix_sums")
 ERRORS = [name for name, kind in vars(errors).items() if isinstance(kind, type)]
 _POINTER = re.compile(r"(\w+)\s*([+-])\s*(\w+)")
 
@@ -72,6 +72,7 @@ class _LaunchKeys(msgspec.Struct, kw_only=True):
     stack_bytes: Count | None = None
     cooperative: bool | None = None
     seed: Count | None = None
+    matrix_sums: Literal["exact", "quick"] | None = None
     repeat: Positive = 1
     code_address: Address | None = None
 

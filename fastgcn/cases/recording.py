@@ -19,7 +19,7 @@ VERSION = 1
 SUFFIX = ".recording.npz"
 _ABOUT = "recording.json"
 _GROUPS = ("inputs", "outputs", "unstable")
-_EMULATOR_KEYS = ("seed", "stack_bytes")
+_EMULATOR_KEYS = ("seed", "stack_bytes", "matrix_sums")
 
 
 class About(msgspec.Struct, frozen=True, kw_only=True):

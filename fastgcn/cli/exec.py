@@ -11,7 +11,7 @@ from fastgcn import loaders
 from fastgcn.cases.capturing.plan import DEFAULT_LIMIT, CapturePlan
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli.check import Sarif, Suppress, SuppressionsFile
-from fastgcn.cli.launching import Engine, Seed, Threads
+from fastgcn.cli.launching import Engine, MatrixSums, Seed, Threads
 from fastgcn.cli.programs import AsJson, Check, ComputeUnits, Presentation, Stats, Timeout, conclude
 from fastgcn.device.options import Options
 from fastgcn.errors import ArgumentError, Error
@@ -33,6 +33,7 @@ def exec_program(
     threads: Threads = None,
     timeout: Timeout = None,
     seed: Seed = None,
+    matrix_sums: MatrixSums = "exact",
     capture: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Save launches there, as cases.")
     ] = None,
@@ -55,7 +56,7 @@ def exec_program(
 
     target, checks = target_of(device), checks_named(check)
     chosen = Suppressions(suppress or [], suppressions)
-    (options := Options(threads, engine, timeout, seed)).validate()
+    (options := Options(threads, engine, timeout, seed, matrix_sums=matrix_sums)).validate()
     if not 1 <= (gpus := usual_gpu_count(device) if gpus is None else gpus) <= MAX_GPUS:
         raise ArgumentError(f"--gpus must be from 1 to {MAX_GPUS}, not {gpus}")
     program = Path(shutil.which(command[0]) or command[0])

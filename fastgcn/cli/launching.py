@@ -58,6 +58,9 @@ LocalSize = Annotated[
 Engine = Annotated[str, typer.Option(help="auto, jit or interpreter.")]
 Threads = Annotated[int | None, typer.Option(help="Host threads. By default one for each core.")]
 Seed = Annotated[int | None, typer.Option(help="Shuffle wavefronts, and lanes in LDS and GDS, repeatably.")]
+MatrixSums = Annotated[
+    str, typer.Option(help="exact, or quick: faster matrix instructions, whose last bits are not a card's.")
+]
 
 
 def _request(
@@ -86,6 +89,7 @@ def _request(
     threads: Threads = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds, not counting compiling.")] = None,
     seed: Seed = None,
+    matrix_sums: MatrixSums = "",  # so that a case file's own can be overruled either way
 ) -> Request:
     loading.require_code(file)
     words = [word for word in arguments or () if not _BINDING.match(word)]
@@ -102,7 +106,9 @@ def _request(
         model = kernel.target.name if device is None else device
         keywords["device"] = fastgcn.Device(model, gws_base=gws_base)
     keywords.update(lds_bytes=lds_bytes, stack_bytes=stack_bytes, cooperative=cooperative)
-    keywords.update(engine=engine, threads=threads, timeout=timeout, seed=seed)
+    keywords.update(
+        engine=engine, threads=threads, timeout=timeout, seed=seed, matrix_sums=matrix_sums or "exact"
+    )
     files = [file, *included.files, *filter(None, map(file_named, words))]
     return Request(kernel, words, values, keywords, files)
 
@@ -150,7 +156,7 @@ def _case_request(file: Path, arch: str | None = None, options: str = "", **keyw
     for word in keywords.get("arguments") or ():
         if re.match("--?[A-Za-z]", word):
             raise ArgumentError(f"argument {word!r}: no such option")
-    if refused := keywords.keys() - {"engine", "threads", "timeout", "seed"}:
+    if refused := keywords.keys() - {"engine", "threads", "timeout", "seed", "matrix_sums"}:
         option = min(refused).replace("_", " ")
         raise ArgumentError(f"a case file describes its own launch, so leave out {option}")
     try:

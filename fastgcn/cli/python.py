@@ -10,7 +10,7 @@ import typer
 
 from fastgcn.cases.outputs import Outputs
 from fastgcn.cli.check import Sarif, Suppress, SuppressionsFile
-from fastgcn.cli.launching import Engine, Seed, Threads
+from fastgcn.cli.launching import Engine, MatrixSums, Seed, Threads
 from fastgcn.cli.programs import PROGRAM_ENDS_OPTIONS, AsJson, Check, Presentation, Stats, Timeout, conclude
 from fastgcn.isa.targets import target_named
 from fastgcn.tools.checks.names import checks_named
@@ -30,6 +30,7 @@ def run_python(
     threads: Threads = None,
     timeout: Timeout = None,
     seed: Seed = None,
+    matrix_sums: MatrixSums = "exact",
     autotune: Annotated[
         str, typer.Option(help="first, or all to run every configuration and compare their outputs.")
     ] = "first",
@@ -48,7 +49,7 @@ def run_python(
 
     script, chosen = Path(arguments[0]), Suppressions(suppress or [], suppressions)
     Outputs(filter(None, [script, suppressions])).reserve(sarif, SARIF_LOG)
-    settings = Settings(device, check, engine, threads, timeout, seed, autotune, sweep_seconds)
+    settings = Settings(device, check, engine, threads, timeout, seed, matrix_sums, autotune, sweep_seconds)
     with tempfile.NamedTemporaryFile(prefix="fastgcn-") as journal, child.signals_held() as mask:
         variables = settings._replace(counts_launches=stats or as_json, journal=journal.name).environment()
         stdout = sys.stderr.fileno() if as_json else None

@@ -7,14 +7,14 @@ from typing import Any
 from llvmlite import ir
 
 from fastgcn.codegen.frame import Emitter, Frame
-from fastgcn.codegen.lanes import INTEGER_EMITTERS, bits_of, by_register, lanewise, reordered, width_of
+from fastgcn.codegen.lanes import INTEGER_EMITTERS, bits_of, lanewise, reordered, width_of
+from fastgcn.codegen.nans import in_x86_order, with_first_nan
 from fastgcn.codegen.paths import Paths
 from fastgcn.ir import ops
 from fastgcn.native.llvm import I1, I32, I64, call, constant, element_of, is_vector, like, suffix
 from fastgcn.numerics.floats import F32, F64
 
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
-_QUIET_NAN = {32: 0x7FC00000, 64: 0x7FF8 << 48}
 _FRACTION_BITS = {kind.size: kind.fraction_bits for kind in (F32, F64)}
 
 
@@ -26,9 +26,11 @@ def _bits(build: Any, value: Any) -> Any:
     return build.bitcast(value, like(value, I32 if element_of(value.type) == _FLOATS[32] else I64))
 
 
-def _constrained(build: Any, name: str, result: Any, *values: Any, options: tuple[str, ...]) -> Any:
+def _constrained(
+    build: Any, name: str, result: Any, *values: Any, options: tuple[str, ...], exceptions: str = "ignore"
+) -> Any:
     """Plain float operations would ignore the host's rounding and flushing modes."""
-    texts = [ir.MetaDataString(build.module, text) for text in (*options, "fpexcept.ignore")]
+    texts = [ir.MetaDataString(build.module, text) for text in (*options, f"fpexcept.{exceptions}")]
     return call(build, f"llvm.experimental.constrained.{name}", result, *values, *texts)
 
 
@@ -39,12 +41,15 @@ def _holds(build: Any, predicate: str, a: Any, b: Any) -> Any:
 _ROUNDED = ("round.dynamic",)
 
 
-def _arithmetic(name: str, options: tuple[str, ...] = _ROUNDED) -> Emitter:
+def _arithmetic(name: str) -> Emitter:
     def emit(frame: Frame, *operands: Any) -> Any:
         build = frame.build
         values = [_float(build, operand) for operand in operands]
+        if frame.host.passes_on_first_nan:
+            return _bits(build, in_x86_order(frame, name, values))
         kind = values[0].type
-        return _bits(build, _constrained(build, f"{name}.{suffix(kind)}", kind, *values, options=options))
+        result = _constrained(build, f"{name}.{suffix(kind)}", kind, *values, options=_ROUNDED)
+        return _bits(build, with_first_nan(frame, result, values))
 
     return emit
 
@@ -67,9 +72,12 @@ def _to_whole_number(name: str) -> Emitter:
 
     def emit(frame: Frame, a: Any) -> Any:
         build = frame.build
-        if frame.host.rounds_to_whole_numbers:
-            return _arithmetic(name, ())(frame, a)
         value, magnitude, holds = _float(build, a), partial(build.intrinsic, "fabs"), partial(_holds, build)
+        if frame.host.rounds_to_whole_numbers:  # if it may trap, a constant NaN keeps its payload
+            typed_name = f"{name}.{suffix(value.type)}"
+            return _bits(
+                build, _constrained(build, typed_name, value.type, value, options=(), exceptions="maytrap")
+            )
         integer = build.fptosi(value, a.type)
         truncated = build.sitofp(integer, value.type)
         if name == "roundeven":
@@ -83,7 +91,8 @@ def _to_whole_number(name: str) -> Emitter:
         size = build.fadd(magnitude(truncated), build.uitofp(goes_out, value.type))
         always_whole = constant(value.type, 2.0 ** _FRACTION_BITS[width_of(a)])
         has_fraction = holds("olt", magnitude(value), always_whole)
-        return build.select(has_fraction, _bits(build, build.intrinsic("copysign", size, value)), a)
+        whole = build.select(has_fraction, build.intrinsic("copysign", size, value), value)
+        return _bits(build, with_first_nan(frame, whole, [value]))
 
     return emit
 
@@ -183,15 +192,3 @@ def _ldexp(frame: Frame, a: Any, exponent: Any) -> Any:
 def _unordered(frame: Frame, a: Any, b: Any) -> Any:
     build = frame.build
     return bits_of(frame, partial(build.fcmp_unordered, "uno"), _float(build, a), _float(build, b))
-
-
-@lanewise(ops.CANONICAL)
-def _canonical(frame: Frame, a: Any) -> Any:
-    build = frame.build
-
-    def canonical(a: Any) -> Any:
-        value = _float(build, a)
-        is_nan = build.fcmp_unordered("uno", value, value)
-        return build.select(is_nan, constant(a.type, _QUIET_NAN[width_of(a)]), a)
-
-    return by_register(frame, canonical, a) if is_vector(a) and width_of(a) == 64 else canonical(a)

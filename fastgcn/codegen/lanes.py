@@ -14,9 +14,7 @@ from fastgcn.ir.ops import Op
 from fastgcn.machine.registers import LANES
 from fastgcn.native.llvm import I32, I64, as_value, constant, element_of, is_vector, like, numbers, shuffle
 
-_WITH_CONDITIONS = {ops.SELECT, ops.CANONICAL, ops.TO_SIGNED, ops.TO_UNSIGNED} | {
-    op for op in ops.ALL if op.result == "1"
-}
+_WITH_CONDITIONS = {ops.SELECT, ops.TO_SIGNED, ops.TO_UNSIGNED} | {op for op in ops.ALL if op.result == "1"}
 
 
 def lanewise(op: Op) -> Callable[[Emitter], Emitter]:

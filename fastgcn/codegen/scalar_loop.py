@@ -166,12 +166,10 @@ class ScalarLoop:
         frame, build = self._frame, self._frame.build
         frame.exits.commit()
         frame.emit(ops.TRACK_ROWS, not_affine=-1, written=-1)
-        rows: list[tuple[Row, Row, ops.Op]] = []
+        rows: list[tuple[Row, Row]] = []
         for (storage, registers), result in aside.items():
             if storage in ("vector", "float"):
-                finish = ops.CANONICAL if storage == "float" else ops.COPY
-                for register, row in zip(registers, result, strict=True):
-                    rows.append((frame.register_row(register), row, finish))
+                rows += zip(map(frame.register_row, registers), result, strict=True)
             elif storage == "scalar":
                 for number, register in enumerate(registers):
                     frame.state.write_scalar(register, self._dword(build.load(result), number))
@@ -180,8 +178,8 @@ class ScalarLoop:
                 frame.state.write_scalar(registers[0], build.or_(others, build.load(result)))
         for lane in frame.loop.chunks():
             bits = frame.vectors.lanes_of(active)
-            for row, result, finish in rows:
-                row[lane] = frame.emit(ops.SELECT, bits, frame.emit(finish, result[lane]), row[lane])
+            for row, result in rows:
+                row[lane] = frame.emit(ops.SELECT, bits, result[lane], row[lane])
         frame.emit(ops.COUNT, *(build.mul(passes, I32(amount)) for amount in self._counts))
         goes_on = build.icmp_unsigned("!=", build.load(aside["mask", EXEC_HALVES]), I64(0))
         self._next_key = frame.emit(ops.PREEMPTIBLE, build.select(goes_on, self._key, self._exit_key))

@@ -49,7 +49,7 @@ class Completion(Execution):
             self, dispatch.launch, dispatch.memory.table, dispatch.program.translations, delays
         )
         self.dispatch, self._executor, self.own_mappings = dispatch, executor, dispatch.own_mappings
-        threads, self.engine, self.timeout, self.seed, self.progress = options
+        threads, self.engine, self.timeout, self.seed, self.progress, self.matrix_sums = options
         if (groups := dispatch.plan.groups) > 1:
             self.launch.threads = min(threads or _free_cores(), groups, MAX_THREADS)
         self.services: Sequence[Service] = ()

@@ -59,3 +59,24 @@ class Shuffle(Instrument):
     def attach(self, run: Completion) -> None:
         # Never zero, and unrelated for seeds that are close.
         run.launch.seed, run.launch.threads = random.Random(int(self._seed)).randrange(1, 1 << 32), 1
+
+
+class _FusedProducts(Rewriter):
+    """Leaves pairwise sums, which are as quick."""
+
+    def __init__(self, program: Program, slot: int) -> None:
+        pass
+
+    def rewrite(self, block: Block) -> Block:
+        copies: dict[Node, Node] = {}
+        for node in block.nodes:
+            copy = copies[node] = node.with_args(tuple(copies[arg] for arg in node.args))
+            if node.op is ops.MATRIX and node.imm.summing != "pairwise":
+                copy.imm = node.imm._replace(summing="fused", group=1)
+        return replace(block, nodes=list(copies.values()))
+
+
+class QuickSums(Instrument):
+    """Has matrix instructions add each product by an FMA, so their last bits are not a card's."""
+
+    rewriter = _FusedProducts

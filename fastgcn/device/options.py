@@ -10,6 +10,7 @@ from fastgcn.machine.layouts import MAX_THREADS
 from fastgcn.scheduler.execution import Progress
 from fastgcn.scheduler.translations import ENGINES
 
+_MATRIX_SUMS = "exact", "quick"
 _INTEGERS = (int, np.integer)
 _NUMBERS = (float, int, np.floating, np.integer)
 
@@ -20,9 +21,10 @@ class Options(NamedTuple):
     timeout: float | None = None
     seed: int | None = None
     progress: Progress | None = None
+    matrix_sums: str = "exact"
 
     def validate(self) -> None:
-        threads, engine, timeout, seed, progress = self
+        threads, engine, timeout, seed, progress, matrix_sums = self
         if engine not in ENGINES:
             raise ArgumentError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}")
         if threads is not None and not (is_count(threads) and 1 <= threads <= MAX_THREADS):
@@ -33,6 +35,8 @@ class Options(NamedTuple):
             raise ArgumentError(f"seed must be None or a whole number from 0 up, not {seed!r}")
         if progress is not None and not callable(progress):
             raise ArgumentError(f"progress must be None or a function, not {progress!r}")
+        if matrix_sums not in _MATRIX_SUMS:
+            raise ArgumentError(f"matrix_sums must be 'exact' or 'quick', not {matrix_sums!r}")
 
 
 DEFAULTS = Options()

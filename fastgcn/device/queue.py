@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fastgcn.device.completion import Completion
 from fastgcn.device.dispatch import Dispatch
-from fastgcn.device.instruments import Instrument, Shuffle
+from fastgcn.device.instruments import Instrument, QuickSums, Shuffle
 from fastgcn.device.options import DEFAULTS, Options
 from fastgcn.device.services import services_for
 from fastgcn.machine.layouts import Launch
@@ -34,6 +34,8 @@ class Queue:
         """
         delays, self._delays = self._delays, Delays()
         run = Completion(dispatch, options, self._executor, delays)
+        if options.matrix_sums == "quick":
+            instruments = (*instruments, QuickSums())
         if options.seed is not None:
             instruments = (*instruments, Shuffle(options.seed))
         run.started = awaited_since

@@ -67,7 +67,7 @@ class Launcher:
         if self._blits.run(program.info, packet.kernarg_address):
             self._report.count(program.info.name, Totals(1, seconds=time.perf_counter() - started))
         elif dispatch := self._dispatch(program, packet):
-            options = self._settings.options._replace(seed=None, timeout=None)
+            options = self._settings.options._replace(seed=None, timeout=None, matrix_sums="exact")
             self._finish(self.queue.submit(dispatch, options, (), started), state)
 
     def _finish(self, run: Completion, state: Processor) -> None:

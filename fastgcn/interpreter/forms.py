@@ -13,7 +13,6 @@ from fastgcn.ir.ops import (
     ADD,
     AND,
     ASHR,
-    CANONICAL,
     CARRY,
     EQ,
     FABS,
@@ -88,8 +87,8 @@ class Statement(NamedTuple):
 
 Form = Expression | Statement
 SET_ENVIRONMENT = Statement(ops.CONST)
-# The first two operands of these may change places. Floats can then give another NaN, as on another host.
-UNORDERED_OPERANDS = COMMUTATIVE | {MUL_HIGH, UMIN, UMAX, SMIN, SMAX, FADD, FMUL, FMA, FEQ}
+# The two operands of these may change places.
+UNORDERED_OPERANDS = COMMUTATIVE | {MUL_HIGH, UMIN, UMAX, SMIN, SMAX, FEQ}
 _SIZES = (1, 2, 4, 8, 12, 16)
 
 M, S, V, S64, V64 = Leaf.MASK, Leaf.WORD, Leaf.ROW, Leaf.WIDE_WORD, Leaf.WIDE_ROW
@@ -98,26 +97,27 @@ _ORDERS = (ULT, ULE, SLT, SLE, FLT, FLE)
 # Any other operation has its uniform operands spread over rows first.
 WITH_UNIFORM_OPERANDS: list[Expression] = [
     *((op, V, S) for op in (ADD, MUL, MUL_HIGH, CARRY, AND, OR, XOR, SHL, LSHR, ASHR, EQ, NE)),
-    *((op, V, S) for op in (UMIN, UMAX, SMIN, SMAX, FADD, FMUL)),
-    *((op, *leaves) for op in (SUB, FSUB, *_ORDERS) for leaves in ((V, S), (S, V))),
-    *((FMA, V, *leaves) for leaves in ((V, S), (S, V), (S, S))),
+    *((op, V, S) for op in (UMIN, UMAX, SMIN, SMAX)),
+    *((op, *leaves) for op in (SUB, FADD, FSUB, FMUL, *_ORDERS) for leaves in ((V, S), (S, V))),
+    *((FMA, *leaves) for leaves in ((V, V, S), (V, S, V), (S, V, V), (V, S, S), (S, V, S))),
     *((SELECT, M, *leaves) for leaves in ((V, S), (S, V), (S, S))),
     *((op, V64, S) for op in (SHL, LSHR)),
     (FDIV, S, V),
     (FMUL, V64, S64),
+    (FMUL, S64, V64),
     (FMA, V64, V64, S64),
 ]
 
-_FLOAT_RESULTS = [(FADD, V, V), (FSUB, V, V), (FMUL, V, V), (FMA, V, V, V), (FMA, V, S, V)]
+_FLOAT_RESULTS = [(FADD, V, V), (FSUB, V, V), (FMUL, V, V), (FMA, V, V, V), (FMA, S, V, V)]
 _ROTATION = (OR, (SHL, V, S), (LSHR, V, S))
 # Where several fit, the first is taken.
 FUSED: list[Expression] = [
-    # Writes under EXEC, and of floats
-    *((SELECT, M, (CANONICAL, result), V) for result in _FLOAT_RESULTS),
-    *((SELECT, M, result, V) for result in (*_FLOAT_RESULTS, (ADD, V, V), (ADD, V, S), (CANONICAL, V))),
-    *((CANONICAL, result) for result in _FLOAT_RESULTS),
+    # Writes under EXEC, and negated floats
+    *((SELECT, M, result, V) for result in (*_FLOAT_RESULTS, (ADD, V, V), (ADD, V, S))),
     (FMUL, (FNEG, V), V),
+    (FMUL, V, (FNEG, V)),
     (FMA, (FNEG, V), V, V),
+    (FMA, V, (FNEG, V), V),
     (FMA, V, V, (FNEG, V)),
     (FMA, (FNEG, V64), V64, V64),
     (FMA, V64, V64, (FNEG, V64)),

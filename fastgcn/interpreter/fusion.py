@@ -24,7 +24,7 @@ _CANDIDATES = _by_outer_operations()
 def _leaves(pattern: Expression, node: Node, uses: Counter[Node], floats: list[Node]) -> list[Node] | None:
     """The nodes at the pattern's leaves, if it fits. Float operations are added to `floats`."""
     args = node.args
-    for order in (args, (args[1], args[0], *args[2:])) if node.op in UNORDERED_OPERANDS else (args,):
+    for order in (args, args[::-1]) if node.op in UNORDERED_OPERANDS else (args,):
         found: list[Node] = []
         for wanted, arg in zip(pattern[1:], order, strict=True):
             if isinstance(wanted, Leaf):

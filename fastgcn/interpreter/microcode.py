@@ -76,7 +76,7 @@ def _choose(form: Expression, swapped: bool = False) -> _Choice:
     leaves = list(leaves_of(form))
     rows = [leaf.width // 32 for leaf in (*leaves, result_of(form)) if leaf.is_varying]
     weight = _ROW_WEIGHT * max(*rows, 1) * (3 if form[0] in _SLOW else 1) if rows else _WORD_WEIGHT
-    order = [1, 0, *range(2, len(leaves))] if swapped else range(len(leaves))
+    order = (1, 0) if swapped else range(len(leaves))
     operands = [(at, leaf.is_varying) for at, leaf in zip(order, leaves, strict=True)]
     return _Choice(form, operands, weight + len(leaves) // 4)
 
@@ -89,7 +89,7 @@ def _choice_for(expression: Expression) -> _Choice:
         return _choose((BITWISE[op], *[Leaf.WIDE_WORD] * len(operands)))
     if form := _FORMS.get(expression):
         return _choose(form)
-    if op in UNORDERED_OPERANDS and (form := _FORMS.get((op, operands[1], operands[0], *operands[2:]))):
+    if op in UNORDERED_OPERANDS and (form := _FORMS.get((op, *operands[::-1]))):
         return _choose(form, swapped=True)
     return _choose((op, *(Leaf(Leaf(leaf).width + 1) for leaf in operands)))
 

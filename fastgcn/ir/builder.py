@@ -23,7 +23,7 @@ _REMARKING = ContextVar("remarking", default=False)
 wants_remarks = _REMARKING.get
 
 _PURE = (Kind.LANEWISE, Kind.FLOAT, Kind.SOURCE, Kind.BALLOT, Kind.ACROSS)
-_PASS_ON = {ops.SELECT: 1, ops.CANONICAL: 0, ops.LOW: 0}  # the operand that a written value is made of
+_PASS_ON = {ops.SELECT: 1, ops.LOW: 0}  # the operand that a written value is made of
 _RESULT_WIDTHS = {op.result: 0 for op in ops.ALL} | {"1": 1, "32": 32, "64": 64, "32u": 32, "64u": 64}
 _BY_LANE = (Kind.LANEWISE, Kind.FLOAT)
 
@@ -95,7 +95,7 @@ class Builder:
             return self.const(width, FOLDS[op](args[0].width, *[arg.imm for arg in args]))
         if not constant and op in COMMUTATIVE and args[0].op is CONST:
             return self.apply(op, args[1], args[0])
-        if op in SYMMETRIC and (swapped := self._known.get((op, (args[1], args[0], *args[2:]), imm))):
+        if op in SYMMETRIC and (swapped := self._known.get((op, args[::-1], imm))):
             return swapped
         is_choice = varying and (args[0].op is ops.SELECT or args[-1].op is ops.SELECT)
         if is_choice and (simpler := over_choice(self, op, args)):

@@ -115,7 +115,7 @@ class LaneLoad(NamedTuple):
 
 class Storage(Enum):
     VECTOR = "vector"  # the lane's dword of one register, or of two
-    FLOAT = "float"  # a dword that only float operations read, and is made canonical at the end
+    FLOAT = "float"  # a dword that goes from one float operation to others
     MASK = "mask"  # the lane's bit of two scalar registers
     SCALAR = "scalar"  # all lanes start from the same value, and the one with most passes leaves its own
 

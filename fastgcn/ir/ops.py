@@ -109,9 +109,8 @@ SIGN_EXTEND = Op("sign_extend", Kind.LANEWISE, "32 -> 64")
 
 FNEG = Op("fneg", Kind.LANEWISE, "T -> T")
 FABS = Op("fabs", Kind.LANEWISE, "T -> T")
-CANONICAL = Op("canonical", Kind.LANEWISE, "T -> T")  # any NaN becomes the positive quiet one
 UNORDERED = Op("unordered", Kind.LANEWISE, "T T -> 1")
-# Which NaN these give depends on the host, so `numerics/floats.py` follows each with CANONICAL.
+# These pass on their first operand that is a NaN, quieted. An invalid one gives the negative quiet NaN.
 FADD = Op("fadd", Kind.FLOAT, "T T -> T")
 FSUB = Op("fsub", Kind.FLOAT, "T T -> T")
 FMUL = Op("fmul", Kind.FLOAT, "T T -> T")

@@ -1,11 +1,12 @@
 """Rewrites applied while a block is built. None of them changes any lane's bits."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Protocol
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.ops import CONST, Op
+from fastgcn.ir.ops import CONST, Kind, Op
 
 
 class Builder(Protocol):
@@ -19,7 +20,7 @@ class Builder(Protocol):
 Rule = Callable[..., Node | None]
 RULES: dict[Op, Rule] = {}
 COMMUTATIVE = frozenset({ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.CARRY})
-SYMMETRIC = frozenset({ops.EQ, ops.XOR, ops.FMUL, ops.FMA})  # either order of the first two shares a node
+SYMMETRIC = frozenset({ops.EQ, ops.XOR})  # either order of the operands shares a node
 _BITWISE = (ops.AND, ops.OR, ops.XOR)
 _SEARCH_DEPTH = 4
 
@@ -115,13 +116,18 @@ def under(mask: Node, node: Node) -> Node:
     return node
 
 
-def any_nan(build: Builder, node: Node, depth: int = _SEARCH_DEPTH) -> Node:
-    """`node` for a user that treats all NaNs alike, which saves making them canonical first."""
-    if node.op is ops.CANONICAL:
-        return node.args[0]
-    if depth and node.op in (ops.FNEG, ops.FABS):
-        return build.apply(node.op, any_nan(build, node.args[0], depth - 1))
-    return node
+def equal_but_for_nans(first: Node, second: Node) -> bool:
+    """Whether they differ at most in the order of factors, which decides only between two NaNs."""
+
+    @cache
+    def alike(a: Node, b: Node) -> bool:
+        is_pure = a.op.kind in (Kind.LANEWISE, Kind.FLOAT)
+        if a is b or not is_pure or (a.op, a.imm) != (b.op, b.imm):
+            return a is b
+        orders = (a.args, (a.args[1], a.args[0], *a.args[2:])) if a.op in (ops.FMUL, ops.FMA) else (a.args,)
+        return any(all(map(alike, order, b.args)) for order in orders)
+
+    return alike(first, second)
 
 
 def over_choice(build: Builder, op: Op, args: tuple[Node, ...]) -> Node | None:

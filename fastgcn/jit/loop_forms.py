@@ -10,7 +10,7 @@ from fastgcn.jit.opt.compaction import compaction_plan, most_for_scalar_code
 from fastgcn.jit.schedule import Loop
 
 _SHORT_LOOP = 64  # nodes; the host overlaps the chunks of such a loop by itself
-_UNROLLED_LOOP = 48
+_UNROLLED_LOOP = 40
 
 
 class Form(NamedTuple):

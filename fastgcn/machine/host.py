@@ -34,6 +34,11 @@ class HostTarget:
         """As fastgcn documents. Without FMA the C library takes several steps, which flushing would spoil."""
         return self.is_x86 and self._has("fma")
 
+    @cached_property
+    def passes_on_first_nan(self) -> bool:
+        """Its arithmetic picks and makes NaNs as a GPU's does."""
+        return self._has("avx") and self._has("fma")
+
     @property
     def rounds_to_whole_numbers(self) -> bool:
         return not self.is_x86 or self._has("sse4.1")

@@ -42,7 +42,7 @@ def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
         total = float_sum(flushed(old, b & 1), flushed(a, b & 1), size)
         if float_equal(total, total, size):
             return flushed(total, b & 2)
-        return 0x7FC00000 if size == 4 else 0x7FF8 << 48
+        return 0xFFC00000 if size == 4 else -1 << 51
     # As in v_min and v_max, a quiet NaN loses to a number, and -0 is below +0.
     if not float_equal(old, old, size):
         return a
@@ -61,7 +61,7 @@ def short_float_sum(old: int, a: int, flushing: int, shift: int) -> int:
     if a & 0x7FFF > infinity:
         return a | quiet
     if old & 0x7FFF == infinity:
-        return infinity | quiet if a == old ^ 0x8000 else old
+        return 0x8000 | infinity | quiet if a == old ^ 0x8000 else old
     if a & 0x7FFF == infinity:
         return a
     left = flushed((old & 0x8000) << 16 | (old & 0x7FFF) << shift, flushing & 1)

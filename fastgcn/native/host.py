@@ -15,6 +15,7 @@ def host_target() -> HostTarget:
     """Honours numba's variables for limiting the instruction set, without importing numba."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     features = llvm.get_host_cpu_features()
     cpu = os.environ.get("NUMBA_CPU_NAME", llvm.get_host_cpu_name())
     if os.environ.get("NUMBA_ENABLE_AVX") == "0":

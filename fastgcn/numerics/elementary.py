@@ -15,7 +15,6 @@ from fastgcn.numerics.floats import F32, F64, F, float_rules, without_denormals
 # Adding this rounds a small f32 to a whole number, which is then the difference of the bits.
 ROUNDER = 1.5 * 2.0**23
 _SMALLEST_NORMAL = 2.0**-126
-NEGATIVE_NAN = 0xFFC00000
 _ROOT_OF_HALF = 0x3F3504F3
 
 # 2**x on [-1/2, 1/2].
@@ -43,19 +42,19 @@ def polynomial(x: F, coefficients: Sequence[float]) -> F:
 
 def _never_denormal(value: F32) -> F32:
     rules = F32.rules()
-    return value if rules.flush_inputs and rules.flush_outputs else value.any_nan().flushed().canonical()
+    return value if rules.flush_inputs and rules.flush_outputs else value.flushed()
 
 
 def reciprocal(x: F32) -> F32:
     approximates()
     with to_nearest(F32):
-        return _never_denormal(1.0 / _never_denormal(x))
+        return _never_denormal(1.0 / _never_denormal(x)).known_quiet()
 
 
 def square_root(x: F32) -> F32:
     approximates()
     with to_nearest(F32):
-        return abs(_never_denormal(x).sqrt()).with_sign_of(x)
+        return _never_denormal(x).sqrt()
 
 
 def reciprocal_root(x: F32) -> F32:
@@ -65,30 +64,30 @@ def reciprocal_root(x: F32) -> F32:
     """
     approximates()
     with without_denormals():
-        root = ((4.0 / abs(x)).sqrt() * 0.5).any_nan()
+        root = (4.0 / abs(x)).sqrt() * 0.5
         root = select(x == _SMALLEST_NORMAL, _SMALLEST_NORMAL**-0.5, root)
-        return select(x > -_SMALLEST_NORMAL, root, math.nan).with_sign_of(x)
+        return select(x <= -_SMALLEST_NORMAL, math.nan, root).with_sign_of(x)
 
 
 def exponential(x: F32) -> F32:
     approximates()
     with without_denormals():
-        whole = (x + ROUNDER).any_nan()
-        power = polynomial(x - (whole - ROUNDER), _EXP2).any_nan()
+        whole = x + ROUNDER
+        power = polynomial(x - (whole - ROUNDER), _EXP2)
         scaled = F32(power.bits + (whole.bits << F32.fraction_bits))
         return select(x < 128.0, select(x < -126.0, 0.0, scaled), x + math.inf)
 
 
 def logarithm(x: F32) -> F32:
     approximates()
-    bits = I32(x.any_nan())
+    bits = I32(x)
     exponent = (bits - _ROOT_OF_HALF) >> F32.fraction_bits
     with without_denormals():
         offset = F32(bits - (exponent << F32.fraction_bits)) - 1.0
         fraction = offset.fma(1 / math.log(2), offset * polynomial(offset, _LOG2))
-        finite = (fraction + F32.from_integer(exponent)).any_nan()
-        positive = select(x < math.inf, finite, x.any_nan().canonical())
-        negative = select(x > -_SMALLEST_NORMAL, -math.inf, F32.from_bits(NEGATIVE_NAN))
+        finite = fraction + F32.from_integer(exponent)
+        positive = select(x < math.inf, finite, x + math.inf)
+        negative = select(x > -_SMALLEST_NORMAL, -math.inf, F32.default_nan())
         return select(x < _SMALLEST_NORMAL, negative, positive)
 
 

@@ -15,8 +15,8 @@ def in_order(a: F, b: F) -> tuple[F, F]:
 
 def extreme(a: F, b: F, largest: bool) -> F:
     """The minimum or maximum, where a NaN loses to a number."""
-    first = select(a.is_nan(), b, a.any_nan())
-    return in_order(first, select(b.is_nan(), first, b.any_nan()))[largest]
+    first = select(a.is_nan(), b, a)
+    return in_order(first, select(b.is_nan(), first, b))[largest]
 
 
 def legacy_factors(a: F32, b: F32) -> tuple[F32, F32]:
@@ -37,12 +37,12 @@ def limited(exponent: I32, limit: int) -> I32:
 
 def normalised(a: F) -> tuple[F, I32, Bit]:
     """A normal number with the same significand, `a`'s exponent field if unbounded, and whether `a` is 0."""
-    a, shift = a.any_nan(), a.fraction_bits
+    shift = a.fraction_bits
     denormal = a.exponent_field() == 0
     if a.rules().flush_inputs:
         return a, a.exponent_field(), denormal
     with float_rules(type(a), flush_outputs=False):
-        normal = select(denormal, (a * 2.0**shift).any_nan(), a)
+        normal = select(denormal, a * 2.0**shift, a)
     field = normal.exponent_field()
     return normal, select(denormal, field - shift, field), field == 0
 

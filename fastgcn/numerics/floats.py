@@ -1,8 +1,8 @@
 """Symbolic floats, with the same bits on every host.
 
-Arithmetic, comparisons and conversions follow the builder's rules for their width, and any NaN that
-they give is the positive quiet one. `F32(x)` makes a constant from a Python number, or keeps the bits
-of a symbolic value; negation, `abs` and `select` only move bits.
+Arithmetic, comparisons and conversions follow the builder's rules for their width. They pass on their
+first operand that is a NaN, quieted, or make the default one. `F32(x)` makes a constant from a Python
+number, or keeps the bits of a symbolic value; negation, `abs` and `select` only move bits.
 
 A result is flushed if, rounded with an unbounded exponent, it is below the smallest normal number.
 """
@@ -19,7 +19,6 @@ from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import HOST_FLUSH, FloatRules, Rounding
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
-from fastgcn.ir.simplify import any_nan
 from fastgcn.ir.values import I32, U32, U64, Bit, Integer, Value, halves, pack, select
 from fastgcn.numerics.magnitudes import can_be_denormal
 
@@ -94,6 +93,10 @@ class Float(Value):
         return cls(cls._integer(bits))
 
     @classmethod
+    def default_nan(cls) -> Self:
+        return cls.from_bits(cls.default_nan_bits)
+
+    @classmethod
     def from_top(cls, top: Integer) -> Self:
         """The number with this `top` and no lower bits."""
         return cls(pack(0, top) if cls.size == 64 else U32(top) >> (32 - cls.size))
@@ -140,10 +143,6 @@ class Float(Value):
         """For a NaN."""
         return self.from_bits(self.bits | self.quiet_bit)
 
-    def any_nan(self) -> Self:
-        """The same value, or for a NaN any NaN, which is cheaper."""
-        return self.of(any_nan(current(), self.node))
-
     def flushed_input(self) -> Self:
         return self.flushed() if self.rules().flush_inputs else self
 
@@ -162,7 +161,7 @@ class Float(Value):
     def _raw(self, op: Op, *operands: Any) -> Node:
         build, rules = current(), self.rules()
         environment = _environment(rules)
-        nodes = [any_nan(build, self._operand(operand)) for operand in operands]
+        nodes = [self._operand(operand) for operand in operands]
         if rules.flush_inputs and not environment & HOST_FLUSH:
             nodes = [self.of(node).flushed().node for node in nodes]
         return build.apply(op, *nodes, imm=environment)
@@ -179,10 +178,7 @@ class Float(Value):
                 twice = self.of(self._raw(op, *scaled))._magnitude()
                 tiny |= (result._magnitude() == 1 << self.fraction_bits) & (twice < 2 << self.fraction_bits)
             result = result._zero_where(tiny)
-        return result.canonical()
-
-    def canonical(self) -> Self:
-        return self.of(current().apply(ops.CANONICAL, self.node))
+        return result.known_quiet()
 
     def __add__(self, other: Self | float) -> Self:
         return self._arithmetic(ops.FADD, self, other)
@@ -212,7 +208,7 @@ class Float(Value):
         """self * 2**exponent, rounded once."""
         if (U32(exponent + (self.bias - 1)) > 2 * (self.bias - 1)).constant == 0:
             return self * self.power_of_two(exponent)
-        rules, value = self.rules(), self.any_nan()
+        rules, value = self.rules(), self
         environment = _environment(rules)
         if rules.flush_inputs and not environment & HOST_FLUSH:
             value = value.flushed()
@@ -221,7 +217,7 @@ class Float(Value):
             higher = exponent.min(1 << 30) + 1
             twice = self.of(current().apply(ops.LDEXP, value.node, higher.node, imm=environment))
             result = result._zero_where(twice._magnitude() < 2 << self.fraction_bits)
-        return result.canonical()
+        return result.known_quiet()
 
     def sqrt(self) -> Self:
         return self._arithmetic(ops.SQRT, self)
@@ -263,18 +259,17 @@ class Float(Value):
     def __ge__(self, other: Self | float) -> Bit:
         return Bit.of(self._raw(ops.FLE, other, self))
 
-    def _ignoring_payloads(self, op: Op, *operands: Float) -> Node:
-        build = current()
-        return build.apply(op, *(any_nan(build, operand.node) for operand in operands))
-
     def unordered(self, other: Self) -> Bit:
-        return Bit.of(self._ignoring_payloads(ops.UNORDERED, self, other))
+        return Bit.of(current().apply(ops.UNORDERED, self.node, other.node))
 
     def is_nan(self) -> Bit:
         return self.unordered(self)
 
     def is_signalling(self) -> Bit:
-        if (self.size, self.node) in current().quiet or self.any_nan().node is not self.node:
+        node = self.node
+        while node.op in (ops.FNEG, ops.FABS):
+            node = node.args[0]
+        if (self.size, node) in current().quiet:
             return Bit(0)
         return self.is_nan() & (self.bits & self.quiet_bit == 0)
 
@@ -285,10 +280,10 @@ class Float(Value):
 
     def to_i32(self) -> I32:
         """Like `to_u32`, truncates and saturates, and gives 0 for NaN."""
-        return I32.of(self._ignoring_payloads(ops.TO_SIGNED, self))
+        return I32.of(current().apply(ops.TO_SIGNED, self.node))
 
     def to_u32(self) -> U32:
-        return U32.of(self._ignoring_payloads(ops.TO_UNSIGNED, self))
+        return U32.of(current().apply(ops.TO_UNSIGNED, self.node))
 
 
 F = TypeVar("F", bound=Float)
@@ -304,7 +299,7 @@ class F32(Float):
         return F32.of(current().apply(op, value.node, imm=_environment(F32.rules())))
 
     def to_f64(self) -> F64:
-        return F64.of(self._raw(ops.WIDEN, self)).canonical()
+        return F64.of(self._raw(ops.WIDEN, self)).known_quiet()
 
 
 class F64(Float):
@@ -324,8 +319,8 @@ class F64(Float):
         # An f64 denormal shows in the result only when it is rounded away from zero and kept.
         shows = rules.rounding in (Rounding.UP, Rounding.DOWN) and not rules.flush_outputs
         source = self.flushed_input() if shows else self
-        result = F32.of(build.apply(ops.NARROW, source.any_nan().node, imm=environment))
+        result = F32.of(build.apply(ops.NARROW, source.node, imm=environment))
         if rules.flush_outputs and not environment & HOST_FLUSH:
             twice = F32.of(build.apply(ops.NARROW, self._raw(ops.FADD, self, self), imm=environment))
             result = result._zero_where(twice._magnitude() < 2 << F32.fraction_bits)
-        return result.canonical()
+        return result.known_quiet()

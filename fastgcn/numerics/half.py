@@ -20,15 +20,21 @@ class F16(Float):
     __slots__ = ()
     width, size, fraction_bits, _format, _integer = 32, 16, 10, "<e", U32
 
-    def to_f32(self) -> F32:
+    def _widened(self) -> F32:
+        """A signalling NaN stays one."""
         moved = self.flushed_input()._magnitude() << (F32.fraction_bits - self.fraction_bits)
         as_normal = F32(moved + ((F32.bias - self.bias) << F32.fraction_bits))
         with without_denormals(F32.rules().rounding):
             # This is the smaller of the two exactly where the exponent field is zero.
-            as_denormal = abs(as_normal.fma(2.0, -(2.0**-14)).any_nan())
+            as_denormal = abs(as_normal.fma(2.0, -(2.0**-14)))
         finite = as_normal.bits.min(as_denormal.bits)
         magnitude = select(I32(moved) < 0x1F << F32.fraction_bits, finite, moved | F32.infinity_bits)
-        return F32(magnitude | (self.top & F32.sign_bit)).canonical()
+        return F32(magnitude | (self.top & F32.sign_bit))
+
+    def to_f32(self) -> F32:
+        single = self._widened()
+        with without_denormals(F32.rules().rounding):
+            return single * 1.0
 
     @classmethod
     def rounded(cls, value: Float) -> Self:
@@ -36,39 +42,35 @@ class F16(Float):
         rules, wide = cls.rules(), type(value)
         if rules.rounding in (Rounding.UP, Rounding.DOWN):
             value = value.flushed_input()
-        value = value.any_nan()
         # Flushing depends on how the binade below the normal numbers would round at full precision.
         lowest = 1 - cls.bias - rules.flush_outputs
         exponent = (value.exponent_field() - wide.bias).max(lowest).min(cls.bias + 1)
         # The last bit of the anchor weighs as much as the result's, so the sum does the rounding.
         anchor = wide.power_of_two(exponent + (wide.fraction_bits - cls.fraction_bits)).with_sign_of(value)
         with without_denormals(rules.rounding):
-            significand = I32(((value + anchor).any_nan().bits - anchor.bits).min(cls.sign_bit))
+            significand = I32(((value + anchor).bits - anchor.bits).min(cls.sign_bit))
         magnitude = ((exponent + (cls.bias - 1)) << cls.fraction_bits) + significand
         if rules.flush_outputs:
             magnitude = select(magnitude < 1 << cls.fraction_bits, 0, magnitude)
         magnitude = magnitude.min(I32(cls.overflowed(value.sign())))
         if rules.saturates or rules.rounding != Rounding.NEAREST_EVEN:
             magnitude = select(value.exponent_field() > 2 * wide.bias, cls.infinity_bits, magnitude)
-        signed = magnitude | ((U32(value.top) >> 16) & cls.sign_bit)
-        return cls(select(value.is_nan(), cls.infinity_bits | cls.quiet_bit, signed)).known_quiet()
+        payload = U32(value.top).field(
+            wide.fraction_bits + 32 - wide.size - cls.fraction_bits, cls.fraction_bits
+        )
+        unsigned = select(value.is_nan(), payload | cls.infinity_bits | cls.quiet_bit, U32(magnitude))
+        return cls(unsigned | ((U32(value.top) >> 16) & cls.sign_bit)).known_quiet()
 
     def _raw(self, op: Op, *operands: Any) -> Node:
-        singles = [F16(operand).to_f32() for operand in operands]
+        singles = [F16(operand)._widened() for operand in operands]
         with without_denormals(self.rules().rounding):
             return singles[0]._raw(op, *singles)
 
     def _arithmetic(self, op: Op, *operands: Any) -> Self:
-        singles = [F16(operand).to_f32() for operand in operands]
+        singles = [F16(operand)._widened() for operand in operands]
         with without_denormals(self.rules().rounding):
             wide = [single.to_f64() if op is ops.FMA else single for single in singles]
             return self.rounded(wide[0]._arithmetic(op, *wide))
-
-    def any_nan(self) -> Self:
-        return self
-
-    def canonical(self) -> Self:
-        return select(self.is_nan(), self.from_bits(self.infinity_bits | self.quiet_bit), self)
 
     def __neg__(self) -> Self:
         return self.from_bits(self.bits ^ self.sign_bit)
@@ -80,7 +82,7 @@ class F16(Float):
         return (I32(abs(self)) > self.infinity_bits) | (I32(abs(other)) > self.infinity_bits)
 
     def to_i32(self) -> I32:
-        return self.to_f32().to_i32()
+        return self._widened().to_i32()
 
     def to_u32(self) -> U32:
-        return self.to_f32().to_u32()
+        return self._widened().to_u32()

@@ -69,7 +69,7 @@ def _bounds(node: Node, depth: int) -> _Bounds:
     if (ones := _constant_operand(node, ops.OR)) is not None:
         free = _constant_operand(node.args[0], ops.AND)
         return _of_bits(ones, -1 if free is None else free)
-    if op in (ops.FNEG, ops.FABS, ops.CANONICAL) and depth:
+    if op in (ops.FNEG, ops.FABS) and depth:
         return _bounds(node.args[0], depth - 1)
     if op is ops.FADD and (field := max(_exponent_of_constant(arg) for arg in node.args)):
         # Only a term of at least half its size can make the sum smaller than that half.

@@ -23,6 +23,11 @@ _SETTINGS = {
     "threads": (int, "N", "host threads for each launch"),
     "timeout": (float, "SECONDS", "for each launch, without compiling"),
     "seed": (int, "N", "shuffle wavefronts, repeatably"),
+    "matrix_sums": (
+        str,
+        "HOW",
+        "exact, or quick: faster matrix instructions, whose last bits are not a card's",
+    ),
     "sweep_seconds": (float, "SECONDS", "after which a perf_report benchmark takes no further size"),
 }
 

@@ -10,7 +10,7 @@ from fastgcn.programs.report import Report, Totals
 from fastgcn.triton.binary import Binary, Grid
 from fastgcn.triton.settings import Settings
 
-_RUN_OPTIONS = "check", "engine", "threads", "timeout", "seed"
+_RUN_OPTIONS = "check", "engine", "threads", "timeout", "seed", "matrix_sums"
 
 
 class Session:

@@ -23,6 +23,7 @@ class Settings(NamedTuple):
     threads: int | None = None
     timeout: float | None = None
     seed: int | None = None
+    matrix_sums: str = "exact"
     autotune: str = "first"
     sweep_seconds: float = 10.0  # after which `perf_report` takes no further size
     counts_launches: bool = False
@@ -36,7 +37,7 @@ class Settings(NamedTuple):
         """The variables that put a process on fastgcn. Mistakes are refused here, before it starts."""
         triton_target(self.device)
         checks_named(self.check)
-        Options(self.threads, self.engine, self.timeout, self.seed).validate()
+        Options(self.threads, self.engine, self.timeout, self.seed, matrix_sums=self.matrix_sums).validate()
         if self.autotune not in _AUTOTUNING:
             raise ArgumentError(f"autotune must be {' or '.join(_AUTOTUNING)}, not {self.autotune!r}")
         if os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y"):

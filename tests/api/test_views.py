@@ -39,7 +39,7 @@ def test_values_have_their_registers_names_and_stand_under_their_instructions():
             lines[at + 1] for at, line in enumerate(lines) if re.fullmatch(rf"# \w+  {instruction}", line)
         ]
 
-    assert under("v_fma_f32 v0, s0, v4, v5") == ["v0 = canonical(fma(s0, v4, v5))"]
+    assert under("v_fma_f32 v0, s0, v4, v5") == ["v0 = fma(s0, v4, v5)"]
     assert under("s_and_b32 s7, s7, 0xffff") == ["s7 = s7 & 0xffff"]
     assert under("global_load_dword v5, .*")[-1].startswith("v5 = strided_load(")
 

@@ -24,6 +24,7 @@ from tests.jit.comparing import OUTPUTS, kernel_of, outcome
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
+from tests.numerics.test_nans import check_nans
 from tests.semantics.harness import load
 
 pytestmark = needs_assembler
@@ -32,9 +33,12 @@ _SSE4 = "+sse2,+sse3,+ssse3,+sse4.1,+sse4.2"
 LESSER = {"generic": ""}
 if platform.machine() == "x86_64":
     LESSER |= {"sandybridge": f"{_SSE4},+avx", "haswell": f"{_SSE4},+avx,+avx2,+fma"}
+_FMA = (
+    ",+fma" * host_target().is_x86
+)  # with it there is inline assembly, which only the host's own LLVM reads
 FOREIGN = {
     "EM_AARCH64": HostTarget("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"),
-    "EM_X86_64": HostTarget("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx2,+avx512f"),
+    "EM_X86_64": HostTarget("x86_64-unknown-linux-gnu", "skylake-avx512", f"+avx,+avx2,+avx512f{_FMA}"),
 }
 
 
@@ -56,6 +60,7 @@ def test_another_processor_gives_the_same_results(name, sweep, empty_cache, rest
         limit_to(name, monkeypatch)
     else:
         monkeypatch.setattr(HostTarget, "lanes", 16)
+        monkeypatch.setattr(HostTarget, "passes_on_first_nan", False)  # that takes real registers
     restart()
     if sweep:
         monkeypatch.setattr(library, "_library", None)
@@ -80,6 +85,14 @@ def test_loops_of_few_lanes_at_a_time_obey_exec(name, narrowing, empty_cache, re
     out, _ = outcome(kernel_of(body + OUTPUTS), "jit", np.zeros(1, np.uint32), (mask % 2**32, mask >> 32), 64)
     sums = [sum((lane ^ at) ** 4 for at in registers) for lane in range(64)]
     assert out[:256:4] == [7 + total * (mask >> lane & 1) for lane, total in enumerate(sums)]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_nans_on_a_processor_that_picks_others(kind, empty_cache, restart, monkeypatch):
+    """Without FMA, x86 takes the path that Arm does."""
+    limit_to("generic", monkeypatch)
+    restart()
+    check_nans(kind, "jit")
 
 
 @pytest.mark.parametrize("mode", [0x3F0, 0x3F5, 0x3FA, 0x3FF, 0x30A], ids=hex)

@@ -165,7 +165,7 @@ LINES = {
         math.pi,
         -math.pi / 2,
     ],
-    "dp2 r0.x, 0, 0x7f800000\ndp2_ieee r0.y, 0, 0x7f800000": [0.0, 0x7FC00000, U, U],
+    "dp2 r0.x, 0, 0x7f800000\ndp2_ieee r0.y, 0, 0x7f800000": [0.0, 0xFFC00000, U, U],
     "transpose r8, r1\nmov r0.xy, r8\nmov r0.zw, r11.xxxz": [1.0, 1, 8.0, 0xC0080000],
     "nop": [U] * 4,
     "dcl_literal l7, 0xFF, -2, 1.5f, 1e1\nmov r0, l7": [255, -2, 1.5, 10.0],

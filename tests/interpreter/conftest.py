@@ -23,6 +23,7 @@ def _handlers(request):
         if request.param:
             with monkeypatch.context() as meanwhile:
                 meanwhile.setattr(HostTarget, "lanes", request.param)
+                meanwhile.setattr(HostTarget, "passes_on_first_nan", False)  # that takes real registers
                 code = load(compile_interpreter(replace(host_target())))
             handlers = Handlers.at(code.address_of("interpret"), code.address_of("handlers"))
             monkeypatch.setattr(library(Delays()), "handlers", handlers)

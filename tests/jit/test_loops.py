@@ -113,16 +113,16 @@ def test_a_load_that_must_see_other_threads_reads_no_further_ahead():
     assert "buffered_load(" not in kernel_of(SUM_ALONG_A_ROW.replace(", off", ", off glc")).python()
 
 
-def test_a_sum_is_made_canonical_once_after_the_loop():
+def test_a_sum_keeps_its_nan_through_the_loop():
     kernel = kernel_of(f"""v_mov_b32 v2, 0xffa12345
         v_lshlrev_b32 v6, 2, v0
     1:  global_load_dword v7, v6, s[6:7]
         v_add_u32 v6, 4, v6
         s_waitcnt vmcnt(0)
         v_add_f32 v2, v2, v7{COUNT_PASSES}{OUTPUTS}""")
-    assert "canonical(" not in passes_of(kernel)
+    assert "fadd(" in passes_of(kernel)
     out, _ = launch(kernel, "jit", np.zeros(4096, np.uint32), (3,), ITEMS)
-    assert set(out[: 4 * ITEMS : 4]) == {0x7FC00000}
+    assert set(out[: 4 * ITEMS : 4]) == {0xFFE12345}
 
 
 @pytest.mark.parametrize(

@@ -85,24 +85,6 @@ def test_inactive_lanes_are_kept_only_if_they_are_read(reader):
     assert agree_compiled(kernel)
 
 
-@pytest.mark.parametrize(
-    ("reader", "is_made_canonical"),
-    [
-        ("v_add_f32 v2, v6, v4", False),
-        ("v_cmp_lt_f32 vcc, v6, v4\nv_cndmask_b32 v2, 1, 2, vcc", False),
-        ("v_mov_b32 v2, v6", True),
-        ("v_cvt_f32_u32 v2, v6", True),
-        ("v_add_f64 v[2:3], v[5:6], 1.0", True),
-    ],
-)
-def test_a_nan_is_made_canonical_only_if_its_bits_can_show(reader, is_made_canonical):
-    kernel = kernel_of(f"{INPUTS}v_mul_f32 v6, v2, v3\ns_branch 1f\n1: {reader}{OUTPUTS}")
-    assert ("canonical(" in block_with("v_mul_f32", kernel)) == is_made_canonical
-    source = dwords(np.random.default_rng(3), ITEMS, 4)
-    source[::2, 0] = 0xFFA12345
-    assert agree_compiled(kernel, source)
-
-
 def test_a_load_whose_address_is_replaced_by_the_count_of_a_ballot():
     body = """
         v_and_b32 v5, 0xffc, v5

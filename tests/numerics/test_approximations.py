@@ -32,11 +32,10 @@ def test_every_f16_is_within_the_documented_error(engine):
     assert not over(0.51, accuracy.largest_errors(accuracy.every_half(), engine))
 
 
-def test_f64_is_far_closer_than_hardware_promises():
-    """Two roundings bound `1 / sqrt(x)` at 1.5 ULP."""
+def test_f64_is_about_as_coarse_as_hardware_may_be():
     errors = accuracy.largest_double_errors(2000, "interpreter")
-    assert errors.pop("rsq")[0] <= 1.5
-    assert not over(0.5, errors)
+    assert not over(2**29, errors)
+    assert len(over(2**28, errors)) == len(errors)
 
 
 @pytest.mark.parametrize("rounding", [exact.UP, exact.DOWN, exact.TOWARD_ZERO])

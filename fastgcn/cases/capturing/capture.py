@@ -16,6 +16,7 @@ from fastgcn.cases.pointers import POINTER_BYTES
 from fastgcn.device.completion import Completion
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument
+from fastgcn.device.options import DEFAULTS
 from fastgcn.device.plan import entry_key
 from fastgcn.device.program import Program
 from fastgcn.ir import ops
@@ -124,6 +125,7 @@ def _launch_keys(run: Completion, segment: bytes) -> dict[str, Any]:
         "lds_bytes": not has_local_pointers and plan.lds_bytes - kernel.lds_bytes,
         "stack_bytes": kernel.dynamic_stack and plan.scratch_bytes,
         "cooperative": dispatch.cooperative,
+        "matrix_sums": run.matrix_sums != DEFAULTS.matrix_sums and run.matrix_sums,
         "device": plan.model != dispatch.program.default_model and plan.model.name,
     }
     return {key: value for key, value in keys.items() if value} | (

@@ -1,7 +1,7 @@
 """Builds the routine for one matrix product. There are dozens, so each is compiled when it is first needed.
 
-A routine unpacks A and B into plain arrays by `k`, and then goes over D in tiles that fit the host's
-registers: a few rows, each with an element of A in all lanes, times a few vectors of columns of B.
+A routine unpacks A and B into plain arrays by `k`, and then goes over D in tiles: a few rows, each
+with an element of A in all lanes, times a few vectors of columns of B.
 """
 
 import llvmlite.binding as llvm

@@ -8,9 +8,11 @@ C is rounded down to whole units, and added. The total is rounded down to 32 bit
 
 import math
 from functools import partial, reduce
+from typing import Any
 
 from fastgcn.codegen.products.bundles import DOUBLE, SINGLE, Array, Bundle, Variable
-from fastgcn.codegen.products.operands import TILE_ROWS, Factor, Operands, Piece, Tile
+from fastgcn.codegen.products.operands import Factor, Operands, Piece
+from fastgcn.codegen.products.tiles import TILE_ROWS, Tile, accumulate
 from fastgcn.machine.formats import FORMATS
 from fastgcn.machine.matrix import Product
 from fastgcn.native.llvm import I8, I32, shuffle
@@ -56,9 +58,9 @@ class _InDoubles:
         binades = [tile.of_a(self._a_binades, k) * tile.of_b(self._b_binades, k) for k in ks]
         return reduce(Bundle.max, binades).max(2.0**-600) * 2.0**-_UNIT_BITS
 
-    def add(self, tile: Tile, c: Bundle) -> Bundle:
+    def add(self, tile: Tile) -> Bundle:
         products = [tile.of_a(self._a, k) * tile.of_b(self._b, k) for k in range(self._product.group)]
-        c, parts = c.converted("fpext", DOUBLE), _parts(self._product)
+        c, parts = tile.sums().converted("fpext", DOUBLE), _parts(self._product)
         units = [self._unit(tile, ks) for ks in parts]
         unit, total = reduce(Bundle.max, units), c.filled(0.0)
         for ks, own in zip(parts, units, strict=True):
@@ -84,7 +86,7 @@ class _InIntegers:
         self._a = operands.unpacked(operands.a, SINGLE, self._visit_a)
         self._b = operands.unpacked(operands.b, SINGLE, self._visit_b)
 
-    def is_moderate(self) -> object:
+    def is_moderate(self) -> Any:
         return self._build.icmp_unsigned("<=", self._highest.value.reduced("umax"), I8(_GREATEST - _LEAST))
 
     def _exponents(self, piece: Piece, at_least: int) -> Bundle:
@@ -131,22 +133,21 @@ class _InIntegers:
         return (bits.filled(2 * _F32.bias << _F32.fraction_bits) - bits).viewed(SINGLE)
 
     def _count(self, tile: Tile, ks: range, unit: Bundle) -> Bundle:
-        inverse = self._inverse(unit)
-        products = (tile.of_a(self._a, k) * tile.of_b(self._b, k) for k in ks)
+        inverse, products = self._inverse(unit), (tile.of_a(self._a, k) * tile.of_b(self._b, k) for k in ks)
         return reduce(Bundle.__add__, ((product * inverse).truncated() for product in products))
 
-    def add(self, tile: Tile, c: Bundle) -> Bundle:
-        parts = _parts(self._product)
+    def add(self, tile: Tile) -> Bundle:
+        c, parts = tile.sums(), _parts(self._product)
         units = [self._unit(tile, ks) for ks in parts]
         counts = [self._count(tile, ks, own) for ks, own in zip(parts, units, strict=True)]
-        if len(parts) == 1:
-            return self._total(counts[0], units[0], c, is_long=False)
-        unit = units[0].max(units[1])
-        gaps = (
-            (unit.viewed(I32) - own.viewed(I32) >> _F32.fraction_bits).intrinsic("umin", 31) for own in units
-        )
-        even, odd = map(Bundle.signed_shift, counts, gaps)
-        return self._total(even + odd, unit, (abs(c) < unit * 0.5).choose(c.filled(0.0), c), is_long=True)
+        unit, count, is_long = reduce(Bundle.max, units), counts[0], len(counts) > 1
+        if is_long:
+            gaps = (unit.viewed(I32) - own.viewed(I32) >> _F32.fraction_bits for own in units)
+            even, odd = (
+                each.signed_shift(gap.intrinsic("umin", 31)) for each, gap in zip(counts, gaps, strict=True)
+            )
+            count, c = even + odd, (abs(c) < unit * 0.5).choose(c.filled(0.0), c)
+        return self._total(count, unit, c, is_long)
 
     def _total(self, count: Bundle, unit: Bundle, c: Bundle, is_long: bool) -> Bundle:
         """Below 2**30 units C is added as an integer. Otherwise a first sum is corrected by what it lacks.
@@ -171,6 +172,6 @@ def sum_aligned(operands: Operands) -> None:
     quick, group = _InIntegers(operands), operands.product.group
     with operands.build.if_else(quick.is_moderate()) as (usually, otherwise):
         with usually:
-            operands.accumulate(quick.add, group, SINGLE, TILE_ROWS)
+            accumulate(operands, quick.add, group, SINGLE)
         with otherwise:
-            operands.accumulate(_InDoubles(operands).add, group, DOUBLE)
+            accumulate(operands, _InDoubles(operands).add, group, DOUBLE, rows=1)

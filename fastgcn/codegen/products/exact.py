@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from fastgcn.codegen.products.bundles import DOUBLE, SINGLE, Bundle, Variable
-from fastgcn.codegen.products.operands import TILE_ROWS, Operands, Piece, Tile
+from fastgcn.codegen.products.operands import Operands, Piece
+from fastgcn.codegen.products.tiles import Tile, accumulate
 from fastgcn.machine.formats import FORMATS, Format
 from fastgcn.native.llvm import I64, vector_of
 
@@ -83,22 +84,24 @@ def sum_exactly(operands: Operands) -> None:
     lowest_bit = (of_a.lowest_bit() * of_b.lowest_bit()).min(of_c.lowest_bit())
     fits = greatest < lowest_bit * 2.0**_F64.fraction_bits
 
-    def add_plainly(tile: Tile, c: Bundle) -> Bundle:
-        total = c.converted("fpext", DOUBLE) + 0.0
-        for k in range(product.group):
-            total = tile.of_a(a, k).fma(tile.of_b(b, k), total)
-        return total.converted("fptrunc", SINGLE)
+    def add_plainly(tile: Tile) -> Bundle:
+        sums = tile.sums()
+        for first in range(0, product.depth, product.group):
+            total = sums.converted("fpext", DOUBLE) + 0.0
+            for k in range(first, first + product.group):
+                total = tile.of_a(a, k).fma(tile.of_b(b, k), total)
+            sums = total.converted("fptrunc", SINGLE)
+        return sums
 
-    def add_in_parts(tile: Tile, c: Bundle) -> Bundle:
-        terms = [
-            c.converted("fpext", DOUBLE),
-            *(tile.of_a(a, k) * tile.of_b(b, k) for k in range(product.group)),
-        ]
-        is_finite = abs(plain := sum(terms[1:], terms[0])) < math.inf
-        return is_finite.choose(_exact_sum(terms) + 0.0, plain).converted("fptrunc", SINGLE)
+    def add_in_parts(tile: Tile) -> Bundle:
+        c = tile.sums().converted("fpext", DOUBLE)
+        products = [tile.of_a(a, k) * tile.of_b(b, k) for k in range(product.group)]
+        rough = sum(products, c)
+        total = (abs(rough) < math.inf).choose(_exact_sum([c, *products]) + 0.0, rough)
+        return total.converted("fptrunc", SINGLE)
 
     with build.if_else(fits.reduced("and")) as (usually, otherwise):
         with usually:
-            operands.accumulate(add_plainly, product.group, DOUBLE, TILE_ROWS, 2)
+            accumulate(operands, add_plainly, product.depth, DOUBLE, vectors=2)
         with otherwise:
-            operands.accumulate(add_in_parts, product.group, DOUBLE, 2)
+            accumulate(operands, add_in_parts, product.group, DOUBLE, rows=2)

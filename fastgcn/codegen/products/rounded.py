@@ -1,7 +1,8 @@
 """Sums in which every step is one of the host's own operations."""
 
 from fastgcn.codegen.products.bundles import SINGLE, Bundle
-from fastgcn.codegen.products.operands import TILE_ROWS, Operands, Piece, Tile
+from fastgcn.codegen.products.operands import Operands, Piece
+from fastgcn.codegen.products.tiles import Tile, accumulate
 from fastgcn.machine.formats import FORMATS
 
 _TILE_VECTORS = 2  # eight sums at a time hide the latency of two FMA units
@@ -12,12 +13,13 @@ def sum_fused(operands: Operands) -> None:
     a, b = (operands.unpacked(factor, operands.result) for factor in (operands.a, operands.b))
     depth = min(operands.product.depth, _LONGEST_CHAIN)
 
-    def add(tile: Tile, sums: Bundle) -> Bundle:
+    def add(tile: Tile) -> Bundle:
+        sums = tile.sums()
         for k in range(depth):
             sums = tile.of_a(a, k).fma(tile.of_b(b, k), sums)
         return sums
 
-    operands.accumulate(add, depth, operands.result, TILE_ROWS, _TILE_VECTORS)
+    accumulate(operands, add, depth, operands.result, vectors=_TILE_VECTORS)
 
 
 def _zero_if_denormal(piece: Piece) -> Bundle:
@@ -43,10 +45,10 @@ def sum_pairwise(operands: Operands) -> None:
             return tile.of_a(a, ks[1]).fma(tile.of_b(b, ks[1]), tree(tile, ks[:1]))
         return flushed(tree(tile, ks[: len(ks) // 2]) + tree(tile, ks[len(ks) // 2 :]))
 
-    def add(tile: Tile, sums: Bundle) -> Bundle:
-        sums = flushed(sums, may_be_denormal=True) + 0.0
+    def add(tile: Tile) -> Bundle:
+        sums = flushed(tile.sums(), may_be_denormal=True) + 0.0
         for first in range(0, product.depth, product.group):
             sums = flushed(sums + tree(tile, range(first, first + product.group)))
         return sums
 
-    operands.accumulate(add, product.depth, SINGLE, TILE_ROWS, _TILE_VECTORS)
+    accumulate(operands, add, product.depth, SINGLE, vectors=_TILE_VECTORS)

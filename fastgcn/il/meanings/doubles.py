@@ -11,8 +11,6 @@ from fastgcn.ir.values import I32, U32, Value, halves, select
 from fastgcn.numerics.float_parts import extreme, fraction_below_one, normalised, significand_of
 from fastgcn.numerics.floats import F32, F64, float_rules
 
-_NEGATIVE_NAN = 0xFFF8 << 48
-
 from_x("dmov", F64)(lambda a: a)
 from_x("dmovc", U32, F64, F64)(lambda condition, if_zero, other: select(is_set(condition), other, if_zero))
 from_x("d2f", F64)(F64.to_f32)
@@ -45,5 +43,5 @@ def split(a: F64) -> dict[int, Value]:
         significand = significand_of(a)
     finite = field <= 2 * F64.bias
     exponent = select(finite, select(zero, 0, field - (F64.bias - 1)), -1)
-    other = select(a.is_nan(), a.quieted(), F64.from_bits(_NEGATIVE_NAN))
+    other = select(a.is_nan(), a.quieted(), F64.default_nan())
     return dict(enumerate((U32(0), exponent, *halves(select(finite, significand, other)))))

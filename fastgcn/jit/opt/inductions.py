@@ -101,5 +101,5 @@ class _Search:
 
 def inductions_of(demand: BlockDemand, predictions: Registers) -> list[Induction]:
     """Only a write that goes to all lanes counts. A step in a vector register needs a guard."""
-    found = zip(_Search(demand, predictions), LOOP_SCALARS[:-2:2], strict=False)
+    found = zip(_Search(demand, predictions), LOOP_SCALARS[:-1:2], strict=False)
     return [induction._replace(scalar=scalar) for induction, scalar in found]

@@ -22,7 +22,7 @@ from fastgcn.jit.opt.predictions import Predictor
 from fastgcn.jit.opt.sums import Sum, Sums, number, total
 from fastgcn.numerics.floats import F32
 
-_OF_ESTIMATE = (ops.CANONICAL, ops.FADD, ops.FMUL, ops.FMA, ops.FDIV, ops.TRUNC, ops.TO_UNSIGNED)
+_OF_ESTIMATE = (ops.FADD, ops.FMUL, ops.FMA, ops.FDIV, ops.TRUNC, ops.TO_UNSIGNED)
 _COMPARISONS = (ops.EQ, ops.NE, ops.ULT, ops.ULE)
 _LOGIC = (ops.AND, ops.OR, ops.XOR)
 _SEARCH_DEPTH, _ESTIMATE_DEPTH = 7, 14
@@ -217,7 +217,7 @@ class LongDivisions:
             return _plus(_times(*operands[:2]), operands[2])
         if op is ops.FADD or op is ops.FMUL:
             return (_plus if op is ops.FADD else _times)(*operands)
-        return operands[0] if op is ops.CANONICAL else (op, *operands)
+        return (op, *operands)
 
     def _result(self, division: _Division, rules_out: Callable[[Bit], bool]) -> list[U32] | None:
         """What the compiler moved to an earlier block is tested: zeros, -d or the estimate."""

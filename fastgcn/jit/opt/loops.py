@@ -13,10 +13,9 @@ from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Effect, Kind
 from fastgcn.ir.passes import without_dead
 from fastgcn.ir.simplify import is_const
-from fastgcn.ir.state import get, get_scalar, put, put_scalar
-from fastgcn.ir.values import U32, U64, select
+from fastgcn.ir.state import get_scalar, put, put_scalar
+from fastgcn.ir.values import U64
 from fastgcn.jit.opt.inductions import Induction
-from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO
 from fastgcn.jit.opt.promotion import Promoter, scalars_of
 from fastgcn.jit.opt.read_ahead import with_buffered_loads
 from fastgcn.jit.opt.rows import with_rows_tracked
@@ -24,7 +23,6 @@ from fastgcn.machine.registers import LOOP_SCALARS, VECTOR
 
 _GUARDS = ops.having(Effect.GUARDS)
 _MOVABLE = {op for op in ops.ALL if op.kind is not Kind.ACCESS and op.effects in (Effect.NONE, Effect.GUARDS)}
-_HAS_RUN = Scalar(LOOP_SCALARS[-1], 32)  # whether a pass has ended
 
 
 def _next_key(block: Block) -> Node:
@@ -55,19 +53,6 @@ def _invariant(nodes: list[Node]) -> set[Node]:
     return same
 
 
-def _leave_nans_alone(nodes: list[Node]) -> list[int]:
-    """Stores sums as they come, if only float operations read them. Gives the registers to make canonical."""
-    reads = [(arg.imm, node) for node in nodes for arg in node.args if arg.op is ops.GET]
-    exact = {register for register, reader in reads if reader.op not in ANY_NAN_WILL_DO}
-    puts = [node for node in nodes if node.op is ops.PUT and node.varying and node.imm not in exact]
-    puts = [
-        node for node in puts if node.args[0].op is ops.CANONICAL and node.args[0].args[0].op is not ops.GET
-    ]
-    for node in puts:
-        node.args = node.args[0].args
-    return [node.imm for node in puts]
-
-
 def _initial(variable: Scalar) -> Node:
     return current().const(variable.width, 0) if variable.register in LOOP_SCALARS else get_scalar(variable)
 
@@ -76,9 +61,7 @@ def _recalled(place: Node, variable: Scalar) -> Node:
     return Node(ops.RECALL, variable.width, False, (place,), None, place.address, variable.register)
 
 
-def _write_back(
-    key: int, places: dict[Scalar, Node], inductions: list[Induction], sums: list[int]
-) -> list[Node]:
+def _write_back(key: int, places: dict[Scalar, Node], inductions: list[Induction]) -> list[Node]:
     """What gives the registers their values, once the loop has ended."""
     with Builder(key) as build:
         values = {variable: _recalled(place, variable) for variable, place in places.items()}
@@ -89,11 +72,8 @@ def _write_back(
         for induction in inductions:
             for register, dword in induction.values(values[induction.total]).items():
                 put(register, dword)
-        for register in sums:
-            canonical = U32.of(build.apply(ops.CANONICAL, get(register).node))
-            put(register, select(U32.of(values[_HAS_RUN]) != 0, canonical, get(register)))
         *nodes, _ = build.finish(build.const(64, key), None).nodes
-    changed = [*sums, *(register for each in inductions for register in each.registers[1:])]
+    changed = [register for each in inductions for register in each.registers[1:]]
     return with_rows_tracked(nodes, {register - VECTOR: False for register in changed})
 
 
@@ -110,8 +90,6 @@ def repeated(block: Block, inductions: list[Induction], may_guard: bool) -> Bloc
                 promoter.add(node)
         key = promoter.copies[_next_key(block)]
         again, results = (U64.of(key) == block.key).node, {each: promoter.result(each) for each in variables}
-        if sums := _leave_nans_alone(promoter.nodes):
-            results[_HAS_RUN] = U32(1).node
     with Builder(block.key) as start:
         places = {
             variable: Node.statement(ops.VARIABLE, start.address, _initial(variable)) for variable in results
@@ -137,7 +115,7 @@ def repeated(block: Block, inductions: list[Induction], may_guard: bool) -> Bloc
         tuple(node.imm - VECTOR for node in inside if node.op is ops.PUT and node.imm in read)
     )
     until = Node(ops.UNTIL, 64, False, (passes, again, key), None, address)
-    after = [*_write_back(block.key, places, inductions, sums), Node.statement(ops.LEAVE, address, until)]
+    after = [*_write_back(block.key, places, inductions), Node.statement(ops.LEAVE, address, until)]
     return replace(
         block, nodes=without_dead([*ahead, *start.nodes, *places.values(), passes, *inside, until, *after])
     )

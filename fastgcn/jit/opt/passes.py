@@ -10,7 +10,7 @@ class Pass(StrEnum):
     """In order. To save compile time, those from HALVES to LOOPS share one walk with LIVENESS."""
 
     TRACES = auto()  # joins a block to the one that follows it, or that its bounds check guards
-    LIVENESS = auto()  # drops dead values, merges under EXEC, and canonicalising
+    LIVENESS = auto()  # drops dead values, and merges under EXEC
     SCALAR_LOOPS = auto()  # runs a loop that walks along arrays for one lane after another
     HALVES = auto()  # does 64-bit arithmetic on the halves in which it lies
     IDIOMS = auto()  # replaces the sequences that compilers make of square roots and long divisions

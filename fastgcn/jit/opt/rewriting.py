@@ -10,7 +10,7 @@ from fastgcn.ir import ops
 from fastgcn.ir.builder import Builder
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind, Op
-from fastgcn.ir.simplify import any_nan, is_const
+from fastgcn.ir.simplify import is_const
 from fastgcn.ir.state import get_pair, get_scalar
 from fastgcn.ir.values import Bit, lanes
 from fastgcn.jit.opt.accesses import Accesses
@@ -20,10 +20,10 @@ from fastgcn.jit.opt.guards import Guards
 from fastgcn.jit.opt.halves import by_halves
 from fastgcn.jit.opt.indexing import checked_access, taken_apart
 from fastgcn.jit.opt.inductions import inductions_of
-from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
+from fastgcn.jit.opt.liveness import BlockDemand
 from fastgcn.jit.opt.long_division import LongDivisions
 from fastgcn.jit.opt.loops import is_a_loop, repeated
-from fastgcn.jit.opt.masks import IN_EXEC, is_within_exec
+from fastgcn.jit.opt.masks import is_within_exec
 from fastgcn.jit.opt.passes import Pass, Passes, Speculation
 from fastgcn.jit.opt.predictions import UNKNOWN, WORD, Predictor, Registers
 from fastgcn.jit.opt.read_ahead import may_walk
@@ -54,8 +54,6 @@ class _Rewriter(Builder):
     def _simplified(self, op: Op, args: tuple[Node, ...], imm: Any) -> Node:
         if op is ops.BALLOT and (masked := self._masked_afterwards(*args)):
             return masked
-        if op in ANY_NAN_WILL_DO and args[0].width == 64:  # liveness follows only the NaNs of f32
-            args = tuple(any_nan(self, arg) for arg in args)
         node = super()._simplified(op, args, imm)
         if not self._is_affine:
             return node
@@ -116,7 +114,7 @@ class _Rewriter(Builder):
 
     def _rules_out(self, node: Node, case: Bit) -> bool:
         """Whether a guard can, in the lanes where the node's value matters."""
-        if is_within_exec(self._demands[node].lanes):
+        if is_within_exec(self._demands[node]):
             active = lanes(get_pair(Register.EXEC))
         elif self._predictor.of_register(Register.EXEC).value == WORD:
             active = Bit(1)
@@ -133,7 +131,7 @@ class _Rewriter(Builder):
     def _is_worth_assuming(self, read: Node) -> bool:
         if not read.varying:
             return self._has_accesses or read.imm in EXEC_HALVES or self._uses[read] >= _MANY_USES
-        return self._uses[read] >= _MANY_USES and self._demands[read].lanes == IN_EXEC
+        return self._uses[read] >= _MANY_USES and is_within_exec(self._demands[read])
 
     def _is_update(self, atomic: Node) -> bool:
         space, size, kind = atomic.imm

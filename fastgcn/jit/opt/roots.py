@@ -16,7 +16,7 @@ from fastgcn.jit.opt.predictions import Predictor
 from fastgcn.numerics.elementary import square_root
 from fastgcn.numerics.floats import F32, F64, Float
 from fastgcn.semantics.valu.compares import in_classes
-from fastgcn.semantics.valu.transcendental import v_rsq_f64
+from fastgcn.semantics.valu.roots import LEAST_UNSCALED, correctly_rounded_if_root, refined_root
 
 
 class _Scaling(NamedTuple):
@@ -25,24 +25,10 @@ class _Scaling(NamedTuple):
     exponent: int
 
 
-_SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, 2.0**-767, 256)}
+_SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, LEAST_UNSCALED, 256)}
 _SCALE = (ops.FMUL, ops.LDEXP)
 _ZEROS_AND_INFINITY = 0x260
 _SEARCH_DEPTH = 6
-
-
-def _plain(node: Node) -> Node:
-    return node.args[0] if node.op is ops.CANONICAL else node
-
-
-def _refined_root(x: F64) -> F64:
-    estimate = v_rsq_f64(x)
-    root, half = x * estimate, estimate * 0.5
-    error = (-half).fma(root, 0.5)
-    root, half = root.fma(error, root), half.fma(error, half)
-    for _round in range(2):
-        root = (-root).fma(root, x).fma(half, root)
-    return root
 
 
 class Roots:
@@ -56,24 +42,23 @@ class Roots:
             return self._single(node)
         if node.op is ops.SELECT and node.args[1].op is node.args[2].op in (ops.LOW, ops.HIGH):
             is_special, scaled, result = node.args[0], node.args[1].args[0], node.args[2].args[0]
-            root = self._double(is_special, scaled, _plain(result))
+            root = self._double(is_special, scaled, result)
             return root and current().apply(node.args[1].op, root)
         return None
 
     def _single(self, result: Node) -> Node | None:
-        """Its NaN is any, like a product's."""
         root = result.args[0]
-        if root.op is not ops.OR or root.args[1].op is not ops.AND:
+        if root.op is not ops.SQRT or root.args[0].op is not ops.SELECT:
             return None
-        scaled = root.args[1].args[0]
-        if not (x := self._unscaled(_plain(scaled), result)) or root is not square_root(F32.of(scaled)).node:
+        scaled = root.args[0].args[2]
+        if not (x := self._unscaled(scaled, result)) or root is not square_root(F32.of(scaled)).node:
             return None
-        return F32.of(x).sqrt().any_nan().node
+        return F32.of(x).sqrt().node
 
     def _double(self, is_special: Node, scaled: Node, result: Node) -> Node | None:
-        if not (x := self._unscaled(_plain(scaled), result)):
+        if not (x := self._unscaled(scaled, result)):
             return None
-        is_root = result.args[0] is _refined_root(F64.of(scaled)).any_nan().node
+        is_root = result.args[0] is correctly_rounded_if_root(refined_root(F64.of(scaled))).node
         if not is_root or is_special is not in_classes(F64.of(scaled), U32(_ZEROS_AND_INFINITY)).node:
             return None
         return F64.of(x).sqrt().node

@@ -12,7 +12,7 @@ from fastgcn.ir.nodes import Block, Node
 from fastgcn.ir.ops import Kind
 from fastgcn.ir.passes import without_dead
 from fastgcn.ir.simplify import is_const, signed
-from fastgcn.jit.opt.liveness import ANY_NAN_WILL_DO, BlockDemand
+from fastgcn.jit.opt.liveness import BlockDemand
 from fastgcn.jit.opt.masks import key_when_idle
 from fastgcn.jit.opt.one_lane import EXEC, OneLane, Unsuitable, inputs
 from fastgcn.jit.opt.predictions import Predictor, Registers
@@ -79,10 +79,10 @@ def _leaves_idle_lanes_alone(idle: OneLane) -> bool:
 def _write(lane: OneLane, variable: LoopVariable) -> None:
     value, before = lane.results[variable], lane.reads.get(variable)
     readers = (node for node in lane.nodes if before in node.args)
-    takes_any_nan = all(node.op in ANY_NAN_WILL_DO for node in readers)
-    is_float = variable.width == 32 and variable.storage is Storage.VECTOR and value.op is ops.CANONICAL
-    if before and is_float and takes_any_nan and before not in lane.results.values():
-        value, variable = value.args[0], variable._replace(storage=Storage.FLOAT)
+    stays_float = all(node.op.kind is Kind.FLOAT for node in (value, *readers))
+    is_dword = variable.width == 32 and variable.storage is Storage.VECTOR
+    if before and is_dword and stays_float and before not in lane.results.values():
+        variable = variable._replace(storage=Storage.FLOAT)
         before.imm = variable
     lane.perform(ops.LOOP_WRITE, value, imm=variable)
 

@@ -2,11 +2,12 @@
 
 from fastgcn.ir.values import select
 from fastgcn.numerics.float_parts import fraction_below_one, legacy_factors
-from fastgcn.numerics.floats import F32, F, Float, float_rules
+from fastgcn.numerics.floats import F32, F64, F, Float, float_rules
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.magnitudes import can_be_denormal
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
+from fastgcn.semantics.valu.roots import correctly_rounded_if_root
 
 
 @valu("v_add_f16", "v_add_f32", "v_add_f64", "v_pk_add_f16", "v_pk_add_f32")
@@ -29,10 +30,15 @@ def multiply(a: F, b: F) -> F:
     return a * b
 
 
-@valu("v_fma_f16", "v_fma_legacy_f16", "v_pk_fma_f16", "v_pk_fmac_f16", "v_fma_f64", "v_fmac_f64")
+@valu("v_fma_f16", "v_fma_legacy_f16", "v_pk_fma_f16", "v_pk_fmac_f16")
 @valu("v_fma_f32", "v_fmac_f32", "v_fmamk_f32", "v_fmaak_f32", "v_pk_fma_f32", "v_fma_mix_f32")
 def fused_multiply_add(a: F, b: F, c: F) -> F:
     return a.fma(b, c)
+
+
+@valu("v_fma_f64", "v_fmac_f64")
+def fused_multiply_add_f64(a: F64, b: F64, c: F64) -> F64:
+    return correctly_rounded_if_root(a.fma(b, c))
 
 
 @valu("v_mad_f16", "v_mad_legacy_f16", "v_mac_f16", "v_madmk_f16", "v_madak_f16")
@@ -48,12 +54,12 @@ def multiply_add(a: F32, b: F32, c: F32) -> F32:
     if rules.flush_inputs and rules.flush_outputs:
         return a * b + c
     # By hand, since changing the host's mode and back takes longer.
-    a, b, c = (operand.any_nan().flushed() for operand in (a, b, c))
-    product = (a * b).any_nan()
+    a, b, c = (operand.flushed() for operand in (a, b, c))
+    product = a * b
     if can_be_denormal(product.node):
         tiny = abs((a + a) * b) < 2.0**-125
         product = select(tiny, F32(0.0).with_sign_of(product), product)
-    return (product + c).any_nan().flushed().canonical()
+    return (product + c).flushed().known_quiet()
 
 
 @valu("v_fma_mixlo_f16", "v_fma_mixhi_f16")

@@ -46,8 +46,7 @@ for _tests, _stems, _types in (
 @valu("v_cmpx_class_f16", "v_cmpx_class_f32", "v_cmpx_class_f64")
 def in_classes(a: Float, classes: U32) -> Bit:
     """Bits 0 and 1 are signalling and quiet NaNs; 2 to 9 run from -infinity to +infinity."""
-    number = a.any_nan()
-    magnitude, negative = abs(number).bits, number.sign()
+    magnitude, negative = abs(a).bits, a.sign()
     wanted = [classes.bit(index) for index in range(10)]
     # From zero outwards; once the classes are constant, neighbours that agree need no comparison.
     by_sign = [select(negative, wanted[5 - rank], wanted[6 + rank]) for rank in range(4)]

@@ -105,7 +105,7 @@ def v_ashr_pk_i8_i32(low: I32, high: I32, count: U32) -> I32:
 def _scaled_whole(a: F32, lowest: float, highest: float, scale: float) -> I32:
     """`a` limited, scaled and rounded once. NaN gives 0."""
     limited = select(a.is_nan(), 0.0, select(a < lowest, lowest, select(a > highest, highest, a)))
-    return I32(limited.fma(scale, ROUNDER).any_nan()) - I32(F32(ROUNDER))
+    return I32(limited.fma(scale, ROUNDER)) - I32(F32(ROUNDER))
 
 
 def _normalised(a: F16 | F32, lowest: float, scale: float) -> I32:

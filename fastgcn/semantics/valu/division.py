@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fastgcn.ir import ops
 from fastgcn.ir.builder import current
 from fastgcn.ir.float_rules import Rounding
+from fastgcn.ir.simplify import equal_but_for_nans
 from fastgcn.ir.state import rarely
 from fastgcn.ir.values import I32, Bit, ballot, lanes, select
 from fastgcn.numerics.elementary import reciprocal
@@ -24,15 +25,11 @@ class _Scaling(NamedTuple):
 _SCALINGS = {32: _Scaling(2.0**64, 96), 64: _Scaling(2.0**128, 768)}
 
 
-def _invalid(kind: type[F]) -> F:
-    return kind.from_bits(kind.sign_bit | kind.infinity_bits | kind.quiet_bit)
-
-
 @valu("v_div_scale_f32", "v_div_scale_f64")
 def scale(value: F, denominator: F, numerator: F) -> tuple[F, Bit]:
     """`value` is one of the other two. The flag says that they are scaled differently."""
     kind, (factor, gap) = type(value), _SCALINGS[value.size]
-    d, n = denominator.any_nan().exponent_field(), numerator.any_nan().exponent_field()
+    d, n = denominator.exponent_field(), numerator.exponent_field()
     huge, tiny = n - d >= gap, n - d <= -gap
     low = (d == 0) | (n <= kind.fraction_bits + 1)
     # Equal operands are scaled alike, so the numerator need not be compared.
@@ -40,7 +37,7 @@ def scale(value: F, denominator: F, numerator: F) -> tuple[F, Bit]:
     up = select(is_denominator, huge | (low & ~tiny), tiny | (low & ~huge))
     down = select(is_denominator | ~tiny, kind(1 / factor), 1.0)
     scaled = value * select(d >= 2 * kind.bias - 1, down, select(up, kind(factor), 1.0))
-    return select((denominator == 0.0) | (numerator == 0.0), _invalid(kind), scaled), huge | tiny
+    return select((denominator == 0.0) | (numerator == 0.0), kind.default_nan(), scaled), huge | tiny
 
 
 @valu("v_div_fmas_f32", "v_div_fmas_f64")
@@ -54,7 +51,7 @@ def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
         up = scales & (abs(c) >= 2.0)
         # A product that might overflow is scaled down first. Beside it, `c` only breaks ties.
         early = scales & ~up & (abs(a * b) > 2.0 ** (kind.bias - 1)) & (abs(b) < math.inf) & (abs(a) > 0.25)
-        total = select(early, (a * (1 / factor)).any_nan(), a.any_nan()).fma(b, c)
+        total = select(early, a * (1 / factor), a).fma(b, c)
         down = scales & ~up & ~early
     with float_rules(kind, flush_inputs=False):
         result = total * select(up, kind(factor), select(down, kind(1 / factor), 1.0))
@@ -65,7 +62,7 @@ def _scaled_fma(a: F, b: F, c: F, scales: Bit) -> F:
         tie = down & (abs(lost) == factor * 2.0 ** (1 - kind.bias - kind.fraction_bits) / 2)
         mirrored_a, mirrored_c, mirrored_total = (select(lost > 0.0, -x, x) for x in (a, c, total))
         wrong = tie & _is_below(mirrored_a, b, mirrored_c, mirrored_total)
-        return select(wrong, lost.fma(2 / factor, result).any_nan(), result.any_nan()).canonical()
+        return select(wrong, lost.fma(2 / factor, result), result).known_quiet()
 
 
 def _is_below(a: F, b: F, c: F, total: F) -> Bit:
@@ -73,7 +70,7 @@ def _is_below(a: F, b: F, c: F, total: F) -> Bit:
     difference = c - total
     part = difference - c
     excess = (total + part) - (c - (difference - part))
-    return (a.fma(b, difference) - excess).any_nan().sign()
+    return (a.fma(b, difference) - excess).sign()
 
 
 def _top_compared_with(scaled: F, operand: F) -> I32:
@@ -109,15 +106,14 @@ def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> tuple[
 def finish_division(ctx: LiftContext, quotient: F, denominator: F, numerator: F) -> F:
     """One host division stands for the whole sequence, most of which then falls away unused.
 
-    They differ only if an f64 quotient lies exactly between two denormals: the sequence may miss the tie.
+    They differ only for a very few f64 quotients, which lie next to a tie or, as denormals, on one.
     """
     rules = quotient.rules()
     usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
     if usual:
         compiled, is_amiss = _compiled_quotient(ctx, denominator, numerator)
-        if quotient.node is compiled.node:
-            direct = (numerator / denominator).any_nan()
-            result = _with_nans(direct, rarely(direct.is_nan()), denominator, numerator)
+        if equal_but_for_nans(quotient.node, compiled.node):
+            result = numerator / denominator
             if is_amiss.constant == 0:
                 return result
             return select(rarely(is_amiss), fix_up(quotient, denominator, numerator), result).known_quiet()
@@ -126,16 +122,17 @@ def finish_division(ctx: LiftContext, quotient: F, denominator: F, numerator: F)
 
 @valu("v_div_fixup_f16", "v_div_fixup_legacy_f16")
 def fix_up(quotient: F, denominator: F, numerator: F) -> F:
-    kind, d, n = type(quotient), denominator.any_nan(), numerator.any_nan()
+    kind, d, n = type(quotient), denominator, numerator
     sign = kind.from_bits(d.bits ^ n.bits)
     vanishes = (n == 0.0) | (abs(d) == math.inf)
     explodes = (d == 0.0) | (abs(n) == math.inf)
-    magnitude = kind.from_bits(abs(quotient.any_nan()).bits.min(kind.overflowed(sign.sign()).bits))
+    magnitude = kind.from_bits(abs(quotient).bits.min(kind.overflowed(sign.sign()).bits))
     underflows = n.exponent_field() - d.exponent_field() < -(kind.bias + kind.fraction_bits)
     if kind.size > 16:
         magnitude = select(underflows, _underflowed(kind, sign.sign()), magnitude)
     result = select(explodes, math.inf, select(vanishes, 0.0, magnitude)).with_sign_of(sign)
-    return _with_nans(result, (vanishes & explodes) | n.unordered(d), denominator, numerator)
+    nan = select(n.is_nan(), n, select(d.is_nan(), d, kind.default_nan()))
+    return select((vanishes & explodes) | n.unordered(d), nan.quieted(), result).known_quiet()
 
 
 def _underflowed(kind: type[F], negative: Bit) -> F:
@@ -144,10 +141,3 @@ def _underflowed(kind: type[F], negative: Bit) -> F:
     if rules.flush_outputs or rules.rounding not in (Rounding.UP, Rounding.DOWN):
         return kind(0.0)
     return select(negative if rules.rounding == Rounding.DOWN else ~negative, kind.from_bits(1), 0.0)
-
-
-def _with_nans(result: F, is_nan: Bit, denominator: F, numerator: F) -> F:
-    nan = select(
-        numerator.is_nan(), numerator, select(denominator.is_nan(), denominator, _invalid(type(result)))
-    )
-    return select(is_nan, nan.quieted(), result).known_quiet()

@@ -27,12 +27,12 @@ valu("v_ldexp_f32", "v_ldexp_f64")(Float.ldexp)
 
 
 def _is_zero(a: Float) -> Bit:
-    return abs(a.any_nan()).bits == 0
+    return abs(a).bits == 0
 
 
 def _is_special(a: Float) -> Bit:
     """Denormal, infinite or NaN."""
-    return rarely(((a.any_nan().exponent_field() + 1) & 2 * a.bias == 0) & ~_is_zero(a))
+    return rarely(((a.exponent_field() + 1) & 2 * a.bias == 0) & ~_is_zero(a))
 
 
 @valu("v_frexp_mant_f16", "v_frexp_mant_f32", "v_frexp_mant_f64")
@@ -41,10 +41,10 @@ def significand(ctx: LiftContext, a: F) -> F:
     _, field, _ = normalised(a)
     nan = kind.from_bits(kind.infinity_bits | kind.quiet_bit)
     # Setting the bits that they have anyway shows that these are no denormals.
-    infinite = -nan if ctx.target.generation == 6 else a.from_bits(a.bits | a.infinity_bits)
+    infinite = kind.default_nan() if ctx.target.generation == 6 else a.from_bits(a.bits | a.infinity_bits)
     other = select(a.is_nan(), a.from_bits(a.bits | nan.bits), infinite)
     special = select(field > 2 * kind.bias, other, significand_of(a))
-    usual = select(_is_zero(a), kind(0.0).with_sign_of(a.any_nan()), with_exponent_of_half(a.any_nan()))
+    usual = select(_is_zero(a), kind(0.0).with_sign_of(a), with_exponent_of_half(a))
     return select(_is_special(a), special, usual)
 
 
@@ -53,7 +53,7 @@ def exponent_of(ctx: LiftContext, a: Float) -> I32:
     _, field, zero = normalised(a)
     other = -1 if ctx.target.generation == 6 else 0
     special = select(field > 2 * a.bias, other, select(zero, 0, field - (a.bias - 1)))
-    usual = select(_is_zero(a), 0, a.any_nan().exponent_field() - (a.bias - 1))
+    usual = select(_is_zero(a), 0, a.exponent_field() - (a.bias - 1))
     return select(_is_special(a), special, usual)
 
 

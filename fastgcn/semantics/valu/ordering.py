@@ -35,7 +35,7 @@ def _extreme(ctx: LiftContext, a: F, b: F, largest: bool) -> F:
         result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
     if quiets:
         return result
-    return select(rarely(a.unordered(b)), result, in_order(a.any_nan(), b.any_nan())[largest])
+    return select(rarely(a.unordered(b)), result, in_order(a, b)[largest])
 
 
 def _finished(ctx: LiftContext, value: F) -> F:
@@ -75,13 +75,13 @@ def maximum_or_nan(ctx: LiftContext, *values: F) -> F:
 
 @valu("v_med3_f16", "v_med3_f32")
 def median(ctx: LiftContext, a: F, b: F, c: F) -> F:
-    low, high = in_order(b.any_nan(), c.any_nan())
-    middle = in_order(in_order(a.any_nan(), low)[1], high)[0]
+    low, high = in_order(b, c)
+    middle = in_order(in_order(a, low)[1], high)[0]
     # The manual drops the first operand that equals the largest, and there -0 equals +0.
     least = 1 << a.fraction_bits if ctx.target.generation == 9 and a.rules().flush_inputs else 1
-    largest = in_order(a.any_nan(), high)[1]
-    a_is_zero, b_is_zero, ends_at_zero = (abs(each.any_nan()).bits < least for each in (a, b, largest))
-    beside_zero = select(a_is_zero, high, in_order(a.any_nan(), select(b_is_zero, c, b).any_nan())[1])
+    largest = in_order(a, high)[1]
+    a_is_zero, b_is_zero, ends_at_zero = (abs(each).bits < least for each in (a, b, largest))
+    beside_zero = select(a_is_zero, high, in_order(a, select(b_is_zero, c, b))[1])
     middle = select(ends_at_zero, beside_zero, middle)
     return _finished(ctx, select(a.is_nan() | b.unordered(c), minimum(ctx, a, b, c), middle))
 

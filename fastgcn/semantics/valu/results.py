@@ -47,8 +47,8 @@ def _finished(ctx: LiftContext, value: Value, type: OperandType) -> Value:
 
 
 def _clamped(ctx: LiftContext, value: Float) -> Float:
-    kind, number = type(value), value.any_nan()
-    inside = select(number.sign(), 0.0, kind.from_bits(number.bits.min(kind(1.0).bits)))
+    kind = type(value)
+    inside = select(value.sign(), 0.0, kind.from_bits(value.bits.min(kind(1.0).bits)))
     return select(value.is_nan(), 0.0 if ctx.mode.dx10_clamp else value, inside)
 
 

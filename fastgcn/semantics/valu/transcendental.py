@@ -6,7 +6,6 @@ from collections.abc import Callable
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import select
 from fastgcn.numerics.elementary import (
-    NEGATIVE_NAN,
     cosine_of_turns,
     exponential,
     logarithm,
@@ -21,6 +20,10 @@ from fastgcn.numerics.half import F16
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
 
+# AMD allows f64 results an error of 2**29 ULPs. They get that, so that a missing Newton step shows. The
+# lowest bits stay, since no such step finds a reciprocal that lies just above a power of two.
+_LOST_BITS = (1 << 29) - (1 << 8)
+
 valu("v_rcp_f32", "v_rcp_iflag_f32")(reciprocal)
 valu("v_sqrt_f32")(square_root)
 valu("v_rsq_f32")(reciprocal_root)
@@ -34,7 +37,7 @@ def _wave(ctx: LiftContext, turns: F32, function: Callable[[F64], F64], at_zero:
         result = wave.to_f32()
     if ctx.target.generation in (6, 7, 8):
         result = select(abs(turns) > 256.0, at_zero, result)
-    return select(abs(turns) == math.inf, F32.from_bits(NEGATIVE_NAN), result)
+    return select(abs(turns) < math.inf, result, turns - turns)
 
 
 @valu("v_sin_f32")
@@ -47,25 +50,26 @@ def cosine(ctx: LiftContext, turns: F32) -> F32:
     return _wave(ctx, turns, cosine_of_turns, F32(1.0))
 
 
-@valu()
-def v_rcp_f64(x: F64) -> F64:
+def _coarse(function: Callable[[], F64]) -> F64:
     approximates()
     with to_nearest(F64):
-        return 1.0 / x
+        result = function()
+    return select(result.is_nan(), result, F64.from_bits(result.bits & ~_LOST_BITS)).known_quiet()
+
+
+@valu()
+def v_rcp_f64(x: F64) -> F64:
+    return _coarse(lambda: 1.0 / x)
 
 
 @valu()
 def v_sqrt_f64(x: F64) -> F64:
-    approximates()
-    with to_nearest(F64):
-        return abs(x.sqrt()).with_sign_of(x)
+    return _coarse(x.sqrt)
 
 
 @valu()
 def v_rsq_f64(x: F64) -> F64:
-    approximates()
-    with to_nearest(F64):
-        return abs(1.0 / x.sqrt()).with_sign_of(x)
+    return _coarse(lambda: 1.0 / x.sqrt())
 
 
 def _for_halves(operation: str, function: Callable[[LiftContext, F32], F32]) -> None:
@@ -73,7 +77,7 @@ def _for_halves(operation: str, function: Callable[[LiftContext, F32], F32]) -> 
     def through_f32(ctx: LiftContext, x: F16) -> F16:
         result = function(ctx, x.to_f32())
         with to_nearest(F16):
-            return abs(F16.rounded(result)).with_sign_of(F16.from_top(result.top))
+            return F16.rounded(result)
 
 
 def _finite_exponential(x: F32) -> F32:

@@ -12,8 +12,7 @@ LANE = np.arange(64)
 
 
 def bits(values):
-    values = np.asarray(values, np.float32)
-    return np.where(np.isnan(values), 0x7FC00000, values.view(np.uint32))
+    return np.asarray(values, np.float32).view(np.uint32)
 
 
 def whole_numbers(*shape):

@@ -51,8 +51,7 @@ def _packed_sum(kind):
         left, right = (np.array([each], np.uint32).view(kind) for each in (old, a))
         with np.errstate(all="ignore"):
             sums = left + right
-        # Infinity minus infinity is not documented; fastgcn's own NaN is the positive quiet one.
-        return number(np.where(np.isnan(sums), kind(np.nan), sums).tobytes())
+        return number(np.where(np.isnan(sums), kind(-np.nan), sums).tobytes())
 
     return total
 

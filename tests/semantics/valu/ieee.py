@@ -30,6 +30,7 @@ class Mode(NamedTuple):
 
 
 DEFAULT_MODE = Mode()
+INVALID = -math.nan  # what an invalid operation gives
 
 
 def rounded_quotient(numerator, denominator, rounding):
@@ -63,6 +64,9 @@ class Format:
         self._struct = struct.Struct(f"<{letter}")
 
     def value(self, bits):
+        if self.is_nan(bits) and self.width < 64:
+            payload = (bits & self.min_normal - 1) << 52 - self.fraction_bits
+            return F64.value(F64.sign * (bits >= self.sign) | F64.nan | payload)
         return self._struct.unpack(bits.to_bytes(self.width // 8, "little"))[0]
 
     def exponent(self, bits):
@@ -87,10 +91,11 @@ class Format:
         return bits if self.denormals(mode) & KEEPS_OUTPUTS else self.flushed(bits)
 
     def bits(self, number, mode=DEFAULT_MODE):
-        """The number rounded and flushed as the mode says. Every NaN becomes the positive quiet one."""
+        """The number rounded and flushed as the mode says. A NaN keeps its leading bits, and is quieted."""
         if isinstance(number, float) and not (math.isfinite(number) and number):
             sign = self.sign * (math.copysign(1, number) < 0)
-            return self.nan if math.isnan(number) else sign | (self.infinity if number else 0)
+            fraction = int.from_bytes(struct.pack("<d", number), "little") % 2**52 >> 52 - self.fraction_bits
+            return sign | (self.nan | fraction if math.isnan(number) else self.infinity if number else 0)
         numerator, denominator = number.as_integer_ratio()
         if not numerator:
             return 0
@@ -128,7 +133,7 @@ def product(a, b):
     if _is_ordinary(a) and _is_ordinary(b):
         (p, q), (r, s) = a.as_integer_ratio(), b.as_integer_ratio()
         return Fraction(p * r, q * s)
-    return _coarse(a) * _coarse(b)
+    return with_first_nan(_coarse(a) * _coarse(b), a, b)
 
 
 def total(a, b, rounding):
@@ -137,7 +142,15 @@ def total(a, b, rounding):
         return Fraction(p * s + r * q, q * s) or (-0.0 if rounding == DOWN else 0.0)
     if a == 0 and b == 0:
         return -(-a + -b) if rounding == DOWN else a + b
-    return b if a == 0 else a if b == 0 else _coarse(a) + _coarse(b)
+    return b if a == 0 else a if b == 0 else with_first_nan(_coarse(a) + _coarse(b), a, b)
+
+
+def with_first_nan(result, *operands):
+    return next((each for each in operands if each != each), INVALID) if result != result else result
+
+
+def fused_total(a, b, addend, rounding):
+    return with_first_nan(total(product(a, b), addend, rounding), a, b, addend)
 
 
 def _coarse(number):

@@ -83,9 +83,8 @@ def _approximate(name, T, function, ulps, **traits):
         return _near(format_, function(format_.value(bits)), ulps[format_.width], directed, saturates)
 
     def approximated(c, bits):
-        if format_.is_nan(bits) and function in (_sqrt, _rsq):
-            # CLRX counts a NaN as outside the domain.
-            return either(format_.nan, format_.sign | format_.nan)
+        if format_.is_nan(bits):
+            return bits | format_.quiet
         if function in (_sin, _cos) and c.generation < 9 and 256 < abs(format_.value(bits)) < math.inf:
             return format_.one if function is _cos else 0
         outcome = near(bits, format_.rounding(c.mode) != NEAREST, T == "f16" and c.mode.f16_saturates)

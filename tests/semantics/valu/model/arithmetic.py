@@ -10,10 +10,12 @@ from tests.semantics.valu.ieee import (
     NEAREST,
     TO_ZERO,
     UP,
+    fused_total,
     product,
     scaled,
     to_integer,
     total,
+    with_first_nan,
 )
 from tests.semantics.valu.model.lane import define, derive, flushes, keeps, may_keep, obeys_mode
 from tests.semantics.valu.samples import random_float
@@ -26,7 +28,7 @@ def legacy_product(a, b):
 
 
 def fused(format_):
-    return lambda c, a, b, addend: total(product(a, b), addend, format_.rounding(c.mode))
+    return lambda c, a, b, addend: fused_total(a, b, addend, format_.rounding(c.mode))
 
 
 def unfused(format_):
@@ -66,8 +68,8 @@ def _basic(T, format_):
                 yield bits, exponent % 2 ** min(format_.width, 32)
 
     define(f"v_add_{T}", f"{T} = {T} {T}", add)
-    define(f"v_sub_{T}", f"{T} = {T} {T}", lambda c, a, b: add(c, a, -b))
-    define(f"v_subrev_{T}", f"{T} = {T} {T}", lambda c, a, b: add(c, b, -a))
+    define(f"v_sub_{T}", f"{T} = {T} {T}", lambda c, a, b: with_first_nan(add(c, a, -b), a, b))
+    define(f"v_subrev_{T}", f"{T} = {T} {T}", lambda c, a, b: with_first_nan(add(c, b, -a), b, a))
     define(f"v_mul_{T}", f"{T} = {T} {T}", lambda c, a, b: product(a, b))
     define(f"v_fma_{T}", f"{T} = {T} {T} {T}", fused(format_), rows=cancelling(format_))
     define(
@@ -90,7 +92,7 @@ def _parts(T, format_):
     def mantissa(c, bits):
         a = format_.value(bits)
         if math.isnan(a):
-            return [bits, bits | format_.quiet]
+            return bits | format_.quiet
         return format_.sign | format_.nan if math.isinf(a) and c.generation == 6 else math.frexp(a)[0]
 
     def exponent(c, a):

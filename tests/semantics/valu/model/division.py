@@ -32,7 +32,7 @@ def _scaling(T, format_, step, gap, tiny):
         if has_zero(denominator, numerator):
             return format_.sign | format_.nan
         if format_.is_nan(chosen):
-            return [math.nan, chosen | format_.quiet]
+            return chosen | format_.quiet
         return scaled(format_.value(chosen), plan(denominator, numerator)[chosen != denominator])
 
     def flag(c, chosen, denominator, numerator):

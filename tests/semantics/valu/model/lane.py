@@ -141,7 +141,7 @@ def _as_bits(model, c, result):
 def _modified(format_, c, omod_mode, column):
     def multiplied(bits):
         if format_.is_nan(bits):
-            return either(bits, format_.nan)
+            return bits | format_.quiet
         if not bits & format_.infinity:
             return 0
         result = format_.bits(product(format_.value(bits), c.omod), omod_mode)

@@ -54,7 +54,9 @@ def _float_dot(c, a, b, addend):
     halves = ([F16.value(F16.as_input(each, c.mode)) for each in fields(bits, 16, 2)] for bits in (a, b))
     low, high = map(product, *halves)
     orders = [(addend, low, high), (addend, high, low), (low, high, addend)]
-    return [add(add(low, high), addend)] + [add(F32.rounded(add(x, y), c.mode), z) for x, y, z in orders]
+    nans = [each for each in (low, high, addend) if each != each]
+    sums = [add(F32.rounded(add(x, y), c.mode), z) for x, y, z in orders]
+    return [add(add(low, high), addend), *sums, *nans]
 
 
 def _pairs_of_halves(random):
