@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.faults import NEEDS_COOPERATIVE, position
+from fastgcn.device.lane_locks import contended_lock, short_loops
 from fastgcn.device.plan import Plan
 from fastgcn.errors import Deadlock, Timeout
 from fastgcn.machine.keys import address_of
@@ -21,7 +22,9 @@ from fastgcn.machine.sync import (
     Resource,
     Sync,
 )
+from fastgcn.native.code_loader import TRANSLATION
 from fastgcn.scheduler.snapshot import queued_waves, resident_waves
+from fastgcn.semantics.machine_code import MachineCode
 from fastgcn.semantics.memory.wave_sync import INSTRUCTION_BYTES
 
 _PLACES_SHOWN, _WAVES_NAMED = 8, 3
@@ -44,7 +47,14 @@ def timeout_error(dispatch: Dispatch, launch: Launch, seconds: float) -> Timeout
 def _report(problem: str, dispatch: Dispatch, launch: Launch) -> str:
     progress = f"{launch.finished:,} of {launch.groups:,} workgroups finished"
     heading = f"kernel {dispatch.program.info.name} {problem}, with {progress}"
-    return "\n".join([heading, *_places(dispatch, launch), *_residency(launch, dispatch.plan)])
+    return "\n".join(
+        [
+            heading,
+            *_places(dispatch, launch),
+            *_lane_lock(dispatch, launch),
+            *_residency(launch, dispatch.plan),
+        ]
+    )
 
 
 def _places(dispatch: Dispatch, launch: Launch) -> Iterator[str]:
@@ -64,6 +74,21 @@ def _places(dispatch: Dispatch, launch: Launch) -> Iterator[str]:
         yield f"    {'; '.join(waves[:_WAVES_NAMED])}{more}"
     if rest := places[_PLACES_SHOWN:]:
         yield f"  {sum(len(names[place]) for place in rest):,} wavefront(s) at {len(rest):,} other place(s)"
+
+
+def _lane_lock(dispatch: Dispatch, launch: Launch) -> Iterator[str]:
+    program = dispatch.program
+    if not isinstance(program.code, MachineCode):
+        return
+    with TRANSLATION:
+        loops = list(short_loops(program.code.instructions_from(())))
+    for group, number, wave in resident_waves(launch):
+        if wave.state == WaveState.READY and (poll := contended_lock(wave, loops)):
+            place = program.describe(poll.address)
+            yield f"  the lanes of {_name(group, number)} contend for a lock at {place}"
+            yield "    they run in step, so the lane that gets it cannot free it while the others spin"
+            yield "    mend: let one lane take the lock for its wavefront, or have the lanes take turns"
+            return
 
 
 def _name(group: Group, number: int) -> str:

@@ -1,9 +1,11 @@
 """Looks at the groups and wavefronts of a launch whose workers are standing still."""
 
 from collections.abc import Iterator
+from ctypes import c_uint32
 from typing import Any
 
-from fastgcn.machine.layouts import Group, Launch, Wave
+from fastgcn.machine.layouts import Group, Launch, Wave, register_offset
+from fastgcn.machine.registers import LANES, VECTOR
 from fastgcn.machine.structs import pointer_to
 from fastgcn.machine.sync import Resource
 
@@ -30,6 +32,10 @@ def resident_waves(launch: Launch) -> Iterator[tuple[Group, int, Wave]]:
     for group in sorted(groups, key=lambda group: group.index):
         for number in range(group.waves if group.live else 0):
             yield group, number, _wave(launch, group, number)
+
+
+def vector_register(wave: Wave, number: int) -> list[int]:
+    return list((c_uint32 * LANES).from_address(pointer_to(wave) + register_offset(VECTOR + number)))
 
 
 def queued_waves(resource: Resource) -> list[Wave]:

@@ -4,15 +4,18 @@ In LDS, and at workgroup scope before gfx942, an atomic load is a plain one in m
 away is a loop that reads one address until its value changes: a compiler would hoist any other such load.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
-from fastgcn.isa.instruction import Flow, Instruction
+from fastgcn.device.lane_locks import short_loops
+from fastgcn.isa.instruction import Instruction
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.values import IssuedAt, is_tested, reads_of, writes_of
 from fastgcn.tools.checks.race_layouts import Level
 
-_LONGEST_SPIN, _PEELED_WITHIN = 96, 24  # instructions
+_PEELED_WITHIN = 24  # instructions
 
 
 def _is_load(instruction: Instruction) -> bool:
@@ -39,11 +42,8 @@ def spinning_loads(
     instructions: Sequence[Instruction], issued_at: IssuedAt
 ) -> Iterator[tuple[int, set[Level]]]:
     """Their addresses, each with the caches that its loop invalidates."""
-    positions = {instruction.address: position for position, instruction in enumerate(instructions)}
-    for last, branch in enumerate(instructions):
-        first = positions.get(branch.branch_target, last) if branch.branch_target is not None else last
-        loop = instructions[first : last + 1] if 0 < last - first < _LONGEST_SPIN else ()
-        if not any(map(_is_load, loop)) or not branch.opcode or branch.opcode.flow is Flow.CALL:
+    for loop in short_loops(instructions):
+        if not any(map(_is_load, loop)):
             continue
         body = [issued_at(each.address) for each in loop]
         if any(each.name == "s_barrier" for each in body):
@@ -51,6 +51,7 @@ def spinning_loads(
         caches = {level for each in loop if (level := level_reached(each))}
         for load in _steady_loads(body):
             # A compiler may have peeled the first pass off.
+            first = bisect_left(instructions, loop[0].address, key=attrgetter("address"))
             alike = [
                 issued_at(each.address)
                 for each in instructions[max(first - _PEELED_WITHIN, 0) : first]
