@@ -55,7 +55,7 @@ class MachineCode:
     def can_make_requests(self, entry: int) -> bool | None:
         """Whether code that starts there might use GWS or an ordered counter. None if it jumps anywhere."""
         reached = self.instructions_from([entry])
-        return None if any(map(_jumps_anywhere, reached)) else any(map(makes_request, reached))
+        return None if any(map(jumps_anywhere, reached)) else any(map(makes_request, reached))
 
     def can_swap_dwords(self, entry: int) -> bool:
         """Whether code that starts there reaches a 32-bit compare-and-swap in memory."""
@@ -145,7 +145,7 @@ def _falls_through(instruction: Instruction) -> bool:
     return instruction.opcode is not None and instruction.opcode.flow is Flow.NEXT
 
 
-def _jumps_anywhere(instruction: Instruction) -> bool:
+def jumps_anywhere(instruction: Instruction) -> bool:
     jumps = instruction.opcode is not None and instruction.opcode.flow not in (Flow.NEXT, Flow.END)
     return jumps and instruction.branch_target is None
 

@@ -52,7 +52,7 @@ def _make_room(launch: Launch, states: Sequence[CheckState], races: RaceRoom | N
 def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
     survey, has_lds = Survey.of(dispatch.program), dispatch.plan.lds_bytes > 0
     oddities = {oddity for oddity, (check, _) in ODDITIES.items() if check in checks}
-    races = not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.touches.moves_lds)
+    races = not checks.isdisjoint(("race", "sync")) or ("waitcnt" in checks and survey.polls.moves_lds)
     return Probing(
         early_uses=not checks.isdisjoint(("waitcnt", "sync")) and survey.suspects(has_lds).exist,
         edges="hazard" in checks and survey.has_hazards(STRICT in checks),
@@ -96,7 +96,7 @@ class Checker(Instrument):
             self._shared_shadow = run.simds.undefined_bits()
             state.shared_shadow = host_address(self._shared_shadow)
         with TRANSLATION:
-            self._races = RaceRoom(run, rewriter.survey.touches) if probing.races else None
+            self._races = RaceRoom(run, rewriter.touches) if rewriter.touches else None
         _make_room(launch, self._states, self._races)
         for other in self._states[1:]:
             memmove(addressof(other), addressof(state), CheckState.layout["wave"].offset)
@@ -113,8 +113,7 @@ class Checker(Instrument):
             with TRANSLATION:
                 rewriter = run.rewriters[self.rewriter]
                 log = merged(records, rewriter)
-                users = self._races.users() if self._races and not run.failure else None
-                run.result.findings += Reporter(run.dispatch, rewriter.survey, users).findings(
+                run.result.findings += Reporter(run.dispatch, rewriter.survey, self._races).findings(
                     log, self._checks
                 )
         if "bounds" in self._checks:

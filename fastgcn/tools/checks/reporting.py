@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-import numpy as np
-
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding
 from fastgcn.tools.checks import wording
@@ -13,16 +11,16 @@ from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.identity import finding_id, location_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.names import RANGE, STRICT
-from fastgcn.tools.checks.race.pairs import Pair, by_cause, without_discarded
+from fastgcn.tools.checks.race.pairs import Pair, by_cause
+from fastgcn.tools.checks.race.room import RaceRoom
 from fastgcn.tools.checks.race_wording import PAIR_PHRASES, at_different_barriers
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.wording import RULES, Names, Words
 
 
 class Reporter:
-    def __init__(self, dispatch: Dispatch, survey: Survey, users: np.ndarray | None) -> None:
-        """`users` are those of the race check's sites, if the launch has run to its end."""
-        self._touches, self._users = survey.touches, None if dispatch.program.image.code.shader else users
+    def __init__(self, dispatch: Dispatch, survey: Survey, races: RaceRoom | None) -> None:
+        self._races, self._model = races, survey.polls.model
         self._program, self._hazard_finder = dispatch.program, survey.hazards
         self._names, self._sites = Names(dispatch, survey), survey.sites
 
@@ -40,8 +38,8 @@ class Reporter:
         if "waitcnt" in checks:
             found += self._waits([record for rule in wording.WAITS for record in by_rule[rule]])
         for rule in PAIR_PHRASES:
-            if RULES[rule][0] in checks:
-                found += self._pairs(rule, by_rule[rule], by_rule[Rule.DIFFERENT_BARRIERS])
+            if self._races and RULES[rule][0] in checks:
+                found += self._pairs(rule, self._races.pairs(by_rule[rule]), by_rule[Rule.DIFFERENT_BARRIERS])
         for rule, (check, phrase) in RULES.items():
             if phrase and (RANGE if rule is Rule.OUT_OF_RANGE else check) in checks:
                 for first, *rest in _alike(by_rule[rule]):
@@ -63,14 +61,11 @@ class Reporter:
                 wording.missing_wait(together, self._names),
             )
 
-    def _pairs(self, rule: Rule, records: list[Record], meetings: list[Record]) -> Iterator[Finding]:
+    def _pairs(self, rule: Rule, pairs: Iterable[Pair], meetings: list[Record]) -> Iterator[Finding]:
         """`meetings` are those of wavefronts at different barriers."""
-        pairs: Iterable[Pair] = (Pair.of(record, self._touches) for record in records)
-        if self._users is not None:
-            pairs = without_discarded(pairs, self._touches, self._users)
         for alike in by_cause(pairs):
             pair, record = alike[0], Record.from_buffer_copy(alike[0].record)
-            words = PAIR_PHRASES[rule](pair, self._names, self._touches.model)
+            words = PAIR_PHRASES[rule](pair, self._names, self._model)
             if meetings and rule is Rule.DATA_RACE and pair.is_in_one_group:
                 words = at_different_barriers(
                     words, *min(sorted((each.at, each.other_at)) for each in meetings)

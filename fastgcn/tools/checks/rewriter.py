@@ -21,6 +21,7 @@ from fastgcn.tools.checks.pointers import Bases
 from fastgcn.tools.checks.probes import Prober
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.probing import RaceProbes
+from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
 from fastgcn.tools.checks.uninit.registers import ShadowRegisters
@@ -74,6 +75,7 @@ class CheckRewriter(Rewriter):
         self.survey, self._probing, self.slot = survey, probing, slot
         self._offsets: dict[bytes, int] = {}
         self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
+        self.touches = Touches(survey.polls, survey.sites) if probing.races else None
         self.shadows = (
             ShadowRegisters(survey, probing.has_lds, probing.has_scratch) if probing.undefined else None
         )
@@ -84,7 +86,7 @@ class CheckRewriter(Rewriter):
         survey, probing = self.survey, self._probing
         with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
             follower = Follower(prober, self.shadows) if self.shadows else None
-            races = RaceProbes(prober, survey.touches, self.slot) if probing.races else None
+            races = RaceProbes(prober, self.touches, self.slot) if self.touches else None
             if probing.edges:
                 prober.probe(Event.ENTER)
             if steps := survey.steps(block):

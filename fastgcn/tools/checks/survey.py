@@ -21,7 +21,7 @@ from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.hazard.search import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
 from fastgcn.tools.checks.pointers import Pointers
-from fastgcn.tools.checks.race.touches import Touches
+from fastgcn.tools.checks.race.polls import Polls
 from fastgcn.tools.checks.sites import Sites
 from fastgcn.tools.checks.uninit.taint import ALWAYS_LIVE, Taint
 from fastgcn.tools.checks.usage import usage_of
@@ -47,7 +47,7 @@ class Survey:
         self.defined = {*initial_scalars(info, shape.target), *ids}
         """The registers that a wavefront starts with."""
         self.hazards, self.sites = HazardFinder(), Sites()
-        self.touches = Touches(program.code, self._allocation, self.sites)
+        self.polls = Polls(program.code, self._allocation)
         self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
         self._steps: dict[tuple[int, int], list[Step]] = {}

@@ -9,7 +9,8 @@ import fastgcn
 import kernels
 from kernels import triton_kernels
 from kernels.emulate import run
-from tests.tools.checks.mutation.__main__ import is_reported, mutants_for
+from tests.tools.checks.mutation import fences
+from tests.tools.checks.mutation.__main__ import FENCES, is_reported, trials_for
 from tests.workloads.test_builds import choose
 
 SLOW_TO_TRANSLATE = "hmac_sha256"
@@ -64,7 +65,16 @@ def test_a_triton_kernel_has_no_finding(triton):
     ("name", "target"), [("gemm_tiled", "gfx600"), ("transpose", "gfx803"), ("histogram", "gfx942")]
 )
 def test_a_mutant_is_reported_unless_it_is_provably_harmless(name, target):
-    workload = kernels.workload(name)
-    mutants = list(mutants_for(workload, target))
-    assert {"s_waitcnt", "s_barrier"} <= {mutant.kind for mutant in mutants if not mutant.is_harmless}
-    assert [each.change for each in mutants if is_reported(workload, each) == each.is_harmless] == []
+    trials = list(trials_for(name, target))
+    assert {"s_waitcnt", "s_barrier"} <= {mutant.kind for *_, mutant in trials if not mutant.is_harmless}
+    assert [trial[2].change for trial in trials if is_reported(*trial) == trial[2].is_harmless] == []
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942"])
+def test_compiled_fences_are_enough_and_each_is_missed(target, monkeypatch):
+    choose("default", monkeypatch)
+    module = fastgcn.load(fences.built(target))
+    assert [each for name in module for each in fences.launch(module[name], check="all").findings] == []
+    trials = [trial for trial in trials_for(FENCES, target) if trial[0] in ("chain", "coherent_data")]
+    assert {mutant.kind for *_, mutant in trials} == {"fence", "scope bit"}
+    assert [trial[2].change for trial in trials if is_reported(*trial) == trial[2].is_harmless] == []

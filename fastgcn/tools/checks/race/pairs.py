@@ -4,9 +4,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
-
 from fastgcn.machine.memory import Space
+from fastgcn.machine.structs import Array, Word
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, WAVE_BITS, Record, Rule, Touch
 from fastgcn.tools.checks.race.touches import Touches
@@ -69,17 +68,21 @@ class Pair(NamedTuple):
         return self._replace(own=self.other, other=self.own) if is_backwards else self
 
 
-def without_discarded(pairs: Iterable[Pair], touches: Touches, users: np.ndarray) -> Iterator[Pair]:
-    """`users` has for each site the wavefronts that had lanes there."""
+def without_discarded(
+    pairs: Iterable[Pair], touches: Touches, users: Sequence[Array[Word]]
+) -> Iterator[Pair]:
+    """`users` are those of each worker's RaceState."""
 
     def idle_operands(waves: int, each: Issued) -> int:
         def is_idle(role: str) -> bool:
-            return not any(users[site] & waves for site in touches.by_operand.get((each.address, role), ()))
+            return not any(
+                seen[site] & waves
+                for site in touches.by_operand.get((each.address, role), ())
+                for seen in users
+            )
 
-        if each.unit in ("vmem", "ds") and not each.name.startswith(
-            ("ds_gws", "ds_ord", "ds_sw", "ds_perm", "ds_bp")
-        ):
-            return -is_idle("")
+        if each.unit in ("vmem", "ds"):
+            return -(each.address not in touches.unprobed and is_idle(""))
         roles = [
             role for role in ("src0", "src1") if (each.address, role) in touches.by_operand and is_idle(role)
         ]
@@ -87,7 +90,9 @@ def without_discarded(pairs: Iterable[Pair], touches: Touches, users: np.ndarray
 
     @cache
     def discards(address: int, waves: int) -> bool:
-        return is_discarded(touches.issued_at(address), touches.issued_at, partial(idle_operands, waves))
+        return is_discarded(
+            touches.polls.issued_at(address), touches.polls.issued_at, partial(idle_operands, waves)
+        )
 
     for pair in pairs:
         own = 1 << pair.record.wave % GROUP_WAVES

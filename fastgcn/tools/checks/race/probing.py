@@ -25,13 +25,15 @@ class RaceProbes:
         self._loaded = 0  # the registers that depend on this block's vector loads
 
     def before_instruction(self, step: Step, may_race: bool) -> None:
-        prober, each = self._prober, self._touches.issued(step.instruction)
+        prober, each = self._prober, self._touches.polls.issued(step.instruction)
         if level := level_reached(step.instruction):
             prober.probe(Event.CACHE, level, U64(step.counting.queue).node)
         elif each.name == "v_cndmask_b32" and each.reads & self._loaded:
             condition = step.instruction.operands["src2"]
             if condition.kind is OperandKind.SGPR and not each.registers("src2") & self._loaded:
                 self._note_choice(condition.index)
+        if not may_race and each.unit in ("vmem", "ds"):
+            self._touches.unprobed.add(each.address)
         if may_race and each.unit != "smem":
             self._loaded |= each.writes
         elif self._loaded:

@@ -1,9 +1,7 @@
 """Gives a launch the memory that its race check needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from ctypes import addressof, memmove
-
-import numpy as np
 
 from fastgcn.device.completion import Completion
 from fastgcn.errors import Error
@@ -11,7 +9,8 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
-from fastgcn.tools.checks.layouts import CheckState
+from fastgcn.tools.checks.layouts import CheckState, Record
+from fastgcn.tools.checks.race.pairs import Pair, without_discarded
 from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.race_layouts import (
     CELL_BYTES,
@@ -45,12 +44,13 @@ def _history_bytes(size: int) -> int:
 class RaceRoom:
     def __init__(self, run: Completion, touches: Touches) -> None:
         self._run, self._pages, launch = run, list[Pages](), run.launch
+        self.touches = touches
         self._states = self._reserve(launch.threads * aligned(size_of(RaceState)))
         self._order = LaunchOrder.from_address(self._reserve(size_of(LaunchOrder)))
         race = self._race = RaceState.from_address(self._states)
         race.launch, race.sites, race.workers = addressof(self._order), touches.address, self._states  # type: ignore[assignment]
-        race.is_shared, race.barrier_completes = launch.threads > 1, touches.model.barrier_completes
-        race.listens = sum(1 << space for space in touches.acquiring_spaces)
+        race.is_shared, race.barrier_completes = launch.threads > 1, touches.polls.model.barrier_completes
+        race.listens = sum(1 << space for space in touches.polls.acquiring_spaces)
         race.group_shift = (launch.group_waves - 1).bit_length()
         wave_bits = (launch.groups - 1).bit_length() + race.group_shift
         race.wave_shift = min(STAMP_BITS - wave_bits, TIME_SHIFT + _LONGEST_TIME)
@@ -61,7 +61,7 @@ class RaceRoom:
         race.mailboxes = self._reserve((2 * MAILBOXES + 1) * mailbox_bytes)
         race.resource_clocks = self._reserve(2 * (RESOURCES + ORDERED_COUNTERS) * race.clock_bytes)
         lds_mailboxes = (2 * LDS_MAILBOXES + 1) * (
-            Space.LDS in touches.acquiring_spaces and launch.lds_bytes > 0
+            Space.LDS in touches.polls.acquiring_spaces and launch.lds_bytes > 0
         )
         race.lds_offset = aligned(size_of(GroupOrder)) + 2 * race.clock_bytes + lds_mailboxes * mailbox_bytes
         race.deferred_offset = race.lds_offset + aligned(_history_bytes(launch.lds_bytes))
@@ -92,9 +92,12 @@ class RaceRoom:
                 "too many for races to be checked in a grid of this size"
             )
 
-    def users(self) -> np.ndarray:
-        """For each site, a bit for each wavefront that had lanes there in any workgroup."""
-        return np.bitwise_or.reduce([np.ctypeslib.as_array(race.users) for race in self._workers])
+    def pairs(self, records: Iterable[Record]) -> Iterable[Pair]:
+        """Only a launch that ran to its end shows that a value was discarded, and only in machine code."""
+        pairs = (Pair.of(record, self.touches) for record in records)
+        if self._run.failure or self._run.dispatch.program.image.code.shader:
+            return pairs
+        return without_discarded(pairs, self.touches, [race.users for race in self._workers])
 
     def _reserve(self, size: int) -> int:
         self._pages.append(Pages(size, sparse=True))

@@ -6,7 +6,7 @@ from fastgcn.native.primitives import read32
 from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
 from fastgcn.tools.checks.race.clocks import acquiring_clock, entry_of, known_time
 from fastgcn.tools.checks.race.stamps import author_of, is_near, site_of, time_of
-from fastgcn.tools.checks.race_layouts import SEEN, WRITES, AccessSite, Level, Manner
+from fastgcn.tools.checks.race_layouts import BY_ADDRESS, SEEN, WRITES, AccessSite, Level, Manner
 
 # Compilers build atomics from a plain load and a compare-and-swap, and locks are freed with a plain store
 # while others poll or swap. So those pairs need no order.
@@ -71,25 +71,34 @@ def missing_order(state: CheckState, stamp: int) -> int:
 
 
 @inlined
+def broken_by_atomic(state: CheckState, atomic: AccessSite, write: int, missing: int, is_far: int) -> int:
+    """For a poll, a swap or a compare-and-swap, and the stamp of a write, whichever came first."""
+    writer = site_of(state.race, write)
+    is_unordered = missing == Rule.DATA_RACE or missing == Rule.UNFINISHED_ACQUIRE
+    is_cached = is_far and (atomic.cache or writer.manner & Manner.DIRTIES)
+    if atomic.manner & Manner.TESTED:
+        # A flag speaks for itself, whenever it arrives, so long as it does.
+        if is_unordered:
+            return Rule.NARROW_SCOPE if is_cached else 0
+        return missing if is_cached and missing != Rule.UNFINISHED_ACCESS else 0
+    if not is_unordered or is_cached:
+        return missing
+    is_bulk = writer.touch == Touch.WRITE and not write & BY_ADDRESS
+    return missing if atomic.manner & Manner.LOADS_DATA and is_bulk else 0
+
+
+@inlined
 def broken_rule(state: CheckState, stamp: int, missing: int) -> int:
     """Of what `missing_order` gave, what matters between these two kinds of access."""
-    race, site = state.race, state.race.site
+    race = state.race
     other, touch = site_of(race, stamp), race.touch
     if not (race.stamp | stamp) & WRITES or (touch > Touch.WRITE and other.touch > Touch.WRITE):
         return 0
     if touches_conflict(touch, other.touch):
         return missing
-    is_far = race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp))
-    is_tested = (site.manner | other.manner) & Manner.TESTED
-    is_unordered = missing == Rule.DATA_RACE or missing == Rule.UNFINISHED_ACQUIRE
-    if is_far and (site.cache if touch == Touch.POLL else other.cache if other.touch == Touch.POLL else 0):
-        return Rule.NARROW_SCOPE if is_unordered and is_tested else missing
-    if (
-        is_far
-        and site.manner & Manner.TESTED
-        and other.manner & Manner.DIRTIES
-        and missing != Rule.UNFINISHED_ACCESS
-    ):
-        return Rule.NARROW_SCOPE if is_unordered else missing
-    # A flag speaks for itself, whenever it arrives. Any other value was meant to be the one ordered before.
-    return 0 if is_unordered or is_tested else missing
+    if touch == Touch.READ or other.touch == Touch.READ:  # and a compare-and-swap
+        return 0
+    is_far = 1 if race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp)) else 0
+    if touch == Touch.POLL or other.touch == Touch.WRITE:
+        return broken_by_atomic(state, race.site, stamp, missing, is_far)
+    return broken_by_atomic(state, other, race.stamp, missing, is_far)

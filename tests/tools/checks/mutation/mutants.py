@@ -7,7 +7,7 @@ from typing import NamedTuple
 import fastgcn
 from tests.tools.checks.mutation import proofs
 
-_NOP = struct.pack("<I", 0xBF800000)
+NOP = struct.pack("<I", 0xBF800000)
 _SHIFTS = {"vmcnt": 0, "expcnt": 4, "lgkmcnt": 8}
 
 
@@ -35,20 +35,28 @@ def _without(code, instructions, removed):
         elif before and before.opcode.operation == "s_getpc_b64" and before.address > removed.address:
             struct.pack_into("<i", code, at + 4, struct.unpack_from("<i", code, at + 4)[0] + 4)
     at = removed.address - start
-    return code[:at] + code[at + 4 :] + _NOP
+    return code[:at] + code[at + 4 :] + NOP
+
+
+def code_of(kernel, file):
+    """Its instructions, their bytes, and a function that gives the file with others in their place."""
+    instructions = kernel.instructions()
+    code = kernel._image.code.image[
+        instructions[0].address : instructions[-1].address + instructions[-1].size
+    ]
+    head, found, tail = file.partition(code)
+    assert found
+    return instructions, code, lambda new: head + new + tail
 
 
 def mutants_of(file, name, group_waves):
     kernel = fastgcn.load(file)[name]
-    instructions = kernel.instructions()
-    start, end = instructions[0].address, instructions[-1].address + instructions[-1].size
-    code = kernel._image.code.image[start:end]
-    head, found, tail = file.partition(code)
-    assert found
+    instructions, code, rebuilt = code_of(kernel, file)
+    start = instructions[0].address
     barriers, flights = itertools.count(), proofs.Flights(instructions, group_waves)
 
     def patched(at, word):
-        return head + code[: at - start] + word + code[at - start + 4 :] + tail
+        return rebuilt(code[: at - start] + word + code[at - start + 4 :])
 
     for position, each in enumerate(instructions):
         operation, change = each.opcode.operation, f"{each} at {each.address:#x}"
@@ -63,7 +71,7 @@ def mutants_of(file, name, group_waves):
                     )
         elif operation == "s_barrier":
             harmless = proofs.barrier_is_idle(name, next(barriers), group_waves)
-            yield Mutant(operation, change, harmless, patched(each.address, _NOP))
+            yield Mutant(operation, change, harmless, patched(each.address, NOP))
         elif operation == "s_nop":
             harmless = proofs.nop_is_idle(instructions, position)
-            yield Mutant(operation, change, harmless, head + _without(code, instructions, each) + tail)
+            yield Mutant(operation, change, harmless, rebuilt(_without(code, instructions, each)))

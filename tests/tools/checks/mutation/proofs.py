@@ -169,3 +169,24 @@ def nop_is_idle(instructions, position):
         return nop.target.generation < 8 or not (after.fields.get("gds") or "lds" in str(after))
     writes_sgpr = any(each.opcode.operation.startswith("v_") and "sdst" in each.operands for each in earlier)
     return _class_of(before) == _class_of(after) in ("vector", "scalar") and not writes_sgpr
+
+
+def is_release_wait(instructions, position):
+    """Whether it alone, by addresses, waits for a store or a write-back before a store or an atomic."""
+
+    def neighbour(others):
+        events = (each for each in others if each.opcode.format in _VECTOR_MEMORY or _drains(each))
+        return next((each.opcode.operation for each in events), "")
+
+    before, after = neighbour(reversed(instructions[:position])), neighbour(instructions[position + 1 :])
+    is_publishing = "_store" in after or "_atomic" in after
+    return _drains(instructions[position]) and ("_store" in before or "wbl2" in before) and is_publishing
+
+
+def _drains(instruction):
+    return instruction.opcode.operation == "s_waitcnt" and instruction.fields["vmcnt"] == 0
+
+
+def bit_is_idle(instruction):
+    """Before CDNA 3, the L1 cache writes through whatever a store says."""
+    return "_store" in instruction.opcode.operation and not instruction.target.has("cdna3")

@@ -1,0 +1,89 @@
+"""Where a kernel waits for other wavefronts, as far as its code shows."""
+
+import re
+from collections.abc import Iterator
+
+from fastgcn.ir.code import Code
+from fastgcn.isa.instruction import Instruction
+from fastgcn.loaders.lazy import lazy_property
+from fastgcn.machine.memory import Space
+from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
+from fastgcn.tools.checks.hazard.operands import Allocation, Issued
+from fastgcn.tools.checks.race.memory_model import model_of
+from fastgcn.tools.checks.race.spins import spinning_loads
+from fastgcn.tools.checks.race.values import is_tested
+from fastgcn.tools.checks.race_layouts import Level
+
+_READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")
+_EVERY_SPACE = frozenset((Space.LDS, Space.GDS, Space.GLOBAL))
+
+
+def _name(instruction: Instruction) -> str:
+    return instruction.opcode.operation if instruction.opcode else ""
+
+
+class Polls:
+    def __init__(self, code: Code, allocation: Allocation) -> None:
+        self._code, self._allocation, self.model = code, allocation, model_of(allocation.target)
+        self._issued: dict[int, Issued] = {}
+        self._searched: set[int] = set()
+        self._spins: dict[int, set[Level]] = {}
+
+    def issued(self, instruction: Instruction) -> Issued:
+        if instruction.address not in self._issued:
+            self._issued[instruction.address] = Issued(instruction, self._allocation)
+        return self._issued[instruction.address]
+
+    def issued_at(self, address: int) -> Issued:
+        return self._issued.get(address) or self.issued(self._code.instruction_at(address))
+
+    def spin_at(self, address: int) -> set[Level] | None:
+        """For a load that spins, the caches that its loop invalidates."""
+        if address not in self._searched:
+            found = [
+                each for each in self._code.instructions_from([address]) if each.address not in self._searched
+            ]
+            self._searched.update(each.address for each in found)
+            self._spins.update(spinning_loads(found, self.issued_at))
+        return self._spins.get(address)
+
+    @lazy_property
+    def moves_lds(self) -> bool:
+        """Whether the kernel loads from memory straight into LDS, or stores the other way."""
+        return any(each.fields.get("lds") or "_lds_" in _name(each) for each in self._instructions)
+
+    @lazy_property
+    def acquiring_spaces(self) -> frozenset[Space]:
+        """Where the kernel has a poll, or an atomic that returns a value."""
+        if not self._instructions or any(map(jumps_anywhere, self._instructions)):
+            return _EVERY_SPACE
+        spaces = set[Space]()
+        for each in self._acquires():
+            if _name(each).startswith("ds_"):
+                spaces.add(Space.GDS if each.fields["gds"] else Space.LDS)
+            else:
+                spaces |= {Space.GLOBAL, Space.LDS} if _name(each).startswith("flat_") else {Space.GLOBAL}
+        return frozenset(spaces)
+
+    @lazy_property
+    def has_flags(self) -> bool:
+        """Whether it tests what it polls, or uses GWS. Its other coherent loads are then of data."""
+        return any(_name(each).startswith("ds_gws") for each in self._instructions) or any(
+            is_tested(self.issued(each), self.issued_at) for each in self._acquires()
+        )
+
+    @lazy_property
+    def _instructions(self) -> list[Instruction]:
+        """None of AMD IL."""
+        return (
+            self._code.instructions_from([self._allocation.entry])
+            if isinstance(self._code, MachineCode)
+            else []
+        )
+
+    def _acquires(self) -> Iterator[Instruction]:
+        for each in self._instructions:
+            is_coherent = each.fields.get("glc") or each.fields.get("scc")
+            pattern = _READS_MEMORY if is_coherent else _RETURNS_FROM_DS
+            if pattern.search(_name(each)) or self.spin_at(each.address) is not None:
+                yield each
