@@ -59,6 +59,7 @@ class Rule(IntEnum):
     EARLY_OVERWRITE = auto()
     DATA_OVERWRITTEN = auto()
     UNFINISHED_LDS_WRITE = auto()
+    USED_LDS_WRITE = auto()  # no fault by itself: another wavefront used the bytes of an unfinished one
     EARLY_LDS_READ = auto()
     EARLY_LDS_WRITE = auto()
     STALE_VCCZ = auto()

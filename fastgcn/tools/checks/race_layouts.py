@@ -121,6 +121,10 @@ class DeferredRead(Struct):
 
 
 DEFERRED_READS = 256
+BARRIER_ROW, ARRIVAL_ROWS = (
+    3,
+    4,
+)  # a wavefront brings its first three levels to a barrier, and then that one's site
 
 
 @laid_out
@@ -135,11 +139,11 @@ class GroupOrder(Struct):
     deferred_reads: int  # how many; see `deferred_reads.py`
     writers: int  # a bit for each wavefront whose range in `written` counts, like the next for `read`
     readers: int
-    direct_loaders: int
+    direct_loaders: int  # those with loads into LDS in flight
     written: Annotated[Array[Span], GROUP_WAVES]
     read: Annotated[Array[Span], GROUP_WAVES]
-    arrived: Annotated[Array[Word], 3 * GROUP_WAVES]  # the first three levels of its own wavefronts
-    passed: Annotated[Array[Word], 3 * GROUP_WAVES]
+    arrived: Annotated[Array[Word], ARRIVAL_ROWS * GROUP_WAVES]
+    passed: Annotated[Array[Word], ARRIVAL_ROWS * GROUP_WAVES]
 
 
 @laid_out

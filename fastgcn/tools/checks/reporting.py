@@ -20,7 +20,7 @@ from fastgcn.tools.checks.wording import RULES, Names, Words
 
 class Reporter:
     def __init__(self, dispatch: Dispatch, survey: Survey, races: RaceRoom | None) -> None:
-        self._races, self._model = races, survey.polls.model
+        self._races, self._polls = races, survey.polls
         self._program, self._hazard_finder = dispatch.program, survey.hazards
         self._names, self._sites = Names(dispatch, survey), survey.sites
 
@@ -33,6 +33,8 @@ class Reporter:
         by_rule[Rule.GWS_BEFORE_INIT] = [
             each for each in by_rule[Rule.GWS_BEFORE_INIT] if each.subject not in raced
         ]
+
+        by_rule[Rule.UNFINISHED_LDS_WRITE] = self._harmful_writes(by_rule)
 
         found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))
         if "waitcnt" in checks:
@@ -61,11 +63,21 @@ class Reporter:
                 wording.missing_wait(together, self._names),
             )
 
+    def _harmful_writes(self, by_rule: dict[int, list[Record]]) -> list[Record]:
+        """Tuned kernels let a write cross one barrier, and wait for it before the one that publishes it."""
+        used = self._races.pairs(by_rule[Rule.USED_LDS_WRITE]) if self._races else ()
+        barriers = {self._sites.address_of(pair.count) for pair in used}
+        return [
+            each
+            for each in by_rule[Rule.UNFINISHED_LDS_WRITE]
+            if each.at in barriers or self._polls.issued_at(each.other_at).unit != "ds"
+        ]
+
     def _pairs(self, rule: Rule, pairs: Iterable[Pair], meetings: list[Record]) -> Iterator[Finding]:
         """`meetings` are those of wavefronts at different barriers."""
         for alike in by_cause(pairs):
             pair, record = alike[0], Record.from_buffer_copy(alike[0].record)
-            words = PAIR_PHRASES[rule](pair, self._names, self._model)
+            words = PAIR_PHRASES[rule](pair, self._names, self._polls.model)
             if meetings and rule is Rule.DATA_RACE and pair.is_in_one_group:
                 words = at_different_barriers(
                     words, *min(sorted((each.at, each.other_at)) for each in meetings)

@@ -228,7 +228,7 @@ RULES: dict[Rule, tuple[str, Phrase | None]] = {
     **dict.fromkeys((Rule.EARLY_LDS_READ, Rule.EARLY_LDS_WRITE), ("waitcnt", None)),
     Rule.STALE_VCCZ: ("waitcnt", _stale_vccz),
     Rule.DATA_RACE: ("race", None),
-    Rule.UNFINISHED_LDS_READ: ("race", None),
+    Rule.UNFINISHED_LDS_READ: ("waitcnt", None),
     Rule.UNFINISHED_ACCESS: ("race", None),
     Rule.UNFINISHED_ACQUIRE: ("race", None),
     Rule.MISSING_WRITE_BACK: ("race", None),

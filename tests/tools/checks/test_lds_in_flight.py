@@ -1,6 +1,6 @@
 """Loads straight into LDS, and reads of it, that have not completed when it is used again."""
 
-from tests.tools.checks.marked import expect_in_any_order, table, use
+from tests.tools.checks.marked import GCN, expect_in_any_order, table, use
 
 INTO_LDS = "buffer_load_dword v0, s[0:3], 0 offen lds"
 OWN_ROW = "s_nop 0\nv_readfirstlane_b32 s8, v0\ns_mov_b32 m0, s8\nv_xor_b32 v1, 256, v0\ns_nop 4"
@@ -70,6 +70,23 @@ def pair(name, target, code, mend, mark, **options):
             **TWO_WAVES,
         ).items()
     },
+    a_write_that_crosses_the_barrier=(
+        GCN,
+        f"""s_mov_b32 m0, -1
+        v_xor_b32 v1, 256, v0
+        ds_write_b32 v0, v0
+        ds_read_b32 v3, v0
+        s_barrier  ; unfinished-lds-write: lgkmcnt(1)
+        s_waitcnt 0
+        ds_read_b32 v2, v1
+        {use("v2")}""",
+        {"waves": 2, "check": "waitcnt"},
+    ),
+    a_write_may_cross_one_if_the_read_follows_the_next=(
+        "gfx942",
+        f"{OWN_ROW}\nds_write_b32 v0, v0\ns_barrier\ns_waitcnt 0\ns_barrier\nds_read_b32 v2, v1\n{use('v2')}",
+        TWO_WAVES,
+    ),
     a_read_may_cross_a_barrier_if_the_write_follows_the_next=(
         "gfx942",
         f"""{OWN_ROW}

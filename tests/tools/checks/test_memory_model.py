@@ -131,6 +131,24 @@ def lock(acquire, mark=""):
     a_store_in_flight_at_its_barrier=last_group("gfx803", "", "; unfinished-access"),
     which_llvm_allows_on_cdna2=last_group("gfx90a", ""),
     and_a_write_back_covers=last_group("gfx942", ""),
+    coherent_data_with_no_barrier_before_the_flag=(
+        "gfx942",
+        f"""s_cmp_eq_u32 s6, 0
+        s_cbranch_scc1 1f
+        buffer_store_dword v0, v0, s[0:3], 0 offen offset:256 sc1  ; data-race
+        {WAIT}
+        v_cmpx_eq_u32 vcc, 0, v0
+        v_mov_b32 v1, 1
+        buffer_store_dword v1, off, s[0:3], 0 sc1
+        s_endpgm
+        1: buffer_load_dword v2, off, s[0:3], 0 sc1
+        {WAIT}
+        v_cmp_eq_u32 vcc, 0, v2
+        s_cbranch_vccnz 1b
+        buffer_load_dword v3, v0, s[0:3], 0 offen offset:256 sc1
+        {use("v3")}""",
+        {"groups": 2, "waves": 2, "check": "race"},
+    ),
     a_lock=("gfx900", lock("buffer_wbinvl1_vol"), {"groups": 70, "waves": 2}),
     a_lock_within_a_workgroup=("gfx900", lock(""), {"waves": 4}),
     a_lock_with_no_acquire=("gfx900", lock("", "; stale-read"), TWO_GROUPS),

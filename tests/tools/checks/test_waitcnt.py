@@ -87,14 +87,6 @@ LDS_POINTER = "v_mov_b32 v2, v0\ns_mov_b64 s[8:9], src_shared_base\nv_mov_b32 v3
         v_mov_b32 v1, 2  ; data-overwritten: expcnt(1)""",
     ),
     but_not_later=(GCN[1:], "v_mov_b32 v1, 1\nbuffer_store_dword v1, v0, s[0:3], 0 offen\nv_mov_b32 v1, 2"),
-    an_lds_write_at_a_barrier=(
-        GCN,
-        f"""{LDS}
-        ds_write_b32 v0, v0
-        ds_read_b32 v1, v0
-        s_barrier  ; unfinished-lds-write: lgkmcnt(1)""",
-        {"waves": 2},
-    ),
     flat_to_global_needs_only_vmcnt=(
         GCN[1:],
         f"""{GLOBAL_POINTER}

@@ -22,6 +22,7 @@ from fastgcn.tools.checks.race.stored_values import compare_lanes, lane_at, repe
 from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
 from fastgcn.tools.checks.race_layouts import (
     ANY_WAVE,
+    BARRIER_ROW,
     BY_ADDRESS,
     BY_ANY,
     BYTES,
@@ -55,6 +56,7 @@ def report_pair(state: CheckState, rule: int, stamp: int, location: int, is_name
         record.lane, record.subject = lane_at(state, location), location
         is_own_load = author == race.me and other.lds_level == Level.VMCNT
         count = weakest_count(state, time_of(race, stamp)) if is_own_load else 0
+        count = passed_time(race, BARRIER_ROW, author) if rule == Rule.USED_LDS_WRITE else count
         record.detail = ((count * MAX_SITES + site_number(stamp)) * MAX_SITES + site_number(race.stamp)) * 8
         record.detail += race.space
     race.has_rival = 1

@@ -12,7 +12,7 @@ from llvmlite import ir
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I32, call
-from fastgcn.native.primitives import larger, primitive, read32, write32, zero_bytes
+from fastgcn.native.primitives import larger, primitive, read32, smaller, write32, zero_bytes
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
 from fastgcn.tools.checks.race.stamps import in_group, is_near
@@ -97,8 +97,7 @@ def own_time(state: CheckState, level: int) -> int:
         return state.race.group.now
     if level == Level.VMCNT:
         return drained(state, Queue.VECTOR)
-    lds, scalar = drained(state, Queue.LDS), drained(state, Queue.SCALAR)
-    return lds if lds < scalar else scalar
+    return smaller(drained(state, Queue.LDS), drained(state, Queue.SCALAR))
 
 
 @inlined

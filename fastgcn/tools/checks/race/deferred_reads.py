@@ -130,14 +130,16 @@ def is_deferred(state: CheckState, limit: int) -> int:
 def forget_settled(race: RaceState) -> None:
     """As a barrier opens. What is still in flight stays."""
     group, waves = race.group, race.group.readers | race.group.writers
+    unfinished = 0
     while waves:
         number = lowest_bit(waves)
         issued = passed_time(race, Level.ORDERED, number)
-        if passed_time(race, Level.LGKMCNT, number) == issued:
-            group.readers &= ~(1 << number)
+        if passed_time(race, Level.LGKMCNT, number) != issued:
+            unfinished |= 1 << number
         if passed_time(race, Level.VMCNT, number) == issued:
             group.direct_loaders &= ~(1 << number)
         waves &= waves - 1
-    group.writers &= group.direct_loaders
+    group.readers &= unfinished
+    group.writers &= unfinished | group.direct_loaders
     if not group.readers:
         group.deferred_reads = 0

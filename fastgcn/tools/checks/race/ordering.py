@@ -7,7 +7,7 @@ leaves its wavefront's clock in a mailbox. The stamp says which, and a load that
 from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copy_bytes, larger, read32, zero_bytes
+from fastgcn.native.primitives import copy_bytes, larger, read32, smaller, zero_bytes
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
 from fastgcn.tools.checks.race.clocks import (
@@ -24,6 +24,7 @@ from fastgcn.tools.checks.race.clocks import (
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
 from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
 from fastgcn.tools.checks.race_layouts import (
+    ARRIVAL_ROWS,
     BY_ADDRESS,
     BY_ANY,
     CROWD,
@@ -61,11 +62,13 @@ def release_into(state: CheckState, clock: int, space: int) -> None:
     while mate < end:
         ordered = known_time(state, Level.ORDERED, mate)
         landed, counted = known_time(state, Level.VMCNT, mate), known_time(state, Level.LGKMCNT, mate)
-        if space == Space.LDS:
-            counted = ordered if mate == race.me else counted  # a wavefront's LDS accesses keep their order
-        elif mate != race.me and race.barrier_completes:
+        if mate == race.me:
+            # The present access has no ticket yet. A wavefront's LDS accesses keep their order.
+            landed = smaller(landed, ordered - 1)
+            counted = ordered if space == Space.LDS else smaller(counted, ordered - 1)
+        elif space != Space.LDS and race.barrier_completes:
             landed = ordered
-        elif mate != race.me and race.wave.has_clock:
+        elif space != Space.LDS and race.wave.has_clock:
             # LLVM's release at workgroup scope has no wait for `vmcnt`, and a wider one builds on it.
             landed = larger(landed, read32(entry_of(race, clock_of(race), Level.ORDERED, mate)))
         advance_entry(race, clock, Level.ORDERED, mate, ordered)
@@ -190,6 +193,7 @@ def tell_group(state: CheckState, has_ended: int) -> None:
         time = group.now if has_ended else own_time(state, level)
         group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = time
         level += 1
+    group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = state.at
     if race.wave.has_news and state.worker.group.waves > 1:
         arrived = address(group) + _GROUP_BYTES
         if not group.arrived_news:
@@ -204,7 +208,7 @@ def open_barrier(race: RaceState) -> None:
     """The first to leave settles what all learn, before any can arrive at the next."""
     group, arrived = race.group, address(race.group) + _GROUP_BYTES
     group.barrier_time = group.now
-    copy_bytes(address(group.passed), address(group.arrived), 4 * 3 * GROUP_WAVES)
+    copy_bytes(address(group.passed), address(group.arrived), 4 * ARRIVAL_ROWS * GROUP_WAVES)
     if group.news != group.arrived_news:
         group.news = group.arrived_news
         copy_bytes(arrived + race.clock_bytes, arrived, race.clock_bytes)

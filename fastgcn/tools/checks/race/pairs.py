@@ -36,7 +36,7 @@ class Pair(NamedTuple):
     own: Side
     other: Side
     count: int
-    """The `vmcnt` that the wavefront's own access needs."""
+    """The `vmcnt` that the wavefront's own access needs, or the site of the barrier that a write crossed."""
 
     @classmethod
     def of(cls, record: Record, touches: Touches) -> "Pair":

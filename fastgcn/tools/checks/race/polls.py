@@ -48,11 +48,6 @@ class Polls:
         return self._spins.get(address)
 
     @lazy_property
-    def moves_lds(self) -> bool:
-        """Whether the kernel loads from memory straight into LDS, or stores the other way."""
-        return any(each.fields.get("lds") or "_lds_" in _name(each) for each in self._instructions)
-
-    @lazy_property
     def acquiring_spaces(self) -> frozenset[Space]:
         """Where the kernel has a poll, or an atomic that returns a value."""
         if not self._instructions or any(map(jumps_anywhere, self._instructions)):

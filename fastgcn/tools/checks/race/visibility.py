@@ -36,7 +36,7 @@ def missing_in_lds(state: CheckState, stamp: int, other: AccessSite, author: int
         return Rule.UNFINISHED_LDS_READ
     if other.lds_level == Level.VMCNT:
         return Rule.EARLY_LDS_WRITE if race.touch >= Touch.WRITE else Rule.EARLY_LDS_READ
-    return Rule.UNFINISHED_ACCESS if time > race.group.barrier_time else 0  # or else `waitcnt` says so
+    return Rule.UNFINISHED_ACCESS if time > race.group.barrier_time else Rule.USED_LDS_WRITE
 
 
 @inlined

@@ -30,12 +30,19 @@ def in_flight(wave: WaveCheck, ticket: int) -> int:
 
 
 @native
-def report_early(state: CheckState, rule: int, ticket: int, other_at: int, subject: int) -> None:
-    """The detail is the weakest wait that would do. It is then taken as made, so one slip is one finding."""
+def report_in_flight(state: CheckState, rule: int, ticket: int, other_at: int, subject: int) -> int:
+    """The detail is the weakest wait that would do, and it gives that count."""
     wave, queue, number = state.wave, ticket & _QUEUE_MASK, ticket >> QUEUE_BITS
     count = wave.issued[queue] - number if queue < Queue.SCALAR else 0
     record = report(state, rule, other_at, -1, -1, subject, count << QUEUE_BITS | queue)
     record.detail = smaller(record.detail, count << QUEUE_BITS | queue)
+    return count
+
+
+@native
+def report_early(state: CheckState, rule: int, ticket: int, other_at: int, subject: int) -> None:
+    """The wait is then taken as made, so one slip is one finding."""
+    count, queue = report_in_flight(state, rule, ticket, other_at, subject), ticket & _QUEUE_MASK
     vm = count if queue == Queue.VECTOR or queue == Queue.FLAT_LDS else 0xFF
     exp = count if queue == Queue.STORE_DATA or queue == Queue.GDS_DATA else 0xFF
     wait_for_counts(state, vm | exp << 8 | (count if queue != Queue.VECTOR and exp == 0xFF else 0xFF) << 16)
@@ -164,7 +171,7 @@ def require_lds_written(state: CheckState) -> None:
     wave, ticket = state.wave, state.wave.lds_write
     if ticket & _QUEUE_MASK != Queue.FLAT_LDS:
         if in_flight(wave, ticket):
-            report_early(state, Rule.UNFINISHED_LDS_WRITE, ticket, wave.lds_writer, 0)
+            report_in_flight(state, Rule.UNFINISHED_LDS_WRITE, ticket, wave.lds_writer, 0)
     elif ticket >> QUEUE_BITS > wave.flat_done[1]:
         report(state, Rule.UNFINISHED_LDS_WRITE, wave.lds_writer, -1, -1, 0, Queue.LDS)
         wave.lds_write = 0

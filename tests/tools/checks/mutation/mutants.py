@@ -1,6 +1,5 @@
 """Code objects with one wait weakened by one, or one barrier or `s_nop` taken out."""
 
-import itertools
 import struct
 from typing import NamedTuple
 
@@ -53,7 +52,9 @@ def mutants_of(file, name, group_waves):
     kernel = fastgcn.load(file)[name]
     instructions, code, rebuilt = code_of(kernel, file)
     start = instructions[0].address
-    barriers, flights = itertools.count(), proofs.Flights(instructions, group_waves)
+    barriers = [each.address for each in instructions if each.opcode.operation == "s_barrier"]
+    busy = {at for number, at in enumerate(barriers) if not proofs.barrier_is_idle(name, number, group_waves)}
+    flights = proofs.Flights(instructions, busy)
 
     def patched(at, word):
         return rebuilt(code[: at - start] + word + code[at - start + 4 :])
@@ -70,7 +71,7 @@ def mutants_of(file, name, group_waves):
                         operation, f"{change} to {counter}({count})", harmless, patched(each.address, weaker)
                     )
         elif operation == "s_barrier":
-            harmless = proofs.barrier_is_idle(name, next(barriers), group_waves)
+            harmless = each.address not in busy
             yield Mutant(operation, change, harmless, patched(each.address, NOP))
         elif operation == "s_nop":
             harmless = proofs.nop_is_idle(instructions, position)
