@@ -11,7 +11,7 @@ import wrapt
 
 from fastgcn.triton.session import current
 
-_MOST_REPEATS = 5
+_MOST_REPEATS, _LONG_SECONDS = 5, 1.0
 
 
 def adapt(testing: Any) -> None:
@@ -37,15 +37,20 @@ def _do_bench(
     from triton.testing import _summarize_statistics
 
     _say_once("the times of do_bench are the emulator's, and say nothing about a GPU")
-    fn()  # which compiles
-    times: list[float] = []
+    busy, first = current().busy_seconds, _milliseconds(fn)
+    # The first call compiles, but a long one is not worth repeating for that.
+    times = [first] if current().busy_seconds - busy > _LONG_SECONDS else []
     while not times or (sum(times) < rep and len(times) < _MOST_REPEATS):
         for tensor in grad_to_none or ():
             tensor.grad = None
-        started = time.perf_counter()
-        fn()
-        times.append((time.perf_counter() - started) * 1e3)
+        times.append(_milliseconds(fn))
     return _summarize_statistics(times, quantiles, return_mode)
+
+
+def _milliseconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return (time.perf_counter() - started) * 1e3
 
 
 def _do_bench_cudagraph(fn: Callable[[], object], *args: Any, **keywords: Any) -> Any:

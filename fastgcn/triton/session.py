@@ -16,6 +16,7 @@ _RUN_OPTIONS = "check", "engine", "threads", "timeout", "seed", "matrix_sums"
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.device = Device(settings.device)
+        self.busy_seconds = 0.0  # of all launches, without compiling
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -29,6 +30,7 @@ class Session:
         except Error as error:
             self._count(binary, Totals(1), error)  # the program may swallow it
             raise
+        self.busy_seconds += result.stats.seconds
         if result.printed:
             print(result.printed, end="", flush=True)
         if result.findings or self.settings.counts_launches:

@@ -33,6 +33,7 @@ class Job(NamedTuple):
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join([*map(installed, self.suite.packages), *sys.path]),
             "MPLBACKEND": "agg",
+            "PYTHONHASHSEED": "0",  # some suites take their cases from sets
         }
         return subprocess.run([sys.executable, "-m", *map(str, command)], env=environment, **keywords)
 

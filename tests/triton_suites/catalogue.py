@@ -42,6 +42,12 @@ _HUGE = (
 _WITHOUT_KERNELS = "ascend|cutedsl|flex_attention|auto_model|model_output|monkey_patch|trainer|test_utils"
 SUITES = {
     "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
+    "attention": Suite(  # that tutorial checks its results only under pytest
+        _TRITON,
+        "python/tutorials/06-fused-attention.py::test_op",
+        {"gfx942": 32, "gfx90a": 12},
+        left_out="-48-|-2048-",
+    ),
     "language": Suite(
         _TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}, left_out=_EXHAUSTIVE
     ),
