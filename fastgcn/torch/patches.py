@@ -79,6 +79,8 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
             "_cuda_set_sync_debug_mode": _constant(),
             "_cuda_get_sync_debug_mode": _constant(0),
             "_cuda_cudaCachingAllocator_is_enabled": _constant(False),  # so Inductor captures no graphs
+            "_cuda_CUDAAllocator_AllocatorState": object,
+            "_set_cached_tensors_enabled": _constant(),
             "_host_emptyCache": _constant(),
             "_accelerator_synchronizeDevice": _constant(),
             "_accelerator_getStream": torch.cuda.current_stream,
