@@ -14,6 +14,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--checkouts", type=Path, help="a folder that holds AMD's libraries, for tests/libraries"
     )
+    parser.addoption("--check", help="checks for the launches of tests/libraries; -s shows their findings")
 
 
 def pytest_ignore_collect(collection_path, config):

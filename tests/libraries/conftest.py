@@ -2,6 +2,8 @@
 
 import pytest
 
+import fastgcn
+
 
 @pytest.fixture(scope="session")
 def checkout(pytestconfig):
@@ -20,3 +22,17 @@ def checkout(pytestconfig):
 @pytest.fixture(params=["interpreter", "jit"])
 def engine(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def _checked(pytestconfig, monkeypatch):
+    """Some of the kernels have true findings, which docs/testing.md describes, so they fail no test."""
+    run = fastgcn.Kernel.run
+
+    def run_with_checks(kernel, *arguments, **options):
+        result = run(kernel, *arguments, **options, check=pytestconfig.getoption("check"))
+        for finding in result.findings:
+            print(f"\n{kernel.name} on {kernel.target}\n{finding}")
+        return result
+
+    monkeypatch.setattr(fastgcn.Kernel, "run", run_with_checks)

@@ -1,11 +1,11 @@
 """Makes findings of a launch's log."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding
-from fastgcn.tools.checks import wording
+from fastgcn.tools.checks import causes, wording
 from fastgcn.tools.checks.hazard.remedies import by_remedy
 from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.identity import finding_id, location_of
@@ -15,7 +15,7 @@ from fastgcn.tools.checks.race.pairs import Pair, by_cause
 from fastgcn.tools.checks.race.room import RaceRoom
 from fastgcn.tools.checks.race_wording import PAIR_PHRASES, at_different_barriers
 from fastgcn.tools.checks.survey import Survey
-from fastgcn.tools.checks.wording import RULES, Names, Words
+from fastgcn.tools.checks.wording import RULES, Names, Phrase, Words
 
 
 class Reporter:
@@ -44,23 +44,24 @@ class Reporter:
                 found += self._pairs(rule, self._races.pairs(by_rule[rule]), by_rule[Rule.DIFFERENT_BARRIERS])
         for rule, (check, phrase) in RULES.items():
             if phrase and (RANGE if rule is Rule.OUT_OF_RANGE else check) in checks:
-                for first, *rest in _alike(by_rule[rule]):
-                    count = first.count + sum(record.count for record in rest)
-                    found.append(self._finding(rule, first, first.at, count, phrase(first, self._names)))
-        return sorted(found, key=lambda finding: finding.address)
+                found += self._faults(rule, phrase, by_rule[rule])
+        return list(causes.by_source_lines(sorted(found, key=lambda finding: finding.address)))
+
+    def _faults(self, rule: Rule, phrase: Phrase, records: list[Record]) -> Iterator[Finding]:
+        issued_at = None if self._names.shader else self._touches.issued_at
+        for alike in causes.by_fault(rule, records, issued_at):
+            first, count = alike[0], sum(record.count for record in alike)
+            words = phrase(first, self._names)
+            if RULES[rule][0] == "uninit" and Source.REGISTER <= first.subject < alike[-1].subject:
+                words = wording.for_row_of_registers(words, first, alike[-1], self._names)
+            yield self._finding(rule, first, first.at, count, words, [record.at for record in alike])
 
     def _waits(self, records: list[Record]) -> Iterator[Finding]:
-        by_address = defaultdict(list)
-        for record in records:
-            by_address[record.at].append(record)
-        for address, together in by_address.items():
-            count = max(record.count for record in together)
+        for alike in causes.by_missing_wait(records, self._touches.issued_at):
+            first, count = alike[0], max(record.count for record in alike)
+            words = wording.missing_wait(alike, self._names)
             yield self._finding(
-                Rule(together[0].rule),
-                together[0],
-                address,
-                count,
-                wording.missing_wait(together, self._names),
+                Rule(first.rule), first, first.at, count, words, [record.at for record in alike]
             )
 
     def _harmful_writes(self, by_rule: dict[int, list[Record]]) -> list[Record]:
@@ -114,25 +115,10 @@ class Reporter:
             rule=rule.label,
             id=finding_id(self._program, rule, locations),
             summary=words.summary,
-            locations=(*locations, *(location_of(self._program, "also at", at) for at in others)),
+            locations=(*locations, *(location_of(self._program, causes.ALSO, at) for at in others)),
             workgroup=self._names.workgroup(record.wave),
             wavefront=record.wave & (1 << WAVE_BITS) - 1,
             lane=None if record.lane < 0 else record.lane,
             count=count,
             mend=words.fix,
         )
-
-
-def _fault_of(record: Record) -> Hashable:
-    """A race is one fault whichever instruction came first, and a register never written whoever reads it."""
-    if record.rule == Rule.GWS_INIT_RACE:
-        return frozenset((record.at, record.other_at))
-    is_of_register = RULES[Rule(record.rule)][0] == "uninit" and record.subject >= Source.REGISTER
-    return ("register", record.subject) if is_of_register else record.key
-
-
-def _alike(records: list[Record]) -> Iterable[list[Record]]:
-    groups = defaultdict(list)
-    for record in records:
-        groups[_fault_of(record)].append(record)
-    return groups.values()

@@ -79,9 +79,9 @@ def _wait_fix(*records: Record) -> str:
 
 
 def missing_wait(records: Sequence[Record], names: Names) -> Words:
-    """All that one instruction should have waited for."""
+    """All that the first one's instruction should have waited for, and the wait that serves the rest too."""
     phrases, others = [], []
-    for record in records:
+    for record in (each for each in records if each.at == records[0].at):
         register = names.register(record.subject)
         if record.rule == Rule.DATA_OVERWRITTEN:
             phrases.append(f"{register} is overwritten before the store has read it")
@@ -153,6 +153,11 @@ def _undefined(use: str) -> Phrase:
         return Words(f"{use} depends on {source}", fix, others)
 
     return words
+
+
+def for_row_of_registers(words: Words, first: Record, last: Record, names: Names) -> Words:
+    low, high = (names.register(record.subject - Source.REGISTER) for record in (first, last))
+    return words._replace(fix=f"set the registers from {low} to {high} before they are read")
 
 
 def _dropped(record: Record, names: Names) -> Words:

@@ -31,7 +31,7 @@ PAIRS = [
     (READ_LANE, "s_load_dword s9, s[4:5], s8", {6: 4, 7: 0}),
     ("s_mov_b32 s2, 64", "s_buffer_load_dword s9, s[0:3], 0", {6: 4, 7: 0}),
     (WIDE_STORE, "v_mov_b32 v5, 0", {6: 0, 7: 1, 9: 1, "gfx942": 2}),
-    (WIDE_STORE[:-1] + "s8", "v_mov_b32 v5, 0", {9: 0}),
+    (WIDE_STORE[:-1] + "s8", "v_mov_b32 v5, 0", {9: 0, "gfx942": 1}),
     (READ_LANE, "buffer_load_dword v1, off, s[0:3], s8", {7: 0, 8: 5, 9: 5}),
     ("s_mov_b32 m0, 256", "ds_read_b32 v1, v0 gds", {7: 0, 8: 1}),
     ("v_mov_b32 v1, 1", DPP, {8: 2, 9: 2}),
@@ -50,6 +50,9 @@ PAIRS = [
     (MFMA, "v_mfma_f32_4x4x4f16 a[32:35], v[2:3], v[2:3], a[0:3]", {"gfx908": 2, "gfx90a": 16}),
     ("v_mfma_f64_16x16x4f64 a[0:7], v[2:3], v[2:3], 0", "ds_write_b32 v0, a0", {"gfx90a": 18}),
     ("v_dot2_f32_f16 v1, v2, v2, v2", "v_mov_b32 v3, v1", {"gfx906": 0, "gfx90a": 3}),
+    ("v_mov_b32 v1, 0", "v_permlane32_swap_b32 v1, v2", {"gfx950": 2}),
+    ("v_cmpx_ne_u32 vcc, 1, v0", "v_permlane16_swap_b32 v1, v2", {"gfx950": 4}),
+    ("v_mfma_f32_32x32x16_f16 a[0:15], v[4:7], v[4:7], 0", "v_accvgpr_read_b32 v1, a3", {"gfx950": 12}),
 ]
 CASES = [
     (GFX.get(key, key), *pair, states) for *pair, by_target in PAIRS for key, states in by_target.items()
@@ -80,3 +83,30 @@ def test_only_paths_that_ran_count_and_each_pass_does():
     )
     assert finding.count == 12
     assert "`s_nop 1`" in finding.mend
+
+
+SMALL_MFMA = "v_mfma_f32_16x16x16_f16 v[{0}:{0}+3], v[2:3], v[2:3], 0"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "s_mov_b32 m0, 0\nbuffer_load_dword off, s[0:3], 0 lds",
+        f"{COMPARE}\nv_cndmask_b32 v1, v0, v0, vcc",
+        "v_readlane_b32 s8, v0, 0\nv_mov_b32 v1, s8",
+        "v_mov_b32 v2, 0\nv_add_f32 v3, v1, v2 row_shr:1",
+        f"{READ_LANE}\ns_and_b32 s8, s8, 7\nv_mov_b32 v1, s8",
+        "\n".join([*map(SMALL_MFMA.format, (8, 12, 16)), "v_mov_b32 v1, v8"]),
+    ],
+)
+def test_padding_that_amd_leaves_out_is_found_on_request(code):
+    expect(f"s_nop 0\n{code}", "gfx942", check="hazard")
+    expect(f"s_nop 0\n{code}  ; wait-states", "gfx942", check="strict")
+
+
+def test_a_nearer_instruction_does_not_hide_an_older():
+    code = """v_mfma_f32_32x32x4_2b_f16 v[8:39], v[2:3], v[2:3], 0
+    v_mfma_f32_4x4x4_16b_f16 v[4:7], v[2:3], v[2:3], 0
+    s_nop 4
+    ds_write2_b32 v0, v7, v8  ; wait-states: needs 19 wait states and has 6"""
+    expect(code, "gfx942", check="hazard")

@@ -19,7 +19,7 @@ _UNITS = {
 }
 _RESULTS, _DATA = ("vdst", "sdst"), ("vdata", "sdata")
 _NO_SOURCES = frozenset(_RESULTS + _DATA)
-_KEEP_THE_REST = ("v_writelane_b32", "_mixlo_f16", "_mixhi_f16")
+_KEEPS_THE_REST = re.compile("v_writelane|v_..._mix(lo|hi)|v_cvt_.*(fp8|bf8|fp4)_")
 VCC, EXEC, M0 = 3 << Register.VCC, 3 << Register.EXEC, 1 << Register.M0
 VECTORS = -1 << VECTOR
 
@@ -67,7 +67,7 @@ class Issued:
         self.reads = self.registers(*self._registers.keys() - _NO_SOURCES) | self.stored
         if self.name.endswith("_swap_b32"):
             self.reads = self.writes = self.reads | self.writes
-        elif self.name.endswith(_KEEP_THE_REST):
+        elif _KEEPS_THE_REST.match(self.name):
             self.reads |= self.writes
 
     def _data(self) -> tuple[int, int]:

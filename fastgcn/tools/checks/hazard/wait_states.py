@@ -289,7 +289,7 @@ HAZARDS = [
         1,
         "a transcendental, then another kind of VALU read of its result",
         lambda each: each.name.startswith(_TRANSCENDENTAL) and each.writes,
-        lambda each: not each.name.startswith(_TRANSCENDENTAL) and _sources_and_kept(each),
+        lambda each: not each.name.startswith(_TRANSCENDENTAL) and valu_sources(each),
     ),
     Hazard(
         "cdna4",

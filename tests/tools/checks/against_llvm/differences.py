@@ -16,8 +16,8 @@ def _ours_is_more(first, last, version):
         return "VSKIP"
     if last.names(Special.VCCZ):
         return "VCCZ as a source"
-    if last.fields.get("gds") and last.shape.target.name == "gfx908":
-        return "GDS after an AGPR move"
+    if (last.fields.get("gds") or last.copies_with_lds) and last.shape.target.name == "gfx908":
+        return "M0 users after an AGPR move"
     if first.stored.bit_count() > 2 and first.registers("soffset") and last.shape.target.has("cdna3"):
         return "Wide store with an SGPR offset"
     if version < 20 and last.shape.target.has("cdna3") and _is_partial(first):
