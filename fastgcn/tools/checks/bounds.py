@@ -9,6 +9,8 @@ from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import report
 
+_MASKED = 1 << 31  # Tensile gives this address, plus an offset, to the lanes that it leaves out
+
 
 @inlined
 def bytes_inside(worker: Worker, space: int, location: int, size: int) -> int:
@@ -22,6 +24,9 @@ def check_bounds(worker: Worker, state: CheckState, space: int, size: int, base:
     allocated, limit = worker.window_size[space], worker.high[0]
     end = smaller(allocated, limit)
     dropped = mask & lanes_above(address(worker.low), base, end - size) if size <= end else mask
+    if dropped:
+        low = address(worker.low)
+        dropped &= ~lanes_above(low, base, _MASKED - 1) | lanes_above(low, base, _MASKED + allocated)
     if dropped:
         lane, detail = lowest_bit(dropped), end << 8 | (16 if limit < allocated else 0) | space
         report(

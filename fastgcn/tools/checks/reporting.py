@@ -35,6 +35,9 @@ class Reporter:
         ]
 
         by_rule[Rule.UNFINISHED_LDS_WRITE] = self._harmful_writes(by_rule)
+        by_rule[Rule.MISSED_BARRIER] = [
+            each for each in by_rule[Rule.MISSED_BARRIER] if not self._hands_over(each.other_at)
+        ]
 
         found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))
         if "waitcnt" in checks:
@@ -47,8 +50,15 @@ class Reporter:
                 found += self._faults(rule, phrase, by_rule[rule])
         return list(causes.by_source_lines(sorted(found, key=lambda finding: finding.address)))
 
+    def _hands_over(self, end: int) -> bool:
+        """To write LDS, wait and end is a way to arrive at a barrier, and MIOpen uses it."""
+        if self._names.shader or end < 12:
+            return False
+        write, wait = map(self._polls.issued_at, (end - 12, end - 4))
+        return write.name.startswith("ds_write") and wait.fields.get("lgkmcnt") == 0
+
     def _faults(self, rule: Rule, phrase: Phrase, records: list[Record]) -> Iterator[Finding]:
-        issued_at = None if self._names.shader else self._touches.issued_at
+        issued_at = None if self._names.shader else self._polls.issued_at
         for alike in causes.by_fault(rule, records, issued_at):
             first, count = alike[0], sum(record.count for record in alike)
             words = phrase(first, self._names)
@@ -57,7 +67,7 @@ class Reporter:
             yield self._finding(rule, first, first.at, count, words, [record.at for record in alike])
 
     def _waits(self, records: list[Record]) -> Iterator[Finding]:
-        for alike in causes.by_missing_wait(records, self._touches.issued_at):
+        for alike in causes.by_missing_wait(records, self._polls.issued_at):
             first, count = alike[0], max(record.count for record in alike)
             words = wording.missing_wait(alike, self._names)
             yield self._finding(

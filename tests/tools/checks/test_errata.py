@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tools.checks.marked import expect, kernel_of, launch
+from tests.tools.checks.marked import kernel_of, launch
 
 BRANCH = "s_cbranch_vccz 0"
 SCALAR_LOAD, WAIT = "s_load_dword s8, s[4:5], 0", "s_waitcnt lgkmcnt(0)"
@@ -61,7 +61,7 @@ ERRATA = {
         "gfx908",
         "gfx90a",
         ".long 0xd3c28000, 0x02020100",  # v_mfma_f32_4x4x1f32 a[0:3], v0, v0, 0, which assemblers refuse
-        "s_nop 1\nv_mfma_f32_4x4x1f32 a[0:3], v0, v0, a[0:3]",
+        "v_mfma_f32_4x4x1f32 a[0:3], v0, v0, a[0:3]",
     ),
     "a_shift_by_the_last_vgpr": (
         "gfx90a gfx942",
@@ -80,18 +80,23 @@ ERRATA = {
 }
 
 
+def rules_broken(code, target, setup=None):
+    kernel = kernel_of(f"s_nop 1\n{code}", target, **setup or {})
+    return [finding.rule for finding in launch(kernel, check="hazard").findings]
+
+
 @pytest.mark.parametrize("name", ERRATA)
 def test_an_erratum(name):
     targets, sound_target, faulty, mended, *setup = ERRATA[name]
     for target in targets.split():
-        expect(f"s_nop 1\n{faulty}  ; erratum", target, *setup, check="hazard")
-        expect(mended, target, *setup, check="hazard")
+        assert rules_broken(faulty, target, *setup) == ["erratum"]
+        assert rules_broken(mended, target, *setup) == []
     if sound_target:
-        expect(f"s_nop 1\n{faulty}", sound_target, *setup, check="hazard")
+        assert rules_broken(faulty, sound_target, *setup) == []
 
 
 @pytest.mark.parametrize(
     ("target", "sgprs", "found"), [("gfx802", 32, 1), ("gfx802", 96, 0), ("gfx803", 32, 0)]
 )
 def test_tonga_needs_all_its_sgprs(target, sgprs, found):
-    assert len(launch(kernel_of("", target, sgprs=sgprs), check="hazard").findings) == found
+    assert rules_broken("", target, {"sgprs": sgprs}) == ["erratum"] * found

@@ -113,9 +113,9 @@ def _before_accumulating(first: Issued, second: Issued) -> int:
         return _before_overlapping(first, second)
     if first.name == second.name and _is_f64(first):
         return 4 if passes == 4 else 0
-    is_forwarded = first.name == second.name or not target.has("cdna4")
-    least = 2 if target.has("cdna3") and passes == 2 else 0
-    return least if is_forwarded else max(least, _before_overlapping(first, second))
+    if first.registers("src0").bit_count() > 2 >= second.registers("src0").bit_count():
+        return _before_overlapping(first, second)  # one of CDNA 4's wide forms, then an older one
+    return 2 if target.has("cdna3") and passes == 2 else 0
 
 
 def _before_overlapping(first: Issued, second: Issued) -> int:

@@ -75,15 +75,17 @@ def _sends_m0(each: Issued) -> bool:
     return bool(each.fields.get("gds")) or each.name.startswith(("s_sendmsg", "s_ttracedata"))
 
 
-def _loads_buffer_into_lds(each: Issued) -> bool:
-    return each.copies_with_lds and each.name.startswith("buffer_load")
+def _loads_into_lds(each: Issued) -> bool:
+    return each.copies_with_lds and "_load_" in each.name
 
 
 def _addresses_by_m0(each: Issued) -> bool:
-    if each.unit == "vmem":
-        return each.copies_with_lds and not _loads_buffer_into_lds(each)
-    by_name = "addtid" in each.name or each.name.startswith("s_movrel")
+    by_name = "addtid" in each.name or each.name.startswith(("s_movrel", "buffer_store_lds"))
     return by_name or (each.unit == "valu" and each.names(Special.LDS_DIRECT))
+
+
+def _swapped(each: Issued) -> int:
+    return "swaps_lanes" in each.traits and each.writes
 
 
 def _is_dpp(each: Issued) -> bool:
@@ -243,9 +245,9 @@ HAZARDS = [
     Hazard(
         "gfx9",
         1,
-        "a SALU write of M0, then a buffer load into LDS",
+        "a SALU write of M0, then a load into LDS",
         _by_salu,
-        lambda each: _loads_buffer_into_lds(each) and M0,
+        lambda each: _loads_into_lds(each) and M0,
         is_strict=True,
     ),
     Hazard(
@@ -295,14 +297,15 @@ HAZARDS = [
         "cdna4",
         2,
         "a VALU write of a VGPR, then swapping its lanes",
-        by_valu,
-        lambda each: "swaps_lanes" in each.traits and each.reads,
+        lambda each: not _swapped(each) and by_valu(each),
+        _swapped,
     ),
+    Hazard("cdna4", 2, "swapping the lanes of a VGPR twice", _swapped, _swapped, is_strict=True),
     Hazard(
         "cdna4",
         4,
         "v_cmpx, then swapping lanes",
         lambda each: each.name.startswith("v_cmp") and each.writes,
-        lambda each: "swaps_lanes" in each.traits and EXEC,
+        lambda each: _swapped(each) and EXEC,
     ),
 ]
