@@ -121,7 +121,7 @@ class Builder:
             return self.const(node.width, node.imm)
         if node.op is ops.COPY:
             return args[0]
-        if node.op.kind in _PURE:
+        if node.op.kind in _PURE and node.op is not ops.MATRIX:  # which has only one set of parts
             return self.apply(node.op, *args, imm=node.imm).named_like(node)
         return self._append(node.op, node.width, node.varying, args, node.imm).named_like(node)
 

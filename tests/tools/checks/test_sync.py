@@ -15,6 +15,16 @@ def skipping(comparison):
 @table(
     the_first_wavefront_misses_a_barrier=("gfx900", skipping("le"), {"waves": 2}),
     the_second_does=("gfx900", skipping("gt"), {"waves": 2}),
+    writing_lds_and_ending_is_a_way_to_arrive=(
+        "gfx900",
+        """v_cmp_le_u32 vcc, 256, v0
+        s_cbranch_vccz 1f
+        ds_write_b32 v0, v0
+        s_waitcnt lgkmcnt(0)
+        s_endpgm
+        1: s_barrier""",
+        {"waves": 2},
+    ),
     all_reach_it=("gfx900", "s_barrier\ns_barrier", {"waves": 3, "groups": 2}),
     no_init=(GCN, f"{START}\nds_gws_sema_v offset:3 gds  ; gws-before-init: resource 3\n{WAIT}"),
     only_sleep_orders_the_init=(
