@@ -1,6 +1,7 @@
 """The Triton f16 matrix product against NumPy's float32 one, on the same cores."""
 
 import timeit
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,14 +26,15 @@ def numpy_seconds(product, report):
 
 
 @pytest.mark.parametrize("engine", ["jit", "interpreter"])
+@pytest.mark.parametrize("sums", ["exact", "quick"])
 @pytest.mark.parametrize("cdna_target", triton_kernels.TARGETS)
-def test_f16_product(product, numpy_seconds, cdna_target, engine, shortest, report):
-    launch = product.prebuilt(cdna_target)
-    launch(engine=engine)
-    seconds = shortest(lambda: launch(engine=engine), lambda: product.arguments[0].fill(0))
+def test_f16_product(product, numpy_seconds, cdna_target, sums, engine, shortest, report):
+    launch = partial(product.prebuilt(cdna_target), engine=engine, matrix_sums=sums)
+    launch()
+    seconds = shortest(launch, lambda: product.arguments[0].fill(0))
     product.check()
     report.add(
-        f"{SIZE}³ f16 Triton product on {cdna_target}, {engine}",
+        f"{SIZE}³ f16 Triton product on {cdna_target}, {sums} sums, {engine}",
         f"{1e3 * seconds:.0f} ms, {seconds / numpy_seconds:.1f}x NumPy's float32",
-        "at most 1.5x" if engine == "jit" else "",
+        {"exact": "at most 4x", "quick": "at most 1.5x"}[sums] if engine == "jit" else "",
     )

@@ -68,12 +68,13 @@ class _FusedProducts(Rewriter):
         pass
 
     def rewrite(self, block: Block) -> Block:
-        copies: dict[Node, Node] = {}
+        copies, approximate = dict[Node, Node](), list(block.approximate)
         for node in block.nodes:
             copy = copies[node] = node.with_args(tuple(copies[arg] for arg in node.args))
-            if node.op is ops.MATRIX and node.imm.summing != "pairwise":
+            if node.op is ops.MATRIX and node.imm.summing not in ("fused", "pairwise"):
                 copy.imm = node.imm._replace(summing="fused", group=1)
-        return replace(block, nodes=list(copies.values()))
+                approximate.append(node.address)
+        return replace(block, nodes=list(copies.values()), approximate=tuple(approximate))
 
 
 class QuickSums(Instrument):

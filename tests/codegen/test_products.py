@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from fastgcn.codegen import products
+from fastgcn.codegen.products import aligned
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.matrix import Product
 from fastgcn.machine.structs import size_of
 from fastgcn.native.host import LoadedCode, host_target
+from fastgcn.native.llvm import I1
 from fastgcn.scheduler.workspace import Pages
 from tests.sampling import swept_if
 from tests.semantics.cdna import sums
@@ -100,6 +102,17 @@ def test_sums_follow_their_rule(product, pytestconfig):
         result = problem.result(code)
         for place in rng.permutation(list(np.ndindex(result.shape)))[: 1024 // product.depth]:
             assert result[*place] == problem.expected(*place), (kind, place)
+
+
+@pytest.mark.parametrize("product", [each for each in PRODUCTS[4:7] if not each.sparse], ids=str)
+def test_aligned_sums_in_integers_equal_those_in_doubles(product, pytestconfig, monkeypatch):
+    """Rounding down shows in few of the sums, so this takes more than fractions could."""
+    rng, in_integers = np.random.default_rng(2), LoadedCode(products.compile_product(product, host_target()))
+    monkeypatch.setattr(aligned._InIntegers, "is_moderate", lambda self: I1(0))
+    in_doubles = LoadedCode(products.compile_product(product, host_target()))
+    for kind in sums.KINDS[:-2] * (1000 if pytestconfig.getoption("sweep") else 20):
+        problem = Problem(product, kind, rng)
+        assert (problem.result(in_integers) == problem.result(in_doubles)).all(), kind
 
 
 @pytest.mark.parametrize("product", [swept_if(each.depth > 8, each) for each in PRODUCTS], ids=str)

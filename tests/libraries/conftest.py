@@ -1,4 +1,4 @@
-"""AMD's own assembly kernels against NumPy: `pytest tests/libraries --checkouts FOLDER`."""
+"""AMD's own kernels and measured sums: `pytest tests/libraries --checkouts FOLDER`."""
 
 import pytest
 

@@ -38,6 +38,15 @@ def test_f64_is_about_as_coarse_as_hardware_may_be():
     assert len(over(2**28, errors)) == len(errors)
 
 
+def test_a_missing_newton_step_shows():
+    x = np.random.default_rng(0).uniform(1, 2, 256)
+    estimate = "v_rcp_f64 v[10:11], v[2:3]"
+    step = "\nv_fma_f64 v[12:13], -v[2:3], v[10:11], 1.0\nv_fma_f64 v[10:11], v[12:13], v[10:11], v[10:11]"
+    one, two = lanes.run([estimate + step, estimate + 2 * step], [x], np.float64, "interpreter")
+    assert abs(one - 1 / x).max() > 2.0**-50
+    assert two.tolist() == (1 / x).tolist()
+
+
 @pytest.mark.parametrize("rounding", [exact.UP, exact.DOWN, exact.TOWARD_ZERO])
 def test_rounding_mode_changes_nothing(rounding):
     inputs = singles(sweep=False)[::16]

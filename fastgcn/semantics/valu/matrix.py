@@ -3,6 +3,7 @@
 import re
 from functools import cache, partial
 
+from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import I32, I64, U32, Bit, lane_id, permute, select
 from fastgcn.isa.instruction import Format, Opcode, OperandKind
 from fastgcn.isa.targets import Target
@@ -148,6 +149,8 @@ def _float_product(ctx: LiftContext, product: Product, operands: _Operands, extr
     (a, b, c), obeys_mode = operands, product.a == "f32" and not ctx.target.has("cdna3")
     if product.a == "f32":
         a, b = _flushed_inputs(a), _flushed_inputs(b)
+    elif product.sparse or ctx.target.has("cdna4"):  # their rule is assumed
+        approximates()
     results = multiply_add(product, a, b, _flushed_inputs(c) if obeys_mode else c, extras)
     if obeys_mode and F32.rules().flush_outputs:
         return [U32(F32(result).flushed()) for result in results]

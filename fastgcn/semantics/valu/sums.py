@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from fastgcn.ir.effects import approximates
 from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, U64, Integer, pack, select
 from fastgcn.numerics.bitwise import average_bytes, distance, sum_of
@@ -75,6 +76,7 @@ def integer_dot(ctx: LiftContext, a: list[Integer], b: list[Integer], c: Integer
 @valu("v_dot2_f32_f16", "v_dot2c_f32_f16")
 def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
     """It ignores the f32 modes. Products of halves are too coarse to leave a denormal."""
+    approximates()
     if ctx.target.name == "gfx90a":
         a, b = ([half.flushed() for half in pair] for pair in (a, b))
     total = c.flushed()
@@ -86,5 +88,6 @@ def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
 
 @valu("v_dot2_f32_bf16", "v_dot2c_f32_bf16")
 def bfloat_dot(a: list[F32], b: list[F32], c: F32) -> F32:
+    approximates()
     with float_rules(F32, rounding=Rounding.NEAREST_EVEN, flush_inputs=True, flush_outputs=True):
         return a[1].fma(b[1], a[0].fma(b[0], c))

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 DEFAULT_NAN = np.uint32(0xFFC00000).view(np.float32)
-KINDS = "normal", "spread", "ties", "beside_large", "special", "any"
+KINDS = "normal", "spread", "ties", "beside_large", "beside_power", "special", "any"
 TWO = Fraction(2)
 
 
@@ -99,10 +99,16 @@ def numbers(rng, kind, dtype, shape, is_addend=False):
                 values *= 2.0 ** rng.integers(-2, 26, shape)
         case "beside_large" if is_addend:
             values *= 2.0 ** rng.integers(0, 32, shape)
+        case "beside_power" if is_addend:
+            values = (
+                np.sign(values)
+                * 2.0 ** rng.integers(4, 30, shape)
+                * (1 + rng.integers(-3, 3, shape) * 2.0**-24)
+            )
         case "special":
             odd = [math.inf, math.nan, 0, info.max, info.smallest_subnormal, info.smallest_normal]
             chosen = rng.choice(np.float64(odd), shape) * np.sign(values)
             values = np.where(rng.random(shape) < (0.3 if is_addend else 0.03), chosen, values)
         case "any":
-            return rng.integers(2**info.bits, size=shape).astype(f"u{np.dtype(dtype).itemsize}").view(dtype)
+            return rng.integers(2**info.bits, size=shape, dtype=f"u{np.dtype(dtype).itemsize}").view(dtype)
     return values.astype(dtype)

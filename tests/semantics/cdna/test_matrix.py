@@ -195,6 +195,9 @@ def test_order_and_rounding(target):
         yield dot(target, operation, [1, *[0] * 7, 1], [1] * 9, big, big)
         if not is_cdna3:
             yield dot(target, operation, [4096, 0, 1, 1], [4096, 0, 1, 1], 0, big + 2)
+        # The last product is kept whole, rounded away in its pair, or cut to 24 bits below the largest.
+        kept = {"gfx908": 3 * 2.0**-25, "gfx90a": 2.0**-23}.get(target.name, 2.0**-24)
+        yield dot(target, operation, [1, 0, -1, 3 * 2.0**-12], [1, 0, 1, 2.0**-13], 0, kept)
         yield dot(target, operation, [np.inf, 1], [0, 1], 0, DEFAULT_NAN)
         yield dot(target, operation, [-np.inf, 1], [2, 1], 0, -np.inf)
 

@@ -38,7 +38,8 @@ def _float_sum(old, a, b, bits):
     if nans := [each for each in (old, a) if math.isnan(real(each, bits))]:
         return nans[0] | _QUIET[bits]
     kind = np.float32 if bits == 32 else np.float64
-    return float_bits(kind(real(old, bits)) + kind(real(a, bits)), bits)
+    total = kind(real(old, bits)) + kind(real(a, bits))
+    return float_bits(-math.nan if math.isnan(total) else total, bits)
 
 
 def _flushing_sum(old, a, b, bits):
