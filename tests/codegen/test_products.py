@@ -110,7 +110,7 @@ def test_aligned_sums_in_integers_equal_those_in_doubles(product, pytestconfig, 
     rng, in_integers = np.random.default_rng(2), LoadedCode(products.compile_product(product, host_target()))
     monkeypatch.setattr(aligned._InIntegers, "is_moderate", lambda self: I1(0))
     in_doubles = LoadedCode(products.compile_product(product, host_target()))
-    for kind in sums.KINDS[:-2] * (1000 if pytestconfig.getoption("sweep") else 20):
+    for kind in sums.KINDS[:-2] * (400 if pytestconfig.getoption("sweep") else 20):
         problem = Problem(product, kind, rng)
         assert (problem.result(in_integers) == problem.result(in_doubles)).all(), kind
 

@@ -2,7 +2,6 @@
 
 import re
 
-import ml_dtypes
 import numpy as np
 import pytest
 
@@ -41,6 +40,7 @@ def test_values_measured_on_an_mi300x(checkout, engine):
     check("gfx942", engine, cases)
 
 
+@np.errstate(all="ignore")
 def modelled(model, a, b, c):
     torch = pytest.importorskip("torch")
 
@@ -49,6 +49,9 @@ def modelled(model, a, b, c):
 
     blocks = zip(tensor(a, model.a_type), tensor(b, model.b_type), tensor(c, model.c_type), strict=True)
     d = np.stack([model(a, b.T, c).numpy() for a, b, c in blocks])
+    if a.itemsize == 1:  # beside a large sum it drops an infinity or a NaN, which an MI300X keeps
+        rough = (a.astype(float)[:, :, None] * b.astype(float)[:, None]).sum(-1) + c
+        d = np.where(np.isfinite(rough), d, rough.astype(d.dtype))
     return np.where(np.isnan(d), sums.DEFAULT_NAN, d)  # it does not model their bits
 
 
@@ -64,9 +67,5 @@ def test_random_operands_against_mma_sim(target):
                 sums.numbers(rng, kind, TYPES[each], (*square, shape.depth)) for each in (shape.a, shape.b)
             )
             c = sums.numbers(rng, kind, TYPES[shape.result], (*square, shape.size), is_addend=True)
-            if (
-                ml_dtypes.finfo(a.dtype).bits == 8
-            ):  # it can drop an infinite C or a NaN, which an MI300X keeps
-                c = np.nan_to_num(c)
             cases.append(case(opcode, a, b, c, modelled(model, a, b, c), agprs=True))
     check(target, "interpreter", cases)
