@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
+import triton
 from torch.testing import assert_close
 
-import fastgcn.torch
+import fastgcn
+from fastgcn.triton.session import current
 
-GPU = fastgcn.Device("mi210")
-fastgcn.torch.install(GPU)
 DEVICE = torch.device("cuda", 0)
 SAXPY = Path(__file__).parents[2] / "kernels/saxpy/gfx90a.hsaco"
 
@@ -57,7 +57,8 @@ def test_kernels_reach_device_and_pinned_tensors():
     x = torch.ones(3)
     tensors = x, x.pin_memory()[1:], x.cuda()
     assert [tensor.is_pinned() for tensor in tensors] == [False, True, False]
-    assert [GPU.memory.table.has(tensor.data_ptr()) for tensor in tensors] == [False, True, True]
+    table, addresses = current().device.memory.table, [tensor.data_ptr() for tensor in tensors]
+    assert [bool(table.overlapping(at, at + 1)) for at in addresses] == [False, True, True]
 
 
 def test_the_python_api_takes_device_tensors():
@@ -194,6 +195,14 @@ def test_memory_is_counted():
     assert torch.cuda.memory_allocated() == before + (1 << 20)
     x.untyped_storage().resize_(0)
     assert torch.cuda.memory_allocated() == before == torch.cuda.max_memory_allocated() - (1 << 20)
+
+
+def test_compiled_code_runs_as_triton_kernels(monkeypatch):
+    x, launches = torch.randn(4, 9), []
+    monkeypatch.setattr(triton.knobs.runtime, "launch_enter_hook", launches.append)
+    assert_close(torch.compile(lambda x: x.exp().sum(1))(x.cuda()).cpu(), x.exp().sum(1))
+    assert len(launches) == 1
+    torch.compiler.reset()
 
 
 def test_queries():

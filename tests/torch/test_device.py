@@ -1,6 +1,7 @@
 """The device cannot be taken out of PyTorch again, so its tests run in a process of their own."""
 
 import importlib.util
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,14 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
-def test_idioms():
+@pytest.mark.skipif(
+    not all(map(importlib.util.find_spec, ["torch", "triton"])), reason="needs PyTorch and Triton"
+)
+def test_idioms(monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", f"{os.environ['FASTGCN_CACHE_DIR']}-inductor")
     idioms = Path(__file__).with_name("idioms.py")
     command = [sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", idioms]
+    command.append("--fastgcn-device=mi210")
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
