@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 from fastgcn.device.image import Image
 from fastgcn.device.models import default_model
@@ -15,6 +16,7 @@ from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Rewriter, Variant
 from fastgcn.semantics.machine_code import MachineCode
 
+T = TypeVar("T")
 MakeRewriter = Callable[["Program", int], Rewriter]
 """It is given the number of the launch's slot that is kept for its probes."""
 _Rewritten = tuple[TranslationCache, dict[MakeRewriter, Rewriter]]
@@ -42,6 +44,7 @@ class Program:
         self.default_model = default_model(info, image.code.target)
         self.calls_host = any(hidden.supply is Supply.HOSTCALL_BUFFER for hidden in info.hidden)
         self._variants: dict[tuple[MakeRewriter, ...], _Rewritten] = {}
+        self._analyses: dict[object, Any] = {}
         self.group_cost = 0  # as its last launch had it
         self.plan = lru_cache(RECENT)(partial(Plan, image, info))
 
@@ -69,6 +72,10 @@ class Program:
     def needs_services(self) -> bool:
         prints = self.calls_host or self.image.code.printf_formats
         return bool(prints or self.makes_requests or self.info.shared_registers)
+
+    def analysis(self, make: Callable[["Program"], T]) -> T:
+        """What a tool has worked out for it, which lasts as long as it does."""
+        return self._analyses.get(make) or self._analyses.setdefault(make, make(self))
 
     def rewritten(self, makers: tuple[MakeRewriter, ...]) -> _Rewritten:
         """The translations of blocks that have been through such rewriters, and the rewriters."""

@@ -50,11 +50,13 @@ def _make_room(launch: Launch, states: Sequence[CheckState], races: RaceRoom | N
 
 
 def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
-    survey, has_lds = Survey.of(dispatch.program), dispatch.plan.lds_bytes > 0
+    survey, has_lds = dispatch.program.analysis(Survey), dispatch.plan.lds_bytes > 0
     oddities = {oddity for oddity, (check, _) in ODDITIES.items() if check in checks}
     early_uses = not checks.isdisjoint(("waitcnt", "sync")) and survey.suspects(has_lds).exist
     # Only the history tells whether LDS is used while it is in flight.
-    races = not checks.isdisjoint(("race", "sync")) or (early_uses and has_lds)
+    races = not checks.isdisjoint(("race", "sync")) or (
+        early_uses and has_lds and survey.suspects(has_lds).involve_lds
+    )
     return Probing(
         early_uses=early_uses,
         edges="hazard" in checks and survey.has_hazards(STRICT in checks),

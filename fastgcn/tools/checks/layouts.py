@@ -26,9 +26,8 @@ class Event(IntEnum):
     ACQUIRE = 12  # after a poll, or an atomic that returns a value; as ACCESS
     CACHE = 13  # detail: the Level that it brings; then its Queue
     CHOICE = 14  # the lanes that a select takes from each source, and the sites of those
-    BATCH = (
-        15  # in place of ISSUE and WAIT: for each of BATCHED_QUEUES, how many were issued; how many are left
-    )
+    BATCH = 15  # for each of BATCHED_QUEUES: how many were issued; then how many are left
+    READS = 16  # of LDS, gathered: their least and their end offset, the active lanes and the first site
 
 
 ADDRESS_SHIFT, DETAIL_SHIFT = 5, 32

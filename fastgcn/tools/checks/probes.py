@@ -59,7 +59,7 @@ class Prober(Builder):
         sees_registers: bool = False,
     ) -> list[Node]:
         if event in _READ_COUNTERS:
-            self.end_batch()
+            self.end_batch(for_probe=True)
         code = event | self._sites.at(self.address) << ADDRESS_SHIFT | detail << DETAIL_SHIFT
         wide = [self.apply(ops.ZERO_EXTEND, word) if word.width == 32 else word for word in words]
         wide += [self.const(64, 0)] * (_PROBE_WORDS - len(words))
@@ -68,8 +68,8 @@ class Prober(Builder):
             self.perform(op, *wide, *rows, imm=Probe(self._slot, code, results, event in _RARE)), results
         )
 
-    def end_batch(self) -> None:
-        if self.batch and (words := self.batch.take()):
+    def end_batch(self, for_probe: bool = False) -> None:
+        if self.batch and (words := self.batch.take(for_probe)):
             self.probe(Event.BATCH, 0, *(self.const(64, word) for word in words))
 
     def copy(self, node: Node) -> None:

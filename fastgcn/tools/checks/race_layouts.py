@@ -46,6 +46,8 @@ class AccessSite(Struct):
     level: int  # that says when it has completed
     lds_level: int  # the same, for its lanes in LDS
     cache: int  # the level that a load needs for a fresh value, or 0 if it goes past the caches
+    offset: int  # these two are for LDS reads that share a probe; see `probing.py`
+    next: int
 
 
 # A stamp is one access to a dword: a bit for each byte, these flags, the site, the time and the wavefront.
@@ -115,12 +117,13 @@ class Span(Struct):
 @laid_out
 class DeferredRead(Struct):
     stamp: int
-    base: int
+    base: int  # or GATHERED
     lanes: int
     low: Annotated[Array[Word], LANES]
 
 
 DEFERRED_READS = 256
+GATHERED = -1  # it stands for its site and all that follow that, each at its own offset
 BARRIER_ROW, ARRIVAL_ROWS = (
     3,
     4,

@@ -1,7 +1,6 @@
 """Puts in a kernel's blocks the probes that a launch's checks need."""
 
-from array import array
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -10,26 +9,20 @@ from fastgcn.device.program import Program
 from fastgcn.ir import ops
 from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Block, Node
-from fastgcn.ir.values import U32
 from fastgcn.machine.memory import WINDOWS, Space
-from fastgcn.machine.registers import VECTOR
-from fastgcn.machine.structs import aligned
 from fastgcn.scheduler.variants import Rewriter
-from fastgcn.scheduler.workspace import Pages
-from fastgcn.tools.checks.layouts import Event, Footprint, Queue
+from fastgcn.tools.checks.layouts import Event
 from fastgcn.tools.checks.pointers import Bases
 from fastgcn.tools.checks.probes import Prober
-from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.probing import RaceProbes
 from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
 from fastgcn.tools.checks.uninit.registers import ShadowRegisters
 from fastgcn.tools.checks.usage import usage_of
-from fastgcn.tools.checks.waitcnt.queues import awaited_counts, packed_counts
+from fastgcn.tools.checks.waitcnt.probing import CounterProbes, Footprints
 from fastgcn.tools.checks.waitcnt.suspects import Step
 
-_FOOTPRINT_BYTES = 1 << 27
 _ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC, ops.SCALAR_LOAD)
 
 
@@ -65,16 +58,15 @@ class Probing(NamedTuple):
         return (self.bounds and space < WINDOWS) or (self.early_uses and may_be_lds)
 
     def __call__(self, program: Program, slot: int) -> "CheckRewriter":
-        return CheckRewriter(Survey.of(program), self, slot)
+        return CheckRewriter(program.analysis(Survey), self, slot)
 
 
 class CheckRewriter(Rewriter):
     by_instruction = True
 
     def __init__(self, survey: Survey, probing: Probing, slot: int) -> None:
-        self.survey, self._probing, self.slot = survey, probing, slot
-        self._offsets: dict[bytes, int] = {}
-        self.footprints = Pages(_FOOTPRINT_BYTES, sparse=True)
+        self.survey, self.probing, self.slot = survey, probing, slot
+        self.footprints = Footprints(probing.early_uses)
         self.touches = Touches(survey.polls, survey.sites) if probing.races else None
         self.shadows = (
             ShadowRegisters(survey, probing.has_lds, probing.has_scratch) if probing.undefined else None
@@ -83,120 +75,78 @@ class CheckRewriter(Rewriter):
     def rewrite(self, block: Block) -> Block:
         if not block.origins and block.successors is None:  # it only chooses an image instruction's key
             return block
-        survey, probing = self.survey, self._probing
-        with Prober(block.key, self.slot, survey.sites, probing.oddities) as prober:
-            follower = Follower(prober, self.shadows) if self.shadows else None
-            races = RaceProbes(prober, self.touches, self.slot) if self.touches else None
-            if probing.edges:
-                prober.probe(Event.ENTER)
-            if steps := survey.steps(block):
-                suspects = (
-                    survey.suspects(probing.has_lds).within(block.key, steps) if probing.early_uses else set()
-                )
-                if probing.races and not probing.early_uses:
-                    prober.batch = survey.suspects(probing.has_lds).batch_at(block.key)
-                for step in steps:
-                    self._add_instruction(prober, follower, races, step, step.instruction.address in suspects)
-            else:
-                self._add_shader(prober, follower, races, block.nodes)
-            key = prober.next_key
-            if follower:
-                follower.finish(is_cut=survey.is_cut(block))
-            if probing.counts:
-                prober.end_batch()
-                prober.probe_stop(key)
-            if probing.edges and survey.is_cut(block):
-                prober.probe(Event.CUT)
-            return replace(block, nodes=prober.finish(key, block.successors).nodes)
+        with Prober(block.key, self.slot, self.survey.sites, self.probing.oddities) as prober:
+            return replace(block, nodes=_BlockRewriter(self, prober, block).nodes())
 
-    def _add_instruction(
-        self,
-        prober: Prober,
-        follower: Follower | None,
-        races: RaceProbes | None,
-        step: Step,
-        is_suspect: bool,
-    ) -> None:
-        prober.address = step.instruction.address
-        if is_suspect:
-            prober.probe(Event.STEP, self._footprint(step))
-        if races:
-            races.before_instruction(step, self._may_race(step.nodes))
+
+class _BlockRewriter:
+    def __init__(self, kernel: CheckRewriter, prober: Prober, block: Block) -> None:
+        survey, probing = self._survey, self._probing = kernel.survey, kernel.probing
+        self._prober, self._block, self._steps = prober, block, survey.steps(block)
+        self._follower = Follower(prober, kernel.shadows) if kernel.shadows else None
+        self._counters = self._races = None
+        if probing.counts:
+            self._counters = CounterProbes(
+                prober, survey.suspects(probing.has_lds), kernel.footprints, self._steps
+            )
+        if kernel.touches:
+            self._races = RaceProbes(prober, kernel.touches, kernel.slot, self._steps, self._may_race)
+
+    def nodes(self) -> list[Node]:
+        prober, is_cut = self._prober, self._survey.is_cut(self._block)
+        if self._probing.edges:
+            prober.probe(Event.ENTER)
+        for step in self._steps:
+            self._add_instruction(step)
+        if not self._steps:
+            self._add_shader()
+        if self._follower:
+            self._follower.finish(is_cut)
+        if self._races:
+            self._races.probe_gathered_reads()
+        if self._counters:
+            prober.end_batch()
+            prober.probe_stop(prober.next_key)
+        if self._probing.edges and is_cut:
+            prober.probe(Event.CUT)
+        return prober.finish(prober.next_key, self._block.successors).nodes
+
+    def _add_instruction(self, step: Step) -> None:
+        self._prober.address = step.instruction.address
+        if self._counters:
+            self._counters.before_instruction(step)
+        if self._races:
+            self._races.before_instruction(step)
         for node in step.nodes:
-            if follower:
-                follower.follow(node, step.nodes, step.usage.reads)
-            self._add_node(prober, races, node, step.nodes, step, is_suspect)
-        if self._probing.counts:
-            self._probe_counters(prober, step)
+            self._add_node(node, step.nodes, step.usage.reads, step)
+        if self._counters:
+            self._counters.after_instruction(step)
 
-    def _add_shader(
-        self, prober: Prober, follower: Follower | None, races: RaceProbes | None, nodes: Sequence[Node]
-    ) -> None:
+    def _add_shader(self) -> None:
         """Only their addresses tell AMD IL's instructions apart, and registers are stored late."""
-        reads = usage_of(nodes).reads
-        for _, group in groupby(nodes, lambda node: node.address):
+        reads = usage_of(self._block.nodes).reads
+        for _, group in groupby(self._block.nodes, lambda node: node.address):
             for node in (together := list(group)):
-                prober.address = node.args[0].address if node.op is ops.PUT else node.address
-                if follower:
-                    follower.follow(node, together, reads)
-                self._add_node(prober, races, node, together, None, False)
+                self._prober.address = node.args[0].address if node.op is ops.PUT else node.address
+                self._add_node(node, together, reads, None)
 
     def _add_node(
-        self,
-        prober: Prober,
-        races: RaceProbes | None,
-        node: Node,
-        nodes: Sequence[Node],
-        step: Step | None,
-        is_suspect: bool,
+        self, node: Node, instruction: Sequence[Node], reads: Container[int], step: Step | None
     ) -> None:
-        if races and self._may_race([node]):
-            races.copy_access(node, nodes, step)
-        elif node.op is not ops.PART or node not in prober.values:
-            self._probe_effect(prober, node, is_suspect)
-            prober.copy(node)
+        if self._follower:
+            self._follower.follow(node, instruction, reads)
+        if self._races and self._may_race(node):
+            self._races.copy_access(node, instruction, step)
+        elif node.op is not ops.PART or node not in self._prober.values:
+            if node.op in _ACCESSES and self._probing.sees(node):
+                self._prober.probe_access(node)
+            elif node.op in ops.TOUCH_REGISTERS and self._counters:
+                self._counters.before_indexing(node)
+            self._prober.copy(node)
 
-    def _may_race(self, nodes: Sequence[Node]) -> bool:
-        pointers, unshared = self.survey.pointers, self._probing.unshared
-        accesses = (node for node in nodes if node.op in _ACCESSES)
-        return any(
-            _space_of(each) < WINDOWS or not pointers.is_within(each.address, unshared) for each in accesses
+    def _may_race(self, node: Node) -> bool:
+        if node.op not in _ACCESSES:
+            return False
+        return _space_of(node) < WINDOWS or not self._survey.pointers.is_within(
+            node.address, self._probing.unshared
         )
-
-    def _probe_effect(self, prober: Prober, node: Node, is_suspect: bool) -> None:
-        if node.op in _ACCESSES and self._probing.sees(node):
-            prober.probe_access(node)
-        elif node.op in ops.TOUCH_REGISTERS and is_suspect:
-            first = VECTOR if node.op in (ops.GET_INDEXED, ops.PUT_INDEXED) else 0
-            prober.probe(
-                Event.INDEXED, not node.op.result, (U32.of(prober.values[node.args[0]]) + first).node
-            )
-
-    def _probe_counters(self, prober: Prober, step: Step) -> None:
-        queue, counts = (
-            self.survey.suspects(self._probing.has_lds).queue_of(step),
-            awaited_counts(step.instruction),
-        )
-        if not prober.batch:
-            if queue:
-                prober.probe(Event.ISSUE, self._footprint(step))
-            if counts:
-                prober.probe(Event.WAIT, packed_counts(counts))
-        elif queue is Queue.FLAT_LDS:  # only its addresses tell which queue it joins
-            prober.probe(Event.ISSUE, self._footprint(step))
-            prober.batch.forget(Queue.VECTOR)
-        elif queue:
-            prober.batch.issue(queue, self._may_race(step.nodes) or bool(level_reached(step.instruction)))
-        elif counts:
-            prober.batch.wait(counts)
-
-    def _footprint(self, step: Step) -> int:
-        """Its offset in `footprints`, which never move. Equal ones are kept once."""
-        usage, counting = step.usage, step.counting
-        lists = (usage.reads, usage.writes, counting.locks) if self._probing.early_uses else ((), (), ())
-        head = Footprint(*map(len, lists), counting.queue, counting.lock_queue, counting.traits)
-        data = bytes(head) + array("I", sum(lists, ())).tobytes()
-        if data not in self._offsets:
-            self._offsets[data] = self.footprints.bytes.tell()
-            self.footprints.bytes.write(data.ljust(aligned(len(data), 8), b"\0"))
-        return self._offsets[data]

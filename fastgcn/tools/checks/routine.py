@@ -30,7 +30,7 @@ from fastgcn.tools.checks.layouts import (
     WaveCheck,
 )
 from fastgcn.tools.checks.log import report, tally
-from fastgcn.tools.checks.race.accesses import after_access, before_access, note_choice
+from fastgcn.tools.checks.race.accesses import after_access, after_reads, before_access, note_choice
 from fastgcn.tools.checks.race.ordering import control_cache
 from fastgcn.tools.checks.race.starting import locate_order, start_order
 from fastgcn.tools.checks.sync import resume_wave, stop_wave
@@ -117,6 +117,9 @@ def answer_event(worker: Worker, wave: Wave, state: CheckState, code: int, a: in
     locate_probe(worker, wave, state, code)
     if event == Event.ACCESS:
         answer_access(worker, state, detail, a, b, c)
+    elif event == Event.READS:
+        if b:
+            after_reads(state, c, a, b)
     elif event == Event.ISSUE:
         issue(state, as_footprint(state.footprints + detail))
     elif event == Event.WAIT:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from fastgcn.device.plan import entry_key, initial_scalars, shape_of
 from fastgcn.device.program import Program
@@ -29,7 +28,6 @@ from fastgcn.tools.checks.waitcnt.queues import counting_of
 from fastgcn.tools.checks.waitcnt.suspects import Step, Suspects
 
 _MAX_INSTRUCTIONS = 8_000  # a launch seldom runs enough of a longer kernel to pay for lifting it all
-_SURVEYS: "WeakKeyDictionary[Program, Survey]" = WeakKeyDictionary()
 
 
 class Survey:
@@ -52,10 +50,6 @@ class Survey:
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
         self._steps: dict[tuple[int, int], list[Step]] = {}
         self._suspects: dict[bool, Suspects] = {}
-
-    @classmethod
-    def of(cls, program: Program) -> "Survey":
-        return _SURVEYS.get(program) or _SURVEYS.setdefault(program, cls(program))
 
     def is_cut(self, block: Block) -> bool:
         """Whether another instrument has ended it early."""

@@ -80,6 +80,26 @@ def test_faults_that_cross_blocks(target, code, options):
     expect(code, target, **options)
 
 
+@pytest.mark.parametrize("writer", [0, 256])
+def test_reads_that_share_a_probe_are_told_apart(writer):
+    code = f"""v_and_b32 v1, 252, v0
+        v_readfirstlane_b32 s8, v0
+        s_cmp_eq_u32 s8, {writer}
+        s_cbranch_scc0 1f
+        ds_write_b32 v1, v1 offset:256
+        s_endpgm
+        1: ds_read_b32 v2, v1
+        ds_read_b32 v3, v1 offset:256
+        ds_read_b32 v4, v1 offset:{512 if writer else 1000}
+        s_waitcnt lgkmcnt(0)
+        v_add3_u32 v2, v2, v3, v4
+        {STORE.format(2)}"""
+    findings = launch(kernel_of(code, "gfx900"), waves=2, check="race,bounds").findings
+    found = {each.rule: {place.instruction for place in each.locations} for each in findings}
+    assert found.pop("data-race") == {"ds_write_b32 v1, v1 offset:256", "ds_read_b32 v3, v1 offset:256"}
+    assert found == ({} if writer else {"dropped-access": {"ds_read_b32 v4, v1 offset:1000"}})
+
+
 @pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 4}, {"engine": "jit"}], ids=str)
 def test_faults_in_late_workgroups(options):
     findings = expect(LATE_FAULTS, groups=300, check="waitcnt,hazard,uninit", **options)

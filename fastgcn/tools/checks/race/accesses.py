@@ -11,6 +11,7 @@ from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import lowest_bit, smaller, write64
 from fastgcn.native.references import address
+from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
 from fastgcn.tools.checks.race.history import acquire_stretch, history_of, touch_stretch
@@ -22,6 +23,7 @@ from fastgcn.tools.checks.race_layouts import (
     BY_ADDRESS,
     BY_ANY,
     CELL_BYTES,
+    GATHERED,
     LINE_SHIFT,
     MAX_SITES,
     SITE_SHIFT,
@@ -152,8 +154,25 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
         race.storing = race.stamp
         write64(race.stores, 1)
     is_lds_read = touch == Touch.READ and site.lds_level == Level.LGKMCNT
-    if not (is_lds_read and is_deferred(state, window_end(state, Space.LDS))):
+    if not (is_lds_read and is_deferred(state, base, site.size, window_end(state, Space.LDS))):
         follow_runs(state, _TOUCH)
+
+
+@native
+def after_reads(state: CheckState, number: int, offsets: int, lanes: int) -> None:
+    """Gathered reads of LDS wait in the list as one, or else are taken one by one."""
+    race, first = state.race, offsets & 0xFFFFFFFF
+    race.site, is_new = as_sites(race.sites)[number], ~race.users[number] >> in_group(race, race.me) & 1
+    take_up(state, number, GATHERED, lanes, Touch.READ)
+    is_waiting = is_deferred(state, first, (offsets >> 32 & 0xFFFFFFFF) - first, window_end(state, Space.LDS))
+    while number and (is_new or not is_waiting):
+        site = as_sites(race.sites)[number]
+        note_use(race, number)
+        if not is_waiting:
+            state.at = site.at
+            check_bounds(state.worker, state, Space.LDS, site.size, site.offset, lanes)
+            before_access(state, number, site.offset, lanes)
+        number = site.next
 
 
 @native

@@ -13,9 +13,11 @@ from fastgcn.tools.checks.layouts import CheckState, WaveCheck
 from fastgcn.tools.checks.race.clocks import passed_time
 from fastgcn.tools.checks.race.history import touch_stretch
 from fastgcn.tools.checks.race.runs import greatest_word, lanes_stepping, last_of_run, least_word
-from fastgcn.tools.checks.race.stamps import author_of, in_group, site_of, time_of
+from fastgcn.tools.checks.race.stamps import as_sites, author_of, in_group, site_number, site_of, time_of
 from fastgcn.tools.checks.race_layouts import (
     DEFERRED_READS,
+    GATHERED,
+    SITE_SHIFT,
     DeferredRead,
     Level,
     RaceState,
@@ -57,21 +59,32 @@ def become(state: CheckState, wave: int) -> None:
 
 
 @inlined
-def replay_read(state: CheckState, read: DeferredRead) -> None:
+def replay_lanes(state: CheckState, read: DeferredRead, number: int, base: int) -> None:
     race, low, lanes = state.race, read.low, read.lanes
-    become(state, author_of(race, read.stamp))
-    race.stamp, race.site, race.old_bytes = read.stamp, site_of(race, read.stamp), 0
+    race.stamp = read.stamp ^ (site_number(read.stamp) ^ number) << SITE_SHIFT
+    race.site, race.old_bytes = site_of(race, race.stamp), 0
     race.touch, size = race.site.touch, race.site.size
     followers = lanes & lanes << 1 & (lanes_stepping(address(low), size) | lanes_stepping(address(low), 0))
     lanes &= ~followers
     while lanes:
         first = lowest_bit(lanes)
         start, last = (
-            read.base + low[first] & 0xFFFFFFFF,
-            read.base + low[last_of_run(first, followers)] & 0xFFFFFFFF,
+            base + low[first] & 0xFFFFFFFF,
+            base + low[last_of_run(first, followers)] & 0xFFFFFFFF,
         )
         touch_stretch(state, race.windows[Space.LDS], start, last + size, 0)
         lanes &= lanes - 1
+
+
+@inlined
+def replay_read(state: CheckState, read: DeferredRead) -> None:
+    become(state, author_of(state.race, read.stamp))
+    number = site_number(read.stamp)
+    while number:
+        site = as_sites(state.race.sites)[number]
+        base = site.offset if read.base == GATHERED else read.base
+        replay_lanes(state, read, number, base)
+        number = site.next if read.base == GATHERED else 0
 
 
 @native
@@ -119,11 +132,11 @@ def defer_read(state: CheckState, start: int, end: int) -> int:
 
 
 @inlined
-def is_deferred(state: CheckState, limit: int) -> int:
-    """For a plain read of LDS."""
+def is_deferred(state: CheckState, first: int, size: int, limit: int) -> int:
+    """For a plain read of LDS, of `size` bytes from `first` beyond each lane's address."""
     race, low = state.race, address(state.worker.low)
-    end = greatest_word(low, race.base, race.active) + race.site.size
-    return defer_read(state, least_word(low, race.base, race.active), end) if end <= limit else 0
+    end = greatest_word(low, first, race.active) + size
+    return defer_read(state, least_word(low, first, race.active), end) if end <= limit else 0
 
 
 @native

@@ -1,32 +1,67 @@
 """Adds the race check's own probes to a block."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
-from fastgcn.ir.values import U32, U64, pack
+from fastgcn.ir.values import U32, U64, Bit, ballot, pack
 from fastgcn.isa.instruction import OperandKind
 from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import Register
-from fastgcn.tools.checks.layouts import CheckState, Event, Touch
+from fastgcn.tools.checks.layouts import CheckState, Event, Queue, Touch
 from fastgcn.tools.checks.probes import Prober, parts_of
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.race.values import spread
 from fastgcn.tools.checks.race_layouts import MAX_SITES
+from fastgcn.tools.checks.waitcnt.queues import awaited_counts
 from fastgcn.tools.checks.waitcnt.suspects import Step
 
+_WORD = 0xFFFFFFFF
 _STORES = CheckState.layout["stores"].offset // 8
 
 
-class RaceProbes:
-    def __init__(self, prober: Prober, touches: Touches, slot: int) -> None:
-        self._prober, self._touches, self._slot = prober, touches, slot
-        self._loaded = 0  # the registers that depend on this block's vector loads
+def _is_lds_read(step: Step) -> bool:
+    accesses = [node for node in step.nodes if node.op in ops.FAULTING]
+    return step.counting.queue is Queue.LDS and all(node.op is ops.LOAD for node in accesses)
 
-    def before_instruction(self, step: Step, may_race: bool) -> None:
+
+def _settled_reads(steps: Sequence[Step], may_race: Callable[[Node], bool]) -> Iterator[int]:
+    """The addresses of the LDS reads that are waited for before any other probe."""
+    is_awaited = False
+    for step in reversed(steps):
+        if not _is_lds_read(step):
+            is_probed = any(map(may_race, step.nodes)) or level_reached(step.instruction)
+            is_awaited = (is_awaited and not is_probed) or awaited_counts(step.instruction).get(
+                "lgkmcnt"
+            ) == 0
+        elif is_awaited:
+            yield step.instruction.address
+
+
+class RaceProbes:
+    """Settled reads that differ only in their offsets are gathered, and share one probe."""
+
+    def __init__(
+        self,
+        prober: Prober,
+        touches: Touches,
+        slot: int,
+        steps: Sequence[Step],
+        may_race: Callable[[Node], bool],
+    ) -> None:
+        self._prober, self._touches, self._slot, self._may_race = prober, touches, slot, may_race
+        self._loaded = 0  # the registers that depend on this block's vector loads
+        self._settled = set(_settled_reads(steps, may_race) if prober.batch else ())
+        # By `low`, `high` and mask: the site, the instruction's address and the offset of each.
+        self._gathered: dict[tuple[Node, ...], list[tuple[int, int, int]]] = defaultdict(list)
+
+    def before_instruction(self, step: Step) -> None:
         prober, each = self._prober, self._touches.polls.issued(step.instruction)
+        may_race = any(map(self._may_race, step.nodes))
         if level := level_reached(step.instruction):
+            self.probe_gathered_reads()
             prober.probe(Event.CACHE, level, U64(step.counting.queue).node)
         elif each.name == "v_cndmask_b32" and each.reads & self._loaded:
             condition = step.instruction.operands["src2"]
@@ -43,15 +78,29 @@ class RaceProbes:
         """With its parts."""
         prober = self._prober
         number = self._touches.of_access(node, nodes, step.instruction if step else None)
-        prober.probe_access(node, Event.ACCESS, number)
-        parts = parts_of(node, nodes)
+        site, parts = self._touches.table[number], parts_of(node, nodes)
+        base, *lanes = (prober.values[arg] for arg in node.args)
+        if node.address in self._settled and site.touch == Touch.READ and base.op is ops.CONST:
+            self._gathered[tuple(lanes)].append((number, node.address, base.imm))
+        else:
+            self.probe_gathered_reads()
+            prober.probe_access(node, Event.ACCESS, number)
         for each in (node, *parts):
             prober.copy(each)
-        site = self._touches.table[number]
         if site.touch == Touch.POLL or (node.op is ops.ATOMIC and parts):
             prober.probe_access(node, Event.ACQUIRE, number)
         elif site.touch == Touch.WRITE and site.space >= WINDOWS:
             prober.perform(ops.TALLY, *(U32(number).node for number in (self._slot, _STORES, 1)))
+
+    def probe_gathered_reads(self) -> None:
+        for (low, high, mask), reads in self._gathered.items():
+            first, offsets = 0, [offset for *_, offset in reads]
+            end = max(offset + self._touches.table[number].size for number, _, offset in reads)
+            for read in reversed(reads):
+                first = self._touches.linked(*read, first)
+            words = pack(min(offsets), min(end, _WORD)), ballot(Bit.of(mask)), U64(first)
+            self._prober.probe(Event.READS, 0, *(word.node for word in words), rows=[low, high])
+        self._gathered.clear()
 
     def _note_choice(self, condition: int) -> None:
         """A compiler that hoists a load out of a branch leaves a select, which discards its value."""

@@ -64,6 +64,12 @@ class Touches:
             self._describe(site, self.polls.issued(instruction))
         return self._number(site, node.address, "")
 
+    def linked(self, number: int, address: int, offset: int, following: int) -> int:
+        """A site like that one, among reads that share a probe. They need no ticket, being waited for."""
+        site = AccessSite.from_buffer_copy(self.table[number])
+        site.queue, site.offset, site.next = Queue.NONE, offset, following
+        return self._number(site, address, "")
+
     def of_choice(self, address: int, role: str) -> int:
         """For one of the two sources of a `v_cndmask_b32`."""
         return self._number(AccessSite(at=self._sites.at(address)), address, role)

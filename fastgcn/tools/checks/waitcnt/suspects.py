@@ -62,7 +62,12 @@ class Suspects:
             return reduce(self._after, steps[key], in_flight)
 
         self._before = before_blocks(blocks, entry, InFlight(), after, _either) if blocks else {}
-        self.exist = not blocks or any(self.within(key, steps[key]) for key in blocks)
+        found = {address for key in blocks for address in self.within(key, steps[key])}
+        traits = [
+            step.counting.traits for key in blocks for step in steps[key] if step.instruction.address in found
+        ]
+        self.exist = not blocks or bool(found)
+        self.involve_lds = not blocks or any(each & (Trait.IS_BARRIER | Trait.MOVES_LDS) for each in traits)
 
     def within(self, key: int, steps: Sequence[Step]) -> set[int]:
         """The addresses of those in the block at that key."""
