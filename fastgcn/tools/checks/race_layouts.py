@@ -30,7 +30,7 @@ class Manner(IntEnum):
     TESTED = 4  # its value is compared at once, as a flag's is
     IDLES_ON_ZERO = 8  # an atomic that then only reads
     ONE_ADDRESS = 16  # the base
-    LOADS_DATA = 32  # a coherent load that is not tested, in a kernel that has flags
+    LOADS_DATA = 32  # a load that is no poll of a flag, nor the start of a compare-and-swap loop
 
 
 @laid_out

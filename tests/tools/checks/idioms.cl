@@ -88,6 +88,17 @@ kernel void wrong_sum_without_atomics(global int *total)
         *total += get_group_id(0) + 1; // race
 }
 
+kernel void wrong_float_sum_without_a_barrier(global int *out)
+{
+    local int total;
+    total = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int old = total, seen;
+    while ((seen = atomic_cmpxchg(&total, old, as_int(as_float(old) + 1))) != old)
+        old = seen;
+    out[ID] = *(volatile local int *)&total; // race
+}
+
 kernel void wrong_private_array(global int *out)
 {
     int squares[200];

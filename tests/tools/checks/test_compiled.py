@@ -33,9 +33,11 @@ def test_idioms(target, level, monkeypatch):
         # At -O0 a built-in function has no line of its caller's, so only the kind is compared.
         lines = {place.source for each in findings for place in each.locations}
         kind, line = expected.get(name, (None, None))
+        if level == "-O0" and "float_sum" in name:  # its compare-and-swap is then behind a call
+            kind = None
         if {each.kind for each in findings} != {kind} - {None} or (
             kind and level != "-O0" and line not in lines
         ):
             wrong += [name, *map(str, findings)]
-    assert len(expected) == 4
+    assert len(expected) == 5
     assert not wrong, "\n".join(wrong)

@@ -147,6 +147,21 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         buffer_store_dword v2, v0, s[0:3], 0 offen""",
         TWO_WAVES,
     ),
+    and_so_does_one_that_is_polled_as_an_operand=(
+        "gfx900",
+        f"""{CLEAR_COUNTER}
+        {NEIGHBOUR}
+        ds_write_b32 v0, v0
+        ds_append v5 offset:1020
+        s_mov_b32 m0, 0x20000 + 1020
+        s_movk_i32 s8, 128
+        2: v_cmp_eq_u32 vcc, src_lds_direct, s8
+        s_cbranch_vccz 2b
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        buffer_store_dword v2, v0, s[0:3], 0 offen""",
+        TWO_WAVES,
+    ),
     but_not_what_follows_it=(
         "gfx900",
         f"""{CLEAR_COUNTER}

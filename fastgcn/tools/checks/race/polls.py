@@ -1,6 +1,7 @@
 """Where a kernel waits for other wavefronts, as far as its code shows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from fastgcn.ir.code import Code
@@ -11,10 +12,11 @@ from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.race.memory_model import model_of
 from fastgcn.tools.checks.race.spins import spinning_loads
-from fastgcn.tools.checks.race.values import is_tested
+from fastgcn.tools.checks.race.values import is_tested, ways_on
 from fastgcn.tools.checks.race_layouts import Level
 
 _READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")
+_COMPARE_SWAPS = re.compile("cmpswap|ds_cmpst")
 _EVERY_SPACE = frozenset((Space.LDS, Space.GDS, Space.GLOBAL))
 
 
@@ -54,8 +56,8 @@ class Polls:
             return _EVERY_SPACE
         spaces = set[Space]()
         for each in self._acquires():
-            if _name(each).startswith("ds_"):
-                spaces.add(Space.GDS if each.fields["gds"] else Space.LDS)
+            if _name(each).startswith(("ds_", "v_")):
+                spaces.add(Space.GDS if each.fields.get("gds") else Space.LDS)
             else:
                 spaces |= {Space.GLOBAL, Space.LDS} if _name(each).startswith("flat_") else {Space.GLOBAL}
         return frozenset(spaces)
@@ -66,6 +68,22 @@ class Polls:
         return any(_name(each).startswith("ds_gws") for each in self._instructions) or any(
             is_tested(self.issued(each), self.issued_at) for each in self._acquires()
         )
+
+    @lazy_property
+    def after_swaps(self) -> set[int]:
+        """In a kernel with compare-and-swap, the addresses from which none is reached without a barrier."""
+        pending = [each.address for each in self._instructions if _COMPARE_SWAPS.search(_name(each))]
+        if not pending or any(map(jumps_anywhere, self._instructions)):
+            return set()
+        after, sources = {each.address for each in self._instructions}, defaultdict(list)
+        for each in self._instructions:
+            for way in ways_on(each) if _name(each) != "s_barrier" else ():
+                sources[way].append(each.address)
+        while pending:
+            if (address := pending.pop()) in after:
+                after.remove(address)
+                pending += sources[address]
+        return after
 
     @lazy_property
     def _instructions(self) -> list[Instruction]:

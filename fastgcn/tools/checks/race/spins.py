@@ -9,18 +9,22 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from fastgcn.device.lane_locks import short_loops
-from fastgcn.isa.instruction import Instruction
+from fastgcn.isa.instruction import Instruction, OperandKind, Special
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.values import IssuedAt, is_tested, reads_of, writes_of
 from fastgcn.tools.checks.race_layouts import Level
 
 _PEELED_WITHIN = 24  # instructions
+_LDS_DIRECT = OperandKind.SPECIAL, Special.LDS_DIRECT
 
 
 def _is_load(instruction: Instruction) -> bool:
-    name = instruction.opcode.operation if instruction.opcode else ""
-    return "_load_" in name or name.startswith("ds_read")
+    name, source = (
+        instruction.opcode.operation if instruction.opcode else "",
+        instruction.operands.get("src0"),
+    )
+    return "_load_" in name or name.startswith("ds_read") or (source and source[:2]) == _LDS_DIRECT
 
 
 def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
@@ -32,7 +36,11 @@ def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
             written_units.add(each.unit)
     for each in body:
         is_steady = not reads_of(each) & varying
-        if is_steady and _is_load(each.instruction) and each.unit not in written_units:
+        if (
+            is_steady
+            and _is_load(each.instruction)
+            and ("ds" if each.unit == "valu" else each.unit) not in written_units
+        ):
             yield each
         is_computed = is_steady and each.unit in ("salu", "valu")
         varying = varying & ~writes_of(each) if is_computed else varying | writes_of(each)
@@ -55,7 +63,8 @@ def spinning_loads(
             alike = [
                 issued_at(each.address)
                 for each in instructions[max(first - _PEELED_WITHIN, 0) : first]
-                if each.opcode is load.instruction.opcode and each.fields["offset"] == load.fields["offset"]
+                if each.opcode is load.instruction.opcode
+                and each.fields.get("offset", -1) == load.fields.get("offset")
             ]
             if is_tested(load, issued_at):
                 yield from (

@@ -89,6 +89,8 @@ class Touches:
             site.manner |= Manner.TESTED
         elif site.touch == Touch.POLL and self.polls.has_flags:
             site.manner |= Manner.LOADS_DATA
+        elif site.touch == Touch.READ and site.size >= 4 and each.address in self.polls.after_swaps:
+            site.manner |= 0 if is_tested(each, self.polls.issued_at) else Manner.LOADS_DATA
         if each.unit == "ds" and site.space == Space.LDS:
             site.queue, site.lds_level = Queue.LDS, Level.LGKMCNT
         elif each.unit == "vmem":

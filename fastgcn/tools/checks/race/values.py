@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from fastgcn.isa.instruction import Flow, Format, Special
+from fastgcn.isa.instruction import Flow, Format, Instruction, Special
 from fastgcn.machine.registers import Register
 from fastgcn.tools.checks.hazard.operands import EXEC, M0, VCC, VECTORS, Issued
 
 IssuedAt = Callable[[int], Issued]
 SCC = 1 << Register.SCC
 _STEPS_TO_A_TEST = 24
+_COMPARES = re.compile(r"[sv]_(bit)?cmp")
 
 
 @cache
@@ -25,7 +26,9 @@ def _unnamed(name: str) -> tuple[int, int]:
 
 
 def reads_of(each: Issued) -> int:
-    flags = SCC * each.names(Special.SCC) | VCC * each.names(Special.VCCZ)
+    flags = (
+        SCC * each.names(Special.SCC) | VCC * each.names(Special.VCCZ) | M0 * each.names(Special.LDS_DIRECT)
+    )
     return each.reads | _unnamed(each.name)[0] | flags
 
 
@@ -46,9 +49,11 @@ def spread(each: Issued, held: int, has_all_lanes: bool = True) -> int:
 def is_tested(load: Issued, issued_at: IssuedAt) -> bool:
     """Whether its value is soon compared, as that of a flag is."""
     each, held = load, load.writes
+    if _COMPARES.match(load.name):  # with `src_lds_direct`
+        return True
     for _ in range(_STEPS_TO_A_TEST):
         each = issued_at(each.address + each.instruction.size)
-        if re.match(r"[sv]_(bit)?cmp", each.name) and reads_of(each) & held:
+        if _COMPARES.match(each.name) and reads_of(each) & held:
             return True
         held = spread(each, held)
         if (
@@ -60,12 +65,11 @@ def is_tested(load: Issued, issued_at: IssuedAt) -> bool:
     return False
 
 
-def _ways_on(each: Issued) -> Iterator[int]:
-    instruction = each.instruction
+def ways_on(instruction: Instruction) -> Iterator[int]:
     if instruction.branch_target is not None:
         yield instruction.branch_target
     if instruction.opcode and instruction.opcode.flow in (Flow.NEXT, Flow.BRANCH):
-        yield each.address + instruction.size
+        yield instruction.address + instruction.size
 
 
 def _narrowings(each: Issued, before: int) -> int:
@@ -80,7 +84,7 @@ def is_discarded(load: Issued, issued_at: IssuedAt, idle_operands: Callable[[Iss
 
     `idle_operands` are those that an instruction made no use of, in any lane.
     """
-    pending, seen = [(way, 0, load.writes) for way in _ways_on(load)], dict[tuple[int, int], int]()
+    pending, seen = [(way, 0, load.writes) for way in ways_on(load.instruction)], dict[tuple[int, int], int]()
     while pending:
         address, narrowings, held = pending.pop()
         held &= ~seen.get((address, narrowings), 0)
@@ -101,5 +105,5 @@ def is_discarded(load: Issued, issued_at: IssuedAt, idle_operands: Callable[[Iss
         ):
             return False
         held = spread(each, held & ~idle, not narrowings) | held & idle & ~(0 if narrowings else each.writes)
-        pending += [(way, _narrowings(each, narrowings), held) for way in _ways_on(each)]
+        pending += [(way, _narrowings(each, narrowings), held) for way in ways_on(each.instruction)]
     return bool(load.writes)

@@ -97,7 +97,7 @@ def broken_rule(state: CheckState, stamp: int, missing: int) -> int:
     if touches_conflict(touch, other.touch):
         return missing
     if touch == Touch.READ or other.touch == Touch.READ:  # and a compare-and-swap
-        return 0
+        return missing if (race.site.manner | other.manner) & Manner.LOADS_DATA else 0
     is_far = 1 if race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp)) else 0
     if touch == Touch.POLL or other.touch == Touch.WRITE:
         return broken_by_atomic(state, race.site, stamp, missing, is_far)
