@@ -49,7 +49,7 @@ SUITES = {
         left_out="-48-|-2048-",
     ),
     "language": Suite(
-        _TRITON, "python/test/unit/language", {"gfx942": 4000, "gfx90a": 600}, left_out=_EXHAUSTIVE
+        _TRITON, "python/test/unit/language", {"gfx942": 4500, "gfx90a": 600}, left_out=_EXHAUSTIVE
     ),
     "liger": Suite(
         _LIGER,

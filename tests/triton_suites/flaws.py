@@ -2,4 +2,24 @@
 
 from tests.suites.flaws import Flaw
 
-FLAWS: list[Flaw] = []
+FLAWS = [
+    Flaw("tutorials", "09-persistent", "libhipblaslt", "it needs hipBLASLt for its reference"),
+    Flaw(
+        "language",
+        "test_int_annotation",
+        "which has 4 bytes",
+        "it stores to `X + 3` of a tensor of one element",
+    ),
+    Flaw(
+        "language",
+        r"test_if_call\[attribute_jit",
+        "its bytes 4 to 7",
+        "a wavefront may see another's result at `Out`, and then loads `Out + 1` of a tensor of one element",
+    ),
+    Flaw(
+        "language",
+        "test_compile_only_ws_cluster",
+        "40 == 24",
+        "it only compiles, for NVIDIA, and fails without fastgcn too",
+    ),
+]
