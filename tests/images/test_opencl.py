@@ -110,6 +110,12 @@ def test_integers_are_not_filtered(options):
     assert np.array_equal(out, abs(padded[:, 2:] - padded[:, :-2]))
 
 
+def test_image_instructions_fail_no_guards():
+    images = (fastgcn.Image(np.zeros((16, 32, 4), np.uint8)) for _ in range(2))
+    stats = running.module("gfx90a")["edges"].run(*images, global_size=(32, 16), engine="jit").stats
+    assert (stats.deoptimisations, stats.interpreted_instructions) == (0, 0)
+
+
 def test_tools_see_each_instruction_once():
     kernel, images = running.module("gfx90a")["edges"], [np.zeros((1, 64, 4), np.uint8) for _ in range(2)]
     images = list(map(fastgcn.Image, images))

@@ -80,7 +80,9 @@ class CfgAnalysis:
         self._code, self._launch = code, launch
         self._limits = list(_LIMITS)
         self._subgraph = _Subgraph(code, launch, self._limits[0])
-        has_calls = any(block.successors is None for block in self._subgraph.blocks.values())
+        computed = [block for block in self._subgraph.blocks.values() if block.successors is None]
+        has_calls = any(block.origins for block in computed)  # the others lead to image instructions
+        self._predicts_functions = has_calls or not computed
         if has_calls and self._subgraph.is_whole:
             base = launch.scalars[Register.CODE_BASE + 1] << 32 | launch.scalars[Register.CODE_BASE]
             self._code = _WithCalls(code, jump_targets(code, launch.entry_key, base))
@@ -103,7 +105,8 @@ class CfgAnalysis:
 
     def predictions(self, key: int, is_speculative: bool) -> Registers:
         known = self._subgraph.predictions(is_speculative)
-        return known.get(key) or propagation.in_functions(known[self._launch.entry_key])
+        start = known[self._launch.entry_key]
+        return known.get(key) or (propagation.in_functions(start) if self._predicts_functions else {})
 
     def starts_a_loop(self, key: int) -> bool:
         return key in self._subgraph.loop_heads
