@@ -90,6 +90,7 @@ extern "C" __global__ void fetch(float *out, hipTextureObject_t plane, hipTextur
 """
 
 
+@pytest.mark.sweep
 @needs_opencl
 def test_hip_texture_objects(tmp_path, monkeypatch):
     monkeypatch.setenv("HIP_PATH", str(external.hip_headers()))

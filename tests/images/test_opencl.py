@@ -11,7 +11,7 @@ from tests.sampling import swept_if
 pytestmark = needs_opencl
 EVERY_TARGET = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a")
 WAYS = [
-    swept_if((target, engine) not in (("gfx600", "interpreter"), ("gfx90a", "interpreter")), target, engine)
+    swept_if((target, engine) != ("gfx90a", "interpreter"), target, engine)
     for target in EVERY_TARGET
     for engine in ("interpreter", "jit")
     if engine == "interpreter" or target == "gfx900"
@@ -94,7 +94,7 @@ def test_halves(target):
     assert np.array_equal(floats, texels)
 
 
-@pytest.mark.parametrize("target", ["gfx600", "gfx90a"])
+@pytest.mark.parametrize("target", [swept_if(True, "gfx600"), "gfx90a"])
 def test_queries(target):
     volume, layers = np.zeros((3, 4, 5, 1), np.float32), np.zeros((6, 2, 2, 4), np.uint8)
     images = fastgcn.Image(volume), fastgcn.Image(layers, order="BGRA", normalized=True)
