@@ -57,6 +57,38 @@ kernel void chain_of_groups(global int *data, global atomic_int *flags)
         atomic_store(flags + group, 1);
 }
 
+#define IN_GROUP(order) memory_order_##order, memory_scope_work_group
+
+kernel void lock_in_lds(global int *out)
+{
+    local atomic_int lock;
+    local int total;
+    if (ITEM == 0)
+        atomic_init(&lock, 0), total = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#ifdef __OPTIMIZE__
+    if (ITEM % 64 == 0) {
+        while (atomic_load_explicit(&lock, IN_GROUP(relaxed)) || atomic_exchange_explicit(&lock, 1, IN_GROUP(acquire))) {}
+        out[ID] = total += ITEM + 1;
+        atomic_store_explicit(&lock, 0, IN_GROUP(release));
+    }
+#endif
+}
+
+kernel void flag_at_workgroup_scope(global int *data, global atomic_int *flags)
+{
+#ifdef __OPTIMIZE__
+    global atomic_int *flag = flags + get_group_id(0);
+    if (ITEM >= 64) {
+        data[ID] = ID;
+        atomic_store_explicit(flag, 1, IN_GROUP(release));
+    } else {
+        while (!atomic_load_explicit(flag, IN_GROUP(acquire))) {}
+        data[ID] = data[ID + 64];
+    }
+#endif
+}
+
 kernel void generic_pointers(global int *out)
 {
     local int shared[128];

@@ -28,11 +28,11 @@ def _is_load(instruction: Instruction) -> bool:
 
 
 def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
-    """Those whose address is the same in each pass, of memory that the loop does not write."""
+    """Those whose address is the same in each pass, of memory that the loop does not write, but to take a lock."""
     varying, written_units = 0, set()
     for each in body:
         varying |= writes_of(each)
-        if each.stored or "data0" in each.instruction.operands:
+        if (each.stored or "data0" in each.instruction.operands) and not each.writes:
             written_units.add(each.unit)
     for each in body:
         is_steady = not reads_of(each) & varying
