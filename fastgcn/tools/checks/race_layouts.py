@@ -102,6 +102,7 @@ class WaveOrder(Struct):
     has_news: int  # since its last barrier
     group_news: int  # the version that it has
     acquiring: int  # the ticket of the load, or 0
+    is_fenced: int  # in a cooperative launch, it has invalidated its cache since its last store
     writing_back: int  # the ticket, or 0
     write_back_queue: int
     written_back: Annotated[Array[Word], GROUP_WAVES]  # what that covers
@@ -195,6 +196,7 @@ class RaceState(Struct):
     wave_shift: int  # of a stamp
     last_time: int
     barrier_completes: int  # see `MemoryModel`
+    is_cooperative: int
     listens: int  # a bit for each space in which the kernel can acquire
     mailboxes: int
     resource_clocks: int

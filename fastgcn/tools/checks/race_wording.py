@@ -65,7 +65,7 @@ def _data_race(pair: Pair, names: Names, model: MemoryModel) -> Words:
 def at_different_barriers(words: Words, barrier: int, other_barrier: int) -> Words:
     return Words(
         f"{words.summary}; wavefronts met at different barriers, which let each other through",
-        "let every wavefront reach the same barriers in the same order: move them out of the branch",
+        f"let every wavefront reach the same barriers in the same order, or else {words.fix}",
         [*words.others, ("one waited at", barrier), ("while another waited at", other_barrier)],
     )
 

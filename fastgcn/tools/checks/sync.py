@@ -10,15 +10,15 @@ from fastgcn.native.primitives import copy_bytes
 from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
 from fastgcn.tools.checks.layouts import CheckState, Queue, Rule
 from fastgcn.tools.checks.log import report
-from fastgcn.tools.checks.race.clocks import join, known_time, open_clock
+from fastgcn.tools.checks.race.clocks import known_time
 from fastgcn.tools.checks.race.deferred_reads import forget_settled
 from fastgcn.tools.checks.race.ordering import (
     hear_group,
+    learn_from_afar,
     open_barrier,
     release_into,
     tell_group,
     tick,
-    travelling_bytes,
 )
 from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
 from fastgcn.tools.checks.race_layouts import Level, RaceState, Use
@@ -132,7 +132,7 @@ def leave_resource(state: CheckState, number: int) -> None:
     if resource.released != released:
         resource.released = released
         copy_bytes(clock + race.clock_bytes, clock, race.clock_bytes)
-    join(open_clock(race), clock + race.clock_bytes, travelling_bytes(race))
+    learn_from_afar(race, clock + race.clock_bytes)
     unlock_launch(worker)
     state.wave.resource = 0
 

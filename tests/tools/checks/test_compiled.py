@@ -41,3 +41,18 @@ def test_idioms(target, level, monkeypatch):
             wrong += [name, *map(str, findings)]
     assert len(expected) == 5
     assert not wrong, "\n".join(wrong)
+
+
+GRID_BARRIER = b"""void __ockl_grid_sync(void);
+kernel void k(global int *a, global int *b) {
+    int id = get_global_id(0), other = get_global_size(0) - 1 - id;
+    b[id] = a[other] + 1;
+    __ockl_grid_sync();
+    a[id] = b[other];
+}"""
+
+
+def test_a_grid_barrier_orders_memory(target, level, monkeypatch):
+    choose("default", monkeypatch)
+    kernel = fastgcn.load(GRID_BARRIER, target, [level, "-cl-std=CL2.0"])["k"]
+    assert kernel[4, 128](*np.zeros((2, 512), np.int32), check="race", cooperative=True).findings == []

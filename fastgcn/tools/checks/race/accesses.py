@@ -151,7 +151,7 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
         return
     take_up(state, number, base, lanes, touch)
     if touch == Touch.WRITE and site.space >= WINDOWS:
-        race.storing = race.stamp
+        race.storing, race.wave.is_fenced = race.stamp, 0
         write64(race.stores, 1)
     is_lds_read = touch == Touch.READ and site.lds_level == Level.LGKMCNT
     if not (is_lds_read and is_deferred(state, base, site.size, window_end(state, Space.LDS))):

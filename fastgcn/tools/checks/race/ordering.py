@@ -136,12 +136,21 @@ def acquire(state: CheckState, stamp: int, location: int) -> None:
 
 
 @native
+def learn_from_afar(race: RaceState, news: int) -> None:
+    """ROCm's grid barrier invalidates before it waits, not after. As all wavefronts do so, that serves."""
+    clock = open_clock(race)
+    join(clock, news, travelling_bytes(race))
+    if race.wave.is_fenced:
+        join(entry_of(race, clock, Level.VECTOR_CACHE, 0), news, 4 * race.slots)
+
+
+@native
 def catch_up(state: CheckState) -> None:
     """Take in the acquire and the write-back that have been waited for."""
     race, wave, done = state.race, state.race.wave, state.wave.done
     if 0 < wave.acquiring <= done[Queue.VECTOR]:
         wave.acquiring = 0
-        join(open_clock(race), acquiring_clock(race), travelling_bytes(race))
+        learn_from_afar(race, acquiring_clock(race))
     if 0 < wave.writing_back <= done[wave.write_back_queue]:
         wave.writing_back = number = 0
         clock, level = (
@@ -164,6 +173,7 @@ def control_cache(state: CheckState, level: int, queue: int) -> None:
         wave.writing_back, wave.write_back_queue = state.wave.issued[queue] + 1, queue
     else:
         clock = open_clock(race)
+        wave.is_fenced |= race.is_cooperative if level == Level.VECTOR_CACHE else 0
         join(entry_of(race, clock, level, 0), clock, 4 * race.slots)
     while number < state.worker.group.waves:
         time = known_time(state, Level.ORDERED, first_mate(race) + number)

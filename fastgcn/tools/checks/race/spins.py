@@ -28,7 +28,7 @@ def _is_load(instruction: Instruction) -> bool:
 
 
 def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
-    """Those whose address is the same in each pass, of memory that the loop does not write, but to take a lock."""
+    """Those whose address is the same in each pass, of memory that the loop does not store to."""
     varying, written_units = 0, set()
     for each in body:
         varying |= writes_of(each)
