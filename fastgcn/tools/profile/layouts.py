@@ -6,8 +6,8 @@ from fastgcn.machine.registers import LANES
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
 
 COUNTERS = 1 << 22
-MAX_BANKS = 32
-WINDOW_DWORDS = 1 << 14
+MAX_BANKS = 64
+WINDOW_DWORDS = 1 << 16
 LINE_SHIFT = 6
 LINE_SLOTS = 1 << 11
 MAX_STAMPED = 1 << 12
@@ -78,6 +78,7 @@ class TrafficState(Struct):
     counters: Annotated[Array[int], COUNTERS]
     banks: int
     crosses_reads: int  # whether the phases of a 16-byte read take lanes from two rows
+    has_wide_reads: int  # those of 8 and 16 bytes reach twice the banks
     # Entries of `seen` and `lines` count only while they hold the current epoch.
     bank_epoch: int
     line_epoch: int

@@ -16,7 +16,6 @@ from fastgcn.tools.profile.counting import Counting
 from fastgcn.tools.profile.layouts import (
     FIRST_ACCESS,
     LAST_ACCESS,
-    MAX_BANKS,
     TRAFFIC_SHIFT,
     Traffic,
     TrafficState,
@@ -45,8 +44,9 @@ class Profiler(Instrument):
         self._source = run.dispatch.program.image.code
         self._states = attach_routine(run, self._counting.slot, "profile.traffic.count_traffic", TrafficState)
         for state in self._states:
-            state.banks = 16 if self._source.target.has("lds_16_banks") else MAX_BANKS
+            state.banks = 16 if self._source.target.has("lds_16_banks") else 32
             state.crosses_reads = self._source.target.has("cdna1")
+            state.has_wide_reads = self._source.target.has("cdna4")
 
     def rows(self, instructions: Iterable[Origin]) -> list[Row]:
         """For those instructions, and any others that ran."""

@@ -20,7 +20,6 @@ from fastgcn.tools.profile.layouts import (
     LAST_ACCESS,
     LINE_SHIFT,
     LINE_SLOTS,
-    MAX_BANKS,
     PATTERN_SLOTS,
     TRAFFIC_SHIFT,
     WINDOW_DWORDS,
@@ -66,11 +65,13 @@ def repeats(build: Any, row: Any, known: Any) -> Any:
 
 
 @inlined
-def busiest_bank(worker: Worker, state: TrafficState, size: int, base: int, mask: int, shares: int) -> int:
+def busiest_bank(
+    worker: Worker, state: TrafficState, banks: int, size: int, base: int, mask: int, shares: int
+) -> int:
     """The cycles that one phase takes. With `shares`, lanes that name the same dword are served together."""
     state.bank_epoch += 1
-    epoch, last_bank, cycles = state.bank_epoch, state.banks - 1, 0
-    zero_bytes(address(state.depth), 4 * MAX_BANKS)
+    epoch, last_bank, cycles = state.bank_epoch, banks - 1, 0
+    zero_bytes(address(state.depth), 4 * banks)
     while mask:
         location = base + worker.low[lowest_bit(mask)] & _WORD
         mask &= mask - 1
@@ -90,15 +91,19 @@ def count_banks(
 ) -> None:
     size, action = code >> SIZE_SHIFT & 0xFF, code >> ACTION_SHIFT & 0xFF
     shares = 1 if action != Action.ATOMIC else 0
-    width = state.banks >> (2 if size > 8 else 1 if size == 8 else 0)
+    is_wide = 1 if state.has_wide_reads and action == Action.LOAD and size & 7 == 0 else 0
+    banks = state.banks << is_wide
+    width = banks >> (2 if size > 8 else 1 if size == 8 else 0)
     first = 0
     while first < LANES:
         phase = (1 << width) - 1 << first
         if state.crosses_reads and size == 16 and action == Action.LOAD:
-            half, quad = first & 32, first >> 1 & 12
+            half, quad = first & 32, (first & 31) >> 1 + is_wide
             phase = 15 << half + quad | 15 << half + 16 + (quad ^ 4)
+            if is_wide:
+                phase |= 15 << half + (quad ^ 12) | 15 << half + 16 + (quad ^ 8)
         if mask & phase:
-            cycles = busiest_bank(worker, state, size, base, mask & phase, shares)
+            cycles = busiest_bank(worker, state, banks, size, base, mask & phase, shares)
             traffic.lds_cycles += cycles
             traffic.lds_conflicts += cycles - 1
         first += width

@@ -105,7 +105,8 @@ def test_backward(gpu, queries, keys, gap):
     The kernels address rows in dwords, so strides are even.
     """
     random, kernel = Random(), gpu.settings
-    dtype, width = TYPES[kernel.dtype], kernel.hdim_q - 8 * kernel.pddv
+    dtype, width = TYPES[kernel.dtype], kernel.hdim_q
+    width -= 8 * (kernel.pddv and not gpu.is_gfx950)  # There, what lies beyond a narrower row must be finite.
     if not kernel.pssk:  # It takes only whole tiles, and rows with no gaps.
         gap = 0
         queries = keys = kernel.ts if kernel.atomic32 else 64 * groups(queries, 64)

@@ -110,15 +110,16 @@ def check_fused(gpu, tokens, width, tiles, gap, block, tile, persistent=False):
     smoothing = experts.random.scales(shape) if experts.smooths else np.ones(shape, F32)
     expected = (routing.through(down, experts.hidden * smoothing[routing.experts]) * experts.weights).sum(1)
     x, out = gpu.copy(experts.x, gap), gpu.zeros((tokens, width), experts.result)
+    workgroups = tiles * (8 if gpu.is_gfx950 else 2)  # There, some deal their work to eight chiplets.
     grid = (len(routing.owners), tiles) if "smf" in gpu.path.name else (tiles, len(routing.owners))
     gpu.launch(
-        2 * tiles if persistent else grid,
+        workgroups if persistent else grid,
         *(out, x, shuffled(up.values), routing.counts, shuffled(down.values)),
         *(experts.x_scales, up.scales, down.scales, smoothing),
         *(routing.sorted_ids, routing.sorted_weights, routing.owners, width, hidden, tokens, EXPERTS),
         *(x.strides[-2], up.values.strides[1], down.values.strides[1], out.strides[0]),
         *(up.values.strides[0], down.values.strides[0], up.scale_stride, down.scale_stride),
-        *(smoothing.strides[0], CHOSEN, 2 * tiles * persistent, tiles),
+        *(smoothing.strides[0], CHOSEN, workgroups * persistent, tiles),
     )
     assert_close(out, expected, *experts.roundings, *[experts.result] * CHOSEN * tiles)
 
@@ -128,10 +129,18 @@ sizes = pytest.mark.parametrize(("tokens", "width", "tiles", "gap"), [(1, 512, 1
 
 
 # Left out: kernels that sort the tokens themselves; and those for f16 and for int8 with `tkw1`, among which
-# some are broken: they multiply another type than their names say, or sum LDS that they never wrote.
+# some are broken: they multiply another type than their names say, or sum LDS that they never wrote, as one
+# for fp8 on gfx950 does too. Its kernels that take fp4, or scale bf16 tokens by blocks, have other arguments.
 @pytest.mark.kernels(
     "fmoe/*/fmoe_bf16_*",
-    unlike=["*flat*", "*emsort*", "*Int8*tkw1*"],
+    unlike=[
+        "*flat*",
+        "*emsort*",
+        "*Int8*tkw1*",
+        "*blockscaleBf16*",
+        "*MXfp4*",
+        "gfx950/*Fp8_g1u1_vs_silu_1tg_32x128",
+    ],
     jit="pertokenFp8_g1u1_vs_silu_1tg_32x128",
     sample=17,
 )

@@ -1,5 +1,7 @@
 """Attention over a cache whose pages lie in any order: the usual kind, and multi-head latent (MLA)."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -57,8 +59,8 @@ def work_list(gpu, counts, lengths):
     return np.uint64([gpu.address(gpu.copy(array)) for array in (starts([1, len(work) - 1]), work)])
 
 
-# Left out: kernels that aiter refuses to run on gfx942, and one with a packed cache.
-@pytest.mark.kernels("mla/*", jit="a16w16_subQ16_mqa16", sample=8, unlike=["*qh192*", "*_ds32"])
+# Left out: kernels that aiter refuses to run on gfx942, one with a packed cache, and those for many GPUs.
+@pytest.mark.kernels("mla/*", jit="a16w16_subQ16_mqa16", sample=8, unlike=["*qh192*", "*_ds32", "*cprr*"])
 @pytest.mark.parametrize("lengths", [(9, 16), (131, 45, 260)], ids=str)
 def test_latent(gpu, lengths):
     random, kernel = Random(), gpu.settings
@@ -71,17 +73,32 @@ def test_latent(gpu, lengths):
     # The cache's scale is 1, since some kernels apply it to the keys alone.
     q_scale, cache_scale = random.scales(1) if q_type is gpu.fp8 else F32([1]), F32([1])
     # Some leave f32 for a second stage, even with nothing to combine.
-    leaves_f32 = not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
+    leaves_f32 = (
+        "dec_stage1" in gpu.path.name and heads <= 16
+        if gpu.is_gfx950
+        else not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
+    )
     out = gpu.empty((len(q), heads, LATENT_VALUES), F32 if leaves_f32 else BF16)
     log_sums, together = gpu.empty((len(q), heads), F32), 1 if kernel.prefill else queries
+    counts_queries = gpu.is_gfx950 and re.search(
+        "qh32_qseqlen4_gqaratio32|_v3_ps|qh8_qseqlen2", gpu.path.name
+    )
     gpu.launch(
         2 if kernel.ps else (groups(queries * heads, 128), len(lengths)),
         *(out, log_sums, q, cache, starts(lengths), pages, np.ones(len(lengths), np.int32), scale),
-        *(heads * together, 1, q.strides[0] * together, cache.strides[0], 0, starts(counts)),
+        *(
+            heads * (1 if counts_queries else together),
+            1,
+            q.strides[0] * together,
+            cache.strides[0],
+            0,
+            starts(counts),
+        ),
         work_list(gpu, counts, lengths) if kernel.ps else starts([1] * len(lengths)),
         *(out, q_scale, cache_scale, 1, log_sums, None, 1, 0),
     )
     for i, j in zip(spans(counts), spans(lengths), strict=True):
         k = exact(cache[pages[j]])
-        expected, _ = attend(exact(q[i]) * q_scale, k, k[..., :LATENT_VALUES], scale, causal(queries, len(k)))
+        visible = causal(queries, len(k)) if kernel.causal or kernel.prefill else True
+        expected, _ = attend(exact(q[i]) * q_scale, k, k[..., :LATENT_VALUES], scale, visible)
         assert_close(out[i], expected, q_type, BF16)
