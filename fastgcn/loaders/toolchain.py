@@ -179,7 +179,7 @@ def compile_hip(job: Job) -> Linked:
     if prefix is None:
         raise MissingTool(f"compiling HIP needs its headers: {tools.INSTALL_HIP_HEADERS}")
     flags = ["-x", "hip", f"--offload-arch={job.target_id}", "--cuda-device-only", "--no-gpu-bundle-output"]
-    flags += [f"--rocm-path={prefix}", f"--hip-path={prefix}", "-include", str(_HEADERS / "hip_fence.h")]
+    flags += [f"--rocm-path={prefix}", f"--hip-path={prefix}", "-include", str(_HEADERS / "hip_5.h")]
     return _compile_with_libraries(job, flags)
 
 
@@ -192,9 +192,16 @@ def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
 
     def attempt(job: Job, clang: Clang) -> Linked:
         guard = ["-include", str(_HEADERS / "no_printf.h")] if clang.version == 15 and "cl" in flags else []
+        # Otherwise it would link HIP, and ziglang's clang finds no linker.
+        unlinked = ["-fhip-emit-relocatable"] if clang.header_flags and "hip" in flags else []
         # Always given, since the device libraries otherwise assume another version than the compiler.
         version = f"-mcode-object-version={5 if clang.version >= 15 else 4}"
-        return _run(clang, job, content, [*flags, *guard, "-O2", "-gline-tables-only", version, library_flag])
+        return _run(
+            clang,
+            job,
+            content,
+            [*flags, *guard, *unlinked, "-O2", "-gline-tables-only", version, library_flag],
+        )
 
     def build(job: Job) -> Linked:
         return with_a_clang(job.target_id, partial(attempt, job), needs_headers=True)

@@ -24,8 +24,9 @@ def line(item):
     return f"{-item} {item / 4:7.2f} {'odd' if item % 2 else EVEN} -1099511627776 0x200000000 -1 A%\n"
 
 
-def test_structs_and_tables_hold_device_addresses():
-    device, kernel = fastgcn.Device("mi300x"), streams("mi300x")["total"]
+@pytest.mark.parametrize("card", ["mi300x", "mi355x"])
+def test_structs_and_tables_hold_device_addresses(card):
+    device, kernel = fastgcn.Device(card), streams(card)["total"]
     first, second, shared = (np.arange(count, dtype=np.float32) for count in (100, 300, 7))
     rows = [
         (device.address_of(each), each.size, gain) for each, gain in [(first, 2), (second, -1), (shared, 3)]
@@ -35,7 +36,7 @@ def test_structs_and_tables_hold_device_addresses():
     assert out.tolist() == [2 * 4950 + 63, 63 - 44850]
     assert device.address_of(second[5:]) == device.address_of(second) + 20
     with pytest.raises(fastgcn.MemoryFault):
-        kernel[2, 128](out, table, table[2], lds_bytes=512, device=fastgcn.Device("mi300x"))
+        kernel[2, 128](out, table, table[2], lds_bytes=512, device=fastgcn.Device(card))
     with pytest.raises(fastgcn.ArgumentError, match="not list"):
         device.address_of([1, 2])
 

@@ -17,6 +17,8 @@ CASES = {
         buffer_load_dwordx4 v1, s[0:3], 0 offen lds
         v_or_b32 v2, 0x20000, v1
         ds_read_b32 v3, v2 offset:12  ; early-lds-read: vmcnt(0)
+        s_waitcnt lgkmcnt(0)
+        buffer_store_dword v3, v0, s[0:3], 0 offen
     """,
     "three dwords leave a gap": """
         s_mov_b32 m0, 0
@@ -35,15 +37,14 @@ CASES = {
     "a transposing read is misaligned": f"""{FILLED}
         ds_read_b64_tr_b8 v[4:5], v1 offset:4  ; realigned-access
     """,
-    "the last row of a transposed matrix is undefined": """
+    "the third row of a transposed matrix is undefined": """
         v_lshlrev_b32 v1, 1, v0
-        s_mov_b32 exec_lo, 0xffff0fff
+        s_mov_b32 exec_lo, 0xfffff0ff
         ds_write_b64 v1, v[0:1]
         s_mov_b64 exec, -1
         ds_read_b64_tr_b16 v[4:5], v1
         s_waitcnt lgkmcnt(0)
         buffer_store_dword v4, v0, s[0:3], 0 offen
-        buffer_store_short v5, v0, s[0:3], 0 offen
         buffer_store_dword v5, v0, s[0:3], 0 offen  ; undefined-store
     """,
     "a swap moves undefined lanes": """
@@ -64,13 +65,13 @@ CASES = {
     """,
     "a scale is in flight": """
         buffer_load_dword v20, v0, s[0:3], 0 offen
-        v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[8:11], v[12:15], 0, v0, v20 cbsz:4 blgp:4  ; early-read
+        v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[8:11], v[12:15], 0, v21, v20 cbsz:4 blgp:4  ; early-read
     """,
     "a conversion defines only its part": """
         v_cvt_scalef32_pk_fp4_f32 v1, v0, v0, 1.0
-        s_nop 0
+        v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, 1.0 op_sel:[0,0,1,0]
         buffer_store_byte v1, v0, s[0:3], 0 offen
-        buffer_store_short v1, v0, s[0:3], 0 offen  ; undefined-store
+        buffer_store_byte v2, v0, s[0:3], 0 offen  ; undefined-store
     """,
 }
 

@@ -119,6 +119,16 @@ def test_cdna_reads_16_bytes_in_the_phases_that_amd_documents():
         assert write(addresses).lds_cycles == sum(bank_cycles(addresses, 16, np.arange(64).reshape(8, 8), 32))
 
 
+def test_gfx950_reads_from_64_banks():
+    """The phases were measured for HipKittens."""
+    first = np.r_[0:4, 12:16, 20:28]
+    second = np.setdiff1d(np.arange(32), first)
+    for size, phases in [(8, np.arange(64).reshape(2, 32)), (16, [first, second, first + 32, second + 32])]:
+        read = access(f"ds_read_b{8 * size} v[4:{3 + size // 4}], v1", "gfx950")
+        for addresses in scattered(size, [16, 128]):
+            assert read(addresses).lds_cycles == sum(bank_cycles(addresses, size, phases, 64))
+
+
 def test_atomics_on_one_address_take_turns_and_stores_do_not():
     assert access("ds_add_u32 v1, v0")([0] * 64).lds_cycles == 64
     assert access("ds_write_b32 v1, v0")([0] * 64, seed=1).lds_cycles == 2

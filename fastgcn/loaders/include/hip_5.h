@@ -12,3 +12,9 @@ __attribute__((device)) void fence(unsigned, unsigned, unsigned scope) {
     }
 }
 }
+
+// They also need these, which clang 22 no longer defines.
+#ifndef __AMDGCN_WAVEFRONT_SIZE
+#define __AMDGCN_WAVEFRONT_SIZE 64
+#define __AMDGCN_WAVEFRONT_SIZE__ 64
+#endif
