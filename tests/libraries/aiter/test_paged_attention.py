@@ -60,10 +60,16 @@ def work_list(gpu, counts, lengths):
 
 
 # Left out: kernels that aiter refuses to run on gfx942, one with a packed cache, and those for many GPUs.
-@pytest.mark.kernels("mla/*", jit="a16w16_subQ16_mqa16", sample=8, unlike=["*qh192*", "*_ds32", "*cprr*"])
+# Also some for gfx950 that read a register's old value after starting a load into it, as `waitcnt` reports.
+@pytest.mark.kernels(
+    "mla/*",
+    jit="a16w16_subQ16_mqa16",
+    sample=8,
+    unlike=["*qh192*", "*_ds32", "*cprr*", "*qseqlen4_gqaratio16*_v3_ps"],
+)
 @pytest.mark.parametrize("lengths", [(9, 16), (131, 45, 260)], ids=str)
 def test_latent(gpu, lengths):
-    random, kernel = Random(), gpu.settings
+    random, kernel, name = Random(), gpu.settings, gpu.path.name
     q_type, cache_type, heads = gpu.types[kernel.qType], gpu.types[kernel.kvType], kernel.Gqa
     queries = 3 if kernel.prefill else kernel.qSeqLen or 1
     counts, scale = [queries] * len(lengths), LATENT**-0.5
@@ -73,27 +79,17 @@ def test_latent(gpu, lengths):
     # The cache's scale is 1, since some kernels apply it to the keys alone.
     q_scale, cache_scale = random.scales(1) if q_type is gpu.fp8 else F32([1]), F32([1])
     # Some leave f32 for a second stage, even with nothing to combine.
-    leaves_f32 = (
-        "dec_stage1" in gpu.path.name and heads <= 16
-        if gpu.is_gfx950
-        else not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
-    )
+    leaves_f32 = not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
+    if gpu.is_gfx950:
+        leaves_f32 = re.search("subQ16_mqa16|qh64_qseqlen4", name) and not kernel.prefill
     out = gpu.empty((len(q), heads, LATENT_VALUES), F32 if leaves_f32 else BF16)
     log_sums, together = gpu.empty((len(q), heads), F32), 1 if kernel.prefill else queries
-    counts_queries = gpu.is_gfx950 and re.search(
-        "qh32_qseqlen4_gqaratio32|_v3_ps|qh8_qseqlen2", gpu.path.name
-    )
+    counts_queries = gpu.is_gfx950 and re.search("qh32_qseqlen4_gqaratio32|_v3_ps|qh8_qseqlen2", name)
+    rows = heads * (1 if counts_queries else together)
     gpu.launch(
         2 if kernel.ps else (groups(queries * heads, 128), len(lengths)),
         *(out, log_sums, q, cache, starts(lengths), pages, np.ones(len(lengths), np.int32), scale),
-        *(
-            heads * (1 if counts_queries else together),
-            1,
-            q.strides[0] * together,
-            cache.strides[0],
-            0,
-            starts(counts),
-        ),
+        *(rows, 1, q.strides[0] * together, cache.strides[0], 0, starts(counts)),
         work_list(gpu, counts, lengths) if kernel.ps else starts([1] * len(lengths)),
         *(out, q_scale, cache_scale, 1, log_sums, None, 1, 0),
     )
