@@ -12,6 +12,8 @@ from fastgcn.torch import generators, graphs, memory, precision
 _SHARED_KERNELS = ("copy_", "convolution", "convolution_backward")
 # A GPU refuses host tensors other than scalars, except in these.
 _TAKE_HOST_TENSORS = {"copy_", "index", "_index_put_impl_", "_ctc_loss", "_ctc_loss_backward"}
+# Like views, these only move pointers or read one element, so the CPU's kernels take device tensors.
+_DIRECT = ("set_.source", "is_set_to", "_local_scalar_dense")
 
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
@@ -27,13 +29,13 @@ class _Operator:
         parameters = self.op._schema.arguments
         self.names = [parameter.name for parameter in parameters]
         self.written = [parameter.name for parameter in parameters if parameter.is_write]
-        self.only_moves_pointers = self.op.is_view or name.startswith(("set_.source", "is_set_to"))
+        self.is_direct = self.op.is_view or name.startswith(_DIRECT)
         takes_numbers = torch._C._should_allow_numbers_as_tensors(self.name)
         self.strict_tensors = [p.name for p in parameters if str(p.type) == "Tensor" and not takes_numbers]
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         with torch._C.DisableTorchFunction(), torch._C._DisableAutocast():
-            if self.only_moves_pointers:
+            if self.is_direct:
                 return self.op._op_dk(torch._C.DispatchKey.CPU, *positional, **keywords)
             given = dict(zip(self.names, positional, strict=False), **keywords)
             arguments = {name: _map(self._to_host, value) for name, value in given.items()}
