@@ -7,21 +7,8 @@ from typing import Any
 
 from fastgcn.codegen.frame import Frame
 from fastgcn.codegen.paths import Paths
-from fastgcn.native.llvm import (
-    I1,
-    I32,
-    I64,
-    UNLIKELY,
-    call,
-    constant,
-    element_of,
-    is_vector,
-    joined,
-    like,
-    shuffle,
-    suffix,
-    verbatim,
-)
+from fastgcn.native import llvm
+from fastgcn.native.llvm import I1, I32, I64, UNLIKELY, constant, is_vector, like, shuffle
 from fastgcn.numerics.floats import F32, F64
 
 # For each of LLVM's operations: x86's, its operands, and their constraints.
@@ -33,7 +20,7 @@ _X86 = {
 
 
 def _is_single(value: Any) -> bool:
-    return str(element_of(value.type)) == "float"
+    return str(llvm.element_of(value.type)) == "float"
 
 
 def in_x86_order(frame: Frame, name: str, values: list[Any]) -> Any:
@@ -44,17 +31,18 @@ def in_x86_order(frame: Frame, name: str, values: list[Any]) -> Any:
     mnemonic += "sp"[is_vector(first)] + "ds"[_is_single(first)]
     arguments = ", ".join(f"{{{at}}}" for at in range(len(values)))
     text = f'asm sideeffect "{mnemonic} {operands}", "{constraints}"({arguments}) nounwind'
+    text += " memory(inaccessiblemem: write)"
 
     def emit(*parts: Any) -> Any:
-        return verbatim(
-            build, parts[0].type, f"call {parts[0].type} {text} memory(inaccessiblemem: write)", *parts
-        )
+        return llvm.verbatim(build, parts[0].type, f"call {parts[0].type} {text}", *parts)
 
     lanes = frame.host.lanes if _is_single(first) else frame.host.lanes // 2
     if not is_vector(first) or first.type.count <= lanes:
         return emit(*values)
     orders = (range(at, at + lanes) for at in range(0, first.type.count, lanes))
-    return joined(build, [emit(*(shuffle(build, each, each, order) for each in values)) for order in orders])
+    return llvm.joined(
+        build, [emit(*(shuffle(build, each, each, order) for each in values)) for order in orders]
+    )
 
 
 def with_first_nan(frame: Frame, result: Any, operands: list[Any]) -> Any:
@@ -66,12 +54,9 @@ def with_first_nan(frame: Frame, result: Any, operands: list[Any]) -> Any:
         return build.fcmp_unordered("uno", value, value)
 
     with paths.attempt() as usual:
-        found = is_nan(result)
-        anywhere = (
-            call(build, f"llvm.vector.reduce.or.{suffix(found.type)}", I1, found)
-            if is_vector(found)
-            else found
-        )
+        found = anywhere = is_nan(result)
+        if is_vector(found):
+            anywhere = llvm.call(build, f"llvm.vector.reduce.or.{llvm.suffix(found.type)}", I1, found)
         build.proceed_if(anywhere, usual, UNLIKELY)
         nan = constant(words, kind.default_nan_bits)
         for operand in reversed(operands):

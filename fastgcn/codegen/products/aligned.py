@@ -22,7 +22,7 @@ _UNIT_BITS, _TOTAL_BITS = 24, 31  # after the leading one
 _OVERFLOW = 2.0**128  # a product from here on is infinite
 # The exponents of moderate factors. Those of their units are then biased as an f32's, and fit a signed byte.
 _LEAST, _GREATEST = -50, 12
-_ZERO = -128
+_ZERO = -128  # its sum with any exponent is negative
 
 
 def _parts(product: Product) -> list[range]:
@@ -108,19 +108,14 @@ class _InIntegers:
     def _visit_b(self, piece: Piece) -> Bundle:
         exponents = self._exponents(piece, 0)
         order = [lane for lane in range(exponents.lanes) for _ in range(TILE_ROWS)]
-        self._b_exponents.store(
-            exponents.apply(partial(shuffle, self._build, order=order), exponents), piece.start
-        )
+        for_each_row = exponents.apply(lambda vector: shuffle(self._build, vector, vector, order))
+        self._b_exponents.store(for_each_row, piece.start)
         return piece.value
 
     def _unit(self, tile: Tile, ks: range) -> Bundle:
         """It is 0 for products that are all zero."""
-        sums = [
-            tile.of_all_rows(self._a_exponents, k)
-            .viewed(I8)
-            .intrinsic("sadd.sat", tile.of_b(self._b_exponents, k).viewed(I8))
-            for k in ks
-        ]
+        pairs = ((tile.of_all_rows(self._a_exponents, k), tile.of_b(self._b_exponents, k)) for k in ks)
+        sums = [a.viewed(I8).intrinsic("sadd.sat", b.viewed(I8)) for a, b in pairs]
         while len(sums) > 1:
             sums = [a.intrinsic("smax", b) for a, b in zip(sums[::2], sums[1::2], strict=True)]
         dwords = sums[0].intrinsic("smax", 0).viewed(I32)
@@ -158,10 +153,8 @@ class _InIntegers:
         first = (count + 32).converted("sitofp", SINGLE).fma(unit, c)
         top = (unit * 2.0 ** (_TOTAL_BITS + 32)).viewed(I32)
         room = top - first.binade().viewed(I32)  # of a dword's bits, those that the total keeps
-        is_large = (
-            top - c.binade().viewed(I32) if is_long else room
-        ) <= _TOTAL_BITS + 2 << _F32.fraction_bits
-        first = is_large.choose(first, 0.0)
+        lead = top - c.binade().viewed(I32) if is_long else room
+        first = (lead <= _TOTAL_BITS + 2 << _F32.fraction_bits).choose(first, 0.0)
         rest = count + ((c - first) * self._inverse(unit)).intrinsic("floor").truncated()
         kept = room >> _F32.fraction_bits
         dropped = kept.apply(partial(self._build.icmp_unsigned, "<"), 32).choose(kept.filled(-1) >> kept, 0)
@@ -169,9 +162,9 @@ class _InIntegers:
 
 
 def sum_aligned(operands: Operands) -> None:
-    quick, group = _InIntegers(operands), operands.product.group
-    with operands.build.if_else(quick.is_moderate()) as (usually, otherwise):
+    in_integers, group = _InIntegers(operands), operands.product.group
+    with operands.build.if_else(in_integers.is_moderate()) as (usually, otherwise):
         with usually:
-            accumulate(operands, quick.add, group, SINGLE)
+            accumulate(operands, in_integers.add, group, SINGLE)
         with otherwise:
             accumulate(operands, _InDoubles(operands).add, group, DOUBLE, rows=1)

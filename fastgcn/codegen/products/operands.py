@@ -38,12 +38,10 @@ class Operands:
 
     def __init__(self, frame: Frame, product: Product) -> None:
         self._frame, self.build, self.host, self.product = frame, frame.build, frame.host, product
-        self.result, self.unpacked_lanes = (
-            DOUBLE if product.a == "f64" else SINGLE,
-            min(product.span, _UNPACKED_LANES),
-        )
-        a_row, c_row = product.result_rows, product.result_rows + product.addend_rows.start
-        self.c_row, extra = c_row, c_row + product.result_rows
+        self.result = DOUBLE if product.a == "f64" else SINGLE
+        self.unpacked_lanes = min(product.span, _UNPACKED_LANES)
+        a_row = product.result_rows
+        self.c_row, extra = a_row + product.addend_rows.start, a_row + product.addend_rows.stop
         a_scale, b_scale = (extra, extra + 1) if product.scaled else (None, None)
         self.a = Factor(FORMATS[product.a], product.items, a_row, a_scale)
         self.b = Factor(FORMATS[product.b], product.items << product.sparse, a_row + product.a_rows, b_scale)

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 DEFAULT_NAN = np.uint32(0xFFC00000).view(np.float32)
-KINDS = "normal", "spread", "ties", "beside_large", "beside_power", "special", "any"
+KINDS = "normal", "spread", "ties", "beside_large", "beside_power", "mostly_zero", "special", "any"
 TWO = Fraction(2)
 
 
@@ -105,7 +105,9 @@ def numbers(rng, kind, dtype, shape, is_addend=False):
                 * 2.0 ** rng.integers(4, 30, shape)
                 * (1 + rng.integers(-3, 3, shape) * 2.0**-24)
             )
-        case "special":
+        case "mostly_zero" if not is_addend:
+            values *= rng.random(shape) < 0.3
+        case "mostly_zero" | "special":
             odd = [math.inf, math.nan, 0, info.max, info.smallest_subnormal, info.smallest_normal]
             chosen = rng.choice(np.float64(odd), shape) * np.sign(values)
             values = np.where(rng.random(shape) < (0.3 if is_addend else 0.03), chosen, values)
