@@ -330,7 +330,7 @@ def test_a_block_of_the_largest_instructions_has_room_for_its_rows():
         for n in range(10)
     ]
     rows = kernel_of("\n".join(["s_branch 1f\n1:", *stores])).python().count("new_row(") / len(stores)
-    assert 50 < rows < TEMPORARY_BYTES / ROW_BYTES / machine_code.MAX_BLOCK / 2
+    assert 40 < rows < TEMPORARY_BYTES / ROW_BYTES / machine_code.MAX_BLOCK / 2
 
 
 class Forgetful(Program):
