@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._library.utils import lookup_op
 
 from fastgcn.torch import generators, graphs, memory, precision
 
@@ -18,14 +19,14 @@ _DIRECT = ("set_.source", "is_set_to", "_local_scalar_dense")
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [function(item) for item in value]
+        return [_map(function, item) for item in value]
     return function(value)
 
 
 class _Operator:
     def __init__(self, name: str) -> None:
-        self.name, _, overload = name.partition(".")
-        self.op = getattr(getattr(torch.ops.aten, self.name), overload or "default")
+        self.op = lookup_op(name if "::" in name else f"aten::{name}")
+        self.name = self.op._opname
         parameters = self.op._schema.arguments
         self.names = [parameter.name for parameter in parameters]
         self.written = [parameter.name for parameter in parameters if parameter.is_write]
@@ -114,6 +115,7 @@ def run_on_host(name: str, /, *positional: Any, **keywords: Any) -> Any:
 
 
 def host_kernels() -> dict[str, Callable[..., Any]]:
+    """ATen's go by their bare names. c10d's are the collectives, which Gloo then takes for the CPU's."""
     on_cpu = torch._C._dispatch_get_registrations_for_dispatch_key("CPU")
-    names = [name.removeprefix("aten::") for name in on_cpu if name.startswith("aten::")]
+    names = [name.removeprefix("aten::") for name in on_cpu if name.startswith(("aten::", "c10d::"))]
     return {name: functools.partial(run_on_host, name) for name in (*names, *_SHARED_KERNELS)}

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +19,7 @@ from fastgcn.torch.storages import map_storage
 _ROCM_VERSION = "7.1.0"
 _NVTX_CALLS = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
 
-_library = torch.library.Library("aten", "IMPL")
+_libraries = {namespace: torch.library.Library(namespace, "IMPL") for namespace in ("aten", "c10d")}
 
 
 def _constant(value: Any = None) -> Callable[..., Any]:
@@ -46,9 +47,11 @@ def _register_kernels() -> None:
         "AutogradCUDA": gpu_kernels.COMPOSITE_KERNELS,
         "CPU": {"is_pinned": lambda tensor, device=None: hooks.is_pinned(tensor.untyped_storage())},
     }
-    for key, kernels in by_dispatch_key.items():
-        for name, kernel in kernels.items():
-            _library.impl(name, as_native(kernel), key)
+    with warnings.catch_warnings(action="ignore"):  # that c10d has kernels for CUDA already
+        for key, kernels in by_dispatch_key.items():
+            for name, kernel in kernels.items():
+                namespace, _, bare_name = name.rpartition("::")
+                _libraries[namespace or "aten"].impl(bare_name, as_native(kernel), key)
 
 
 def _fixed_patches() -> dict[Any, dict[str, Any]]:

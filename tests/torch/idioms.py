@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import triton
+from torch import distributed
 from torch.testing import assert_close
 
 import fastgcn
@@ -203,6 +204,15 @@ def test_compiled_code_runs_as_triton_kernels(monkeypatch):
     assert_close(torch.compile(lambda x: x.exp().sum(1))(x.cuda()).cpu(), x.exp().sum(1))
     assert len(launches) == 1
     torch.compiler.reset()
+
+
+def test_collectives_through_gloo():
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    x, gathered = torch.ones(2, device="cuda"), [torch.zeros(2, device="cuda")]
+    distributed.all_reduce(x)
+    distributed.all_gather(gathered, x)
+    distributed.destroy_process_group()
+    assert gathered[0].tolist() == [1, 1]
 
 
 def test_queries():
