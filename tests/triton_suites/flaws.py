@@ -22,4 +22,10 @@ FLAWS = [
         "40 == 24",
         "it only compiles, for NVIDIA, and fails without fastgcn too",
     ),
+    Flaw(
+        "liger",
+        r"test_geglu.py::test_correctness\[dtype1",
+        r"LigerGEGLUMLP[\s\S]*\.grad",
+        "it needs the GPU's own last bits of PyTorch's GELU gradient; the CPU's differ near -5.1, and err more",
+    ),
 ]
