@@ -153,6 +153,13 @@ def absorb(race: RaceState, stamp: int, new: int) -> int:
 
 
 @inlined
+def worth(race: RaceState, stamp: int, kind: int) -> int:
+    """A load would rather keep an atomic, which others may yet acquire, and a write would keep a store."""
+    own = kind_of(race, stamp)
+    return 0 if own == Touch.POLL else 1 if (own == Touch.WRITE) == (kind == Touch.READ) else 2
+
+
+@inlined
 def keep(race: RaceState, first: int, second: int, new: int) -> None:
     kind = kind_of(race, new)
     if first >> SITE_SHIFT == new >> SITE_SHIFT:
@@ -168,8 +175,7 @@ def keep(race: RaceState, first: int, second: int, new: int) -> None:
     elif kind_of(race, first) == kind:
         first = absorb(race, first, new)
     elif kind != Touch.POLL:
-        # A load keeps an atomic, which others may yet acquire, and a write keeps a store.
-        if (kind_of(race, first) == Touch.WRITE) == (kind == Touch.READ):
+        if worth(race, first, kind) < worth(race, second, kind):
             first, second = second, first
         if first & second & BYTES and kind_of(race, first) == kind_of(race, second):
             is_one_group = not (author_of(race, first) ^ author_of(race, second)) >> race.group_shift
@@ -196,9 +202,8 @@ def plan_change(state: CheckState, first: int, second: int, touched: int, locati
         if (first | second) & (CROWD | FOREIGN):
             check_crowd(state, first, touched, location)
             check_crowd(state, second, touched, location)
-    if race.touch != race.site.touch or (
-        race.touch == Touch.POLL and race.site.manner & Manner.TESTED and not race.site.cache
-    ):
+    is_flag = race.touch == Touch.POLL and race.site.manner & Manner.TESTED and not race.site.cache
+    if is_flag or race.touch != race.site.touch:
         race.new_first, race.new_second = first, second  # nothing is wrong with writing a flag that is polled
     else:
         keep(race, left, right, race.stamp | race.inherited | touched)

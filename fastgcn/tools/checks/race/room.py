@@ -48,7 +48,7 @@ class RaceRoom:
         self._states = self._reserve(launch.threads * aligned(size_of(RaceState)))
         self._order = LaunchOrder.from_address(self._reserve(size_of(LaunchOrder)))
         race = self._race = RaceState.from_address(self._states)
-        race.launch, race.sites, race.workers = addressof(self._order), touches.address, self._states  # type: ignore[assignment]
+        race.launch, race.sites, race.workers = addressof(self._order), addressof(touches.table), self._states  # type: ignore[assignment]
         race.is_shared, race.barrier_completes = launch.threads > 1, touches.polls.model.barrier_completes
         race.is_cooperative = run.dispatch.cooperative
         race.listens = sum(1 << space for space in touches.polls.acquiring_spaces)
@@ -61,15 +61,12 @@ class RaceRoom:
         mailbox_bytes = MAILBOX_HEAD + race.clock_bytes
         race.mailboxes = self._reserve((2 * MAILBOXES + 1) * mailbox_bytes)
         race.resource_clocks = self._reserve(2 * (RESOURCES + ORDERED_COUNTERS) * race.clock_bytes)
-        lds_mailboxes = (2 * LDS_MAILBOXES + 1) * (
-            Space.LDS in touches.polls.acquiring_spaces and launch.lds_bytes > 0
-        )
+        has_lds = launch.lds_bytes > 0
+        lds_mailboxes = (2 * LDS_MAILBOXES + 1) * (has_lds and Space.LDS in touches.polls.acquiring_spaces)
         race.lds_offset = aligned(size_of(GroupOrder)) + 2 * race.clock_bytes + lds_mailboxes * mailbox_bytes
         race.deferred_offset = race.lds_offset + aligned(_history_bytes(launch.lds_bytes))
         self.wave_bytes = aligned(size_of(WaveOrder)) + 2 * race.clock_bytes
-        self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * (
-            launch.lds_bytes > 0
-        )
+        self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * has_lds
         self._reserve_histories()
 
     def attach(self, states: Sequence[CheckState], wave_offset: int, group_offset: int) -> None:

@@ -42,10 +42,7 @@ class Touches:
     def __init__(self, polls: Polls, sites: Sites) -> None:
         self.polls, self._sites = polls, sites
         self._pages = Pages(MAX_SITES * size_of(AccessSite), sparse=True)
-        self.table, self.address = (
-            (AccessSite * MAX_SITES).from_buffer(self._pages.bytes),
-            self._pages.address,
-        )
+        self.table = (AccessSite * MAX_SITES).from_buffer(self._pages.bytes)
         self._numbers: dict[tuple[bytes, str], int] = {}
         self.by_operand: dict[tuple[int, str], set[int]] = {}
         """For an instruction's address and a role, or "" for all, the sites that tell whether it was used."""
@@ -61,7 +58,8 @@ class Touches:
         if site.touch == Touch.FETCH and site.size == 4 and node.imm.atomic in _IDLE_ON_ZERO:
             site.manner |= Manner.IDLES_ON_ZERO
         if instruction:
-            self._describe(site, self.polls.issued(instruction))
+            self._classify(site, self.polls.issued(instruction))
+            self._route(site, self.polls.issued(instruction))
         return self._number(site, node.address, "")
 
     def linked(self, number: int, address: int, offset: int, following: int) -> int:
@@ -74,23 +72,24 @@ class Touches:
         """For one of the two sources of a `v_cndmask_b32`."""
         return self._number(AccessSite(at=self._sites.at(address)), address, role)
 
-    def _describe(self, site: AccessSite, each: Issued) -> None:
-        is_load, is_scalar = site.touch < Touch.WRITE, each.unit == "smem"
-        spin = self.polls.spin_at(each.address) if is_load else None
-        if spin is not None:
+    def _classify(self, site: AccessSite, each: Issued) -> None:
+        """Whether it reads a flag or data."""
+        is_load = site.touch < Touch.WRITE
+        if is_load and self.polls.spin_at(each.address) is not None:
             site.touch = Touch.POLL
         elif each.unit == "vmem" and site.space == Space.LDS and is_load:
             site.touch = Touch.READ
-        if (
-            site.touch not in (Touch.READ, Touch.WRITE)
-            and each.writes
-            and is_tested(each, self.polls.issued_at)
-        ):
+        is_atomic = site.touch not in (Touch.READ, Touch.WRITE)
+        if is_atomic and each.writes and is_tested(each, self.polls.issued_at):
             site.manner |= Manner.TESTED
         elif site.touch == Touch.POLL and self.polls.has_flags:
             site.manner |= Manner.LOADS_DATA
         elif site.touch == Touch.READ and site.size >= 4 and each.address in self.polls.after_swaps:
             site.manner |= 0 if is_tested(each, self.polls.issued_at) else Manner.LOADS_DATA
+
+    def _route(self, site: AccessSite, each: Issued) -> None:
+        """Its counter and its caches."""
+        is_load, is_scalar = site.touch < Touch.WRITE, each.unit == "smem"
         if each.unit == "ds" and site.space == Space.LDS:
             site.queue, site.lds_level = Queue.LDS, Level.LGKMCNT
         elif each.unit == "vmem":
@@ -102,7 +101,7 @@ class Touches:
         model = SCALAR_MODEL if is_scalar else self.polls.model
         if site.space >= Space.GLOBAL and not has_scope_bit(each.instruction, model):
             cache = Level.SCALAR_CACHE if is_scalar else Level.VECTOR_CACHE
-            site.cache = cache if is_load and cache not in (spin or ()) else 0
+            site.cache = cache if is_load and cache not in (self.polls.spin_at(each.address) or ()) else 0
             site.manner |= Manner.DIRTIES if site.touch == Touch.WRITE and model.write_back else 0
 
     def _number(self, site: AccessSite, address: int, role: str) -> int:
