@@ -134,7 +134,7 @@ def _in_flight_in_lds(pair: Pair, names: Names, model: MemoryModel) -> Words:
     what, role = (
         ("a read of it", "read") if pair.other.site.touch < Touch.WRITE else ("a load into it", "load")
     )
-    fix = f"put {_wait(pair, pair.count)} before it"
+    fix = f"put {_wait(pair, pair.wait)} before it"
     if pair.other.wave != pair.own.wave:
         fix = f"in the wavefront that {role}s, put {_wait(pair)} before the barrier or flag between the two"
     return Words(f"LDS is {use} while {what} is in flight", fix, [(f"the {role} is", pair.other.address)])

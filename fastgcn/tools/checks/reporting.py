@@ -77,7 +77,7 @@ class Reporter:
     def _harmful_writes(self, by_rule: dict[int, list[Record]]) -> list[Record]:
         """Tuned kernels let a write cross one barrier, and wait for it before the one that publishes it."""
         used = self._races.pairs(by_rule[Rule.USED_LDS_WRITE]) if self._races else ()
-        barriers = {self._sites.address_of(pair.count) for pair in used}
+        barriers = {self._sites.address_of(pair.wait) for pair in used}
         return [
             each
             for each in by_rule[Rule.UNFINISHED_LDS_WRITE]

@@ -35,7 +35,7 @@ class Pair(NamedTuple):
     space: Space
     own: Side
     other: Side
-    count: int
+    wait: int
     """The `vmcnt` that the wavefront's own access needs, or the site of the barrier that a write crossed."""
 
     @classmethod

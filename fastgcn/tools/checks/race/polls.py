@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fastgcn.ir.code import Code
+from fastgcn.il.code import ShaderCode
 from fastgcn.isa.instruction import Instruction
 from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.memory import Space
@@ -25,7 +25,7 @@ def _name(instruction: Instruction) -> str:
 
 
 class Polls:
-    def __init__(self, code: Code, allocation: Allocation) -> None:
+    def __init__(self, code: MachineCode | ShaderCode, allocation: Allocation) -> None:
         self._code, self._allocation, self.model = code, allocation, model_of(allocation.target)
         self._issued: dict[int, Issued] = {}
         self._searched: set[int] = set()
@@ -37,10 +37,12 @@ class Polls:
         return self._issued[instruction.address]
 
     def issued_at(self, address: int) -> Issued:
+        assert isinstance(self._code, MachineCode)
         return self._issued.get(address) or self.issued(self._code.instruction_at(address))
 
     def spin_at(self, address: int) -> set[Level] | None:
         """For a load that spins, the caches that its loop invalidates."""
+        assert isinstance(self._code, MachineCode)
         if address not in self._searched:
             found = [
                 each for each in self._code.instructions_from([address]) if each.address not in self._searched
