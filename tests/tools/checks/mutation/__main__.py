@@ -54,7 +54,7 @@ def main(names: Annotated[list[str] | None, typer.Argument()] = None, targets: T
     """Weaken each wait by one, and remove each barrier, s_nop, fence and scope bit, one at a time."""
     tally = Counter()
     for subject in names or [*kernels.ALL_NAMES, FENCES]:
-        for target in kernels.TARGETS if subject == FENCES else kernels.targets_for(subject):
+        for target in fences.TARGETS if subject == FENCES else kernels.targets_for(subject):
             for name, launch, mutant in (
                 trials_for(subject, target) if not targets or target in targets else ()
             ):

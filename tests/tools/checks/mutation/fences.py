@@ -11,6 +11,7 @@ from tests.tools.checks.mutation import proofs
 from tests.tools.checks.mutation.mutants import NOP, Mutant, code_of
 
 SOURCE = Path(__file__).with_name("fences.cl")
+TARGETS = "gfx700", "gfx900", "gfx90a", "gfx942"  # gfx6 has no OpenCL C 2.0
 
 
 def built(target):
