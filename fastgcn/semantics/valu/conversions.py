@@ -67,9 +67,9 @@ def v_cvt_pkrtz_f16_f32(low: F32, high: F32) -> list[F16]:
 
 
 @valu()
-def v_cvt_pk_f16_f32(low: F32, high: F32) -> list[F16]:
+def v_cvt_pk_f16_f32(*values: F32) -> list[F16]:
     with float_rules(F16, rounding=Rounding.NEAREST_EVEN):
-        return [F16.rounded(low), F16.rounded(high)]
+        return [F16.rounded(value) for value in values]
 
 
 @valu()

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, repeat
 
-from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, Bit, select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.isa.targets import Target
 from fastgcn.machine.formats import FORMATS
 from fastgcn.numerics.bitwise import packed, unpacked
-from fastgcn.numerics.floats import F32, Float, float_rules
+from fastgcn.numerics.floats import F32, Float
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.small_floats import narrowed, widened
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.registry import Meaning, family
 from fastgcn.semantics.valu.bits import v_prng_b32
+from fastgcn.semantics.valu.conversions import v_cvt_pk_f16_f32
 from fastgcn.semantics.valu.per_lane import per_lane, valu
 
 _OCP_FORMATS = {"fp8": "e4m3", "bf8": "e5m2", "fp6": "e2m3", "bf6": "e3m2", "fp4": "e2m1"}
@@ -90,13 +90,10 @@ def _widen_and_multiply(
 ) -> Float | list[Float]:
     dwords = codes if isinstance(codes, list) else [codes]
     places = 32 * len(dwords) // (count * int(name[-1]))
-    values: list[Float] = []
-    for value in _scaled(_widened(ctx, name, dwords, count, ctx.fields["op_sel"] % places), scale, 1):
-        if wide == "f16":
-            with float_rules(F16, rounding=Rounding.NEAREST_EVEN):
-                values.append(F16.rounded(value))
-        else:
-            values.append(F32(_to_16_bits(ctx, wide, value) << 16) if wide == "bf16" else value)
+    exact = _scaled(_widened(ctx, name, dwords, count, ctx.fields["op_sel"] % places), scale, 1)
+    values: list[Float] = [*exact]
+    if wide != "f32":
+        values = [*(v_cvt_pk_f16_f32(*exact) if wide == "f16" else v_cvt_pk_bf16_f32(ctx, *exact))]
     return values if count > 1 else values[0]
 
 

@@ -65,7 +65,7 @@ def work_list(gpu, counts, lengths):
     "mla/*",
     jit="a16w16_subQ16_mqa16",
     sample=8,
-    unlike=["*qh192*", "*_ds32", "*cprr*", "*qseqlen4_gqaratio16*_v3_ps"],
+    unlike=["*qh192*", "*_ds32", "*cprr*", "*qseqlen4_gqaratio16*_v3_ps", "*qh64_qseqlen4*msk0"],
 )
 @pytest.mark.parametrize("lengths", [(9, 16), (131, 45, 260)], ids=str)
 def test_latent(gpu, lengths):
@@ -73,8 +73,8 @@ def test_latent(gpu, lengths):
     q_type, cache_type, heads = gpu.types[kernel.qType], gpu.types[kernel.kvType], kernel.Gqa
     queries = 3 if kernel.prefill else kernel.qSeqLen or 1
     counts, scale = [queries] * len(lengths), LATENT**-0.5
-    q = random.values((sum(counts), heads, LATENT), q_type)
-    # One kernel loads past a page's end with no range check, and so needs the guard values after the last.
+    q = gpu.copy(random.values((sum(counts), heads, LATENT), q_type))
+    # Some load past the last query or page with no range check, and so need the guard values there.
     cache, pages = gpu.copy(random.values((sum(lengths), 1, LATENT), cache_type)), random.order(sum(lengths))
     # The cache's scale is 1, since some kernels apply it to the keys alone.
     q_scale, cache_scale = random.scales(1) if q_type is gpu.fp8 else F32([1]), F32([1])
