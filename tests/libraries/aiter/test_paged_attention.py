@@ -65,7 +65,7 @@ def work_list(gpu, counts, lengths):
     "mla/*",
     jit="a16w16_subQ16_mqa16",
     sample=8,
-    unlike=["*qh192*", "*_ds32", "*cprr*", "*qseqlen4_gqaratio16*_v3_ps", "*qh64_qseqlen4*msk0"],
+    unlike=["*qh192*", "*_ds32", "*cprr*", "*qseqlen4_gqaratio16*_v3_ps", "gfx950/*qh64_qseqlen4*"],
 )
 @pytest.mark.parametrize("lengths", [(9, 16), (131, 45, 260)], ids=str)
 def test_latent(gpu, lengths):
@@ -81,7 +81,7 @@ def test_latent(gpu, lengths):
     # Some leave f32 for a second stage, even with nothing to combine.
     leaves_f32 = not kernel.ps and queries == 1 and heads <= 16 and q_type is BF16
     if gpu.is_gfx950:
-        leaves_f32 = re.search("subQ16_mqa16|qh64_qseqlen4", name) and not kernel.prefill
+        leaves_f32 = "subQ16_mqa16" in name and not kernel.prefill
     out = gpu.empty((len(q), heads, LATENT_VALUES), F32 if leaves_f32 else BF16)
     log_sums, together = gpu.empty((len(q), heads), F32), 1 if kernel.prefill else queries
     counts_queries = gpu.is_gfx950 and re.search("qh32_qseqlen4_gqaratio32|_v3_ps|qh8_qseqlen2", name)
@@ -93,8 +93,10 @@ def test_latent(gpu, lengths):
         work_list(gpu, counts, lengths) if kernel.ps else starts([1] * len(lengths)),
         *(out, q_scale, cache_scale, 1, log_sums, None, 1, 0),
     )
+    # The table calls one causal that is not.
+    is_masked = (kernel.causal or kernel.prefill) and not name.endswith("qseqlen2_gqaratio8.co")
     for i, j in zip(spans(counts), spans(lengths), strict=True):
         k = exact(cache[pages[j]])
-        visible = causal(queries, len(k)) if kernel.causal or kernel.prefill else True
+        visible = causal(queries, len(k)) if is_masked else True
         expected, _ = attend(exact(q[i]) * q_scale, k, k[..., :LATENT_VALUES], scale, visible)
         assert_close(out[i], expected, q_type, BF16)
