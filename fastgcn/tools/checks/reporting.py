@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding
+from fastgcn.loaders.raw import ALL_LDS
+from fastgcn.machine.memory import Space
 from fastgcn.tools.checks import causes, wording
 from fastgcn.tools.checks.hazard.remedies import by_remedy
 from fastgcn.tools.checks.hazard.search import Shortfall
@@ -38,6 +40,12 @@ class Reporter:
         by_rule[Rule.MISSED_BARRIER] = [
             each for each in by_rule[Rule.MISSED_BARRIER] if not self._hands_over(each.other_at)
         ]
+
+        if RANGE not in checks and self._program.info.hand_written:
+            # Where a kernel has all of the LDS, an address past it is how MIOpen leaves a lane out.
+            by_rule[Rule.DROPPED_ACCESS] = [
+                each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != ALL_LDS << 8 | Space.LDS
+            ]
 
         found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))
         if "waitcnt" in checks:

@@ -95,7 +95,7 @@ SMALL_MFMA = "v_mfma_f32_16x16x16_f16 v[{0}:{0}+3], v[2:3], v[2:3], 0"
         f"{COMPARE}\nv_cndmask_b32 v1, v0, v0, vcc",
         "v_readlane_b32 s8, v0, 0\nv_mov_b32 v1, s8",
         "v_mov_b32 v2, 0\nv_add_f32 v3, v1, v2 row_shr:1",
-        f"{READ_LANE}\ns_and_b32 s8, s8, 7\nv_mov_b32 v1, s8",
+        f"{READ_LANE}\ns_and_b32 s8, s8, 4\nbuffer_load_dword v1, off, s[0:3], s8",
         "\n".join([*map(SMALL_MFMA.format, (8, 12, 16)), "v_mov_b32 v1, v8"]),
     ],
 )

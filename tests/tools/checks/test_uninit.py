@@ -12,6 +12,15 @@ SCRATCH = {
         f"v_mul_f32 v2, 2.0, v1\nv_mov_b32 v3, v2\n{STORE.format(3)}  ; undefined-store: on v1, which",
     ),
     an_address=("gfx900", "buffer_load_dword v1, v9, s[0:3], 0 offen  ; undefined-address: v9"),
+    a_buffer_that_is_switched_off=(
+        "gfx900",
+        f"""s_mov_b64 s[8:9], s[20:21]
+        s_mov_b64 s[10:11], 0
+        buffer_store_dword v0, v9, s[8:11], 0 offen
+        buffer_load_dword v1, v0, s[8:11], 0 idxen
+        s_waitcnt 0
+        {STORE.format(1)}""",
+    ),
     a_scalar_address=("gfx900", "s_load_dword s8, s[4:5], s9  ; undefined-address: s9"),
     a_branch=("gfx900", "s_cmp_eq_u32 s9, 1\ns_cbranch_scc0 9f  ; undefined-branch: s9"),
     exec=("gfx900", "v_cmp_eq_u32 vcc, 0, v5\ns_and_saveexec_b64 s[8:9], vcc  ; undefined-branch: v5"),

@@ -185,9 +185,21 @@ class Shadows:
             ops.AND, self.anywhere(both), build.apply(ops.EQ, difference, build.const(width, 0))
         )
 
+    @_rule(ops.ULT)
+    def _below(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        """Nothing is below a limit of zero, which is how kernels switch a buffer off."""
+        build, limit, undefined = self._build, self._operands(node)[1], self._opaque(node, a, b)
+        if limit.varying or limit.op is CONST:
+            return undefined
+        may_hold = self.anywhere(limit, b)
+        return build.apply(ops.AND, self.anywhere(undefined), may_hold)
+
     @_rule(ops.SELECT)
     def _selected(self, node: Node, condition: Shadow, a: Shadow, b: Shadow) -> Shadow:
         width, undefined = node.width, self._opaque(node, condition)
+        if undefined.causes and not node.varying:  # it does not matter which of two equal values is chosen
+            differ = self.anywhere(self._build.apply(ops.XOR, *self._operands(node)[1:]), a, b)
+            undefined = _blanket([self._build.apply(ops.AND, self.anywhere(undefined), differ)], _ones(width))
         if undefined.causes and set(undefined.causes).issuperset(self._causes(a) + self._causes(b)):
             return undefined
         if isinstance(a, Blanket) and a == b:
