@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.result import Finding
-from fastgcn.loaders.raw import ALL_LDS
 from fastgcn.machine.memory import Space
 from fastgcn.tools.checks import causes, wording
 from fastgcn.tools.checks.hazard.remedies import by_remedy
@@ -18,6 +17,8 @@ from fastgcn.tools.checks.race.room import RaceRoom
 from fastgcn.tools.checks.race_wording import PAIR_PHRASES, at_different_barriers
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.wording import RULES, Names, Phrase, Words
+
+_PAST_ALL_LDS = 65_536 << 8 | Space.LDS  # as the detail of a dropped access
 
 
 class Reporter:
@@ -44,7 +45,7 @@ class Reporter:
         if RANGE not in checks and self._program.info.hand_written:
             # Where a kernel has all of the LDS, an address past it is how MIOpen leaves a lane out.
             by_rule[Rule.DROPPED_ACCESS] = [
-                each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != ALL_LDS << 8 | Space.LDS
+                each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != _PAST_ALL_LDS
             ]
 
         found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))
