@@ -14,9 +14,10 @@ SCRATCH = {
     an_address=("gfx900", "buffer_load_dword v1, v9, s[0:3], 0 offen  ; undefined-address: v9"),
     a_buffer_that_is_switched_off=(
         "gfx900",
-        f"""s_mov_b64 s[8:9], s[20:21]
+        f"""s_mov_b64 s[8:9], s[0:1]
         s_mov_b64 s[10:11], 0
         buffer_store_dword v0, v9, s[8:11], 0 offen
+        s_mov_b64 s[8:9], s[20:21]
         buffer_load_dword v1, v0, s[8:11], 0 idxen
         s_waitcnt 0
         {STORE.format(1)}""",

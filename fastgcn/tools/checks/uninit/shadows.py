@@ -189,7 +189,7 @@ class Shadows:
     def _below(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
         """Nothing is below a limit of zero, which is how kernels switch a buffer off."""
         build, limit, undefined = self._build, self._operands(node)[1], self._opaque(node, a, b)
-        if limit.varying or limit.op is CONST:
+        if limit.varying or (limit.op is CONST and limit.imm):
             return undefined
         may_hold = self.anywhere(limit, b)
         return build.apply(ops.AND, self.anywhere(undefined), may_hold)

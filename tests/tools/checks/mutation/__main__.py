@@ -17,7 +17,7 @@ from tests.tools.checks.mutation.mutants import mutants_of
 CHECKS = {
     "s_waitcnt": "waitcnt,race,sync",
     "s_barrier": "race,sync",
-    "s_nop": "hazard",
+    "s_nop": "strict",
     "fence": "race",
     "scope bit": "race",
 }
