@@ -96,7 +96,8 @@ def test_gluon():
 def test_printing_and_asserting(capsys):
     @triton.jit(debug=True)
     def checked(x):
-        tl.device_print("seen", value := tl.load(x + tl.arange(0, 64)))
+        value = tl.load(x + tl.arange(0, 64))
+        tl.device_print("seen", value)
         tl.device_assert(value >= 0, "negative")
 
     checked[(1,)](x := ramp(64).int(), num_warps=1)
