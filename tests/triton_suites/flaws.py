@@ -26,6 +26,6 @@ FLAWS = [
         "liger",
         r"test_geglu.py::test_correctness\[dtype1",
         r"LigerGEGLUMLP[\s\S]*\.grad",
-        "it needs the GPU's own last bits of PyTorch's GELU gradient; the CPU's differ near -5.1, and err more",
+        "it needs the last bits of a GPU's GELU gradient; the CPU's differ near -5.1, and err more",
     ),
 ]
