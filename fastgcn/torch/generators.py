@@ -23,7 +23,7 @@ class DeviceGenerator(_HostGenerator):
 
     def __init__(self) -> None:
         self.manual_seed(super().initial_seed())
-        _by_address[self._cdata] = self
+        _by_address[self._cdata] = self  # type: ignore[attr-defined]
 
     def manual_seed(self, seed: int) -> Self:
         self._seed, self._offset = seed % 2**64, 0
@@ -57,7 +57,8 @@ class DeviceGenerator(_HostGenerator):
     def __reduce__(self) -> tuple[Any, ...]:
         return DeviceGenerator, (), self.get_state()
 
-    __setstate__ = set_state
+    def __setstate__(self, state: Any) -> None:
+        self.set_state(state)
 
     def draw(self) -> torch.Generator:
         """A host generator for one operation. Its numbers differ from the host's for the same seed."""
