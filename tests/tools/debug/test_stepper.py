@@ -78,11 +78,12 @@ def test_how_changes_read():
         v_cmpx_lt_u32 vcc, 60, v0
         v_cvt_f32_u32 v3, v0
         v_cvt_f64_u32 v[4:5], v0
-        v_rcp_f64 v[4:5], v[4:5]
+        v_add_f64 v[4:5], v[4:5], 0.15915494309189532
         v_mov_b32 v6, 7
         v_writelane_b32 v7, 9, 1
         v_accvgpr_write_b32 a1, v6
         s_endpgm"""
+    inline = 0.15915494309189532
     steps = list(fastgcn.trace(load(code, "gfx908", agprs=4), global_size=64))
     assert [str(step)[70:] for step in steps] == [
         "v1 = 0x0 + 12*lane",
@@ -90,7 +91,7 @@ def test_how_changes_read():
         "vcc = 0xe000000000000000, exec = 0xe000000000000000",
         "v3 = 61:61.0 62:62.0 63:63.0",
         "v[4:5] = 61:61.0 62:62.0 63:63.0",
-        f"v[4:5] = 61:{1 / 61} 62:{1 / 62} 63:{1 / 63}",
+        f"v[4:5] = 61:{61 + inline} 62:{62 + inline} 63:{63 + inline}",
         "v6 = 0x7",
         "v7 = 1:0x9",
         "a1 = 0x7",
