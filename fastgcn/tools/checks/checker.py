@@ -73,17 +73,15 @@ def _probing_for(checks: frozenset[str], dispatch: Dispatch) -> Probing:
 class Checker(Instrument):
     """If its checks can find nothing on any path, the launch runs as an unchecked one does."""
 
-    rewriter: Probing | None
-
     def __init__(self, checks: frozenset[str]) -> None:
         self._checks = checks
 
     def prepare(self, dispatch: Dispatch) -> None:
         probing = _probing_for(self._checks, dispatch)
-        self.rewriter = probing if probing.is_needed else None
+        self.rewriter = self._probing = probing if probing.is_needed else None
 
     def attach(self, run: Completion) -> None:
-        if not (probing := self.rewriter):
+        if not (probing := self._probing):
             return
         launch, rewriter = run.launch, run.rewriters[probing]
         launch.announces_groups, run.follows_undefined = 1, probing.undefined
@@ -113,7 +111,7 @@ class Checker(Instrument):
             raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
         if self._races:
             self._races.require_complete()
-        if records := [record for state in states for record in state.log[: state.records]]:
+        if records := [state.log[number] for state in states for number in range(state.records)]:
             with TRANSLATION:
                 rewriter = run.rewriters[self.rewriter]
                 log = merged(records, rewriter)

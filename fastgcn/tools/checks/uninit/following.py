@@ -60,17 +60,14 @@ class Follower:
         """What follows a cut knows of no register that it is defined."""
         if is_cut:
             self._written |= self._registers.every - self._tainted
-        self._store(
-            self._written if is_cut or self._tainted is self._registers.every else self._registers.kept
-        )
+        is_whole = not is_cut and self._build.key in self._registers.tainted
+        self._store(self._registers.kept if is_whole else self._registers.every)
 
     def _store(self, wanted: Container[int]) -> None:
         build = self._build
         for register in sorted(filter(wanted.__contains__, self._written)):
-            shadow, stride = (
-                self._shadows.exact(self._shadow_in(register), 32),
-                self._registers.stride(register),
-            )
+            stride = self._registers.stride(register)
+            shadow = self._shadows.exact(self._shadow_in(register), 32)
             build.put(register + stride, shadow)
             if not is_const(shadow, 0):
                 build.put(register + 2 * stride, self._origins.of(shadow))
@@ -80,8 +77,9 @@ class Follower:
         if register not in self._held and register in self._tainted:
             build, stride = self._build, self._registers.stride(register)
             shadow = build.get(register + stride)
-            self._held[register] = shadow if register in self._junk else self._seldom_set(shadow, Bit(1).node)
-            self._origins.known[self._held[register]] = build.get(register + 2 * stride)
+            if register not in self._junk:
+                shadow = self._seldom_set(shadow, Bit(1).node)
+            self._held[register], self._origins.known[shadow] = shadow, build.get(register + 2 * stride)
         return self._held.get(register, CLEAN)
 
     def _seldom_set(self, shadow: Node, mask: Node) -> Node:
