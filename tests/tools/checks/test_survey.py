@@ -100,6 +100,23 @@ def test_reads_that_share_a_probe_are_told_apart(writer):
     assert found == ({} if writer else {"dropped-access": {"ds_read_b32 v4, v1 offset:1000"}})
 
 
+@pytest.mark.parametrize(("barrier", "rules"), [("s_barrier", []), ("", ["data-race"])])
+def test_a_count_is_read_after_many_atomics(barrier, rules):
+    code = f"""v_and_b32 v1, 252, v0
+        v_lshlrev_b32 v1, 1, v1
+        ds_add_u32 v1, v1
+        ds_add_u32 v1, v1
+        s_waitcnt 0
+        {barrier}
+        v_cmp_lt_u32 vcc, 767, v0
+        s_cbranch_vccz 9f
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        {STORE.format(2)}"""
+    findings = launch(kernel_of(code, "gfx900"), waves=4, check="race").findings
+    assert sorted({each.rule for each in findings}) == rules
+
+
 @pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 4}, {"engine": "jit"}], ids=str)
 def test_faults_in_late_workgroups(options):
     findings = expect(LATE_FAULTS, groups=300, check="waitcnt,hazard,uninit", **options)

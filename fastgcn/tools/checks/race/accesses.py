@@ -19,6 +19,7 @@ from fastgcn.tools.checks.race.ordering import release, tick
 from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
 from fastgcn.tools.checks.race.shared_registers import check_shared_register
 from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
+from fastgcn.tools.checks.race.updates import unusual_updates
 from fastgcn.tools.checks.race_layouts import (
     BY_ADDRESS,
     BY_ANY,
@@ -153,6 +154,9 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
     if touch == Touch.WRITE and site.space >= WINDOWS:
         race.storing, race.wave.is_fenced = race.stamp, 0
         write64(race.stores, 1)
+    is_lds_update = touch == Touch.UPDATE and site.lds_level == Level.LGKMCNT and site.size == 4
+    if is_lds_update and not (race.listens >> Space.LDS & 1 or race.wave.has_clock):
+        race.active = unusual_updates(state, window_end(state, Space.LDS))
     is_lds_read = touch == Touch.READ and site.lds_level == Level.LGKMCNT
     if not (is_lds_read and is_deferred(state, base, site.size, window_end(state, Space.LDS))):
         follow_runs(state, _TOUCH)
