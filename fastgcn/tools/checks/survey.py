@@ -16,7 +16,7 @@ from fastgcn.loaders.lazy import lazy_property
 from fastgcn.machine.keys import address_of
 from fastgcn.machine.registers import VECTOR
 from fastgcn.semantics.machine_code import MAX_BLOCK
-from fastgcn.tools.checks.hazard.operands import Allocation, Issued
+from fastgcn.tools.checks.hazard.operands import Allocation
 from fastgcn.tools.checks.hazard.search import HazardFinder, Shortfall
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
 from fastgcn.tools.checks.pointers import Pointers
@@ -72,7 +72,7 @@ class Survey:
                 self.vector_stores.add(origin.address)
             if isinstance(origin, Instruction):
                 goes_on = origin is not block.origins[-1] or self.is_cut(block)
-                self.hazards.add(Issued(origin, self._allocation), goes_on)
+                self.hazards.add(self.polls.issued(origin), goes_on)
                 for kind, index, count, *_ in origin.operands.values():
                     if kind is OperandKind.VGPR:
                         self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
