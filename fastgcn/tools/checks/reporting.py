@@ -84,7 +84,12 @@ class Reporter:
             )
 
     def _harmful_writes(self, by_rule: dict[int, list[Record]]) -> list[Record]:
-        """Tuned kernels let a write cross one barrier, and wait for it before the one that publishes it."""
+        """Hand-written code lets a write cross one barrier, and waits before the one that publishes it.
+
+        A compiler waits at every barrier that has a fence, so in its code the fence is missing.
+        """
+        if self._program.info.is_compiled:
+            return by_rule[Rule.UNFINISHED_LDS_WRITE]
         used = self._races.pairs(by_rule[Rule.USED_LDS_WRITE]) if self._races else ()
         barriers = {self._sites.address_of(pair.wait) for pair in used}
         return [

@@ -54,7 +54,7 @@ def mutants_of(file, name, group_waves):
     start = instructions[0].address
     barriers = [each.address for each in instructions if each.opcode.operation == "s_barrier"]
     busy = {at for number, at in enumerate(barriers) if not proofs.barrier_is_idle(name, number, group_waves)}
-    flights = proofs.Flights(instructions, busy)
+    flights = proofs.Flights(instructions, group_waves)
 
     def patched(at, word):
         return rebuilt(code[: at - start] + word + code[at - start + 4 :])

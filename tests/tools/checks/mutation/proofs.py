@@ -50,11 +50,10 @@ def _uses(instruction):
 class Flights:
     """The state maps (what is at stake, class) to the fewest later operations of that class on any path."""
 
-    def __init__(self, instructions, busy_barriers):
-        """`busy_barriers` are the addresses of those that pass LDS from one wavefront to another."""
+    def __init__(self, instructions, group_waves):
         self._instructions = {each.address: each for each in instructions}
         self._uses = {each.address: _uses(each) for each in instructions}
-        self._busy_barriers, self._largest = busy_barriers, largest_counts(instructions[0].target)
+        self._group_waves, self._largest = group_waves, largest_counts(instructions[0].target)
         self._doubts = self._all_doubts({})
 
     def unharmed_by(self, address, counter, count):
@@ -89,7 +88,7 @@ class Flights:
             if kind == "data":
                 doubtful = stake in written
             elif stake == "lds access":
-                doubtful = instruction.address in self._busy_barriers
+                doubtful = name == "s_barrier" and self._group_waves > 1
             elif stake == "store":  # a flag or a signal may be about to publish it
                 is_flag = own == "vector" and (
                     "atomic" in name or ("store" in name and instruction.fields["glc"])
