@@ -57,6 +57,8 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "errors":  # as tracebacks name it
+        return import_module("fastgcn.errors")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'fastgcn' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"fastgcn.{_MODULE_OF[name]}"), name)

@@ -71,13 +71,13 @@ def conclude(outcome: "Outcome", presentation: Presentation) -> None:
         print_json({"target": target, "checks": sorted(checks), "status": status} | _fields(report, findings))
     else:
         _show(findings, target if checks else None)
-        for disagreement in report.disagreements:
-            print(f"fastgcn: {disagreement}", file=sys.stderr)
+        for problem in report.problems:
+            print(f"fastgcn: {problem}", file=sys.stderr)
         if capture:
             _show_captures(report.captures, capture)
         if stats:
             _show_kernels(report)
-    _exit_like(status or FAILED * bool(findings.failing or report.disagreements))
+    _exit_like(status or FAILED * bool(findings.failing or report.problems))
 
 
 def _sorted(report: "Report", checks: frozenset[str], chosen: "Suppressions") -> _Findings:
@@ -99,7 +99,7 @@ def _fields(report: "Report", findings: _Findings) -> dict[str, object]:
         "warnings": listed(findings.warnings),
         "suppressed": listed(findings.suppressed),
         "errors": [failure._asdict() for failure in report.failures],
-        "disagreements": report.disagreements,
+        "problems": report.problems,
         "failed_calls": list(report.refusals),
         "captured": list(map(str, report.captures.saved)),
         "not_captured": report.captures.failures,

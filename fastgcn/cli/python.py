@@ -55,6 +55,9 @@ def run_python(
         stdout = sys.stderr.fileno() if as_json else None
         program = child.start([sys.executable, *arguments], os.environ | variables, stdout, mask)
         status = child.wait(program, went_to_group=lambda received: not received.si_pid)  # from the terminal
-        outcome = child.Outcome(status, Report.sum_of(journal))
+        report = Report.sum_of(journal)
+    report.failures = [failure for _, failure in report.raised]
+    report.problems += report.unheard(program.pid)
+    outcome = child.Outcome(status, report)
     target = str(target_named(device))
     conclude(outcome, Presentation(script, target, checks_named(check), chosen, sarif, None, stats, as_json))

@@ -41,7 +41,8 @@ class Report:
     findings: dict[str, tuple[str, Finding]] = field(default_factory=dict)  # by id, each with its kernel
     failures: list[Failure] = field(default_factory=list)
     refusals: dict[str, None] = field(default_factory=dict)  # what the user was told of calls that failed
-    disagreements: list[str] = field(default_factory=list)  # between the configurations of an autotuner
+    problems: list[str] = field(default_factory=list)  # that fail the run, besides findings
+    raised: list[tuple[int, Failure]] = field(default_factory=list)  # in Python, by the thread with that id
     captures: Captures = field(default_factory=Captures)
 
     def count(self, kernel: str, totals: Totals, findings: Iterable[Finding] = ()) -> None:
@@ -50,6 +51,10 @@ class Report:
             for finding in findings:
                 _, first = self.findings.get(finding.id, (kernel, replace(finding, count=0)))
                 self.findings[finding.id] = kernel, replace(first, count=first.count + finding.count)
+
+    def unheard(self, process: int) -> list[str]:
+        """A fault ends a program on a GPU. Here it is an exception, which only the main thread cannot lose."""
+        return [f"in another thread or process: {each.message}" for by, each in self.raised if by != process]
 
     def append_to(self, file: int) -> None:
         """In one piece, since other processes do the same."""
@@ -66,7 +71,8 @@ class Report:
                 for kernel, finding in report.findings.values():
                     total.count(kernel, _NONE, [finding])
                 total.failures += report.failures
-                total.disagreements += report.disagreements
+                total.raised += report.raised
+                total.problems += report.problems
                 total.refusals |= report.refusals
                 total.captures.saved += report.captures.saved
                 total.captures.failures += report.captures.failures

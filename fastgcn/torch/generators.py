@@ -27,6 +27,7 @@ class DeviceGenerator(_HostGenerator):
 
     def manual_seed(self, seed: int) -> Self:
         self._seed, self._offset = seed % 2**64, 0
+        super().manual_seed(self._seed)  # for the CPU's operators, which cannot be made to refuse it
         return self
 
     def seed(self) -> int:

@@ -4,18 +4,16 @@ A device storage only points at the bytes. Its `Allocation` holds the host stora
 """
 
 import functools
-import os
 import weakref
 from typing import Any, ClassVar
 
 import torch
 
+from fastgcn.torch.properties import TOTAL_BYTES
 from fastgcn.torch.storages import follow_mapped
 
 DEVICE = torch.device("cuda", 0)
 HOST = torch.device("cpu")
-# Tests size themselves by it, and the host needs memory too.
-TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
 
 _CPU, _ANY_DEVICE = torch._C.DispatchKey.CPU, torch._C.DispatchKey.CompositeExplicitAutograd
 _address = torch._C.StorageBase.data_ptr

@@ -12,7 +12,9 @@ from fastgcn.torch import generators, graphs, memory, precision
 # These have one kernel for all devices, which would look for code that the CPU build lacks.
 _SHARED_KERNELS = ("copy_", "convolution", "convolution_backward")
 # A GPU refuses host tensors other than scalars, except in these.
-_TAKE_HOST_TENSORS = {"copy_", "index", "_index_put_impl_", "_ctc_loss", "_ctc_loss_backward"}
+_INDEXING = "index", "_index_put_impl_"
+_TAKE_HOST_TENSORS = {"copy_", *_INDEXING, "_ctc_loss", "_ctc_loss_backward"}
+_ONLY_ALLOCATE = "empty", "empty_strided", "resize_"  # which a graph does not repeat
 # Like views, these only move pointers or read one element, so the CPU's kernels take device tensors.
 _DIRECT = ("set_.source", "is_set_to", "_local_scalar_dense")
 
@@ -39,10 +41,14 @@ class _Operator:
             if self.is_direct:
                 return self.op._op_dk(torch._C.DispatchKey.CPU, *positional, **keywords)
             given = dict(zip(self.names, positional, strict=False), **keywords)
+            if self.name in _INDEXING and not given["self"].is_cuda:
+                raise RuntimeError(
+                    "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
+                )
             arguments = {name: _map(self._to_host, value) for name, value in given.items()}
             self._wrap_numbers(arguments)
             results = self._run(arguments)
-            if graphs.is_capturing():
+            if graphs.is_capturing() and self.name not in _ONLY_ALLOCATE:
                 graphs.record(functools.partial(self._run_again, arguments, results))
             if self.written:
                 return self._update(given, arguments, results)

@@ -132,7 +132,7 @@ def _device_patches(device: Device) -> dict[Any, dict[str, Any]]:
 
     return {
         # Kernels can reach the storages whose addresses were asked for.
-        torch.Tensor: {"data_ptr": tensor_address},
+        torch.Tensor: {"data_ptr": tensor_address, "const_data_ptr": tensor_address},
         torch.UntypedStorage: {"data_ptr": storage_address},
         torch._C: {"_cuda_getArchFlags": _constant(device.model.target)},
         torch.cuda: {"_get_device_properties": _constant(properties_of(device.model))},

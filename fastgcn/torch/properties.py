@@ -1,11 +1,15 @@
 """What `torch.cuda.get_device_properties` says of a model."""
 
+import os
 import uuid
 from types import SimpleNamespace
 
 from fastgcn.device.models import SIMDS, Model
 from fastgcn.machine.registers import LANES
-from fastgcn.torch.memory import TOTAL_BYTES
+
+# Tests size themselves by it, and the host needs memory too.
+TOTAL_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+_NAMED_VGPRS = 256  # HIP leaves out the accumulators
 
 
 def properties_of(model: Model) -> SimpleNamespace:
@@ -19,7 +23,7 @@ def properties_of(model: Model) -> SimpleNamespace:
         warp_size=LANES,
         max_threads_per_block=1024,
         max_threads_per_multi_processor=SIMDS * model.wave_slots * LANES,
-        regs_per_multiprocessor=SIMDS * model.vgprs * LANES,
+        regs_per_multiprocessor=SIMDS * _NAMED_VGPRS * LANES,
         shared_memory_per_block=model.group_lds_bytes,
         shared_memory_per_multiprocessor=model.lds_bytes,
         total_memory=TOTAL_BYTES,

@@ -11,7 +11,7 @@ from fastgcn.programs.report import Report
 from fastgcn.triton.launcher import INTERCEPTOR, Launch
 from fastgcn.triton.session import current
 
-# Configurations sum in different orders. Floats may differ by this much of their tensor's largest value.
+# Configurations sum in different orders. Floats may differ by this much of the largest that was written.
 _ROUNDINGS, _WIDE_TOLERANCE = 4, 1e-3
 
 
@@ -44,23 +44,24 @@ class _Tuning:
     def score(self, config: Any, named: dict[str, Any], call: Launch, quantiles: Sequence[float]) -> Any:
         """In place of its times."""
         if current().settings.autotune == "all":
-            self._compare(config, _outputs_of(call, dict(_tensors_in(named.items()))))
+            tensors = dict(_tensors_in(named.items()))
+            self._compare(config, tensors, _outputs_of(call, tensors))
         elif self._winner is None:
             _intercepted(call, lambda launch: None)
         if self._winner is None:
             self._winner = config
         return [0.0 if self._winner is config else math.inf] * len(quantiles)
 
-    def _compare(self, config: Any, outputs: dict[str, Any]) -> None:
+    def _compare(self, config: Any, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         if self._winner is None:
             self._outputs = outputs
         elif differences := [
             f"\n  {name}: {difference}"
             for name, tensor in outputs.items()
-            if (difference := _difference(self._outputs.get(name, tensor), tensor))
+            if (difference := _difference(inputs[name], self._outputs.get(name, tensor), tensor))
         ]:
             heading = f"autotune: configurations of {self._kernel} disagree\n  ({self._winner})\n  ({config})"
-            current().publish(Report(disagreements=[heading + "".join(differences)]))
+            current().publish(Report(problems=[heading + "".join(differences)]))
 
 
 def _intercepted(call: Launch, interceptor: Callable[[Launch], None]) -> None:
@@ -98,14 +99,15 @@ def _outputs_of(call: Launch, tensors: dict[str, Any]) -> dict[str, Any]:
     return outputs
 
 
-def _difference(first: Any, other: Any) -> str:
+def _difference(before: Any, first: Any, other: Any) -> str:
     import torch
 
     if first.is_floating_point():
         step = torch.finfo(first.dtype).eps
         tolerance = max(_ROUNDINGS * step, min(math.sqrt(step), _WIDE_TOLERANCE))
         first, other = first.double(), other.double()
-        largest = first.nan_to_num(0, 0, 0).abs().max().item() if first.numel() else 0
+        written = first[first != before.detach().double()]  # the rest may be padding, of any size
+        largest = written.nan_to_num(0, 0, 0).abs().max().item() if written.numel() else 0
         differs = ~torch.isclose(first, other, rtol=0, atol=tolerance * largest, equal_nan=True)
     else:
         differs = first != other

@@ -8,13 +8,23 @@ from triton.backends.driver import DriverBase
 from fastgcn.api.device import Device
 from fastgcn.device.geometry import MAX_GROUP_ITEMS
 from fastgcn.machine.registers import LANES
+from fastgcn.torch.properties import properties_of
 from fastgcn.triton import is_asked_for
 from fastgcn.triton.binary import Entry
 from fastgcn.triton.launcher import Launcher
 
-_SIMDS = 4  # of a compute unit
-# Emulation has no clock or bus. These keep a program's formulas from dividing by zero.
-_NOMINAL_KHZ, _NOMINAL_BUS_BITS = 1_000_000, 2048
+# Triton's names for PyTorch's properties.
+_PROPERTIES = {
+    "arch": "gcnArchName",
+    "warpSize": "warp_size",
+    "multiprocessor_count": "multi_processor_count",
+    "max_shared_mem": "shared_memory_per_block",
+    "max_num_regs": "regs_per_multiprocessor",
+    "max_threads_per_sm": "max_threads_per_multi_processor",
+    "sm_clock_rate": "clock_rate",
+    "mem_clock_rate": "memory_clock_rate",
+    "mem_bus_width": "memory_bus_width",
+}
 
 
 class Driver(DriverBase):
@@ -73,17 +83,9 @@ class Driver(DriverBase):
     # Triton looks for the rest in `utils`.
 
     def get_device_properties(self, device: Any) -> dict[str, Any]:
-        return {
-            "arch": self._model.target,
-            "warpSize": LANES,
-            "multiprocessor_count": self._model.compute_units,
-            "max_shared_mem": self._model.group_lds_bytes,
-            "max_num_regs": _SIMDS * LANES * 256,
-            "max_threads_per_sm": _SIMDS * LANES * self._model.wave_slots,
-            "cooperativeLaunch": 1,
-            "sm_clock_rate": _NOMINAL_KHZ,
-            "mem_clock_rate": _NOMINAL_KHZ,
-            "mem_bus_width": _NOMINAL_BUS_BITS,
+        properties = properties_of(self._model)
+        return {ours: getattr(properties, name) for ours, name in _PROPERTIES.items()} | {
+            "cooperativeLaunch": 1
         }
 
     def load_binary(self, name: str, code_object: bytes, lds_bytes: int, device: int) -> tuple[Any, ...]:

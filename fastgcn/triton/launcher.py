@@ -1,17 +1,16 @@
 """Packs the arguments of a launch that comes from Triton's own launch path."""
 
 import ctypes
-import operator
 import struct
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
+from operator import index
 from typing import Any
 
 from fastgcn.errors import ArgumentError
 from fastgcn.loaders.model import Parameter
 from fastgcn.torch import graphs
-from fastgcn.torch.dynamo import never_traced
 from fastgcn.triton.binary import Binary, Entry, Grid
 from fastgcn.triton.session import current
 from fastgcn.triton.signature import Leaf, bfloat16_bytes, leaves_of
@@ -37,7 +36,6 @@ class Launcher:
         self._memory = self._session.device.memory
         self._binary: Binary | None = None
 
-    @never_traced
     def __call__(
         self,
         x: int,
@@ -53,7 +51,7 @@ class Launcher:
     ) -> None:
         if on_enter is not None:
             on_enter(launch_metadata)
-        binary, grid = self._binary or self._load(entry), (int(x), int(y), int(z))
+        binary, grid = self._binary or self._load(entry), (index(x), index(y), index(z))
         fields = [convert(value_of(values)) for value_of, convert in self._steps]
         if 0 not in grid:
             scratch = _scratch(binary, grid, stream) if binary.has_scratch else (None, None)
@@ -84,7 +82,7 @@ class Launcher:
         if leaf.is_float:
             return ("2s", bfloat16_bytes) if leaf.type == "bf16" else _FLOATS[leaf.type[-2:]]
         mask = (1 << 8 * parameter.size) - 1
-        return _UNSIGNED[parameter.size], lambda value: operator.index(value) & mask
+        return _UNSIGNED[parameter.size], lambda value: index(value) & mask
 
     def _reachable_address(self, name: str, value: Any) -> int:
         if getattr(value, "is_cuda", False):

@@ -72,7 +72,8 @@ def _start(config: pytest.Config, given: dict[str, Any]) -> None:
     config.add_cleanup(journal.close)
     os.environ |= Settings(**given, journal=journal.name).environment()
     # Another plugin may have imported Triton or PyTorch already, in a worker with its controller's settings.
-    current().configure(Settings.inherited())
+    current().configure(settings := Settings.inherited())
+    config.add_cleanup(lambda: current().configure(settings._replace(journal="")))
     if not was_asked_for:
         if "torch" in sys.modules:
             on_torch_import()
@@ -98,19 +99,30 @@ class _Judge:
     def pytest_make_collect_report(self) -> Generator[None, Any, None]:
         self._judge((yield).get_result())
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if complaints := self._complaints():
+            print(f"\n{complaints}", file=sys.stderr)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
     def _judge(self, result: pytest.TestReport | pytest.CollectReport) -> None:
+        if not (complaints := self._complaints()):
+            return
+        if result.failed or (result.skipped and hasattr(result, "wasxfail")):
+            result.sections.append(("fastgcn", complaints))
+        else:
+            vars(result).pop("wasxfail", None)
+            result.outcome, result.longrepr = "failed", complaints
+
+    def _complaints(self) -> str:
+        """Since the last call."""
         from fastgcn.programs.report import Report
 
         report = Report.sum_of(self._journal)
-        complaints = report.disagreements + [
+        findings = (
             f"in kernel {kernel}\n{finding}"
             for kernel, finding in report.findings.values()
             if not self._suppressions.cover(finding)
-        ]
-        if not complaints or hasattr(result, "wasxfail"):
-            return
-        text = "\n\n".join(f"fastgcn: {complaint}" for complaint in complaints)
-        if result.failed:
-            result.sections.append(("fastgcn", text))
-        else:
-            result.outcome, result.longrepr = "failed", text
+        )
+        return "\n\n".join(
+            f"fastgcn: {each}" for each in (*report.unheard(os.getpid()), *report.problems, *findings)
+        )

@@ -80,6 +80,7 @@ def test_transfers_copy():
     ("mistake", "message"),
     [
         (lambda x: x + torch.ones(2), "same device"),
+        (lambda x: torch.ones(2)[x.long()], "same device as the indexed"),
         (lambda x: x.numpy(), "Use Tensor.cpu"),
         (lambda x: x.to("cuda:1"), "invalid device ordinal"),
         (lambda x: x.half() @ x, "same dtype"),
@@ -144,6 +145,11 @@ def test_half_sums_are_rounded_once():
     assert bias.grad.dtype == torch.float16 and bias.grad.tolist() == [4096, 4096]
 
 
+def test_numbers_are_not_narrowed_first():
+    assert (torch.tensor(-60000.0).half().cuda() + 70000.0).item() == 10000
+    assert (1.001 - torch.ones(1).bfloat16().cuda()).item() == pytest.approx(0.001, rel=0.01)
+
+
 def test_what_the_cpu_lacks():
     x = torch.tensor([[256.0, 1]], device="cuda")
     assert torch.mm(x.bfloat16(), x.bfloat16().t(), out_dtype=torch.float32).item() == 65537
@@ -181,12 +187,13 @@ def test_a_graph_runs_only_when_replayed():
     graph, x = torch.cuda.CUDAGraph(), torch.zeros(2, device="cuda")
     with torch.cuda.graph(graph):
         assert torch.cuda.is_current_stream_capturing()
-        y = x.add_(1) * 2
+        y, late = x.add_(1) * 2, torch.empty(2, device="cuda")
     assert not x.any()
     x.fill_(10)
+    late.fill_(3)
     graph.replay()
     graph.replay()
-    assert y.tolist() == [24, 24]
+    assert y.tolist() == [24, 24] and late.tolist() == [3, 3]
 
 
 def test_memory_is_counted():

@@ -51,7 +51,7 @@ def test_a_suite(tmp_path):
     assert line_of(kernels, "# the load") in problems["test_bad_overrun"]
     assert "argument 0 (source), which has 280 bytes" in problems["test_bad_overrun"]
     assert line_of(kernels, "# the race") in problems["test_bad_race"]
-    assert "target: 36 of 100 elements differ, the first at [64]" in problems["test_bad_configuration"]
+    assert "target: 36 of 128 elements differ, the first at [64]" in problems["test_bad_configuration"]
 
 
 @needs("torch", "triton", "matplotlib", "pandas")

@@ -42,6 +42,8 @@ def test_empty_grids_and_host_tensors():
     assert x[1] == 1
     with pytest.raises(ValueError, match="source cannot be accessed"):
         double[(2,)](torch.ones(100), x, 100, BLOCK=64)
+    with pytest.raises(TypeError):
+        double[(100 / 64,)](x, x, 100, BLOCK=64)
 
 
 def test_a_pointer_lasts_as_long_as_its_tensor():
@@ -134,9 +136,15 @@ def test_bad_overrun():
     double[(2,)](ramp(70), ramp(), 100, BLOCK=64)
 
 
+def test_bad_thread():
+    ThreadPoolExecutor().submit(test_bad_overrun).exception()
+
+
+@pytest.mark.xfail
 def test_bad_race():
     race()
 
 
 def test_bad_configuration():
-    tuned(128, 64)[(1,)](ramp(), ramp(), 100)
+    (target := ramp(128))[-1] = -1e9
+    tuned(128, 64)[(1,)](ramp(), target, 100)
