@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, NamedTuple
+from typing import IO, NamedTuple
 
 from fastgcn.cases.capturing.plan import Captures
 from fastgcn.device.result import Finding, Stats
@@ -53,7 +53,7 @@ class Report:
                 self.findings[finding.id] = kernel, replace(first, count=first.count + finding.count)
 
     def unheard(self, process: int) -> list[str]:
-        """A fault ends a program on a GPU. Here it is an exception, which only the main thread cannot lose."""
+        """A fault ends a program on a GPU. Here it is an exception, which other threads may lose."""
         return [f"in another thread or process: {each.message}" for by, each in self.raised if by != process]
 
     def append_to(self, file: int) -> None:
@@ -62,7 +62,7 @@ class Report:
             os.write(file, pickle.dumps(self))
 
     @classmethod
-    def sum_of(cls, file: BinaryIO) -> "Report":
+    def sum_of(cls, file: IO[bytes]) -> "Report":
         total = cls()
         with suppress(EOFError, pickle.UnpicklingError):  # a process may have been killed as it wrote
             while report := pickle.load(file):

@@ -11,14 +11,16 @@ _ALWAYS_WIDENED = {
     *("native_layer_norm", "native_layer_norm_backward", "native_group_norm", "native_group_norm_backward"),
     *("_softmax", "_log_softmax", "embedding_dense_backward"),
 }
-_ROUND_NUMBERS_FIRST = "add", "sub"  # to the tensor's type, on the CPU
+_ROUND_NUMBERS_FIRST = "add", "sub", "rsub"  # to the tensor's type, on the CPU
 _STATISTICS = ("mean", "rstd")  # a GPU keeps those of a layer norm in float32
 
 
 def call(op: Any, arguments: dict[str, Any], written: list[str]) -> Any:
     """`written` names the arguments that the operator changes."""
     name = op._opname.removesuffix("_")
-    has_number = name in _ROUND_NUMBERS_FIRST and isinstance(arguments.get("other"), int | float)
+    has_number = name in _ROUND_NUMBERS_FIRST and any(
+        isinstance(arguments.get(side), int | float) for side in ("self", "other")
+    )
     if (has_number or name in _ALWAYS_WIDENED) and (narrow := _narrow_type(arguments)):
         return _call_widened(op, arguments, written, narrow)
     try:

@@ -14,7 +14,7 @@ from fastgcn.loaders.model import CodeObject, KernelInfo
 from fastgcn.machine.registers import LANES
 from fastgcn.triton.signature import Leaf
 
-Grid = tuple[int, int, int]
+Grid = tuple[int, ...]  # of three
 _OWN_BUFFERS = "global_scratch", "profile_scratch"  # the last arguments, which most kernels do not use
 
 

@@ -62,7 +62,7 @@ class Launcher:
             else:
                 launch()
                 if graphs.is_capturing():
-                    graphs.record(lambda kept=(values, scratch): launch())
+                    graphs.record(partial(_replay, launch, values, scratch))
         if on_exit is not None:
             on_exit(launch_metadata)
 
@@ -95,6 +95,10 @@ class Launcher:
         if address and not self._memory.find(address) and not _is_empty(value):
             raise ValueError(f"Pointer argument {name} cannot be accessed from Triton (cpu tensor?)")
         return address
+
+
+def _replay(launch: Launch, *kept_alive: object) -> None:
+    launch()
 
 
 def _is_empty(tensor: Any) -> bool:
