@@ -11,6 +11,7 @@ from fastgcn.ir.immediates import Oddity
 from fastgcn.ir.nodes import Block, Node
 from fastgcn.machine.memory import WINDOWS, Space
 from fastgcn.scheduler.variants import Rewriter
+from fastgcn.tools.checks.counter_probes import CounterProbes, Footprints
 from fastgcn.tools.checks.layouts import Event
 from fastgcn.tools.checks.pointers import Bases
 from fastgcn.tools.checks.probes import Prober
@@ -20,7 +21,6 @@ from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.uninit.following import Follower
 from fastgcn.tools.checks.uninit.registers import ShadowRegisters
 from fastgcn.tools.checks.usage import usage_of
-from fastgcn.tools.checks.waitcnt.probing import CounterProbes, Footprints
 from fastgcn.tools.checks.waitcnt.suspects import Step
 
 _ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC, ops.SCALAR_LOAD)

@@ -22,7 +22,7 @@ from fastgcn.tools.checks.layouts import ADDRESS_BITS, Record
 from fastgcn.tools.checks.pointers import Pointers
 from fastgcn.tools.checks.race.polls import Polls
 from fastgcn.tools.checks.sites import Sites
-from fastgcn.tools.checks.uninit.taint import ALWAYS_LIVE, Taint
+from fastgcn.tools.checks.taint import ALWAYS_LIVE, Taint
 from fastgcn.tools.checks.usage import usage_of
 from fastgcn.tools.checks.waitcnt.queues import counting_of
 from fastgcn.tools.checks.waitcnt.suspects import Step, Suspects
