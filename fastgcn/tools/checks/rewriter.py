@@ -1,9 +1,8 @@
 """Puts in a kernel's blocks the probes that a launch's checks need."""
 
 from collections.abc import Container, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import NamedTuple
 
 from fastgcn.device.program import Program
 from fastgcn.ir import ops
@@ -30,7 +29,8 @@ def _space_of(access: Node) -> Space:
     return Space.GLOBAL if access.op is ops.SCALAR_LOAD else access.imm.space
 
 
-class Probing(NamedTuple):
+@dataclass(frozen=True)
+class Probing:
     """What a launch has probes for. Launches that agree on it share their translations."""
 
     early_uses: bool
