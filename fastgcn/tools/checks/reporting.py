@@ -42,7 +42,8 @@ class Reporter:
             each for each in by_rule[Rule.MISSED_BARRIER] if not self._hands_over(each.other_at)
         ]
 
-        if RANGE not in checks and self._program.info.hand_written:
+        info = self._program.info
+        if RANGE not in checks and info.parameters and not info.is_compiled:
             # Where a kernel has all of the LDS, an address past it is how MIOpen leaves a lane out.
             by_rule[Rule.DROPPED_ACCESS] = [
                 each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != _PAST_ALL_LDS
