@@ -97,6 +97,28 @@ def test_compiled_division_and_root(dtype, denormals, target, count, tmp_path):
         exact.assert_same(root, roots, [d], f"root, {engine}")
 
 
+def roots_next_to_ties():
+    """Doubles that differ by little from the square of a number with 54 bits, of which the last is set."""
+    for excess in range(-4095, 4096, 8):
+        root = 1
+        for bit in range(3, 56):
+            root += ((root * root - excess) >> bit & 1) << bit - 1
+        for tie in (2**53 + root % 2**53, 2**53 + -root % 2**53):
+            if float(square := tie * tie - excess) == square:
+                yield float(square)
+
+
+@pytest.mark.parametrize("options", [{"engine": "interpreter"}, {"engine": "jit"}, {"check": "bounds"}])
+def test_roots_next_to_ties(options, tmp_path):
+    if not any(tools.clangs(needs_headers=False)):
+        pytest.skip("compiling needs clang or ziglang")
+    (source := tmp_path / "root.ll").write_text(KERNEL.format(type="double", size=64, denormals="ieee"))
+    x = np.ldexp(np.resize([*roots_next_to_ties()], 1536), [[-1100], [-872], [-106], [916]]).ravel()
+    root = x.copy()
+    fastgcn.load(source, "gfx900")["divide"][len(x) // 64, 64](x.copy(), root, **options)
+    exact.assert_same(root, np.sqrt(x), [x], "root")
+
+
 def sequence(dtype, denormals, before_fixup):
     size = np.finfo(dtype).bits
     out, n, d, _ = lanes.registers(dtype)

@@ -16,7 +16,7 @@ from fastgcn.jit.opt.predictions import Predictor
 from fastgcn.numerics.elementary import square_root
 from fastgcn.numerics.floats import F32, F64, Float
 from fastgcn.semantics.valu.compares import in_classes
-from fastgcn.semantics.valu.roots import LEAST_UNSCALED, correctly_rounded_if_root, refined_root
+from fastgcn.semantics.valu.transcendental import v_rsq_f64
 
 
 class _Scaling(NamedTuple):
@@ -25,10 +25,20 @@ class _Scaling(NamedTuple):
     exponent: int
 
 
-_SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, LEAST_UNSCALED, 256)}
+_SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, 2.0**-767, 256)}
 _SCALE = (ops.FMUL, ops.LDEXP)
 _ZEROS_AND_INFINITY = 0x260
 _SEARCH_DEPTH = 6
+
+
+def _refined_root(x: F64) -> F64:
+    estimate = v_rsq_f64(x)
+    root, half = x * estimate, estimate * 0.5
+    error = (-half).fma(root, 0.5)
+    root, half = root.fma(error, root), half.fma(error, half)
+    for _round in range(2):
+        root = (-root).fma(root, x).fma(half, root)
+    return root
 
 
 class Roots:
@@ -58,7 +68,7 @@ class Roots:
     def _double(self, is_special: Node, scaled: Node, result: Node) -> Node | None:
         if not (x := self._unscaled(scaled, result)):
             return None
-        is_root = result.args[0] is correctly_rounded_if_root(refined_root(F64.of(scaled))).node
+        is_root = result.args[0] is _refined_root(F64.of(scaled)).node
         if not is_root or is_special is not in_classes(F64.of(scaled), U32(_ZEROS_AND_INFINITY)).node:
             return None
         return F64.of(x).sqrt().node

@@ -2,12 +2,11 @@
 
 from fastgcn.ir.values import select
 from fastgcn.numerics.float_parts import fraction_below_one, legacy_factors
-from fastgcn.numerics.floats import F32, F64, F, Float, float_rules
+from fastgcn.numerics.floats import F32, F, Float, float_rules
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.magnitudes import can_be_denormal
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
-from fastgcn.semantics.valu.roots import correctly_rounded_if_root
 
 
 @valu("v_add_f16", "v_add_f32", "v_add_f64", "v_pk_add_f16", "v_pk_add_f32")
@@ -32,13 +31,9 @@ def multiply(a: F, b: F) -> F:
 
 @valu("v_fma_f16", "v_fma_legacy_f16", "v_pk_fma_f16", "v_pk_fmac_f16")
 @valu("v_fma_f32", "v_fmac_f32", "v_fmamk_f32", "v_fmaak_f32", "v_pk_fma_f32", "v_fma_mix_f32")
+@valu("v_fma_f64", "v_fmac_f64")
 def fused_multiply_add(a: F, b: F, c: F) -> F:
     return a.fma(b, c)
-
-
-@valu("v_fma_f64", "v_fmac_f64")
-def fused_multiply_add_f64(a: F64, b: F64, c: F64) -> F64:
-    return correctly_rounded_if_root(a.fma(b, c))
 
 
 @valu("v_mad_f16", "v_mad_legacy_f16", "v_mac_f16", "v_madmk_f16", "v_madak_f16")

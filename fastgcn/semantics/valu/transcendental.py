@@ -23,6 +23,7 @@ from fastgcn.semantics.valu.per_lane import valu
 # AMD allows f64 results an error of 2**29 ULPs. They get that, so that a missing Newton step shows. The
 # lowest bits stay, since no such step finds a reciprocal that lies just above a power of two.
 _LOST_BITS = (1 << 29) - (1 << 8)
+_NEAR_TIE = 2.0**-41  # in ULPs; LLVM's steps from a coarse estimate leave a root up to 2**-46 off
 
 valu("v_rcp_f32", "v_rcp_iflag_f32")(reciprocal)
 valu("v_sqrt_f32")(square_root)
@@ -69,7 +70,13 @@ def v_sqrt_f64(x: F64) -> F64:
 
 @valu()
 def v_rsq_f64(x: F64) -> F64:
-    return _coarse(lambda: 1.0 / x.sqrt())
+    """It keeps all bits where the root is next to a tie, so that LLVM's steps round every root correctly."""
+    with to_nearest(F64):
+        root = x.sqrt()
+        inverse = 1.0 / root
+        residue = (-root).fma(root, x)
+        is_clear_of_tie = residue.fma(inverse * (0.5 + _NEAR_TIE), root) == root
+    return select(is_clear_of_tie, _coarse(lambda: inverse), inverse).known_quiet()
 
 
 def _for_halves(operation: str, function: Callable[[LiftContext, F32], F32]) -> None:
