@@ -62,7 +62,7 @@ class Shuffle(Instrument):
 
 
 class _FusedProducts(Rewriter):
-    """Leaves pairwise sums, which are as quick."""
+    """Leaves pairwise sums, which are as quick, and scaled ones, whose factors can lie beyond f32's range."""
 
     def __init__(self, program: Program, slot: int) -> None:
         pass
@@ -71,7 +71,11 @@ class _FusedProducts(Rewriter):
         copies, approximate = dict[Node, Node](), list(block.approximate)
         for node in block.nodes:
             copy = copies[node] = node.with_args(tuple(copies[arg] for arg in node.args))
-            if node.op is ops.MATRIX and node.imm.summing not in ("fused", "pairwise"):
+            if (
+                node.op is ops.MATRIX
+                and node.imm.summing not in ("fused", "pairwise")
+                and not node.imm.scaled
+            ):
                 copy.imm = node.imm._replace(summing="fused", group=1)
                 approximate.append(node.address)
         return replace(block, nodes=list(copies.values()), approximate=tuple(approximate))

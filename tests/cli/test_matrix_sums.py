@@ -50,6 +50,26 @@ def test_each_launch_chooses(kernel, options):
         assert out == SUMS[choice.get("matrix_sums", "exact")]
 
 
+def test_scaled_factors_may_lie_beyond_the_range_of_f32():
+    """Both are 4 in fp4, and their scales are 2**127 and 2**-127."""
+    code = """
+        s_load_dwordx2 s[0:1], s[0:1], 0
+        .irp at, 4, 5, 6, 7
+        v_mov_b32 v\\at, 0x66666666
+        .endr
+        v_mov_b32 v1, 254
+        v_mov_b32 v0, 0
+        ; v_mfma_scale_f32_16x16x128_f8f6f4 v[8:11], v[4:7], v[4:7], 0, v1, v0 cbsz:4 blgp:4
+        .long 0xD3AC0000, 0x00020101, 0xD3AD0C08, 0x82020904
+        s_waitcnt lgkmcnt(0)
+        global_store_dword v0, v8, s[0:1]
+        s_endpgm
+    """
+    kernel = fastgcn.load(code.encode(), "gfx950", user_sgprs=["argument_pointer"])["main"]
+    kernel[1, 64](out := np.zeros(1, np.float32), matrix_sums="quick", engine="interpreter")
+    assert out == 128 * 4 * 4
+
+
 def test_another_name_is_refused(kernel):
     with pytest.raises(fastgcn.ArgumentError, match="'exact' or 'quick', not 'fast'"):
         kernel[1, 64](np.zeros(1, np.float32), matrix_sums="fast")
