@@ -167,6 +167,8 @@ class Arguments:
             self.lds_bytes = address + value.nbytes
             address &= 0xFFFFFFFF  # the launch refuses that much
         elif isinstance(value, Described) and kind is not ParameterKind.DESCRIBED_POINTER:
+            if parameter.element and not parameter.is_type_doubtful:
+                raise Misfit(f"points to {parameter.element} and takes an array, not {type(value).__name__}")
             start = 0 if value.array is None else self._map(index, value.array, value.exporter)
             address = self.memory.map(value.descriptor(parameter, self._target, start))
         elif kind in _DESCRIBED:

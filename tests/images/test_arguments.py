@@ -60,6 +60,9 @@ def test_arguments_that_do_not_fit():
     ):
         with pytest.raises(ArgumentError, match=words):
             kernel.run(image, sampler, points, global_size=1)
+    for described in (Image(PLANE), Sampler()):
+        with pytest.raises(ArgumentError, match=r"argument 2 .* points to float32 and takes an array"):
+            kernel.run(Image(PLANE), Sampler(), described, global_size=1)
     with pytest.raises(ArgumentError, match="gfx942 has none"):
         fastgcn.load(b"kernel void k(read_only image2d_t i) {}", "gfx942")["k"][1, 1](Image(PLANE))
 
