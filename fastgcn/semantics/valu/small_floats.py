@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, repeat
 
+from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, Bit, select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.isa.targets import Target
 from fastgcn.machine.formats import FORMATS
 from fastgcn.numerics.bitwise import packed, unpacked
-from fastgcn.numerics.floats import F32, Float
+from fastgcn.numerics.floats import F32, Float, float_rules
 from fastgcn.numerics.half import F16
 from fastgcn.numerics.small_floats import narrowed, widened
 from fastgcn.semantics.context import LiftContext
@@ -78,19 +79,24 @@ def v_cvt_pk_bf16_f32(ctx: LiftContext, *values: F32) -> list[F32]:
     return [F32(_to_16_bits(ctx, "bf16", value) << 16) for value in values]
 
 
-def _scaled(values: list[F32], scale: F32, direction: int) -> list[F32]:
+def _scaled(
+    values: list[F32], scale: F32, direction: int, rounding: Rounding = Rounding.NEAREST_EVEN
+) -> list[F32]:
     """Only the scale's exponent field counts."""
     field = scale.exponent_field()
     exponent = (field - F32.bias) * direction
-    return [select(field == _NAN_SCALE, math.nan, value.ldexp(exponent)) for value in values]
+    with float_rules(F32, rounding=rounding):
+        return [select(field == _NAN_SCALE, math.nan, value.ldexp(exponent)) for value in values]
 
 
 def _widen_and_multiply(
     name: str, wide: str, count: int, ctx: LiftContext, codes: U32 | list[U32], scale: F32
 ) -> Float | list[Float]:
     dwords = codes if isinstance(codes, list) else [codes]
-    places = 32 * len(dwords) // (count * int(name[-1]))
-    exact = _scaled(_widened(ctx, name, dwords, count, ctx.fields["op_sel"] % places), scale, 1)
+    places = 32 * len(dwords) // (count * FORMATS[format_name(name, ctx.target)].bits)
+    # Only an overflow is inexact. Towards zero it stays finite, so that a 16-bit result can saturate.
+    rounding = Rounding.TOWARD_ZERO if ctx.mode.fp16_overflow and wide != "f32" else Rounding.NEAREST_EVEN
+    exact = _scaled(_widened(ctx, name, dwords, count, ctx.fields["op_sel"] % places), scale, 1, rounding)
     values: list[Float] = [*exact]
     if wide != "f32":
         values = [*(v_cvt_pk_f16_f32(*exact) if wide == "f16" else v_cvt_pk_bf16_f32(ctx, *exact))]

@@ -140,6 +140,22 @@ def test_every_small_float_widens(target):
             yield each.case(place, rounds)
 
 
+@family(["gfx950"], always_all=True)
+def test_scaled_widening_overflows_as_its_result_does(target):
+    """In any rounding mode. FP16_OVFL saturates results of 16 bits, unless they were infinite before."""
+    for each, mode in itertools.product(conversions(target), [TOWARD_ZERO, SATURATING]):
+        if each.is_scaled and not each.narrows and each.count == 2:
+            small = np.resize([6, -6, 0.5, 4, np.inf, 1], (64, 2)).astype(each.small)
+            factors, scale = each.scales(127, 77)
+            products = small.astype(float) * factors
+            if mode == SATURATING and each.wide is not np.float32:
+                largest = float(ml_dtypes.finfo(each.wide).max)
+                products = np.where(np.isinf(products), products, products.clip(-largest, largest))
+            with np.errstate(over="ignore"):
+                results = products.astype(np.float32).astype(each.wide)
+            yield each.case(0, [Round(placed(small, FIRST, 0) | scale, with_any_nan(results))], mode)
+
+
 @family(TARGETS, always_all=True)
 def test_narrowing_rounds_to_nearest(target):
     for each in conversions(target):
