@@ -96,7 +96,7 @@ def _with_product(scales: Instruction, following: bytes) -> Instruction:
         return scales
     product.size += scales.size
     product.operands.update(scale0=scales.operands["src0"], scale1=scales.operands["src1"])
-    product.fields.update(op_sel=scales.fields["op_sel"], op_sel_hi=scales.fields["op_sel_hi"])
+    product.fields.update({name: scales.fields[name] for name in ("op_sel", "op_sel_hi", "neg_lo", "neg_hi")})
     return product
 
 

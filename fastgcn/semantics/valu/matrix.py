@@ -28,7 +28,6 @@ _SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
 )
 # By `blgp`: the lanes that B repeats after, and the lane that lane 0 reads.
 _B_PATTERNS = ((64, 0), (32, 0), (32, 32), (64, 16), (16, 0), (16, 16), (16, 32), (16, 48))
-_SCALED_ITEMS = 32  # share a scale, and a lane
 
 _Operands = tuple[list[U32], list[U32], list[U32]]  # the dwords of A, B and C
 
@@ -75,9 +74,9 @@ def _in_one_run(dwords: list[U32], size: int) -> list[U32]:
     return [pair[half] for half in (0, 1) for pair in halves]
 
 
-def _factors(ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
+def _factors(opcode: Opcode, ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
     a, b = (ctx.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
-    if product.sparse or product.a == "f64" or product.items == _SCALED_ITEMS:
+    if product.sparse or product.a == "f64" or "scalable" in opcode.traits:
         return _in_one_run(a, product.size), _in_one_run(b, product.size)
     sharing, source = 1 << ctx.fields["cbsz"], ctx.fields["abid"]
     if sharing > product.blocks or (sharing > 1 and source >= sharing):
@@ -173,6 +172,8 @@ def _in_chosen_formats(opcode: Opcode, ctx: LiftContext) -> Product:
         raise Unsupported(f"its cbsz and blgp must be 0 to 4, for {', '.join(FACTOR_FORMATS.values())}")
     if fields["abid"] & 1 and not scaled:
         raise Unsupported("its abid asks for scales, and no v_mfma_ld_scale_b32 comes right before it")
+    if scaled and (fields["neg_lo"] or fields["neg_hi"]):
+        raise Unsupported("its neg_lo and neg_hi must be 0")
     formats = FACTOR_FORMATS[fields["cbsz"]], FACTOR_FORMATS[fields["blgp"]]
     return _described(opcode, ctx.target, *formats)._replace(scaled=scaled)
 
@@ -186,7 +187,7 @@ def _multiply(opcode: Opcode, ctx: LiftContext) -> None:
     product = (
         _in_chosen_formats(opcode, ctx) if "scalable" in opcode.traits else _described(opcode, ctx.target)
     )
-    operands = *_factors(ctx, product), _accumulator(ctx, product)
+    operands = *_factors(opcode, ctx, product), _accumulator(ctx, product)
     extras = [_sparse_indices(ctx, product)] if product.sparse else []
     extras += [_scale(ctx, 0), _scale(ctx, 1)] if product.scaled else []
     multiply = {"i8": _integer_product, "f64": _double_product}.get(product.a, _float_product)

@@ -242,3 +242,12 @@ def test_a_reserved_format_or_a_missing_scale_is_an_error(word, message):
     kernel = fastgcn.load(np.uint32([word, 0x04521904, 0xBF810000]).tobytes(), "gfx950")["main"]
     with pytest.raises(fastgcn.UnsupportedInstruction, match=message):
         kernel[1, 64]()
+
+
+@pytest.mark.parametrize("scales", [(0xD3AC0100, 0x00023318), (0xD3AC0000, 0x20023318)])
+def test_a_scaled_product_with_negation_is_an_error(scales):
+    kernel = fastgcn.load(np.uint32([*scales, 0xD3AD0800, 0x04521904, 0xBF810000]).tobytes(), "gfx950")[
+        "main"
+    ]
+    with pytest.raises(fastgcn.UnsupportedInstruction, match="neg_lo and neg_hi must be 0"):
+        kernel[1, 64]()
