@@ -26,8 +26,8 @@ from fastgcn.native.llvm import (
     like,
     numbers,
     shuffle,
+    splat,
     suffix,
-    undefined,
     vector_of,
     verbatim,
 )
@@ -49,11 +49,7 @@ class Vectors:
             return value
         if isinstance(value, ir.Constant):
             return constant(self.of(value.type), value.constant)
-        return self._copies(value, self.loop.chunk)
-
-    def _copies(self, value: Any, count: int) -> Any:
-        first = self.build.insert_element(undefined(vector_of(value.type, count)), value, I32(0))
-        return shuffle(self.build, first, first, [0] * count)
+        return splat(self.build, value, self.loop.chunk)
 
     def spread(self, value: Any) -> Any:
         """The vector form of a lane value, or of a uniform one from before the loop."""
@@ -165,7 +161,7 @@ class Vectors:
     def widened(self, part: Any) -> Any:
         """A bit per lane, from an integer of as many bits as the chunk has lanes."""
         build = self.build
-        words = build.bitcast(self._copies(part, 32), self.of(I32))
+        words = build.bitcast(splat(build, part, 32), self.of(I32))
         signs = build.shl(words, numbers(range(31, 31 - self.loop.chunk, -1)))
         return build.ashr(signs, constant(signs.type, 31))
 

@@ -55,6 +55,11 @@ class Block:
     successors: tuple[int, ...] | None  # None after a computed jump
     approximate: tuple[int, ...] = ()  # the addresses of instructions whose results hardware approximates
 
+    @property
+    def is_image_switch(self) -> bool:
+        """It has no instruction, and only computes the key of an image instruction from the descriptors."""
+        return not self.origins and self.successors is None
+
     def written(self) -> dict[int, Node]:
         """What it leaves in each register that it changes."""
         return {node.imm: node.args[0] for node in self.nodes if node.op is PUT}

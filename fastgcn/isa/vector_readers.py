@@ -21,8 +21,9 @@ DPP_CONTROLS = {
 }
 _FIRST_NEWBCAST = 0x150
 
-# By `cbsz` or `blgp`, for the opcodes that are `scalable`.
-FACTOR_FORMATS = dict(enumerate(("fp8", "bf8", "fp6", "bf6", "fp4")))
+# In the order of `cbsz` or `blgp`, for the opcodes that are `scalable`.
+_FACTOR_BITS = {"fp8": 8, "bf8": 8, "fp6": 6, "bf6": 6, "fp4": 4}
+FACTOR_FORMATS = dict(enumerate(_FACTOR_BITS))
 
 SOURCES = ("src0", "src1", "src2")
 _VCC = Operand(OperandKind.SGPR, VCC, 2)
@@ -193,7 +194,7 @@ def _matrix(ctx: DecodeContext) -> Operands:
 
 def _factor_type(format: int) -> OperandType:
     """A reserved format takes as many registers as the widest."""
-    return OperandType("b", int(FACTOR_FORMATS.get(format, "fp8")[-1]), 32)
+    return OperandType("b", _FACTOR_BITS[FACTOR_FORMATS.get(format, "fp8")], 32)
 
 
 def _apply_traits(ctx: DecodeContext, operands: Operands) -> Operands:

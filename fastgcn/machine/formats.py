@@ -24,6 +24,11 @@ class Format(NamedTuple):
     def smallest_normal(self) -> float:
         return 2.0 ** (1 - self.bias)
 
+    @property
+    def default_nan_bits(self) -> int:
+        """What an invalid operation gives, in a format with IEEE's specials."""
+        return (1 << self.bits) - (1 << self.fraction_bits - 1)
+
 
 FORMATS = {
     "f64": Format(64, 52, 1023),

@@ -1,5 +1,6 @@
 """What each atomic operation does to one word of memory."""
 
+from fastgcn.machine.formats import FORMATS
 from fastgcn.machine.memory import Atomic
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import (
@@ -16,6 +17,8 @@ from fastgcn.native.primitives import (
     write32,
     write64,
 )
+
+_SINGLE_NAN, _DOUBLE_NAN = FORMATS["f32"].default_nan_bits, FORMATS["f64"].default_nan_bits
 
 
 @inlined
@@ -42,7 +45,7 @@ def combined_floats(kind: int, size: int, old: int, a: int, b: int) -> int:
         total = float_sum(flushed(old, b & 1), flushed(a, b & 1), size)
         if float_equal(total, total, size):
             return flushed(total, b & 2)
-        return 0xFFC00000 if size == 4 else -1 << 51
+        return _SINGLE_NAN if size == 4 else _DOUBLE_NAN
     # As in v_min and v_max, a quiet NaN loses to a number, and -0 is below +0.
     if not float_equal(old, old, size):
         return a

@@ -8,7 +8,7 @@ from fastgcn.machine.layouts import Worker
 from fastgcn.machine.memory import APERTURE_SHIFT
 from fastgcn.machine.registers import LANES
 from fastgcn.native.compiler import inlined
-from fastgcn.native.llvm import I1, I32, I64, shuffle
+from fastgcn.native.llvm import I1, I32, I64, splat
 from fastgcn.native.primitives import primitive
 from fastgcn.native.references import address
 
@@ -21,8 +21,7 @@ def row_at(build: Any, row: Any) -> Any:
 
 
 def spread(build: Any, word: Any) -> Any:
-    first = build.insert_element(_ROW(ir.Undefined), build.trunc(word, I32), I32(0))
-    return shuffle(build, first, first, [0] * LANES)
+    return splat(build, build.trunc(word, I32), LANES)
 
 
 @primitive

@@ -136,6 +136,11 @@ def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
     return _written(builder, kind, f"shufflevector {_typed(first)}, {_typed(second)}, {numbers(order).typed}")
 
 
+def splat(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(undefined(vector_of(value.type, lanes)), value, I32(0))
+    return shuffle(builder, first, first, [0] * lanes)
+
+
 def joined(builder: Any, vectors: list[Any]) -> Any:
     while len(vectors) > 1:
         order = range(2 * vectors[0].type.count)

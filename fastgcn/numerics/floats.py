@@ -20,6 +20,7 @@ from fastgcn.ir.float_rules import HOST_FLUSH, FloatRules, Rounding
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
 from fastgcn.ir.values import I32, U32, U64, Bit, Integer, Value, halves, pack, select
+from fastgcn.machine.formats import FORMATS
 from fastgcn.numerics.magnitudes import can_be_denormal
 
 # The operands to double in order to double the result, for operations that can round up to a normal.
@@ -69,13 +70,13 @@ class Float(Value):
     sign_bit: ClassVar[int]
     quiet_bit: ClassVar[int]
     infinity_bits: ClassVar[int]
-    default_nan_bits: ClassVar[int]  # what an invalid operation gives
+    default_nan_bits: ClassVar[int]
 
     def __init_subclass__(cls) -> None:
         cls.sign_bit = 1 << (cls.size - 1)
         cls.quiet_bit = 1 << (cls.fraction_bits - 1)
         cls.infinity_bits = cls.sign_bit - (1 << cls.fraction_bits)
-        cls.default_nan_bits = cls.sign_bit | cls.infinity_bits | cls.quiet_bit
+        cls.default_nan_bits = FORMATS[f"f{cls.size}"].default_nan_bits
         cls.bias = cls.infinity_bits >> (cls.fraction_bits + 1)
 
     @classmethod

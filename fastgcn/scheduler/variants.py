@@ -37,8 +37,7 @@ class Variant:
 
     def prefix(self, key: int, count: int) -> Block:
         block = self._lift(key, min(count, *(rewriter.length(key) for rewriter in self._rewriters)))
-        is_image_switch = isinstance(self._code, MachineCode) and not block.origins
-        for rewriter in () if is_image_switch else self._rewriters:
+        for rewriter in () if block.is_image_switch else self._rewriters:
             block = rewriter.rewrite(block)
         return block
 

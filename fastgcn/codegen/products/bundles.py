@@ -15,9 +15,7 @@ from fastgcn.native.llvm import (
     call,
     constant,
     like,
-    shuffle,
     suffix,
-    undefined,
     vector_of,
     verbatim,
 )
@@ -120,11 +118,6 @@ class Bundle:
 
 
 Operand = Bundle | float
-
-
-def splat(build: LaneBuilder, value: Any, lanes: int) -> Any:
-    first = build.insert_element(undefined(vector_of(value.type, lanes)), value, I32(0))
-    return shuffle(build, first, first, [0] * lanes)
 
 
 class Array:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from fastgcn.codegen.products.bundles import DOUBLE, Array, Bundle, bits_in, splat
+from fastgcn.codegen.products.bundles import DOUBLE, Array, Bundle, bits_in
 from fastgcn.codegen.products.operands import Operands
 from fastgcn.machine.registers import LANES
-from fastgcn.native.llvm import I32, I64, shuffle
+from fastgcn.native.llvm import I32, I64, shuffle, splat
 from fastgcn.numerics.floats import F32, F64
 
 TILE_ROWS = 4  # consecutive in A, unless it is f64

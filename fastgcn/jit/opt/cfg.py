@@ -81,7 +81,7 @@ class CfgAnalysis:
         self._limits = list(_LIMITS)
         self._subgraph = _Subgraph(code, launch, self._limits[0])
         computed = [block for block in self._subgraph.blocks.values() if block.successors is None]
-        has_calls = any(block.origins for block in computed)  # the others lead to image instructions
+        has_calls = not all(block.is_image_switch for block in computed)
         self._predicts_functions = has_calls or not computed
         if has_calls and self._subgraph.is_whole:
             base = launch.scalars[Register.CODE_BASE + 1] << 32 | launch.scalars[Register.CODE_BASE]

@@ -1,7 +1,6 @@
 """MUBUF and MTBUF, and the way to MIMG. What few kernels need is imported when one does."""
 
 from fastgcn.ir import effects
-from fastgcn.ir.values import select
 from fastgcn.isa.instruction import Format, Opcode
 from fastgcn.machine.memory import Atomic
 from fastgcn.semantics.context import LiftContext, Unsupported
@@ -15,9 +14,7 @@ def _atomic(ctx: LiftContext, kind: Atomic, datum: Datum) -> None:
     buffer = buffer_of(ctx)
     buffer.remark(datum.size)
     inside = buffer.holds(0, datum.size)
-    old = transfer.exchange(ctx, kind, datum, buffer.place(0, datum.size), ctx.exec & inside)
-    if ctx.fields["glc"]:
-        ctx.write_dwords("vdata", [select(inside, dword, 0) for dword in old])
+    transfer.exchange_inside(ctx, kind, datum, buffer.place(0, datum.size), inside)
 
 
 @family(Format.MUBUF, Format.MTBUF)

@@ -83,10 +83,7 @@ def _atomic(ctx: LiftContext, texels: Texels, kind: Atomic) -> None:
     fits = Bit(size == texels.texel_bytes)
     texels.descriptors.require(fits, f"it works on {size} bytes, and a texel has {texels.texel_bytes}")
     coordinates, inside = _texel(ctx, texels)
-    datum = Datum("vdata", size, False, None)
-    old = transfer.exchange(ctx, kind, datum, texels.place(coordinates), ctx.exec & inside)
-    if ctx.fields["glc"]:
-        ctx.write_dwords("vdata", [select(inside, dword, 0) for dword in old])
+    transfer.exchange_inside(ctx, kind, Datum("vdata", size, False, None), texels.place(coordinates), inside)
 
 
 def _sizes(ctx: LiftContext, texels: Texels) -> None:

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from fastgcn.ir import effects
 from fastgcn.ir.values import U32, Bit
 from fastgcn.machine.images import ADDRESS_FIELDS, Address, Filter, ImageField, SamplerField
+from fastgcn.machine.keys import IMAGE_MODE_SHIFT, STOP_SHIFT
 from fastgcn.semantics.context import LiftContext
 
 _MODE_BITS = 3, 5, 4, 1, 1  # of each field of an `ImageMode`
+assert IMAGE_MODE_SHIFT + sum(_MODE_BITS) <= STOP_SHIFT
 _FIRST_TYPE = 8  # lower ones are buffers
 
 

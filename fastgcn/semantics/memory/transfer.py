@@ -133,6 +133,13 @@ def atomic_kind(opcode: Opcode) -> Atomic | None:
     return _ATOMICS.get(opcode.operation.partition("_atomic_")[2].removesuffix("_x2"))
 
 
+def exchange_inside(ctx: LiftContext, kind: Atomic, datum: Datum, place: Place, inside: Bit) -> None:
+    """For buffers and images. With `glc` it returns the old value, or 0 to a lane that is outside."""
+    old = exchange(ctx, kind, datum, place, ctx.exec & inside)
+    if ctx.fields["glc"]:
+        ctx.write_dwords(datum.role, [select(inside, dword, 0) for dword in old])
+
+
 def exchange(ctx: LiftContext, kind: Atomic, datum: Datum, place: Place, mask: Bit) -> list[U32]:
     """An atomic on device memory, where the value to compare with follows the one to store."""
     if ctx.fields["glc"]:

@@ -6,10 +6,11 @@ Each 16 lanes read a matrix of 16 columns, one part of a row for each lane, and 
 from functools import partial
 
 from fastgcn.ir import effects
-from fastgcn.ir.values import U32, lane_id, permute, select
+from fastgcn.ir.values import U32, lane_id, permute
 from fastgcn.numerics.bitwise import align_bits, packed
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.memory.data_share import places_of
+from fastgcn.semantics.memory.elements import pick
 from fastgcn.semantics.registry import register
 
 _COLUMNS = 16
@@ -17,15 +18,8 @@ _COLUMNS = 16
 
 def _item(dwords: list[U32], offset: U32, width: int) -> U32:
     """`width` bits, from each lane's own `offset` on."""
-
-    def dword_at(index: U32) -> U32:
-        chosen = dwords[0]
-        for at, dword in enumerate(dwords[1:], 1):
-            chosen = select(index == at, dword, chosen)
-        return chosen
-
-    low = dword_at(offset >> 5)
-    bits = align_bits(dword_at((offset >> 5) + 1), low, offset) if 32 % width else low >> offset
+    low = pick(dwords, offset >> 5)
+    bits = align_bits(pick(dwords, (offset >> 5) + 1), low, offset) if 32 % width else low >> offset
     return bits.field(0, width)
 
 

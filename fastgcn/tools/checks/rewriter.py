@@ -73,7 +73,7 @@ class CheckRewriter(Rewriter):
         )
 
     def rewrite(self, block: Block) -> Block:
-        if not block.origins and block.successors is None:  # it only chooses an image instruction's key
+        if block.is_image_switch:
             return block
         with Prober(block.key, self.slot, self.survey.sites, self.probing.oddities) as prober:
             return replace(block, nodes=_BlockRewriter(self, prober, block).nodes())
