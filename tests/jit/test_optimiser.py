@@ -325,12 +325,13 @@ def test_a_block_after_a_computed_mode_is_compiled_once_it_is_hot(compiled):
 
 
 def test_a_block_of_the_largest_instructions_has_room_for_its_rows():
+    """No instruction is known to need more than these. One that reads or writes an image is a block alone."""
     stores = [
-        f"buffer_store_format_xyzw v[{n}:{n + 3}], v[{n}:{n + 1}], s[{4 * n}:{4 * n + 3}], 0 idxen offen"
+        f"buffer_store_format_d16_xyzw v[{n}:{n + 1}], v[{n}:{n + 1}], s[{4 * n}:{4 * n + 3}], 0 idxen offen"
         for n in range(10)
     ]
     rows = kernel_of("\n".join(["s_branch 1f\n1:", *stores])).python().count("new_row(") / len(stores)
-    assert 40 < rows < TEMPORARY_BYTES / ROW_BYTES / machine_code.MAX_BLOCK / 2
+    assert 48 < rows < TEMPORARY_BYTES / ROW_BYTES / machine_code.MAX_BLOCK / 2
 
 
 class Forgetful(Program):
