@@ -36,6 +36,7 @@ TRAITS = {
     "loads_scales": "With the matrix operation after it, it makes one scaled instruction",
     "matrix": "MFMA or SMFMAC",
     "mix": "`op_sel_hi` says which sources are f16 and not f32; `neg` and `abs` are in the operands",
+    "neg_hi": "`neg` negates a source's low half, and `abs` its high half",
     "no_vop3": "Has no VOP3 form",
     "number": "The immediate is a plain number",
     "one_form": "Has no VOP3, SDWA or DPP form beside its own",

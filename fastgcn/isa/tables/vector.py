@@ -136,7 +136,7 @@ VOP2 = Table(Format.VOP2, """
     v_or_b32          1c    1c    14    14    b32    -     b32    b32    -
     v_xor_b32         1d    1d    15    15    b32    -     b32    b32    -
     v_mac_f32         1f    1f    16    16    f32    -     f32    f32    f32    accumulates cdna3=-
-    v_dot2c_f32_bf16  -     -     -     -     f32    -     bf16x2 bf16x2 f32    accumulates cdna4=16
+    v_dot2c_f32_bf16  -     -     -     -     f32    -     bf16x2 bf16x2 f32    accumulates neg_hi cdna4=16
     v_madmk_f32       20    20    17    17    f32    -     f32    f32    f32    one_form literal_src1 cdna3=-
     v_fmamk_f32       -     -     -     -     f32    -     f32    f32    f32    one_form literal_src1 cdna3=17
     v_madak_f32       21    21    18    18    f32    -     f32    f32    f32    one_form literal_src2 cdna3=-

@@ -111,7 +111,11 @@ def _elements(ctx: LiftContext, source: Source) -> list[Value]:
     role, place, (base, width, count), _, _ = source
     operand, fields = ctx.operands[role], ctx.fields
     words = ctx.read_dwords(role) if source.type.dwords > 2 else [_bits(ctx, source)]
-    if count == 2 and ctx.instruction.encoding is Format.VOP3P:
+    opcode, absolute = ctx.instruction.opcode, operand.abs
+    if opcode and "neg_hi" in opcode.traits:
+        choices: list[tuple[int, bool]] = [(0, operand.neg), (1, operand.abs)]
+        absolute = False
+    elif count == 2 and ctx.instruction.encoding is Format.VOP3P:
         choices = [
             (fields[select] >> place & 1, bool(fields[neg] >> place & 1))
             for select, neg in (("op_sel", "neg_lo"), ("op_sel_hi", "neg_hi"))
@@ -119,7 +123,7 @@ def _elements(ctx: LiftContext, source: Source) -> list[Value]:
     else:
         choices = [(index, operand.neg) for index in range(count)]
     items = [_part(word, at, width, base == "i") for word in words for at in range(0, word.width, width)]
-    return [_signed(_typed(items[index], source), width, operand.abs, negated) for index, negated in choices]
+    return [_signed(_typed(items[index], source), width, absolute, negated) for index, negated in choices]
 
 
 def _mixed(ctx: LiftContext, source: Source) -> F32:

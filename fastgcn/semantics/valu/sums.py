@@ -1,12 +1,13 @@
 """Sums over the parts of a dword: absolute differences, averages and dot products."""
 
 from collections.abc import Callable
+from functools import partial
 
 from fastgcn.ir.effects import approximates
-from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.values import U32, U64, Integer, pack, select
 from fastgcn.numerics.bitwise import average_bytes, distance, sum_of
-from fastgcn.numerics.floats import F32, float_rules, without_denormals
+from fastgcn.numerics.elementary import to_nearest
+from fastgcn.numerics.floats import F32, without_denormals
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import exact, saturates, valu
@@ -86,8 +87,18 @@ def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
     return total
 
 
-@valu("v_dot2_f32_bf16", "v_dot2c_f32_bf16")
-def bfloat_dot(a: list[F32], b: list[F32], c: F32) -> F32:
+_bfloat_rules = partial(to_nearest, F32, flush_inputs=True, flush_outputs=True)
+
+
+@valu()
+def v_dot2_f32_bf16(a: list[F32], b: list[F32], c: F32) -> F32:
     approximates()
-    with float_rules(F32, rounding=Rounding.NEAREST_EVEN, flush_inputs=True, flush_outputs=True):
+    with _bfloat_rules():
+        return a[1].fma(b[1], a[0] * b[0]) + c
+
+
+@valu()
+def v_dot2c_f32_bf16(a: list[F32], b: list[F32], c: F32) -> F32:
+    approximates()
+    with _bfloat_rules():
         return a[1].fma(b[1], a[0].fma(b[0], c))

@@ -121,9 +121,23 @@ def test_bf16_dot_products(target):
     for code, signs in [
         ("v_dot2_f32_bf16 v2, v0, v1, v2 neg_hi:[1,0,0]", [1, -1]),
         ("v_dot2c_f32_bf16 v2, v0, v1", [1, 1]),
+        ("v_dot2c_f32_bf16_e64 v2, |v0|, v1", [1, -1]),
+        ("v_dot2c_f32_bf16_e64 v2, v0, -v1", [-1, 1]),
     ]:
         total = np.float32((a * b * signs).sum(1) + c[:, 0])
-        yield Case(code, [Round(given, registers(2, total[:, None]))], [code.split()[0]])
+        yield Case(code, [Round(given, registers(2, total[:, None]))], [code.split()[0].removesuffix("_e64")])
+
+
+@family(GFX950)
+def test_where_bf16_dot_products_add_c(target):
+    """The products are 2**24 and its negative, and C is 1."""
+    given = inputs(0xCB804B80, 0x3F803F80, 0x3F800000)
+    for code, total in [
+        ("v_dot2_f32_bf16 v2, v0, v1, v2", 0x3F800000),
+        ("v_dot2_f32_bf16 v2, v0, v1, v2 neg_lo:[0,0,1] neg_hi:[0,0,1]", 0xBF800000),
+        ("v_dot2c_f32_bf16 v2, v0, v1", 0),
+    ]:
+        yield Case(code, [Round(given, {"v2": total})], [code.split()[0]])
 
 
 @pytest.mark.parametrize(

@@ -246,8 +246,7 @@ def test_a_reserved_format_or_a_missing_scale_is_an_error(word, message):
 
 @pytest.mark.parametrize("scales", [(0xD3AC0100, 0x00023318), (0xD3AC0000, 0x20023318)])
 def test_a_scaled_product_with_negation_is_an_error(scales):
-    kernel = fastgcn.load(np.uint32([*scales, 0xD3AD0800, 0x04521904, 0xBF810000]).tobytes(), "gfx950")[
-        "main"
-    ]
+    code = np.uint32([*scales, 0xD3AD0800, 0x04521904, 0xBF810000]).tobytes()
+    kernel = fastgcn.load(code, "gfx950")["main"]
     with pytest.raises(fastgcn.UnsupportedInstruction, match="neg_lo and neg_hi must be 0"):
         kernel[1, 64]()
