@@ -87,7 +87,7 @@ class Completion(Execution):
             try:
                 self.services[self._attached].finish(self)
             except BaseException as failure:  # the others must still finish
-                self.failure, error = failure, None
+                self.failure, error = failure, failure if isinstance(failure, Error) else None
         if error:
             self.failure, error.findings = error, self.result.findings
             if self.result.printed:

@@ -7,11 +7,10 @@ from operator import attrgetter
 
 from fastgcn.device.result import Finding
 from fastgcn.isa.instruction import Flow
-from fastgcn.tools.checks.hazard.operands import Issued
+from fastgcn.tools.checks.hazard.operands import Issued, IssuedAt
 from fastgcn.tools.checks.layouts import QUEUE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.wording import RULES
 
-IssuedAt = Callable[[int], Issued]
 ALSO = "also at"
 _ADDRESS_ROLES = ("addr", "srsrc", "saddr", "sbase")
 _OF_ONE_ACCESS = (

@@ -107,10 +107,6 @@ class Checker(Instrument):
         if not self.rewriter:
             return
         states, kernel = self._states, run.dispatch.program.info.name
-        if any(state.records == MAX_RECORDS for state in states):
-            raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
-        if self._races:
-            self._races.require_complete()
         if records := [state.log[number] for state in states for number in range(state.records)]:
             with TRANSLATION:
                 rewriter = run.rewriters[self.rewriter]
@@ -120,3 +116,7 @@ class Checker(Instrument):
                 )
         if "bounds" in self._checks:
             run.result.findings = sorted([*run.result.findings, *overruns_of(run)], key=attrgetter("address"))
+        if any(state.records == MAX_RECORDS for state in states):
+            raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
+        if self._races:
+            self._races.require_complete()

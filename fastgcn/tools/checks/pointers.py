@@ -69,7 +69,9 @@ def _result(node: Node, operands: list[Value]) -> Value:
     if op in _KEEP_THE_LAST:
         return bases[-1]
     if op is ops.ADD or op is ops.OR:
-        return _sum(*bases)
+        # A constant dword here is an offset or a descriptor's stride, even if it equals an aperture.
+        is_plain = [isinstance(each, int) and (op is ops.OR or node.width == 32) for each in operands]
+        return _sum(*(_UNKNOWN if plain else each for plain, each in zip(is_plain, bases, strict=True)))
     if op is ops.SELECT:
         return bases[1] | bases[2]
     if op is ops.SUB:  # the distance between two pointers leads from one to the other

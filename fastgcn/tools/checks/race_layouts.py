@@ -56,6 +56,7 @@ WRITES = 1 << 4
 BY_ADDRESS, BY_ANY = 1 << 5, 1 << 6  # the mailboxes that hold what its writers released
 CROWD, FOREIGN = 1 << 7, 1 << 8  # it stands for others of its kind too: of its workgroup, and of others
 SEEN = 1 << 9  # a poll has found the write, so it has landed
+OVERWRITTEN = SEEN  # of a read: a later store covers it, except against others of that value
 SPLIT, LOCKED = 1 << 10, 1 << 11  # these two belong to the cell
 SITE_SHIFT, TIME_SHIFT, STAMP_BITS = 12, 28, 63
 MAX_SITES = 1 << TIME_SHIFT - SITE_SHIFT
@@ -79,8 +80,7 @@ class History(Struct):
 
     start: int
     end: int
-    heads: int
-    rest: int
+    heads: int  # the lines' other cells follow them
 
 
 IN_FLIGHT = 64  # more than any counter holds
@@ -102,6 +102,7 @@ class WaveOrder(Struct):
     has_news: int  # since its last barrier
     group_news: int  # the version that it has
     acquiring: int  # the ticket of the load, or 0
+    acquiring_queue: int
     is_fenced: int  # in a cooperative launch, it has invalidated its cache since its last store
     writing_back: int  # the ticket, or 0
     write_back_queue: int
@@ -111,6 +112,15 @@ class WaveOrder(Struct):
 
 @laid_out
 class Span(Struct):
+    start: int
+    end: int
+
+
+@laid_out
+class Repeats(Struct):
+    """Spans a wavefront's stores of a value that another had stored, since a cell cannot name them all."""
+
+    since: int  # the time of the first, or 0
     start: int
     end: int
 
@@ -144,6 +154,8 @@ class GroupOrder(Struct):
     writers: int  # a bit for each wavefront whose range in `written` counts, like the next for `read`
     readers: int
     direct_loaders: int  # those with loads into LDS in flight
+    has_far_news: int  # its clocks may tell of other workgroups
+    repeats: Annotated[Array[Repeats], 2 * GROUP_WAVES]  # in LDS, and elsewhere
     written: Annotated[Array[Span], GROUP_WAVES]
     read: Annotated[Array[Span], GROUP_WAVES]
     arrived: Annotated[Array[Word], ARRIVAL_ROWS * GROUP_WAVES]
@@ -191,6 +203,7 @@ class RaceState(Struct):
     workers: int  # the first RaceState
     is_shared: int  # between threads
     slots: int  # in a clock, for each level: a power of two
+    shares_slots: int
     clock_bytes: int
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
@@ -223,6 +236,8 @@ class RaceState(Struct):
     lane: int
     to_host: int
     heard: int  # the last mailbox
+    heard_until: int  # the stamp that limited it, or 0
+    ceilings: Annotated[Array[Word], len(Level) * GROUP_WAVES]  # see `join_until`
     # The last change to a cell, which most often the next one needs too.
     old_bytes: int  # 0 if it cannot be repeated
     old_first: int
@@ -230,6 +245,7 @@ class RaceState(Struct):
     new_first: int
     new_second: int
     inherited: int  # flags
+    overwritten: int  # a stamp
     has_rival: int
     windows: Annotated[Array[History], WINDOWS]
     no_history: Annotated[Array[History], 1]

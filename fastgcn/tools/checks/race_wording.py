@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fastgcn.machine.memory import Space
-from fastgcn.tools.checks.layouts import Rule, Touch
+from fastgcn.tools.checks.layouts import Queue, Rule, Touch
 from fastgcn.tools.checks.race.memory_model import SCALAR_MODEL, MemoryModel
 from fastgcn.tools.checks.race.pairs import Pair, Side
 from fastgcn.tools.checks.race_layouts import Level, Manner
@@ -88,9 +88,10 @@ def _unfinished_access(pair: Pair, names: Names, model: MemoryModel) -> Words:
 
 
 def _unfinished_acquire(pair: Pair, names: Names, model: MemoryModel) -> Words:
+    counter = "lgkmcnt" if pair.wait == Queue.SCALAR else "vmcnt"
     return Words(
         f"{_opening(pair, names)} while the load of its flag is in flight, and may overtake that",
-        "put `s_waitcnt vmcnt(0)` directly after the load of the flag",
+        f"put `s_waitcnt {counter}(0)` directly after the load of the flag",
         _other(pair, names),
     )
 

@@ -18,13 +18,13 @@ from fastgcn.tools.checks.race_wording import PAIR_PHRASES, at_different_barrier
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.wording import RULES, Names, Phrase, Words
 
-_PAST_ALL_LDS = 65_536 << 8 | Space.LDS  # as the detail of a dropped access
-
 
 class Reporter:
     def __init__(self, dispatch: Dispatch, survey: Survey, races: RaceRoom | None) -> None:
         self._races, self._polls = races, survey.polls
         self._program, self._hazard_finder = dispatch.program, survey.hazards
+        # As the detail of a dropped access.
+        self._past_all_lds = dispatch.plan.model.group_lds_bytes << 8 | Space.LDS
         self._names, self._sites = Names(dispatch, survey), survey.sites
 
     def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
@@ -46,7 +46,7 @@ class Reporter:
         if RANGE not in checks and info.parameters and not info.is_compiled:
             # Where a kernel has all of the LDS, an address past it is how MIOpen leaves a lane out.
             by_rule[Rule.DROPPED_ACCESS] = [
-                each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != _PAST_ALL_LDS
+                each for each in by_rule[Rule.DROPPED_ACCESS] if each.detail != self._past_all_lds
             ]
 
         found = list(self._hazards(by_rule[Rule.EDGE], STRICT in checks))

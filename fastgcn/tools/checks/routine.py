@@ -8,7 +8,7 @@ from fastgcn.machine.structs import size_of
 from fastgcn.memory.rows import lanes_in
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import lowest_bit, zero_bytes
-from fastgcn.native.references import address, viewer
+from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import as_group, wave_of
 from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import (
@@ -22,7 +22,6 @@ from fastgcn.tools.checks.layouts import (
     WAVE_BITS,
     CheckState,
     Event,
-    Footprint,
     GroupCheck,
     Queue,
     RegisterCheck,
@@ -40,6 +39,7 @@ from fastgcn.tools.checks.uninit.definedness import (
     report_undefined,
     undefine_registers,
 )
+from fastgcn.tools.checks.views import as_footprint, as_group_check, as_wave_check
 from fastgcn.tools.checks.waitcnt.counters import (
     apply_batch,
     before_instruction,
@@ -51,7 +51,6 @@ from fastgcn.tools.checks.waitcnt.counters import (
 )
 
 _WAVE_BYTES, _REGISTER_BYTES, _GROUP_BYTES = size_of(WaveCheck), size_of(RegisterCheck), size_of(GroupCheck)
-as_wave_check, as_group_check, as_footprint = map(viewer, (WaveCheck, GroupCheck, Footprint))
 
 
 @native

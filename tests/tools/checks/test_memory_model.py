@@ -176,6 +176,29 @@ def test_data_that_is_loaded_beside_its_flag():
     expect(code, target, threads=1, **options)
 
 
+@pytest.mark.parametrize("check", ["race", "all"])
+@pytest.mark.parametrize(
+    ("wait", "mark"), [("s_waitcnt lgkmcnt(0)", ""), ("", "; unfinished-acquire: lgkmcnt(0)")]
+)
+def test_a_scalar_poll_must_be_waited_for(wait, mark, check):
+    code = f"""{FIRST_LANE}
+        s_cmp_eq_u32 s6, 0
+        s_cbranch_scc0 1f
+        buffer_store_dword v1, off, s[0:3], 0 offset:64
+        {WAIT}
+        buffer_store_dword v1, off, s[0:3], 0
+        s_endpgm
+        1: s_buffer_load_dword s8, s[0:3], 0 glc
+        {wait}
+        buffer_wbinvl1
+        {VECTOR_LOAD}  {mark}
+        s_waitcnt 0
+        s_cmp_eq_u32 s8, 0
+        s_cbranch_scc1 1b
+        {use("v3")}"""
+    expect(code, threads=1, check=check, **TWO_GROUPS)
+
+
 @pytest.mark.parametrize("groups", [48, 300])
 def test_a_flag_orders_only_its_own_workgroup(groups):
     """The last waits for the one before it, and reads what the first has stored."""

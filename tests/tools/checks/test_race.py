@@ -1,5 +1,7 @@
 import pytest
 
+import fastgcn
+from fastgcn.tools.checks.race import room
 from tests.tools.checks.marked import expect_in_any_order, kernel_of, launch, table, use
 
 LANE = "v_and_b32 v1, 252, v0"  # the same addresses in each wavefront
@@ -229,6 +231,82 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
 )
 def test_races(target, code, options):
     expect_in_any_order(code, target, **options)
+
+
+@pytest.mark.parametrize(
+    ("lanes", "offset", "groups"), [(-1, 256, 1), (1, 124, 1), (-1, 256, 513)], ids=["wide", "near", "grid"]
+)
+@pytest.mark.parametrize("is_early", [True, False])
+def test_a_flag_orders_only_what_came_before_it(lanes, offset, groups, is_early):
+    """Though the data's store shares its mailbox: that of the wavefront, or that of dwords 0 and 31."""
+    flag, data = "ds_write_b32 v1, v4", f"ds_write_b32 v1, v4 offset:{offset}"
+    stores = f"{flag}\n{data}  ; data-race" if is_early else f"{data}\n{flag}"
+    code = f"""{LANE}
+        v_mov_b32 v4, 0
+        ds_write_b32 v1, v4
+        {BARRIER}
+        s_mov_b64 exec, {lanes}
+        v_mov_b32 v4, 1
+        {BY_WAVEFRONT}
+        {stores}
+        s_endpgm
+        1: ds_read_b32 v2, v1
+        s_waitcnt 0
+        v_cmp_eq_u32 vcc, 0, v2
+        s_cbranch_vccnz 1b
+        ds_read_b32 v3, v1 offset:{offset}
+        {use("v3")}"""
+    expect_in_any_order(code, "gfx900", groups=groups, waves=2, check="race")
+
+
+IN_LDS = "ds_read_b32 v2, v1", "ds_write_b32 v1, v1"
+IN_MEMORY = "buffer_load_dword v2, v1, s[0:3], 0 offen", "buffer_store_dword v1, v1, s[0:3], 0 offen"
+
+
+@pytest.mark.parametrize(
+    ("load", "store", "among"), [(*IN_LDS, "waves"), (*IN_MEMORY, "waves"), (*IN_MEMORY, "groups")]
+)
+@pytest.mark.parametrize("reader", [0, 3])
+@pytest.mark.parametrize("stores", ["after", "never", "before", "before and after"])
+def test_a_load_among_stores_of_one_value(load, store, among, reader, stores):
+    """Four wavefronts store the same. The one that also loads is safe only if it has stored by then."""
+    code = f"""{LANE}
+        v_readfirstlane_b32 s8, v0
+        s_lshr_b32 s8, s8, 8
+        s_add_u32 s8, s8, s6
+        s_cmp_eq_u32 s8, {reader}
+        s_cbranch_scc0 1f
+        {store * ("before" in stores)}
+        {load}  {"; data-race" * ("before" not in stores)}
+        {use("v2")}
+        {"s_endpgm" * ("after" not in stores)}
+        1: {store}"""
+    expect_in_any_order(code, "gfx900", check="race", threads=1, **{among: 4})
+
+
+def test_workgroups_may_all_fill_one_table():
+    load, store = IN_MEMORY
+    code = f"{LANE}\n{BY_WAVEFRONT}\n{store}\n1: {BARRIER}\n{load}\n{use('v2')}"
+    expect_in_any_order(code, "gfx900", groups=5, waves=2)
+
+
+def test_a_launch_that_outgrows_the_check_keeps_its_findings(monkeypatch):
+    monkeypatch.setattr(room, "_LONGEST_TIME", 2)
+    code = "v_mov_b32 v1, 8\nds_write_b32 v1, v0\n" + "ds_write_b32 v0, v0 offset:256\n" * 4
+    with pytest.raises(fastgcn.Error, match="more than 3 accesses") as caught:
+        launch(kernel_of(code, "gfx900"), check="race")
+    assert [each.rule for each in caught.value.findings] == ["lane-conflict"]
+
+
+def test_a_stride_is_not_taken_for_the_private_aperture():
+    code = """v_mov_b32 v1, s1
+        v_readfirstlane_b32 s1, v1
+        s_xor_b32 s1, s1, s6
+        s_xor_b32 s1, s1, s6
+        s_or_b32 s1, s1, 0x20000
+        v_mov_b32 v1, s6
+        buffer_store_dword v1, off, s[0:3], 0  ; data-race"""
+    expect_in_any_order(code, "gfx900", groups=2, check="race")
 
 
 @pytest.mark.parametrize(("value", "count"), [("v0", 0), ("v2", 1)])

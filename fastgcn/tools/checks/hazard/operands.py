@@ -93,6 +93,9 @@ Side = Callable[[Issued], int]
 """The registers, or other state, by which an instruction takes part in a hazard."""
 
 
+IssuedAt = Callable[[int], Issued]
+
+
 class Hazard(NamedTuple):
     targets: str
     """As `Target.matches` takes them."""

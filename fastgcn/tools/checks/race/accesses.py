@@ -23,9 +23,7 @@ from fastgcn.tools.checks.race.updates import unusual_updates
 from fastgcn.tools.checks.race_layouts import (
     BY_ADDRESS,
     BY_ANY,
-    CELL_BYTES,
     GATHERED,
-    LINE_SHIFT,
     MAX_SITES,
     SITE_SHIFT,
     WRITES,
@@ -137,7 +135,6 @@ def take_up(state: CheckState, number: int, base: int, lanes: int, touch: int) -
     race.base, race.active, race.touch = base, lanes, touch
     race.stamp = present(race) | number << SITE_SHIFT | (WRITES if touch >= Touch.WRITE else 0)
     lds.heads = address(race.group) + race.lds_offset
-    lds.rest = lds.heads + ((lds.end >> LINE_SHIFT) + 1) * CELL_BYTES
     note_use(race, number)
 
 

@@ -18,7 +18,13 @@ from fastgcn.tools.checks.race.stamps import (
     site_of,
     time_of,
 )
-from fastgcn.tools.checks.race.stored_values import compare_lanes, lane_at, repeats_memory
+from fastgcn.tools.checks.race.stored_values import (
+    compare_lanes,
+    follows_repeat,
+    lane_at,
+    note_repeat,
+    repeats_memory,
+)
 from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
 from fastgcn.tools.checks.race_layouts import (
     ANY_WAVE,
@@ -31,8 +37,10 @@ from fastgcn.tools.checks.race_layouts import (
     LOCKED,
     MAX_SITES,
     OTHER_WAVES,
+    OVERWRITTEN,
     SITE_SHIFT,
     SPLIT,
+    WRITES,
     Level,
     Manner,
     RaceState,
@@ -57,6 +65,7 @@ def report_pair(state: CheckState, rule: int, stamp: int, location: int, is_name
         is_own_load = author == race.me and other.lds_level == Level.VMCNT
         count = weakest_count(state, time_of(race, stamp)) if is_own_load else 0
         count = passed_time(race, BARRIER_ROW, author) if rule == Rule.USED_LDS_WRITE else count
+        count = race.wave.acquiring_queue if rule == Rule.UNFINISHED_ACQUIRE else count
         record.detail = ((count * MAX_SITES + site_number(stamp)) * MAX_SITES + site_number(race.stamp)) * 8
         record.detail += race.space
     race.has_rival = 1
@@ -97,16 +106,39 @@ def is_replica(state: CheckState, stamp: int, touched: int, location: int, size:
 
 
 @inlined
-def has_replica_behind(state: CheckState, stamp: int, twin: int, touched: int) -> int:
+def has_replica_behind(
+    state: CheckState, rule: int, stamp: int, twin: int, touched: int, location: int
+) -> int:
     """A load may race with a store, if the same value may already have been stored safely."""
     race = state.race
-    if race.touch >= Touch.WRITE or not overlapping_write(race, stamp, touched):
+    if (
+        race.touch >= Touch.WRITE
+        or rule == Rule.EARLY_LDS_READ
+        or not overlapping_write(race, stamp, touched)
+    ):
         return 0
-    if stamp & FOREIGN or (stamp & CROWD and is_near(race, author_of(race, stamp))):
-        return 1
     if not overlapping_write(race, twin, touched & stamp):
+        twin = 0
+    elif not missing_order(state, twin):
+        return 1
+    if not (stamp | twin) & (CROWD | FOREIGN):
         return 0
-    return 1 if twin & (CROWD | FOREIGN) or not missing_order(state, twin) else 0
+    race.old_bytes = 0
+    return 1 if (rule == Rule.DATA_RACE and race.wave.has_clock) or follows_repeat(state, location) else 0
+
+
+@inlined
+def is_exposed(state: CheckState, read: int, twin: int, touched: int, location: int, size: int) -> int:
+    """Whether that load, which is behind the store in hand, would race with another of the same value."""
+    race = state.race
+    if race.space == Space.LDS and time_of(race, read) <= race.group.barrier_time:
+        return 0
+    if not overlapping_write(race, twin, touched & read):
+        return 1
+    if is_near(race, author_of(race, twin)) and time_of(race, twin) > race.group.barrier_time:
+        return 0
+    race.old_bytes = 0
+    return 0 if repeats_memory(state, twin, touched & twin, location, size) else 1
 
 
 @native
@@ -120,15 +152,21 @@ def meet(state: CheckState, stamp: int, twin: int, touched: int, location: int, 
         return stamp
     missing, other = missing_order(state, stamp), site_of(race, stamp)
     rule = broken_rule(state, stamp, missing) if missing else 0
-    if rule and (rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, twin, touched)):
+    if rule and not has_replica_behind(state, rule, stamp, twin, touched, location):
         report_pair(state, rule, stamp, location, 1)
     if race.touch != Touch.WRITE:
         author = author_of(race, stamp)
         if race.space == Space.LDS and time_of(race, stamp) <= passed_time(race, other.lds_level, author):
             return 0  # it is behind the whole workgroup
+        if other.touch == Touch.WRITE and time_of(race, stamp) > time_of(race, race.stamp):
+            race.inherited |= race.stamp & OVERWRITTEN  # a deferred read comes late
         if missing or kind_of(race, stamp) != kind_of(race, race.stamp):
             return stamp
         race.inherited |= crowd_flags(race, stamp) if stamp & touched == touched else 0
+    elif (
+        other.touch == Touch.READ and not missing and is_exposed(state, stamp, twin, touched, location, size)
+    ):
+        race.overwritten = stamp & (touched | ~BYTES) | OVERWRITTEN
     return stamp & ~touched if stamp & BYTES & ~touched else 0
 
 
@@ -149,6 +187,8 @@ def absorb(race: RaceState, stamp: int, new: int) -> int:
     """One stamp for two accesses of a kind. It stays the earlier, so that many readers change nothing."""
     if stamp & BYTES & ~new:
         return new
+    if stamp & WRITES and author_of(race, stamp) != race.me:
+        new |= CROWD  # however old, it is no longer the last write
     return stamp | crowd_flags(race, stamp) | new & (CROWD | FOREIGN | _MAILBOXES)
 
 
@@ -191,12 +231,22 @@ def plan_change(state: CheckState, first: int, second: int, touched: int, locati
     race.old_first, race.old_second, race.old_bytes = first, second & ~LOCKED, touched
     race.inherited = race.has_rival = 0
     second &= ~of_cell
+    # Only a repeated store meets an overwritten read, which takes no room from any other stamp.
+    race.overwritten = 0
+    if first & (WRITES | OVERWRITTEN) == OVERWRITTEN:
+        race.overwritten, first = first, 0
+    if second & (WRITES | OVERWRITTEN) == OVERWRITTEN:
+        race.overwritten, second = second, 0
     left, right = first, second
     is_repeat = race.touch == Touch.WRITE and (
         is_replica(state, first, touched, location, size)
         or is_replica(state, second, touched, location, size)
     )
-    if not is_repeat:
+    if is_repeat:
+        note_repeat(race, location, size)
+        if race.overwritten & touched and missing_order(state, race.overwritten) == Rule.DATA_RACE:
+            report_pair(state, Rule.DATA_RACE, race.overwritten, location, 1)
+    else:
         left = meet(state, first, second, touched, location, size) if first & touched else first
         right = meet(state, second, first, touched, location, size) if second & touched else second
         if (first | second) & (CROWD | FOREIGN):
@@ -206,5 +256,7 @@ def plan_change(state: CheckState, first: int, second: int, touched: int, locati
     if is_flag or race.touch != race.site.touch:
         race.new_first, race.new_second = first, second  # nothing is wrong with writing a flag that is polled
     else:
-        keep(race, left, right, race.stamp | race.inherited | touched)
+        keep(race, left, right, race.stamp & ~OVERWRITTEN | race.inherited | touched)
+    if race.touch == Touch.WRITE and not race.new_second:
+        race.new_second = race.overwritten
     race.new_second |= of_cell & SPLIT

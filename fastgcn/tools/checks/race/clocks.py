@@ -15,10 +15,10 @@ from fastgcn.native.llvm import I32, call
 from fastgcn.native.primitives import larger, primitive, read32, smaller, write32, zero_bytes
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
-from fastgcn.tools.checks.race.stamps import in_group, is_near
+from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near, time_of
 from fastgcn.tools.checks.race_layouts import GROUP_WAVES, IN_FLIGHT, Flight, Level, RaceState, WaveOrder
 
-_WAVE_BYTES = aligned(size_of(WaveOrder))
+_WAVE_BYTES, _LEVELS = aligned(size_of(WaveOrder)), len(Level)
 
 
 @primitive
@@ -39,6 +39,26 @@ def join(clock: int, other: int, size: int) -> None:
 @inlined
 def entry_of(race: RaceState, clock: int, level: int, wave: int) -> int:
     return clock + 4 * (level * race.slots + (wave & race.slots - 1))
+
+
+@inlined
+def group_entry(race: RaceState, clock: int, wave: int, number: int) -> int:
+    """Counts through all levels of that wavefront's workgroup."""
+    return entry_of(race, clock, number >> race.group_shift, wave ^ in_group(race, number))
+
+
+@native
+def join_until(race: RaceState, clock: int, other: int, size: int, stamp: int) -> None:
+    """Leaves out what the stamp's workgroup did after it. A stamp of 0 leaves out nothing."""
+    author, count, number = author_of(race, stamp), _LEVELS << race.group_shift if stamp else 0, 0
+    while number < count:
+        race.ceilings[number] = larger(read32(group_entry(race, clock, author, number)), time_of(race, stamp))
+        number += 1
+    join(clock, other, size)
+    while number:
+        number -= 1
+        entry = group_entry(race, clock, author, number)
+        write32(entry, smaller(read32(entry), race.ceilings[number]))
 
 
 @inlined

@@ -9,7 +9,7 @@ from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import copier, larger, lowest_bit, smaller
 from fastgcn.native.references import Elements, address, viewer
-from fastgcn.tools.checks.layouts import CheckState, WaveCheck
+from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.clocks import passed_time
 from fastgcn.tools.checks.race.history import touch_stretch
 from fastgcn.tools.checks.race.runs import greatest_word, lanes_stepping, last_of_run, least_word
@@ -17,16 +17,16 @@ from fastgcn.tools.checks.race.stamps import as_sites, author_of, in_group, site
 from fastgcn.tools.checks.race_layouts import (
     DEFERRED_READS,
     GATHERED,
+    OVERWRITTEN,
     SITE_SHIFT,
     DeferredRead,
     Level,
     RaceState,
     Span,
-    WaveOrder,
 )
+from fastgcn.tools.checks.views import as_wave_check, as_wave_order
 
 as_reads, as_spans = viewer(Elements(DeferredRead)), viewer(Elements(Span))
-as_wave_check, as_wave_order = viewer(WaveCheck), viewer(WaveOrder)
 copy_row = copier(ROW_BYTES)
 
 
@@ -124,6 +124,8 @@ def defer_read(state: CheckState, start: int, end: int) -> int:
         replay_reads(state)
     read = as_reads(address(group) + race.deferred_offset)[group.deferred_reads]
     read.stamp, read.base, read.lanes = race.stamp, race.base, race.active
+    if not meets(address(group.written), group.writers & 1 << number, start, end):
+        read.stamp |= OVERWRITTEN  # which holds where it then meets a later store
     copy_row(address(read.low), address(state.worker.low))
     widen(group.read[number], group.readers >> number & 1, start, end)
     group.readers |= 1 << number

@@ -48,7 +48,6 @@ def add_history(race: RaceState, start: int, end: int, slot: int) -> History:
         launch.free_histories, history = -1, race.no_history[0]
     elif not history.end:
         history.start, history.heads = start, launch.history_room
-        history.rest = history.heads + lines * CELL_BYTES
         launch.history_room = room
         launch.free_histories -= 1
         write_shared(address(history) + _END, end)
@@ -82,7 +81,8 @@ def head_of(history: History, offset: int) -> Cell:
 def cell_of(history: History, offset: int) -> Cell:
     """In a line that is split."""
     if offset & LINE_BYTES - 4:
-        return as_cell(history.rest + ((offset >> 2) - (offset >> LINE_SHIFT) - 1) * CELL_BYTES)
+        rest = history.heads + lines_in(history.end - history.start) * CELL_BYTES
+        return as_cell(rest + ((offset >> 2) - (offset >> LINE_SHIFT) - 1) * CELL_BYTES)
     return head_of(history, offset)
 
 
@@ -173,8 +173,8 @@ def acquire_stretch(state: CheckState, history: History, location: int, end: int
             second | (SEEN if second & WRITES else 0),
         )
         unlock_word(address(head) + _SECOND)
+        if second & WRITES:  # if it stands for many, it most often brings what the first would
+            acquire(state, second, history.start + offset)
         if first & WRITES:
             acquire(state, first, history.start + offset)
-        if second & WRITES:
-            acquire(state, second, history.start + offset)
         offset = offset + 4 if second & SPLIT else (offset | LINE_BYTES - 1) + 1

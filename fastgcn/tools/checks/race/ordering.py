@@ -16,6 +16,7 @@ from fastgcn.tools.checks.race.clocks import (
     clock_of,
     entry_of,
     join,
+    join_until,
     known_time,
     note_ticket,
     open_clock,
@@ -35,6 +36,7 @@ from fastgcn.tools.checks.race_layouts import (
     MAILBOXES,
     GroupOrder,
     Level,
+    Manner,
     RaceState,
 )
 
@@ -104,53 +106,66 @@ def release(state: CheckState, flag: int, key: int) -> None:
 
 
 @native
-def collect(state: CheckState, mailbox: int, is_local: int) -> None:
-    """From another compute unit, a vector load brings its news only once it has been waited for."""
+def collect(state: CheckState, mailbox: int, is_local: int, until: int) -> None:
+    """From another compute unit, a load brings its news only once it has been waited for."""
     race, wave = state.race, state.race.wave
-    if mailbox + is_local == race.heard:
+    if mailbox + is_local == race.heard and (not race.heard_until or race.heard_until == until):
         return
-    race.heard = mailbox + is_local
-    if is_local or race.site.queue != Queue.VECTOR:
+    race.heard, race.heard_until = mailbox + is_local, until
+    queue = Queue.SCALAR if race.site.manner & Manner.SCALAR else race.site.queue
+    if is_local or (queue != Queue.VECTOR and queue != Queue.SCALAR):
         clock = open_clock(race)
     else:
         clock = acquiring_clock(race)
+        if wave.acquiring and wave.acquiring_queue != queue:
+            finish_acquiring(race)  # there is room for only one
         if not wave.acquiring:
-            wave.acquiring = state.wave.issued[Queue.VECTOR] + 1
+            wave.acquiring, wave.acquiring_queue = state.wave.issued[queue] + 1, queue
             zero_bytes(clock, travelling_bytes(race))
     # Its entries only grow, so it needs no lock.
-    join(clock, mailbox + MAILBOX_HEAD, race.clock_bytes if is_local else travelling_bytes(race))
+    size = race.clock_bytes if is_local else travelling_bytes(race)
+    join_until(race, clock, mailbox + MAILBOX_HEAD, size, until)
 
 
 @native
 def acquire(state: CheckState, stamp: int, location: int) -> None:
-    """What was released with that write."""
+    """What was released with that write. Its mailbox may have had more since, from other writes."""
     race = state.race
     author = author_of(race, stamp)
     if author == race.me and not stamp & (CROWD | FOREIGN):
         return
     is_local = 0 if stamp & FOREIGN else is_near(race, author)
+    race.group.has_far_news |= 0 if race.space == Space.LDS else 1
+    # The stamp's time is no limit for the other writes that it stands for, or for others in its slots.
+    is_shared = stamp & (CROWD | FOREIGN | BY_ANY) or race.shares_slots & race.group.has_far_news
+    until = 0 if is_shared else stamp
     if stamp & BY_ADDRESS:
-        collect(state, mailbox_of(race, BY_ADDRESS, location), is_local)
+        collect(state, mailbox_of(race, BY_ADDRESS, location), is_local, until)
     if stamp & BY_ANY or not stamp & BY_ADDRESS:
-        collect(state, mailbox_of(race, stamp & BY_ANY, author), is_local)
+        collect(state, mailbox_of(race, stamp & BY_ANY, author), is_local, until)
 
 
 @native
 def learn_from_afar(race: RaceState, news: int) -> None:
     """ROCm's grid barrier invalidates before it waits, not after. As all wavefronts do so, that serves."""
-    clock = open_clock(race)
+    clock, race.group.has_far_news = open_clock(race), 1
     join(clock, news, travelling_bytes(race))
     if race.wave.is_fenced:
         join(entry_of(race, clock, Level.VECTOR_CACHE, 0), news, 4 * race.slots)
+
+
+@inlined
+def finish_acquiring(race: RaceState) -> None:
+    race.wave.acquiring = 0
+    learn_from_afar(race, acquiring_clock(race))
 
 
 @native
 def catch_up(state: CheckState) -> None:
     """Take in the acquire and the write-back that have been waited for."""
     race, wave, done = state.race, state.race.wave, state.wave.done
-    if 0 < wave.acquiring <= done[Queue.VECTOR]:
-        wave.acquiring = 0
-        learn_from_afar(race, acquiring_clock(race))
+    if 0 < wave.acquiring <= done[wave.acquiring_queue]:
+        finish_acquiring(race)
     if 0 < wave.writing_back <= done[wave.write_back_queue]:
         wave.writing_back = number = 0
         clock, level = (

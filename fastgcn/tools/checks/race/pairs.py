@@ -36,7 +36,8 @@ class Pair(NamedTuple):
     own: Side
     other: Side
     wait: int
-    """The `vmcnt` that the wavefront's own access needs, or the site of the barrier that a write crossed."""
+    """The `vmcnt` that the wavefront's own access needs, the site of the barrier that a write crossed, or the
+    queue of the poll that is in flight."""
 
     @classmethod
     def of(cls, record: Record, touches: Touches) -> "Pair":

@@ -56,7 +56,8 @@ class RaceRoom:
         wave_bits = (launch.groups - 1).bit_length() + race.group_shift
         race.wave_shift = min(STAMP_BITS - wave_bits, TIME_SHIFT + _LONGEST_TIME)
         race.last_time = (1 << max(race.wave_shift - TIME_SHIFT, 0)) - 1
-        race.slots = max(1 << wave_bits, _FEWEST_SLOTS) if 1 << wave_bits <= _MOST_EXACT else _SHARED_SLOTS
+        race.shares_slots = 1 << wave_bits > _MOST_EXACT
+        race.slots = _SHARED_SLOTS if race.shares_slots else max(1 << wave_bits, _FEWEST_SLOTS)
         race.clock_bytes = 4 * race.slots * len(Level)
         mailbox_bytes = MAILBOX_HEAD + race.clock_bytes
         race.mailboxes = self._reserve((2 * MAILBOXES + 1) * mailbox_bytes)
@@ -111,9 +112,7 @@ class RaceRoom:
         order.free_histories, order.history_room = slots // 2, self._reserve(size)
         order.history_end = order.history_room + size
         gds = self._reserve(_history_bytes(SPARE_GDS_BYTES))
-        race.windows[Space.GDS] = History(
-            0, SPARE_GDS_BYTES, gds, gds + SPARE_GDS_BYTES // LINE_BYTES * CELL_BYTES
-        )
+        race.windows[Space.GDS] = History(0, SPARE_GDS_BYTES, gds)
         race.windows[Space.LDS].end = run.launch.lds_bytes
         if run.simds:
             race.windows[Space.SHARED_REGISTERS].heads = self._reserve(

@@ -10,9 +10,9 @@ from operator import attrgetter
 
 from fastgcn.device.lane_locks import short_loops
 from fastgcn.isa.instruction import Instruction, OperandKind, Special
-from fastgcn.tools.checks.hazard.operands import Issued
+from fastgcn.tools.checks.hazard.operands import Issued, IssuedAt
 from fastgcn.tools.checks.race.memory_model import level_reached
-from fastgcn.tools.checks.race.values import IssuedAt, is_tested, reads_of, writes_of
+from fastgcn.tools.checks.race.values import is_tested, reads_of, writes_of
 from fastgcn.tools.checks.race_layouts import Level
 
 _PEELED_WITHIN = 24  # instructions

@@ -4,15 +4,15 @@ from fastgcn.machine.layouts import Group, Launch
 from fastgcn.machine.structs import size_of
 from fastgcn.native.compiler import inlined
 from fastgcn.native.primitives import zero_bytes
-from fastgcn.native.references import address, viewer
+from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.history import lines_in
 from fastgcn.tools.checks.race.ordering import catch_up
 from fastgcn.tools.checks.race_layouts import CELL_BYTES, GroupOrder, WaveOrder
+from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)
-as_wave_order, as_group_order = viewer(WaveOrder), viewer(GroupOrder)
 
 
 @inlined

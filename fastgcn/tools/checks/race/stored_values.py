@@ -4,11 +4,13 @@ from fastgcn.machine.memory import WINDOWS, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import read8, read_shared
+from fastgcn.native.primitives import larger, read8, read_shared, smaller
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import lane_pair, report
-from fastgcn.tools.checks.race_layouts import SITE_SHIFT, Manner, RaceState
+from fastgcn.tools.checks.race.clocks import known_time
+from fastgcn.tools.checks.race.stamps import in_group
+from fastgcn.tools.checks.race_layouts import SITE_SHIFT, Level, Manner, RaceState, Repeats
 
 _STATE_BYTES = aligned(size_of(RaceState))
 as_race_state = viewer(RaceState)
@@ -65,6 +67,32 @@ def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, s
                 return 0
         location += 1
     return 1
+
+
+@inlined
+def repeats_of(race: RaceState, wave: int) -> Repeats:
+    return race.group.repeats[2 * in_group(race, wave) + (0 if race.space == Space.LDS else 1)]
+
+
+@inlined
+def note_repeat(race: RaceState, location: int, size: int) -> None:
+    repeats = repeats_of(race, race.me)
+    if not repeats.since:
+        repeats.since, repeats.start = race.group.now, location
+    repeats.start, repeats.end = smaller(repeats.start, location), larger(repeats.end, location + size)
+
+
+@native
+def follows_repeat(state: CheckState, location: int) -> int:
+    """Whether this wavefront may have repeated a store there, or one of its workgroup that it is behind."""
+    race, number = state.race, 0
+    while number <= in_group(race, -1):
+        repeats = repeats_of(race, race.me ^ number)
+        is_there = repeats.start <= location < repeats.end
+        if is_there and repeats.since <= known_time(state, Level.ORDERED, race.me ^ number):
+            return 1
+        number += 1
+    return 0
 
 
 @native

@@ -6,9 +6,8 @@ from functools import cache
 
 from fastgcn.isa.instruction import Flow, Format, Instruction, Special
 from fastgcn.machine.registers import Register
-from fastgcn.tools.checks.hazard.operands import EXEC, M0, VCC, VECTORS, Issued
+from fastgcn.tools.checks.hazard.operands import EXEC, M0, VCC, VECTORS, Issued, IssuedAt
 
-IssuedAt = Callable[[int], Issued]
 SCC = 1 << Register.SCC
 _STEPS_TO_A_TEST = 24
 _COMPARES = re.compile(r"[sv]_(bit)?cmp")
@@ -20,7 +19,9 @@ def _unnamed(name: str) -> tuple[int, int]:
     reads = SCC * bool(re.match(r"s_(addc|subb|cselect|cmov|cbranch_scc)", name))
     reads |= VCC * bool(re.match(r"s_cbranch_vcc|v_div_fmas", name))
     writes = SCC * bool(
-        re.match(r"s_(add|sub|min|max|n?and|n?or|xn?or|not|lsh|ashr|bfe|abs|b?i?t?cmp|bcnt)", name)
+        re.match(
+            r"s_(add|sub|min|max|n?and|n?or|xn?or|not|lsh|ashr|bfe|abs|b?i?t?cmp|bcnt|wqm|quadmask)", name
+        )
     )
     return reads, writes | EXEC * ("exec" in name and "cbranch" not in name)
 
