@@ -18,7 +18,8 @@ from fastgcn.native.primitives import (
     write64,
 )
 
-_SINGLE_NAN, _DOUBLE_NAN = FORMATS["f32"].default_nan_bits, FORMATS["f64"].default_nan_bits
+_SINGLE_NAN = FORMATS["f32"].default_nan_bits
+_DOUBLE_NAN = FORMATS["f64"].default_nan_bits - (1 << 64)  # native code's words are signed
 
 
 @inlined

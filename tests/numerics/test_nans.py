@@ -8,6 +8,7 @@ import pytest
 from tests.numerics import lanes
 from tests.numerics.exact import bits
 from tests.sampling import swept_if
+from tests.semantics.harness import load
 
 # For each instruction, what it computes and the sources in the order in which their NaNs count.
 OPERATIONS = {
@@ -72,3 +73,19 @@ def test_conversions_keep_the_leading_bits_and_quieten(engine):
     }
     results = lanes.run(list(snippets), [np.uint32([0xFFA01235]), np.uint32([0x7C01])], np.uint64, engine)
     assert results.ravel().tolist() == list(snippets.values())
+
+
+def test_an_atomic_sum_of_opposite_infinities_is_the_default_nan():
+    code = """
+        s_load_dwordx2 s[0:1], s[0:1], 0
+        v_mov_b32 v2, 0
+        v_mov_b32 v3, 0xfff00000
+        v_mov_b32 v4, 0xff800000
+        s_waitcnt lgkmcnt(0)
+        global_atomic_add_f64 v2, v[2:3], s[0:1]
+        global_atomic_add_f32 v2, v4, s[0:1] offset:8
+        s_endpgm
+    """
+    words = np.uint32([0, 0x7FF00000, 0x7F800000])
+    load(code, "gfx942", user_sgprs=["argument_pointer"])[1, 1](words, engine="interpreter")
+    assert words.tolist() == [0, 0xFFF80000, 0xFFC00000]
