@@ -123,6 +123,8 @@ def has_replica_behind(
         return 1
     if not (stamp | twin) & (CROWD | FOREIGN):
         return 0
+    if site_of(race, stamp).size < 4:
+        return 1  # a store to other bytes may have taken the place of the reader's own
     race.old_bytes = 0
     return 1 if (rule == Rule.DATA_RACE and race.wave.has_clock) or follows_repeat(state, location) else 0
 
