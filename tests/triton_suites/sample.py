@@ -52,6 +52,7 @@ class Sample:
     def __init__(self, config):
         self._options, self._journal = config.option, Journal(config.option.journal)
         self._profile, self._reports = Profile(config.rootpath), []
+        self._log = self._journal.path.with_suffix(".log").open("a")  # since pytest captures standard error
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -69,7 +70,7 @@ class Sample:
         self._journal.add(Result(nodeid, "crashed"))  # so far
         self._profile.take()
         self._reports.clear()
-        faulthandler.dump_traceback_later(self._options.patience, exit=True, file=2)
+        faulthandler.dump_traceback_later(self._options.patience, exit=True, file=self._log)
 
     def pytest_runtest_logreport(self, report):
         self._reports.append(report)
@@ -81,3 +82,4 @@ class Sample:
 
     def pytest_unconfigure(self):
         signal.setitimer(signal.ITIMER_PROF, 0)
+        self._log.close()
