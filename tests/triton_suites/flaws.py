@@ -25,7 +25,13 @@ FLAWS = [
     Flaw(
         "liger",
         r"test_geglu.py::test_correctness\[dtype1",
-        r"LigerGEGLUMLP[\s\S]*\.grad",
-        "it needs the last bits of a GPU's GELU gradient; the CPU's differ near -5.1, and err more",
+        "LigerGEGLUMLP",
+        "it needs the last bits of its reference, and the exact gradient misses that tolerance too",
+    ),
+    Flaw(
+        "liger",
+        r"group_norm_low_precision_statistics\[shape[01]-",
+        "^$",
+        "Triton's compiler takes minutes over its block of 65,536 elements, and may outlast --patience",
     ),
 ]
