@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from fastgcn.hsa.abi import PoolFlag
 from fastgcn.hsa.calls import Refusal
 from fastgcn.hsa.layouts import LockedMemory
+from fastgcn.hsa.libc import address_of, libc
 from fastgcn.hsa.process import Process
 from fastgcn.hsa.protocol import ALIASES, Command, Control
 from fastgcn.hsa.routines import Routines
@@ -20,7 +21,6 @@ from fastgcn.machine.memory import PAGE_BYTES
 from fastgcn.machine.structs import aligned, pointer_to
 from fastgcn.memory.allocations import Memory
 from fastgcn.memory.table import Allocation, Table
-from fastgcn.programs.libc import address_of, libc
 
 _GAP = 1 << 20  # between aliases
 

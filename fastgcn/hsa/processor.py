@@ -8,13 +8,13 @@ from fastgcn.errors import ArgumentError, Error
 from fastgcn.hsa.abi import PACKET_BYTES, PacketType, Queue, Signal, SignalKind
 from fastgcn.hsa.launcher import Launcher
 from fastgcn.hsa.layouts import Need, Processor
+from fastgcn.hsa.libc import address_of, libc
 from fastgcn.hsa.protocol import DOORBELL_BITS, SIGNAL_BITS
 from fastgcn.hsa.routines import Routines
 from fastgcn.hsa.topology import Node
 from fastgcn.hsa.window import Window
 from fastgcn.machine.memory import PAGE_BYTES, Aperture
 from fastgcn.machine.structs import size_of
-from fastgcn.programs.libc import address_of, libc
 from fastgcn.scheduler.workspace import Pages
 
 _KERNEL_DISPATCH_FEATURE = 1

@@ -8,10 +8,10 @@ from collections import defaultdict, deque
 from fastgcn.errors import Error
 from fastgcn.hsa.abi import Status
 from fastgcn.hsa.calls import Refusal
+from fastgcn.hsa.libc import MAP_FIXED_NOREPLACE, libc
 from fastgcn.hsa.protocol import HEAP_OFFSET
 from fastgcn.machine.keys import CODE_REACH
 from fastgcn.machine.structs import aligned
-from fastgcn.programs.libc import MAP_FIXED_NOREPLACE, libc
 
 _SMALLEST_SPAN = 1 << 20
 _CODE_GAP = 1 << 14

@@ -1,5 +1,6 @@
 """Starts the user's program, passes signals on to it, and waits for it."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -8,7 +9,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from fastgcn.errors import ArgumentError
-from fastgcn.programs.libc import die_with
 from fastgcn.programs.report import Report
 
 _FROM_THE_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
@@ -21,6 +21,8 @@ _PASSED_ON = {
     signal.SIGALRM,
 }
 _AWAITED = {*_PASSED_ON, signal.SIGCHLD}
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.CDLL(None)
 
 
 class Outcome(NamedTuple):
@@ -38,6 +40,13 @@ def signals_held() -> Iterator[set[int]]:
             pass
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def die_with(parent: int) -> None:
+    """For a child that has just been forked. It holds through `exec`."""
+    _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_long(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def start(

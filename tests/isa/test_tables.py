@@ -8,7 +8,7 @@ from fastgcn.isa import TARGETS, Format, Target, opcodes, target_named
 from fastgcn.isa.formats import Layout, layouts
 from fastgcn.isa.tables import build_lookup
 from fastgcn.isa.tables.table import Table
-from fastgcn.tools.checks.hazard.search import hazards_of
+from fastgcn.tools.checks.hazard.search import _rows_of
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_unknown_names(name, message):
 
 def test_a_later_generation_inherits_nothing():
     later = Target("gfx1030", 10, frozenset(), 0x36)
-    assert not layouts(later) and not opcodes(later) and not hazards_of(later)
+    assert not layouts(later) and not opcodes(later) and _rows_of(later) == ([], [])
     assert not any(can_run(model, later) for model in MODELS.values())
 
 

@@ -7,6 +7,7 @@ from numba.core import cgutils
 
 from fastgcn.hsa.abi import Signal
 from fastgcn.hsa.layouts import Processor
+from fastgcn.hsa.libc import FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET, SYS_FUTEX
 from fastgcn.hsa.protocol import MOST_WAITS_WITHOUT_SPIN, Control
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I8, I64
@@ -19,7 +20,6 @@ from fastgcn.native.primitives import (
     read64,
     write64,
 )
-from fastgcn.programs.libc import FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET, SYS_FUTEX
 
 _EPOCH, _SLEEPERS = Control.epoch.offset, Control.sleepers.offset
 _SPIN, _WAKE_BIT = Control.spin_ns.offset, Signal.reserved1.offset
