@@ -15,6 +15,7 @@ import fastgcn
 from fastgcn.loaders.elf import Elf
 from tests.api.samples import PATIENCE, Recurrence, assembled, check_saxpy, launch_saxpy, saxpy
 from tests.loaders.samples import needs_assembler
+from tests.sampling import swept_if
 
 
 @pytest.fixture
@@ -131,7 +132,7 @@ def test_a_spawned_child_sends_back_results_and_errors():
             pool.submit(launch_saxpy, np.ones(10, np.float32)).result(PATIENCE)
 
 
-@pytest.mark.parametrize("engine", ["interpreter", "jit"])
+@pytest.mark.parametrize("engine", [swept_if(True, "interpreter"), "jit"])
 def test_a_dropped_kernel_leaves_nothing_behind(engine, empty_cache):
     """`benchmarks/` measures the process's memory over 10,000 kernels."""
 

@@ -25,6 +25,7 @@ from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
 from tests.numerics.test_nans import check_nans
+from tests.sampling import swept_if
 from tests.semantics.harness import load
 
 pytestmark = needs_assembler
@@ -52,7 +53,9 @@ def limit_to(name, monkeypatch):
     monkeypatch.setenv("NUMBA_CPU_FEATURES", LESSER[name])
 
 
-@pytest.mark.parametrize("name", [*LESSER, "as wide as AVX-512"])
+@pytest.mark.parametrize(
+    "name", [*(swept_if(each != "generic", each) for each in LESSER), "as wide as AVX-512"]
+)
 def test_another_processor_gives_the_same_results(name, sweep, empty_cache, restart, monkeypatch):
     programs = [Program(seed) for seed in range(8)] if sweep else [Program(2, statements=30)]
     expected = [list(outcomes(program, "interpreter")) for program in programs]
@@ -95,7 +98,7 @@ def test_nans_on_a_processor_that_picks_others(kind, empty_cache, restart, monke
     check_nans(kind, "jit")
 
 
-@pytest.mark.parametrize("mode", [0x3F0, 0x3F5, 0x3FA, 0x3FF, 0x30A], ids=hex)
+@pytest.mark.parametrize("mode", [0x3F0, swept_if(True, 0x3F5), 0x3FA, swept_if(True, 0x3FF), 0x30A], ids=hex)
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_rounding_to_whole_numbers_without_an_instruction(kind, mode, empty_cache, restart, monkeypatch):
     """The rounding mode makes no difference to it. The last mode flushes denormals."""

@@ -11,9 +11,11 @@ from fastgcn.isa.formats import layouts
 from fastgcn.isa.tables import lookup
 from tests.isa import llvm
 from tests.isa.samples import EXTENSIONS, forms, sample
+from tests.sampling import swept_if
 
 # One target for each instruction set, but for gfx801 and gfx904, which mix their neighbours' features.
 SAMPLED = ("gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950")
+NEAR_TWINS = ("gfx810", "gfx900", "gfx90a")  # The tests that draw many samples leave these to `--sweep`.
 
 # Fields that LLVM's assembler has no way to set.
 UNWRITABLE = {
@@ -55,12 +57,15 @@ ALIASES = (
 
 def pytest_generate_tests(metafunc):
     targets = [TARGETS[name] for name in (TARGETS if metafunc.config.getoption("sweep") else SAMPLED)]
+    waiting = NEAR_TWINS if "repeats" in metafunc.fixturenames else ()
     if "target" in metafunc.fixturenames:
-        metafunc.parametrize("target", targets, ids=str)
+        metafunc.parametrize("target", [swept_if(str(each) in waiting, each) for each in targets], ids=str)
     # LLVM cannot disassemble gfx6 or gfx7.
     if "later_target" in metafunc.fixturenames:
         metafunc.parametrize(
-            "later_target", [target for target in targets if target.generation >= 8], ids=str
+            "later_target",
+            [swept_if(str(each) in waiting, each) for each in targets if each.generation >= 8],
+            ids=str,
         )
 
 
@@ -191,9 +196,13 @@ def test_llvm_assembles_no_other_targets_opcode(target):
     ours = {name for opcode in opcodes(target) for name in (opcode.mnemonic, opcode.operation)}
     others = sorted({opcode.mnemonic for other in SAMPLED for opcode in opcodes(TARGETS[other])} - ours)
     answers = llvm.assemble(others, target)
-    known = {
-        name for name, answer in zip(others, answers, strict=True) if "not supported on" not in str(answer)
-    }
+    older = {opcode.mnemonic for other in SAMPLED if other != "gfx950" for opcode in opcodes(TARGETS[other])}
+
+    def is_refused(name, answer):
+        is_too_new = name not in older  # LLVM 19 has never heard of what came with gfx950.
+        return "not supported on" in answer or (is_too_new and answer.startswith("invalid instruction"))
+
+    known = {name for name, answer in zip(others, answers, strict=True) if not is_refused(name, str(answer))}
     assert not [
         name for name in known if not any(re.fullmatch(alias, f"{target} {name}") for alias in ALIASES)
     ]

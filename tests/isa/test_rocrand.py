@@ -8,6 +8,7 @@ import pytest
 from fastgcn.isa import decode, target_named
 from tests import external
 from tests.isa import llvm
+from tests.sampling import swept_if
 
 
 def code_objects(library, arch):
@@ -23,7 +24,9 @@ def code_objects(library, arch):
                 yield library[bundle.start() + offset : bundle.start() + offset + size]
 
 
-@pytest.mark.parametrize("arch", ["gfx803", "gfx900", "gfx906", "gfx908", "gfx90a"])
+@pytest.mark.parametrize(
+    "arch", ["gfx803", *(swept_if(True, each) for each in ("gfx900", "gfx906", "gfx908")), "gfx90a"]
+)
 def test_rocrand(arch, tmp_path):
     target = target_named(arch)
     listed = []

@@ -9,8 +9,10 @@ import pytest
 
 import fastgcn
 from tests import external
+from tests.sampling import swept_if
 
-TARGETS = ["gfx803", "gfx900", "gfx906", "gfx908", "gfx90a:xnack-", "gfx90a:xnack+"]
+NEAR_TWINS = ("gfx900", "gfx906", "gfx908", "gfx90a:xnack-")
+TARGETS = ["gfx803", *(swept_if(True, each) for each in NEAR_TWINS), "gfx90a:xnack+"]
 MASK = 2**32 - 1
 GENERATE = (
     "rocrand_host::detail::generate_kernel<unsigned int, uniform_distribution<unsigned int>>"

@@ -8,10 +8,17 @@ import pytest
 
 from tests.numerics import accuracy, exact, lanes
 from tests.numerics.exact import DENORMAL_MODES, ROUNDINGS, Rules
+from tests.sampling import swept_if
 from tests.semantics.harness import ENGINES
 
 ALL_RULES = [Rules(*each) for each in product(ROUNDINGS, DENORMAL_MODES)]
 HALF_RULES = ALL_RULES + [Rules(rounding, saturates=True) for rounding in ROUNDINGS]
+# Each rounding meets half of the denormal modes; `--sweep` takes the rest.
+SAMPLED_RULES = [
+    swept_if((row + column) % 2, Rules(rounding, denormals))
+    for row, rounding in enumerate(ROUNDINGS)
+    for column, denormals in enumerate(DENORMAL_MODES)
+]
 JIT_RULES = [Rules(), Rules(exact.DOWN, exact.FLUSH)]
 
 ARITHMETIC = {
@@ -61,7 +68,7 @@ def test_f16_arithmetic(rules, count):
     check_arithmetic(np.float16, rules, "interpreter", 2 * count)
 
 
-@pytest.mark.parametrize("rules", ALL_RULES, ids=str)
+@pytest.mark.parametrize("rules", SAMPLED_RULES, ids=str)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_wider_arithmetic(dtype, rules, flushing, count):
     check_arithmetic(dtype, rules, "interpreter", count // 2)

@@ -7,11 +7,14 @@ import pytest
 
 from fastgcn.loaders import tools
 from tests.piglit import arguments, programs, running
+from tests.sampling import swept_if
 
 FILES_PER_TARGET = 5
 
 
-@pytest.mark.parametrize("target", programs.TARGETS)
+@pytest.mark.parametrize(
+    "target", [swept_if(each in ("gfx900", "gfx908", "gfx90a"), each) for each in programs.TARGETS]
+)
 def test_programs_give_what_piglit_expects(target, request):
     paths = programs.paths()
     if not (any(tools.clangs(needs_headers=True)) and tools.device_libraries()):

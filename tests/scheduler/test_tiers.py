@@ -9,6 +9,7 @@ from tests.api.samples import Recurrence, assembled, check_saxpy, saxpy
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
+from tests.sampling import swept_if
 
 HOT = 20_000_000  # steps
 
@@ -76,7 +77,7 @@ def test_only_the_hot_part_of_a_big_kernel_is_compiled(compiled):
 
 
 @needs_assembler
-@pytest.mark.parametrize("seed", [23, 30])
+@pytest.mark.parametrize("seed", [23, swept_if(True, 30)])
 def test_changing_engine_in_mid_flight_changes_nothing(seed, compiled, monkeypatch):
     """Compiled regions drop the registers that are dead, while their neighbours are still interpreted."""
 

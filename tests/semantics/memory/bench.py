@@ -21,7 +21,7 @@ import pytest
 import fastgcn
 from fastgcn.isa.targets import TARGETS as TARGET_NAMED
 from tests.sampling import swept_if
-from tests.semantics.harness import CDNA, ENGINES, FAILURES_SHOWN, TARGETS, covers, load
+from tests.semantics.harness import CDNA, ENGINES, FAILURES_SHOWN, NEAR_TWINS, TARGETS, covers, load
 from tests.semantics.memory.frame import LDS_START, SETUP, VECTOR_START, Frame
 from tests.semantics.memory.wave import SCALAR_BYTES, Wave
 from tests.semantics.state import LANES
@@ -50,6 +50,7 @@ def bench_test(operations=(), targets=TARGETS, jit=False, **sizes):
         targets = [each for each in targets if each != "gfx906"]  # It addresses memory as gfx900 does.
     elif "gfx906" in targets:
         targets = (*CDNA, *targets)
+    twins = NEAR_TWINS if "gfx906" in targets else {"gfx950": NEAR_TWINS["gfx950"]}
 
     def decorate(build):
         def test(request, target, engine):
@@ -72,7 +73,7 @@ def bench_test(operations=(), targets=TARGETS, jit=False, **sizes):
                 if operations and not present(operations, target):
                     continue
                 sampled = _last_had_by(target, operations, targets) or (jit and target == targets[-1])
-                is_twin = target == "gfx950" and "gfx942" in targets and not sampled
+                is_twin = twins.get(target) in targets and not sampled
                 for engine in ENGINES if full_jit or sampled else ["interpreter"]:
                     yield swept_if(is_twin, target, engine)
 
