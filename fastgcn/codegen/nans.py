@@ -17,6 +17,7 @@ _X86 = {
     "fma": ("vfmadd231", "$2, $1, $0", "=v,v,v,0"),
     "sqrt": ("vsqrt", "$1, $0", "=v,v"),
 }
+_ZMM_LANES = 16
 
 
 def _is_single(value: Any) -> bool:
@@ -29,6 +30,11 @@ def in_x86_order(frame: Frame, name: str, values: list[Any]) -> Any:
     if name == "sqrt" and not is_vector(first):
         operands = f"$1, {operands}"
     mnemonic += "sp"[is_vector(first)] + "ds"[_is_single(first)]
+    lanes = frame.host.lanes if _is_single(first) else frame.host.lanes // 2
+    fills_zmm = frame.host.lanes == _ZMM_LANES and is_vector(first) and first.type.count >= lanes
+    if name in ("fadd", "fmul") and not fills_zmm:
+        # The assembler swaps their operands where that gives the shorter VEX prefix.
+        mnemonic, constraints = "{{vex3}} " + mnemonic, constraints.replace("v", "x")
     arguments = ", ".join(f"{{{at}}}" for at in range(len(values)))
     text = f'asm sideeffect "{mnemonic} {operands}", "{constraints}"({arguments}) nounwind'
     text += " memory(inaccessiblemem: write)"
@@ -36,7 +42,6 @@ def in_x86_order(frame: Frame, name: str, values: list[Any]) -> Any:
     def emit(*parts: Any) -> Any:
         return llvm.verbatim(build, parts[0].type, f"call {parts[0].type} {text}", *parts)
 
-    lanes = frame.host.lanes if _is_single(first) else frame.host.lanes // 2
     if not is_vector(first) or first.type.count <= lanes:
         return emit(*values)
     orders = (range(at, at + lanes) for at in range(0, first.type.count, lanes))
