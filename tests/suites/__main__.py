@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +10,12 @@ import typer
 
 from tests.external import debian13
 from tests.suites.catalogue import SUITES, USUAL
-from tests.suites.flaws import FLAWS, flaw_behind
-from tests.suites.gtest import OUTSIDE
+from tests.suites.flaws import FLAWS
+from tests.suites.gtest import OUTSIDE, Result
 from tests.suites.running import Job
+from tests.suites.tally import tally
 
 TARGETS = "gfx803", "gfx900", "gfx906", "gfx90a"
-_OUTCOMES = "passed", "skipped", "flawed", "failed", "not run"
 
 
 def emulate(job: Job, retry: bool) -> None:
@@ -32,27 +31,11 @@ def emulate(job: Job, retry: bool) -> None:
 
 def report(job: Job) -> bool:
     """Gives whether all is well."""
-    place, results, sample = f"{job.suite} on {job.target}", job.results(), job.sample()
+    results = job.results()
     crashes = [key for key, result in results.items() if key[1] == OUTSIDE and result.outcome != "passed"]
-    tally: Counter[str] = Counter()
-    reasons: Counter[str] = Counter()
-    for key in sample + crashes:
-        if (result := results.get(key)) is None:
-            tally["not run"] += 1
-        elif result.outcome in ("passed", "skipped"):
-            tally[result.outcome] += 1
-        elif flaw := flaw_behind(FLAWS, place, result):
-            tally["flawed"] += 1
-            reasons[flaw.reason] += 1
-        else:
-            tally["failed"] += 1
-            print(f"{place}: {result.outcome}: {' '.join(key)}")
-    print(f"{place}:", ", ".join(f"{tally[outcome]} {outcome}" for outcome in _OUTCOMES), flush=True)
-    for reason, count in reasons.items():
-        print(f"  {count} flawed: {reason}")
-    if tally["failed"]:
-        print(f"  their output is in {job.journal}")
-    return bool(sample) and not tally["failed"] and not tally["not run"]
+    waiting = Result("", "waiting", "")
+    named = [results.get(key, waiting)._replace(name=" ".join(key)) for key in job.sample() + crashes]
+    return tally(f"{job.suite} on {job.target}", named, FLAWS, job.journal)
 
 
 def main(

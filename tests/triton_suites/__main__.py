@@ -10,13 +10,12 @@ from typing import Annotated, NamedTuple
 import typer
 
 from tests.external import data_folder
-from tests.suites.flaws import flaw_behind
+from tests.suites.tally import tally
 from tests.triton_suites.catalogue import SUITES, Suite
 from tests.triton_suites.flaws import FLAWS
 from tests.triton_suites.journal import Journal, Result
 
 FOLDER = data_folder().absolute() / "triton-suites"
-_OUTCOMES = "passed", "skipped", "flawed", "failed", "waiting"
 
 
 class Job(NamedTuple):
@@ -109,26 +108,13 @@ def run_tests(job: Job) -> None:
 
 def report(place: str, journal: Journal) -> bool:
     """Gives whether all is well."""
-    tally, reasons, seconds = Counter[str](), Counter[str](), Counter[str]()
-    for result in journal.results().values():
-        seconds.update(result.seconds)
-        if result.outcome in ("passed", "skipped", "waiting"):
-            tally[result.outcome] += 1
-        elif flaw := flaw_behind(FLAWS, place, result):
-            tally["flawed"] += 1
-            reasons[flaw.reason] += 1
-        else:
-            tally["failed"] += 1
-            print(f"{place}: {result.outcome}: {result.name}")
-    print(f"{place}:", ", ".join(f"{tally[outcome]} {outcome}" for outcome in _OUTCOMES), flush=True)
-    for reason, count in reasons.items():
-        print(f"  {count} flawed: {reason}")
+    results = list(journal.results().values())
+    is_well = tally(place, results, FLAWS, journal.path)
+    seconds = sum((Counter(result.seconds) for result in results), Counter())
     if total := seconds.total():
         shares = (f"{owner} {each / total:.0%}" for owner, each in seconds.most_common())
         print(f"  {total:,.0f} CPU-seconds:", ", ".join(shares))
-    if tally["failed"]:
-        print(f"  their output is in {journal.path}")
-    return bool(tally) and not tally["failed"] and not tally["waiting"]
+    return is_well
 
 
 def main(
