@@ -161,8 +161,7 @@ def write_triton(name: str) -> None:
     arguments = {f"in{number}" if number else "out": value for number, value in enumerate(values)}
     threads = triton_kernels.THREADS
     launch = Launch(arguments, (problem.grid[0] * threads, *problem.grid[1:]), (threads,))
-    lds_bytes = max(json.loads(triton_kernels.LDS_SIZES.read_text())[name].values())
-    keys = {"file": f"{name}.{{target}}.hsaco", "lds_bytes": lds_bytes}
+    keys = {"file": f"{name}.{{target}}.hsaco"}
     tolerance = Tolerance("see __init__.py", problem.absolute, problem.relative)
     path = triton_kernels.FOLDER / f"{name}.case.toml"
     _write(

@@ -3,7 +3,6 @@
 `python -m kernels.triton_kernels` rebuilds the code objects from `source.py`.
 """
 
-import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,6 @@ import fastgcn
 
 TARGETS = ("gfx90a", "gfx942", "gfx950")
 FOLDER = Path(__file__).parent
-LDS_SIZES = FOLDER / "lds_bytes.json"  # Triton keeps these outside the code object
 THREADS = 256
 F16_ROUNDING = 2.0**-11
 
@@ -36,8 +34,7 @@ class Problem(NamedTuple):
     def prebuilt(self, target: str) -> Callable[..., fastgcn.Result]:
         """A launch, which takes the options of `Kernel.run`."""
         kernel = fastgcn.load(FOLDER / f"{self.name}.{target}.hsaco")[self.name]
-        lds_bytes = json.loads(LDS_SIZES.read_text())[self.name][target]
-        return partial(kernel[self.grid, THREADS], *self.arguments, None, None, lds_bytes=lds_bytes)
+        return partial(kernel[self.grid, THREADS], *self.arguments, None, None)
 
     def check(self) -> None:
         np.testing.assert_allclose(self.arguments[0], self.expected, self.relative, self.absolute, False)

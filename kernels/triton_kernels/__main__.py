@@ -4,15 +4,15 @@ import json
 import os
 
 import fastgcn
-from kernels.triton_kernels import FOLDER, LDS_SIZES, PROBLEMS, TARGETS, source
+from kernels.triton_kernels import FOLDER, PROBLEMS, TARGETS, source
 
 os.environ["TRITON_DISABLE_LINE_INFO"] = "1"  # it would hold paths
-sizes = {}
 for name, make in PROBLEMS.items():
-    problem, sizes[name] = make(), {}
+    problem = make()
     for target in TARGETS:
         kernel = fastgcn.TritonKernel(getattr(source, name), target)
         compiled = kernel.compile(*problem.arguments, **problem.constants)
         (FOLDER / f"{name}.{target}.hsaco").write_bytes(compiled.code_object)
-        sizes[name][target] = compiled.metadata.shared
-LDS_SIZES.write_text(json.dumps(sizes, indent=2) + "\n")
+        # As in Triton's cache, the size of its LDS is in a file beside it.
+        record = {key: getattr(compiled.metadata, key) for key in ("name", "num_warps", "shared")}
+        (FOLDER / f"{name}.{target}.json").write_text(json.dumps(record) + "\n")
