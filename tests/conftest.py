@@ -50,6 +50,12 @@ def _nothing_left_compiling():
         order.has_ended.wait(timeout=60)
 
 
+@pytest.fixture(autouse=True)
+def _own_options(monkeypatch):
+    """A pytest that a test starts does not have this one's plugins."""
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """A folder for native code that nothing has used. The interpreter is loaded already."""

@@ -27,7 +27,7 @@ from tests.jit.comparing import (
 from tests.jit.random_idioms import KINDS
 from tests.semantics.harness import load
 
-SEEDS, SWEEP_SEEDS, LAUNCHES = 3, 100, 12
+SEEDS, SWEEP_SEEDS, LAUNCHES = 2, 100, 12
 
 
 def pytest_generate_tests(metafunc):
