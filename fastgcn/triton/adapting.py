@@ -1,4 +1,4 @@
-"""All that is patched in Triton: the parts that time kernels, and that no driver has a say in."""
+"""All that is patched in Triton: the other drivers, and the parts that time kernels."""
 
 from types import ModuleType
 
@@ -6,13 +6,17 @@ import triton
 from triton.runtime.autotuner import Autotuner
 
 from fastgcn.torch.dynamo import never_traced
-from fastgcn.triton import autotuning, benchmarking
+from fastgcn.triton import BACKEND, autotuning, benchmarking
 from fastgcn.triton.launcher import Launcher
 from fastgcn.triton.support import require_release
 
 
 def adapt(testing: ModuleType) -> None:
     require_release(triton.__version__)
+    # AMD's driver would believe in PyTorch's GPU, and Inductor takes the first driver that does.
+    for name, backend in triton.backends.backends.items():
+        if name != BACKEND:
+            backend.driver.is_active = staticmethod(lambda: False)
     never_traced(Launcher.__call__)
     autotuning.adapt(Autotuner)
     benchmarking.adapt(testing)
