@@ -1,4 +1,4 @@
-"""All that is patched in Triton: the other drivers, and the parts that time kernels."""
+"""All that is patched in Triton: the order of its drivers, and the parts that time kernels."""
 
 from types import ModuleType
 
@@ -14,9 +14,9 @@ from fastgcn.triton.support import require_release
 def adapt(testing: ModuleType) -> None:
     require_release(triton.__version__)
     # AMD's driver would believe in PyTorch's GPU, and Inductor takes the first driver that does.
-    for name, backend in triton.backends.backends.items():
-        if name != BACKEND:
-            backend.driver.is_active = staticmethod(lambda: False)
+    backends = triton.backends.backends
+    for name in [name for name in backends if name != BACKEND]:
+        backends[name] = backends.pop(name)
     never_traced(Launcher.__call__)
     autotuning.adapt(Autotuner)
     benchmarking.adapt(testing)
