@@ -14,7 +14,7 @@ from fastgcn.tools.checks.layouts import WAVE_BITS, Record, Rule, Source
 from fastgcn.tools.checks.names import RANGE, STRICT
 from fastgcn.tools.checks.race.pairs import Pair, by_cause
 from fastgcn.tools.checks.race.room import RaceRoom
-from fastgcn.tools.checks.race_wording import PAIR_PHRASES, at_different_barriers
+from fastgcn.tools.checks.race.wording import PAIR_PHRASES, at_different_barriers
 from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.wording import RULES, Names, Phrase, Words
 

@@ -12,6 +12,7 @@ from fastgcn.tools.checks.layouts import CheckState, Queue, Rule
 from fastgcn.tools.checks.log import report
 from fastgcn.tools.checks.race.clocks import known_time
 from fastgcn.tools.checks.race.deferred_reads import forget_settled
+from fastgcn.tools.checks.race.layouts import Level, RaceState, Use
 from fastgcn.tools.checks.race.ordering import (
     hear_group,
     learn_from_afar,
@@ -21,7 +22,6 @@ from fastgcn.tools.checks.race.ordering import (
     tick,
 )
 from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
-from fastgcn.tools.checks.race_layouts import Level, RaceState, Use
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
 
 

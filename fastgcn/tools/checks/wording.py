@@ -226,7 +226,7 @@ _no_gws_wait = _template(
 )
 
 # For each rule, its check and how to word it. The rest are worded together: by the first two functions,
-# or in `race_wording.py`.
+# or in `race/wording.py`.
 RULES: dict[Rule, tuple[str, Phrase | None]] = {
     **dict.fromkeys(WAITS, ("waitcnt", None)),
     Rule.UNFINISHED_LDS_WRITE: ("waitcnt", _unfinished_write),

@@ -15,12 +15,7 @@ from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
 from fastgcn.tools.checks.race.history import acquire_stretch, history_of, touch_stretch
-from fastgcn.tools.checks.race.ordering import release, tick
-from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
-from fastgcn.tools.checks.race.shared_registers import check_shared_register
-from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
-from fastgcn.tools.checks.race.updates import unusual_updates
-from fastgcn.tools.checks.race_layouts import (
+from fastgcn.tools.checks.race.layouts import (
     BY_ADDRESS,
     BY_ANY,
     GATHERED,
@@ -31,6 +26,11 @@ from fastgcn.tools.checks.race_layouts import (
     Manner,
     RaceState,
 )
+from fastgcn.tools.checks.race.ordering import release, tick
+from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
+from fastgcn.tools.checks.race.shared_registers import check_shared_register
+from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
+from fastgcn.tools.checks.race.updates import unusual_updates
 
 _FLAG_DWORDS = 8  # a write of more has one mailbox for all its addresses
 _TOUCH, _ACQUIRE = 1, 2

@@ -9,24 +9,7 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CheckState, Rule, Touch
 from fastgcn.tools.checks.log import is_new, tally
 from fastgcn.tools.checks.race.clocks import passed_time, weakest_count
-from fastgcn.tools.checks.race.stamps import (
-    author_of,
-    in_group,
-    is_near,
-    name_of,
-    site_number,
-    site_of,
-    time_of,
-)
-from fastgcn.tools.checks.race.stored_values import (
-    compare_lanes,
-    follows_repeat,
-    lane_at,
-    note_repeat,
-    repeats_memory,
-)
-from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
-from fastgcn.tools.checks.race_layouts import (
+from fastgcn.tools.checks.race.layouts import (
     ANY_WAVE,
     BARRIER_ROW,
     BY_ADDRESS,
@@ -45,6 +28,23 @@ from fastgcn.tools.checks.race_layouts import (
     Manner,
     RaceState,
 )
+from fastgcn.tools.checks.race.stamps import (
+    author_of,
+    in_group,
+    is_near,
+    name_of,
+    site_number,
+    site_of,
+    time_of,
+)
+from fastgcn.tools.checks.race.stored_values import (
+    compare_lanes,
+    follows_repeat,
+    lane_at,
+    note_repeat,
+    repeats_memory,
+)
+from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
 
 _OF_CELL = SPLIT | LOCKED
 _MAILBOXES = BY_ADDRESS | BY_ANY

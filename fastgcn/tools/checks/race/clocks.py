@@ -15,8 +15,8 @@ from fastgcn.native.llvm import I32, call
 from fastgcn.native.primitives import larger, primitive, read32, smaller, write32, zero_bytes
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
+from fastgcn.tools.checks.race.layouts import GROUP_WAVES, IN_FLIGHT, Flight, Level, RaceState, WaveOrder
 from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near, time_of
-from fastgcn.tools.checks.race_layouts import GROUP_WAVES, IN_FLIGHT, Flight, Level, RaceState, WaveOrder
 
 _WAVE_BYTES, _LEVELS = aligned(size_of(WaveOrder)), len(Level)
 

@@ -10,9 +10,7 @@ from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
-from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.ordering import acquire
-from fastgcn.tools.checks.race_layouts import (
+from fastgcn.tools.checks.race.layouts import (
     BYTES,
     CELL_BYTES,
     FOREIGN,
@@ -27,6 +25,8 @@ from fastgcn.tools.checks.race_layouts import (
     History,
     RaceState,
 )
+from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.ordering import acquire
 
 _END, _SECOND = History.layout["end"].offset, Cell.layout["second"].offset
 as_histories, as_cell = viewer(Elements(History)), viewer(Cell)

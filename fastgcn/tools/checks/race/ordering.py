@@ -22,9 +22,7 @@ from fastgcn.tools.checks.race.clocks import (
     open_clock,
     own_time,
 )
-from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
-from fastgcn.tools.checks.race_layouts import (
+from fastgcn.tools.checks.race.layouts import (
     ARRIVAL_ROWS,
     BY_ADDRESS,
     BY_ANY,
@@ -39,6 +37,8 @@ from fastgcn.tools.checks.race_layouts import (
     Manner,
     RaceState,
 )
+from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
 
 _GROUP_BYTES = aligned(size_of(GroupOrder))
 

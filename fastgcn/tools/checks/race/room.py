@@ -10,9 +10,7 @@ from fastgcn.machine.structs import aligned, size_of
 from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
 from fastgcn.tools.checks.layouts import CheckState, Record
-from fastgcn.tools.checks.race.pairs import Pair, without_discarded
-from fastgcn.tools.checks.race.touches import Touches
-from fastgcn.tools.checks.race_layouts import (
+from fastgcn.tools.checks.race.layouts import (
     CELL_BYTES,
     DEFERRED_READS,
     LDS_MAILBOXES,
@@ -30,6 +28,8 @@ from fastgcn.tools.checks.race_layouts import (
     SharedRegister,
     WaveOrder,
 )
+from fastgcn.tools.checks.race.pairs import Pair, without_discarded
+from fastgcn.tools.checks.race.touches import Touches
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
 # A clock has a slot for each wavefront of a launch with up to the first number. More would be slow to join.

@@ -3,7 +3,7 @@
 from fastgcn.native.compiler import inlined
 from fastgcn.native.references import Elements, viewer
 from fastgcn.tools.checks.layouts import WAVE_BITS
-from fastgcn.tools.checks.race_layouts import MAX_SITES, SITE_SHIFT, TIME_SHIFT, AccessSite, RaceState
+from fastgcn.tools.checks.race.layouts import MAX_SITES, SITE_SHIFT, TIME_SHIFT, AccessSite, RaceState
 
 as_sites = viewer(Elements(AccessSite))
 

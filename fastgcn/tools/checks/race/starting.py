@@ -8,8 +8,8 @@ from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.history import lines_in
+from fastgcn.tools.checks.race.layouts import CELL_BYTES, GroupOrder, WaveOrder
 from fastgcn.tools.checks.race.ordering import catch_up
-from fastgcn.tools.checks.race_layouts import CELL_BYTES, GroupOrder, WaveOrder
 from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)
