@@ -10,7 +10,7 @@ import pytest
 from benchmarks.figures import milliseconds, table
 from fastgcn.triton.settings import Settings
 from tests.triton_suites.__main__ import FOLDER, installed
-from tests.triton_suites.catalogue import SUITES, TRITON
+from tests.triton_suites.catalogue import SUITES
 
 INTERPRETABLE = "01", "02", "03", "04", "05", "06", "08"  # 07 needs libdevice, and 09 a profiler
 
@@ -26,7 +26,7 @@ def test_tutorials_against_tritons_interpreter(report):
     scripts = [path for path in suite.scripts(FOLDER / suite.source.folder) if path.name[:2] in INTERPRETABLE]
     if not scripts:
         pytest.skip("run `python -m tests.triton_suites --suite tutorials` first")
-    ours, theirs, path = {}, {}, os.pathsep.join([installed(TRITON), *sys.path])
+    ours, theirs, path = {}, {}, os.pathsep.join([*map(installed, suite.packages), *sys.path])
     for script in scripts:
         ours |= printed("triton_replay", script, PYTHONPATH=path)
         theirs |= printed("triton_replay", script, PYTHONPATH=path, TRITON_INTERPRET="1")

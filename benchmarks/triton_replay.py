@@ -8,29 +8,42 @@ import os
 import runpy
 import sys
 import time
-from collections import Counter
-from functools import partial
+from functools import partial, partialmethod
 from types import SimpleNamespace
 
 import triton
+from triton.compiler import CompiledKernel
 from triton.runtime.interpreter import InterpretedFunction
 from triton.runtime.jit import KernelInterface
 
 WARM_UP_SECONDS, REPEATS = 6, 5
 
 
+def name_of(kernel):
+    return (
+        kernel.name if isinstance(kernel, CompiledKernel) else getattr(kernel, "base_fn", kernel.fn).__name__
+    )
+
+
 def launches_of(tutorial):
-    launches, launcher = [], KernelInterface.__getitem__
+    """The first launch of each kernel, by its name."""
+    launches = {}
 
-    def record(kernel, grid, *args, **keywords):
-        launches.append((kernel, partial(launcher(kernel, grid), *args, **keywords)))
-        return launches[-1][1]()
+    def record(kernel, launcher, grid):
+        def launch(*args, **keywords):
+            again = partial(launcher(kernel, grid), *args, **keywords)
+            launches.setdefault(name_of(kernel), again)
+            return again()
 
-    KernelInterface.__getitem__ = lambda kernel, grid: partial(record, kernel, grid)
+        return launch
+
+    for kind in KernelInterface, CompiledKernel:
+        kind.__getitem__ = partialmethod(record, kind.__getitem__)
     triton.testing.Mark.run = lambda *args, **keywords: None
     # The softmax asks the compiler how many programs would be resident.
-    compiled = SimpleNamespace(_init_handles=bool, n_regs=64, metadata=SimpleNamespace(shared=64))
-    InterpretedFunction.warmup = lambda *args, **keywords: compiled
+    InterpretedFunction.warmup = lambda kernel, *args, **keywords: kernel
+    InterpretedFunction._init_handles = lambda kernel: None
+    InterpretedFunction.n_regs, InterpretedFunction.metadata = 64, SimpleNamespace(shared=64)
     names = runpy.run_path(tutorial)  # which keep the tensors of its pointer tables alive
     if "test_op" in names:
         names["test_op"](1, 2, 1024, 64, True, False, "bwd", "triton-fp16")
@@ -51,12 +64,9 @@ def warm_seconds(launch):
 
 
 def main():
-    (_names, launches), totals = launches_of(sys.argv[1]), Counter()
-    for kernel, launch in launches:
-        name = getattr(kernel, "base_fn", kernel.fn).__name__
-        if name not in totals:
-            totals[name] = (seconds if os.environ.get("TRITON_INTERPRET") else warm_seconds)(launch)
-    print(json.dumps(totals))
+    _names, launches = launches_of(sys.argv[1])
+    measure = seconds if os.environ.get("TRITON_INTERPRET") else warm_seconds
+    print(json.dumps({name: measure(launch) for name, launch in launches.items()}))
 
 
 if __name__ == "__main__":

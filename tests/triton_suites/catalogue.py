@@ -41,7 +41,9 @@ _HUGE = (
 )
 _WITHOUT_KERNELS = "ascend|cutedsl|flex_attention|auto_model|model_output|monkey_patch|trainer|test_utils"
 SUITES = {
-    "tutorials": Suite(_TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}),
+    "tutorials": Suite(
+        _TRITON, "python/tutorials/[0-9]*.py", {"gfx942": 11, "gfx90a": 11}, (TRITON, "tabulate")
+    ),
     "attention": Suite(  # that tutorial checks its results only under pytest
         _TRITON,
         "python/tutorials/06-fused-attention.py::test_op",
