@@ -6,13 +6,12 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import Register
 from fastgcn.machine.sync import COUNTER_SHIFT, KIND_MASK, ORDERED_COUNTERS, RESOURCES, TARGET_SHIFT, Request
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copy_bytes
 from fastgcn.scheduler.native.sleeping import lock_launch, unlock_launch
 from fastgcn.tools.checks.layouts import CheckState, Queue, Rule
 from fastgcn.tools.checks.log import report
-from fastgcn.tools.checks.race.clocks import known_time
+from fastgcn.tools.checks.race.clocks import copy_clock, known_time
 from fastgcn.tools.checks.race.deferred_reads import forget_settled
-from fastgcn.tools.checks.race.layouts import Level, RaceState, Use
+from fastgcn.tools.checks.race.layouts import Level, Use
 from fastgcn.tools.checks.race.ordering import (
     hear_group,
     learn_from_afar,
@@ -22,6 +21,7 @@ from fastgcn.tools.checks.race.ordering import (
     tick,
 )
 from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
+from fastgcn.tools.checks.race.starting import end_order
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
 
 
@@ -56,6 +56,7 @@ def end_wave(state: CheckState) -> None:
     wave, group, end, me = state.wave, state.group, state.at, state.me
     if state.finds_races:
         tell_group(state, 1)
+        end_order(state)
     if not group.fewest_at_end:
         group.fewest_at_end, group.end, group.ended_wave = wave.barriers + 1, end, me
     if group.most_arrivals > wave.barriers:
@@ -97,12 +98,6 @@ def check_resource(launch: Launch, state: CheckState, number: int, kind: int, va
     last_use.stamp, last_use.at = present(state.race), state.at
 
 
-@inlined
-def resource_clock(race: RaceState, number: int) -> int:
-    """Of all that has been released into it. The one that leavers get follows."""
-    return race.resource_clocks + 2 * number * race.clock_bytes
-
-
 @native
 def make_request(worker: Worker, wave: Wave, state: CheckState) -> None:
     here, request = state.wave, wave.scalars[Register.REQUEST + 1]
@@ -116,7 +111,7 @@ def make_request(worker: Worker, wave: Wave, state: CheckState) -> None:
     lock_launch(worker)
     if kind < Request.ORDERED_ADD:
         check_resource(worker.launch, state, number, kind, wave.scalars[Register.REQUEST])
-    release_into(state, resource_clock(state.race, number), Space.GDS)
+    release_into(state, state.race.launch.resources[number].clocks[0], Space.GDS)
     unlock_launch(worker)
     if kind == Request.BARRIER or kind == Request.WAIT or kind >= Request.ORDERED_ADD:
         here.resource = number + 1
@@ -126,13 +121,13 @@ def make_request(worker: Worker, wave: Wave, state: CheckState) -> None:
 def leave_resource(state: CheckState, number: int) -> None:
     """The first to leave a barrier settles what all learn, before any can arrive for the next round."""
     race, worker = state.race, state.worker
-    resource, clock = race.launch.resources[number], resource_clock(race, number)
+    resource = race.launch.resources[number]
     lock_launch(worker)
     released = worker.launch.sync.resources[number].released if number < RESOURCES else resource.released + 1
     if resource.released != released:
         resource.released = released
-        copy_bytes(clock + race.clock_bytes, clock, race.clock_bytes)
-    learn_from_afar(race, clock + race.clock_bytes)
+        copy_clock(race, resource.clocks[1], resource.clocks[0])
+    learn_from_afar(race, resource.clocks[1])
     unlock_launch(worker)
     state.wave.resource = 0
 

@@ -29,8 +29,8 @@ def kernel_of(code, target, **setup):
     return load(f"v_lshlrev_b32 v0, 2, v0\n{code}\ns_endpgm\n9: s_endpgm\n", target, **_SETUP | setup)
 
 
-def launch(kernel, groups=1, waves=1, check="all", **options):
-    return kernel[groups, 64 * waves](np.zeros(4096, np.uint32), check=check, timeout=20, **options)
+def launch(kernel, groups=1, waves=1, check="all", dwords=4096, **options):
+    return kernel[groups, 64 * waves](np.zeros(dwords, np.uint32), check=check, timeout=20, **options)
 
 
 def expect(code, target="gfx900", setup=None, **options):

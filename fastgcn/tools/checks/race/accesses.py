@@ -14,25 +14,25 @@ from fastgcn.native.references import address
 from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
-from fastgcn.tools.checks.race.history import acquire_stretch, history_of, touch_stretch
+from fastgcn.tools.checks.race.history import history_of, lds_history, touch_stretch
 from fastgcn.tools.checks.race.layouts import (
-    BY_ADDRESS,
-    BY_ANY,
     GATHERED,
     MAX_SITES,
+    NARROW,
     SITE_SHIFT,
     WRITES,
     Level,
     Manner,
     RaceState,
 )
-from fastgcn.tools.checks.race.ordering import release, tick
+from fastgcn.tools.checks.race.ordering import tick
+from fastgcn.tools.checks.race.releases import acquire_stretch, end_release, release_stretch
 from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
 from fastgcn.tools.checks.race.shared_registers import check_shared_register
 from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
 from fastgcn.tools.checks.race.updates import unusual_updates
 
-_FLAG_DWORDS = 8  # a write of more has one mailbox for all its addresses
+_FLAG_DWORDS = 8  # at most
 _TOUCH, _ACQUIRE = 1, 2
 
 
@@ -56,18 +56,6 @@ def window_end(state: CheckState, space: int) -> int:
 
 
 @inlined
-def release_run(state: CheckState, location: int, end: int, has_released: int) -> None:
-    race = state.race
-    if race.stamp & BY_ADDRESS:
-        location &= ~3
-        while location < end:
-            release(state, BY_ADDRESS, location)
-            location += 4
-    elif not has_released:
-        release(state, race.stamp & BY_ANY, race.me)
-
-
-@inlined
 def repeated_lanes(state: CheckState) -> int:
     """Those that do just what the lane before does, as far as the low word of the address goes."""
     race, worker, byte = state.race, state.worker, 0
@@ -81,7 +69,7 @@ def repeated_lanes(state: CheckState) -> int:
 @native
 def follow_runs(state: CheckState, steps: int) -> None:
     race, worker, site, lanes = state.race, state.worker, state.race.site, state.race.active
-    followers = repeated = released = 0
+    followers = repeated = 0
     if lanes & lanes - 1 and site.space != Space.SHARED_REGISTERS:
         repeated = lanes & lanes << 1 & repeated_lanes(state)
         followers = repeated | lanes & lanes << 1 & lanes_stepping(address(worker.low), site.size)
@@ -89,9 +77,10 @@ def follow_runs(state: CheckState, steps: int) -> None:
     releases = race.listens if race.stamp & WRITES and steps & _TOUCH else 0
     if releases:
         is_narrow = count_bits(lanes & ~repeated) * (site.size + 3 >> 2) <= _FLAG_DWORDS
-        race.stamp |= BY_ADDRESS if is_narrow else 0 if race.touch == Touch.WRITE else BY_ANY
+        race.stamp |= NARROW if is_narrow else 0
+        race.is_scattered = count_bits(lanes & ~followers) > _FLAG_DWORDS
     lanes &= ~followers
-    history, race.space, race.heard = race.no_history[0], -1, 0
+    history, race.space = race.no_history[0], -1
     while lanes:
         lane = race.lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -107,6 +96,7 @@ def follow_runs(state: CheckState, steps: int) -> None:
         space = smaller(space, Space.GLOBAL)
         if space != race.space:
             race.space, race.old_bytes, history = space, 0, race.no_history[0]
+            race.heard = race.is_in_common = 0
         if space < WINDOWS:
             history, race.to_host = race.windows[space], worker.window_address[space]
             location, end = location if location < end else 0, smaller(end, window_end(state, space))
@@ -120,21 +110,22 @@ def follow_runs(state: CheckState, steps: int) -> None:
                 if space == Space.LDS and race.stamp & WRITES:
                     before_lds_write(state, location, end)
                 if releases >> space & 1:
-                    release_run(state, location, end, released >> space & 1)
-                    released |= 1 << space
+                    release_stretch(state, history, location, end)
                 touch_stretch(state, history, location, end, race.is_shared if space != Space.LDS else 0)
             if steps & _ACQUIRE:
                 acquire_stretch(state, history, location, end)
+    if releases:
+        end_release(race)
 
 
 @inlined
 def take_up(state: CheckState, number: int, base: int, lanes: int, touch: int) -> None:
-    race, lds = state.race, state.race.windows[Space.LDS]
+    race = state.race
     if touch != Touch.POLL or not race.site.manner & Manner.TESTED:
         tick(state, race.site.queue)
     race.base, race.active, race.touch = base, lanes, touch
     race.stamp = present(race) | number << SITE_SHIFT | (WRITES if touch >= Touch.WRITE else 0)
-    lds.heads = address(race.group) + race.lds_offset
+    lds_history(race, race.group)
     note_use(race, number)
 
 

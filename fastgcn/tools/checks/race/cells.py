@@ -8,17 +8,16 @@ from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CheckState, Rule, Touch
 from fastgcn.tools.checks.log import is_new, tally
-from fastgcn.tools.checks.race.clocks import passed_time, weakest_count
+from fastgcn.tools.checks.race.clocks import awaited_queue, passed_time, weakest_count
 from fastgcn.tools.checks.race.layouts import (
     ANY_WAVE,
     BARRIER_ROW,
-    BY_ADDRESS,
-    BY_ANY,
     BYTES,
     CROWD,
     FOREIGN,
     LOCKED,
     MAX_SITES,
+    NARROW,
     OTHER_WAVES,
     OVERWRITTEN,
     SITE_SHIFT,
@@ -47,7 +46,6 @@ from fastgcn.tools.checks.race.stored_values import (
 from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
 
 _OF_CELL = SPLIT | LOCKED
-_MAILBOXES = BY_ADDRESS | BY_ANY
 
 
 @native
@@ -65,7 +63,9 @@ def report_pair(state: CheckState, rule: int, stamp: int, location: int, is_name
         is_own_load = author == race.me and other.lds_level == Level.VMCNT
         count = weakest_count(state, time_of(race, stamp)) if is_own_load else 0
         count = passed_time(race, BARRIER_ROW, author) if rule == Rule.USED_LDS_WRITE else count
-        count = race.wave.acquiring_queue if rule == Rule.UNFINISHED_ACQUIRE else count
+        count = (
+            awaited_queue(race, author, time_of(race, stamp)) if rule == Rule.UNFINISHED_ACQUIRE else count
+        )
         record.detail = ((count * MAX_SITES + site_number(stamp)) * MAX_SITES + site_number(race.stamp)) * 8
         record.detail += race.space
     race.has_rival = 1
@@ -82,7 +82,7 @@ def kind_of(race: RaceState, stamp: int) -> int:
 def crowd_flags(race: RaceState, stamp: int) -> int:
     """What a stamp needs, to stand for both that access and the one in hand."""
     author = author_of(race, stamp)
-    flags = stamp & (FOREIGN | _MAILBOXES) if is_near(race, author) else FOREIGN | stamp & _MAILBOXES
+    flags = stamp & (FOREIGN | NARROW) if is_near(race, author) else FOREIGN | stamp & NARROW
     is_recent = time_of(race, stamp) > race.group.barrier_time
     return flags | CROWD if is_recent and (author != race.me or stamp & CROWD) else flags
 
@@ -176,7 +176,12 @@ def meet(state: CheckState, stamp: int, twin: int, touched: int, location: int, 
 def check_crowd(state: CheckState, stamp: int, touched: int, location: int) -> None:
     """A wavefront that knows only of barriers is not ordered after those that the stamp stands for."""
     race = state.race
-    if not stamp & touched or race.has_rival or race.wave.has_clock or race.wave.acquiring:
+    if (
+        not stamp & touched
+        or race.has_rival
+        or race.wave.has_clock
+        or race.wave.vector_poll | race.wave.scalar_poll
+    ):
         return
     other = site_of(race, stamp).touch
     is_crowded = stamp & FOREIGN or (stamp & CROWD and time_of(race, stamp) > race.group.barrier_time)
@@ -191,7 +196,7 @@ def absorb(race: RaceState, stamp: int, new: int) -> int:
         return new
     if stamp & WRITES and author_of(race, stamp) != race.me:
         new |= CROWD  # however old, it is no longer the last write
-    return stamp | crowd_flags(race, stamp) | new & (CROWD | FOREIGN | _MAILBOXES)
+    return stamp | crowd_flags(race, stamp) | new & (CROWD | FOREIGN | NARROW)
 
 
 @inlined
@@ -221,7 +226,7 @@ def keep(race: RaceState, first: int, second: int, new: int) -> None:
             first, second = second, first
         if first & second & BYTES and kind_of(race, first) == kind_of(race, second):
             is_one_group = not (author_of(race, first) ^ author_of(race, second)) >> race.group_shift
-            first |= second & (CROWD | FOREIGN | _MAILBOXES) | (CROWD if is_one_group else FOREIGN)
+            first |= second & (CROWD | FOREIGN | NARROW) | (CROWD if is_one_group else FOREIGN)
         second = new
     race.new_first, race.new_second = first, second
 

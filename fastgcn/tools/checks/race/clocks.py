@@ -1,87 +1,99 @@
 """Vector clocks: what a wavefront knows of the others' accesses.
 
 Each workgroup counts its own accesses, so threads share no time. Most wavefronts only ever learn from
-barriers, which their workgroup keeps a few numbers for, and never get a clock. In a launch with more
-wavefronts than slots, some share one. That can take a race for ordered, never the reverse.
+barriers, which their workgroup keeps a few numbers for, and never get a clock.
 """
 
-from typing import Any
-
-from llvmlite import ir
-
-from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.llvm import I32, call
-from fastgcn.native.primitives import larger, primitive, read32, smaller, write32, zero_bytes
+from fastgcn.native.primitives import larger, lowest_bit, read32, smaller, write32
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
-from fastgcn.tools.checks.race.layouts import GROUP_WAVES, IN_FLIGHT, Flight, Level, RaceState, WaveOrder
-from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near, time_of
+from fastgcn.tools.checks.race.layouts import (
+    ALL_TREES,
+    GROUP_WAVES,
+    IN_FLIGHT,
+    TREE_LEVELS,
+    Clock,
+    Flight,
+    Level,
+    RaceState,
+)
+from fastgcn.tools.checks.race.stamps import in_group, is_near
+from fastgcn.tools.checks.race.trees import drop, join_tree, own_word, time_at
 
-_WAVE_BYTES, _LEVELS = aligned(size_of(WaveOrder)), len(Level)
+
+@inlined
+def root_of(clock: Clock, level: int) -> int:
+    return address(clock.trees) + 4 * larger(level - TREE_LEVELS + 1, 0)
 
 
-@primitive
-def join_sixteen(build: Any, clock: Any, other: Any) -> None:
-    kind = ir.VectorType(I32, 16)
-    own, theirs = (build.inttoptr(each, kind.as_pointer()) for each in (clock, other))
-    later = call(build, "llvm.umax.v16i32", kind, build.load(own, align=4), build.load(theirs, align=4))
-    build.store(later, own, align=4)
+@inlined
+def index_of(level: int, wave: int) -> int:
+    return wave * TREE_LEVELS + (level if level < TREE_LEVELS else Level.ORDERED)
+
+
+@inlined
+def time_in(race: RaceState, clock: Clock, level: int, wave: int) -> int:
+    tree = read32(root_of(clock, level))
+    return time_at(race, tree, index_of(level, wave)) if tree else 0
+
+
+@inlined
+def raise_word(word: int, time: int) -> None:
+    write32(word, larger(read32(word), time))
 
 
 @native
-def join(clock: int, other: int, size: int) -> None:
-    while size:
-        size -= 64
-        join_sixteen(clock + size, other + size)
-
-
-@inlined
-def entry_of(race: RaceState, clock: int, level: int, wave: int) -> int:
-    return clock + 4 * (level * race.slots + (wave & race.slots - 1))
-
-
-@inlined
-def group_entry(race: RaceState, clock: int, wave: int, number: int) -> int:
-    """Counts through all levels of that wavefront's workgroup."""
-    return entry_of(race, clock, number >> race.group_shift, wave ^ in_group(race, number))
+def advance_entry(race: RaceState, clock: Clock, level: int, wave: int, time: int) -> None:
+    if time > time_in(race, clock, level, wave):
+        write32(own_word(race, root_of(clock, level), index_of(level, wave)), time)
 
 
 @native
-def join_until(race: RaceState, clock: int, other: int, size: int, stamp: int) -> None:
-    """Leaves out what the stamp's workgroup did after it. A stamp of 0 leaves out nothing."""
-    author, count, number = author_of(race, stamp), _LEVELS << race.group_shift if stamp else 0, 0
-    while number < count:
-        race.ceilings[number] = larger(read32(group_entry(race, clock, author, number)), time_of(race, stamp))
-        number += 1
-    join(clock, other, size)
-    while number:
-        number -= 1
-        entry = group_entry(race, clock, author, number)
-        write32(entry, smaller(read32(entry), race.ceilings[number]))
-
-
-@inlined
-def advance_entry(race: RaceState, clock: int, level: int, wave: int, time: int) -> None:
-    entry = entry_of(race, clock, level, wave)
-    write32(entry, larger(read32(entry), time))
-
-
-@inlined
-def clock_of(race: RaceState) -> int:
-    return address(race.wave) + _WAVE_BYTES
-
-
-@inlined
-def acquiring_clock(race: RaceState) -> int:
-    return clock_of(race) + race.clock_bytes
+def join_clock(race: RaceState, clock: Clock, other: Clock, trees: int) -> None:
+    """`trees` has a bit for each."""
+    while trees:
+        if other.trees[lowest_bit(trees)]:
+            join_tree(race, address(clock.trees) + 4 * lowest_bit(trees), other.trees[lowest_bit(trees)])
+        trees &= trees - 1
 
 
 @native
-def open_clock(race: RaceState) -> int:
+def forget(race: RaceState, clock: Clock, trees: int) -> None:
+    while trees:
+        drop(race, clock.trees[lowest_bit(trees)], race.height)
+        clock.trees[lowest_bit(trees)] = 0
+        trees &= trees - 1
+
+
+@inlined
+def copy_clock(race: RaceState, clock: Clock, other: Clock) -> None:
+    forget(race, clock, ALL_TREES)
+    join_clock(race, clock, other, ALL_TREES)
+
+
+@inlined
+def clock_of(race: RaceState) -> Clock:
+    return race.wave.clocks[0]
+
+
+@inlined
+def news_of(race: RaceState, queue: int) -> Clock:
+    """What the polls in flight in that queue bring."""
+    return race.wave.clocks[1 if queue == Queue.VECTOR else 2]
+
+
+@inlined
+def awaited_queue(race: RaceState, wave: int, time: int) -> int:
+    """That of a poll in flight which tells of that access."""
+    if time <= time_in(race, news_of(race, Queue.VECTOR), Level.ORDERED, wave):
+        return Queue.VECTOR
+    return Queue.SCALAR if time <= time_in(race, news_of(race, Queue.SCALAR), Level.ORDERED, wave) else 0
+
+
+@inlined
+def open_clock(race: RaceState) -> Clock:
     """The wavefront's own, for it to learn something."""
-    if not race.wave.has_clock:
-        zero_bytes(clock_of(race), race.clock_bytes)
     race.wave.has_clock = race.wave.has_news = 1
     return clock_of(race)
 
@@ -129,7 +141,7 @@ def passed_time(race: RaceState, level: int, wave: int) -> int:
 @inlined
 def known_time(state: CheckState, level: int, wave: int) -> int:
     race = state.race
-    time = read32(entry_of(race, clock_of(race), level, wave)) if race.wave.has_clock else 0
+    time = time_in(race, clock_of(race), level, wave) if race.wave.has_clock else 0
     if level > Level.LGKMCNT or not is_near(race, wave):
         return time
     return own_time(state, level) if wave == race.me else larger(time, passed_time(race, level, wave))

@@ -4,6 +4,7 @@ A cell for each dword is four times the memory. While a line is touched only as 
 """
 
 from fastgcn.machine.layouts import Mapping
+from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read_shared, smaller, write_shared
 from fastgcn.native.references import Elements, address, viewer
@@ -16,17 +17,18 @@ from fastgcn.tools.checks.race.layouts import (
     FOREIGN,
     LINE_BYTES,
     LINE_CELLS,
+    LINE_HISTORY_BYTES,
     LINE_SHIFT,
     LOCKED,
     SEEN,
     SPLIT,
     WRITES,
     Cell,
+    GroupOrder,
     History,
     RaceState,
 )
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.ordering import acquire
 
 _END, _SECOND = History.layout["end"].offset, Cell.layout["second"].offset
 as_histories, as_cell = viewer(Elements(History)), viewer(Cell)
@@ -43,7 +45,7 @@ def add_history(race: RaceState, start: int, end: int, slot: int) -> History:
     lock_word(race, address(launch))
     while histories[slot].end and (histories[slot].start != start or histories[slot].end != end):
         slot = slot + 1 & race.history_mask
-    history, room = histories[slot], launch.history_room + lines * LINE_CELLS * CELL_BYTES
+    history, room = histories[slot], launch.history_room + lines * LINE_HISTORY_BYTES
     if not history.end and (launch.free_histories <= 0 or room > launch.history_end):
         launch.free_histories, history = -1, race.no_history[0]
     elif not history.end:
@@ -73,6 +75,13 @@ def history_of(race: RaceState, mapping: Mapping) -> History:
 
 
 @inlined
+def lds_history(race: RaceState, group: GroupOrder) -> History:
+    lds = race.windows[Space.LDS]
+    lds.heads = address(group) + race.lds_offset
+    return lds
+
+
+@inlined
 def head_of(history: History, offset: int) -> Cell:
     return as_cell(history.heads + (offset >> LINE_SHIFT) * CELL_BYTES)
 
@@ -84,6 +93,16 @@ def cell_of(history: History, offset: int) -> Cell:
         rest = history.heads + lines_in(history.end - history.start) * CELL_BYTES
         return as_cell(rest + ((offset >> 2) - (offset >> LINE_SHIFT) - 1) * CELL_BYTES)
     return head_of(history, offset)
+
+
+@inlined
+def lock_of(history: History, offset: int) -> int:
+    return address(head_of(history, offset)) + _SECOND
+
+
+@inlined
+def releases_of(history: History) -> int:
+    return history.heads + lines_in(history.end - history.start) * LINE_CELLS * CELL_BYTES
 
 
 @inlined
@@ -146,7 +165,7 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
     offset, end = larger(location, start) - start, smaller(end, history.end) - start
     has_lock = 0
     while offset < end:
-        lock = address(head_of(history, offset)) + _SECOND
+        lock = lock_of(history, offset)
         if is_shared and not has_lock and race.stamp & WRITES:
             lock_word(race, lock)
             has_lock = 1
@@ -160,21 +179,12 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
             has_lock = 1
 
 
-@native
-def acquire_stretch(state: CheckState, history: History, location: int, end: int) -> None:
-    offset = larger(location, history.start) - history.start & ~3
-    while history.start + offset < smaller(end, history.end):
-        head = head_of(history, offset)
-        lock_word(state.race, address(head) + _SECOND)
-        cell = cell_of(history, offset) if head.second & SPLIT else head
-        first, second = cell.first, cell.second
-        cell.first, cell.second = (
-            first | (SEEN if first & WRITES else 0),
-            second | (SEEN if second & WRITES else 0),
-        )
-        unlock_word(address(head) + _SECOND)
-        if second & WRITES:  # if it stands for many, it most often brings what the first would
-            acquire(state, second, history.start + offset)
-        if first & WRITES:
-            acquire(state, first, history.start + offset)
-        offset = offset + 4 if second & SPLIT else (offset | LINE_BYTES - 1) + 1
+@inlined
+def mark_seen(history: History, offset: int, end: int) -> None:
+    """Within one line, which is locked."""
+    is_split = head_of(history, offset).second & SPLIT
+    while offset < end:
+        cell = cell_of(history, offset) if is_split else head_of(history, offset)
+        cell.first |= SEEN if cell.first & WRITES else 0
+        cell.second |= SEEN if cell.second & WRITES else 0
+        offset = offset + 4 if is_split else end

@@ -53,7 +53,7 @@ class AccessSite(Struct):
 # A stamp is one access to a dword: a bit for each byte, these flags, the site, the time and the wavefront.
 BYTES = 15
 WRITES = 1 << 4
-BY_ADDRESS, BY_ANY = 1 << 5, 1 << 6  # the mailboxes that hold what its writers released
+NARROW = 1 << 5  # a write of so few dwords that it may be meant as a flag
 CROWD, FOREIGN = 1 << 7, 1 << 8  # it stands for others of its kind too: of its workgroup, and of others
 SEEN = 1 << 9  # a poll has found the write, so it has landed
 OVERWRITTEN = SEEN  # of a read: a later store covers it, except against others of that value
@@ -72,6 +72,7 @@ LINE_SHIFT = 6
 LINE_BYTES = 1 << LINE_SHIFT
 LINE_CELLS = LINE_BYTES // 4
 CELL_BYTES = 16
+LINE_HISTORY_BYTES = LINE_CELLS * CELL_BYTES + LINE_BYTES
 
 
 @laid_out
@@ -80,7 +81,36 @@ class History(Struct):
 
     start: int
     end: int
-    heads: int  # the lines' other cells follow them
+    heads: int  # the lines' other cells follow them, and then a word for each dword's release
+
+
+NODE_BITS = 4
+NODE_WORDS = 1 << NODE_BITS
+NODE_BYTES = 4 * NODE_WORDS
+NODES_AT_ONCE = 64  # that a worker takes. None gets the first of these
+COMMON = 1  # in place of the node of a dword's release
+TREE_LEVELS = int(Level.VECTOR_CACHE)  # a tree has a time for each of these, for each wavefront
+FAR_TREES, CACHE_TREES, ALL_TREES = (
+    0b001,
+    0b110,
+    0b111,
+)  # only the first holds on another compute unit
+
+
+class Writers(IntEnum):
+    ONE_WAVE = 0
+    ONE_GROUP = 1
+    ANY = 2
+
+
+@laid_out
+class Clock(Struct):
+    """It fits in a node. Each cache's tree is the first one, as that was at the last invalidate."""
+
+    trees: Annotated[Array[Word], 4]  # the last is spare
+    writer: int  # of a release: the last
+    writers: int
+    lock: int
 
 
 IN_FLIGHT = 64  # more than any counter holds
@@ -96,17 +126,16 @@ class Flight(Struct):
 
 @laid_out
 class WaveOrder(Struct):
-    """Its clock follows, and then the one that it is acquiring."""
-
     has_clock: int  # until then it knows only of barriers
     has_news: int  # since its last barrier
     group_news: int  # the version that it has
-    acquiring: int  # the ticket of the load, or 0
-    acquiring_queue: int
+    vector_poll: int  # the ticket of one that brings news and has not been waited for, or 0
+    scalar_poll: int
     is_fenced: int  # in a cooperative launch, it has invalidated its cache since its last store
     writing_back: int  # the ticket, or 0
     write_back_queue: int
     written_back: Annotated[Array[Word], GROUP_WAVES]  # what that covers
+    clocks: Annotated[Array[Clock], 3]  # its own, and what each of those polls brings
     flights: Annotated[Array[Flight], 3]  # vector, LDS and scalar
 
 
@@ -143,18 +172,18 @@ BARRIER_ROW, ARRIVAL_ROWS = (
 
 @laid_out
 class GroupOrder(Struct):
-    """Two clocks follow, for what has arrived at the barrier and what has passed it, and then mailboxes."""
-
     now: int  # counts accesses
     barrier_time: int
     arrived_news: int  # versions of the two clocks
     news: int
-    open_mailboxes: int  # a bit for each
+    ended_waves: int
     deferred_reads: int  # how many; see `deferred_reads.py`
     writers: int  # a bit for each wavefront whose range in `written` counts, like the next for `read`
     readers: int
     direct_loaders: int  # those with loads into LDS in flight
     has_far_news: int  # its clocks may tell of other workgroups
+    clocks: Annotated[Array[Clock], 2]  # what has arrived at the barrier, and what has passed it
+    common: Annotated[Array[Clock], 1]  # for LDS; see `releases.py`
     repeats: Annotated[Array[Repeats], 2 * GROUP_WAVES]  # in LDS, and elsewhere
     written: Annotated[Array[Span], GROUP_WAVES]
     read: Annotated[Array[Span], GROUP_WAVES]
@@ -174,6 +203,7 @@ class Use(Struct):
 class ResourceOrder(Struct):
     armed: int  # one more than the last init's value
     released: int  # the scheduler's count when its second clock was last copied from its first
+    clocks: Annotated[Array[Clock], 2]  # all that has been released into it, and what leavers get
     init: Annotated[Array[Use], 1]
     uses: Annotated[Array[Use], 2]
 
@@ -187,11 +217,9 @@ class LaunchOrder(Struct):
     history_room: int
     history_end: int
     is_out_of_time: int
+    nodes_taken: int
+    common: Annotated[Array[Clock], 1]
     resources: Annotated[Array[ResourceOrder], RESOURCES + ORDERED_COUNTERS]
-
-
-LDS_MAILBOXES, MAILBOXES = 16, 256  # by address, and as many by wavefront; one more takes the rest
-MAILBOX_HEAD = 64  # bytes before its clock, for its lock
 
 
 @laid_out
@@ -202,17 +230,19 @@ class RaceState(Struct):
     sites: int
     workers: int  # the first RaceState
     is_shared: int  # between threads
-    slots: int  # in a clock, for each level: a power of two
-    shares_slots: int
-    clock_bytes: int
+    nodes: int  # see `trees.py`
+    holders: int  # a word for each node
+    height: int  # of a tree
+    exact_nodes: int  # once so many have been taken, no release gets a clock of its own
+    most_nodes: int
+    free_node: int  # the first of a list
+    fresh_node: int
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
     last_time: int
     barrier_completes: int  # see `MemoryModel`
     is_cooperative: int
     listens: int  # a bit for each space in which the kernel can acquire
-    mailboxes: int
-    resource_clocks: int
     histories: int  # a hash table with a History for each allocation that has been touched
     history_mask: int
     wave_offset: int  # from its WaveCheck
@@ -231,13 +261,15 @@ class RaceState(Struct):
     active: int
     storing: int  # the stamp of its last store to global memory
     stores: int  # the address of its `CheckState.stores`
+    is_scattered: int
+    released: int  # the node of its last release, and of the one that it added to
+    released_over: int
+    is_in_common: int
+    heard: int  # the node of the last release that it acquired
     # The run of lanes in hand.
     space: int
     lane: int
     to_host: int
-    heard: int  # the last mailbox
-    heard_until: int  # the stamp that limited it, or 0
-    ceilings: Annotated[Array[Word], len(Level) * GROUP_WAVES]  # see `join_until`
     # The last change to a cell, which most often the next one needs too.
     old_bytes: int  # 0 if it cannot be repeated
     old_first: int
@@ -249,6 +281,7 @@ class RaceState(Struct):
     has_rival: int
     windows: Annotated[Array[History], WINDOWS]
     no_history: Annotated[Array[History], 1]
+    no_leaf: Annotated[Array[Word], NODE_WORDS]  # written to once there is no room for a node
     users: Annotated[Array[Word], MAX_SITES]  # for each site, a bit for each wavefront that had lanes there
 
 

@@ -1,52 +1,40 @@
-"""How wavefronts learn of each other's accesses: barriers, flags, atomics and cache instructions.
-
-Machine code does not say which store is a release, so in a kernel that can acquire, every store and atomic
-leaves its wavefront's clock in a mailbox. The stamp says which, and a load that finds the stamp acquires it.
-"""
+"""How wavefronts learn of each other's accesses: barriers, flags, atomics and cache instructions."""
 
 from fastgcn.machine.memory import Space
-from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copy_bytes, larger, read32, smaller, zero_bytes
+from fastgcn.native.primitives import copy_bytes, larger, smaller
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
 from fastgcn.tools.checks.race.clocks import (
-    acquiring_clock,
     advance_entry,
     clock_of,
-    entry_of,
-    join,
-    join_until,
+    copy_clock,
+    forget,
+    index_of,
+    join_clock,
     known_time,
+    news_of,
     note_ticket,
     open_clock,
     own_time,
+    raise_word,
+    root_of,
+    time_in,
 )
 from fastgcn.tools.checks.race.layouts import (
+    ALL_TREES,
     ARRIVAL_ROWS,
-    BY_ADDRESS,
-    BY_ANY,
-    CROWD,
-    FOREIGN,
+    CACHE_TREES,
+    FAR_TREES,
     GROUP_WAVES,
-    LDS_MAILBOXES,
-    MAILBOX_HEAD,
-    MAILBOXES,
-    GroupOrder,
+    Clock,
     Level,
     Manner,
     RaceState,
+    Writers,
 )
-from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
-
-_GROUP_BYTES = aligned(size_of(GroupOrder))
-
-
-@inlined
-def travelling_bytes(race: RaceState) -> int:
-    """The part of a clock that means anything on another compute unit."""
-    return 4 * race.slots * Level.VECTOR_CACHE
+from fastgcn.tools.checks.race.stamps import in_group, is_near
+from fastgcn.tools.checks.race.trees import join_tree, own_word
 
 
 @inlined
@@ -55,11 +43,11 @@ def first_mate(race: RaceState) -> int:
 
 
 @native
-def release_into(state: CheckState, clock: int, space: int) -> None:
+def release_into(state: CheckState, clock: Clock, space: int) -> None:
     """For a flag in that space."""
     race = state.race
     if race.wave.has_clock:
-        join(clock, clock_of(race), race.clock_bytes)
+        join_clock(race, clock, clock_of(race), ALL_TREES)
     mate, end = first_mate(race), first_mate(race) + state.worker.group.waves
     while mate < end:
         ordered = known_time(state, Level.ORDERED, mate)
@@ -72,100 +60,62 @@ def release_into(state: CheckState, clock: int, space: int) -> None:
             landed = ordered
         elif space != Space.LDS and race.wave.has_clock:
             # LLVM's release at workgroup scope has no wait for `vmcnt`, and a wider one builds on it.
-            landed = larger(landed, read32(entry_of(race, clock_of(race), Level.ORDERED, mate)))
-        advance_entry(race, clock, Level.ORDERED, mate, ordered)
-        advance_entry(race, clock, Level.VMCNT, mate, landed)
-        advance_entry(race, clock, Level.LGKMCNT, mate, counted)
+            landed = larger(landed, time_in(race, clock_of(race), Level.ORDERED, mate))
+        if ordered:
+            times = own_word(race, root_of(clock, Level.ORDERED), index_of(Level.ORDERED, mate))
+            raise_word(times + 4 * Level.ORDERED, ordered)
+            raise_word(times + 4 * Level.VMCNT, landed)
+            raise_word(times + 4 * Level.LGKMCNT, counted)
         mate += 1
 
 
 @native
-def mailbox_of(race: RaceState, flag: int, key: int) -> int:
-    """`key` is a dword's address for BY_ADDRESS, and a wavefront for no flag."""
-    count = LDS_MAILBOXES if race.space == Space.LDS else MAILBOXES
-    if flag == BY_ADDRESS:
-        number = (key >> 2) + (key >> 2) // count + (key >> 16) * 37 + (key >> 32) * 101 & count - 1
-    else:
-        number = 2 * count if flag else count + (key & count - 1)
-    offset = number * (MAILBOX_HEAD + race.clock_bytes)
-    if race.space != Space.LDS:
-        return race.mailboxes + offset
-    mailbox = address(race.group) + _GROUP_BYTES + 2 * race.clock_bytes + offset
-    if not race.group.open_mailboxes >> number & 1:
-        race.group.open_mailboxes |= 1 << number
-        zero_bytes(mailbox, MAILBOX_HEAD + race.clock_bytes)
-    return mailbox
-
-
-@native
-def release(state: CheckState, flag: int, key: int) -> None:
-    mailbox = mailbox_of(state.race, flag, key)
-    lock_word(state.race, mailbox)
-    release_into(state, mailbox + MAILBOX_HEAD, state.race.space)
-    unlock_word(mailbox)
-
-
-@native
-def collect(state: CheckState, mailbox: int, is_local: int, until: int) -> None:
+def collect(state: CheckState, release: Clock) -> None:
     """From another compute unit, a load brings its news only once it has been waited for."""
     race, wave = state.race, state.race.wave
-    if mailbox + is_local == race.heard and (not race.heard_until or race.heard_until == until):
+    if release.writers == Writers.ONE_WAVE and release.writer == race.me:
         return
-    race.heard, race.heard_until = mailbox + is_local, until
+    is_beside = is_near(race, release.writer)
+    if is_beside:
+        join_clock(
+            race, open_clock(race), release, CACHE_TREES if release.writers == Writers.ANY else ALL_TREES
+        )
+    if is_beside and release.writers != Writers.ANY:
+        return
     queue = Queue.SCALAR if race.site.manner & Manner.SCALAR else race.site.queue
-    if is_local or (queue != Queue.VECTOR and queue != Queue.SCALAR):
-        clock = open_clock(race)
-    else:
-        clock = acquiring_clock(race)
-        if wave.acquiring and wave.acquiring_queue != queue:
-            finish_acquiring(race)  # there is room for only one
-        if not wave.acquiring:
-            wave.acquiring, wave.acquiring_queue = state.wave.issued[queue] + 1, queue
-            zero_bytes(clock, travelling_bytes(race))
-    # Its entries only grow, so it needs no lock.
-    size = race.clock_bytes if is_local else travelling_bytes(race)
-    join_until(race, clock, mailbox + MAILBOX_HEAD, size, until)
+    race.group.has_far_news = 1
+    if queue == Queue.VECTOR:
+        wave.vector_poll = wave.vector_poll if wave.vector_poll else state.wave.issued[queue] + 1
+    elif queue == Queue.SCALAR:
+        wave.scalar_poll = wave.scalar_poll if wave.scalar_poll else state.wave.issued[queue] + 1
+    is_counted = queue == Queue.VECTOR or queue == Queue.SCALAR
+    join_clock(race, news_of(race, queue) if is_counted else open_clock(race), release, FAR_TREES)
 
 
 @native
-def acquire(state: CheckState, stamp: int, location: int) -> None:
-    """What was released with that write. Its mailbox may have had more since, from other writes."""
-    race = state.race
-    author = author_of(race, stamp)
-    if author == race.me and not stamp & (CROWD | FOREIGN):
-        return
-    is_local = 0 if stamp & FOREIGN else is_near(race, author)
-    race.group.has_far_news |= 0 if race.space == Space.LDS else 1
-    # The stamp's time is no limit for the other writes that it stands for, or for others in its slots.
-    is_shared = stamp & (CROWD | FOREIGN | BY_ANY) or race.shares_slots & race.group.has_far_news
-    until = 0 if is_shared else stamp
-    if stamp & BY_ADDRESS:
-        collect(state, mailbox_of(race, BY_ADDRESS, location), is_local, until)
-    if stamp & BY_ANY or not stamp & BY_ADDRESS:
-        collect(state, mailbox_of(race, stamp & BY_ANY, author), is_local, until)
-
-
-@native
-def learn_from_afar(race: RaceState, news: int) -> None:
+def learn_from_afar(race: RaceState, news: Clock) -> None:
     """ROCm's grid barrier invalidates before it waits, not after. As all wavefronts do so, that serves."""
     clock, race.group.has_far_news = open_clock(race), 1
-    join(clock, news, travelling_bytes(race))
+    join_clock(race, clock, news, FAR_TREES)
     if race.wave.is_fenced:
-        join(entry_of(race, clock, Level.VECTOR_CACHE, 0), news, 4 * race.slots)
+        join_tree(race, root_of(clock, Level.VECTOR_CACHE), news.trees[0])
 
 
 @inlined
-def finish_acquiring(race: RaceState) -> None:
-    race.wave.acquiring = 0
-    learn_from_afar(race, acquiring_clock(race))
+def still_in_flight(state: CheckState, poll: int, queue: int) -> int:
+    if not 0 < poll <= state.wave.done[queue]:
+        return poll
+    learn_from_afar(state.race, news_of(state.race, queue))
+    forget(state.race, news_of(state.race, queue), FAR_TREES)
+    return 0
 
 
 @native
 def catch_up(state: CheckState) -> None:
-    """Take in the acquire and the write-back that have been waited for."""
+    """Take in the polls and the write-back that have been waited for."""
     race, wave, done = state.race, state.race.wave, state.wave.done
-    if 0 < wave.acquiring <= done[wave.acquiring_queue]:
-        finish_acquiring(race)
+    wave.vector_poll = still_in_flight(state, wave.vector_poll, Queue.VECTOR)
+    wave.scalar_poll = still_in_flight(state, wave.scalar_poll, Queue.SCALAR)
     if 0 < wave.writing_back <= done[wave.write_back_queue]:
         wave.writing_back = number = 0
         clock, level = (
@@ -189,7 +139,7 @@ def control_cache(state: CheckState, level: int, queue: int) -> None:
     else:
         clock = open_clock(race)
         wave.is_fenced |= race.is_cooperative if level == Level.VECTOR_CACHE else 0
-        join(entry_of(race, clock, level, 0), clock, 4 * race.slots)
+        join_tree(race, root_of(clock, level), clock.trees[0])
     while number < state.worker.group.waves:
         time = known_time(state, Level.ORDERED, first_mate(race) + number)
         if level == Level.WRITTEN_BACK:
@@ -220,10 +170,7 @@ def tell_group(state: CheckState, has_ended: int) -> None:
         level += 1
     group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = state.at
     if race.wave.has_news and state.worker.group.waves > 1:
-        arrived = address(group) + _GROUP_BYTES
-        if not group.arrived_news:
-            zero_bytes(arrived, race.clock_bytes)
-        join(arrived, clock_of(race), race.clock_bytes)
+        join_clock(race, group.clocks[0], clock_of(race), ALL_TREES)
         group.arrived_news += 1
         race.wave.has_news = 0
 
@@ -231,16 +178,16 @@ def tell_group(state: CheckState, has_ended: int) -> None:
 @native
 def open_barrier(race: RaceState) -> None:
     """The first to leave settles what all learn, before any can arrive at the next."""
-    group, arrived = race.group, address(race.group) + _GROUP_BYTES
+    group = race.group
     group.barrier_time = group.now
     copy_bytes(address(group.passed), address(group.arrived), 4 * ARRIVAL_ROWS * GROUP_WAVES)
     if group.news != group.arrived_news:
         group.news = group.arrived_news
-        copy_bytes(arrived + race.clock_bytes, arrived, race.clock_bytes)
+        copy_clock(race, group.clocks[1], group.clocks[0])
 
 
 @inlined
 def hear_group(race: RaceState) -> None:
     if race.wave.group_news != race.group.news:
-        join(open_clock(race), address(race.group) + _GROUP_BYTES + race.clock_bytes, race.clock_bytes)
+        join_clock(race, open_clock(race), race.group.clocks[1], ALL_TREES)
         race.wave.group_news, race.wave.has_news = race.group.news, 0

@@ -6,24 +6,25 @@ from ctypes import addressof, memmove
 from fastgcn.device.completion import Completion
 from fastgcn.errors import Error
 from fastgcn.machine.memory import Space
-from fastgcn.machine.structs import aligned, size_of
-from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
+from fastgcn.machine.structs import Word, aligned, size_of
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
 from fastgcn.tools.checks.layouts import CheckState, Record
 from fastgcn.tools.checks.race.layouts import (
     CELL_BYTES,
     DEFERRED_READS,
-    LDS_MAILBOXES,
     LINE_BYTES,
-    MAILBOX_HEAD,
-    MAILBOXES,
+    LINE_CELLS,
+    LINE_HISTORY_BYTES,
+    NODE_BITS,
+    NODE_BYTES,
+    NODES_AT_ONCE,
     STAMP_BITS,
     TIME_SHIFT,
+    TREE_LEVELS,
     DeferredRead,
     GroupOrder,
     History,
     LaunchOrder,
-    Level,
     RaceState,
     SharedRegister,
     WaveOrder,
@@ -32,13 +33,13 @@ from fastgcn.tools.checks.race.pairs import Pair, without_discarded
 from fastgcn.tools.checks.race.touches import Touches
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
-# A clock has a slot for each wavefront of a launch with up to the first number. More would be slow to join.
-_MOST_EXACT, _SHARED_SLOTS, _FEWEST_SLOTS = 1024, 256, 16
+_EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write
+_SPARE_NODES = 1 << 22  # for the clocks of wavefronts, once releases take no more
 _LONGEST_TIME = 32  # bits
 
 
-def _history_bytes(size: int) -> int:
-    return (size + 2 * LINE_BYTES) // 4 * CELL_BYTES
+def _history_bytes(size: int, has_releases: bool = True) -> int:
+    return (size // LINE_BYTES + 2) * (LINE_HISTORY_BYTES if has_releases else LINE_CELLS * CELL_BYTES)
 
 
 class RaceRoom:
@@ -56,18 +57,15 @@ class RaceRoom:
         wave_bits = (launch.groups - 1).bit_length() + race.group_shift
         race.wave_shift = min(STAMP_BITS - wave_bits, TIME_SHIFT + _LONGEST_TIME)
         race.last_time = (1 << max(race.wave_shift - TIME_SHIFT, 0)) - 1
-        race.shares_slots = 1 << wave_bits > _MOST_EXACT
-        race.slots = _SHARED_SLOTS if race.shares_slots else max(1 << wave_bits, _FEWEST_SLOTS)
-        race.clock_bytes = 4 * race.slots * len(Level)
-        mailbox_bytes = MAILBOX_HEAD + race.clock_bytes
-        race.mailboxes = self._reserve((2 * MAILBOXES + 1) * mailbox_bytes)
-        race.resource_clocks = self._reserve(2 * (RESOURCES + ORDERED_COUNTERS) * race.clock_bytes)
-        has_lds = launch.lds_bytes > 0
-        lds_mailboxes = (2 * LDS_MAILBOXES + 1) * (has_lds and Space.LDS in touches.polls.acquiring_spaces)
-        race.lds_offset = aligned(size_of(GroupOrder)) + 2 * race.clock_bytes + lds_mailboxes * mailbox_bytes
-        race.deferred_offset = race.lds_offset + aligned(_history_bytes(launch.lds_bytes))
-        self.wave_bytes = aligned(size_of(WaveOrder)) + 2 * race.clock_bytes
-        self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * has_lds
+        race.height = max(wave_bits + TREE_LEVELS.bit_length() - 2, 0) // NODE_BITS
+        race.lds_offset = aligned(size_of(GroupOrder))
+        lds_history = _history_bytes(launch.lds_bytes, Space.LDS in touches.polls.acquiring_spaces)
+        race.deferred_offset = race.lds_offset + lds_history
+        self.wave_bytes = aligned(size_of(WaveOrder))
+        self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * (
+            launch.lds_bytes > 0
+        )
+        self._reserve_nodes()
         self._reserve_histories()
 
     def attach(self, states: Sequence[CheckState], wave_offset: int, group_offset: int) -> None:
@@ -85,6 +83,8 @@ class RaceRoom:
         kernel = self._run.dispatch.program.info.name
         if self._order.free_histories < 0:
             raise Error(f"too much memory was mapped while {kernel} ran for its races to be checked")
+        if self._order.nodes_taken > self._race.most_nodes:
+            raise Error(f"the wavefronts of {kernel} are ordered in too many ways for races to be checked")
         if self._order.is_out_of_time:
             raise Error(
                 f"a workgroup of {kernel} made more than {self._race.last_time:,} accesses, "
@@ -101,6 +101,13 @@ class RaceRoom:
     def _reserve(self, size: int) -> int:
         self._pages.append(Pages(size, sparse=True))
         return self._pages[-1].address
+
+    def _reserve_nodes(self) -> None:
+        race, self._order.nodes_taken = self._race, NODES_AT_ONCE
+        race.exact_nodes = min((_EXACT_BYTES + self._run.table.writable_bytes) // NODE_BYTES, 1 << 31)
+        race.most_nodes = race.exact_nodes + _SPARE_NODES
+        race.nodes = self._reserve(race.most_nodes * (NODE_BYTES + size_of(Word)))
+        race.holders = race.nodes + race.most_nodes * NODE_BYTES
 
     def _reserve_histories(self) -> None:
         """An allocation gets its own when it is first touched."""

@@ -1,18 +1,26 @@
-"""Gives a workgroup and its wavefronts their first state, and finds it again at each probe."""
+"""Gives a workgroup and its wavefronts their first state, finds it again at each probe, and frees it."""
 
 from fastgcn.machine.layouts import Group, Launch
+from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import size_of
-from fastgcn.native.compiler import inlined
+from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import zero_bytes
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
-from fastgcn.tools.checks.race.history import lines_in
-from fastgcn.tools.checks.race.layouts import CELL_BYTES, GroupOrder, WaveOrder
+from fastgcn.tools.checks.race.clocks import forget
+from fastgcn.tools.checks.race.history import lds_history, lines_in, releases_of
+from fastgcn.tools.checks.race.layouts import ALL_TREES, CELL_BYTES, NODES_AT_ONCE, GroupOrder, WaveOrder
 from fastgcn.tools.checks.race.ordering import catch_up
+from fastgcn.tools.checks.race.releases import drop_releases
 from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)
+
+
+@inlined
+def order_of(state: CheckState, launch: Launch, group: Group, number: int) -> WaveOrder:
+    return as_wave_order(address(wave_of(launch, group, number)) + state.wave_offset + state.race.wave_offset)
 
 
 @inlined
@@ -21,10 +29,10 @@ def start_order(state: CheckState, launch: Launch, group: Group) -> None:
     order = address(group) + race.group_offset
     zero_bytes(order, _GROUP_BYTES)
     zero_bytes(order + race.lds_offset, lines_in(launch.lds_bytes) * CELL_BYTES)
+    if race.listens >> Space.LDS & 1:
+        zero_bytes(releases_of(lds_history(race, as_group_order(order))), launch.lds_bytes + 3 & ~3)
     while number < group.waves:
-        zero_bytes(
-            address(wave_of(launch, group, number)) + state.wave_offset + race.wave_offset, _WAVE_BYTES
-        )
+        zero_bytes(address(order_of(state, launch, group, number)), _WAVE_BYTES)
         number += 1
 
 
@@ -34,5 +42,26 @@ def locate_order(state: CheckState) -> None:
     race.me = state.me >> WAVE_BITS << race.group_shift | state.me & (1 << WAVE_BITS) - 1
     race.wave = as_wave_order(address(state.wave) + race.wave_offset)
     race.group = as_group_order(address(state.worker.group) + race.group_offset)
-    if race.wave.acquiring | race.wave.writing_back:
+    if race.wave.vector_poll | race.wave.scalar_poll | race.wave.writing_back:
         catch_up(state)
+
+
+@native
+def end_order(state: CheckState) -> None:
+    """At a wavefront's end. The last of a workgroup frees all its clocks."""
+    race, order, group = state.race, state.race.group, state.worker.group
+    order.ended_waves += 1
+    if order.ended_waves < group.waves or race.launch.nodes_taken == NODES_AT_ONCE:
+        return
+    number = 0
+    while number < group.waves:
+        clocks = order_of(state, state.worker.launch, group, number).clocks
+        forget(race, clocks[0], ALL_TREES)
+        forget(race, clocks[1], ALL_TREES)
+        forget(race, clocks[2], ALL_TREES)
+        number += 1
+    forget(race, order.clocks[0], ALL_TREES)
+    forget(race, order.clocks[1], ALL_TREES)
+    forget(race, order.common[0], ALL_TREES)
+    if race.listens >> Space.LDS & 1:
+        drop_releases(race, lds_history(race, order))

@@ -55,11 +55,9 @@ def is_under_way(state: CheckState, stamp: int) -> int:
 
 
 @native
-def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
-    """Whether the store in hand leaves those bytes of each dword as that earlier one did."""
+def matches_memory(state: CheckState, touched: int, location: int, size: int) -> int:
+    """Whether the store in hand leaves those bytes of each dword as they are."""
     race, end, lane = state.race, location + size, state.race.lane
-    if race.is_shared and race.space == Space.GLOBAL and is_under_way(state, stamp):
-        return 1
     while location < end:
         if touched >> (location & 3) & 1:
             lane = lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
@@ -67,6 +65,14 @@ def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, s
                 return 0
         location += 1
     return 1
+
+
+@native
+def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
+    """Whether it leaves them as that earlier store did."""
+    if state.race.is_shared and state.race.space == Space.GLOBAL and is_under_way(state, stamp):
+        return 1
+    return matches_memory(state, touched, location, size)
 
 
 @inlined

@@ -2,10 +2,9 @@
 
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import read32
 from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
-from fastgcn.tools.checks.race.clocks import acquiring_clock, entry_of, known_time
-from fastgcn.tools.checks.race.layouts import BY_ADDRESS, SEEN, WRITES, AccessSite, Level, Manner
+from fastgcn.tools.checks.race.clocks import awaited_queue, known_time
+from fastgcn.tools.checks.race.layouts import NARROW, SEEN, WRITES, AccessSite, Level, Manner
 from fastgcn.tools.checks.race.stamps import author_of, is_near, site_of, time_of
 
 # Compilers build atomics from a plain load and a compare-and-swap, and locks are freed with a plain store
@@ -60,11 +59,8 @@ def missing_order(state: CheckState, stamp: int) -> int:
     race = state.race
     author, time, other = author_of(race, stamp), time_of(race, stamp), site_of(race, stamp)
     if author != race.me and time > known_time(state, Level.ORDERED, author):
-        if race.wave.acquiring and time <= read32(
-            entry_of(race, acquiring_clock(race), Level.ORDERED, author)
-        ):
-            return Rule.UNFINISHED_ACQUIRE
-        return Rule.DATA_RACE
+        is_polling = race.wave.vector_poll | race.wave.scalar_poll
+        return Rule.UNFINISHED_ACQUIRE if is_polling and awaited_queue(race, author, time) else Rule.DATA_RACE
     if race.space == Space.LDS:
         return missing_in_lds(state, stamp, other, author, time)
     return missing_in_memory(state, stamp, other, author, time) if race.space == Space.GLOBAL else 0
@@ -83,7 +79,7 @@ def broken_by_atomic(state: CheckState, atomic: AccessSite, write: int, missing:
         return missing if is_cached and missing != Rule.UNFINISHED_ACCESS else 0
     if not is_unordered or is_cached:
         return missing
-    is_bulk = writer.touch == Touch.WRITE and not write & BY_ADDRESS
+    is_bulk = writer.touch == Touch.WRITE and not write & NARROW
     return missing if atomic.manner & Manner.LOADS_DATA and is_bulk else 0
 
 

@@ -1,0 +1,180 @@
+"""Sparse arrays of times, as trees that share their nodes.
+
+A node is 16 words: times in a leaf, and above that the numbers of its children. Node 0 is all zeros. A node
+counts its holders, and is copied before a change unless it has only one. So a copy of a tree costs nothing,
+and a union visits only the nodes in which two trees differ.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+
+from fastgcn.native.compiler import inlined, native
+from fastgcn.native.llvm import I32, call
+from fastgcn.native.primitives import copier, fetch_add32, fetch_add64, lowest_bit, primitive, read32, write32
+from fastgcn.native.references import address
+from fastgcn.tools.checks.race.layouts import (
+    NODE_BITS,
+    NODE_BYTES,
+    NODE_WORDS,
+    NODES_AT_ONCE,
+    LaunchOrder,
+    RaceState,
+)
+
+_NODE = ir.VectorType(I32, NODE_WORDS)
+_NODES_TAKEN = LaunchOrder.layout["nodes_taken"].offset
+copy_node = copier(NODE_BYTES)
+
+
+def _words(build: Any, node: Any) -> Any:
+    return build.load(build.inttoptr(node, _NODE.as_pointer()), align=4)
+
+
+@primitive
+def differing_words(build: Any, node: Any, other: Any) -> Any:
+    differ = build.icmp_unsigned("!=", _words(build, node), _words(build, other))
+    return build.bitcast(differ, ir.IntType(NODE_WORDS))
+
+
+@primitive
+def take_later(build: Any, node: Any, other: Any) -> None:
+    later = call(build, f"llvm.umax.v{NODE_WORDS}i32", _NODE, _words(build, node), _words(build, other))
+    build.store(later, build.inttoptr(node, _NODE.as_pointer()), align=4)
+
+
+@inlined
+def node_at(race: RaceState, node: int) -> int:
+    return race.nodes + node * NODE_BYTES
+
+
+@inlined
+def hold(race: RaceState, node: int, times: int) -> int:
+    """Gives how many held it before."""
+    count = race.holders + 4 * node
+    if not node:
+        return 0
+    if race.is_shared:
+        return fetch_add32(count, times)
+    before = read32(count)
+    write32(count, before + times)
+    return before
+
+
+@native
+def new_node(race: RaceState, like: int) -> int:
+    """A copy that nothing holds yet, or 0 if there is no room."""
+    node = race.free_node
+    if node:
+        race.free_node = read32(node_at(race, node))
+    else:
+        if not race.fresh_node & NODES_AT_ONCE - 1:
+            race.fresh_node = fetch_add64(address(race.launch) + _NODES_TAKEN, NODES_AT_ONCE)
+        if race.fresh_node >= race.most_nodes:
+            return 0
+        node = race.fresh_node
+        race.fresh_node += 1
+    copy_node(node_at(race, node), node_at(race, like))
+    return node
+
+
+@inlined
+def recycle(race: RaceState, node: int) -> None:
+    write32(node_at(race, node), race.free_node)
+    race.free_node = node
+
+
+@native
+def hold_children(race: RaceState, node: int) -> None:
+    children = differing_words(node_at(race, node), race.nodes)
+    while children:
+        hold(race, read32(node_at(race, node) + 4 * lowest_bit(children)), 1)
+        children &= children - 1
+
+
+@inlined
+def drop(race: RaceState, node: int, height: int) -> None:
+    if hold(race, node, -1) == 1:
+        free_tree(race, node, height)
+
+
+@native
+def free_tree(race: RaceState, node: int, height: int) -> None:
+    children = differing_words(node_at(race, node), race.nodes) if height else 0
+    while children:
+        drop(race, read32(node_at(race, node) + 4 * lowest_bit(children)), height - 1)
+        children &= children - 1
+    recycle(race, node)
+
+
+@inlined
+def union(race: RaceState, own: int, other: int, height: int) -> int:
+    """The later of each two times. It is one of the two trees if that will do, and else not yet held."""
+    return own if own == other or not other else merge_nodes(race, own, other, height) if own else other
+
+
+@native
+def merge_nodes(race: RaceState, own: int, other: int, height: int) -> int:
+    node, theirs = new_node(race, own), node_at(race, other)
+    if not node:
+        return own
+    words = node_at(race, node)
+    children = differing_words(words, theirs) if height else 0
+    while children:
+        at = 4 * lowest_bit(children)
+        write32(words + at, union(race, read32(words + at), read32(theirs + at), height - 1))
+        children &= children - 1
+    if not height:
+        take_later(words, theirs)
+    same = node if differing_words(words, node_at(race, own)) else own
+    same = same if differing_words(words, theirs) else other
+    if same != node:
+        recycle(race, node)
+    elif height:
+        hold_children(race, node)
+    return same
+
+
+@native
+def join_tree(race: RaceState, root: int, other: int) -> None:
+    """`root` is the address of the word that holds a tree."""
+    own = read32(root)
+    both = union(race, own, other, race.height)
+    if both != own:
+        hold(race, both, 1)
+        write32(root, both)
+        drop(race, own, race.height)
+
+
+@inlined
+def word_in(race: RaceState, node: int, index: int, height: int) -> int:
+    return node_at(race, node) + 4 * (index >> NODE_BITS * height & NODE_WORDS - 1)
+
+
+@native
+def time_at(race: RaceState, node: int, index: int) -> int:
+    height = race.height
+    while height >= 0:
+        node = read32(word_in(race, node, index, height))
+        height -= 1
+    return node
+
+
+@native
+def own_word(race: RaceState, root: int, index: int) -> int:
+    """The address of that time, in a leaf that no other tree has."""
+    word, height = root, race.height
+    while height >= 0:
+        node = shared = read32(word)
+        if hold(race, shared, 0) != 1:
+            node = new_node(race, shared)
+            if not node:
+                return address(race.no_leaf)
+            if height:
+                hold_children(race, node)
+            write32(race.holders + 4 * node, 1)
+            write32(word, node)
+            drop(race, shared, height)
+        word = word_in(race, node, index, height)
+        height -= 1
+    return word

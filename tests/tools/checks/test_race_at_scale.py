@@ -1,0 +1,148 @@
+"""Ways to pass data among thousands of workgroups, each as it should be and with a fault."""
+
+import pytest
+
+from tests.tools.checks.marked import expect, use
+
+WAIT, ACQUIRE = "s_waitcnt vmcnt(0)", "buffer_wbinvl1_vol"
+GROUPS = 2048
+FLAGS, DATA = "s[0:3], s8", "s[0:3], s9"
+DATA_START = 256 * GROUPS
+either_way = pytest.mark.parametrize("is_faulty", [False, True], ids=["right", "faulty"])
+
+
+def run(code, waves=1, groups=GROUPS):
+    for threads in (1, 3):
+        expect(code, groups=groups, waves=waves, check="race", dwords=DATA_START * 2, threads=threads)
+
+
+def place_of(group):
+    """Each workgroup has 256 bytes for flags, and as many for data."""
+    return f"s_lshl_b32 s8, {group}, 8\ns_add_u32 s9, s8, {DATA_START}"
+
+
+def awaited(least=1):
+    return f"""2: buffer_load_dword v2, v0, {FLAGS} offen glc
+        {WAIT}
+        v_cmp_gt_u32 vcc, {least}, v2
+        s_cbranch_vccnz 2b
+        {ACQUIRE}"""
+
+
+@either_way
+@pytest.mark.parametrize("distance", [1, 256, 1024])
+def test_a_workgroup_that_reads_another_than_it_waited_for(distance, is_faulty):
+    """As in a stream-K product whose index is wrong."""
+    run(f"""s_mov_b64 exec, 1
+        v_mov_b32 v1, 1
+        {place_of("s6")}
+        buffer_store_dword v1, off, {DATA}  {"; data-race" * is_faulty}
+        {WAIT}
+        buffer_store_dword v1, off, {FLAGS}
+        s_cmp_eq_u32 s6, {GROUPS - 1}
+        s_cbranch_scc0 9f
+        {place_of(1500)}
+        {awaited()}
+        {place_of(1500 - distance * is_faulty)}
+        buffer_load_dword v3, off, {DATA}
+        {use("v3")}""")
+
+
+@either_way
+@pytest.mark.parametrize("lanes", [1, -1], ids=["narrow", "wide"])
+def test_a_look_back_whose_wait_comes_after_its_flag(lanes, is_faulty):
+    """Each waits for the one before it. Later stores must not stand in for the flag's release."""
+    run(f"""s_mov_b64 exec, {lanes}
+        v_mov_b32 v1, 1
+        s_cmp_eq_u32 s6, 0
+        s_cbranch_scc1 1f
+        s_sub_u32 s10, s6, 1
+        {place_of("s10")}
+        {awaited()}
+        buffer_load_dword v3, v0, {DATA} offen  {"; unfinished-access" * is_faulty}
+        {use("v3")}
+        1: {place_of("s6")}
+        buffer_store_dword v1, v0, {DATA} offen
+        {WAIT * (not is_faulty)}
+        buffer_store_dword v1, v0, {FLAGS} offen
+        {WAIT}
+        s_add_u32 s9, s9, {DATA_START}
+        buffer_store_dword v1, v0, {DATA} offen""")
+
+
+@either_way
+@pytest.mark.parametrize("lanes", [1, -1], ids=["narrow", "wide"])
+def test_a_split_product_that_counts_itself_in_too_early(lanes, is_faulty):
+    """Eight workgroups add to each tile, and the last to be counted reads it."""
+    add = f"buffer_atomic_add v1, v0, {DATA} offen  {'; data-race' * is_faulty}\n{WAIT}"
+    run(f"""s_mov_b64 exec, {lanes}
+        v_mov_b32 v1, 1
+        v_mov_b32 v2, 1
+        s_and_b32 s10, s6, {GROUPS // 8 - 1}
+        {place_of("s10")}
+        {add * (not is_faulty)}
+        buffer_atomic_add v2, v0, {FLAGS} offen glc
+        {WAIT}
+        {add * is_faulty}
+        v_cmp_eq_u32 vcc, 7, v2
+        s_cbranch_vccz 9f
+        {ACQUIRE}
+        buffer_load_dword v3, v0, {DATA} offen
+        {use("v3")}""")
+
+
+@either_way
+def test_a_last_workgroup_whose_others_lack_a_barrier(is_faulty):
+    """The second wavefront stores, and the first counts the workgroup in. Only late workgroups are read."""
+    run(
+        f"""v_readfirstlane_b32 s11, v0
+        s_mov_b64 exec, 1
+        v_mov_b32 v1, 1
+        {place_of("s6")}
+        s_cmp_eq_u32 s11, 0
+        s_cbranch_scc1 1f
+        buffer_store_dword v1, off, {DATA}  {"; data-race" * is_faulty}
+        {WAIT}
+        1: s_cmp_eq_u32 s6, {1500 if is_faulty else -1}
+        s_cbranch_scc1 3f
+        s_barrier
+        3: s_cmp_eq_u32 s11, 0
+        s_cbranch_scc0 9f
+        buffer_atomic_add v1, off, s[0:3], 0 glc
+        {WAIT}
+        v_cmp_eq_u32 vcc, {GROUPS - 1}, v1
+        s_cbranch_vccz 9f
+        {ACQUIRE}
+        {place_of(1500)}
+        buffer_load_dword v3, off, {DATA}
+        {use("v3")}""",
+        waves=2,
+    )
+
+
+@either_way
+def test_wavefronts_that_all_raise_the_flag(is_faulty):
+    """Without a barrier, whichever raises it first does so before the others have stored."""
+    run(
+        f"""v_readfirstlane_b32 s11, v0
+        s_lshr_b32 s11, s11, 6
+        s_mov_b64 exec, 1
+        v_mov_b32 v0, 0
+        v_mov_b32 v1, 1
+        {place_of("s6")}
+        s_add_u32 s9, s9, s11
+        buffer_store_dword v1, off, {DATA}  {"; data-race" * is_faulty}
+        {WAIT}
+        {"s_barrier" * (not is_faulty)}
+        buffer_store_dword v1, off, {FLAGS}
+        s_cmp_eq_u32 s6, 0
+        s_cbranch_scc1 9f
+        s_sub_u32 s10, s6, 1
+        {place_of("s10")}
+        {awaited()}
+        buffer_load_dwordx2 v[4:5], off, {DATA}
+        {WAIT}
+        v_add_u32 v3, v4, v5
+        v_cmpx_eq_u32 vcc, 0, v3""",
+        waves=2,
+    )
