@@ -82,7 +82,7 @@ def follow_runs(state: CheckState, steps: int) -> None:
     lanes &= ~followers
     history, race.space = race.no_history[0], -1
     while lanes:
-        lane = race.lane = lowest_bit(lanes)
+        lane = race.lane = race.compared_lane = lowest_bit(lanes)
         lanes &= lanes - 1
         space, location, end = site.space, race.base, race.base + site.size
         if not site.manner & Manner.ONE_ADDRESS:

@@ -1,15 +1,25 @@
-"""Compares an access with the two stamps that a dword keeps, and chooses the two to keep next.
+"""Compares an access with the stamps that a dword keeps, and chooses those to keep next.
 
-A stamp goes once a later one covers it: whatever would race with it would race with that one too. Where a
-third would be needed, a flag on one of its kind says that there was more.
+A stamp goes once a later one covers it: whatever would race with it would race with that one too. A store
+covers nothing against a second store of the same value, so what it overwrites stays until the value changes.
 """
 
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CheckState, Rule, Touch
 from fastgcn.tools.checks.log import is_new, tally
-from fastgcn.tools.checks.race.clocks import awaited_queue, passed_time, weakest_count
+from fastgcn.tools.checks.race.clocks import awaited_queue, knows_only_barriers, passed_time, weakest_count
+from fastgcn.tools.checks.race.keeping import (
+    crowd_flags,
+    is_out_of_spills,
+    is_recent,
+    keep_stamp,
+    kind_of,
+    pack_stamps,
+    unpack_stamps,
+)
 from fastgcn.tools.checks.race.layouts import (
+    AMONG_STORES,
     ANY_WAVE,
     BARRIER_ROW,
     BYTES,
@@ -17,12 +27,10 @@ from fastgcn.tools.checks.race.layouts import (
     FOREIGN,
     LOCKED,
     MAX_SITES,
-    NARROW,
     OTHER_WAVES,
     OVERWRITTEN,
     SITE_SHIFT,
     SPLIT,
-    WRITES,
     Level,
     Manner,
     RaceState,
@@ -31,6 +39,7 @@ from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
     is_near,
+    is_store,
     name_of,
     site_number,
     site_of,
@@ -40,12 +49,11 @@ from fastgcn.tools.checks.race.stored_values import (
     compare_lanes,
     follows_repeat,
     lane_at,
+    matches_memory,
     note_repeat,
     repeats_memory,
 )
 from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
-
-_OF_CELL = SPLIT | LOCKED
 
 
 @native
@@ -66,204 +74,224 @@ def report_pair(state: CheckState, rule: int, stamp: int, location: int, is_name
         count = (
             awaited_queue(race, author, time_of(race, stamp)) if rule == Rule.UNFINISHED_ACQUIRE else count
         )
+        if rule == Rule.DATA_RACE:
+            count = (
+                passed_time(race, BARRIER_ROW, author) ^ passed_time(race, BARRIER_ROW, race.me)
+                if is_named
+                else 1
+            )
         record.detail = ((count * MAX_SITES + site_number(stamp)) * MAX_SITES + site_number(race.stamp)) * 8
         record.detail += race.space
     race.has_rival = 1
 
 
 @inlined
-def kind_of(race: RaceState, stamp: int) -> int:
-    """All atomics are of one."""
-    touch = site_of(race, stamp).touch
-    return touch if touch <= Touch.WRITE else Touch.UPDATE
+def is_own(race: RaceState, stamp: int) -> int:
+    """Whether another lane of the access in hand left it."""
+    return 1 if stamp >> SITE_SHIFT == race.stamp >> SITE_SHIFT else 0
 
 
 @inlined
-def crowd_flags(race: RaceState, stamp: int) -> int:
-    """What a stamp needs, to stand for both that access and the one in hand."""
-    author = author_of(race, stamp)
-    flags = stamp & (FOREIGN | NARROW) if is_near(race, author) else FOREIGN | stamp & NARROW
-    is_recent = time_of(race, stamp) > race.group.barrier_time
-    return flags | CROWD if is_recent and (author != race.me or stamp & CROWD) else flags
-
-
-@inlined
-def overlapping_write(race: RaceState, stamp: int, touched: int) -> int:
-    return 1 if stamp & touched and site_of(race, stamp).touch == Touch.WRITE else 0
+def is_settled(race: RaceState, stamp: int) -> int:
+    """In LDS: whether it had completed by the last barrier."""
+    level = Level.ORDERED if stamp & OVERWRITTEN else site_of(race, stamp).lds_level
+    return 1 if time_of(race, stamp) <= passed_time(race, level, author_of(race, stamp)) else 0
 
 
 @native
-def is_replica(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
-    """Whether that is a store, not safely behind this one, that left the very value."""
+def check_crowd(state: CheckState, stamp: int, location: int) -> None:
+    """Only flags can order a wavefront after those that the stamp stands for."""
     race = state.race
-    if stamp >> SITE_SHIFT == race.stamp >> SITE_SHIFT or not overlapping_write(race, stamp, touched):
-        return 0
-    missing = missing_order(state, stamp)
-    if not missing or missing == Rule.EARLY_LDS_WRITE:
-        return 0
-    race.old_bytes = 0
-    return repeats_memory(state, stamp, touched & stamp, location, size)
-
-
-@inlined
-def has_replica_behind(
-    state: CheckState, rule: int, stamp: int, twin: int, touched: int, location: int
-) -> int:
-    """A load may race with a store, if the same value may already have been stored safely."""
-    race = state.race
-    if (
-        race.touch >= Touch.WRITE
-        or rule == Rule.EARLY_LDS_READ
-        or not overlapping_write(race, stamp, touched)
-    ):
-        return 0
-    if not overlapping_write(race, twin, touched & stamp):
-        twin = 0
-    elif not missing_order(state, twin):
-        return 1
-    if not (stamp | twin) & (CROWD | FOREIGN):
-        return 0
-    if site_of(race, stamp).size < 4:
-        return 1  # a store to other bytes may have taken the place of the reader's own
-    race.old_bytes = 0
-    return 1 if (rule == Rule.DATA_RACE and race.wave.has_clock) or follows_repeat(state, location) else 0
-
-
-@inlined
-def is_exposed(state: CheckState, read: int, twin: int, touched: int, location: int, size: int) -> int:
-    """Whether that load, which is behind the store in hand, would race with another of the same value."""
-    race = state.race
-    if race.space == Space.LDS and time_of(race, read) <= race.group.barrier_time:
-        return 0
-    if not overlapping_write(race, twin, touched & read):
-        return 1
-    if is_near(race, author_of(race, twin)) and time_of(race, twin) > race.group.barrier_time:
-        return 0
-    race.old_bytes = 0
-    return 0 if repeats_memory(state, twin, touched & twin, location, size) else 1
-
-
-@native
-def meet(state: CheckState, stamp: int, twin: int, touched: int, location: int, size: int) -> int:
-    """Reports what is wrong between the two accesses, and gives what is left of the earlier one."""
-    race = state.race
-    if stamp >> SITE_SHIFT == race.stamp >> SITE_SHIFT:
-        if race.touch == Touch.WRITE:
-            race.old_bytes = 0
-            compare_lanes(state, touched & stamp, location, size)
-        return stamp
-    missing, other = missing_order(state, stamp), site_of(race, stamp)
-    rule = broken_rule(state, stamp, missing) if missing else 0
-    if rule and not has_replica_behind(state, rule, stamp, twin, touched, location):
-        report_pair(state, rule, stamp, location, 1)
-    if race.touch != Touch.WRITE:
-        author = author_of(race, stamp)
-        if race.space == Space.LDS and time_of(race, stamp) <= passed_time(race, other.lds_level, author):
-            return 0  # it is behind the whole workgroup
-        if other.touch == Touch.WRITE and time_of(race, stamp) > time_of(race, race.stamp):
-            race.inherited |= race.stamp & OVERWRITTEN  # a deferred read comes late
-        if missing or kind_of(race, stamp) != kind_of(race, race.stamp):
-            return stamp
-        race.inherited |= crowd_flags(race, stamp) if stamp & touched == touched else 0
-    elif (
-        other.touch == Touch.READ and not missing and is_exposed(state, stamp, twin, touched, location, size)
-    ):
-        race.overwritten = stamp & (touched | ~BYTES) | OVERWRITTEN
-    return stamp & ~touched if stamp & BYTES & ~touched else 0
-
-
-@inlined
-def check_crowd(state: CheckState, stamp: int, touched: int, location: int) -> None:
-    """A wavefront that knows only of barriers is not ordered after those that the stamp stands for."""
-    race = state.race
-    if (
-        not stamp & touched
-        or race.has_rival
-        or race.wave.has_clock
-        or race.wave.vector_poll | race.wave.scalar_poll
-    ):
+    if race.has_rival or not touches_conflict(race.touch, site_of(race, stamp).touch):
         return
-    other = site_of(race, stamp).touch
-    is_crowded = stamp & FOREIGN or (stamp & CROWD and time_of(race, stamp) > race.group.barrier_time)
-    if is_crowded and other != Touch.WRITE and touches_conflict(race.touch, other):
+    is_crowded = stamp & CROWD and is_recent(race, stamp) and knows_only_barriers(state)
+    if is_crowded or (stamp & FOREIGN and not race.group.has_far_news):
         report_pair(state, Rule.DATA_RACE, stamp, location, 0)
 
 
 @inlined
-def absorb(race: RaceState, stamp: int, new: int) -> int:
-    """One stamp for two accesses of a kind. It stays the earlier, so that many readers change nothing."""
-    if stamp & BYTES & ~new:
-        return new
-    if stamp & WRITES and author_of(race, stamp) != race.me:
-        new |= CROWD  # however old, it is no longer the last write
-    return stamp | crowd_flags(race, stamp) | new & (CROWD | FOREIGN | NARROW)
+def find_repeats(state: CheckState, touched: int, location: int, size: int) -> int:
+    """Gives the bytes that a store leaves as an earlier one did.
+
+    Those for which that one is not safely behind it are left in `repeated`.
+    """
+    race, at, same = state.race, 0, 0
+    while at < race.count:
+        stamp = race.stamps[at]
+        shared = stamp & touched
+        if shared and is_store(race, stamp) and repeats_memory(state, stamp, shared, location, size):
+            missing = missing_order(state, stamp)
+            if missing != Rule.EARLY_LDS_WRITE:
+                same |= shared
+                race.repeated |= shared if missing or stamp & (CROWD | FOREIGN) else 0
+        at += 1
+    if race.site.size < 4 and is_out_of_spills(race):
+        race.old_bytes = 0
+        if touched != same and matches_memory(state, touched, location, size):
+            same = race.repeated = touched  # a store to other bytes may have taken the earlier one's place
+            race.inherited |= CROWD
+    return same
 
 
 @inlined
-def worth(race: RaceState, stamp: int, kind: int) -> int:
-    """A load would rather keep an atomic, which others may yet acquire, and a write would keep a store."""
-    own = kind_of(race, stamp)
-    return 0 if own == Touch.POLL else 1 if (own == Touch.WRITE) == (kind == Touch.READ) else 2
+def is_safe_from_repeats(state: CheckState, load: int, missing: int) -> int:
+    """It is, if it follows a store of that value which the one in hand does not."""
+    if (
+        missing != Rule.DATA_RACE
+        or load & AMONG_STORES
+        or not is_near(state.race, author_of(state.race, load))
+    ):
+        return 1
+    return 0 if site_of(state.race, load).touch == Touch.READ and knows_only_barriers(state) else 1
 
 
 @inlined
-def keep(race: RaceState, first: int, second: int, new: int) -> None:
-    kind = kind_of(race, new)
-    if first >> SITE_SHIFT == new >> SITE_SHIFT:
-        first |= new
-    elif second >> SITE_SHIFT == new >> SITE_SHIFT:
-        second |= new
-    elif not first:
-        first = new
-    elif not second:
-        second = new
-    elif kind_of(race, second) == kind:
-        second = absorb(race, second, new)
-    elif kind_of(race, first) == kind:
-        first = absorb(race, first, new)
-    elif kind != Touch.POLL:
-        if worth(race, first, kind) < worth(race, second, kind):
-            first, second = second, first
-        if first & second & BYTES and kind_of(race, first) == kind_of(race, second):
-            is_one_group = not (author_of(race, first) ^ author_of(race, second)) >> race.group_shift
-            first |= second & (CROWD | FOREIGN | NARROW) | (CROWD if is_one_group else FOREIGN)
-        second = new
-    race.new_first, race.new_second = first, second
+def store_over(state: CheckState, stamp: int, touched: int, same: int, location: int) -> None:
+    race, missing, other = state.race, missing_order(state, stamp), site_of(state.race, stamp)
+    harmless = lasting = 0
+    if stamp & OVERWRITTEN:
+        harmless, lasting = ~race.repeated if missing == Rule.DATA_RACE else BYTES, same
+    elif other.touch == Touch.WRITE and missing != Rule.EARLY_LDS_WRITE:
+        harmless, lasting = same, same if missing else 0
+        if stamp & same and not missing and stamp & (CROWD | FOREIGN):
+            race.inherited |= crowd_flags(race, race.stamp, stamp)
+    elif other.touch < Touch.WRITE:
+        harmless = race.repeated if race.repeated and is_safe_from_repeats(state, stamp, missing) else 0
+        lasting = harmless if missing else same
+    at_stake = stamp & touched & ~harmless
+    rule = broken_rule(state, stamp, missing) if missing and at_stake else 0
+    if rule:
+        report_pair(state, rule, stamp, location, 1)
+    elif at_stake and stamp & (CROWD | FOREIGN):
+        check_crowd(state, stamp, location)
+    keep_stamp(race, stamp & ~(touched & ~lasting))
+    if not (missing or stamp & OVERWRITTEN) and touches_conflict(Touch.WRITE, other.touch):
+        keep_stamp(race, stamp & (at_stake & ~lasting | ~BYTES) | OVERWRITTEN)
+
+
+@native
+def plan_store(state: CheckState, touched: int, location: int, size: int) -> None:
+    race, at, own = state.race, 0, 0
+    while at < race.count:
+        own |= race.stamps[at] & touched if is_own(race, race.stamps[at]) else 0
+        at += 1
+    if own:
+        race.old_bytes = 0
+        compare_lanes(state, own, location, size)
+    at, touched, new = 0, touched & ~own, race.stamp | touched
+    same = find_repeats(state, touched, location, size)
+    if race.repeated:
+        note_repeat(race, location, size)
+    while at < race.count:
+        stamp = race.stamps[at]
+        if is_own(race, stamp):
+            new |= stamp
+        elif stamp & touched:
+            store_over(state, stamp, touched, same, location)
+        else:
+            keep_stamp(race, stamp)
+        at += 1
+    keep_stamp(race, new | race.inherited)
+
+
+@native
+def has_replica_behind(state: CheckState, store: int, touched: int, location: int) -> int:
+    """A load may race with a store, if the same value has already been stored safely."""
+    race, at, crowds = state.race, 0, 0
+    while at < race.count:
+        stamp = race.stamps[at]
+        if stamp & store & BYTES and is_store(race, stamp):
+            crowds |= stamp & (CROWD | FOREIGN)
+            touched &= BYTES if missing_order(state, stamp) else ~stamp
+        at += 1
+    if not touched:
+        return 1
+    may_be_evicted = site_of(race, store).size < 4 and is_out_of_spills(race)
+    if crowds and (may_be_evicted or not knows_only_barriers(state) or race.group.has_far_news):
+        return 1
+    race.old_bytes = 0
+    return follows_repeat(state, location) if crowds or may_be_evicted else 0
+
+
+@inlined
+def meet_stamp(state: CheckState, stamp: int, touched: int, location: int) -> int:
+    """For any access but a store. Reports what is wrong, and gives what is left of the stamp."""
+    race, missing = state.race, missing_order(state, stamp)
+    rule = broken_rule(state, stamp, missing) if missing else 0
+    author, is_load_of_store = author_of(race, stamp), race.touch < Touch.WRITE and is_store(race, stamp)
+    if author == race.me and time_of(race, stamp) > time_of(race, race.stamp):  # a deferred read comes late
+        race.inherited |= OVERWRITTEN if is_load_of_store and stamp & touched == touched else 0
+        missing = 1
+    if not is_load_of_store:
+        if rule:
+            report_pair(state, rule, stamp, location, 1)
+        elif stamp & (CROWD | FOREIGN):
+            check_crowd(state, stamp, location)
+    else:
+        is_mates = stamp & FOREIGN or (is_near(race, author) and is_recent(race, stamp))
+        race.inherited |= AMONG_STORES if is_mates else 0
+        if rule and (
+            rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, stamp & touched, location)
+        ):
+            report_pair(state, rule, stamp, location, 1)
+    if missing or kind_of(race, stamp) != kind_of(race, race.stamp):
+        return stamp
+    if stamp & touched == touched and stamp & (CROWD | FOREIGN):
+        race.inherited |= crowd_flags(race, race.stamp, stamp)
+    return stamp & ~touched
+
+
+@inlined
+def plan_other(state: CheckState, touched: int, location: int) -> None:
+    race, at, new = state.race, 0, state.race.stamp | touched
+    while at < race.count:
+        stamp = race.stamps[at]
+        if is_own(race, stamp):
+            new |= stamp
+        elif stamp & touched and not stamp & OVERWRITTEN:
+            keep_stamp(race, meet_stamp(state, stamp, touched, location))
+        else:
+            keep_stamp(race, stamp)
+        at += 1
+    keep_stamp(race, new | race.inherited)
+
+
+@inlined
+def drop_settled(race: RaceState) -> None:
+    """Unless one is in flight across the barrier: a settled store of the same value may excuse that."""
+    at = count = 0
+    while at < race.count:
+        if not (is_recent(race, race.stamps[at]) or is_settled(race, race.stamps[at])):
+            return
+        at += 1
+    at = 0
+    while at < race.count:
+        race.stamps[count] = race.stamps[at]
+        count, at = count + is_recent(race, race.stamps[at]), at + 1
+    race.count = count
 
 
 @native
 def plan_change(state: CheckState, first: int, second: int, touched: int, location: int, size: int) -> None:
-    """For cells with those stamps, in the `size` bytes from `location`. The outcome is left in the state."""
-    race, of_cell = state.race, second & _OF_CELL
+    """For cells with those words, in the `size` bytes from `location`. The outcome is left in the state."""
+    race = state.race
     race.old_first, race.old_second, race.old_bytes = first, second & ~LOCKED, touched
-    race.inherited = race.has_rival = 0
-    second &= ~of_cell
-    # Only a repeated store meets an overwritten read, which takes no room from any other stamp.
-    race.overwritten = 0
-    if first & (WRITES | OVERWRITTEN) == OVERWRITTEN:
-        race.overwritten, first = first, 0
-    if second & (WRITES | OVERWRITTEN) == OVERWRITTEN:
-        race.overwritten, second = second, 0
-    left, right = first, second
-    is_repeat = race.touch == Touch.WRITE and (
-        is_replica(state, first, touched, location, size)
-        or is_replica(state, second, touched, location, size)
-    )
-    if is_repeat:
-        note_repeat(race, location, size)
-        if race.overwritten & touched and missing_order(state, race.overwritten) == Rule.DATA_RACE:
-            report_pair(state, Rule.DATA_RACE, race.overwritten, location, 1)
+    race.inherited = race.has_rival = race.kept_count = race.compared = race.repeated = 0
+    unpack_stamps(race, first, second)
+    if race.space == Space.LDS:
+        drop_settled(race)
+    if not race.count:
+        keep_stamp(race, race.stamp | touched)
+    elif race.touch == Touch.WRITE:
+        plan_store(state, touched, location, size)
     else:
-        left = meet(state, first, second, touched, location, size) if first & touched else first
-        right = meet(state, second, first, touched, location, size) if second & touched else second
-        if (first | second) & (CROWD | FOREIGN):
-            check_crowd(state, first, touched, location)
-            check_crowd(state, second, touched, location)
+        plan_other(state, touched, location)
     is_flag = race.touch == Touch.POLL and race.site.manner & Manner.TESTED and not race.site.cache
     if is_flag or race.touch != race.site.touch:
-        race.new_first, race.new_second = first, second  # nothing is wrong with writing a flag that is polled
+        race.new_first, race.new_second = (
+            first,
+            race.old_second,
+        )  # nothing is wrong with writing a polled flag
     else:
-        keep(race, left, right, race.stamp & ~OVERWRITTEN | race.inherited | touched)
-    if race.touch == Touch.WRITE and not race.new_second:
-        race.new_second = race.overwritten
-    race.new_second |= of_cell & SPLIT
+        pack_stamps(race)
+        race.new_second |= second & SPLIT

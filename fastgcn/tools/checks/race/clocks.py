@@ -148,6 +148,17 @@ def known_time(state: CheckState, level: int, wave: int) -> int:
 
 
 @native
+def knows_only_barriers(state: CheckState) -> int:
+    """Whether it can have learnt nothing of its workgroup since the last one."""
+    race, number = state.race, in_group(state.race, -1)
+    while number and race.wave.has_clock:
+        if time_in(race, clock_of(race), Level.ORDERED, race.me ^ number) > race.group.barrier_time:
+            return 0
+        number -= 1
+    return 0 if race.wave.vector_poll | race.wave.scalar_poll else 1
+
+
+@native
 def weakest_count(state: CheckState, time: int) -> int:
     """The `vmcnt` at which the wavefront's own access of that time has completed."""
     flight = flight_of(state.race, Queue.VECTOR)

@@ -1,7 +1,8 @@
 """Reads of LDS that cannot race yet wait in a list, and most are dropped from it at the next barrier.
 
 Each wavefront has the span that it has written, and the span of its reads in the list. A read goes to the
-history at once if it meets another's span, and the whole list does before a write that meets another's reads.
+history at once if it meets another's span, and the whole list does before a write that meets another's reads,
+or a read of its own that may lie between two of its stores.
 """
 
 from fastgcn.machine.memory import Space
@@ -15,7 +16,6 @@ from fastgcn.tools.checks.race.history import touch_stretch
 from fastgcn.tools.checks.race.layouts import (
     DEFERRED_READS,
     GATHERED,
-    OVERWRITTEN,
     SITE_SHIFT,
     DeferredRead,
     Level,
@@ -99,7 +99,7 @@ def replay_reads(state: CheckState) -> None:
         number += 1
     become(state, me)
     race.stamp, race.site, race.touch, race.old_bytes = stamp, site_of(race, stamp), touch, 0
-    group.deferred_reads = group.readers = 0
+    group.deferred_reads = group.readers = group.rereaders = 0
 
 
 @native
@@ -107,7 +107,8 @@ def before_lds_write(state: CheckState, start: int, end: int) -> None:
     race, group = state.race, state.race.group
     number = in_group(race, race.me)
     own, is_direct = 1 << number, 1 if race.site.lds_level == Level.VMCNT else 0
-    if meets(address(group.read), group.readers if is_direct else group.readers & ~own, start, end):
+    readers = group.readers if is_direct or group.rereaders & own else group.readers & ~own
+    if meets(address(group.read), readers, start, end):
         replay_reads(state)
     widen(group.written[number], group.writers & own, start, end)
     group.writers |= own
@@ -124,8 +125,8 @@ def defer_read(state: CheckState, start: int, end: int) -> int:
         replay_reads(state)
     read = as_reads(address(group) + race.deferred_offset)[group.deferred_reads]
     read.stamp, read.base, read.lanes = race.stamp, race.base, race.active
-    if not meets(address(group.written), group.writers & 1 << number, start, end):
-        read.stamp |= OVERWRITTEN  # which holds where it then meets a later store
+    if state.worker.group.waves > 1:
+        group.rereaders |= meets(address(group.written), group.writers & 1 << number, start, end) << number
     copy_row(address(read.low), address(state.worker.low))
     widen(group.read[number], group.readers >> number & 1, start, end)
     group.readers |= 1 << number
@@ -155,6 +156,7 @@ def forget_settled(race: RaceState) -> None:
             group.direct_loaders &= ~(1 << number)
         waves &= waves - 1
     group.readers &= unfinished
+    group.rereaders &= unfinished
     group.writers &= unfinished | group.direct_loaders
     if not group.readers:
         group.deferred_reads = 0

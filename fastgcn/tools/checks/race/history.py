@@ -6,11 +6,12 @@ A cell for each dword is four times the memory. While a line is touched only as 
 from fastgcn.machine.layouts import Mapping
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read_shared, smaller, write_shared
+from fastgcn.native.primitives import larger, read64, read_shared, smaller, write64, write_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
+from fastgcn.tools.checks.race.keeping import spill_of
 from fastgcn.tools.checks.race.layouts import (
     BYTES,
     CELL_BYTES,
@@ -29,6 +30,8 @@ from fastgcn.tools.checks.race.layouts import (
     RaceState,
 )
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.stamps import site_number
+from fastgcn.tools.checks.race.stored_values import compares_alike
 
 _END, _SECOND = History.layout["end"].offset, Cell.layout["second"].offset
 as_histories, as_cell = viewer(Elements(History)), viewer(Cell)
@@ -108,9 +111,10 @@ def releases_of(history: History) -> int:
 @inlined
 def must_change(state: CheckState, first: int, second: int, touched: int, location: int, size: int) -> int:
     race, second = state.race, second & ~LOCKED
-    if first != race.old_first or second != race.old_second or touched != race.old_bytes:
+    is_planned = first == race.old_first and second == race.old_second and touched == race.old_bytes
+    if not is_planned or (race.compared and not compares_alike(state, location, size)):
         is_crowded_already = second & (FOREIGN | BYTES) == FOREIGN | BYTES and not (first | second) & WRITES
-        if is_crowded_already and not race.stamp & WRITES and not race.wave.has_clock:
+        if is_crowded_already and not race.stamp & WRITES:
             return 0
         plan_change(state, first, second, touched, location, size)
     return 1 if first != race.new_first or second != race.new_second else 0
@@ -118,7 +122,8 @@ def must_change(state: CheckState, first: int, second: int, touched: int, locati
 
 @inlined
 def change(race: RaceState, cell: Cell) -> None:
-    cell.first, cell.second = race.new_first, race.new_second | cell.second & LOCKED
+    cell.first = race.new_first
+    write_shared(address(cell) + _SECOND, race.new_second | cell.second & LOCKED)
 
 
 @native
@@ -150,7 +155,8 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
     while offset < end:
         following = smaller(end, (offset | 3) + 1)
         cell, touched = cell_of(history, offset), (1 << following - offset) - 1 << (offset & 3)
-        if must_change(state, cell.first, cell.second, touched, start + (offset & ~3), 4):
+        second = read_shared(address(cell) + _SECOND)
+        if must_change(state, cell.first, second, touched, start + (offset & ~3), 4):
             if not may_change:
                 return offset
             change(race, cell)
@@ -180,11 +186,15 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
 
 
 @inlined
-def mark_seen(history: History, offset: int, end: int) -> None:
+def mark_seen(race: RaceState, history: History, offset: int, end: int) -> None:
     """Within one line, which is locked."""
     is_split = head_of(history, offset).second & SPLIT
     while offset < end:
         cell = cell_of(history, offset) if is_split else head_of(history, offset)
         cell.first |= SEEN if cell.first & WRITES else 0
         cell.second |= SEEN if cell.second & WRITES else 0
+        spill = word = spill_of(race, cell.second)
+        while spill and word < spill + 8 * site_number(cell.second):
+            write64(word, read64(word) | (SEEN if read64(word) & WRITES else 0))
+            word += 8
         offset = offset + 4 if is_split else end

@@ -54,9 +54,10 @@ class AccessSite(Struct):
 BYTES = 15
 WRITES = 1 << 4
 NARROW = 1 << 5  # a write of so few dwords that it may be meant as a flag
+AMONG_STORES = NARROW  # of a load: it may have found a store that came after the last barrier
+OVERWRITTEN = 1 << 6  # a later store covers it, except against others of that value
 CROWD, FOREIGN = 1 << 7, 1 << 8  # it stands for others of its kind too: of its workgroup, and of others
 SEEN = 1 << 9  # a poll has found the write, so it has landed
-OVERWRITTEN = SEEN  # of a read: a later store covers it, except against others of that value
 SPLIT, LOCKED = 1 << 10, 1 << 11  # these two belong to the cell
 SITE_SHIFT, TIME_SHIFT, STAMP_BITS = 12, 28, 63
 MAX_SITES = 1 << TIME_SHIFT - SITE_SHIFT
@@ -67,6 +68,9 @@ class Cell(Struct):
     first: int
     second: int
 
+
+MOST_STAMPS = 32  # of a dword; see `keeping.py`
+SPILL_BYTES, SPILL_BYTES_AT_ONCE = 1 << 24, 1 << 12  # for a launch, and that a worker takes
 
 LINE_SHIFT = 6
 LINE_BYTES = 1 << LINE_SHIFT
@@ -180,6 +184,7 @@ class GroupOrder(Struct):
     deferred_reads: int  # how many; see `deferred_reads.py`
     writers: int  # a bit for each wavefront whose range in `written` counts, like the next for `read`
     readers: int
+    rereaders: int  # those with a read in the list that meets their own span in `written`
     direct_loaders: int  # those with loads into LDS in flight
     has_far_news: int  # its clocks may tell of other workgroups
     clocks: Annotated[Array[Clock], 2]  # what has arrived at the barrier, and what has passed it
@@ -218,6 +223,7 @@ class LaunchOrder(Struct):
     history_end: int
     is_out_of_time: int
     nodes_taken: int
+    spilled: Annotated[Array[int], 2]  # bytes in all, and those of minor worth
     common: Annotated[Array[Clock], 1]
     resources: Annotated[Array[ResourceOrder], RESOURCES + ORDERED_COUNTERS]
 
@@ -243,6 +249,10 @@ class RaceState(Struct):
     barrier_completes: int  # see `MemoryModel`
     is_cooperative: int
     listens: int  # a bit for each space in which the kernel can acquire
+    has_flags: int
+    spills: int
+    next_spill: int  # these two are offsets from that
+    spill_end: int
     histories: int  # a hash table with a History for each allocation that has been touched
     history_mask: int
     wave_offset: int  # from its WaveCheck
@@ -270,6 +280,7 @@ class RaceState(Struct):
     space: int
     lane: int
     to_host: int
+    compared_lane: int  # the last
     # The last change to a cell, which most often the next one needs too.
     old_bytes: int  # 0 if it cannot be repeated
     old_first: int
@@ -277,8 +288,14 @@ class RaceState(Struct):
     new_first: int
     new_second: int
     inherited: int  # flags
-    overwritten: int  # a stamp
+    compared: int  # the bytes of a store that were compared with memory, if it depends on that
+    was_equal: int
+    repeated: int  # the bytes for which it repeats a store that is not safely behind it
+    count: int  # of `stamps`
+    kept_count: int
     has_rival: int
+    stamps: Annotated[Array[int], MOST_STAMPS]
+    kept: Annotated[Array[int], 2 * MOST_STAMPS + 1]
     windows: Annotated[Array[History], WINDOWS]
     no_history: Annotated[Array[History], 1]
     no_leaf: Annotated[Array[Word], NODE_WORDS]  # written to once there is no room for a node

@@ -36,8 +36,8 @@ class Pair(NamedTuple):
     own: Side
     other: Side
     wait: int
-    """The `vmcnt` that the wavefront's own access needs, the site of the barrier that a write crossed, or the
-    queue of the poll that is in flight."""
+    """The `vmcnt` that the wavefront's own access needs, the site of the barrier that a write crossed, the
+    queue of the poll that is in flight, or for a race whether the two last waited at different barriers."""
 
     @classmethod
     def of(cls, record: Record, touches: Touches) -> "Pair":

@@ -160,7 +160,7 @@ def acquire_stretch(state: CheckState, history: History, location: int, end: int
     while offset < end:
         lock, line_end = lock_of(history, offset), smaller(end, (offset | LINE_BYTES - 1) + 1)
         lock_word(race, lock)
-        mark_seen(history, offset, line_end)
+        mark_seen(race, history, offset, line_end)
         while offset < line_end:
             node = read32(words + offset) if race.listens >> race.space & 1 else 0
             if node != race.heard:

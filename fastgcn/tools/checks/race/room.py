@@ -18,6 +18,8 @@ from fastgcn.tools.checks.race.layouts import (
     NODE_BITS,
     NODE_BYTES,
     NODES_AT_ONCE,
+    SPILL_BYTES,
+    SPILL_BYTES_AT_ONCE,
     STAMP_BITS,
     TIME_SHIFT,
     TREE_LEVELS,
@@ -65,6 +67,8 @@ class RaceRoom:
         self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * (
             launch.lds_bytes > 0
         )
+        race.has_flags = touches.polls.has_flags
+        race.spills = self._reserve(SPILL_BYTES + (launch.threads + 1) * SPILL_BYTES_AT_ONCE)
         self._reserve_nodes()
         self._reserve_histories()
 

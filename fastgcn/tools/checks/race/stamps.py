@@ -2,8 +2,16 @@
 
 from fastgcn.native.compiler import inlined
 from fastgcn.native.references import Elements, viewer
-from fastgcn.tools.checks.layouts import WAVE_BITS
-from fastgcn.tools.checks.race.layouts import MAX_SITES, SITE_SHIFT, TIME_SHIFT, AccessSite, RaceState
+from fastgcn.tools.checks.layouts import WAVE_BITS, Touch
+from fastgcn.tools.checks.race.layouts import (
+    MAX_SITES,
+    OVERWRITTEN,
+    SITE_SHIFT,
+    TIME_SHIFT,
+    WRITES,
+    AccessSite,
+    RaceState,
+)
 
 as_sites = viewer(Elements(AccessSite))
 
@@ -21,6 +29,12 @@ def site_number(stamp: int) -> int:
 @inlined
 def site_of(race: RaceState, stamp: int) -> AccessSite:
     return as_sites(race.sites)[site_number(stamp)]
+
+
+@inlined
+def is_store(race: RaceState, stamp: int) -> int:
+    """One whose value the dword may still hold."""
+    return 1 if stamp & (WRITES | OVERWRITTEN) == WRITES and site_of(race, stamp).touch == Touch.WRITE else 0
 
 
 @inlined

@@ -4,13 +4,13 @@ from fastgcn.machine.memory import WINDOWS, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read8, read_shared, smaller
+from fastgcn.native.primitives import larger, read8, read32, read_shared, smaller
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import lane_pair, report
 from fastgcn.tools.checks.race.clocks import known_time
-from fastgcn.tools.checks.race.layouts import SITE_SHIFT, Level, Manner, RaceState, Repeats
-from fastgcn.tools.checks.race.stamps import in_group
+from fastgcn.tools.checks.race.layouts import BYTES, SITE_SHIFT, Level, Manner, RaceState, Repeats
+from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
 
 _STATE_BYTES = aligned(size_of(RaceState))
 as_race_state = viewer(RaceState)
@@ -37,9 +37,14 @@ def lane_at(state: CheckState, location: int) -> int:
 
 
 @inlined
-def stored_byte(state: CheckState, lane: int, location: int) -> int:
+def stored_at(state: CheckState, lane: int, location: int) -> int:
     byte = byte_in_lane(state, lane, location)
-    return read8(address(state.worker.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3))
+    return address(state.worker.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3)
+
+
+@inlined
+def stored_byte(state: CheckState, lane: int, location: int) -> int:
+    return read8(stored_at(state, lane, location))
 
 
 @inlined
@@ -57,22 +62,49 @@ def is_under_way(state: CheckState, stamp: int) -> int:
 @native
 def matches_memory(state: CheckState, touched: int, location: int, size: int) -> int:
     """Whether the store in hand leaves those bytes of each dword as they are."""
-    race, end, lane = state.race, location + size, state.race.lane
+    race, end = state.race, location + size
     while location < end:
+        step = 1
         if touched >> (location & 3) & 1:
-            lane = lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
-            if read8(location + race.to_host) != stored_byte(state, lane, location):
+            lane = race.compared_lane
+            lane = lane if byte_in_lane(state, lane, location) >= 0 else lane + 1 & LANES - 1
+            lane = race.compared_lane = (
+                lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
+            )
+            if touched == BYTES and not (location | byte_in_lane(state, lane, location) | race.site.size) & 3:
+                step = 4
+            stored = (
+                read32(stored_at(state, lane, location)) if step == 4 else stored_byte(state, lane, location)
+            )
+            if stored != (read32(location + race.to_host) if step == 4 else read8(location + race.to_host)):
                 return 0
-        location += 1
+        location += step
     return 1
 
 
 @native
 def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
-    """Whether it leaves them as that earlier store did."""
-    if state.race.is_shared and state.race.space == Space.GLOBAL and is_under_way(state, stamp):
+    """Whether it leaves them as that earlier store did. The plan in hand then depends on that."""
+    race = state.race
+    is_far = race.is_shared and race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp))
+    if is_far and is_under_way(state, stamp):
+        race.old_bytes = 0
         return 1
-    return matches_memory(state, touched, location, size)
+    if race.compared != touched:
+        race.old_bytes = 0 if race.compared else race.old_bytes
+        race.compared, race.was_equal = touched, matches_memory(state, touched, location, size)
+    return race.was_equal
+
+
+@native
+def compares_alike(state: CheckState, location: int, size: int) -> int:
+    """Whether the last plan holds for the values here too."""
+    race = state.race
+    if matches_memory(state, race.compared, location, size) != race.was_equal:
+        return 0
+    if race.repeated:
+        note_repeat(race, location, size)
+    return 1
 
 
 @inlined

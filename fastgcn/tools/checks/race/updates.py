@@ -10,7 +10,7 @@ from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write
 from fastgcn.tools.checks.race.history import cell_of, head_of
-from fastgcn.tools.checks.race.layouts import BYTES, CROWD, SPLIT, Cell, RaceState
+from fastgcn.tools.checks.race.layouts import BYTES, CROWD, OVERWRITTEN, SPLIT, Cell, RaceState
 from fastgcn.tools.checks.race.runs import greatest_word, least_word
 from fastgcn.tools.checks.race.stamps import author_of, site_of, time_of
 
@@ -18,7 +18,11 @@ from fastgcn.tools.checks.race.stamps import author_of, site_of, time_of
 @inlined
 def is_recent_update(race: RaceState, stamp: int) -> int:
     is_recent = time_of(race, stamp) > race.group.barrier_time
-    return 1 if is_recent & (stamp & BYTES == BYTES) & (site_of(race, stamp).touch == Touch.UPDATE) else 0
+    return (
+        1
+        if is_recent & (stamp & (BYTES | OVERWRITTEN) == BYTES) & (site_of(race, stamp).touch == Touch.UPDATE)
+        else 0
+    )
 
 
 @inlined

@@ -1,0 +1,133 @@
+"""Random accesses to one dword, against the definition of a race. The verdict must hold in any order."""
+
+import random
+from itertools import permutations
+from typing import NamedTuple
+
+import pytest
+
+from tests.sampling import swept_if
+from tests.tools.checks.marked import kernel_of, launch
+
+WAIT = "s_waitcnt 0"
+IN_LDS = {
+    "load": "ds_read_{load} v2, v1 offset:{offset}",
+    "store": "ds_write_b{bits} v1, v3 offset:{offset}",
+    "atomic": "ds_add_u32 v1, v3",
+    "raise": "ds_write_b32 v1, v4 offset:{offset}",
+    "poll": "ds_read_b32 v2, v1 offset:{offset}",
+}
+IN_MEMORY = {
+    "load": "buffer_load_{load_name} v2, off, s[0:3], 0 offset:{offset}",
+    "store": "buffer_store_{store_name} v3, off, s[0:3], 0 offset:{offset}",
+    "atomic": "buffer_atomic_add v3, off, s[0:3], 0",
+    "raise": "buffer_store_dword v4, off, s[0:3], 0 offset:{offset}",
+    "poll": "buffer_load_dword v2, off, s[0:3], 0 offset:{offset} glc",
+}
+NAMES = {1: ("u8", "ubyte", "byte"), 2: ("u16", "ushort", "short"), 4: ("b32", "dword", "dword")}
+
+
+class Access(NamedTuple):
+    kind: str
+    places: range
+    value: int
+    before: frozenset[int]
+    """The numbers of the accesses that are ordered before it."""
+
+
+def has_race(accesses):
+    def follows_replica(load, store, place):
+        return any(
+            each.kind == "store" and each.value == store.value and place in each.places
+            for each in map(accesses.__getitem__, load.before - store.before)
+        )
+
+    for (number, one), (other_number, other) in permutations(enumerate(accesses), 2):
+        if number in other.before or other_number in one.before:
+            continue
+        for place in set(one.places) & set(other.places):
+            kinds = one.kind, other.kind
+            if (
+                (kinds == ("store", "store") and one.value != other.value)
+                or (kinds == ("load", "store") and not follows_replica(one, other, place))
+                or kinds in (("atomic", "load"), ("atomic", "store"))
+            ):
+                return True
+    return False
+
+
+class Program:
+    """Its steps are made in an order in which they could run. One of them may bring a race."""
+
+    def __init__(self, seed):
+        self._random = chance = random.Random(seed)
+        self.groups, self.waves = chance.choice([(1, 2), (1, 4), (1, 4), (4, 1), (2, 2), (2, 3)])
+        self._forms = chance.choice([IN_LDS, IN_MEMORY]) if self.groups == 1 else IN_MEMORY
+        self._sizes = chance.choice([[4], [4], [1, 2, 4], [1]])
+        self._lines = [[] for _ in range(self.groups * self.waves)]
+        self._known = [frozenset() for _ in self._lines]
+        self.accesses, self._flags = [], 0
+        orders = chance.choice([[], [self._barrier], [self._flag], [self._barrier, self._flag]])
+        faulty_from = chance.choice([chance.randrange(30), 99])
+        for step in range(40):
+            if orders and chance.random() < 0.25:
+                chance.choice(orders)()
+            else:
+                self._access(may_race=step >= faulty_from and not has_race(self.accesses))
+
+    def _access(self, may_race):
+        chance = self._random
+        wave, kind = chance.randrange(len(self._lines)), chance.choice(["load", "store"] * 4 + ["atomic"])
+        size = 4 if kind == "atomic" else chance.choice(self._sizes)
+        offset, value = chance.randrange(0, 4, size), 16 if kind == "atomic" else chance.choice([1, 1, 2])
+        access = Access(kind, range(offset, offset + size), value, self._known[wave])
+        if not may_race and self._adds_race(access):
+            return
+        self._known[wave] |= {len(self.accesses)}
+        self.accesses.append(access)
+        names = dict(zip(("load", "load_name", "store_name"), NAMES[size], strict=True))
+        self._lines[wave] += [
+            f"v_mov_b32 v3, {value * 0x01010101}",
+            self._forms[kind].format(offset=offset, bits=8 * size, **names),
+            WAIT,
+            "v_cmpx_ne_u32 vcc, 77, v2" * (kind == "load"),
+            "s_sleep 1" * chance.randrange(2),
+        ]
+
+    def _adds_race(self, access):
+        return has_race(self.accesses) or has_race([*self.accesses, access])
+
+    def _barrier(self):
+        first = self._random.randrange(self.groups) * self.waves
+        known = frozenset().union(*self._known[first : first + self.waves])
+        for wave in range(first, first + self.waves):
+            self._lines[wave].append("s_barrier")
+            self._known[wave] = known
+
+    def _flag(self):
+        sender, receiver = self._random.sample(range(len(self._lines)), 2)
+        self._flags += 1
+        raised, poll = (self._forms[step].format(offset=64 + 4 * self._flags) for step in ("raise", "poll"))
+        self._lines[sender] += [raised, WAIT]
+        self._lines[receiver] += ["2:", poll, WAIT, "v_cmp_eq_u32 vcc, 0, v2", "s_cbranch_vccnz 2b"]
+        self._lines[receiver].append("buffer_wbinvl1_vol")
+        self._known[receiver] |= self._known[sender]
+
+    def __str__(self):
+        lines = ["v_readfirstlane_b32 s8, v0", "s_lshr_b32 s8, s8, 8", f"s_mul_i32 s9, s6, {self.waves}"]
+        lines += ["s_add_u32 s8, s8, s9", "v_mov_b32 v1, 0", "ds_write_b32 v0, v1", WAIT, "s_barrier"]
+        lines += ["s_mov_b64 exec, 1", "v_mov_b32 v4, 1"]
+        for wave, own in enumerate(self._lines):
+            lines += [f"s_cmp_eq_u32 s8, {wave}", "s_cbranch_scc0 1f", *filter(None, own), "s_endpgm", "1:"]
+        return "\n".join(lines)
+
+
+@pytest.mark.parametrize("first", [swept_if(first > 0, first) for first in range(0, 1000, 20)])
+def test_random_programs(first):
+    for number in range(first, first + 20):
+        program = Program(number)
+        kernel = kernel_of(str(program), "gfx900")
+        for seed in (None, 1, 2, 3, 4):
+            findings = launch(kernel, program.groups, program.waves, "race", seed=seed).findings
+            report = "\n".join(map(str, [f"program {number}, seed {seed}", *findings, program]))
+            assert bool(findings) == has_race(program.accesses), report
