@@ -62,10 +62,12 @@ class Reporter:
 
     def _hands_over(self, end: int) -> bool:
         """To write LDS, wait and end is a way to arrive at a barrier, and MIOpen uses it."""
-        if self._names.shader or end < 12:
-            return False
-        write, wait = map(self._polls.issued_at, (end - 12, end - 4))
-        return write.name.startswith("ds_write") and wait.fields.get("lgkmcnt") == 0
+        has_waited = False
+        for each in self._polls.leading_to(end):
+            if each.name not in ("s_waitcnt", "s_nop"):
+                return has_waited and each.name.startswith("ds_write")
+            has_waited |= each.fields.get("lgkmcnt") == 0
+        return False
 
     def _faults(self, rule: Rule, phrase: Phrase, records: list[Record]) -> Iterator[Finding]:
         issued_at = None if self._names.shader else self._polls.issued_at
@@ -104,7 +106,7 @@ class Reporter:
         for alike in by_cause(pairs):
             pair, record = alike[0], Record.from_buffer_copy(alike[0].record)
             words = PAIR_PHRASES[rule](pair, self._names, self._polls.model)
-            if meetings and rule is Rule.DATA_RACE and pair.is_in_one_group:
+            if meetings and rule is Rule.DATA_RACE and pair.is_in_one_group and pair.wait:
                 words = at_different_barriers(
                     words, *min(sorted((each.at, each.other_at)) for each in meetings)
                 )

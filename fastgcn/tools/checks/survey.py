@@ -76,7 +76,8 @@ class Survey:
                 for kind, index, count, *_ in origin.operands.values():
                     if kind is OperandKind.VGPR:
                         self.named_vgprs.update(range(VECTOR + index, VECTOR + index + count))
-                yield Step(origin, usage := usage_of(nodes), counting_of(origin, usage), nodes)
+                usage = self.polls.usages[origin.address] = usage_of(nodes)
+                yield Step(origin, usage, counting_of(origin, usage), nodes)
 
     @lazy_property
     def _blocks(self) -> dict[int, Block]:

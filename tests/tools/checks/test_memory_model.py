@@ -199,6 +199,30 @@ def test_a_scalar_poll_must_be_waited_for(wait, mark, check):
     expect(code, threads=1, check=check, **TWO_GROUPS)
 
 
+@pytest.mark.parametrize(("wait", "mark"), [(WAIT, ""), ("", "; unfinished-acquire: vmcnt(0)")])
+def test_a_scalar_poll_does_not_stand_in_for_a_vector_one(wait, mark):
+    """Group 2 polls the flags of both others, and reads what group 0 has stored."""
+    code = f"""{FIRST_LANE}
+        s_lshl_b32 s8, s6, 7
+        s_cmp_eq_u32 s6, 2
+        s_cbranch_scc1 1f
+        buffer_store_dword v1, off, s[0:3], s8 offset:64
+        {WAIT}
+        buffer_store_dword v1, off, s[0:3], s8
+        s_endpgm
+        1: buffer_load_dword v2, off, s[0:3], 0 glc
+        s_buffer_load_dword s8, s[0:3], 128 glc
+        s_waitcnt lgkmcnt(0)
+        {wait}
+        buffer_wbinvl1
+        {VECTOR_LOAD}  {mark}
+        {WAIT}
+        v_cmp_ne_u32 vcc, s8, v2
+        s_cbranch_vccnz 1b
+        {use("v3")}"""
+    expect(code, threads=1, groups=3)
+
+
 @pytest.mark.parametrize("groups", [48, 300])
 def test_a_flag_orders_only_its_own_workgroup(groups):
     """The last waits for the one before it, and reads what the first has stored."""

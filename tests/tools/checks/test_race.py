@@ -219,6 +219,50 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         )
         for name, users, mark in (("a_select_discards", 256, ""), ("a_select_keeps", 260, "; data-race"))
     },
+    **{
+        name: (
+            "gfx900",
+            f"""ds_write_b32 v0, v0  {mark}
+            ds_read_b32 v2, v0 offset:4
+            v_and_b32 v1, 252, v0
+            v_cmp_ne_u32 vcc, {last}, v1
+            s_waitcnt 0
+            v_add_u32 v2, 1, v2
+            v_cndmask_b32 v3, 0, v2, vcc
+            buffer_store_dword v3, v0, s[0:3], 0 offen""",
+            {"waves": 2, "check": "race"},
+        )
+        for name, last, mark in (
+            ("only_the_lane_that_races_discards", 252, ""),
+            ("only_another_lane_discards", 248, "; data-race"),
+        )
+    },
+    a_value_that_is_added_to=(
+        "gfx900",
+        f"""{NEIGHBOUR}
+        ds_write_b32 v0, v0  ; data-race
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        v_mac_f32 v2, v0, v0
+        {use("v2")}""",
+        TWO_WAVES,
+    ),
+    a_flag_that_is_cleared_while_all_set_it=(
+        "gfx900",
+        f"""{BY_WAVEFRONT}
+        v_mov_b32 v1, 0
+        ds_write_b32 v1, v1  ; data-race: with a different value
+        1: v_mov_b32 v1, 0
+        v_mov_b32 v2, 1
+        ds_write_b32 v1, v2""",
+        TWO_WAVES,
+    ),
+    equal_bytes_in_turns=(
+        "gfx900",
+        "\n".join([LANE, *(f"ds_write_b8 v1, v1 offset:{at}\ns_sleep 1" for at in range(4))])
+        + f"\nds_read_b32 v2, v1\n{use('v2')}",
+        {"waves": 4, "setup": {"lds_bytes": 2048}},
+    ),
     lanes_that_differ=(
         "gfx900",
         "v_mov_b32 v1, 8\nds_write_b32 v1, v0  ; lane-conflict: lanes 0 and 1 write different values",
@@ -238,7 +282,7 @@ def test_races(target, code, options):
 )
 @pytest.mark.parametrize("is_early", [True, False])
 def test_a_flag_orders_only_what_came_before_it(lanes, offset, groups, is_early):
-    """Though the data's store shares its mailbox: that of the wavefront, or that of dwords 0 and 31."""
+    """Whether the flag is a dword, or one for each lane."""
     flag, data = "ds_write_b32 v1, v4", f"ds_write_b32 v1, v4 offset:{offset}"
     stores = f"{flag}\n{data}  ; data-race" if is_early else f"{data}\n{flag}"
     code = f"""{LANE}

@@ -8,6 +8,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import Array, Word
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, WAVE_BITS, Record, Rule, Touch
+from fastgcn.tools.checks.race.hoisted import SOURCES
 from fastgcn.tools.checks.race.layouts import (
     ANY_WAVE,
     GROUP_WAVES,
@@ -74,6 +75,7 @@ def without_discarded(
 ) -> Iterator[Pair]:
     """`users` are those of each worker's RaceState."""
 
+    @cache
     def idle_operands(waves: int, each: Issued) -> int:
         def is_idle(role: str) -> bool:
             return not any(
@@ -84,15 +86,13 @@ def without_discarded(
 
         if each.unit in ("vmem", "ds"):
             return -(each.address not in touches.unprobed and is_idle(""))
-        roles = [
-            role for role in ("src0", "src1") if (each.address, role) in touches.by_operand and is_idle(role)
-        ]
+        roles = [role for role in SOURCES if (each.address, role) in touches.by_operand and is_idle(role)]
         return each.registers(*roles) & ~each.registers(*each.instruction.operands.keys() - {*roles, "vdst"})
 
     @cache
     def discards(address: int, waves: int) -> bool:
         return is_discarded(
-            touches.polls.issued_at(address), touches.polls.issued_at, partial(idle_operands, waves)
+            touches.polls.issued_at(address), touches.polls.effect_at, partial(idle_operands, waves)
         )
 
     for pair in pairs:

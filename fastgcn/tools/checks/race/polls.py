@@ -1,8 +1,10 @@
 """Where a kernel waits for other wavefronts, as far as its code shows."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 
 from fastgcn.il.code import ShaderCode
 from fastgcn.isa.instruction import Instruction
@@ -13,7 +15,8 @@ from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.race.layouts import Level
 from fastgcn.tools.checks.race.memory_model import model_of
 from fastgcn.tools.checks.race.spins import spinning_loads
-from fastgcn.tools.checks.race.values import is_tested, ways_on
+from fastgcn.tools.checks.race.values import Effect, is_tested, ways_on
+from fastgcn.tools.checks.usage import Usage, usage_of
 
 _READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")
 _COMPARE_SWAPS = re.compile("cmpswap|ds_cmpst")
@@ -28,6 +31,9 @@ class Polls:
     def __init__(self, code: MachineCode | ShaderCode, allocation: Allocation) -> None:
         self._code, self._allocation, self.model = code, allocation, model_of(allocation.target)
         self._issued: dict[int, Issued] = {}
+        self.usages: dict[int, Usage] = {}
+        """By address, of the instructions that have been lifted."""
+        self._effects: dict[int, Effect] = {}
         self._searched: set[int] = set()
         self._spins: dict[int, set[Level]] = {}
 
@@ -40,6 +46,22 @@ class Polls:
         assert isinstance(self._code, MachineCode)
         return self._issued.get(address) or self.issued(self._code.instruction_at(address))
 
+    def effect_at(self, address: int) -> Effect:
+        assert isinstance(self._code, MachineCode)
+        if address not in self._effects:
+            usage = self.usages.get(address) or usage_of(self._code.by_instruction(address, 1).nodes)
+            self._effects[address] = Effect.of(self.issued_at(address), usage)
+        return self._effects[address]
+
+    def leading_to(self, address: int) -> Iterator[Issued]:
+        """The instructions that lie before that one, nearest first. AMD IL has none."""
+        earlier = bisect_left(self._instructions, address, key=attrgetter("address"))
+        for each in reversed(self._instructions[:earlier]):
+            if each.address + each.size != address:
+                return
+            yield self.issued(each)
+            address = each.address
+
     def spin_at(self, address: int) -> set[Level] | None:
         """For a load that spins, the caches that its loop invalidates."""
         assert isinstance(self._code, MachineCode)
@@ -48,7 +70,7 @@ class Polls:
                 each for each in self._code.instructions_from([address]) if each.address not in self._searched
             ]
             self._searched.update(each.address for each in found)
-            self._spins.update(spinning_loads(found, self.issued_at))
+            self._spins.update(spinning_loads(found, self.effect_at))
         return self._spins.get(address)
 
     @lazy_property
@@ -68,7 +90,7 @@ class Polls:
     def has_flags(self) -> bool:
         """Whether it tests what it polls, or uses GWS. Its other coherent loads are then of data."""
         return any(_name(each).startswith("ds_gws") for each in self._instructions) or any(
-            is_tested(self.issued(each), self.issued_at) for each in self._acquires()
+            is_tested(self.issued(each), self.effect_at) for each in self._acquires()
         )
 
     @lazy_property

@@ -10,10 +10,10 @@ from operator import attrgetter
 
 from fastgcn.device.lane_locks import short_loops
 from fastgcn.isa.instruction import Instruction, OperandKind, Special
-from fastgcn.tools.checks.hazard.operands import Issued, IssuedAt
+from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.race.layouts import Level
 from fastgcn.tools.checks.race.memory_model import level_reached
-from fastgcn.tools.checks.race.values import is_tested, reads_of, writes_of
+from fastgcn.tools.checks.race.values import Effect, EffectAt, is_tested
 
 _PEELED_WITHIN = 24  # instructions
 _LDS_DIRECT = OperandKind.SPECIAL, Special.LDS_DIRECT
@@ -27,15 +27,15 @@ def _is_load(instruction: Instruction) -> bool:
     return "_load_" in name or name.startswith("ds_read") or (source and source[:2]) == _LDS_DIRECT
 
 
-def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
+def _steady_loads(body: Sequence[Effect]) -> Iterator[Issued]:
     """Those whose address is the same in each pass, of memory that the loop does not store to."""
     varying, written_units = 0, set()
-    for each in body:
-        varying |= writes_of(each)
+    for effect in body:
+        each, varying = effect.issued, varying | effect.writes
         if (each.stored or "data0" in each.instruction.operands) and not each.writes:
             written_units.add(each.unit)
-    for each in body:
-        is_steady = not reads_of(each) & varying
+    for effect in body:
+        each, is_steady = effect.issued, not effect.reads & varying
         if (
             is_steady
             and _is_load(each.instruction)
@@ -43,30 +43,29 @@ def _steady_loads(body: Sequence[Issued]) -> Iterator[Issued]:
         ):
             yield each
         is_computed = is_steady and each.unit in ("salu", "valu")
-        varying = varying & ~writes_of(each) if is_computed else varying | writes_of(each)
+        varying = varying & ~effect.writes if is_computed else varying | effect.writes
 
 
 def spinning_loads(
-    instructions: Sequence[Instruction], issued_at: IssuedAt
+    instructions: Sequence[Instruction], effect_at: EffectAt
 ) -> Iterator[tuple[int, set[Level]]]:
     """Their addresses, each with the caches that its loop invalidates."""
     for loop in short_loops(instructions):
         if not any(map(_is_load, loop)):
             continue
-        body = [issued_at(each.address) for each in loop]
-        if any(each.name == "s_barrier" for each in body):
+        if any(each.opcode and each.opcode.operation == "s_barrier" for each in loop):
             continue
         caches = {level for each in loop if (level := level_reached(each))}
-        for load in _steady_loads(body):
+        for load in _steady_loads([effect_at(each.address) for each in loop]):
             # A compiler may have peeled the first pass off.
             first = bisect_left(instructions, loop[0].address, key=attrgetter("address"))
             alike = [
-                issued_at(each.address)
+                effect_at(each.address).issued
                 for each in instructions[max(first - _PEELED_WITHIN, 0) : first]
                 if each.opcode is load.instruction.opcode
                 and each.fields.get("offset", -1) == load.fields.get("offset")
             ]
-            if is_tested(load, issued_at):
+            if is_tested(load, effect_at):
                 yield from (
-                    (each.address, caches) for each in (*alike[-1:], load) if is_tested(each, issued_at)
+                    (each.address, caches) for each in (*alike[-1:], load) if is_tested(each, effect_at)
                 )

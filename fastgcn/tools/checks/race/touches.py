@@ -80,12 +80,12 @@ class Touches:
         elif each.unit == "vmem" and site.space == Space.LDS and is_load:
             site.touch = Touch.READ
         is_atomic = site.touch not in (Touch.READ, Touch.WRITE)
-        if is_atomic and each.writes and is_tested(each, self.polls.issued_at):
+        if is_atomic and each.writes and is_tested(each, self.polls.effect_at):
             site.manner |= Manner.TESTED
         elif site.touch == Touch.POLL and self.polls.has_flags:
             site.manner |= Manner.LOADS_DATA
         elif site.touch == Touch.READ and site.size >= 4 and each.address in self.polls.after_swaps:
-            site.manner |= 0 if is_tested(each, self.polls.issued_at) else Manner.LOADS_DATA
+            site.manner |= 0 if is_tested(each, self.polls.effect_at) else Manner.LOADS_DATA
 
     def _route(self, site: AccessSite, each: Issued) -> None:
         """Its counter and its caches."""
