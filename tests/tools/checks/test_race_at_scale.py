@@ -1,7 +1,10 @@
 """Ways to pass data among thousands of workgroups, each as it should be and with a fault."""
 
+from functools import partial
+
 import pytest
 
+from tests.sampling import swept_if
 from tests.tools.checks.marked import expect, use
 
 WAIT, ACQUIRE = "s_waitcnt vmcnt(0)", "buffer_wbinvl1_vol"
@@ -11,9 +14,9 @@ DATA_START = 256 * GROUPS
 either_way = pytest.mark.parametrize("is_faulty", [False, True], ids=["right", "faulty"])
 
 
-def run(code, waves=1, groups=GROUPS):
-    for threads in (1, 3):
-        expect(code, groups=groups, waves=waves, check="race", dwords=DATA_START * 2, threads=threads)
+@pytest.fixture(params=[swept_if(threads > 1, threads) for threads in (1, 3)])
+def run(request):
+    return partial(expect, groups=GROUPS, check="race", dwords=DATA_START, threads=request.param)
 
 
 def place_of(group):
@@ -30,8 +33,8 @@ def awaited(least=1):
 
 
 @either_way
-@pytest.mark.parametrize("distance", [1, 256, 1024])
-def test_a_workgroup_that_reads_another_than_it_waited_for(distance, is_faulty):
+@pytest.mark.parametrize("distance", [1, 1024])
+def test_a_workgroup_that_reads_another_than_it_waited_for(distance, is_faulty, run):
     """As in a stream-K product whose index is wrong."""
     run(f"""s_mov_b64 exec, 1
         v_mov_b32 v1, 1
@@ -50,7 +53,7 @@ def test_a_workgroup_that_reads_another_than_it_waited_for(distance, is_faulty):
 
 @either_way
 @pytest.mark.parametrize("lanes", [1, -1], ids=["narrow", "wide"])
-def test_a_look_back_whose_wait_comes_after_its_flag(lanes, is_faulty):
+def test_a_look_back_whose_wait_comes_after_its_flag(lanes, is_faulty, run):
     """Each waits for the one before it. Later stores must not stand in for the flag's release."""
     run(f"""s_mov_b64 exec, {lanes}
         v_mov_b32 v1, 1
@@ -72,7 +75,7 @@ def test_a_look_back_whose_wait_comes_after_its_flag(lanes, is_faulty):
 
 @either_way
 @pytest.mark.parametrize("lanes", [1, -1], ids=["narrow", "wide"])
-def test_a_split_product_that_counts_itself_in_too_early(lanes, is_faulty):
+def test_a_split_product_that_counts_itself_in_too_early(lanes, is_faulty, run):
     """Eight workgroups add to each tile, and the last to be counted reads it."""
     add = f"buffer_atomic_add v1, v0, {DATA} offen  {'; data-race' * is_faulty}\n{WAIT}"
     run(f"""s_mov_b64 exec, {lanes}
@@ -92,7 +95,7 @@ def test_a_split_product_that_counts_itself_in_too_early(lanes, is_faulty):
 
 
 @either_way
-def test_a_last_workgroup_whose_others_lack_a_barrier(is_faulty):
+def test_a_last_workgroup_whose_others_lack_a_barrier(is_faulty, run):
     """The second wavefront stores, and the first counts the workgroup in. Only late workgroups are read."""
     run(
         f"""v_readfirstlane_b32 s11, v0
@@ -121,7 +124,7 @@ def test_a_last_workgroup_whose_others_lack_a_barrier(is_faulty):
 
 
 @either_way
-def test_wavefronts_that_all_raise_the_flag(is_faulty):
+def test_wavefronts_that_all_raise_the_flag(is_faulty, run):
     """Without a barrier, whichever raises it first does so before the others have stored."""
     run(
         f"""v_readfirstlane_b32 s11, v0

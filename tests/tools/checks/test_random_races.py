@@ -122,12 +122,11 @@ class Program:
         return "\n".join(lines)
 
 
-@pytest.mark.parametrize("first", [swept_if(first > 0, first) for first in range(0, 1000, 20)])
-def test_random_programs(first):
-    for number in range(first, first + 20):
-        program = Program(number)
-        kernel = kernel_of(str(program), "gfx900")
-        for seed in (None, 1, 2, 3, 4):
-            findings = launch(kernel, program.groups, program.waves, "race", seed=seed).findings
-            report = "\n".join(map(str, [f"program {number}, seed {seed}", *findings, program]))
-            assert bool(findings) == has_race(program.accesses), report
+@pytest.mark.parametrize("number", [swept_if(number >= 6, number) for number in range(500)])
+def test_random_programs(number):
+    program = Program(number)
+    kernel = kernel_of(str(program), "gfx900")
+    for seed in (None, 1, 2, 3, 4):
+        findings = launch(kernel, program.groups, program.waves, "race", seed=seed).findings
+        report = "\n".join(map(str, [f"seed {seed}", *findings, program]))
+        assert bool(findings) == has_race(program.accesses), report

@@ -146,13 +146,22 @@ def is_safe_from_repeats(state: CheckState, load: int, missing: int) -> int:
 
 
 @inlined
+def may_excuse_deferred(race: RaceState, store: int) -> int:
+    """A wavefront's first store of a value tells the reads that follow it from those that came before."""
+    if race.space != Space.LDS or not race.group.rereaders >> in_group(race, race.me) & 1:
+        return 0
+    last = race.kept[race.kept_count - 1] if race.kept_count else 0
+    return 0 if author_of(race, store) != race.me or (is_store(race, last) and last & store & BYTES) else 1
+
+
+@inlined
 def store_over(state: CheckState, stamp: int, touched: int, same: int, location: int) -> None:
     race, missing, other = state.race, missing_order(state, stamp), site_of(state.race, stamp)
     harmless = lasting = 0
     if stamp & OVERWRITTEN:
         harmless, lasting = ~race.repeated if missing == Rule.DATA_RACE else BYTES, same
     elif other.touch == Touch.WRITE and missing != Rule.EARLY_LDS_WRITE:
-        harmless, lasting = same, same if missing else 0
+        harmless, lasting = same, same if missing or may_excuse_deferred(race, stamp) else 0
         if stamp & same and not missing and stamp & (CROWD | FOREIGN):
             race.inherited |= crowd_flags(race, race.stamp, stamp)
     elif other.touch < Touch.WRITE:
@@ -220,8 +229,10 @@ def meet_stamp(state: CheckState, stamp: int, touched: int, location: int) -> in
     rule = broken_rule(state, stamp, missing) if missing else 0
     author, is_load_of_store = author_of(race, stamp), race.touch < Touch.WRITE and is_store(race, stamp)
     if author == race.me and time_of(race, stamp) > time_of(race, race.stamp):  # a deferred read comes late
-        race.inherited |= OVERWRITTEN if is_load_of_store and stamp & touched == touched else 0
-        missing = 1
+        is_covered = is_load_of_store and stamp & touched == touched and not race.inherited & AMONG_STORES
+        race.inherited |= OVERWRITTEN if is_covered else 0
+        if not rule:
+            return stamp
     if not is_load_of_store:
         if rule:
             report_pair(state, rule, stamp, location, 1)
@@ -260,14 +271,15 @@ def plan_other(state: CheckState, touched: int, location: int) -> None:
 def drop_settled(race: RaceState) -> None:
     """Unless one is in flight across the barrier: a settled store of the same value may excuse that."""
     at = count = 0
-    while at < race.count:
+    while at < race.count and not race.is_lds_private:
         if not (is_recent(race, race.stamps[at]) or is_settled(race, race.stamps[at])):
             return
         at += 1
     at = 0
     while at < race.count:
-        race.stamps[count] = race.stamps[at]
-        count, at = count + is_recent(race, race.stamps[at]), at + 1
+        stamp = race.stamps[count] = race.stamps[at]
+        count += is_own(race, stamp) if race.is_lds_private else is_recent(race, stamp)
+        at += 1
     race.count = count
 
 

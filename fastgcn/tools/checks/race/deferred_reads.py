@@ -1,8 +1,7 @@
 """Reads of LDS that cannot race yet wait in a list, and most are dropped from it at the next barrier.
 
 Each wavefront has the span that it has written, and the span of its reads in the list. A read goes to the
-history at once if it meets another's span, and the whole list does before a write that meets another's reads,
-or a read of its own that may lie between two of its stores.
+history at once if it meets another's span, and the whole list does before a write that meets another's reads.
 """
 
 from fastgcn.machine.memory import Space
@@ -107,8 +106,7 @@ def before_lds_write(state: CheckState, start: int, end: int) -> None:
     race, group = state.race, state.race.group
     number = in_group(race, race.me)
     own, is_direct = 1 << number, 1 if race.site.lds_level == Level.VMCNT else 0
-    readers = group.readers if is_direct or group.rereaders & own else group.readers & ~own
-    if meets(address(group.read), readers, start, end):
+    if meets(address(group.read), group.readers if is_direct else group.readers & ~own, start, end):
         replay_reads(state)
     widen(group.written[number], group.writers & own, start, end)
     group.writers |= own
@@ -125,8 +123,7 @@ def defer_read(state: CheckState, start: int, end: int) -> int:
         replay_reads(state)
     read = as_reads(address(group) + race.deferred_offset)[group.deferred_reads]
     read.stamp, read.base, read.lanes = race.stamp, race.base, race.active
-    if state.worker.group.waves > 1:
-        group.rereaders |= meets(address(group.written), group.writers & 1 << number, start, end) << number
+    group.rereaders |= meets(address(group.written), group.writers & 1 << number, start, end) << number
     copy_row(address(read.low), address(state.worker.low))
     widen(group.read[number], group.readers >> number & 1, start, end)
     group.readers |= 1 << number
@@ -139,7 +136,9 @@ def is_deferred(state: CheckState, first: int, size: int, limit: int) -> int:
     """For a plain read of LDS, of `size` bytes from `first` beyond each lane's address."""
     race, low = state.race, address(state.worker.low)
     end = greatest_word(low, first, race.active) + size
-    return defer_read(state, least_word(low, first, race.active), end) if end <= limit else 0
+    if end > limit:
+        return 0
+    return 1 if race.is_lds_private else defer_read(state, least_word(low, first, race.active), end)
 
 
 @native

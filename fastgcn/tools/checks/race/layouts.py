@@ -250,6 +250,7 @@ class RaceState(Struct):
     is_cooperative: int
     listens: int  # a bit for each space in which the kernel can acquire
     has_flags: int
+    is_lds_private: int  # to one wavefront, whose accesses keep their order: only lanes can conflict
     spills: int
     next_spill: int  # these two are offsets from that
     spill_end: int

@@ -94,6 +94,11 @@ class Polls:
         )
 
     @lazy_property
+    def may_copy_with_lds(self) -> bool:
+        """Straight from or to memory, and so in no order with its other accesses to LDS."""
+        return any(jumps_anywhere(each) or self.issued(each).copies_with_lds for each in self._instructions)
+
+    @lazy_property
     def after_swaps(self) -> set[int]:
         """In a kernel with compare-and-swap, the addresses from which none is reached without a barrier."""
         pending = [each.address for each in self._instructions if _COMPARE_SWAPS.search(_name(each))]

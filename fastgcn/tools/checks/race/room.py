@@ -68,6 +68,7 @@ class RaceRoom:
             launch.lds_bytes > 0
         )
         race.has_flags = touches.polls.has_flags
+        race.is_lds_private = launch.group_waves == 1 and not touches.polls.may_copy_with_lds
         race.spills = self._reserve(SPILL_BYTES + (launch.threads + 1) * SPILL_BYTES_AT_ONCE)
         self._reserve_nodes()
         self._reserve_histories()
