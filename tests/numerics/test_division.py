@@ -1,8 +1,6 @@
 """Division and square roots, as LLVM compiles them, are correctly rounded."""
 
-import math
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 import pytest
@@ -40,12 +38,26 @@ attributes #0 = {{ "denormal-fp-math-f32"="{denormals},{denormals}" }}
 FORMATS = [(np.float32, exact.KEEP), (np.float32, exact.FLUSH), (np.float64, exact.KEEP)]
 
 
+def quotients_next_to_ties(precision):
+    """Whole numbers whose quotient differs by little from one with a bit more than that, which is set."""
+    modulus = 2 << precision
+    for distance in range(1, 200, 2):
+        for d in (2**precision - distance, 2 ** (precision - 1) + distance, 3 << precision - 2 | distance):
+            for excess in (-3, -1, 1, 3):
+                tie = excess * pow(d, -1, modulus) % modulus
+                yield (tie * d - excess) // modulus, d
+
+
 @np.errstate(all="ignore")
 def pairs(dtype, count):
     """Edges, random bits, and quotients close to a tie, to underflow and to overflow."""
     rng, info, edges = np.random.default_rng(count), np.finfo(dtype), exact.edges(dtype)
     numerators = [np.repeat(edges, len(edges)), exact.random_floats(rng, dtype, count)]
     denominators = [np.tile(edges, len(edges)), exact.random_floats(rng, dtype, count)]
+    for operands, near_ties in zip(
+        (numerators, denominators), dtype([*quotients_next_to_ties(info.nmant + 1)]).T, strict=True
+    ):
+        operands.append(near_ties)
     odd = 2 * (rng.integers(0, 1 << info.nmant, count) >> rng.integers(0, info.nmant, count)) + 1
     for significand, exponent in (
         (odd, info.minexp - info.nmant - 1),
@@ -73,6 +85,15 @@ def quotients(numerators, denominators, denormals):
     return np.where(tiny, np.copysign(0, wide), wide).astype(np.float32)
 
 
+def compiled(folder, target, dtype=np.float64, denormals=exact.KEEP):
+    if not any(tools.clangs(needs_headers=False)):
+        pytest.skip("compiling needs clang or ziglang")
+    size, source = np.finfo(dtype).bits, folder / "divide.ll"
+    mode = "ieee" if denormals == exact.KEEP else "preserve-sign"
+    source.write_text(KERNEL.format(type={32: "float", 64: "double"}[size], size=size, denormals=mode))
+    return fastgcn.load(source, target)["divide"]
+
+
 @pytest.fixture
 def count(request):
     return 2_000_000 if request.config.getoption("--sweep") else 10_000
@@ -81,12 +102,7 @@ def count(request):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("dtype", "denormals"), FORMATS)
 def test_compiled_division_and_root(dtype, denormals, target, count, tmp_path):
-    if not any(tools.clangs(needs_headers=False)):
-        pytest.skip("compiling needs clang or ziglang")
-    size, source = np.finfo(dtype).bits, tmp_path / "divide.ll"
-    mode = "ieee" if denormals == exact.KEEP else "preserve-sign"
-    source.write_text(KERNEL.format(type={32: "float", 64: "double"}[size], size=size, denormals=mode))
-    kernel = fastgcn.load(source, target)["divide"]
+    kernel = compiled(tmp_path, target, dtype, denormals)
     n, d = pairs(dtype, count)
     with np.errstate(invalid="ignore"):
         roots = np.sqrt(d if denormals == exact.KEEP else exact.flushed(d))
@@ -95,6 +111,15 @@ def test_compiled_division_and_root(dtype, denormals, target, count, tmp_path):
         kernel[len(n) // 64, 64](quotient, root, engine=engine)
         exact.assert_same(quotient, quotients(n, d, denormals), [n, d], f"division, {engine}")
         exact.assert_same(root, roots, [d], f"root, {engine}")
+
+
+@pytest.mark.parametrize("target", ["gfx600", "gfx900"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_checked_division(dtype, target, count, tmp_path):
+    n, d = pairs(dtype, count // 10)
+    quotient = n.copy()
+    compiled(tmp_path, target, dtype)[len(n) // 64, 64](quotient, d.copy(), check="all")
+    exact.assert_same(quotient, quotients(n, d, exact.KEEP), [n, d])
 
 
 def roots_next_to_ties():
@@ -110,12 +135,9 @@ def roots_next_to_ties():
 
 @pytest.mark.parametrize("options", [{"engine": "interpreter"}, {"engine": "jit"}, {"check": "bounds"}])
 def test_roots_next_to_ties(options, tmp_path):
-    if not any(tools.clangs(needs_headers=False)):
-        pytest.skip("compiling needs clang or ziglang")
-    (source := tmp_path / "root.ll").write_text(KERNEL.format(type="double", size=64, denormals="ieee"))
     x = np.ldexp(np.resize([*roots_next_to_ties()], 1536), [[-1100], [-872], [-106], [916]]).ravel()
     root = x.copy()
-    fastgcn.load(source, "gfx900")["divide"][len(x) // 64, 64](x.copy(), root, **options)
+    compiled(tmp_path, "gfx900")[len(x) // 64, 64](x.copy(), root, **options)
     exact.assert_same(root, np.sqrt(x), [x], "root")
 
 
@@ -143,16 +165,6 @@ def sequence(dtype, denormals, before_fixup):
     """
 
 
-def f64_sequence_at_tie(numerator, denominator):
-    """The sequence in exact arithmetic, for a quotient halfway between two denormals."""
-    assert (Fraction(numerator) / Fraction(denominator) * 2**1074).denominator == 2
-    (n, n_power), (d, d_power) = math.frexp(numerator), math.frexp(denominator)
-    fma, inverse = partial(exact.fma, dtype=np.float64, rules=Rules()), 1 / d
-    for _ in range(2):
-        inverse = fma(fma(-d, inverse, 1.0), inverse, inverse)
-    return fma(fma(-d, n * inverse, n), inverse, n * inverse, scale=Fraction(2) ** (n_power - d_power))
-
-
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(("dtype", "denormals"), FORMATS)
 def test_sequence_whole_and_step_by_step(dtype, denormals, engine, count):
@@ -161,11 +173,7 @@ def test_sequence_whole_and_step_by_step(dtype, denormals, engine, count):
     snippets = [sequence(dtype, denormals, between) for between in ("s_cbranch_execz 0", "")]
     stepwise, whole = lanes.run(snippets, [n, d], dtype, engine, rules=Rules(denormals=denormals))
     exact.assert_same(whole, quotients(n, d, denormals), [n, d])
-    expected = whole.copy()
-    if dtype == np.float64:
-        for at in np.flatnonzero(exact.bits(stepwise) != exact.bits(whole)):
-            expected[at] = f64_sequence_at_tie(float(n[at]), float(d[at]))
-    exact.assert_same(exact.bits(stepwise), exact.bits(expected), [n, d])
+    exact.assert_same(exact.bits(stepwise), exact.bits(whole), [n, d])
 
 
 @pytest.mark.parametrize("rounding", exact.ROUNDINGS)

@@ -106,18 +106,18 @@ def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> tuple[
 def finish_division(ctx: LiftContext, quotient: F, denominator: F, numerator: F) -> F:
     """One host division stands for the whole sequence, most of which then falls away unused.
 
-    They differ only for a very few f64 quotients, which lie next to a tie or, as denormals, on one.
+    The sequence misses the last bit of a very few f64 quotients, which lie next to a tie or, as denormals, on
+    one. So where its code cannot be seen, it is known by its result, and gets the same bits.
     """
     rules = quotient.rules()
-    usual = rules.rounding == Rounding.NEAREST_EVEN and rules.flush_inputs == rules.flush_outputs
-    if usual:
-        compiled, is_amiss = _compiled_quotient(ctx, denominator, numerator)
-        if equal_but_for_nans(quotient.node, compiled.node):
-            result = numerator / denominator
-            if is_amiss.constant == 0:
-                return result
-            return select(rarely(is_amiss), fix_up(quotient, denominator, numerator), result).known_quiet()
-    return fix_up(quotient, denominator, numerator)
+    if rules.rounding != Rounding.NEAREST_EVEN or rules.flush_inputs != rules.flush_outputs:
+        return fix_up(quotient, denominator, numerator)
+    compiled, is_amiss = _compiled_quotient(ctx, denominator, numerator)
+    if equal_but_for_nans(quotient.node, compiled.node):
+        is_other = rarely(is_amiss)
+    else:
+        is_other = Bit(1) if quotient.size == 32 else is_amiss | (quotient.bits != compiled.bits)
+    return select(is_other, fix_up(quotient, denominator, numerator), numerator / denominator).known_quiet()
 
 
 @valu("v_div_fixup_f16", "v_div_fixup_legacy_f16")
