@@ -16,14 +16,18 @@ Summing = Literal[
     "pairwise",  # a group is summed as a tree in f32, and added to C; denormals are flushed throughout
     "aligned",  # a group's products are cut off below the largest, and summed in fixed point
     "interleaved",  # likewise, but those of even and of odd `k` apart
+    "coarse",  # likewise, but each eight apart, and with fewer bits
 ]
 
 # What each field of a Product can be, in order.
 _CHOICES: tuple[tuple[object, ...], ...] = (
     *((4, 16, 32), (1, 2, 4, 16), (1, 2, 4, 8, 16, 32, 64, 128), tuple(FORMATS), tuple(FORMATS)),
-    *(get_args(Summing), (1, 2, 4, 8, 16), (False, True), (False, True)),
+    *(get_args(Summing), (1, 2, 4, 8, 16, 32), *[(False, True)] * 3),
 )
 PRODUCTS = math.prod(map(len, _CHOICES))
+# An aligned sum keeps these many bits after the leading one: of its terms, and of their total.
+UNIT_BITS, TOTAL_BITS = 24, 31
+OVERFLOW = 2.0**128  # there a product from here on is infinite, unless it is scaled
 
 
 class Product(NamedTuple):
@@ -46,6 +50,8 @@ class Product(NamedTuple):
     """A holds two of every four elements, and a row has two bits for each that say which."""
     scaled: bool = False
     """For A and for B, a row's lowest byte is the biased exponent of a factor for all of the lane's items."""
+    saturating: bool = False
+    """After each group, an infinity becomes the largest f32 of its sign, and a NaN 0."""
 
     @property
     def number(self) -> int:

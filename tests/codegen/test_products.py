@@ -39,13 +39,18 @@ PRODUCTS = [
     Product(32, 1, 8, "f16", "f16", "aligned", 8),
     Product(16, 1, 16, "bf16", "bf16", "aligned", 8, sparse=True),
     Product(32, 1, 16, "e4m3fnuz", "e5m2fnuz", "interleaved", 16),
-    Product(32, 1, 64, "e4m3", "e2m3", "interleaved", 16, scaled=True),
+    Product(16, 1, 32, "e4m3", "e5m2", "coarse", 16, saturating=True),
+    Product(32, 1, 64, "e2m1", "e2m3", "coarse", 32, scaled=True),
 ]
 MORE_PRODUCTS = [
     Product(16, 1, 4, "f32", "f32"),
     Product(4, 16, 4, "f16", "f16", "aligned", 4),
-    Product(16, 1, 128, "e2m1", "e5m2", "interleaved", 16, scaled=True),
-    Product(32, 1, 64, "e3m2", "e3m2", "interleaved", 16),
+    Product(16, 1, 4, "f32", "f32", saturating=True),
+    Product(16, 1, 16, "bf16", "bf16", "aligned", 8, saturating=True),
+    Product(32, 1, 64, "e4m3", "e2m3", "coarse", 16, scaled=True),
+    Product(16, 1, 128, "e2m1", "e5m2", "coarse", 16, scaled=True),
+    Product(16, 1, 128, "e3m2", "e2m3", "coarse", 32, scaled=True),
+    Product(32, 1, 64, "e3m2", "e3m2", "coarse", 32),
 ]
 # The dwords in a vector, and whether it is an x86 (without F16C). Only an x86 can stand in for one.
 HOSTS = [(4, False), (16, False)] + [(4, True)] * host_target().is_x86
@@ -89,7 +94,8 @@ class Problem:
         partners, (a_scales, b_scales) = self.partners[block, row], self.scales
         operands = self.a[block, row], self.b[block, column, partners], self.c[block, row, column]
         rule = self.product.summing, self.product.group
-        return sums.dot(*rule, *operands, a_scales[block, row], b_scales[block, column]).view(np.uint32)
+        scales = a_scales[block, row], b_scales[block, column]
+        return sums.dot(*rule, *operands, *scales, self.product.saturating).view(np.uint32)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +110,11 @@ def test_sums_follow_their_rule(product, pytestconfig):
             assert result[*place] == problem.expected(*place), (kind, place)
 
 
-@pytest.mark.parametrize("product", [each for each in PRODUCTS[4:7] if not each.sparse], ids=str)
+@pytest.mark.parametrize(
+    "product",
+    [swept_if(each.depth > 16, each) for each in PRODUCTS[4:] + MORE_PRODUCTS[-4:] if not each.sparse],
+    ids=str,
+)
 def test_aligned_sums_in_integers_equal_those_in_doubles(product, pytestconfig, monkeypatch):
     """Rounding down shows in few of the sums, so this takes more than fractions could."""
     rng, in_integers = np.random.default_rng(2), LoadedCode(products.compile_product(product, host_target()))

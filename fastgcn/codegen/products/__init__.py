@@ -26,6 +26,7 @@ _SUMS = {
     "pairwise": sum_pairwise,
     "aligned": sum_aligned,
     "interleaved": sum_aligned,
+    "coarse": sum_aligned,
 }
 
 
@@ -55,4 +56,7 @@ def compile_product(product: Product, host: HostTarget) -> bytes:
     _emit(Frame(function.append_basic_block(), host, function.args[0], I64(0)), product)
     with llvm.parse_assembly(str(module)) as parsed:
         parsed.verify()
-        return target_machine(host).emit_object(parsed)
+        machine, passes = target_machine(host), llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()  # keeps each Variable in a register
+        passes.run(parsed, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        return machine.emit_object(parsed)

@@ -85,6 +85,12 @@ class Bundle:
     def fma(self, factor: Operand, addend: Operand) -> Bundle:
         return self.intrinsic("fma", factor, addend)
 
+    def two_sum(self, other: Bundle) -> tuple[Bundle, Bundle]:
+        """The rounded sum, and what it lacks."""
+        total = self + other
+        part = total - self
+        return total, (self - (total - part)) + (other - part)
+
     def max(self, other: Operand) -> Bundle:
         """A NaN gives `other`, which takes one instruction on x86."""
         return (self > other).choose(self, other)

@@ -42,16 +42,9 @@ class _Extent:
         return binade * 2.0**-self._format.fraction_bits
 
 
-def _two_sum(a: Bundle, b: Bundle) -> tuple[Bundle, Bundle]:
-    """The rounded sum, and what it lacks."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
 def _sum_to_odd(a: Bundle, b: Bundle) -> Bundle:
     """An inexact sum gets an odd last bit, so that rounding it to a narrower format is as good as once."""
-    total, error = _two_sum(a, b)
+    total, error = a.two_sum(b)
     bits = total.viewed(I64)
     odd = bits + (bits ^ error.viewed(I64)).signed_shift(63) | 1
     return error.equals(0.0).choose(total, odd.viewed(DOUBLE))
@@ -62,7 +55,7 @@ def _exact_sum(terms: list[Bundle]) -> Bundle:
     parts: list[Bundle] = []
     for term in terms:
         for at, part in enumerate(parts):
-            term, parts[at] = _two_sum(term, part)
+            term, parts[at] = term.two_sum(part)
         parts.append(term)
     total = parts[0]
     for part in parts[1:]:

@@ -11,7 +11,7 @@ _LONGEST_CHAIN = 16
 
 def sum_fused(operands: Operands) -> None:
     a, b = (operands.unpacked(factor, operands.result) for factor in (operands.a, operands.b))
-    depth = min(operands.product.depth, _LONGEST_CHAIN)
+    depth = 1 if operands.product.saturating else min(operands.product.depth, _LONGEST_CHAIN)
 
     def add(tile: Tile) -> Bundle:
         sums = tile.sums()

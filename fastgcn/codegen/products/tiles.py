@@ -8,11 +8,13 @@ from llvmlite import ir
 
 from fastgcn.codegen.products.bundles import DOUBLE, Array, Bundle, bits_in
 from fastgcn.codegen.products.operands import Operands
+from fastgcn.machine.matrix import Product
 from fastgcn.machine.registers import LANES
 from fastgcn.native.llvm import I32, I64, shuffle, splat
 from fastgcn.numerics.floats import F32, F64
 
 TILE_ROWS = 4  # consecutive in A, unless it is f64
+_LARGEST = 2.0**128 - 2.0**104  # f32
 
 
 class _Shape(NamedTuple):
@@ -21,8 +23,17 @@ class _Shape(NamedTuple):
     lanes: int
 
 
+def _starts(product: Product, item: int, lane: int) -> tuple[int, int]:
+    """Where the factors of an element of D are, among those of A and of B with the same `k`."""
+    block, row, column = product.element_at(item, lane)
+    return block * product.size + row, block * product.size + column
+
+
 class Tile:
-    """A few rows of D times a few vectors of columns, from some `k` on. Its bundles go row by row."""
+    """A few items of D in a few vectors of lanes, from some `k` on. Its bundles go item by item.
+
+    Each vector lies within a row of D.
+    """
 
     def __init__(self, operands: Operands, shape: _Shape, k: Any, entry: list[Any]) -> None:
         self._operands, self._shape = operands, shape
@@ -30,30 +41,39 @@ class Tile:
         self._item, self._lane, a_start, b_start = entry
         self._a_start = build.add(a_start, build.mul(k, I64(product.span)))
         self._b_start = build.add(b_start, build.mul(k, I64(product.span << product.sparse)))
+        lanes = range(0, shape.vectors * shape.lanes, shape.lanes)
+        self._offsets = [_starts(product, item, lane) for item in range(shape.rows) for lane in lanes]
         self._sums_row = build.select(build.icmp_unsigned("==", k, I64(0)), I64(operands.c_row), I64(0))
 
     def _of_row(self, array: Array, k: int, row: int, kind: Any) -> Any:
-        offset = k * self._product.span + self._product.element_at(row, 0)[1]
+        offset = k * self._product.span + row
         return self._build.load(array.at(self._a_start, offset, kind), align=1)
 
-    def _copies(self, values: list[Any]) -> Bundle:
-        vectors = [splat(self._build, value, self._shape.lanes) for value in values]
-        return Bundle(self._build, [vector for vector in vectors for _ in range(self._shape.vectors)])
+    def _spread(self, values: list[Any]) -> Bundle:
+        return Bundle(self._build, [splat(self._build, value, self._shape.lanes) for value in values])
+
+    def by_item(self, numbers: list[int]) -> Bundle:
+        return self._spread([I32(number) for number in numbers for _ in range(self._shape.vectors)])
 
     def of_a(self, array: Array, k: int) -> Bundle:
-        return self._copies([self._of_row(array, k, row, array.element) for row in range(self._shape.rows)])
+        return self._spread([self._of_row(array, k, row, array.element) for row, _ in self._offsets])
 
     def of_all_rows(self, array: Array, k: int) -> Bundle:
-        """From an array of bytes for A: those of the four rows, in every dword."""
-        return self._copies([self._of_row(array, k, 0, I32)] * self._shape.rows)
+        """From an array of bytes for A: those of the four items, in every dword."""
+        firsts = self._offsets[: self._shape.vectors]
+        return self._spread([self._of_row(array, k, row, I32) for row, _ in firsts] * self._shape.rows)
 
     def of_b(self, array: Array, k: int) -> Bundle:
-        build, (rows, vectors, lanes), starts = self._build, self._shape, [self._b_start] * self._shape.rows
-        if indices := self._operands.indices:
-            steps = (build.zext(self._of_row(indices, k, row, I32), I64) for row in range(rows))
-            starts, k = [build.add(self._b_start, step) for step in steps], k // 2 * 4
-        columns = [k * self._product.span + vector * lanes for vector in range(vectors)]
-        return Bundle(build, [array.load(start, at, lanes) for start in starts for at in columns])
+        build, vectors = self._build, []
+        for row, column in self._offsets:
+            start, first = self._b_start, k
+            if indices := self._operands.indices:
+                start, first = (
+                    build.add(start, build.zext(self._of_row(indices, k, row, I32), I64)),
+                    k // 2 * 4,
+                )
+            vectors.append(array.load(start, first * self._product.span + column, self._shape.lanes))
+        return Bundle(build, vectors)
 
     def _places(self, first_row: Any) -> list[list[Any]]:
         """For each vector, where its lower dwords are, and any upper ones."""
@@ -79,6 +99,8 @@ class Tile:
 
     def keep(self, sums: Bundle) -> None:
         """Stores them in D, with the default NaN for any."""
+        if self._product.saturating:
+            sums = sums.is_nan().choose(sums.filled(0.0), sums.min(_LARGEST).max(-_LARGEST))
         kind, integer = (F64, I64) if sums.element == DOUBLE else (F32, I32)
         bits = sums.viewed(integer)
         words = sums.is_nan().choose(bits.filled(kind.default_nan_bits), bits).viewed(I32)
@@ -93,8 +115,7 @@ def _table(operands: Operands, shape: _Shape) -> Any:
     product, entries, module = operands.product, [], operands.build.module
     for item in range(0, product.result_items, shape.rows):
         for lane in range(0, LANES, shape.vectors * shape.lanes):
-            block, row, column = product.element_at(item, lane)
-            entries.append([item, lane, block * product.size + row, block * product.size + column])
+            entries.append([item, lane, *_starts(product, item, lane)])
     kind = ir.ArrayType(ir.ArrayType(I64, 4), len(entries))
     table = ir.GlobalVariable(module, kind, module.get_unique_name("tiles"))
     table.initializer, table.global_constant, table.linkage = kind(entries), True, "internal"
@@ -112,7 +133,7 @@ def accumulate(
     """`add` gives a tile's sums with `depth` more products. It works in vectors of `element`."""
     build, product = operands.build, operands.product
     lanes = min(operands.host.lanes * 32 // bits_in(element), product.size)
-    shape = _Shape(min(rows, product.result_items), min(vectors, product.size // lanes), lanes)
+    shape = _Shape(min(rows, product.result_items), vectors, lanes)
     table = _table(operands, shape)
 
     def one_tile(k: Any, number: Any) -> None:

@@ -3,14 +3,13 @@
 import re
 from functools import cache, partial
 
-from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import I32, I64, U32, Bit, lane_id, permute, select
 from fastgcn.isa.instruction import Format, Opcode, OperandKind
 from fastgcn.isa.targets import Target
 from fastgcn.isa.vector_readers import FACTOR_FORMATS
 from fastgcn.machine.matrix import Product, Summing
 from fastgcn.machine.registers import LANES
-from fastgcn.numerics.floats import F32, without_denormals
+from fastgcn.numerics.floats import F32
 from fastgcn.numerics.matrix import multiply_add
 from fastgcn.semantics.context import LiftContext, Unsupported
 from fastgcn.semantics.registry import Meaning, family, meaning
@@ -20,7 +19,9 @@ from fastgcn.semantics.valu.small_floats import format_name
 _NAME = re.compile(r"v_s?mfmac?_\w+?_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]\w*?)(?:_(\w+))?")
 # By generation, the latest first: how products of these formats are summed, and how many at most at a time.
 _SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
-    ("cdna3", "e4m3fnuz e5m2fnuz e4m3 e5m2 e2m3 e3m2 e2m1", "interleaved", 16),
+    ("cdna4", "e2m3 e3m2 e2m1", "coarse", 32),
+    ("cdna4", "e4m3 e5m2 e2m3 e3m2 e2m1", "coarse", 16),
+    ("cdna3", "e4m3fnuz e5m2fnuz", "interleaved", 16),
     ("cdna3", "f16 bf16", "aligned", 8),
     ("cdna3", "xf32", "aligned", 4),
     ("cdna2", "f16 bf16", "pairwise", 4),
@@ -28,6 +29,7 @@ _SUMMING: tuple[tuple[str, str, Summing, int], ...] = (
 )
 # By `blgp`: the lanes that B repeats after, and the lane that lane 0 reads.
 _B_PATTERNS = ((64, 0), (32, 0), (32, 32), (64, 16), (16, 0), (16, 16), (16, 32), (16, 48))
+_SATURATED_BYTES = 16  # the products of i8 that gfx950 adds to C at a time
 
 _Operands = tuple[list[U32], list[U32], list[U32]]  # the dwords of A, B and C
 
@@ -47,7 +49,7 @@ def _with_summing(product: Product, target: Target) -> Product:
     """Until CDNA3, a group is what one lane holds."""
     most = product.depth if target.has("cdna3") else product.items
     for generation, formats, summing, group in _SUMMING:
-        if target.has(generation) and product.a in formats.split():
+        if target.has(generation) and {product.a, product.b} <= set(formats.split()):
             return product._replace(summing=summing, group=min(group, most))
     return product
 
@@ -76,13 +78,16 @@ def _in_one_run(dwords: list[U32], size: int) -> list[U32]:
 
 def _factors(opcode: Opcode, ctx: LiftContext, product: Product) -> tuple[list[U32], list[U32]]:
     a, b = (ctx.read_dwords(role, all_lanes=True) for role in ("src0", "src1"))
-    if product.sparse or product.a == "f64" or "scalable" in opcode.traits:
+    is_plain = ctx.target.has("cdna3") and product.blocks == 1 and product.a != "f32"
+    if is_plain or product.a == "f64":
         return _in_one_run(a, product.size), _in_one_run(b, product.size)
     sharing, source = 1 << ctx.fields["cbsz"], ctx.fields["abid"]
     if sharing > product.blocks or (sharing > 1 and source >= sharing):
         raise Unsupported(f"its cbsz and abid name a block that it does not have (it has {product.blocks})")
-    period = LANES // sharing
-    return _broadcast(a, period, period * source % LANES), _broadcast(b, *_B_PATTERNS[ctx.fields["blgp"]])
+    if sharing > 1:  # neighbouring blocks share one
+        lane = lane_id() & ~((sharing - 1) * product.size) | source * product.size
+        a = [permute(dword, lane) for dword in a]
+    return a, _broadcast(b, *_B_PATTERNS[ctx.fields["blgp"]])
 
 
 def _accumulator(ctx: LiftContext, product: Product) -> list[U32]:
@@ -106,33 +111,17 @@ def _scale(ctx: LiftContext, place: int) -> U32:
     return ctx.read(role, all_lanes=True).field(offset, 8)
 
 
-def _saturated(product: Product, results: list[U32], operands: _Operands, extras: list[U32]) -> list[U32]:
-    """An overflow gives the largest number, unless an operand was not finite to begin with."""
-    with without_denormals():
-        a, b, c = ([U32(F32(dword) * 0.0) for dword in dwords] for dwords in operands)
-        if product.a == "bf16":
-            a, b = (
-                [
-                    high & 0xFFFF0000 | U32(F32(dword << 16) * 0.0) >> 16
-                    for high, dword in zip(*pair, strict=True)
-                ]
-                for pair in ((a, operands[0]), (b, operands[1]))
-            )
-    if product.scaled:  # Only the scales can make it overflow.
-        flags = multiply_add(product._replace(scaled=False), *operands[:2], c, ())
-    else:
-        flags = multiply_add(product, a, b, c, extras)
-    return [
-        result - U32((U32(abs(F32(result))) == F32.infinity_bits) & (U32(abs(F32(flag))) < F32.infinity_bits))
-        for result, flag in zip(results, flags, strict=True)
-    ]
-
-
 def _integer_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
     """The sums are at most 2**20, so f32 holds them exactly, and on top of ROUNDER as plain integers."""
     (a, b, c), rounder = operands, U32(F32(ROUNDER))
-    sums = [I32(each - rounder) for each in multiply_add(product, a, b, [rounder] * len(c), extras)]
-    return [U32(_integer_sum(total, I32(old), _saturates(ctx))) for total, old in zip(sums, c, strict=True)]
+    groups = max(product.depth // _SATURATED_BYTES, 1) if _saturates(ctx) and ctx.target.has("cdna4") else 1
+    for group in range(groups):
+        own = (
+            [select(lane_id() * groups & -LANES == group * LANES, each, 0) for each in a] if groups > 1 else a
+        )
+        sums = [I32(each - rounder) for each in multiply_add(product, own, b, [rounder] * len(c), extras)]
+        c = [U32(_integer_sum(total, I32(old), _saturates(ctx))) for total, old in zip(sums, c, strict=True)]
+    return c
 
 
 def _double_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
@@ -148,13 +137,10 @@ def _float_product(ctx: LiftContext, product: Product, operands: _Operands, extr
     (a, b, c), obeys_mode = operands, product.a == "f32" and not ctx.target.has("cdna3")
     if product.a == "f32":
         a, b = _flushed_inputs(a), _flushed_inputs(b)
-    elif product.sparse or ctx.target.has("cdna4"):  # their rule is assumed
-        approximates()
+    product = product._replace(saturating=_saturates(ctx))
     results = multiply_add(product, a, b, _flushed_inputs(c) if obeys_mode else c, extras)
     if obeys_mode and F32.rules().flush_outputs:
         return [U32(F32(result).flushed()) for result in results]
-    if _saturates(ctx) and (product.scaled or product.a in ("f32", "xf32", "bf16")):  # others cannot overflow
-        return _saturated(product, results, (a, b, c), extras)
     return results
 
 

@@ -1,14 +1,13 @@
 """Sums over the parts of a dword: absolute differences, averages and dot products."""
 
 from collections.abc import Callable
-from functools import partial
 
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import U32, U64, Integer, pack, select
 from fastgcn.numerics.bitwise import average_bytes, distance, sum_of
-from fastgcn.numerics.elementary import to_nearest
-from fastgcn.numerics.floats import F32, without_denormals
+from fastgcn.numerics.floats import F32, float_rules, without_denormals
 from fastgcn.numerics.half import F16
+from fastgcn.numerics.matrix import aligned_dot
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import exact, saturates, valu
 
@@ -76,7 +75,10 @@ def integer_dot(ctx: LiftContext, a: list[Integer], b: list[Integer], c: Integer
 
 @valu("v_dot2_f32_f16", "v_dot2c_f32_f16")
 def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
-    """It ignores the f32 modes. Products of halves are too coarse to leave a denormal."""
+    """It ignores the f32 modes. Products of halves are too coarse to leave a denormal in an FMA."""
+    if ctx.target.has("cdna4"):
+        with float_rules(F16, flush_inputs=False):
+            return aligned_dot([each.to_f32() for each in a], [each.to_f32() for each in b], c, 1 - F16.bias)
     approximates()
     if ctx.target.name == "gfx90a":
         a, b = ([half.flushed() for half in pair] for pair in (a, b))
@@ -87,18 +89,6 @@ def float_dot(ctx: LiftContext, a: list[F16], b: list[F16], c: F32) -> F32:
     return total
 
 
-_bfloat_rules = partial(to_nearest, F32, flush_inputs=True, flush_outputs=True)
-
-
-@valu()
-def v_dot2_f32_bf16(a: list[F32], b: list[F32], c: F32) -> F32:
-    approximates()
-    with _bfloat_rules():
-        return a[1].fma(b[1], a[0] * b[0]) + c
-
-
-@valu()
-def v_dot2c_f32_bf16(a: list[F32], b: list[F32], c: F32) -> F32:
-    approximates()
-    with _bfloat_rules():
-        return a[1].fma(b[1], a[0].fma(b[0], c))
+@valu("v_dot2_f32_bf16", "v_dot2c_f32_bf16")
+def bfloat_dot(a: list[F32], b: list[F32], c: F32) -> F32:
+    return aligned_dot(a, b, c, 1 - F32.bias)

@@ -33,20 +33,26 @@ def _exact(terms, c):
     )
 
 
-def _aligned(terms, c, parts=1):
-    rough = sum((a * b if abs(a * b) < 2**128 else a * b * math.inf for a, b, _ in terms), c)
+def _fused(terms, c):
+    """Unlike an exact sum, it keeps the sign of two negative zeros."""
+    ((a, b, _),) = terms
+    return a * b + c and _exact(terms, c)
+
+
+def _aligned(terms, c, parts=None, bits=24, overflow=2**128):
+    rough = sum((a * b if abs(a * b) < overflow else a * b * math.inf for a, b, _ in terms), c)
     if not math.isfinite(rough):
         return rough
     sums = []
-    for part in (terms[first::parts] for first in range(parts)):
+    for part in parts or [terms]:
         top = max((exponent for a, b, exponent in part if a * b), default=-999)
-        sums.append((top, sum(_whole(math.trunc, a * b, top - 24) for a, b, _ in part)))
+        sums.append((top, sum(_whole(math.trunc, a * b, top - bits) for a, b, _ in part)))
     top = max(top for top, _ in sums)
     total = sum(_whole(math.floor, each, top - 24) for _, each in sums)
     top = max(top, _exponent(c))
-    is_dropped = parts > 1 and _exponent(c) < top - 25
+    is_dropped = parts and _exponent(c) < top - 25
     total = _whole(math.floor, total, top - 32) + _whole(math.floor, 0 if is_dropped else c, top - 24)
-    return _rounded(_whole(math.floor, total, _exponent(total) - 31))
+    return _rounded(_whole(math.floor, total, _exponent(total) - 31)) + 0.0
 
 
 def _pairwise(terms, c):
@@ -61,16 +67,19 @@ def _pairwise(terms, c):
 
 
 _STEPS = {
-    "fused": _exact,
+    "fused": _fused,
     "exact": _exact,
     "pairwise": _pairwise,
     "aligned": _aligned,
-    "interleaved": lambda terms, c: _aligned(terms, c, 2),
+    "interleaved": lambda terms, c: _aligned(terms, c, [terms[::2], terms[1::2]]),
+    "coarse": lambda terms, c: _aligned(
+        terms, c, [terms[first : first + 8] for first in range(0, len(terms), 8)], 13, math.inf
+    ),
 }
 
 
 @np.errstate(all="ignore")
-def dot(summing, group, a, b, c, a_scales=0, b_scales=0):
+def dot(summing, group, a, b, c, a_scales=0, b_scales=0, saturating=False):
     """The f32 for a row and a column of their own types, each item times 2 to the power of its scale."""
     factors = []
     for items, scales in ((a, a_scales), (b, b_scales)):
@@ -83,6 +92,8 @@ def dot(summing, group, a, b, c, a_scales=0, b_scales=0):
     total = 0.0 if summing == "pairwise" and abs(c) < 2**-126 else float(c)
     for first in range(0, len(terms), group):
         total = _STEPS[summing](terms[first : first + group], total)
+        if saturating:
+            total = float(np.nan_to_num(np.float32(total)))
     return DEFAULT_NAN if math.isnan(total) else np.float32(total)
 
 

@@ -8,6 +8,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import fastgcn
+from tests.semantics.cdna import sums
 from tests.semantics.cdna.matrices import registers
 from tests.semantics.harness import Case, Round, family
 
@@ -129,15 +130,27 @@ def test_bf16_dot_products(target):
 
 
 @family(GFX950)
-def test_where_bf16_dot_products_add_c(target):
+def test_dot_products_are_aligned_sums(target):
+    """In any mode: the second has them round towards zero and flush, if they obeyed it."""
+    rng = np.random.default_rng(0)
+    for name, dtype in [("f16", np.float16), ("bf16", bfloat16)]:
+        rounds = []
+        for kind in sums.KINDS:
+            a, b = sums.numbers(rng, kind, dtype, (2, 64, 2))
+            c = sums.numbers(rng, kind, np.float32, (64, 1), is_addend=True)
+            d = np.float32([[sums.dot("aligned", 2, *each)] for each in zip(a, b, c[:, 0], strict=True)])
+            rounds.append(Round(registers(0, np.hstack([a, b])) | registers(2, c), registers(2, d)))
+        yield Case(f"v_dot2_f32_{name} v2, v0, v1, v2", rounds, [f"v_dot2_f32_{name}"], jit=True)
+        yield Case(f"v_dot2c_f32_{name} v2, v0, v1", rounds, [f"v_dot2c_f32_{name}"], setup={"mode": 0x30F})
+
+
+@family(GFX950)
+def test_a_bf16_dot_product_can_negate_c(target):
     """The products are 2**24 and its negative, and C is 1."""
     given = inputs(0xCB804B80, 0x3F803F80, 0x3F800000)
-    for code, total in [
-        ("v_dot2_f32_bf16 v2, v0, v1, v2", 0x3F800000),
-        ("v_dot2_f32_bf16 v2, v0, v1, v2 neg_lo:[0,0,1] neg_hi:[0,0,1]", 0xBF800000),
-        ("v_dot2c_f32_bf16 v2, v0, v1", 0),
-    ]:
-        yield Case(code, [Round(given, {"v2": total})], [code.split()[0]])
+    yield Case(
+        "v_dot2_f32_bf16 v2, v0, v1, v2 neg_lo:[0,0,1] neg_hi:[0,0,1]", [Round(given, {"v2": 0xBF800000})]
+    )
 
 
 @pytest.mark.parametrize(

@@ -143,10 +143,15 @@ def test_broadcasts(target):
         a, b, c = random_operands(shape)
         for blgp, b_lanes in enumerate(B_LANES):
             cbsz = blgp % shape.blocks.bit_length()
-            abid, sharing = (3 * blgp + 2) % 2**cbsz, 64 >> cbsz
-            seen_a = shape.operand_from(shape.operand_items(a)[LANE % sharing + sharing * abid])
+            abid = (3 * blgp + 2) % 2**cbsz
+            seen_a = a[abid :: 2**cbsz].repeat(2**cbsz, axis=0)
             seen_b = shape.operand_from(shape.operand_items(b)[b_lanes])
             yield case(opcode, a, b, c, seen_a @ seen_b.mT + c, f"cbsz:{cbsz} abid:{abid} blgp:{blgp}")
+    for operation, obeys in [("f32_16x16x4_f32", True), ("f32_16x16x16_f16", False)]:  # these have one block
+        opcode, shape = matrix_opcodes(target)[f"v_mfma_{operation}"], Shape.of(f"v_mfma_{operation}")
+        a, b, c = random_operands(shape)
+        seen_b = shape.operand_from(shape.operand_items(b)[B_LANES[3]]) if obeys else b
+        yield case(opcode, a, b, c, a @ seen_b.mT + c, "blgp:3" if obeys else "cbsz:1 abid:1 blgp:3")
 
 
 @family(["gfx942"])
@@ -172,11 +177,13 @@ def test_a_constant_is_every_element_of_c(target):
 def dot(target, operation, a, b, c, d, mode=0x3F0):
     """Every element is the same sum. Factors that are not given are zero."""
     opcode = matrix_opcodes(target)[f"v_mfma_{operation}"]
-    shape = Shape.of(opcode.operation)
+    shape = Shape.of(opcode.operation).in_ocp_formats() if target.has("cdna4") else Shape.of(opcode.operation)
     square = shape.blocks, shape.size, shape.size
     a, b = (np.tile(np.pad(each, (0, shape.depth - len(each))), (*square[:2], 1)) for each in (a, b))
     agprs = target.name == "gfx908"
-    return case(opcode, a, b, np.full(square, c), np.full(square, d), agprs=agprs, setup={"mode": mode})
+    return case(
+        opcode, a, b, np.full(square, c), np.full(square, d), agprs=agprs, shape=shape, setup={"mode": mode}
+    )
 
 
 @family(CDNA)
@@ -223,9 +230,21 @@ def test_truncation_and_saturation(target):
     yield dot(target, "f32_16x16x8_xf32", [2047.9], [-1.0009], 0, -2047)
     for mode, overflowed, wrapped in [(0x3F0, np.inf, 4 - 2**31), (SATURATING, LARGEST, 2**31 - 1)]:
         yield dot(target, "f32_16x16x4_f32", [1e30], [-1e30], 0, -overflowed, mode)
-        yield dot(target, "f32_16x16x4_f32", [np.inf], [1], 0, np.inf, mode)
+        yield dot(target, "f32_16x16x4_f32", [np.inf], [1], 0, overflowed, mode)
         yield dot(target, "i32_16x16x32_i8", [2], [3], 2**31 - 2, wrapped, mode)
     yield dot(target, "i32_16x16x32_i8", [-128] * 32, [-128] * 32, 1, 2**19 + 1)
+    # The first group of eight is invalid, and the second goes on from 0.
+    yield dot(target, "f32_16x16x16_bf16", [np.inf, *[0] * 7, 5], [0, *[1] * 8], 1, 5, SATURATING)
+    yield dot(target, "f32_16x16x16_bf16", [-(2.0**-100)], [2.0**-60], 0, 0)  # an underflow loses its sign
+
+
+@family(["gfx950"])
+def test_sums_of_bytes(target):
+    """Among eight products of fp8, 13 bits below the largest count. Those of i8 saturate by sixteens."""
+    small, operation = 2.0**-6, "f32_16x16x32_fp8_fp8"
+    yield dot(target, operation, [64, -64, small, small], [1, 1, 0.5, 0.25], 0, small / 2)
+    yield dot(target, operation, [64, -64, *[0] * 6, small], [*[1] * 8, 0.25], 0, small / 4)
+    yield dot(target, "i32_16x16x32_i8", [1] * 16 + [-2], [1] * 17, 2**31 - 9, 2**31 - 3, SATURATING)
 
 
 @pytest.mark.parametrize("fields", ["cbsz:2", "cbsz:1 abid:2"])

@@ -27,7 +27,9 @@ _ONE_IN_JIT = 150
 
 @cache
 def modelled(target):
-    return [(each, MODELS[each.operation]) for each in opcodes(target) if each.operation in MODELS]
+    """gfx950's float dot products have a rule of their own, which `test_cdna4.py` tries."""
+    known = MODELS.keys() - ({"v_dot2_f32_f16", "v_dot2c_f32_f16"} if target.has("cdna4") else set())
+    return [(each, MODELS[each.operation]) for each in opcodes(target) if each.operation in known]
 
 
 @cache
