@@ -18,7 +18,7 @@ from fastgcn.machine.structs import size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.memory.table import Allocation
 from fastgcn.scheduler.workspace import Pages
-from fastgcn.semantics.machine_code import holds_requests
+from fastgcn.semantics.machine_code import memory_operations_in
 
 
 class Image:
@@ -56,8 +56,9 @@ class Image:
         return hashlib.sha256(self.code.image).hexdigest()
 
     @lazy_property
-    def holds_requests(self) -> bool:
-        return holds_requests(self.code.image, self.code.target)
+    def memory_operations(self) -> set[str]:
+        """Some may be data that looks like code."""
+        return memory_operations_in(self.code.image, self.code.target)
 
     @lazy_property
     def overruns(self) -> Pages:

@@ -15,6 +15,7 @@ from fastgcn.native.code_loader import Delays
 from fastgcn.scheduler.translations import TranslationCache
 from fastgcn.scheduler.variants import Rewriter, Variant
 from fastgcn.semantics.machine_code import MachineCode
+from fastgcn.semantics.memory.wave_sync import REQUESTS
 
 T = TypeVar("T")
 MakeRewriter = Callable[["Program", int], Rewriter]
@@ -58,15 +59,19 @@ class Program:
         return f"{self.image.digest} {self.code.settings()}"
 
     @lazy_property
-    def makes_requests(self) -> bool:
+    def _operations(self) -> set[str]:
+        """After a call or another computed jump, any in the image might run."""
         with Delays().translating():
-            answer = self.code.can_make_requests(self.info.entry)
-            return self.image.holds_requests if answer is None else answer
+            reached = self.code.operations_from(self.info.entry)
+            return self.image.memory_operations if reached is None else reached
+
+    @lazy_property
+    def makes_requests(self) -> bool:
+        return not REQUESTS.isdisjoint(self._operations)
 
     @lazy_property
     def swaps_dwords(self) -> bool:
-        with Delays().translating():
-            return isinstance(self.code, MachineCode) and self.code.can_swap_dwords(self.info.entry)
+        return any(operation.endswith("atomic_cmpswap") for operation in self._operations)
 
     @lazy_property
     def needs_services(self) -> bool:

@@ -34,8 +34,9 @@ class ShaderCode:
     def instruction_at(self, address: int) -> Instruction:
         return self._shader.instructions[address]
 
-    def can_make_requests(self, entry: int) -> bool:
-        return False
+    def operations_from(self, entry: int) -> set[str]:
+        """It has none of GCN's."""
+        return set()
 
     def region_at(self, address: int) -> Region:
         return self._regions[address]

@@ -15,13 +15,12 @@ from fastgcn.machine.host import HostTarget
 from fastgcn.machine.keys import ADDRESS_MASK, address_of
 from fastgcn.semantics.half_loads import fills_both_halves
 from fastgcn.semantics.lift import Shape, is_image_access, lift
-from fastgcn.semantics.memory.wave_sync import makes_request
 from fastgcn.semantics.pacing import pausing
 
 Locate = Callable[[int], tuple[bytes, int]]  # gives the image that has an address, and the offset in it
 MAX_BLOCK = 200  # instructions
 _DIVISION_STEPS = {"v_div_scale": 1, "v_div_fixup": -2}
-_DS_PREFIX = 0b110110
+_MEMORY_PREFIXES = 0b110110, 0b110111, 0b111000  # DS, FLAT and MUBUF
 
 
 class MachineCode:
@@ -52,15 +51,11 @@ class MachineCode:
         self._has_left_image |= offset != address
         return decode(image, offset, self._shape.target, address - offset)
 
-    def can_make_requests(self, entry: int) -> bool | None:
-        """Whether code that starts there might use GWS or an ordered counter. None if it jumps anywhere."""
-        reached = self.instructions_from([entry])
-        return None if any(map(jumps_anywhere, reached)) else any(map(makes_request, reached))
-
-    def can_swap_dwords(self, entry: int) -> bool:
-        """Whether code that starts there reaches a 32-bit compare-and-swap in memory."""
-        opcodes = (each.opcode for each in self.instructions_from([entry]))
-        return any(opcode and opcode.operation.endswith("atomic_cmpswap") for opcode in opcodes)
+    def operations_from(self, entry: int) -> set[str] | None:
+        """The names of all that `instructions_from` gives. None if one of them jumps anywhere."""
+        self._discover(entry)
+        reached = self._instructions.values()
+        return None if any(map(jumps_anywhere, reached)) else _operations(reached)
 
     def region_at(self, address: int) -> Region:
         self._discover(address)
@@ -127,11 +122,15 @@ class MachineCode:
         self._instructions |= found  # last, so that Ctrl-C leaves nothing half discovered
 
 
-def holds_requests(image: bytes, target: Target) -> bool:
-    """A DS instruction's upper half names its operation, so one word of each kind is enough to decode."""
+def memory_operations_in(image: bytes, target: Target) -> set[str]:
+    """An instruction's upper half names its operation, so one word of each kind is enough to decode."""
     halves = np.frombuffer(image, "<u2", len(image) // 2)[1::2]
-    kinds = np.unique(halves[halves >> 10 == _DS_PREFIX]).tolist()
-    return any(makes_request(decode((kind << 16).to_bytes(8, "little"), 0, target)) for kind in kinds)
+    kinds = np.unique(halves[np.isin(halves >> 10, _MEMORY_PREFIXES)]).tolist()
+    return _operations(decode((kind << 16).to_bytes(8, "little"), 0, target) for kind in kinds)
+
+
+def _operations(instructions: Iterable[Instruction]) -> set[str]:
+    return {each.opcode.operation for each in instructions if each.opcode}
 
 
 def _best_cut(run: list[Instruction]) -> int:

@@ -61,10 +61,12 @@ def test_one_byte_past_either_end_faults_and_touches_nothing(access, engine):
 
 @needs_assembler
 @on_both_engines
-def test_an_atomic_on_the_last_half_of_a_dword(engine):
-    """As compilers build it. s2 is added to the whole dword."""
+@pytest.mark.parametrize("jump", ["", "s_getpc_b64 s[8:9]\ns_add_u32 s8, s8, 8\ns_setpc_b64 s[8:9]"])
+def test_an_atomic_on_the_last_half_of_a_dword(jump, engine):
+    """As compilers build it, also in a function that is called. s2 is added to the whole dword."""
     kernel = assembled(
-        """
+        f"""
+        {jump}
         v_mov_b32 v0, 4
         global_load_dword v3, v0, s[0:1]
         s_waitcnt vmcnt(0)

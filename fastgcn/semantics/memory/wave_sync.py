@@ -2,7 +2,6 @@
 
 from fastgcn.ir import state
 from fastgcn.ir.values import U32, read_lane, select
-from fastgcn.isa.instruction import Instruction
 from fastgcn.machine import sync
 from fastgcn.machine.keys import Stop
 from fastgcn.machine.registers import Register
@@ -20,11 +19,8 @@ _GWS = {
     "ds_gws_sema_release_all": Request.RELEASE_ALL,
 }
 # Of an ordered count's offset1, whose lowest two bits are release and done.
+REQUESTS = frozenset({*_GWS, "ds_ordered_count"})
 _SWAP_BIT, _RING_BIT = 1 << 4, 1 << 5
-
-
-def makes_request(instruction: Instruction) -> bool:
-    return instruction.opcode is not None and instruction.opcode.operation in (*_GWS, "ds_ordered_count")
 
 
 def _first_active(ctx: LiftContext, role: str) -> U32:
