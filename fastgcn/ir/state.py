@@ -28,9 +28,9 @@ def get_pair(register: int) -> U64:
     return pack(get(register), get(register + 1))
 
 
-def put_pair(register: int, value: Value, mask: Bit | None = None) -> None:
+def put_pair(register: int, value: Value) -> None:
     for offset, half in enumerate(halves(value)):
-        put(register + offset, half, mask)
+        put(register + offset, half)
 
 
 def get_scalar(scalar: Scalar) -> Node:

@@ -4,6 +4,7 @@ import os
 import uuid
 from types import SimpleNamespace
 
+from fastgcn.device.geometry import MAX_GROUP_ITEMS
 from fastgcn.device.models import SIMDS, Model
 from fastgcn.machine.registers import LANES
 
@@ -21,7 +22,7 @@ def properties_of(model: Model) -> SimpleNamespace:
         minor=int(model.target[4]),
         multi_processor_count=model.compute_units,
         warp_size=LANES,
-        max_threads_per_block=1024,
+        max_threads_per_block=MAX_GROUP_ITEMS,
         max_threads_per_multi_processor=SIMDS * model.wave_slots * LANES,
         regs_per_multiprocessor=SIMDS * _NAMED_VGPRS * LANES,
         shared_memory_per_block=model.group_lds_bytes,

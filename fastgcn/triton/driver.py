@@ -34,7 +34,8 @@ class Driver(DriverBase):
     is_active = staticmethod(is_asked_for)
 
     def __init__(self, device: Device) -> None:
-        self._model, self.utils = device.model, self
+        self.utils, properties = self, properties_of(device.model)
+        self._properties = {ours: getattr(properties, name) for ours, name in _PROPERTIES.items()}
         self._target = GPUTarget("hip", device.model.target, LANES)
 
     def get_current_target(self) -> GPUTarget:
@@ -83,10 +84,7 @@ class Driver(DriverBase):
     # Triton looks for the rest in `utils`.
 
     def get_device_properties(self, device: Any) -> dict[str, Any]:
-        properties = properties_of(self._model)
-        return {ours: getattr(properties, name) for ours, name in _PROPERTIES.items()} | {
-            "cooperativeLaunch": 1
-        }
+        return self._properties | {"cooperativeLaunch": 1}
 
     def load_binary(self, name: str, code_object: bytes, lds_bytes: int, device: int) -> tuple[Any, ...]:
         """Gives handles for the module and the function, its registers and spills, and its largest group."""

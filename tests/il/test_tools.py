@@ -11,7 +11,6 @@ from fastgcn.cli import main
 from tests.il.harness import kernel_of, text_of
 from tests.il.programs import Generator
 
-KERNELS = Path(__file__).parents[2] / "kernels"
 BODY = """dcl_cb cb0[1]
 dcl_shared_temp sr1
 utof r0.x, vAbsTidFlat

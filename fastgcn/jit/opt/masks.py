@@ -21,7 +21,6 @@ _REGISTERS = SCALARS
 _IN_REGISTERS = (1 << _REGISTERS) - 1
 _EXEC = 1 << Register.EXEC
 _IDLE = _EXEC << 1  # the lanes outside EXEC; no mask starts at that register
-IN_EXEC: Lanes = frozenset({_EXEC})
 _MAX_TERMS = 6
 
 

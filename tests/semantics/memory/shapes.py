@@ -75,6 +75,6 @@ def shapes_for(bench, transfer):
     return all_shapes if transfer.is_plain and not bench.target.has("dl") else main_shapes
 
 
-def one_shape(rng, size, room, step=None):
+def one_shape(rng, size, room):
     exec_mask = _masks(rng)[1]
-    return _placed(_patterns(rng)["colliding"], exec_mask, step or size, room, size, True), exec_mask
+    return _placed(_patterns(rng)["colliding"], exec_mask, size, room, size, True), exec_mask
