@@ -45,6 +45,7 @@ class _Operator:
                 raise RuntimeError(
                     "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
                 )
+            given = precision.with_numbers(self.op, given)
             arguments = {name: _map(self._to_host, value) for name, value in given.items()}
             self._wrap_numbers(arguments)
             results = self._run(arguments)

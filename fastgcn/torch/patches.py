@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch._C._autograd import DeviceType
+from torch._C._profiler import ProfilerActivity
 
 from fastgcn.api.device import Device
 from fastgcn.torch import generators, gpu_kernels, graphs, hooks, inductor, memory, operators, streams
@@ -59,7 +60,7 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
         "CUDAGraph": graphs.CUDAGraph,
         "graph_pool_handle": graphs.new_pool,
     }
-    stream_names = {"Stream": streams.Stream, "Event": streams.Event}
+    stream_names = {name: getattr(streams, name) for name in ("Stream", "ExternalStream", "Event")}
     return {
         torch._C: {
             "_has_cuda": True,
@@ -75,6 +76,9 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
             "_cuda_emptyCache": _constant(),
             "_cuda_ipc_collect": _constant(),
             "_cuda_clearCublasWorkspaces": _constant(),
+            "_cuda_getAllocatorBackend": _constant("native"),
+            "_cuda_canDeviceAccessPeer": _constant(False),
+            "_cuda_tunableop_is_enabled": _constant(False),
             "_cuda_setMemoryFraction": _constant(),
             "_cuda_memoryStats": memory.statistics,
             "_cuda_resetPeakMemoryStats": memory.reset_peak,
@@ -111,6 +115,10 @@ def _fixed_patches() -> dict[Any, dict[str, Any]]:
         torch.cuda.streams: stream_names,
         torch.cuda.graphs: {"_cuda_isCurrentStreamCapturing": graphs.is_capturing, **graph_names},
         torch.cuda.nvtx: {"_nvtx": SimpleNamespace(**dict.fromkeys(_NVTX_CALLS, _constant(0)))},
+        # Or else it would try to time each operator with CUDA's own events, and print a backtrace.
+        torch.autograd.profiler: {
+            "_supported_activities": _constant({ProfilerActivity.CPU, ProfilerActivity.CUDA})
+        },
         torch._C._dynamo.guards: {"_empty_strided_cuda": _empty_strided},
         torch.version: {"hip": _ROCM_VERSION, "rocm": _ROCM_VERSION},
         torch: {"Generator": generators.Generator, "Event": streams.Event},

@@ -11,16 +11,28 @@ _ALWAYS_WIDENED = {
     *("native_layer_norm", "native_layer_norm_backward", "native_group_norm", "native_group_norm_backward"),
     *("_softmax", "_log_softmax", "embedding_dense_backward"),
 }
-_ROUND_NUMBERS_FIRST = "add", "sub", "rsub"  # to the tensor's type, on the CPU
+# The CPU first rounds a number in these places to the tensor's type.
+_ROUNDED_NUMBERS = dict.fromkeys(("add", "sub", "rsub"), ("self", "other")) | dict.fromkeys(
+    ("mul", "div"), ("self",)
+)
 _STATISTICS = ("mean", "rstd")  # a GPU keeps those of a layer norm in float32
+
+
+def with_numbers(op: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Beside a narrow tensor, a GPU takes a scalar that is on the host as it takes a number."""
+    if op._opname.removesuffix("_") in _ROUNDED_NUMBERS:
+        for side, opposite in (("self", "other"), ("other", "self")):
+            scalar, tensor = arguments.get(side), arguments.get(opposite)
+            is_scalar = isinstance(scalar, torch.Tensor) and scalar.is_cpu and not scalar.dim()
+            if is_scalar and not scalar.is_complex() and _narrow_type({opposite: tensor}) and tensor.dim():
+                return arguments | {side: scalar.item()}
+    return arguments
 
 
 def call(op: Any, arguments: dict[str, Any], written: list[str]) -> Any:
     """`written` names the arguments that the operator changes."""
     name = op._opname.removesuffix("_")
-    has_number = name in _ROUND_NUMBERS_FIRST and any(
-        isinstance(arguments.get(side), int | float) for side in ("self", "other")
-    )
+    has_number = any(isinstance(arguments.get(side), int | float) for side in _ROUNDED_NUMBERS.get(name, ()))
     if (has_number or name in _ALWAYS_WIDENED) and (narrow := _narrow_type(arguments)):
         return _call_widened(op, arguments, written, narrow)
     try:

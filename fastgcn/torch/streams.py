@@ -64,6 +64,12 @@ class Stream(torch.Stream):
         select(self._outer.pop())
 
 
+class ExternalStream(Stream):
+    @never_traced
+    def __new__(cls, stream_ptr: int, device: Any = None, **_: Any) -> Self:
+        return super().__new__(cls, device, stream_id=stream_ptr)
+
+
 def current_id(index: int = 0) -> int:
     return _current.stream_id
 

@@ -150,6 +150,14 @@ def test_numbers_are_not_narrowed_first():
     assert (1.001 - torch.ones(1).bfloat16().cuda()).item() == pytest.approx(0.001, rel=0.01)
 
 
+@pytest.mark.parametrize("scalar", [float, torch.tensor])
+def test_nor_are_scalars_on_the_host_on_either_side(scalar):
+    x, large = torch.tensor([2.0**-10, -60000]).half().cuda(), scalar(2.0**16)
+    assert torch.mul(large, x)[0].item() == torch.mul(x, large)[0].item() == 64
+    assert torch.div(large, -x)[1].item() == pytest.approx(65536 / 60000, rel=0.001)
+    assert torch.add(large, x)[1].item() == x.add_(large)[1].item() == 5536
+
+
 def test_what_the_cpu_lacks():
     x = torch.tensor([[256.0, 1]], device="cuda")
     assert torch.mm(x.bfloat16(), x.bfloat16().t(), out_dtype=torch.float32).item() == 65537
@@ -180,6 +188,7 @@ def test_streams_and_events():
         end.record()
     torch.cuda.current_stream().wait_stream(stream)
     torch.accelerator.synchronize()
+    assert torch.cuda.ExternalStream(stream.cuda_stream) == stream
     assert torch.cuda.current_stream() == torch.cuda.default_stream() and start.elapsed_time(end) > 0
 
 
@@ -220,6 +229,15 @@ def test_collectives_through_gloo():
     distributed.all_gather(gathered, x)
     distributed.destroy_process_group()
     assert gathered[0].tolist() == [1, 1]
+
+
+def test_the_profiler_lists_operators_quietly(capfd):
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
+    ) as profile:
+        torch.ones(1, device="cuda").sin()
+    assert "aten::sin" in {event.key for event in profile.key_averages()}
+    assert "Failed" not in capfd.readouterr().err
 
 
 def test_queries():
