@@ -23,21 +23,21 @@ def adapt(autotuner: Any) -> None:
 
 
 def _bench(original: Callable[..., Any], tuner: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    tuning = getattr(tuner, "_fastgcn_tuning", None)
-    if not tuning or tuning.arguments is not tuner.nargs:  # which each call of the kernel makes anew
-        tuning = tuner._fastgcn_tuning = _Tuning(tuner.base_fn.__name__, tuner.nargs)
-    tuner.do_bench = partial(tuning.score, keywords["config"], tuner.nargs | keywords)
+    if not isinstance(tuner.nargs, _Tuning):
+        tuner.nargs = _Tuning(tuner.base_fn.__name__, tuner.nargs)
+    tuner.do_bench = partial(tuner.nargs.score, keywords["config"], tuner.nargs | keywords)
     try:
         return original(*args, **keywords)
     finally:
         del tuner.do_bench
 
 
-class _Tuning:
-    """For one key."""
+class _Tuning(dict[str, Any]):
+    """It stands for the tuner's arguments by name, so it lasts for one call of the kernel, as they do."""
 
     def __init__(self, kernel: str, arguments: dict[str, Any]) -> None:
-        self._kernel, self.arguments = kernel, arguments
+        super().__init__(arguments)
+        self._kernel = kernel
         self._winner: Any = None
         self._outputs: dict[str, Any] = {}  # the winner's
 

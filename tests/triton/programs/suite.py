@@ -3,6 +3,7 @@
 import collections
 import gc
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -116,6 +117,15 @@ def test_configurations_that_agree_in_place():
     kernel = tuned(64, 128)
     kernel[lambda named: (triton.cdiv(100, named["BLOCK"]),)](x := ramp(), x, 100)
     assert x.tolist() == list(range(0, 200, 2)) and kernel.best_config.kwargs == {"BLOCK": 64}
+
+
+def test_tuning_keeps_no_tensor():
+    kernel, x = tuned(64, 128), ramp()
+    kernel[(2,)](x, x, 100)
+    gone = weakref.ref(x)
+    del x
+    gc.collect()
+    assert gone() is None
 
 
 def test_do_bench_is_quick():
