@@ -30,8 +30,8 @@ class Stop(IntEnum):
     PAUSE = 9  # the workgroup's other wavefronts are to catch up; see `semantics/pacing.py`
 
 
-def make_key(address: int, mode: int, stop: Stop = Stop.NONE) -> int:
-    return address & ADDRESS_MASK | mode << MODE_SHIFT | stop << STOP_SHIFT
+def make_key(address: int, mode: int) -> int:
+    return address & ADDRESS_MASK | mode << MODE_SHIFT
 
 
 def address_of(key: int) -> int:

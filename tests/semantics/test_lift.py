@@ -36,7 +36,7 @@ def lifted(*words, vgprs=8):
 
 
 def key(address, mode=MODE, stop=Stop.NONE):
-    return make_key(address, mode_key(mode), stop)
+    return make_key(address, mode_key(mode)) | stop << STOP_SHIFT
 
 
 def find(block, op):

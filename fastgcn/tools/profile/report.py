@@ -107,7 +107,7 @@ class Column(NamedTuple):
         return value is not None and self.poor(value)
 
 
-_RUNS, _LANES, _BANKS, _COALESCED = _COLUMNS = (
+_, _LANES, _, _COALESCED = _COLUMNS = (
     Column("Runs", "executions by a wavefront", "executions", "{:,}"),
     Column("Lanes", "active lanes, on average", "active_lanes", "{:.1f}", lambda lanes: lanes < LANES / 2),
     Column("LDS", "cycles, over those without bank conflicts", "lds_slowdown", "{:.1f}x", lambda x: x >= 1.5),
