@@ -22,7 +22,7 @@ def with_numbers(op: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """Beside a narrow tensor, a GPU takes a scalar that is on the host as it takes a number."""
     if op._opname.removesuffix("_") in _ROUNDED_NUMBERS:
         for side, opposite in (("self", "other"), ("other", "self")):
-            scalar, tensor = arguments.get(side), arguments.get(opposite)
+            scalar, tensor = arguments[side], arguments[opposite]
             is_scalar = isinstance(scalar, torch.Tensor) and scalar.is_cpu and not scalar.dim()
             if is_scalar and not scalar.is_complex() and _narrow_type({opposite: tensor}) and tensor.dim():
                 return arguments | {side: scalar.item()}
