@@ -10,9 +10,10 @@ from fastgcn.device.models import can_run
 from fastgcn.errors import LoadError
 from fastgcn.hsa.abi import Status
 from fastgcn.hsa.calls import U32, Refusal, u32, u64
+from fastgcn.hsa.locks import Locks
 from fastgcn.hsa.process import Process
 from fastgcn.hsa.protocol import SymbolTable
-from fastgcn.hsa.symbols import Symbols, kernel_symbols, symbols_of, table_bytes
+from fastgcn.hsa.symbols import Symbols, kernel_symbols, managed_sizes, symbols_of, table_bytes
 from fastgcn.hsa.topology import Topology
 from fastgcn.hsa.window import Window
 from fastgcn.loaders import code_object
@@ -41,8 +42,11 @@ class _Executable:
 
 
 class Executables:
-    def __init__(self, topology: Topology, process: Process, window: Window, memory: Memory) -> None:
-        self._topology, self._process, self._window, self._memory = topology, process, window, memory
+    def __init__(
+        self, topology: Topology, process: Process, window: Window, memory: Memory, locks: Locks
+    ) -> None:
+        self._topology, self._process, self._window = topology, process, window
+        self._memory, self._locks = memory, locks
         self._files: dict[int, bytes] = {}  # by the handle of a reader or of a code object
         self._file_handles = itertools.count(1)
         self._executables: dict[int, _Executable] = {}
@@ -99,6 +103,7 @@ class Executables:
         for kernel_object, info in kernel_symbols(symbols, image):
             self.kernels[kernel_object] = image, info
             executable.kernel_objects.append(kernel_object)
+        self._locks.expect_managed(managed_sizes(symbols))
         executable.symbols += symbols
         self._publish_symbols(handle, executable)
         return image

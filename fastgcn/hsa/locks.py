@@ -38,6 +38,7 @@ class Locks:
         self._by_address: dict[int, Lock] = {}
         self._by_host: dict[int, list[Lock]] = defaultdict(list)
         self._counts: Counter[int] = Counter()  # by host address
+        self._managed_sizes: set[int] = set()
         self._control = Control.from_address(window.addresses.start)
         self._listed: dict[int, Any] = {}  # by host address, its Range there
         self._next_alias = ALIASES.start
@@ -63,11 +64,29 @@ class Locks:
         self._counts[host] += 1
         if (found := self._memory.find(host)) and host + size <= found.end:
             return host
-        if flags & PoolFlag.FINE_GRAINED and not self._table.overlapping(host, host + size):
-            self._map(Lock(host, host, size, flags))
-        self._map(lock := Lock(self._new_alias(host, size), host, size, flags))
+        lock = Lock(self._new_alias(host, size), host, size, flags)
+        if flags & PoolFlag.FINE_GRAINED or self._is_managed(lock):
+            self._map_at_host(lock)
+        self._map(lock)
         self._list(host)
         return lock.address
+
+    def expect_managed(self, sizes: set[int]) -> None:
+        """HIP 7 locks a `__managed__` variable as for a copy, but gives kernels its host address.
+
+        It may do so before it loads the code that has the variable.
+        """
+        if sizes - self._managed_sizes:
+            self._managed_sizes |= sizes
+            for lock in list(filter(self._is_managed, self._by_address.values())):
+                self._map_at_host(lock)
+
+    def _is_managed(self, lock: Lock) -> bool:
+        return lock.size in self._managed_sizes and not lock.host % PAGE_BYTES
+
+    def _map_at_host(self, lock: Lock) -> None:
+        if not self._table.overlapping(lock.host, lock.host + lock.size):
+            self._map(lock._replace(address=lock.host))
 
     def remove(self, host: int) -> None:
         """Nothing says which of the locks from one address is meant, so they all go with the last."""

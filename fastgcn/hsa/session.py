@@ -71,7 +71,7 @@ class Session:
         topology, report = Topology(settings.device, gpus, visible), Report()
         locks = Locks(process, window, memory, routines)
         allocations = Allocations(topology, process, window, memory, locks)
-        executables = Executables(topology, process, window, memory)
+        executables = Executables(topology, process, window, memory, locks)
         failures = Failures(process, window, allocations, report)
         capture = _capture(settings, locks, report)
         blits = Blits(process, memory, locks)

@@ -52,6 +52,10 @@ def kernel_symbols(symbols: Symbols, image: Image) -> Iterator[tuple[int, Kernel
             yield symbol.kernel_object, image.code.kernels[name.decode().removesuffix(".kd")]
 
 
+def managed_sizes(symbols: Symbols) -> set[int]:
+    return {symbol.variable_size for name, symbol in symbols if name.endswith(b".managed")}
+
+
 def table_bytes(symbols: Symbols, address: int) -> bytes:
     """To lie at that address: the Symbols in order, and then their names."""
     ordered = sorted(symbols, key=lambda pair: pair[0])

@@ -91,7 +91,7 @@ def test_each_attribute_has_the_size_that_the_headers_state(headers):
 
 
 def test_it_has_every_function_that_the_headers_declare(headers, library):
-    code = re.sub(r"/\*.*?\*/|//[^\n]*|__inline__[^{]*", "", headers, flags=re.DOTALL)
+    code = re.sub(r"/\*.*?\*/|//[^\n]*|(?:__inline__|static inline)[^{]*", "", headers, flags=re.DOTALL)
     declared = {name for name in re.findall(r"\b(hsa_\w+)\s*\((?!\*)", code) if not name.endswith("_t")}
     assert len(declared) > 200
     loaded = ctypes.CDLL(str(library))

@@ -1,6 +1,7 @@
 // What HIP programs do. It needs two GPUs.
 #include "checked.h"
 
+#include <dlfcn.h>
 #include <hip/hiprtc.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -193,6 +194,21 @@ FEATURE(managed_memory) {
   double_total<<<1, 1>>>();
   await_answer<<<1, 1>>>(words);
   return answer(words) && shared_total == 4;
+}
+
+// HIP 7 locks a variable's pages to the CPU's last pool, which is coarse-grained, and keeps their address.
+FEATURE(managed_variable_as_hip_7_has_it) {
+  auto hsa = [](const char *name) { return (int (*)(...))dlsym(RTLD_DEFAULT, name); };
+  auto first = +[](uint64_t handle, uint64_t *kept) { return *kept = handle, 1; };
+  auto last = +[](uint64_t handle, uint64_t *kept) { return *kept = handle, 0; };
+  uint64_t cpu, pool;
+  hsa("hsa_iterate_agents")(first, &cpu);
+  hsa("hsa_amd_agent_iterate_memory_pools")(cpu, last, &pool);
+  int *variable = (int *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *alias;
+  if (hsa("hsa_amd_memory_lock_to_pool")(variable, sizeof shared_total, nullptr, 0, pool, 0, &alias)) return false;
+  put<<<1, 1>>>(variable, 9);
+  CHECK(hipDeviceSynchronize());
+  return *variable == 9;
 }
 
 FEATURE(registered_stack_is_coherent) {
