@@ -18,15 +18,20 @@ from tests.suites.tally import tally
 TARGETS = "gfx803", "gfx900", "gfx906", "gfx90a"
 
 
-def emulate(job: Job, retry: bool) -> None:
-    """What fastgcn itself says, such as its warnings, is kept beside the results."""
+def emulate(job: Job, retry: bool) -> bool:
+    """What fastgcn itself says, such as its findings, is kept beside the results."""
     inside = [sys.executable, "-m", "tests.suites.running"]
-    command = [sys.executable, "-m", "fastgcn", "exec", "--device", job.target, "--", *inside]
+    options = ["--device", job.target, *(["--check", job.check] if job.check else [])]
+    command = [sys.executable, "-m", "fastgcn", "exec", *options, "--", *inside]
     job.journal.parent.mkdir(exist_ok=True)
     with (log := job.journal.with_suffix(".log")).open("a") as errors:
         orders = pickle.dumps((tuple(job), retry))
-        if subprocess.run(command, input=orders, stderr=errors, cwd=Path(__file__).parents[2]).returncode:
-            print(f"{job.suite} on {job.target} did not run to its end: see {log}")
+        status = subprocess.run(
+            command, input=orders, stderr=errors, cwd=Path(__file__).parents[2]
+        ).returncode
+    if status:
+        print(f"{job.suite} on {job.target} {'has findings or ' * bool(job.check)}did not end: see {log}")
+    return not status
 
 
 def report(job: Job) -> bool:
@@ -43,6 +48,7 @@ def main(
     target: Annotated[list[str] | None, typer.Option(help=f"By default, {', '.join(TARGETS)}.")] = None,
     cases: Annotated[int, typer.Option(min=1, help="The size of each sample.")] = 2000,
     only: Annotated[str, typer.Option(help="Only those of the sample with this text in their names.")] = "",
+    check: Annotated[str, typer.Option(help="Checks to run under. These results are kept apart.")] = "",
     patience: Annotated[float, typer.Option(help="Seconds of silence after which a case has hung.")] = 600,
     retry: Annotated[bool, typer.Option("--retry", help="Run again the cases that did not pass.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Forget the earlier results.")] = False,
@@ -57,11 +63,12 @@ def main(
             debian.unpack(() if counts else SUITES[name].packages)
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"Cannot fetch {name}, which takes Debian's apt-get and dpkg: {error}")
-        for job in (Job(debian.folder, name, each, cases, only, patience) for each in target or TARGETS):
+        for each in target or TARGETS:
+            job = Job(debian.folder, name, each, cases, only, check, patience)
             if fresh:
                 job.journal.unlink(missing_ok=True)
             if not counts:
-                emulate(job, retry)
+                is_well &= emulate(job, retry)
             is_well &= report(job)
     sys.exit(not is_well)
 

@@ -21,12 +21,14 @@ class Job(NamedTuple):
     target: str
     cases: int
     pattern: str
+    check: str
     patience: float
 
     @property
     def journal(self) -> Path:
         """A line for each result. Later ones replace earlier ones."""
-        return self.folder / "results" / f"{self.suite}-{self.target}.jsonl"
+        name = "-".join(filter(None, [self.suite, self.target, self.check]))
+        return self.folder / "results" / f"{name}.jsonl"
 
     @property
     def order(self) -> Path:
