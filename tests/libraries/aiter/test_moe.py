@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.libraries.aiter.launching import groups, shuffled
+from tests.libraries.aiter.launching import GUARD, groups, shuffled
 from tests.libraries.aiter.operands import BF16, F16, F32, FP8, I4, I8, Random, assert_close, exact
 
 EXPERTS, CHOSEN = 3, 2
@@ -102,6 +102,14 @@ class Experts:
         return Scaled(self.random, (EXPERTS, outputs, inputs), self.weight_type, self.block, inputs**-0.5)
 
 
+def with_spare(experts):
+    """Some kernels load a tile past the last expert's, and do not use it."""
+    if experts is None:
+        return None
+    spare = np.full(experts[:1].view(np.uint8).shape, GUARD, np.uint8)
+    return np.concatenate([experts, spare.view(experts.dtype)])
+
+
 def check_fused(gpu, tokens, width, tiles, gap, block, tile, persistent=False):
     hidden = tiles * tile
     experts = Experts(gpu.path.name, gpu.fp8, tokens, width, hidden, block)
@@ -114,8 +122,8 @@ def check_fused(gpu, tokens, width, tiles, gap, block, tile, persistent=False):
     grid = (len(routing.owners), tiles) if "smf" in gpu.path.name else (tiles, len(routing.owners))
     gpu.launch(
         workgroups if persistent else grid,
-        *(out, x, shuffled(up.values), routing.counts, shuffled(down.values)),
-        *(experts.x_scales, up.scales, down.scales, smoothing),
+        *(out, x, shuffled(up.values), routing.counts, with_spare(shuffled(down.values))),
+        *(experts.x_scales, up.scales, with_spare(down.scales), smoothing),
         *(routing.sorted_ids, routing.sorted_weights, routing.owners, width, hidden, tokens, EXPERTS),
         *(x.strides[-2], up.values.strides[1], down.values.strides[1], out.strides[0]),
         *(up.values.strides[0], down.values.strides[0], up.scale_stride, down.scale_stride),
