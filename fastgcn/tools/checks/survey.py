@@ -38,7 +38,13 @@ class Survey:
         self._code, self._info, self._entry = program.code, info, entry_key(info)
         self._target, self.rows = shape.target, shape.rows
         self._allocation = Allocation(
-            shape.target, info.sgprs, info.vgprs, shape.accum_offset, info.entry, program.image.code.xnack
+            shape.target,
+            info.sgprs,
+            info.vgprs,
+            shape.accum_offset,
+            info.entry,
+            program.image.code.xnack,
+            info.is_compiled,
         )
         self._code_base = program.image.base
         ids = range(VECTOR, VECTOR + (1 if info.packed_work_item_ids else info.work_item_ids))

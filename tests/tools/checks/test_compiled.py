@@ -21,7 +21,8 @@ def marked_lines():
 
 def pytest_generate_tests(metafunc):
     slow = [("gfx900", "-O0")] * metafunc.config.getoption("sweep")
-    metafunc.parametrize("target, level", [("gfx700", "-O2"), ("gfx942", "-O2"), *slow])
+    if "level" in metafunc.fixturenames:
+        metafunc.parametrize("target, level", [("gfx700", "-O2"), ("gfx942", "-O2"), *slow])
 
 
 def test_idioms(target, level, monkeypatch):
@@ -56,3 +57,15 @@ def test_a_grid_barrier_orders_memory(target, level, monkeypatch):
     choose("default", monkeypatch)
     kernel = fastgcn.load(GRID_BARRIER, target, [level, "-cl-std=CL2.0"])["k"]
     assert kernel[4, 128](*np.zeros((2, 512), np.int32), check="race", cooperative=True).findings == []
+
+
+EARLY_DPP = rb"""kernel void k(global int *a) {
+    __asm volatile("v_mov_b32 v1, 0\n v_mov_b32 v3, 0\n v_mov_b32_dpp v2, v1 row_shl:1" ::: "v1", "v2", "v3");
+    *a = 0;
+}"""
+
+
+def test_inline_assembly_is_held_to_the_compilers_wait_states(monkeypatch):
+    choose("default", monkeypatch)
+    (finding,) = fastgcn.load(EARLY_DPP, "gfx942")["k"][1, 64](np.zeros(1, np.int32), check="hazard").findings
+    assert "needs 2 wait states and has 1" in finding.summary

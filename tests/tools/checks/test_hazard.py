@@ -104,6 +104,42 @@ def test_padding_that_amd_leaves_out_is_found_on_request(code):
     expect(f"s_nop 0\n{code}  ; wait-states", "gfx942", check="strict")
 
 
+def useful(count):
+    return "v_mov_b32 v20, 0\n" * count
+
+
+# As in aiter's kernels: the first and second instructions, and how many lie between.
+SHIPPED = [
+    ("gfx942", SMALL_MFMA.format(8), "v_fma_f32 v1, v8, v0, v1", 4),
+    ("gfx950", SMALL_MFMA.format(8), "v_fma_f32 v1, v8, v0, v1", 4),
+    ("gfx942", "v_mfma_f32_32x32x8_bf16 v[32:47], v[2:3], v[2:3], 0", "v_cndmask_b32 v32, v0, v32, vcc", 7),
+    ("gfx942", "v_mov_b32 v1, 0", DPP, 1),
+    ("gfx950", "v_mov_b32 v2, 0", SMALL_MFMA.format(8), 1),
+]
+
+
+@pytest.mark.parametrize(("target", "first", "second", "count"), SHIPPED)
+def test_assembly_may_come_as_close_as_amds(target, first, second, count):
+    expect(f"{first}\n{useful(count)}{second}", target, check="hazard")
+    expect(f"{first}\n{useful(count)}{second}  ; wait-states", target, check="strict")
+    expect(f"{first}\n{useful(count - 1)}{second}  ; wait-states", target, check="hazard")
+
+
+@pytest.mark.parametrize(
+    ("target", "first", "second"),
+    [("gfx900", "v_mov_b32 v1, 0", DPP), ("gfx942", "v_mov_b32 v2, 0", SMALL_MFMA.format(8))],
+)
+def test_only_on_the_targets_where_amds_does(target, first, second):
+    expect(f"{first}\n{useful(1)}{second}  ; wait-states", target, check="hazard")
+
+
+def test_miopen_stores_an_accumulator_to_lds_at_once():
+    read = "s_nop 0\nv_accvgpr_read_b32 v1, a0\n"
+    expect(f"{read}ds_write_b32 v0, v1", "gfx908", check="hazard")
+    expect(f"{read}ds_write_b32 v0, v1  ; wait-states", "gfx908", check="strict")
+    expect(f"{read}buffer_store_dword v1, v0, s[0:3], 0 offen  ; wait-states", "gfx908", check="hazard")
+
+
 def test_a_nearer_instruction_does_not_hide_an_older():
     code = """v_mfma_f32_32x32x4_2b_f16 v[8:39], v[2:3], v[2:3], 0
     v_mfma_f32_4x4x4_16b_f16 v[4:7], v[2:3], v[2:3], 0

@@ -6,10 +6,11 @@ Most follow from how many passes of four cycles the first instruction takes.
 import re
 from functools import cache
 
-from fastgcn.tools.checks.hazard.operands import EXEC, VECTORS, Hazard, Issued, Side, valu_sources
+from fastgcn.tools.checks.hazard.operands import EXEC, VECTORS, Hazard, Issued, Side, Slack, valu_sources
 
 _READ, _WRITE = "v_accvgpr_read_b32", "v_accvgpr_write_b32"
 _PASSES = {4: 2, 16: 8, 32: 16}  # by the rows of the result
+_EARLY_RESULT = Slack("cdna3", 4)
 _FORMATS_OF_8_BITS = (0, 1)  # in `cbsz` and `blgp`
 
 
@@ -152,6 +153,7 @@ HAZARDS = [
         "a VALU write of a VGPR, then a matrix instruction that reads it",
         lambda each: not _by_dot(each) and _by_plain_valu(each),
         lambda each: each.is_matrix and each.reads | _accumulator(each),
+        slack=Slack("cdna4", 1),
     ),
     Hazard(
         "cdna1",
@@ -218,9 +220,17 @@ HAZARDS = [
     Hazard(
         "gfx908",
         2,
-        "v_accvgpr_read, then a memory instruction that reads its result",
+        "v_accvgpr_read, then a vector memory instruction that reads its result",
         _by_name(_READ, "vdst"),
-        _memory_reads,
+        lambda each: each.unit == "vmem" and _memory_reads(each),
+    ),
+    Hazard(
+        "gfx908",
+        2,
+        "v_accvgpr_read, then an LDS instruction that reads its result",
+        _by_name(_READ, "vdst"),
+        lambda each: each.unit == "ds" and _memory_reads(each),
+        is_strict=True,
     ),
     Hazard(
         "gfx908",
@@ -262,7 +272,13 @@ HAZARDS = [
         _before_reading,
     ),
     Hazard(
-        "cdna2", 20, "a matrix instruction, then reading its result", _result, _plain_reads, _before_reading
+        "cdna2",
+        20,
+        "a matrix instruction, then reading its result",
+        _result,
+        _plain_reads,
+        _before_reading,
+        slack=_EARLY_RESULT,
     ),
     Hazard(
         "cdna2",
@@ -271,6 +287,7 @@ HAZARDS = [
         _result,
         _plain_writes,
         _before_overwriting,
+        slack=_EARLY_RESULT,
     ),
     Hazard(
         "cdna2",

@@ -33,6 +33,7 @@ class Allocation(NamedTuple):
     accum_offset: int
     entry: int
     xnack: bool | None
+    is_compiled: bool
 
 
 @cache
@@ -61,6 +62,9 @@ class Issued:
             for role, operand in instruction.operands.items()
             if operand.kind in firsts
         }
+        self._specials = [
+            operand.index for operand in instruction.operands.values() if operand.kind is OperandKind.SPECIAL
+        ]
         self.copies_with_lds = bool(self.fields.get("lds")) or "_load_lds_" in self.name
         self.stored, loaded = self._data()
         self.writes = self.registers(*_RESULTS) | loaded | _unnamed_writes(self.name)
@@ -84,9 +88,7 @@ class Issued:
         return found
 
     def names(self, special: Special) -> bool:
-        return (OperandKind.SPECIAL, special) in (
-            operand[:2] for operand in self.instruction.operands.values()
-        )
+        return special in self._specials
 
 
 Side = Callable[[Issued], int]
@@ -94,6 +96,13 @@ Side = Callable[[Issued], int]
 
 
 IssuedAt = Callable[[int], Issued]
+
+
+class Slack(NamedTuple):
+    """How far short of a row AMD's assembly falls, where it has only useful instructions between the two."""
+
+    targets: str
+    states: int
 
 
 class Hazard(NamedTuple):
@@ -109,6 +118,7 @@ class Hazard(NamedTuple):
     """It arises only if such an instruction lies between the two."""
     is_strict: bool = False
     """LLVM pads it, but kernels that AMD ships do not."""
+    slack: Slack | None = None
 
 
 def by_valu(each: Issued) -> int:

@@ -60,16 +60,28 @@ class _Wait(NamedTuple):
         needed = hazard.exactly(first, second) if hazard.exactly else hazard.states
         if given < needed and (not hazard.across or any(map(hazard.across, between))):
             passed = tuple(each.address for each in between)
-            is_strict = hazard.is_strict or _is_left_out_by_amd(first, touched, between, needed)
+            is_strict = hazard.is_strict or _is_left_out_by_amd(hazard, first, touched, between, needed)
             yield Shortfall(hazard, first.address, second.address, is_strict, needed, given, passed)
 
 
-def _is_left_out_by_amd(first: Issued, touched: int, between: Sequence[Issued], needed: int) -> bool:
+def _is_left_out_by_amd(
+    hazard: Hazard, first: Issued, touched: int, between: Sequence[Issued], needed: int
+) -> bool:
     """LLVM counts one state for each instruction, but some wait for `first` themselves."""
-    if first.is_matrix:
-        return sum(map(matrix_states.states_in_practice, between)) >= needed
+    given = sum(
+        matrix_states.states_in_practice(each) if first.is_matrix else each.states for each in between
+    )
     rewritten = reduce(or_, (each.writes for each in between if each.unit == "salu"), 0)
-    return not touched & ~(first.writes & rewritten)
+    is_hidden = not touched & ~(first.writes & rewritten)
+    return is_hidden or given >= needed - min(_slack(hazard, first, between), needed // 2)
+
+
+def _slack(hazard: Hazard, first: Issued, between: Sequence[Issued]) -> int:
+    """Whoever pads is counting states, as a compiler always is, and so is held to the count."""
+    is_counted = first.shape.is_compiled or any(each.name == "s_nop" for each in between)
+    if is_counted or not hazard.slack or not first.shape.target.matches(hazard.slack.targets):
+        return 0
+    return hazard.slack.states
 
 
 class _Trace(NamedTuple):

@@ -7,7 +7,17 @@ rest of CDNA's. docs/hazards.md gives the evidence where the two differ, or ship
 from fastgcn.isa.instruction import Format, Special
 from fastgcn.isa.operands import sgpr_count
 from fastgcn.semantics.mode import VSKIP
-from fastgcn.tools.checks.hazard.operands import EXEC, M0, VCC, VECTORS, Hazard, Issued, by_valu, valu_sources
+from fastgcn.tools.checks.hazard.operands import (
+    EXEC,
+    M0,
+    VCC,
+    VECTORS,
+    Hazard,
+    Issued,
+    Slack,
+    by_valu,
+    valu_sources,
+)
 
 _MODE, _TRAP_STATUS = 1 << 1, 1 << 3  # a bit for each `hwreg`
 _WHOLE_DWORD, _PRESERVE = 6, 2  # of SDWA's `dst_sel` and `dst_unused`
@@ -211,6 +221,7 @@ HAZARDS = [
         "a VALU write of a VGPR, then DPP that takes it from other lanes",
         by_valu,
         lambda each: _is_dpp(each) and each.registers("src0"),
+        slack=Slack("cdna3", 1),
     ),
     Hazard(
         "gfx8-9",

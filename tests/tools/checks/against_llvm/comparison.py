@@ -53,7 +53,9 @@ def _states(shortfall):
 
 
 def verdicts(llc, target, xnack, sequences):
-    shape = Allocation(target, sgprs=112, vgprs=256, accum_offset=256, entry=-1, xnack=xnack)
+    shape = Allocation(
+        target, sgprs=112, vgprs=256, accum_offset=256, entry=-1, xnack=xnack, is_compiled=True
+    )
     issued = (Issued(each, shape) for each in _padded(llc, target, xnack, sequences))
     pieces = [
         list(group) for is_mark, group in groupby(issued, lambda each: each.name == "s_sleep") if not is_mark
