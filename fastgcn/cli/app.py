@@ -11,7 +11,7 @@ from fastgcn.cli.programs import PROGRAM_ENDS_OPTIONS
 from fastgcn.cli.python import PYTHON_ENDS_OPTIONS, run_python
 
 app = typer.Typer(
-    help="Run AMD GCN GPU kernels on the CPU.",
+    help="Run and check AMD GPU kernels and programs on the CPU.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
