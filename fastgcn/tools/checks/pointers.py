@@ -1,6 +1,7 @@
 """Finds the pointers that each access's address is made from, by following the upper halves of addresses.
 
-As compilers do, it takes a pointer plus an offset to stay within the pointer's allocation.
+As compilers do, it takes a pointer plus an offset to stay within the pointer's allocation, unless the
+offset is 64 bits of data: programs do pass the distance between two arrays.
 """
 
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,7 @@ class Base(IntEnum):
     CODE = -2
     SCRATCH = -3
     DISPATCH = -4  # its arguments, its packet and its queue, to which no kernel stores
+    DATA = -5  # the upper half of 64 bits that were loaded or passed, which may lead anywhere
 
 
 Bases = frozenset[int]
@@ -32,6 +34,7 @@ Value = int | Bases
 Registers = dict[int, Value]
 
 _UNKNOWN: Bases = frozenset({Base.UNKNOWN})
+_DATA: Bases = frozenset({Base.UNKNOWN, Base.DATA})
 _NEVER_SHARED: Bases = frozenset({Base.SCRATCH, Base.DISPATCH})
 _BY_UPPER_HALF: dict[int, Bases] = {
     ARGUMENTS.start >> APERTURE_SHIFT: frozenset({Base.DISPATCH}),
@@ -51,7 +54,7 @@ def _bases(value: Value, width: int = 32) -> Bases:
 
 
 def _sum(a: Bases, b: Bases) -> Bases:
-    return a if b == _UNKNOWN else b if a == _UNKNOWN else _UNKNOWN
+    return a | b - _UNKNOWN if b <= _DATA else b | a - _UNKNOWN if a <= _DATA else _UNKNOWN
 
 
 def _either(a: Registers, b: Registers) -> Registers:
@@ -74,6 +77,8 @@ def _result(node: Node, operands: list[Value]) -> Value:
         return _sum(*(_UNKNOWN if plain else each for plain, each in zip(is_plain, bases, strict=True)))
     if op is ops.SELECT:
         return bases[1] | bases[2]
+    if op is ops.SHL or op is ops.MUL:
+        return _DATA if _DATA in bases else _UNKNOWN
     if op is ops.SUB:  # the distance between two pointers leads from one to the other
         return bases[0] if bases[1] == _UNKNOWN else bases[0] | bases[1] | _UNKNOWN
     return bases[0] if op is ops.READ_LANE or (op is ops.AND and isinstance(operands[1], int)) else _UNKNOWN
@@ -83,10 +88,12 @@ class Pointers:
     def __init__(self, demands: Mapping[int, BlockDemand], entry: int, kernel: KernelInfo) -> None:
         """The blocks are all of the kernel's, and index no registers. Without any, nothing is known."""
         self._demands = demands
-        pointers = (each for each in kernel.parameters or () if each.kind is ParameterKind.GLOBAL_POINTER)
-        self._in_arguments: dict[int, Bases] = {
-            each.offset + 4: frozenset({each.offset}) for each in pointers
-        }
+        parameters = kernel.parameters or ()
+        self._pointers = [each.offset for each in parameters if each.kind is ParameterKind.GLOBAL_POINTER]
+        self._in_arguments: dict[int, Bases] = {each + 4: frozenset({each}) for each in self._pointers}
+        for each in parameters:
+            if each.kind is ParameterKind.VALUE and each.size == 8:
+                self._in_arguments[each.offset + 4] = _DATA
         self._at: dict[int, Bases] = {}
         """By the address of each instruction that reaches memory."""
         self._written: Bases = frozenset() if demands else _UNKNOWN
@@ -103,7 +110,7 @@ class Pointers:
 
     def unshared(self, dispatch: Dispatch) -> Bases:
         """Those that no wavefront of the launch can race through: to scratch, and to what it cannot write."""
-        places = {base: dispatch.argument(base) for (base,) in self._in_arguments.values()}
+        places = {base: dispatch.argument(base) for base in self._pointers}
         places[Base.CODE] = dispatch.program.image.base
         allocations = {base: dispatch.allocation_at(place) for base, place in places.items() if place}
         written = {allocations.get(base) for base in self._written - _NEVER_SHARED if places.get(base) != 0}
@@ -142,6 +149,8 @@ class Pointers:
                 self._note(node, _bases(values[node], 64))
             elif op is ops.PART and isinstance(location := values[node.args[0]], int):
                 values[node] = self._in_arguments.get(location + 4 * node.imm - ARGUMENTS.start, _UNKNOWN)
+            elif op is ops.PART and node.imm % 2:
+                values[node] = _DATA
             elif op in (ops.LOAD, ops.STORE, ops.ATOMIC) and node.imm.space >= WINDOWS:
                 values[node] = _UNKNOWN
                 self._note(node, _sum(_bases(values[node.args[0]], 64), _bases(values[node.args[2]])))

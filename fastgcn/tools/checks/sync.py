@@ -21,7 +21,7 @@ from fastgcn.tools.checks.race.ordering import (
     tick,
 )
 from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
-from fastgcn.tools.checks.race.starting import end_order
+from fastgcn.tools.checks.race.starting import end_order, hear_ended
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
 
 
@@ -45,6 +45,7 @@ def arrive_at_barrier(worker: Worker, state: CheckState) -> None:
 def pass_barrier(state: CheckState) -> None:
     if state.group.barriers < state.wave.barriers:
         state.group.barriers = state.wave.barriers
+        hear_ended(state)
         open_barrier(state.race)
         forget_settled(state.race)
     state.wave.at_barrier = 0

@@ -20,3 +20,8 @@ kernel void by_distance(global int *out, global int *in, volatile global ulong *
     kept[I] = (ulong)out;
     ((global int *)kept)[(global int *)kept[I] - (global int *)kept + I] = in[I + 64] + 1;
 }
+
+kernel void by_a_loaded_distance(global int *out, global int *in, volatile global ulong *kept) {
+    kept[I] = out - (global int *)kept;
+    ((global int *)kept)[kept[I] + I] = in[I + 64] + 1;
+}

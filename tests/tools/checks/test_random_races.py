@@ -1,11 +1,12 @@
-"""Random accesses to one dword, against the definition of a race. The verdict must hold in any order."""
+"""Random accesses to a dword for each lane, against the definition of a race, in several orders."""
 
 import random
-from itertools import permutations
+from itertools import count, permutations
 from typing import NamedTuple
 
 import pytest
 
+from fastgcn.tools.checks.race import room
 from tests.sampling import swept_if
 from tests.tools.checks.marked import kernel_of, launch
 
@@ -14,13 +15,13 @@ IN_LDS = {
     "load": "ds_read_{load} v2, v1 offset:{offset}",
     "store": "ds_write_b{bits} v1, v3 offset:{offset}",
     "atomic": "ds_add_u32 v1, v3",
-    "raise": "ds_write_b32 v1, v4 offset:{offset}",
-    "poll": "ds_read_b32 v2, v1 offset:{offset}",
+    "raise": "ds_write_b32 v5, v4 offset:{offset}",
+    "poll": "ds_read_b32 v2, v5 offset:{offset}",
 }
 IN_MEMORY = {
-    "load": "buffer_load_{load_name} v2, off, s[0:3], 0 offset:{offset}",
-    "store": "buffer_store_{store_name} v3, off, s[0:3], 0 offset:{offset}",
-    "atomic": "buffer_atomic_add v3, off, s[0:3], 0",
+    "load": "buffer_load_{load_name} v2, v1, s[0:3], 0 offen offset:{offset}",
+    "store": "buffer_store_{store_name} v3, v1, s[0:3], 0 offen offset:{offset}",
+    "atomic": "buffer_atomic_add v3, v1, s[0:3], 0 offen",
     "raise": "buffer_store_dword v4, off, s[0:3], 0 offset:{offset}",
     "poll": "buffer_load_dword v2, off, s[0:3], 0 offset:{offset} glc",
 }
@@ -35,11 +36,13 @@ class Access(NamedTuple):
     """The numbers of the accesses that are ordered before it."""
 
 
-def has_race(accesses):
+def has_race(accesses, only_harmful=False):
+    """A load with a store that merely follows an equal one is a race, but a harmless one."""
+
     def follows_replica(load, store, place):
         return any(
             each.kind == "store" and each.value == store.value and place in each.places
-            for each in map(accesses.__getitem__, load.before - store.before)
+            for each in map(accesses.__getitem__, load.before if only_harmful else load.before - store.before)
         )
 
     for (number, one), (other_number, other) in permutations(enumerate(accesses), 2):
@@ -59,16 +62,18 @@ def has_race(accesses):
 class Program:
     """Its steps are made in an order in which they could run. One of them may bring a race."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, may_race=True, repeats=True):
         self._random = chance = random.Random(seed)
         self.groups, self.waves = chance.choice([(1, 2), (1, 4), (1, 4), (4, 1), (2, 2), (2, 3)])
         self._forms = chance.choice([IN_LDS, IN_MEMORY]) if self.groups == 1 else IN_MEMORY
         self._sizes = chance.choice([[4], [4], [1, 2, 4], [1]])
+        self._lanes = chance.choice([1, -1])
+        self._values = iter(chance.choices([1, 1, 2], k=40)) if repeats else count(1)
         self._lines = [[] for _ in range(self.groups * self.waves)]
         self._known = [frozenset() for _ in self._lines]
         self.accesses, self._flags = [], 0
         orders = chance.choice([[], [self._barrier], [self._flag], [self._barrier, self._flag]])
-        faulty_from = chance.choice([chance.randrange(30), 99])
+        faulty_from = chance.choice([chance.randrange(30), 99]) if may_race else 99
         for step in range(40):
             if orders and chance.random() < 0.25:
                 chance.choice(orders)()
@@ -79,9 +84,10 @@ class Program:
         chance = self._random
         wave, kind = chance.randrange(len(self._lines)), chance.choice(["load", "store"] * 4 + ["atomic"])
         size = 4 if kind == "atomic" else chance.choice(self._sizes)
-        offset, value = chance.randrange(0, 4, size), 16 if kind == "atomic" else chance.choice([1, 1, 2])
+        offset, value = chance.randrange(0, 4, size), 16 if kind == "atomic" else next(self._values)
         access = Access(kind, range(offset, offset + size), value, self._known[wave])
-        if not may_race and self._adds_race(access):
+        trial = [*self.accesses, access]
+        if has_race(trial) and not (may_race and has_race(trial, only_harmful=True)):
             return
         self._known[wave] |= {len(self.accesses)}
         self.accesses.append(access)
@@ -90,12 +96,9 @@ class Program:
             f"v_mov_b32 v3, {value * 0x01010101}",
             self._forms[kind].format(offset=offset, bits=8 * size, **names),
             WAIT,
-            "v_cmpx_ne_u32 vcc, 77, v2" * (kind == "load"),
+            "v_cmpx_ne_u32 vcc, -5, v2" * (kind == "load"),
             "s_sleep 1" * chance.randrange(2),
         ]
-
-    def _adds_race(self, access):
-        return has_race(self.accesses) or has_race([*self.accesses, access])
 
     def _barrier(self):
         first = self._random.randrange(self.groups) * self.waves
@@ -107,7 +110,7 @@ class Program:
     def _flag(self):
         sender, receiver = self._random.sample(range(len(self._lines)), 2)
         self._flags += 1
-        raised, poll = (self._forms[step].format(offset=64 + 4 * self._flags) for step in ("raise", "poll"))
+        raised, poll = (self._forms[step].format(offset=256 + 4 * self._flags) for step in ("raise", "poll"))
         self._lines[sender] += [raised, WAIT]
         self._lines[receiver] += ["2:", poll, WAIT, "v_cmp_eq_u32 vcc, 0, v2", "s_cbranch_vccnz 2b"]
         self._lines[receiver].append("buffer_wbinvl1_vol")
@@ -115,18 +118,31 @@ class Program:
 
     def __str__(self):
         lines = ["v_readfirstlane_b32 s8, v0", "s_lshr_b32 s8, s8, 8", f"s_mul_i32 s9, s6, {self.waves}"]
-        lines += ["s_add_u32 s8, s8, s9", "v_mov_b32 v1, 0", "ds_write_b32 v0, v1", WAIT, "s_barrier"]
-        lines += ["s_mov_b64 exec, 1", "v_mov_b32 v4, 1"]
+        lines += ["s_add_u32 s8, s8, s9", "v_mov_b32 v5, 0", "ds_write_b32 v0, v5", WAIT, "s_barrier"]
+        lines += [f"s_mov_b64 exec, {self._lanes}", "v_and_b32 v1, 252, v0", "v_mov_b32 v4, 1"]
         for wave, own in enumerate(self._lines):
             lines += [f"s_cmp_eq_u32 s8, {wave}", "s_cbranch_scc0 1f", *filter(None, own), "s_endpgm", "1:"]
         return "\n".join(lines)
 
 
+def verdicts(program):
+    kernel = kernel_of(str(program), "gfx900")
+    return {
+        bool(launch(kernel, program.groups, program.waves, "race", seed=seed).findings)
+        for seed in (None, 1, 2, 3, 4)
+    }
+
+
 @pytest.mark.parametrize("number", [swept_if(number >= 6, number) for number in range(500)])
 def test_random_programs(number):
     program = Program(number)
-    kernel = kernel_of(str(program), "gfx900")
-    for seed in (None, 1, 2, 3, 4):
-        findings = launch(kernel, program.groups, program.waves, "race", seed=seed).findings
-        report = "\n".join(map(str, [f"seed {seed}", *findings, program]))
-        assert bool(findings) == has_race(program.accesses), report
+    assert verdicts(program) == {has_race(program.accesses)}, str(program)
+
+
+@pytest.mark.parametrize("number", [swept_if(number >= 3, number) for number in range(300)])
+def test_no_false_alarm_once_there_is_no_room(number, monkeypatch):
+    """For spills or for releases. Shared releases order more, and an ordered store is no repeat."""
+    name, size = [("_SPILL_BYTES", 0), ("_SPILL_BYTES", 4096), ("_FIRST_MERGES", -1 << 40)][number % 3]
+    monkeypatch.setattr(room, name, size)
+    program = Program(number, may_race=False, repeats=name == "_SPILL_BYTES")
+    assert verdicts(program) == {False}, str(program)

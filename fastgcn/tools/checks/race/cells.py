@@ -11,7 +11,6 @@ from fastgcn.tools.checks.log import is_new, tally
 from fastgcn.tools.checks.race.clocks import awaited_queue, knows_only_barriers, passed_time, weakest_count
 from fastgcn.tools.checks.race.keeping import (
     crowd_flags,
-    is_out_of_spills,
     is_recent,
     keep_stamp,
     kind_of,
@@ -125,11 +124,13 @@ def find_repeats(state: CheckState, touched: int, location: int, size: int) -> i
                 same |= shared
                 race.repeated |= shared if missing or stamp & (CROWD | FOREIGN) else 0
         at += 1
-    if race.site.size < 4 and is_out_of_spills(race):
+    if race.history.has_lost_stores and touched & ~race.repeated:
         race.old_bytes = 0
-        if touched != same and matches_memory(state, touched, location, size):
-            same = race.repeated = touched  # a store to other bytes may have taken the earlier one's place
-            race.inherited |= CROWD
+        byte = 1
+        while byte <= touched:
+            race.repeated |= byte if touched & byte and matches_memory(state, byte, location, size) else 0
+            byte <<= 1
+        same |= race.repeated
     return same
 
 
@@ -138,6 +139,7 @@ def is_safe_from_repeats(state: CheckState, load: int, missing: int) -> int:
     """It is, if it follows a store of that value which the one in hand does not."""
     if (
         missing != Rule.DATA_RACE
+        or state.race.history.has_lost_stores
         or load & AMONG_STORES
         or not is_near(state.race, author_of(state.race, load))
     ):
@@ -213,13 +215,12 @@ def has_replica_behind(state: CheckState, store: int, touched: int, location: in
             crowds |= stamp & (CROWD | FOREIGN)
             touched &= BYTES if missing_order(state, stamp) else ~stamp
         at += 1
-    if not touched:
+    if not touched or race.history.has_lost_stores & race.history.has_repeats:
         return 1
-    may_be_evicted = site_of(race, store).size < 4 and is_out_of_spills(race)
-    if crowds and (may_be_evicted or not knows_only_barriers(state) or race.group.has_far_news):
-        return 1
+    if not crowds:
+        return 0
     race.old_bytes = 0
-    return follows_repeat(state, location) if crowds or may_be_evicted else 0
+    return 1 if race.group.has_far_news or not knows_only_barriers(state) else follows_repeat(state, location)
 
 
 @inlined

@@ -168,6 +168,7 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
 def touch_stretch(state: CheckState, history: History, location: int, end: int, is_shared: int) -> None:
     """Threads lock a line only to change it, so that many can read the same at once."""
     race, start = state.race, history.start
+    race.history = history
     offset, end = larger(location, start) - start, smaller(end, history.end) - start
     has_lock = 0
     while offset < end:

@@ -18,7 +18,6 @@ from fastgcn.tools.checks.race.layouts import (
     NARROW,
     OVERWRITTEN,
     SITE_SHIFT,
-    SPILL_BYTES,
     SPILL_BYTES_AT_ONCE,
     SPLIT,
     TIME_SHIFT,
@@ -28,8 +27,8 @@ from fastgcn.tools.checks.race.layouts import (
 )
 from fastgcn.tools.checks.race.stamps import author_of, is_store, site_number, site_of, time_of
 
-# In-place updates would soon use up all the room on what seldom matters, so that gets only a little.
-_MINOR_SPILL_BYTES = SPILL_BYTES >> 6
+# In-place updates would soon use up all the room on what seldom matters, so that gets only a share.
+_MINOR_SHARE = 64
 
 
 @inlined
@@ -88,12 +87,15 @@ def remove_stamp(race: RaceState, at: int) -> None:
 
 @inlined
 def absorb_stamp(race: RaceState, at: int) -> None:
-    """Into an earlier one like it, so that many readers change nothing."""
+    """Into another wavefront's that is like it and earlier, so that many readers change nothing."""
     stamp, earlier = race.kept[at], at
     while earlier:
         earlier -= 1
         other = race.kept[earlier]
-        if not (stamp ^ other) & (BYTES | OVERWRITTEN) and kind_of(race, stamp) == kind_of(race, other):
+        is_alike = not (stamp ^ other) & (BYTES | OVERWRITTEN) and kind_of(race, stamp) == kind_of(
+            race, other
+        )
+        if is_alike and author_of(race, stamp) != author_of(race, other):
             race.kept[earlier] |= crowd_flags(race, other, stamp)
             remove_stamp(race, at)
             return
@@ -118,6 +120,8 @@ def evict_stamp(race: RaceState) -> None:
         at -= 1
         if worth(race, race.kept[at], 0) < least_worth:
             least, least_worth = at, worth(race, race.kept[at], 0)
+    if is_store(race, race.kept[least]) and not race.history.has_lost_stores:
+        race.history.has_lost_stores = 1
     remove_stamp(race, least)
 
 
@@ -138,8 +142,8 @@ def spill_limit(race: RaceState) -> int:
     if race.site.manner & Manner.TESTED:
         return 0
     if every & WRITES and (has_flags or parts or stores > 1):
-        return SPILL_BYTES
-    return _MINOR_SPILL_BYTES if has_flags or parts or sites or every & OVERWRITTEN else 0
+        return race.spill_room
+    return race.spill_room // _MINOR_SHARE if has_flags or parts or sites or every & OVERWRITTEN else 0
 
 
 @inlined
@@ -158,16 +162,11 @@ def spill_stamps(race: RaceState, is_minor: int) -> int:
     return race.next_spill - size << TIME_SHIFT | race.kept_count - 1 << SITE_SHIFT
 
 
-@inlined
-def is_out_of_spills(race: RaceState) -> int:
-    return 1 if race.launch.spilled[0] >= SPILL_BYTES else 0
-
-
 @native
 def fit_stamps(race: RaceState) -> int:
     """Of more than two. Gives the cell's second word."""
-    limit = 0 if is_out_of_spills(race) else spill_limit(race)
-    is_minor = 1 if limit < SPILL_BYTES else 0
+    limit = spill_limit(race) if race.launch.spilled[0] < race.spill_room else 0
+    is_minor = 0 if limit and limit == race.spill_room else 1
     room = 2 if is_minor and race.launch.spilled[1] >= limit else MOST_STAMPS
     at = race.kept_count - (1 if room == 2 else 2)  # the latest is the likeliest to lack an order
     while race.kept_count > room and at:

@@ -70,7 +70,7 @@ class Cell(Struct):
 
 
 MOST_STAMPS = 32  # of a dword; see `keeping.py`
-SPILL_BYTES, SPILL_BYTES_AT_ONCE = 1 << 24, 1 << 12  # for a launch, and that a worker takes
+SPILL_BYTES_AT_ONCE = 1 << 12  # that a worker takes
 
 LINE_SHIFT = 6
 LINE_BYTES = 1 << LINE_SHIFT
@@ -86,6 +86,8 @@ class History(Struct):
     start: int
     end: int
     heads: int  # the lines' other cells follow them, and then a word for each dword's release
+    has_lost_stores: int  # some cell had no room for one
+    has_repeats: int  # of a value that another had stored
 
 
 NODE_BITS = 4
@@ -180,7 +182,7 @@ class GroupOrder(Struct):
     barrier_time: int
     arrived_news: int  # versions of the two clocks
     news: int
-    ended_waves: int
+    ended_waves: int  # a bit for each
     deferred_reads: int  # how many; see `deferred_reads.py`
     writers: int  # a bit for each wavefront whose range in `written` counts, like the next for `read`
     readers: int
@@ -243,6 +245,7 @@ class RaceState(Struct):
     most_nodes: int
     free_node: int  # the first of a list
     fresh_node: int
+    merges_left: int  # of nodes. While this is negative, no release gets a clock of its own either
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
     last_time: int
@@ -252,7 +255,8 @@ class RaceState(Struct):
     has_flags: int
     is_lds_private: int  # to one wavefront, whose accesses keep their order: only lanes can conflict
     spills: int
-    next_spill: int  # these two are offsets from that
+    spill_room: int
+    next_spill: int  # these two are offsets
     spill_end: int
     histories: int  # a hash table with a History for each allocation that has been touched
     history_mask: int
@@ -278,6 +282,7 @@ class RaceState(Struct):
     is_in_common: int
     heard: int  # the node of the last release that it acquired
     # The run of lanes in hand.
+    history: History
     space: int
     lane: int
     to_host: int

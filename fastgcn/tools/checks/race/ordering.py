@@ -31,6 +31,7 @@ from fastgcn.tools.checks.race.layouts import (
     Level,
     Manner,
     RaceState,
+    WaveOrder,
     Writers,
 )
 from fastgcn.tools.checks.race.stamps import in_group, is_near
@@ -160,6 +161,14 @@ def tick(state: CheckState, queue: int) -> None:
         race.launch.is_out_of_time = 1
 
 
+@inlined
+def bring_news(race: RaceState, wave: WaveOrder) -> None:
+    if wave.has_news:
+        join_clock(race, race.group.clocks[0], wave.clocks[0], ALL_TREES)
+        race.group.arrived_news += 1
+        wave.has_news = 0
+
+
 @native
 def tell_group(state: CheckState, has_ended: int) -> None:
     """At a barrier, or at its end, by which all its accesses have completed."""
@@ -169,10 +178,8 @@ def tell_group(state: CheckState, has_ended: int) -> None:
         group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = time
         level += 1
     group.arrived[level * GROUP_WAVES + in_group(race, race.me)] = state.at
-    if race.wave.has_news and state.worker.group.waves > 1:
-        join_clock(race, group.clocks[0], clock_of(race), ALL_TREES)
-        group.arrived_news += 1
-        race.wave.has_news = 0
+    if not has_ended and state.worker.group.waves > 1:
+        bring_news(race, race.wave)
 
 
 @native

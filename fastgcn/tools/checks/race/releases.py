@@ -32,6 +32,7 @@ from fastgcn.tools.checks.race.stored_values import matches_memory
 from fastgcn.tools.checks.race.trees import hold, new_node, node_at, recycle
 
 _LOCK = Clock.layout["lock"].offset
+_MERGES_PER_RELEASE = 128  # on average. Atomics at random places would make it grow with the grid
 as_clock = viewer(Clock)
 
 
@@ -84,6 +85,7 @@ def end_release(race: RaceState) -> None:
     drop_release(race, race.released, 1)
     drop_release(race, race.released_over, 1)
     race.released = race.released_over = race.is_in_common = 0
+    race.merges_left += _MERGES_PER_RELEASE
 
 
 @native
@@ -93,7 +95,8 @@ def release_over(state: CheckState, old: int) -> int:
     if race.released and (old == race.released_over or old == race.released):
         return race.released
     budget = race.exact_nodes if race.stamp & NARROW else race.exact_nodes >> 1
-    node = new_node(race, 0) if old != COMMON and race.launch.nodes_taken < budget else 0
+    is_affordable = race.launch.nodes_taken < budget and race.merges_left >= 0
+    node = new_node(race, 0) if is_affordable and old != COMMON else 0
     if not node:
         return release_in_common(state, old)
     clock = release_at(race, node)

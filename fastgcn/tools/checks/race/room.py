@@ -18,7 +18,6 @@ from fastgcn.tools.checks.race.layouts import (
     NODE_BITS,
     NODE_BYTES,
     NODES_AT_ONCE,
-    SPILL_BYTES,
     SPILL_BYTES_AT_ONCE,
     STAMP_BITS,
     TIME_SHIFT,
@@ -36,7 +35,9 @@ from fastgcn.tools.checks.race.touches import Touches
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
 _EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write
+_FIRST_MERGES = 1 << 24
 _SPARE_NODES = 1 << 22  # for the clocks of wavefronts, once releases take no more
+_SPILL_BYTES = 1 << 24
 _LONGEST_TIME = 32  # bits
 
 
@@ -69,7 +70,8 @@ class RaceRoom:
         )
         race.has_flags = touches.polls.has_flags
         race.is_lds_private = launch.group_waves == 1 and not touches.polls.may_copy_with_lds
-        race.spills = self._reserve(SPILL_BYTES + (launch.threads + 1) * SPILL_BYTES_AT_ONCE)
+        race.spill_room = _SPILL_BYTES
+        race.spills = self._reserve(_SPILL_BYTES + (launch.threads + 1) * SPILL_BYTES_AT_ONCE)
         self._reserve_nodes()
         self._reserve_histories()
 
@@ -110,7 +112,7 @@ class RaceRoom:
     def _reserve_nodes(self) -> None:
         race, self._order.nodes_taken = self._race, NODES_AT_ONCE
         race.exact_nodes = min((_EXACT_BYTES + self._run.table.writable_bytes) // NODE_BYTES, 1 << 31)
-        race.most_nodes = race.exact_nodes + _SPARE_NODES
+        race.most_nodes, race.merges_left = race.exact_nodes + _SPARE_NODES, _FIRST_MERGES
         race.nodes = self._reserve(race.most_nodes * (NODE_BYTES + size_of(Word)))
         race.holders = race.nodes + race.most_nodes * NODE_BYTES
 

@@ -4,15 +4,16 @@ from fastgcn.machine.layouts import Group, Launch
 from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import zero_bytes
+from fastgcn.native.primitives import lowest_bit, zero_bytes
 from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.clocks import forget
 from fastgcn.tools.checks.race.history import lds_history, lines_in, releases_of
 from fastgcn.tools.checks.race.layouts import ALL_TREES, CELL_BYTES, NODES_AT_ONCE, GroupOrder, WaveOrder
-from fastgcn.tools.checks.race.ordering import catch_up
+from fastgcn.tools.checks.race.ordering import bring_news, catch_up
 from fastgcn.tools.checks.race.releases import drop_releases
+from fastgcn.tools.checks.race.stamps import in_group
 from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)
@@ -46,12 +47,21 @@ def locate_order(state: CheckState) -> None:
         catch_up(state)
 
 
+@inlined
+def hear_ended(state: CheckState) -> None:
+    """As a barrier opens. Most workgroups have none after a wavefront's end, and so never need its news."""
+    waves = state.race.group.ended_waves
+    while waves:
+        bring_news(state.race, order_of(state, state.worker.launch, state.worker.group, lowest_bit(waves)))
+        waves &= waves - 1
+
+
 @native
 def end_order(state: CheckState) -> None:
     """At a wavefront's end. The last of a workgroup frees all its clocks."""
     race, order, group = state.race, state.race.group, state.worker.group
-    order.ended_waves += 1
-    if order.ended_waves < group.waves or race.launch.nodes_taken == NODES_AT_ONCE:
+    order.ended_waves |= 1 << in_group(race, race.me)
+    if order.ended_waves + 1 != 1 << group.waves or race.launch.nodes_taken == NODES_AT_ONCE:
         return
     number = 0
     while number < group.waves:

@@ -115,6 +115,8 @@ def repeats_of(race: RaceState, wave: int) -> Repeats:
 @inlined
 def note_repeat(race: RaceState, location: int, size: int) -> None:
     repeats = repeats_of(race, race.me)
+    if not race.history.has_repeats:
+        race.history.has_repeats = 1
     if not repeats.since:
         repeats.since, repeats.start = race.group.now, location
     repeats.start, repeats.end = smaller(repeats.start, location), larger(repeats.end, location + size)

@@ -119,6 +119,7 @@ def merge_nodes(race: RaceState, own: int, other: int, height: int) -> int:
     if not node:
         return own
     words = node_at(race, node)
+    race.merges_left -= 1
     children = differing_words(words, theirs) if height else 0
     while children:
         at = 4 * lowest_bit(children)
