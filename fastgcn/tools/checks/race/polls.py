@@ -9,6 +9,7 @@ from operator import attrgetter
 from fastgcn.il.code import ShaderCode
 from fastgcn.isa.instruction import Instruction
 from fastgcn.loaders.lazy import lazy_property
+from fastgcn.machine.keys import make_key
 from fastgcn.machine.memory import Space
 from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
@@ -49,7 +50,9 @@ class Polls:
     def effect_at(self, address: int) -> Effect:
         assert isinstance(self._code, MachineCode)
         if address not in self._effects:
-            usage = self.usages.get(address) or usage_of(self._code.by_instruction(address, 1).nodes)
+            usage = self.usages.get(address) or usage_of(
+                self._code.by_instruction(make_key(address, 0), 1).nodes
+            )
             self._effects[address] = Effect.of(self.issued_at(address), usage)
         return self._effects[address]
 
