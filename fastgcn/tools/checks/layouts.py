@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastgcn.machine.layouts import Worker
 from fastgcn.machine.structs import Array, Struct, Word, laid_out
-from fastgcn.tools.checks.race.layouts import RaceState
+from fastgcn.tools.checks.race_layouts import RaceState
 
 
 class Event(IntEnum):

@@ -25,7 +25,7 @@ class Reporter:
         self._program, self._hazard_finder = dispatch.program, survey.hazards
         # As the detail of a dropped access.
         self._past_all_lds = dispatch.plan.model.group_lds_bytes << 8 | Space.LDS
-        self._names, self._sites = Names(dispatch, survey), survey.sites
+        self._names, self._sites = Names(dispatch, survey.named_vgprs, survey.vector_stores), survey.sites
 
     def findings(self, log: Iterable[Record], checks: frozenset[str]) -> list[Finding]:
         by_rule: dict[int, list[Record]] = defaultdict(list)

@@ -11,7 +11,6 @@ from fastgcn.tools.checks.layouts import CheckState, Queue, Rule
 from fastgcn.tools.checks.log import report
 from fastgcn.tools.checks.race.clocks import copy_clock, known_time
 from fastgcn.tools.checks.race.deferred_reads import forget_settled
-from fastgcn.tools.checks.race.layouts import Level, Use
 from fastgcn.tools.checks.race.ordering import (
     hear_group,
     learn_from_afar,
@@ -22,6 +21,7 @@ from fastgcn.tools.checks.race.ordering import (
 )
 from fastgcn.tools.checks.race.stamps import author_of, name_of, present, time_of
 from fastgcn.tools.checks.race.starting import end_order, hear_ended
+from fastgcn.tools.checks.race_layouts import Level, Use
 from fastgcn.tools.checks.waitcnt.counters import last_ticket, require_lds_written
 
 

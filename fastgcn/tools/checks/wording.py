@@ -11,7 +11,6 @@ from fastgcn.machine.registers import VECTOR, register_name
 from fastgcn.tools.checks.hazard.errata import Erratum
 from fastgcn.tools.checks.hazard.search import Shortfall
 from fastgcn.tools.checks.layouts import QUEUE_BITS, WAVE_BITS, Queue, Record, Rule, Source
-from fastgcn.tools.checks.survey import Survey
 from fastgcn.tools.checks.waitcnt.queues import COUNTERS, wait_text
 
 _SPACES = {Space.LDS: "LDS", Space.GDS: "GDS", Space.SHARED_REGISTERS: "the shared registers"}
@@ -27,10 +26,10 @@ _LONGEST_NOP = 8
 class Names:
     """What to call the things of one launch."""
 
-    def __init__(self, dispatch: Dispatch, survey: Survey) -> None:
+    def __init__(self, dispatch: Dispatch, named_vgprs: set[int], vector_stores: set[int]) -> None:
         self._info, self._group_count = dispatch.program.info, dispatch.geometry.group_count
-        self._buffers, self._named_vgprs = cache(dispatch.buffers), survey.named_vgprs
-        self.vector_stores = survey.vector_stores
+        self._buffers, self._named_vgprs = cache(dispatch.buffers), named_vgprs
+        self.vector_stores = vector_stores
         self.shader = dispatch.program.image.code.shader
 
     def register(self, number: int) -> str:

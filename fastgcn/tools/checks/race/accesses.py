@@ -15,7 +15,13 @@ from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
 from fastgcn.tools.checks.race.history import history_of, lds_history, touch_stretch
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.ordering import tick
+from fastgcn.tools.checks.race.releases import acquire_stretch, end_release, release_stretch
+from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
+from fastgcn.tools.checks.race.shared_registers import check_shared_register
+from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
+from fastgcn.tools.checks.race.updates import unusual_updates
+from fastgcn.tools.checks.race_layouts import (
     GATHERED,
     MAX_SITES,
     NARROW,
@@ -25,12 +31,6 @@ from fastgcn.tools.checks.race.layouts import (
     Manner,
     RaceState,
 )
-from fastgcn.tools.checks.race.ordering import tick
-from fastgcn.tools.checks.race.releases import acquire_stretch, end_release, release_stretch
-from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
-from fastgcn.tools.checks.race.shared_registers import check_shared_register
-from fastgcn.tools.checks.race.stamps import as_sites, in_group, present
-from fastgcn.tools.checks.race.updates import unusual_updates
 
 _FLAG_DWORDS = 8  # at most
 _TOUCH, _ACQUIRE = 1, 2

@@ -17,23 +17,6 @@ from fastgcn.tools.checks.race.keeping import (
     pack_stamps,
     unpack_stamps,
 )
-from fastgcn.tools.checks.race.layouts import (
-    AMONG_STORES,
-    ANY_WAVE,
-    BARRIER_ROW,
-    BYTES,
-    CROWD,
-    FOREIGN,
-    LOCKED,
-    MAX_SITES,
-    OTHER_WAVES,
-    OVERWRITTEN,
-    SITE_SHIFT,
-    SPLIT,
-    Level,
-    Manner,
-    RaceState,
-)
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
@@ -53,6 +36,23 @@ from fastgcn.tools.checks.race.stored_values import (
     repeats_memory,
 )
 from fastgcn.tools.checks.race.visibility import broken_rule, missing_order, touches_conflict
+from fastgcn.tools.checks.race_layouts import (
+    AMONG_STORES,
+    ANY_WAVE,
+    BARRIER_ROW,
+    BYTES,
+    CROWD,
+    FOREIGN,
+    LOCKED,
+    MAX_SITES,
+    OTHER_WAVES,
+    OVERWRITTEN,
+    SITE_SHIFT,
+    SPLIT,
+    Level,
+    Manner,
+    RaceState,
+)
 
 
 @native

@@ -8,7 +8,9 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, lowest_bit, read32, smaller, write32
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Queue
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.stamps import in_group, is_near
+from fastgcn.tools.checks.race.trees import drop, join_tree, own_word, time_at
+from fastgcn.tools.checks.race_layouts import (
     ALL_TREES,
     GROUP_WAVES,
     IN_FLIGHT,
@@ -18,8 +20,6 @@ from fastgcn.tools.checks.race.layouts import (
     Level,
     RaceState,
 )
-from fastgcn.tools.checks.race.stamps import in_group, is_near
-from fastgcn.tools.checks.race.trees import drop, join_tree, own_word, time_at
 
 
 @inlined

@@ -12,7 +12,9 @@ from fastgcn.native.references import Elements, address, viewer
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.clocks import passed_time
 from fastgcn.tools.checks.race.history import touch_stretch
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.runs import greatest_word, lanes_stepping, last_of_run, least_word
+from fastgcn.tools.checks.race.stamps import as_sites, author_of, in_group, site_number, site_of, time_of
+from fastgcn.tools.checks.race_layouts import (
     DEFERRED_READS,
     GATHERED,
     SITE_SHIFT,
@@ -21,8 +23,6 @@ from fastgcn.tools.checks.race.layouts import (
     RaceState,
     Span,
 )
-from fastgcn.tools.checks.race.runs import greatest_word, lanes_stepping, last_of_run, least_word
-from fastgcn.tools.checks.race.stamps import as_sites, author_of, in_group, site_number, site_of, time_of
 from fastgcn.tools.checks.views import as_wave_check, as_wave_order
 
 as_reads, as_spans = viewer(Elements(DeferredRead)), viewer(Elements(Span))

@@ -12,7 +12,10 @@ from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
 from fastgcn.tools.checks.race.keeping import spill_of
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.stamps import site_number
+from fastgcn.tools.checks.race.stored_values import compares_alike
+from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CELL_BYTES,
     FOREIGN,
@@ -29,9 +32,6 @@ from fastgcn.tools.checks.race.layouts import (
     History,
     RaceState,
 )
-from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.stamps import site_number
-from fastgcn.tools.checks.race.stored_values import compares_alike
 
 _END, _SECOND = History.layout["end"].offset, Cell.layout["second"].offset
 as_histories, as_cell = viewer(Elements(History)), viewer(Cell)

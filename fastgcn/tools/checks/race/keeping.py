@@ -9,7 +9,8 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import fetch_add64, read64, write64
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import Touch
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.stamps import author_of, is_store, site_number, site_of, time_of
+from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CROWD,
     FOREIGN,
@@ -25,7 +26,6 @@ from fastgcn.tools.checks.race.layouts import (
     Manner,
     RaceState,
 )
-from fastgcn.tools.checks.race.stamps import author_of, is_store, site_number, site_of, time_of
 
 # In-place updates would soon use up all the room on what seldom matters, so that gets only a share.
 _MINOR_SHARE = 64

@@ -2,7 +2,7 @@
 
 from fastgcn.native.compiler import inlined
 from fastgcn.native.primitives import compare_swap64, read64, read_shared, relax, write_shared
-from fastgcn.tools.checks.race.layouts import LOCKED, RaceState
+from fastgcn.tools.checks.race_layouts import LOCKED, RaceState
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fastgcn.isa.instruction import Instruction
 from fastgcn.isa.targets import Target
-from fastgcn.tools.checks.race.layouts import Level
+from fastgcn.tools.checks.race_layouts import Level
 
 
 class MemoryModel(NamedTuple):

@@ -21,7 +21,9 @@ from fastgcn.tools.checks.race.clocks import (
     root_of,
     time_in,
 )
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.stamps import in_group, is_near
+from fastgcn.tools.checks.race.trees import join_tree, own_word
+from fastgcn.tools.checks.race_layouts import (
     ALL_TREES,
     ARRIVAL_ROWS,
     CACHE_TREES,
@@ -34,8 +36,6 @@ from fastgcn.tools.checks.race.layouts import (
     WaveOrder,
     Writers,
 )
-from fastgcn.tools.checks.race.stamps import in_group, is_near
-from fastgcn.tools.checks.race.trees import join_tree, own_word
 
 
 @inlined

@@ -9,7 +9,9 @@ from fastgcn.machine.structs import Array, Word
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, WAVE_BITS, Record, Rule, Touch
 from fastgcn.tools.checks.race.hoisted import SOURCES
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.touches import Touches
+from fastgcn.tools.checks.race.values import is_discarded
+from fastgcn.tools.checks.race_layouts import (
     ANY_WAVE,
     GROUP_WAVES,
     MAX_SITES,
@@ -17,8 +19,6 @@ from fastgcn.tools.checks.race.layouts import (
     AccessSite,
     Manner,
 )
-from fastgcn.tools.checks.race.touches import Touches
-from fastgcn.tools.checks.race.values import is_discarded
 
 # One fence mends all that break one of these on the same path through the caches.
 _OF_FENCES = (Rule.UNFINISHED_ACCESS, Rule.UNFINISHED_ACQUIRE, Rule.MISSING_WRITE_BACK, Rule.STALE_READ)

@@ -13,10 +13,10 @@ from fastgcn.machine.keys import make_key
 from fastgcn.machine.memory import Space
 from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
-from fastgcn.tools.checks.race.layouts import Level
 from fastgcn.tools.checks.race.memory_model import model_of
 from fastgcn.tools.checks.race.spins import spinning_loads
 from fastgcn.tools.checks.race.values import Effect, is_tested, ways_on
+from fastgcn.tools.checks.race_layouts import Level
 from fastgcn.tools.checks.usage import Usage, usage_of
 
 _READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")

@@ -13,9 +13,9 @@ from fastgcn.machine.registers import Register
 from fastgcn.tools.checks.layouts import CheckState, Event, Queue, Touch
 from fastgcn.tools.checks.probes import Prober, parts_of
 from fastgcn.tools.checks.race.hoisted import SOURCES, is_select, selects_of
-from fastgcn.tools.checks.race.layouts import MAX_SITES
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.touches import Touches
+from fastgcn.tools.checks.race_layouts import MAX_SITES
 from fastgcn.tools.checks.waitcnt.queues import awaited_counts
 from fastgcn.tools.checks.waitcnt.suspects import Step
 

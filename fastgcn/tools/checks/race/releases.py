@@ -12,7 +12,12 @@ from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.clocks import forget, join_clock
 from fastgcn.tools.checks.race.history import lock_of, mark_seen, releases_of
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.ordering import collect, release_into
+from fastgcn.tools.checks.race.stamps import is_near
+from fastgcn.tools.checks.race.stored_values import matches_memory
+from fastgcn.tools.checks.race.trees import hold, new_node, node_at, recycle
+from fastgcn.tools.checks.race_layouts import (
     ALL_TREES,
     BYTES,
     CACHE_TREES,
@@ -25,11 +30,6 @@ from fastgcn.tools.checks.race.layouts import (
     RaceState,
     Writers,
 )
-from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.ordering import collect, release_into
-from fastgcn.tools.checks.race.stamps import is_near
-from fastgcn.tools.checks.race.stored_values import matches_memory
-from fastgcn.tools.checks.race.trees import hold, new_node, node_at, recycle
 
 _LOCK = Clock.layout["lock"].offset
 _MERGES_PER_RELEASE = 128  # on average. Atomics at random places would make it grow with the grid

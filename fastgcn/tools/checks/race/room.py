@@ -9,7 +9,9 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import Word, aligned, size_of
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
 from fastgcn.tools.checks.layouts import CheckState, Record
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race.pairs import Pair, without_discarded
+from fastgcn.tools.checks.race.touches import Touches
+from fastgcn.tools.checks.race_layouts import (
     CELL_BYTES,
     DEFERRED_READS,
     LINE_BYTES,
@@ -30,8 +32,6 @@ from fastgcn.tools.checks.race.layouts import (
     SharedRegister,
     WaveOrder,
 )
-from fastgcn.tools.checks.race.pairs import Pair, without_discarded
-from fastgcn.tools.checks.race.touches import Touches
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
 _EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write

@@ -5,9 +5,9 @@ from fastgcn.native.compiler import native
 from fastgcn.native.references import Elements, viewer
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import report
-from fastgcn.tools.checks.race.layouts import SEEN, WRITES, SharedRegister
 from fastgcn.tools.checks.race.stamps import author_of, name_of, site_of
 from fastgcn.tools.checks.race.visibility import missing_order
+from fastgcn.tools.checks.race_layouts import SEEN, WRITES, SharedRegister
 
 as_registers = viewer(Elements(SharedRegister))
 

@@ -11,9 +11,9 @@ from operator import attrgetter
 from fastgcn.device.lane_locks import short_loops
 from fastgcn.isa.instruction import Instruction, OperandKind, Special
 from fastgcn.tools.checks.hazard.operands import Issued
-from fastgcn.tools.checks.race.layouts import Level
 from fastgcn.tools.checks.race.memory_model import level_reached
 from fastgcn.tools.checks.race.values import Effect, EffectAt, is_tested
+from fastgcn.tools.checks.race_layouts import Level
 
 _PEELED_WITHIN = 24  # instructions
 _LDS_DIRECT = OperandKind.SPECIAL, Special.LDS_DIRECT

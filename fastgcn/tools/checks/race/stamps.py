@@ -3,7 +3,7 @@
 from fastgcn.native.compiler import inlined
 from fastgcn.native.references import Elements, viewer
 from fastgcn.tools.checks.layouts import WAVE_BITS, Touch
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race_layouts import (
     MAX_SITES,
     OVERWRITTEN,
     SITE_SHIFT,

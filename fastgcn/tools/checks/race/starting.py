@@ -10,10 +10,10 @@ from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.clocks import forget
 from fastgcn.tools.checks.race.history import lds_history, lines_in, releases_of
-from fastgcn.tools.checks.race.layouts import ALL_TREES, CELL_BYTES, NODES_AT_ONCE, GroupOrder, WaveOrder
 from fastgcn.tools.checks.race.ordering import bring_news, catch_up
 from fastgcn.tools.checks.race.releases import drop_releases
 from fastgcn.tools.checks.race.stamps import in_group
+from fastgcn.tools.checks.race_layouts import ALL_TREES, CELL_BYTES, NODES_AT_ONCE, GroupOrder, WaveOrder
 from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)

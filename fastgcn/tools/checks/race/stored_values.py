@@ -9,8 +9,8 @@ from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import lane_pair, report
 from fastgcn.tools.checks.race.clocks import known_time
-from fastgcn.tools.checks.race.layouts import BYTES, SITE_SHIFT, Level, Manner, RaceState, Repeats
 from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
+from fastgcn.tools.checks.race_layouts import BYTES, SITE_SHIFT, Level, Manner, RaceState, Repeats
 
 _STATE_BYTES = aligned(size_of(RaceState))
 as_race_state = viewer(RaceState)

@@ -12,10 +12,10 @@ from fastgcn.scheduler.workspace import Pages
 from fastgcn.tools.checks.hazard.operands import Issued
 from fastgcn.tools.checks.layouts import Queue, Touch
 from fastgcn.tools.checks.probes import parts_of
-from fastgcn.tools.checks.race.layouts import MAX_SITES, AccessSite, Level, Manner
 from fastgcn.tools.checks.race.memory_model import SCALAR_MODEL, has_scope_bit
 from fastgcn.tools.checks.race.polls import Polls
 from fastgcn.tools.checks.race.values import is_tested
+from fastgcn.tools.checks.race_layouts import MAX_SITES, AccessSite, Level, Manner
 from fastgcn.tools.checks.sites import Sites
 
 _ATOMIC_TOUCHES = {

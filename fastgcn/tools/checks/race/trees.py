@@ -13,7 +13,7 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I32, call
 from fastgcn.native.primitives import copier, fetch_add32, fetch_add64, lowest_bit, primitive, read32, write32
 from fastgcn.native.references import address
-from fastgcn.tools.checks.race.layouts import (
+from fastgcn.tools.checks.race_layouts import (
     NODE_BITS,
     NODE_BYTES,
     NODE_WORDS,

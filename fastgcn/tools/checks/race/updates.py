@@ -10,9 +10,9 @@ from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write
 from fastgcn.tools.checks.race.history import cell_of, head_of
-from fastgcn.tools.checks.race.layouts import BYTES, CROWD, OVERWRITTEN, SPLIT, Cell, RaceState
 from fastgcn.tools.checks.race.runs import greatest_word, least_word
 from fastgcn.tools.checks.race.stamps import author_of, site_of, time_of
+from fastgcn.tools.checks.race_layouts import BYTES, CROWD, OVERWRITTEN, SPLIT, Cell, RaceState
 
 
 @inlined

@@ -4,8 +4,8 @@ from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
 from fastgcn.tools.checks.race.clocks import awaited_queue, known_time
-from fastgcn.tools.checks.race.layouts import NARROW, SEEN, WRITES, AccessSite, Level, Manner
 from fastgcn.tools.checks.race.stamps import author_of, is_near, site_of, time_of
+from fastgcn.tools.checks.race_layouts import NARROW, SEEN, WRITES, AccessSite, Level, Manner
 
 # Compilers build atomics from a plain load and a compare-and-swap, and locks are freed with a plain store
 # while others poll or swap. So those pairs need no order.

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from fastgcn.machine.memory import Space
 from fastgcn.tools.checks.layouts import Queue, Rule, Touch
-from fastgcn.tools.checks.race.layouts import Level, Manner
 from fastgcn.tools.checks.race.memory_model import SCALAR_MODEL, MemoryModel
 from fastgcn.tools.checks.race.pairs import Pair, Side
+from fastgcn.tools.checks.race_layouts import Level, Manner
 from fastgcn.tools.checks.wording import Names, Words
 
 _COUNTERS = {Level.VMCNT: "vmcnt", Level.LGKMCNT: "lgkmcnt"}

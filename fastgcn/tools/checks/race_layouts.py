@@ -1,4 +1,4 @@
-"""What the race check's routines and Python share."""
+"""What the race check's routines and Python share. `layouts.py` needs it, and `race/` needs that."""
 
 from enum import IntEnum
 from typing import Annotated
