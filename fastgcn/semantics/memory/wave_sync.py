@@ -18,8 +18,8 @@ _GWS = {
     "ds_gws_sema_p": Request.WAIT,
     "ds_gws_sema_release_all": Request.RELEASE_ALL,
 }
-# Of an ordered count's offset1, whose lowest two bits are release and done.
 REQUESTS = frozenset({*_GWS, "ds_ordered_count"})
+# Of an ordered count's offset1, whose lowest two bits are release and done.
 _SWAP_BIT, _RING_BIT = 1 << 4, 1 << 5
 
 
