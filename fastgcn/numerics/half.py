@@ -13,7 +13,7 @@ from fastgcn.ir.float_rules import Rounding
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.ops import Op
 from fastgcn.ir.values import I32, U32, Bit, select
-from fastgcn.numerics.floats import F32, Float, without_denormals
+from fastgcn.numerics.floats import F32, F64, Float, without_denormals
 
 
 class F16(Float):
@@ -60,6 +60,21 @@ class F16(Float):
         )
         unsigned = select(value.is_nan(), payload | cls.infinity_bits | cls.quiet_bit, U32(magnitude))
         return cls(unsigned | ((U32(value.top) >> 16) & cls.sign_bit)).known_quiet()
+
+    @classmethod
+    def fma_of_singles(cls, a: F32, b: F32, c: F32) -> Self:
+        """a * b + c, rounded once."""
+        x, y, addend, rounding = a.to_f64(), b.to_f64(), c.to_f64(), cls.rules().rounding
+        with without_denormals(rounding):
+            total = x.fma(y, addend)
+            if rounding != Rounding.NEAREST_EVEN:
+                return cls.rounded(total)
+            # The product is exact. An inexact sum is made odd, so that it cannot pass for a tie.
+            product = x * y
+            part = total - product
+            error = (product - (total - part)) + (addend - part)
+            odd = select(error.sign() ^ total.sign(), total.bits - 1, total.bits) | 1
+            return cls.rounded(select(abs(error) > 0.0, F64.from_bits(odd), total))
 
     def _raw(self, op: Op, *operands: Any) -> Node:
         singles = [F16(operand)._widened() for operand in operands]

@@ -36,7 +36,7 @@ def widened(format: Format, code: U32) -> F32:
             is_nan = bits == F32.sign_bit
         case _:
             is_nan = Bit(0)
-    return F32(select(is_nan, F32.infinity_bits | F32.quiet_bit, bits))
+    return select(is_nan, F32.default_nan(), F32(bits))
 
 
 def _rounded_magnitude(format: Format, value: F32, noise: U32 | None) -> U32:
@@ -65,5 +65,7 @@ def narrowed(format: Format, value: F32, saturates: Bit, noise: U32 | None = Non
     limited = magnitude.min(U32(~saturates) + largest)
     if format.specials is Specials.NEGATIVE_ZERO:
         return select(value.is_nan(), largest + 1, select(limited & largest == 0, limited, limited | sign))
+    if format.bits == 8:  # every NaN becomes the negative quiet one
+        return select(value.is_nan(), format.default_nan_bits | largest + 1, limited | sign)
     payload = U32(value.quieted()).field(F32.fraction_bits - format.fraction_bits, format.fraction_bits)
     return select(value.is_nan(), payload | largest + 1, limited) | sign

@@ -15,13 +15,14 @@ def add(a: F, b: F) -> F:
 
 
 @valu("v_sub_f16", "v_sub_f32")
-def subtract(a: F, b: F) -> F:
-    return a - b
+def subtract(ctx: LiftContext, a: F, b: F) -> F:
+    """The two ways differ only in the sign of a NaN from `b`."""
+    return a + -b if a.size == 16 and ctx.target.has("cdna4") else a - b
 
 
 @valu("v_subrev_f16", "v_subrev_f32")
-def subtract_reversed(a: F, b: F) -> F:
-    return b - a
+def subtract_reversed(ctx: LiftContext, a: F, b: F) -> F:
+    return subtract(ctx, b, a)
 
 
 @valu("v_mul_f16", "v_mul_f32", "v_mul_f64", "v_pk_mul_f16", "v_pk_mul_f32")
@@ -58,8 +59,8 @@ def multiply_add(a: F32, b: F32, c: F32) -> F32:
 
 
 @valu("v_fma_mixlo_f16", "v_fma_mixhi_f16")
-def fused_multiply_add_to_f16(a: F32, b: F32, c: F32) -> F16:
-    return F16.rounded(a.fma(b, c))
+def fused_multiply_add_to_f16(ctx: LiftContext, a: F32, b: F32, c: F32) -> F16:
+    return F16.fma_of_singles(a, b, c) if ctx.target.has("cdna4") else F16.rounded(a.fma(b, c))
 
 
 @valu("v_mad_mixlo_f16", "v_mad_mixhi_f16")

@@ -5,6 +5,7 @@ from fastgcn.ir.values import I32, I64, U32, Integer, select
 from fastgcn.numerics.elementary import ROUNDER
 from fastgcn.numerics.floats import F32, F64, Float, float_rules, without_denormals
 from fastgcn.numerics.half import F16
+from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
 
 valu("v_cvt_f32_i32", "v_cvt_f32_u32")(F32.from_integer)
@@ -68,12 +69,13 @@ def v_cvt_pkrtz_f16_f32(low: F32, high: F32) -> list[F16]:
 
 @valu()
 def v_cvt_pk_f16_f32(*values: F32) -> list[F16]:
-    with float_rules(F16, rounding=Rounding.NEAREST_EVEN):
-        return [F16.rounded(value) for value in values]
+    return [F16.rounded(value) for value in values]
 
 
 @valu()
-def v_pack_b32_f16(low: F16, high: F16) -> Integer:
+def v_pack_b32_f16(ctx: LiftContext, low: F16, high: F16) -> Integer:
+    if ctx.mode.ieee and ctx.target.has("cdna3"):
+        low, high = (select(half.is_signalling(), half.quieted(), half) for half in (low, high))
     return low.flushed_input().bits | (high.flushed_input().bits << 16)
 
 

@@ -126,20 +126,25 @@ def _integer_product(ctx: LiftContext, product: Product, operands: _Operands, ex
 
 def _double_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
     negated = ctx.fields["blgp"] if ctx.target.has("cdna3") else 0
+    absolute = ctx.fields["cbsz"] if ctx.target.has("cdna4") else 0
     a, b, c = (
-        [dword ^ (negated >> place & at & 1) << 31 for at, dword in enumerate(dwords)]
+        [
+            dword & ~((absolute >> place & at & 1) << 31) ^ (negated >> place & at & 1) << 31
+            for at, dword in enumerate(dwords)
+        ]
         for place, dwords in enumerate(operands)
     )
     return multiply_add(product, a, b, c, extras)
 
 
 def _float_product(ctx: LiftContext, product: Product, operands: _Operands, extras: list[U32]) -> list[U32]:
-    (a, b, c), obeys_mode = operands, product.a == "f32" and not ctx.target.has("cdna3")
+    a, b, c = operands
+    is_plain_fma = product.a == "f32" and (ctx.target.has("cdna4") or not ctx.target.has("cdna3"))
     if product.a == "f32":
         a, b = _flushed_inputs(a), _flushed_inputs(b)
-    product = product._replace(saturating=_saturates(ctx))
-    results = multiply_add(product, a, b, _flushed_inputs(c) if obeys_mode else c, extras)
-    if obeys_mode and F32.rules().flush_outputs:
+    product = product._replace(saturating=_saturates(ctx) and not is_plain_fma)
+    results = multiply_add(product, a, b, _flushed_inputs(c) if is_plain_fma else c, extras)
+    if is_plain_fma and F32.rules().flush_outputs:
         return [U32(F32(result).flushed()) for result in results]
     return results
 

@@ -13,7 +13,6 @@ def nothing(ctx: LiftContext) -> None:
     """Float exceptions are not modelled, so there are none to clear."""
 
 
-@valu("v_cvt_f32_bf16")
 @valu("v_mov_b32", "v_mov_b64", "v_accvgpr_read_b32", "v_accvgpr_write_b32", "v_accvgpr_mov_b32")
 def move(a: Value) -> Value:
     return a

@@ -27,10 +27,10 @@ def integer_median(a: Integer, b: Integer, c: Integer) -> Integer:
     return a.min(b).max(a.max(b).min(c))
 
 
-def _extreme(ctx: LiftContext, a: F, b: F, largest: bool) -> F:
+def _extreme(ctx: LiftContext, a: F, b: F, largest: bool, picks_first_nan: bool) -> F:
     """A NaN loses to a number, except that in IEEE mode a signalling one wins and is quieted."""
     quiets = a.node is b.node  # how compilers quiet a value
-    result = a if quiets else extreme(a, b, largest)
+    result = a if quiets else extreme(b, a, largest) if picks_first_nan else extreme(a, b, largest)
     if ctx.mode.ieee:
         result = select(a.is_signalling(), a.quieted(), select(b.is_signalling(), b.quieted(), result))
     if quiets:
@@ -46,43 +46,48 @@ def _finished(ctx: LiftContext, value: F) -> F:
     return value.known_quiet() if ctx.mode.ieee else value
 
 
+def _extreme_of(ctx: LiftContext, values: tuple[F, ...], largest: bool) -> F:
+    picks_first_nan = ctx.target.has("cdna4") and (values[0].size == 16 or len(values) == 3)
+    return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest, picks_first_nan)), values)
+
+
 @valu("v_min_f16", "v_min_f32", "v_min_f64", "v_pk_min_f16", "v_min3_f16", "v_min3_f32")
 def minimum(ctx: LiftContext, *values: F) -> F:
-    return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest=False)), values)
+    return _extreme_of(ctx, values, largest=False)
 
 
 @valu("v_max_f16", "v_max_f32", "v_max_f64", "v_pk_max_f16", "v_max3_f16", "v_max3_f32")
 def maximum(ctx: LiftContext, *values: F) -> F:
-    return reduce(lambda a, b: _finished(ctx, _extreme(ctx, a, b, largest=True)), values)
+    return _extreme_of(ctx, values, largest=True)
 
 
-def _extreme_or_nan(ctx: LiftContext, a: F, b: F, largest: bool) -> F:
-    """IEEE 754's `minimum` and `maximum`. The first signalling NaN wins, or else the first quiet one."""
-    first_wins = a.is_signalling() | a.is_nan() & ~b.is_signalling()
-    nan = select(first_wins, a, b).quieted()
-    return _finished(ctx, select(rarely(a.unordered(b)), nan, in_order(a, b)[largest]))
+def _extreme_or_nan(a: F, b: F, largest: bool) -> F:
+    """IEEE 754's `minimum` and `maximum`. The first NaN wins."""
+    nan = select(a.is_nan(), a, b).quieted()
+    return select(rarely(a.unordered(b)), nan, in_order(a, b)[largest]).flushed_input().known_quiet()
 
 
 @valu("v_minimum3_f32", "v_pk_minimum3_f16")
-def minimum_or_nan(ctx: LiftContext, *values: F) -> F:
-    return reduce(lambda a, b: _extreme_or_nan(ctx, a, b, largest=False), values)
+def minimum_or_nan(*values: F) -> F:
+    return reduce(lambda a, b: _extreme_or_nan(a, b, largest=False), values)
 
 
 @valu("v_maximum3_f32", "v_pk_maximum3_f16")
-def maximum_or_nan(ctx: LiftContext, *values: F) -> F:
-    return reduce(lambda a, b: _extreme_or_nan(ctx, a, b, largest=True), values)
+def maximum_or_nan(*values: F) -> F:
+    return reduce(lambda a, b: _extreme_or_nan(a, b, largest=True), values)
 
 
 @valu("v_med3_f16", "v_med3_f32")
 def median(ctx: LiftContext, a: F, b: F, c: F) -> F:
     low, high = in_order(b, c)
     middle = in_order(in_order(a, low)[1], high)[0]
-    # The manual drops the first operand that equals the largest, and there -0 equals +0.
-    least = 1 << a.fraction_bits if ctx.target.generation == 9 and a.rules().flush_inputs else 1
-    largest = in_order(a, high)[1]
-    a_is_zero, b_is_zero, ends_at_zero = (abs(each).bits < least for each in (a, b, largest))
-    beside_zero = select(a_is_zero, high, in_order(a, select(b_is_zero, c, b))[1])
-    middle = select(ends_at_zero, beside_zero, middle)
+    if not ctx.target.has("cdna4"):
+        # The manual drops the first operand that equals the largest, and there -0 equals +0.
+        least = 1 << a.fraction_bits if ctx.target.generation == 9 and a.rules().flush_inputs else 1
+        largest = in_order(a, high)[1]
+        a_is_zero, b_is_zero, ends_at_zero = (abs(each).bits < least for each in (a, b, largest))
+        beside_zero = select(a_is_zero, high, in_order(a, select(b_is_zero, c, b))[1])
+        middle = select(ends_at_zero, beside_zero, middle)
     return _finished(ctx, select(a.is_nan() | b.unordered(c), minimum(ctx, a, b, c), middle))
 
 

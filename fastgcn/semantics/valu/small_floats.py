@@ -36,10 +36,13 @@ def _widened(ctx: LiftContext, name: str, dwords: list[U32], count: int, place: 
     return [widened(format, code) for code in unpacked(dwords, format.bits)[count * place :][:count]]
 
 
-def _narrowed(ctx: LiftContext, name: str, values: list[F32], noise: U32 | None = None) -> U32 | list[U32]:
+def _narrowed(
+    ctx: LiftContext, name: str, values: list[F32], noise: U32 | None = None, source: str = "f32"
+) -> U32 | list[U32]:
     """What is less than a dword goes where `op_sel` says, and the rest of `vdst` stays."""
     format, saturates = FORMATS[format_name(name, ctx.target)], Bit(ctx.mode.fp16_overflow)
-    noises: Iterable[U32 | None] = repeat(None) if noise is None else _series(noise)
+    dropped = FORMATS[source].fraction_bits - format.fraction_bits
+    noises: Iterable[U32 | None] = repeat(None) if noise is None else _series(noise, dropped)
     codes = [narrowed(format, value, saturates, each) for value, each in zip(values, noises, strict=False)]
     dwords, width = packed(codes, format.bits), format.bits * len(codes)
     if width > 32:
@@ -48,9 +51,10 @@ def _narrowed(ctx: LiftContext, name: str, values: list[F32], noise: U32 | None 
     return ctx.read("vdst") & ~((1 << width) - 1 << offset) | dwords[0] << offset
 
 
-def _series(noise: U32) -> Iterator[U32]:
+def _series(noise: U32, bits: int) -> Iterator[U32]:
+    """The top bits of each. Even a denormal result uses no more than a normal one drops."""
     while True:
-        yield noise
+        yield noise & -(1 << 32 - bits)
         noise = v_prng_b32(noise)
 
 
@@ -66,12 +70,21 @@ _register_8_bits("bf8")
 
 
 def _to_16_bits(ctx: LiftContext, name: str, value: F32, noise: U32 | None = None) -> U32:
-    saturates = Bit(ctx.mode.fp16_overflow) & (U32(abs(value)) != F32.infinity_bits)
+    """With noise, even an infinity saturates."""
+    saturates = Bit(ctx.mode.fp16_overflow)
+    if noise is None:
+        saturates &= U32(abs(value)) != F32.infinity_bits
     return narrowed(FORMATS[name], value.flushed_input(), saturates, noise)
 
 
 valu("v_cvt_sr_f16_f32")(lambda ctx, value, noise: _to_16_bits(ctx, "f16", value, noise))
 valu("v_cvt_sr_bf16_f32")(lambda ctx, value, noise: _to_16_bits(ctx, "bf16", value, noise))
+
+
+@valu()
+def v_cvt_f32_bf16(a: F32) -> F32:
+    """Flushes and quiets, as arithmetic does."""
+    return a * 1.0
 
 
 @valu()
@@ -85,8 +98,13 @@ def _scaled(
     """Only the scale's exponent field counts."""
     field = scale.exponent_field()
     exponent = (field - F32.bias) * direction
+    # A format without NaN gives its largest number, and there the sign shows.
+    nans = [F32(math.nan).with_sign_of(value) if direction < 0 else F32.default_nan() for value in values]
     with float_rules(F32, rounding=rounding):
-        return [select(field == _NAN_SCALE, math.nan, value.ldexp(exponent)) for value in values]
+        return [
+            select(field == _NAN_SCALE, nan, value.ldexp(exponent))
+            for value, nan in zip(values, nans, strict=True)
+        ]
 
 
 def _widen_and_multiply(
@@ -99,11 +117,14 @@ def _widen_and_multiply(
     exact = _scaled(_widened(ctx, name, dwords, count, ctx.fields["op_sel"] % places), scale, 1, rounding)
     values: list[Float] = [*exact]
     if wide != "f32":
-        values = [*(v_cvt_pk_f16_f32(*exact) if wide == "f16" else v_cvt_pk_bf16_f32(ctx, *exact))]
+        with float_rules(F16, rounding=Rounding.NEAREST_EVEN):
+            values = [*(v_cvt_pk_f16_f32(*exact) if wide == "f16" else v_cvt_pk_bf16_f32(ctx, *exact))]
     return values if count > 1 else values[0]
 
 
-def _divide_and_narrow(name: str, ctx: LiftContext, *sources: Float | U32 | list[Float]) -> U32 | list[U32]:
+def _divide_and_narrow(
+    name: str, wide: str, ctx: LiftContext, *sources: Float | U32 | list[Float]
+) -> U32 | list[U32]:
     """Two sources of numbers take turns."""
     *given, scale = sources
     assert isinstance(scale, F32)
@@ -112,7 +133,7 @@ def _divide_and_narrow(name: str, ctx: LiftContext, *sources: Float | U32 | list
     values = [
         each.to_f32() if isinstance(each, F16) else F32(each) for each in chain(*zip(*numbers, strict=True))
     ]
-    return _narrowed(ctx, name, _scaled(values, scale, -1), noise)
+    return _narrowed(ctx, name, _scaled(values, scale, -1), noise, wide)
 
 
 @family(Format.VOP3)
@@ -121,6 +142,6 @@ def _scaled_conversion(opcode: Opcode) -> Meaning | None:
         return None
     *_, result, source = opcode.operation.split("_")
     if result in _OCP_FORMATS:
-        return per_lane(partial(_divide_and_narrow, result), takes_context=True)
+        return per_lane(partial(_divide_and_narrow, result, source), takes_context=True)
     count = opcode.types["vdst"].elements
     return per_lane(partial(_widen_and_multiply, source, result, count), takes_context=True)

@@ -79,13 +79,21 @@ def test_a_nan_wins_minimum3_and_maximum3(target):
         values = np.array(numbers, type_)[np.c_[picks, chosen].T].copy().view(np.uint32).reshape(4, -1, 64)
         rounds = [Round(inputs(a, b, c), {"v3": d}) for a, b, c, d in values.swapaxes(0, 1)]
         yield Case(f"{stem.format(name)} v3, v0, v1, v2", rounds, [stem.format(name)])
-    signalling = Round(inputs(0x7FC00001, 0xFF800002, 0), {"v3": 0xFFC00002})
-    yield Case("v_maximum3_f32 v3, v0, v1, v2", [signalling], setup={"mode": 0xF0})
+    # The first NaN wins, quieted, even outside IEEE mode. A denormal is an operand, and not a result.
+    for code, rows in [
+        (
+            "v_maximum3_f32",
+            [(0x7FC00001, 0xFF800002, 0, 0x7FC00001), (0, 0xFF800002, 0, 0xFFC00002), (1, 2, 3, 3)],
+        ),
+        ("v_pk_minimum3_f16", [(0x00037E01, 0x0002FC02, 0x00047C03, 0x00027E01), (0, 0, 0xFC02, 0xFE02)]),
+    ]:
+        rounds = [Round(inputs(*sources), {"v3": result}) for *sources, result in rows]
+        yield Case(f"{code} v3, v0, v1, v2", rounds, setup={"mode": 0x50})
 
 
 @family(GFX950)
 def test_16_bit_floats(target):
-    """The packed conversions round to nearest in any mode."""
+    """The packed conversion to bf16 rounds to nearest in any mode. That to f16 ignores only the f32 mode."""
     noise = dwords(2, seed=1)
     for name, type_, dropped in [("f16", np.float16, 13), ("bf16", bfloat16, 16)]:
         bits = noise & 0x83FFFFFF | 0x3C000000 if name == "f16" else noise & 0xBFFFFFFF
@@ -96,7 +104,8 @@ def test_16_bit_floats(target):
             with np.errstate(over="ignore"):
                 rounded = pair.astype(np.uint32).view(np.float32).T.astype(type_)
             rounds.append(Round(inputs(*pair), registers(2, rounded)))
-        yield Case(f"v_cvt_pk_{name}_f32 v2, v0, v1", rounds, [f"v_cvt_pk_{name}_f32"], {"mode": 0x3FF})
+        mode = 0x3F3 if name == "f16" else 0x3FF
+        yield Case(f"v_cvt_pk_{name}_f32 v2, v0, v1", rounds, [f"v_cvt_pk_{name}_f32"], {"mode": mode})
 
         below = bits[0].astype(np.uint32).view(np.float32).astype(type_).view(np.uint16).astype(int)
         low, high = (each.astype(np.uint16).view(type_).astype(np.float32) for each in (below, below + 1))
@@ -113,6 +122,22 @@ def test_16_bit_floats(target):
         ("v_cvt_pk_bf16_f32 v1, 4.0, 0.5 clamp", 0x3F003F80),
     ]:
         yield Case(code, [Round(inputs(pair), {"v1": result})], [code.split()[0].removesuffix("_sdwa")])
+
+
+@family(GFX950)
+def test_16_bit_conversions_in_other_modes(target):
+    up, flushing, saturating = 0x3F4, 0x3C0, 0x3F0 | 1 << 23
+    for code, mode, a, b, result in [
+        ("v_cvt_pk_f16_f32 v2, v0, v1", up, 0x3F800001, 0xBF801FFF, 0xBC003C01),
+        ("v_cvt_scalef32_pk_f16_fp4 v2, v0, v1", up, 0x22, 0x30000000, 0),  # 2**-31 still rounds to nearest
+        ("v_cvt_pk_f16_f32 v2, v0, v1", saturating, 0x7F800000, 0x7F000000, 0x7BFF7C00),
+        ("v_cvt_pk_bf16_f32 v2, v0, v1", saturating, 0x7F800000, 0x7F7FFFFF, 0x7F7F7F80),
+        ("v_cvt_sr_f16_f32 v2, v0, v1", saturating, 0xFF800000, 0, 0xFBFF),
+        ("v_cvt_sr_bf16_f32 v2, v0, v1", saturating, 0x7F800000, 0, 0x7F7F),
+        ("v_cvt_f32_bf16 v2, v0", flushing, 0x8001, 0, 0x80000000),
+        ("v_cvt_f32_bf16 v2, v0", flushing, 0x7F81, 0, 0x7FC10000),
+    ]:
+        yield Case(code, [Round(inputs(a, b, 0), {"v2": result})], setup={"mode": mode})
 
 
 @family(GFX950)

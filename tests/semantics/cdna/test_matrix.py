@@ -220,7 +220,9 @@ def test_denormals(target):
     yield dot(target, bf16, [2.0**-65], [2.0**-65], 0, kept * tiny)
     yield dot(target, "f32_16x16x4_f32", [tiny], [1024], 0, tiny * 1024)
     yield dot(target, "f32_16x16x4_f32", [tiny], [1024], 0, 0, FLUSHING)
-    yield dot(target, "f32_16x16x4_f32", [2.0**-65], [2.0**-65], 0, target.has("cdna3") * tiny, FLUSHING)
+    yield dot(
+        target, "f32_16x16x4_f32", [2.0**-65], [2.0**-65], 0, (target.name == "gfx942") * tiny, FLUSHING
+    )
     if target.has("cdna2"):
         yield dot(target, "f64_16x16x4_f64", [5e-324], [3], 0, 15e-324, FLUSHING)
 
@@ -236,6 +238,16 @@ def test_truncation_and_saturation(target):
     # The first group of eight is invalid, and the second goes on from 0.
     yield dot(target, "f32_16x16x16_bf16", [np.inf, *[0] * 7, 5], [0, *[1] * 8], 1, 5, SATURATING)
     yield dot(target, "f32_16x16x16_bf16", [-(2.0**-100)], [2.0**-60], 0, 0)  # an underflow loses its sign
+
+
+@family(["gfx950"])
+def test_f32_and_f64_products_on_gfx950(target):
+    yield dot(target, "f32_16x16x4_f32", [1e30], [-1e30], 0, -np.inf, SATURATING)
+    yield dot(target, "f32_16x16x4_f32", [0], [0], 2.0**-130, 0, FLUSHING)
+    opcode = matrix_opcodes(target)["v_mfma_f64_16x16x4_f64"]
+    a, b, c = random_operands(Shape.of(opcode.operation))
+    for cbsz, result in [(1, abs(a) @ b.mT + c), (2, a @ abs(b).mT + c), (4, a @ b.mT + abs(c))]:
+        yield case(opcode, a, b, c, result, f"cbsz:{cbsz}")
 
 
 @family(["gfx950"])

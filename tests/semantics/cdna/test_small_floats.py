@@ -30,14 +30,15 @@ def hard_to_narrow(type_, wide):
         middles = np.concatenate([exact, ties, [np.inf, 1e38, 1e-40, 1e-20, 1e6]]).astype(wide)
         near = [np.nextafter(middles, wide(toward)) for toward in (0, np.inf)]
     positive = np.concatenate([middles, *near])
-    return np.concatenate([positive, -positive, np.array([np.nan], wide)])
+    return np.concatenate([positive, -positive, np.array([np.nan, -np.nan], wide)])
 
 
 def narrowed(values, type_, mode):
-    """Without a NaN of their own, the smallest formats give the largest number for it."""
+    """Without a NaN of their own, the smallest formats give the largest number of its sign for it."""
     largest, has_nan = numbers_of(type_)[-1], ml_dtypes.finfo(type_).bits == 8
+    values = np.where(np.isnan(values), -np.nan if has_nan else np.copysign(largest, values), values)
     if mode == SATURATING or not has_nan:
-        values = np.clip(values if has_nan else np.nan_to_num(values, nan=largest), -largest, largest)
+        values = np.clip(values, -largest, largest)
     with np.errstate(all="ignore"):
         return values.astype(np.float32).astype(type_)
 
@@ -56,19 +57,9 @@ def placed(items, first, place):
     return registers(first, dwords)
 
 
-def with_any_nan(results):
-    """As `placed` at the result. No source says which NaN a conversion gives."""
-
-    def text(dword):
-        return str(np.array([dword], np.uint32).view(results.dtype).tolist())
-
-    expected = placed(results, RESULT, 0)
-    if not np.isnan(results).any():
-        return expected
-    return {
-        name: [lambda actual, dword=dword: actual == dword or text(actual) == text(dword) for dword in column]
-        for name, column in expected.items()
-    }
+def with_default_nan(results):
+    """As `placed` at the result."""
+    return placed(np.where(np.isnan(results), np.array(-np.nan, results.dtype), results), RESULT, 0)
 
 
 class Conversion:
@@ -136,7 +127,7 @@ def test_every_small_float_widens(target):
                 with np.errstate(all="ignore"):
                     results = (small.astype(float) * factors).astype(np.float32).astype(each.wide)
                 inputs = placed(small, FIRST, place) | scale | {f"v{RESULT}": OLD}
-                rounds.append(Round(inputs, with_any_nan(results)))
+                rounds.append(Round(inputs, with_default_nan(results)))
             yield each.case(place, rounds)
 
 
@@ -153,7 +144,7 @@ def test_scaled_widening_overflows_as_its_result_does(target):
                 products = np.where(np.isinf(products), products, products.clip(-largest, largest))
             with np.errstate(over="ignore"):
                 results = products.astype(np.float32).astype(each.wide)
-            yield each.case(0, [Round(placed(small, FIRST, 0) | scale, with_any_nan(results))], mode)
+            yield each.case(0, [Round(placed(small, FIRST, 0) | scale, with_default_nan(results))], mode)
 
 
 @family(TARGETS, always_all=True)
@@ -172,6 +163,30 @@ def test_narrowing_rounds_to_nearest(target):
                     Round(each.sources(given) | scale | {f"v{RESULT}": OLD}, placed(results, RESULT, place))
                 )
             yield each.case(place, rounds, mode)
+
+
+@family(["gfx950"])
+def test_a_nan_scale_narrows_as_a_nan_of_the_number_s_sign(target):
+    for each in conversions(target):
+        if each.narrows and each.is_scaled and not each.is_stochastic and each.count == 2:
+            given = np.resize([1, -1, -0.0, 0], (64, 2)).astype(each.wide)
+            results = narrowed(np.copysign(np.nan, given.astype(float)), each.small, KEEPING)
+            inputs = each.sources(given) | each.scales(128)[1] | {f"v{RESULT}": OLD}
+            yield each.case(0, [Round(inputs, placed(results, RESULT, 0))])
+
+
+@family(["gfx950"])
+def test_noise_is_no_finer_than_the_source(target):
+    """A remainder below the last bit that a normal number of the source would have never rounds up."""
+    for each in conversions(target):
+        if each.is_stochastic and each.is_scaled and each.count == 1:
+            small, wide = ml_dtypes.finfo(each.small), ml_dtypes.finfo(each.wide)
+            last_bit = float(small.smallest_normal) * 2.0**-wide.nmant
+            factors, scale = each.scales(12)
+            given = (factors * np.resize([last_bit, last_bit * 0.75], (64, 1))).astype(each.wide)
+            results = np.resize([small.smallest_subnormal, 0], (64, 1)).astype(each.small)
+            inputs = each.sources(given) | scale | {f"v{SECOND + 16}": 2**32 - 1, f"v{RESULT}": OLD}
+            yield each.case(0, [Round(inputs, placed(results, RESULT, 0))])
 
 
 @family(TARGETS, always_all=True)

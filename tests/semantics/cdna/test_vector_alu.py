@@ -98,3 +98,14 @@ def test_wide_moves(target):
         expected = registers(0, np.floor(seen) if "floor" in operation else seen)
         code = f"{operation}_dpp v[0:1], v[0:1] row_newbcast:5 row_mask:0xf bank_mask:0xf"
         yield Case(code, [Round(registers(0, doubles), expected)], jit=True)
+
+
+@family(["gfx942"])
+def test_packing_quiets_nans_in_ieee_mode(target):
+    for mode, low, result in [
+        (0x3F0, 0x7C02, 0xFF007E02),
+        (0x3F0, 0x7C00, 0xFF007C00),
+        (0x1F0, 0x7C02, 0xFD007C02),
+    ]:
+        rounds = [Round({"v0": low, "v1": 0xFD00}, {"v2": result})]
+        yield Case("v_pack_b32_f16 v2, v0, v1", rounds, setup={"mode": mode})

@@ -10,7 +10,7 @@ from tests.semantics.harness import Case
 from tests.semantics.valu import samples, wavefront
 from tests.semantics.valu.forms import Constant, Written
 from tests.semantics.valu.ieee import FORMATS, width_of
-from tests.semantics.valu.model import MODELS
+from tests.semantics.valu.model import MODELS, cdna4
 
 # In the sweeps over forms, a target gets the operations that the next one lacks, those that vary between
 # generations, and of the others one in this many.
@@ -29,7 +29,8 @@ _ONE_IN_JIT = 150
 def modelled(target):
     """gfx950's float dot products have a rule of their own, which `test_cdna4.py` tries."""
     known = MODELS.keys() - ({"v_dot2_f32_f16", "v_dot2c_f32_f16"} if target.has("cdna4") else set())
-    return [(each, MODELS[each.operation]) for each in opcodes(target) if each.operation in known]
+    models = MODELS | cdna4.CHANGED if target.has("cdna4") else MODELS
+    return [(each, models[each.operation]) for each in opcodes(target) if each.operation in known]
 
 
 @cache

@@ -4,6 +4,7 @@ from tests.semantics.harness import TARGETS, WITH_CDNA, family
 from tests.semantics.valu.cases import case, modelled, swept, with_literal
 from tests.semantics.valu.forms import SHORT_FORMATS, Form
 from tests.semantics.valu.ieee import DOWN, FORMATS, NEAREST, TO_ZERO, UP, Mode
+from tests.semantics.valu.model import cdna4
 from tests.semantics.valu.samples import edges
 
 # The two halves of each field differ, so that an operation that obeys the wrong one is caught.
@@ -53,6 +54,15 @@ def test_float_modes(target):
         for opcode, model in swept(target):
             if uses_floats(model):
                 yield case(target, opcode, model, Form(mode=mode), waves=4)
+
+
+@family(["gfx950"])
+def test_float_modes_where_gfx950_differs(target):
+    for mode in MODES:
+        for opcode, model in modelled(target):
+            if opcode.operation in cdna4.CHANGED:
+                jit = mode == MODES[0] and "mixlo" in opcode.operation
+                yield case(target, opcode, model, Form(mode=mode), waves=None if jit else 2, jit=jit)
 
 
 @family(("gfx900", "gfx906"), always_all=True)
