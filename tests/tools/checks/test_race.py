@@ -237,6 +237,30 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
             ("only_another_lane_discards", 248, "; data-race"),
         )
     },
+    **{
+        name: (
+            "gfx942",
+            f"""{LANE}
+            buffer_load_dword v2, v1, s[0:3], 0 offen  {mark}
+            s_waitcnt 0
+            v_mov_b32 v3, 1
+            v_cmp_lt_u32 vcc, 5, v2
+            s_and_saveexec_b64 s[8:9], vcc
+            s_cbranch_execz 1f
+            {inside}
+            1: s_or_b64 exec, exec, s[8:9]
+            {after}
+            v_cmp_gt_u32 vcc, 256, v0
+            s_and_saveexec_b64 s[8:9], vcc
+            buffer_store_dword v3, v1, s[0:3], 0 offen""",
+            {"waves": 4, "check": "race"},
+        )
+        for name, inside, after, mark in (
+            ("a_replica_may_branch_to_compute", "v_mov_b32 v3, 2", "", ""),
+            ("but_not_to_store", "ds_write_b32 v0, v0", "", "; data-race"),
+            ("nor_keep_what_it_computed", "v_mov_b32 v3, 2", "ds_write_b32 v0, v3", "; data-race"),
+        )
+    },
     a_value_that_is_added_to=(
         "gfx900",
         f"""{NEIGHBOUR}

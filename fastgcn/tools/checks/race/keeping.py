@@ -106,10 +106,10 @@ def worth(race: RaceState, stamp: int, is_last: int) -> int:
     """A load would rather keep an atomic, and a write would keep a store."""
     kind = kind_of(race, stamp)
     if stamp & OVERWRITTEN:
-        return 0 if stamp & WRITES else 1
+        return 0
     if kind == Touch.POLL:
-        return 2
-    return 5 if is_last else 3 if (kind == Touch.WRITE) == (race.touch == Touch.READ) else 4
+        return 1
+    return 4 if is_last else 2 if (kind == Touch.WRITE) == (race.touch == Touch.READ) else 3
 
 
 @inlined
@@ -178,7 +178,20 @@ def fit_stamps(race: RaceState) -> int:
 
 
 @inlined
+def drop_overwritten(race: RaceState, writes: int) -> None:
+    at = 0
+    while race.kept_count > 2 and at < race.kept_count:
+        if race.kept[at] & (OVERWRITTEN | WRITES) == OVERWRITTEN | writes:
+            remove_stamp(race, at)
+        else:
+            at += 1
+
+
+@inlined
 def pack_stamps(race: RaceState) -> None:
+    if race.kept_count > 2 and race.launch.spilled[1] >= race.spill_room // _MINOR_SHARE:
+        drop_overwritten(race, WRITES)
+        drop_overwritten(race, 0)
     count = race.kept_count
     race.new_second = fit_stamps(race) if count > 2 else race.kept[1] if count == 2 else 0
     race.new_first = race.kept[0] if count else 0

@@ -59,6 +59,17 @@ def is_under_way(state: CheckState, stamp: int) -> int:
     return 0
 
 
+@inlined
+def next_lane_at(state: CheckState, location: int) -> int:
+    """As `lane_at`, but quick if the bytes are asked for in order."""
+    race, lane = state.race, state.race.compared_lane
+    ahead = location - race.base - state.worker.low[lane] & 0xFFFFFFFF
+    if ahead >= race.site.size:
+        lane = lane + ahead // race.site.size & LANES - 1
+    race.compared_lane = lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
+    return race.compared_lane
+
+
 @native
 def matches_memory(state: CheckState, touched: int, location: int, size: int) -> int:
     """Whether the store in hand leaves those bytes of each dword as they are."""
@@ -66,17 +77,10 @@ def matches_memory(state: CheckState, touched: int, location: int, size: int) ->
     while location < end:
         step = 1
         if touched >> (location & 3) & 1:
-            lane = race.compared_lane
-            lane = lane if byte_in_lane(state, lane, location) >= 0 else lane + 1 & LANES - 1
-            lane = race.compared_lane = (
-                lane if byte_in_lane(state, lane, location) >= 0 else lane_at(state, location)
-            )
-            if touched == BYTES and not (location | byte_in_lane(state, lane, location) | race.site.size) & 3:
+            stored, old = stored_at(state, next_lane_at(state, location), location), location + race.to_host
+            if touched == BYTES and not (location | stored | race.site.size) & 3:
                 step = 4
-            stored = (
-                read32(stored_at(state, lane, location)) if step == 4 else stored_byte(state, lane, location)
-            )
-            if stored != (read32(location + race.to_host) if step == 4 else read8(location + race.to_host)):
+            if read32(stored) != read32(old) if step == 4 else read8(stored) != read8(old):
                 return 0
         location += step
     return 1

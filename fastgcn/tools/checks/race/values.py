@@ -9,6 +9,9 @@ from fastgcn.tools.checks.hazard.operands import EXEC, M0, VECTORS, Issued
 from fastgcn.tools.checks.usage import Usage
 
 _STEPS_TO_A_TEST = 24
+_SIGNALS = re.compile("s_(barrier|sendmsg|trap)")
+_TO_ELSE = ("s_xor_b64", "s_or_saveexec_b64", "s_andn2_saveexec_b64")
+_MOST_NARROWINGS = 3  # that are told apart
 _COMPARES = re.compile(r"[sv]_(bit)?cmp")
 
 
@@ -22,8 +25,10 @@ class Effect(NamedTuple):
     """Those of `writes` that keep nothing in the lanes that are active."""
     is_opaque: bool
     """There is no telling where a value goes from here."""
-    has_consequences: bool
-    """It is an access or a branch, or steers later ones."""
+    is_visible: bool
+    """Outside the wavefront's registers."""
+    steers: bool
+    """It decides which instructions run next, or in which lanes."""
 
     @classmethod
     def of(cls, each: Issued, usage: Usage) -> "Effect":
@@ -40,7 +45,8 @@ class Effect(NamedTuple):
             is_opaque=flow in (None, Flow.CALL, Flow.COMPUTED_JUMP)
             or (usage.is_indexed and not each.is_matrix)
             or "gpr_idx" in each.name,
-            has_consequences=is_access or flow is Flow.BRANCH or bool(writes & (EXEC | M0)),
+            is_visible=is_access or flow is Flow.END or bool(writes & M0 or _SIGNALS.match(each.name)),
+            steers=flow is Flow.BRANCH or bool(writes & EXEC),
         )
 
     def spread(self, held: int, has_all_lanes: bool = True) -> int:
@@ -77,14 +83,33 @@ def ways_on(instruction: Instruction) -> Iterator[int]:
 
 
 def _narrowings(effect: Effect, before: int) -> int:
-    """How many times EXEC has been narrowed since the load, up to a few."""
+    """How many times EXEC has been narrowed and not restored."""
     if not effect.writes & EXEC:
         return before
-    return max(before - 1, 0) if effect.issued.name == "s_or_b64" else min(before + 1, 3)
+    name = effect.issued.name
+    return before - 1 if name == "s_or_b64" else max(before, 1) if name in _TO_ELSE else before + 1
+
+
+def _past_conditional(start: int, effect_at: EffectAt) -> tuple[int, int] | None:
+    """Where its ways meet again and what they write, if they only compute."""
+    address, end, narrowings, written = start, start + 1, 0, 0
+    while address < end or narrowings:
+        effect = effect_at(address)
+        target, narrowings = effect.issued.instruction.branch_target, _narrowings(effect, narrowings)
+        if (
+            effect.is_opaque
+            or effect.is_visible
+            or narrowings < 0
+            or (target is not None and target <= start)
+        ):
+            return None
+        address += effect.issued.instruction.size
+        end, written = max(end, target or 0), written | effect.writes
+    return address, written & ~EXEC
 
 
 def is_discarded(load: Issued, effect_at: EffectAt, idle_operands: Callable[[Issued], int]) -> bool:
-    """Whether on every path the value is overwritten or left, and reaches no access and no branch.
+    """Whether on every path the value is overwritten or left, and reaches no access and decides none.
 
     `idle_operands` are those that an instruction made no use of, in any lane.
     """
@@ -97,9 +122,16 @@ def is_discarded(load: Issued, effect_at: EffectAt, idle_operands: Callable[[Iss
         seen[address, narrowings] = held | seen.get((address, narrowings), 0)
         effect = effect_at(address)
         idle = idle_operands(effect.issued) & effect.reads if effect.reads & held else 0
-        if effect.is_opaque or (effect.has_consequences and effect.reads & held & ~idle):
+        is_used = effect.reads & held & ~idle
+        if effect.is_opaque or (is_used and effect.is_visible):
             return False
+        if is_used and effect.steers:
+            if not (past := _past_conditional(address, effect_at)):
+                return False
+            pending.append((past[0], narrowings, held | past[1]))
+            continue
         kept = held & idle & ~(0 if narrowings else effect.replaces)
-        held, narrowings = effect.spread(held & ~idle, not narrowings) | kept, _narrowings(effect, narrowings)
+        held = effect.spread(held & ~idle, not narrowings) | kept
+        narrowings = min(max(_narrowings(effect, narrowings), 0), _MOST_NARROWINGS)
         pending += [(way, narrowings, held) for way in ways_on(effect.issued.instruction)]
     return bool(load.writes)
