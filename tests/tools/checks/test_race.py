@@ -164,6 +164,21 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         buffer_store_dword v2, v0, s[0:3], 0 offen""",
         TWO_WAVES,
     ),
+    even_once=(
+        "gfx900",
+        f"""{CLEAR_COUNTER}
+        {NEIGHBOUR}
+        ds_write_b32 v0, v0
+        ds_append v5 offset:1020
+        s_mov_b32 m0, 0x20000 + 1020
+        s_movk_i32 s8, 128
+        v_cmp_eq_u32 vcc, src_lds_direct, s8
+        s_cbranch_vccz 9f
+        ds_read_b32 v2, v1
+        s_waitcnt 0
+        buffer_store_dword v2, v0, s[0:3], 0 offen""",
+        TWO_WAVES,
+    ),
     but_not_what_follows_it=(
         "gfx900",
         f"""{CLEAR_COUNTER}
@@ -257,6 +272,7 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         )
         for name, inside, after, mark in (
             ("a_replica_may_branch_to_compute", "v_mov_b32 v3, 2", "", ""),
+            ("or_go_out_of_line", "s_branch 3f\n2: s_branch 1f\n3: v_mov_b32 v3, 2\ns_branch 2b", "", ""),
             ("but_not_to_store", "ds_write_b32 v0, v0", "", "; data-race"),
             ("nor_keep_what_it_computed", "v_mov_b32 v3, 2", "ds_write_b32 v0, v3", "; data-race"),
         )

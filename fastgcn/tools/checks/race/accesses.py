@@ -97,6 +97,8 @@ def follow_runs(state: CheckState, steps: int) -> None:
         if space != race.space:
             race.space, race.old_bytes, history = space, 0, race.no_history[0]
             race.heard = race.is_in_common = 0
+            if space == Space.GLOBAL and race.touch == Touch.WRITE:
+                race.wave.is_fenced = 0
         if space < WINDOWS:
             history, race.to_host = race.windows[space], worker.window_address[space]
             location, end = location if location < end else 0, smaller(end, window_end(state, space))
@@ -140,7 +142,7 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
         return
     take_up(state, number, base, lanes, touch)
     if touch == Touch.WRITE and site.space >= WINDOWS:
-        race.storing, race.wave.is_fenced = race.stamp, 0
+        race.storing = race.stamp
         write64(race.stores, 1)
     is_lds_update = touch == Touch.UPDATE and site.lds_level == Level.LGKMCNT and site.size == 4
     if is_lds_update and not (race.listens >> Space.LDS & 1 or race.wave.has_clock):

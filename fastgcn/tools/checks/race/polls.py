@@ -14,7 +14,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
 from fastgcn.tools.checks.race.memory_model import model_of
-from fastgcn.tools.checks.race.spins import spinning_loads
+from fastgcn.tools.checks.race.spins import operation_of, spinning_loads
 from fastgcn.tools.checks.race.values import Effect, is_tested, ways_on
 from fastgcn.tools.checks.race_layouts import Level
 from fastgcn.tools.checks.usage import Usage, usage_of
@@ -22,10 +22,6 @@ from fastgcn.tools.checks.usage import Usage, usage_of
 _READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")
 _COMPARE_SWAPS = re.compile("cmpswap|ds_cmpst")
 _EVERY_SPACE = frozenset((Space.LDS, Space.GDS, Space.GLOBAL))
-
-
-def _name(instruction: Instruction) -> str:
-    return instruction.opcode.operation if instruction.opcode else ""
 
 
 class Polls:
@@ -83,16 +79,18 @@ class Polls:
             return _EVERY_SPACE
         spaces = set[Space]()
         for each in self._acquires():
-            if _name(each).startswith(("ds_", "v_")):
+            if operation_of(each).startswith(("ds_", "v_")):
                 spaces.add(Space.GDS if each.fields.get("gds") else Space.LDS)
             else:
-                spaces |= {Space.GLOBAL, Space.LDS} if _name(each).startswith("flat_") else {Space.GLOBAL}
+                spaces |= (
+                    {Space.GLOBAL, Space.LDS} if operation_of(each).startswith("flat_") else {Space.GLOBAL}
+                )
         return frozenset(spaces)
 
     @lazy_property
     def has_flags(self) -> bool:
         """Whether it tests what it polls, or uses GWS. Its other coherent loads are then of data."""
-        return any(_name(each).startswith("ds_gws") for each in self._instructions) or any(
+        return any(operation_of(each).startswith("ds_gws") for each in self._instructions) or any(
             is_tested(self.issued(each), self.effect_at) for each in self._acquires()
         )
 
@@ -104,12 +102,12 @@ class Polls:
     @lazy_property
     def after_swaps(self) -> set[int]:
         """In a kernel with compare-and-swap, the addresses from which none is reached without a barrier."""
-        pending = [each.address for each in self._instructions if _COMPARE_SWAPS.search(_name(each))]
+        pending = [each.address for each in self._instructions if _COMPARE_SWAPS.search(operation_of(each))]
         if not pending or any(map(jumps_anywhere, self._instructions)):
             return set()
         after, sources = {each.address for each in self._instructions}, defaultdict(list)
         for each in self._instructions:
-            for way in ways_on(each) if _name(each) != "s_barrier" else ():
+            for way in ways_on(each) if operation_of(each) != "s_barrier" else ():
                 sources[way].append(each.address)
         while pending:
             if (address := pending.pop()) in after:
@@ -130,5 +128,5 @@ class Polls:
         for each in self._instructions:
             is_coherent = each.fields.get("glc") or each.fields.get("scc")
             pattern = _READS_MEMORY if is_coherent else _RETURNS_FROM_DS
-            if pattern.search(_name(each)) or self.spin_at(each.address) is not None:
+            if pattern.search(operation_of(each)) or self.spin_at(each.address) is not None:
                 yield each

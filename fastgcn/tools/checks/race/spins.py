@@ -2,6 +2,7 @@
 
 In LDS, and at workgroup scope before gfx942, an atomic load is a plain one in machine code. What gives it
 away is a loop that reads one address until its value changes: a compiler would hoist any other such load.
+Hand-written code compares `src_lds_direct` for that purpose alone, and may do its spinning in a subroutine.
 """
 
 from bisect import bisect_left
@@ -19,12 +20,17 @@ _PEELED_WITHIN = 24  # instructions
 _LDS_DIRECT = OperandKind.SPECIAL, Special.LDS_DIRECT
 
 
+def operation_of(instruction: Instruction) -> str:
+    return instruction.opcode.operation if instruction.opcode else ""
+
+
+def _reads_lds_directly(instruction: Instruction) -> bool:
+    return "src0" in instruction.operands and instruction.operands["src0"][:2] == _LDS_DIRECT
+
+
 def _is_load(instruction: Instruction) -> bool:
-    name, source = (
-        instruction.opcode.operation if instruction.opcode else "",
-        instruction.operands.get("src0"),
-    )
-    return "_load_" in name or name.startswith("ds_read") or (source and source[:2]) == _LDS_DIRECT
+    name = operation_of(instruction)
+    return "_load_" in name or name.startswith("ds_read") or _reads_lds_directly(instruction)
 
 
 def _steady_loads(body: Sequence[Effect]) -> Iterator[Issued]:
@@ -50,10 +56,13 @@ def spinning_loads(
     instructions: Sequence[Instruction], effect_at: EffectAt
 ) -> Iterator[tuple[int, set[Level]]]:
     """Their addresses, each with the caches that its loop invalidates."""
+    for each in instructions:
+        if operation_of(each).startswith("v_cmp") and _reads_lds_directly(each):
+            yield each.address, set()
     for loop in short_loops(instructions):
         if not any(map(_is_load, loop)):
             continue
-        if any(each.opcode and each.opcode.operation == "s_barrier" for each in loop):
+        if any(operation_of(each) == "s_barrier" for each in loop):
             continue
         caches = {level for each in loop if (level := level_reached(each))}
         for load in _steady_loads([effect_at(each.address) for each in loop]):

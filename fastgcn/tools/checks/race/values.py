@@ -92,20 +92,18 @@ def _narrowings(effect: Effect, before: int) -> int:
 
 def _past_conditional(start: int, effect_at: EffectAt) -> tuple[int, int] | None:
     """Where its ways meet again and what they write, if they only compute."""
-    address, end, narrowings, written = start, start + 1, 0, 0
-    while address < end or narrowings:
+    pending, seen, written = {(0, start)}, set[tuple[int, int]](), 0
+    while pending:
+        narrowings, address = place = min(pending, key=lambda place: (-place[0], place[1]))
+        if seen and pending == {(0, address)}:
+            return address, written & ~EXEC
+        seen.add(place)
         effect = effect_at(address)
-        target, narrowings = effect.issued.instruction.branch_target, _narrowings(effect, narrowings)
-        if (
-            effect.is_opaque
-            or effect.is_visible
-            or narrowings < 0
-            or (target is not None and target <= start)
-        ):
+        narrowings, written = _narrowings(effect, narrowings), written | effect.writes
+        if effect.is_opaque or effect.is_visible or not 0 <= narrowings <= _MOST_NARROWINGS:
             return None
-        address += effect.issued.instruction.size
-        end, written = max(end, target or 0), written | effect.writes
-    return address, written & ~EXEC
+        pending = (pending | {(narrowings, way) for way in ways_on(effect.issued.instruction)}) - seen
+    return None
 
 
 def is_discarded(load: Issued, effect_at: EffectAt, idle_operands: Callable[[Issued], int]) -> bool:
