@@ -181,8 +181,11 @@ def result_of(expression: Expression | Leaf) -> Leaf:
 def _plain_expressions(op: Op) -> Iterator[Expression]:
     for width in op.widths:
         if width > 1 or op not in BITWISE:
-            widths = [width if kind == "T" else int(kind) for kind in op.operands]
-            yield from ((op, *(Leaf(each + varying) for each in widths)) for varying in (False, True))
+            kinds = [
+                (width if kind == "T" else int(kind.rstrip("u")), "u" not in kind) for kind in op.operands
+            ]
+            for varying in (False, True):
+                yield (op, *(Leaf(bits + (varying and may_vary)) for bits, may_vary in kinds))
 
 
 def _statements(op: Op) -> Iterator[Statement]:

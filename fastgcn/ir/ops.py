@@ -106,6 +106,8 @@ LOW = Op("low", Kind.LANEWISE, "64 -> 32")
 HIGH = Op("high", Kind.LANEWISE, "64 -> 32")
 ZERO_EXTEND = Op("zero_extend", Kind.LANEWISE, "32 -> 64")
 SIGN_EXTEND = Op("sign_extend", Kind.LANEWISE, "32 -> 64")
+# An index, taken modulo the length, and the constant number of one of the columns in `machine/cubics.py`.
+LOOK_UP = Op("look_up", Kind.LANEWISE, "32 32u -> 32")
 
 FNEG = Op("fneg", Kind.LANEWISE, "T -> T")
 FABS = Op("fabs", Kind.LANEWISE, "T -> T")

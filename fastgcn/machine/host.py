@@ -65,6 +65,11 @@ class HostTarget:
         return self.lanes == 16
 
     @property
+    def permuted_lanes(self) -> tuple[int, ...]:
+        """The lengths of the vectors whose dwords one instruction picks by index."""
+        return (8, 16) if self._has("avx512f") else (8,) if self._has("avx2") else ()
+
+    @property
     def can_compact_lanes(self) -> bool:
         return self._has("avx2") and self._has("bmi2")
 

@@ -24,6 +24,7 @@ from tests.jit.comparing import OUTPUTS, kernel_of, outcome
 from tests.jit.random_programs import Program
 from tests.jit.test_differential import differences, outcomes
 from tests.loaders.samples import needs_assembler
+from tests.numerics import accuracy, lanes
 from tests.numerics.test_nans import check_nans
 from tests.sampling import swept_if
 from tests.semantics.harness import load
@@ -96,6 +97,16 @@ def test_nans_on_a_processor_that_picks_others(kind, empty_cache, restart, monke
     limit_to("generic", monkeypatch)
     restart()
     check_nans(kind, "jit")
+
+
+@pytest.mark.parametrize("name", [swept_if(each != "generic", each) for each in LESSER])
+def test_another_processor_finds_the_same_coefficients(name, sweep, empty_cache, restart, monkeypatch):
+    snippets = [f"v_{each}_f32 v10, v2" for each in (accuracy.REFERENCES if sweep else ["rsq"])]
+    inputs = [np.arange(0, 1 << 32, 999_983).astype(np.uint32)]
+    expected = lanes.run(snippets, inputs, np.uint32, "interpreter", "gfx950")
+    limit_to(name, monkeypatch)
+    restart()
+    assert lanes.run(snippets, inputs, np.uint32, "jit", "gfx950").tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("mode", [0x3F0, swept_if(True, 0x3F5), 0x3FA, swept_if(True, 0x3FF), 0x30A], ids=hex)

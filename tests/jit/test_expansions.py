@@ -17,7 +17,8 @@ from tests.loaders.samples import needs_assembler
 from tests.numerics import exact
 
 pytestmark = needs_assembler
-TARGETS = ("gfx600", "gfx803", "gfx900", "gfx942")
+TARGETS = ("gfx600", "gfx803", "gfx900", "gfx942", "gfx950")
+FIRST_CLANGS = {"gfx942": 17, "gfx950": 20}
 SOURCE = """
 kernel void apply(global {type} *x, global {type} *y)
 {{
@@ -86,7 +87,7 @@ def builds(is_sweep, number, since=14):
     """Pairs of a compiler and a target. An ordinary run takes one, which differs from test to test."""
     clangs = [clang for clang in tools.clangs(needs_headers=False) if clang.version >= since]
     pairs = [
-        pair for pair in itertools.product(clangs, TARGETS) if pair[0].version > 16 or pair[1] != "gfx942"
+        pair for pair in itertools.product(clangs, TARGETS) if pair[0].version >= FIRST_CLANGS.get(pair[1], 0)
     ]
     return pairs if is_sweep else pairs[number % len(TARGETS) :][:1]
 
@@ -118,7 +119,8 @@ def test_long_division(name, is_sweep):
     expected = [reference(*pair) % WORD for pair in np.stack([a, b], 1)[is_defined].tolist()]
     for clang, target in builds(is_sweep, list(DIVISIONS).index(name)):
         kernel = fastgcn.load(compiled(clang, target, type, statement, "-c"))["apply"]
-        if (name, target) != ("in a loop", "gfx942"):  # there half of a step of Newton's is before the loop
+        # On the last two, half of a step of Newton's is before the loop.
+        if name != "in a loop" or target not in ("gfx942", "gfx950"):
             assert kernel.python().count("mul_high(") < 8, (clang, target)  # the sequence has 13 or more
         out = results(kernel, "jit", a, b)
         assert out[is_defined].tolist() == expected, (clang, target)
@@ -156,9 +158,10 @@ def test_square_root(dtype, is_sweep):
         expected = np.sqrt(x)
     for clang, target in builds(is_sweep, 2, since=17):
         kernel = fastgcn.load(compiled(clang, target, type, statement, "-c", "-Xclang", denormals))["apply"]
-        assert "fmul(" not in kernel.python(), (clang, target)
         out = results(kernel, "jit", x, x)
-        exact.assert_same(out, expected, [x], f"{clang} for {target}")
+        if (dtype, target) != (np.float32, "gfx950"):  # whose root is not the host's
+            assert "fmul(" not in kernel.python(), (clang, target)
+            exact.assert_same(out, expected, [x], f"{clang} for {target}")
         assert out.tobytes() == results(kernel, "interpreter", x, x).tobytes(), (clang, target)
 
 

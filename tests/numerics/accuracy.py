@@ -1,7 +1,9 @@
 """Errors of the approximate instructions, against NumPy in a wider format or mpmath.
 
-`python -m tests.numerics.accuracy` prints the figures of `docs/fidelity.md`.
+`python -m tests.numerics.accuracy [TARGET]` prints the figures of `docs/fidelity.md`.
 """
+
+import sys
 
 import mpmath
 import numpy as np
@@ -43,11 +45,11 @@ def ulps(got, true, dtype):
 
 
 @np.errstate(all="ignore")
-def largest_errors(inputs, engine, rules=None):
+def largest_errors(inputs, engine, rules=None, target="gfx900"):
     """By function, for f16 or f32 inputs: the error in ULPs, and the input that has it."""
     dtype, rules = inputs.dtype, rules or exact.Rules()
     snippets = [lanes.instruction(f"v_{name}_f{8 * dtype.itemsize}", dtype, 1) for name in REFERENCES]
-    results, worst = lanes.run(snippets, [inputs], dtype, engine, rules=rules), {}
+    results, worst = lanes.run(snippets, [inputs], dtype, engine, target, rules), {}
     for (name, reference), got in zip(REFERENCES.items(), results, strict=True):
         flushes = rules.denormals == exact.FLUSH or (dtype == np.float32 and name not in ("sin", "cos"))
         true = reference((exact.flushed(inputs) if flushes else inputs).astype(np.float64))
@@ -74,17 +76,17 @@ def every_half():
     return np.arange(1 << 16, dtype=np.uint16).view(np.float16)
 
 
-def main():
+def main(target="gfx900"):
     worst = {}
     for part in (whole[at : at + CHUNK] for whole in SINGLES for at in range(0, len(whole), CHUNK)):
         inputs = np.arange(part.start, part.stop, part.step).astype(np.uint32)
-        for name, found in largest_errors(inputs.view(np.float32), "jit").items():
+        for name, found in largest_errors(inputs.view(np.float32), "jit", target=target).items():
             worst[name] = max(worst.get(name, found), found)
-    tables = {16: largest_errors(every_half(), "jit"), 32: worst, 64: largest_double_errors(100_000, "jit")}
-    for size, table in tables.items():
+    halves = largest_errors(every_half(), "jit", target=target)
+    for size, table in {16: halves, 32: worst, 64: largest_double_errors(100_000, "jit")}.items():
         for name, (error, at) in table.items():
             print(f"v_{name}_f{size}\t{error:.4f} ULP at {at!r}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -9,6 +9,7 @@ import fastgcn
 from fastgcn.loaders import tools
 from tests.numerics import exact, lanes
 from tests.numerics.exact import Rules
+from tests.sampling import swept_if
 from tests.semantics.harness import ENGINES, TARGETS
 
 KERNEL = """
@@ -99,7 +100,7 @@ def count(request):
     return 2_000_000 if request.config.getoption("--sweep") else 10_000
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, swept_if(True, "gfx950")])
 @pytest.mark.parametrize(("dtype", "denormals"), FORMATS)
 def test_compiled_division_and_root(dtype, denormals, target, count, tmp_path):
     kernel = compiled(tmp_path, target, dtype, denormals)
@@ -166,12 +167,15 @@ def sequence(dtype, denormals, before_fixup):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("dtype", "denormals"), FORMATS)
-def test_sequence_whole_and_step_by_step(dtype, denormals, engine, count):
+@pytest.mark.parametrize(
+    ("dtype", "denormals", "target"),
+    [*((*each, "gfx900") for each in FORMATS), *((*each, "gfx950") for each in FORMATS[:2])],
+)
+def test_sequence_whole_and_step_by_step(dtype, denormals, target, engine, count):
     """A branch keeps the sequence from being replaced with one division."""
     n, d = pairs(dtype, 3 * count // 2)
     snippets = [sequence(dtype, denormals, between) for between in ("s_cbranch_execz 0", "")]
-    stepwise, whole = lanes.run(snippets, [n, d], dtype, engine, rules=Rules(denormals=denormals))
+    stepwise, whole = lanes.run(snippets, [n, d], dtype, engine, target, Rules(denormals=denormals))
     exact.assert_same(whole, quotients(n, d, denormals), [n, d])
     exact.assert_same(exact.bits(stepwise), exact.bits(whole), [n, d])
 

@@ -5,16 +5,8 @@ from collections.abc import Callable
 
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import select
-from fastgcn.numerics.elementary import (
-    cosine_of_turns,
-    exponential,
-    logarithm,
-    reciprocal,
-    reciprocal_root,
-    sine_of_turns,
-    square_root,
-    to_nearest,
-)
+from fastgcn.numerics import elementary, segments
+from fastgcn.numerics.elementary import cosine_of_turns, sine_of_turns, to_nearest
 from fastgcn.numerics.floats import F32, F64, F
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.context import LiftContext
@@ -25,11 +17,31 @@ from fastgcn.semantics.valu.per_lane import valu
 _LOST_BITS = (1 << 29) - (1 << 8)
 _NEAR_TIE = 2.0**-41  # in ULPs; LLVM's steps from a coarse estimate leave a root up to 2**-46 off
 
-valu("v_rcp_f32", "v_rcp_iflag_f32")(reciprocal)
-valu("v_sqrt_f32")(square_root)
-valu("v_rsq_f32")(reciprocal_root)
-valu("v_exp_f32", "v_exp_legacy_f32")(exponential)
-valu("v_log_f32", "v_log_legacy_f32")(logarithm)
+_Function = Callable[[LiftContext, F32], F32]
+
+
+def _is_measured(ctx: LiftContext) -> bool:
+    return ctx.target.has("cdna4")
+
+
+def _with_measured_nan(ctx: LiftContext, x: F, result: F) -> F:
+    """Outside IEEE mode, a signalling NaN stays one."""
+    return result if ctx.mode.ieee else select(x.is_nan(), x, result)
+
+
+def _either(measured: Callable[[F32], F32], bounded: Callable[[F32], F32], *operations: str) -> _Function:
+    @valu(*operations)
+    def function(ctx: LiftContext, x: F32) -> F32:
+        return _with_measured_nan(ctx, x, measured(x)) if _is_measured(ctx) else bounded(x)
+
+    return function
+
+
+reciprocal = _either(segments.reciprocal, elementary.reciprocal, "v_rcp_f32", "v_rcp_iflag_f32")
+square_root = _either(segments.square_root, elementary.square_root, "v_sqrt_f32")
+reciprocal_root = _either(segments.reciprocal_root, elementary.reciprocal_root, "v_rsq_f32")
+_either(segments.exponential, elementary.exponential, "v_exp_f32", "v_exp_legacy_f32")
+logarithm = _either(segments.logarithm, elementary.logarithm, "v_log_f32", "v_log_legacy_f32")
 
 
 def _wave(ctx: LiftContext, turns: F32, function: Callable[[F64], F64], at_zero: F32) -> F32:
@@ -43,11 +55,15 @@ def _wave(ctx: LiftContext, turns: F32, function: Callable[[F64], F64], at_zero:
 
 @valu("v_sin_f32")
 def sine(ctx: LiftContext, turns: F32) -> F32:
+    if _is_measured(ctx):
+        return _with_measured_nan(ctx, turns, segments.sine(turns))
     return select(turns == 0.0, F32(0.0).with_sign_of(turns), _wave(ctx, turns, sine_of_turns, F32(0.0)))
 
 
 @valu("v_cos_f32")
 def cosine(ctx: LiftContext, turns: F32) -> F32:
+    if _is_measured(ctx):
+        return _with_measured_nan(ctx, turns, segments.cosine(turns))
     return _wave(ctx, turns, cosine_of_turns, F32(1.0))
 
 
@@ -79,24 +95,31 @@ def v_rsq_f64(x: F64) -> F64:
     return select(is_clear_of_tie, _coarse(lambda: inverse), inverse).known_quiet()
 
 
-def _for_halves(operation: str, function: Callable[[LiftContext, F32], F32]) -> None:
+def _for_halves(operation: str, function: _Function) -> None:
     @valu(operation)
     def through_f32(ctx: LiftContext, x: F16) -> F16:
         result = function(ctx, x.to_f32())
         with to_nearest(F16):
-            return F16.rounded(result)
+            half = F16.rounded(result)
+        if not _is_measured(ctx):
+            return half
+        if F16.rules().saturates:  # even the infinity that a zero gives
+            is_pole = (x == 0.0) & (abs(half) == math.inf)
+            half = select(is_pole, F16.from_bits(half.bits - 1), half)
+        return _with_measured_nan(ctx, x, half)
 
 
-def _finite_exponential(x: F32) -> F32:
+def _finite_exponential(ctx: LiftContext, x: F32) -> F32:
     """An overflow of f32 would pass for a true infinity, which FP16_OVFL keeps."""
-    return exponential(select((x > 16.0) & (x < math.inf), 16.0, x))
+    x = select((x > 16.0) & (x < math.inf), 16.0, x)
+    return segments.exponential(x, to_odd=True) if _is_measured(ctx) else elementary.exponential(x)
 
 
-_for_halves("v_rcp_f16", lambda ctx, x: reciprocal(x))
-_for_halves("v_sqrt_f16", lambda ctx, x: square_root(x))
-_for_halves("v_rsq_f16", lambda ctx, x: reciprocal_root(x))
-_for_halves("v_exp_f16", lambda ctx, x: _finite_exponential(x))
-_for_halves("v_log_f16", lambda ctx, x: logarithm(x))
+_for_halves("v_rcp_f16", reciprocal)
+_for_halves("v_sqrt_f16", square_root)
+_for_halves("v_rsq_f16", reciprocal_root)
+_for_halves("v_exp_f16", _finite_exponential)
+_for_halves("v_log_f16", logarithm)
 _for_halves("v_sin_f16", sine)
 _for_halves("v_cos_f16", cosine)
 
@@ -108,15 +131,15 @@ def _replacing_infinity(operation: str, function: Callable[[F], F], magnitude: i
         return select(abs(result) == math.inf, x.from_bits(magnitude).with_sign_of(result), result)
 
 
-_replacing_infinity("v_rcp_clamp_f32", reciprocal, F32.infinity_bits - 1)
-_replacing_infinity("v_rsq_clamp_f32", reciprocal_root, F32.infinity_bits - 1)
+_replacing_infinity("v_rcp_clamp_f32", elementary.reciprocal, F32.infinity_bits - 1)
+_replacing_infinity("v_rsq_clamp_f32", elementary.reciprocal_root, F32.infinity_bits - 1)
 _replacing_infinity("v_rcp_clamp_f64", v_rcp_f64, F64.infinity_bits - 1)
 _replacing_infinity("v_rsq_clamp_f64", v_rsq_f64, F64.infinity_bits - 1)
-_replacing_infinity("v_rcp_legacy_f32", reciprocal, 0)
-_replacing_infinity("v_rsq_legacy_f32", reciprocal_root, 0)
+_replacing_infinity("v_rcp_legacy_f32", elementary.reciprocal, 0)
+_replacing_infinity("v_rsq_legacy_f32", elementary.reciprocal_root, 0)
 
 
 @valu()
 def v_log_clamp_f32(x: F32) -> F32:
-    result = logarithm(x)
+    result = elementary.logarithm(x)
     return select(result == -math.inf, -F32.from_bits(F32.infinity_bits - 1), result)

@@ -8,9 +8,11 @@ import pytest
 from ml_dtypes import bfloat16
 
 import fastgcn
+from tests.numerics import lanes
+from tests.numerics.accuracy import REFERENCES
 from tests.semantics.cdna import sums
 from tests.semantics.cdna.matrices import registers
-from tests.semantics.harness import Case, Round, family
+from tests.semantics.harness import Case, Round, covers, family
 
 GFX950 = ["gfx950"]
 LANE = np.arange(64)
@@ -200,3 +202,12 @@ def test_a_bf16_dot_product_can_negate_c(target):
 )
 def test_scales_and_the_product_that_asks_for_them_are_one_instruction(words, texts):
     assert list(map(str, fastgcn.disassemble(struct.pack(f"<{len(words)}I", *words), "gfx950"))) == texts
+
+
+@covers("v_sin_f32", "v_cos_f32", targets=["gfx950"])
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sine_and_cosine(name):
+    """The card misses OpenCL's 4 ULPs for small results, so these are the ULPs of a result from 1/2 to 1."""
+    turns = np.linspace(-3, 3, 100_001, dtype=np.float32)
+    (got,) = lanes.run([f"v_{name}_f32 v10, v2"], [turns], np.float32, "interpreter", "gfx950")
+    assert abs(got - REFERENCES[name](turns.astype(float))).max() <= 4 * 2.0**-24

@@ -27,8 +27,9 @@ _ONE_IN_JIT = 150
 
 @cache
 def modelled(target):
-    """gfx950's float dot products have a rule of their own, which `test_cdna4.py` tries."""
-    known = MODELS.keys() - ({"v_dot2_f32_f16", "v_dot2c_f32_f16"} if target.has("cdna4") else set())
+    """gfx950's float dot products, sine and cosine have rules of their own, which `test_cdna4.py` tries."""
+    own = {"v_dot2_f32_f16", "v_dot2c_f32_f16", "v_sin_f32", "v_cos_f32"}
+    known = MODELS.keys() - (own if target.has("cdna4") else set())
     models = MODELS | cdna4.CHANGED if target.has("cdna4") else MODELS
     return [(each, models[each.operation]) for each in opcodes(target) if each.operation in known]
 
