@@ -54,7 +54,7 @@ class AccessSite(Struct):
 BYTES = 15
 WRITES = 1 << 4
 NARROW = 1 << 5  # a write of so few dwords that it may be meant as a flag
-AMONG_STORES = NARROW  # of a load: it may have found a store that came after the last barrier
+AMONG_STORES = NARROW  # of a load: it met a store that is not behind its whole workgroup
 OVERWRITTEN = 1 << 6  # a later store covers it, except against others of that value
 CROWD, FOREIGN = 1 << 7, 1 << 8  # it stands for others of its kind too: of its workgroup, and of others
 SEEN = 1 << 9  # a poll has found the write, so it has landed

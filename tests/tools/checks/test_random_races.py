@@ -133,7 +133,7 @@ def verdicts(program):
     }
 
 
-@pytest.mark.parametrize("number", [swept_if(number >= 6, number) for number in range(500)])
+@pytest.mark.parametrize("number", [*(swept_if(number >= 4, number) for number in range(600)), 677, 1261])
 def test_random_programs(number):
     program = Program(number)
     assert verdicts(program) == {has_race(program.accesses)}, str(program)

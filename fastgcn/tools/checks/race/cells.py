@@ -240,8 +240,8 @@ def meet_stamp(state: CheckState, stamp: int, touched: int, location: int) -> in
         elif stamp & (CROWD | FOREIGN):
             check_crowd(state, stamp, location)
     else:
-        is_mates = stamp & FOREIGN or (is_near(race, author) and is_recent(race, stamp))
-        race.inherited |= AMONG_STORES if is_mates else 0
+        is_behind_group = is_near(race, author) and not (stamp & FOREIGN or is_recent(race, stamp))
+        race.inherited |= 0 if is_behind_group else AMONG_STORES
         if rule and (
             rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, stamp & touched, location)
         ):

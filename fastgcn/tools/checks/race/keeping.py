@@ -29,6 +29,7 @@ from fastgcn.tools.checks.race_layouts import (
 
 # In-place updates would soon use up all the room on what seldom matters, so that gets only a share.
 _MINOR_SHARE = 64
+_MOST_WORTH = 4
 
 
 @inlined
@@ -109,18 +110,22 @@ def worth(race: RaceState, stamp: int, is_last: int) -> int:
         return 0
     if kind == Touch.POLL:
         return 1
-    return 4 if is_last else 2 if (kind == Touch.WRITE) == (race.touch == Touch.READ) else 3
+    return _MOST_WORTH if is_last else 2 if (kind == Touch.WRITE) == (race.touch == Touch.READ) else 3
 
 
 @inlined
 def evict_stamp(race: RaceState) -> None:
-    at = least = race.kept_count - 1
-    least_worth = worth(race, race.kept[at], 1)
+    """A store that an atomic has built on is no loss, since no other can repeat it."""
+    at, least, least_worth, updated = race.kept_count, 0, _MOST_WORTH + 1, 0
     while at:
         at -= 1
-        if worth(race, race.kept[at], 0) < least_worth:
-            least, least_worth = at, worth(race, race.kept[at], 0)
-    if is_store(race, race.kept[least]) and not race.history.has_lost_stores:
+        stamp = race.kept[at]
+        updated |= stamp if kind_of(race, stamp) == Touch.UPDATE and not stamp & OVERWRITTEN else 0
+        own_worth = worth(race, stamp, at == race.kept_count - 1)
+        if own_worth < least_worth:
+            least, least_worth = at, own_worth
+    victim = race.kept[least]
+    if is_store(race, victim) and victim & BYTES & ~updated and not race.history.has_lost_stores:
         race.history.has_lost_stores = 1
     remove_stamp(race, least)
 
