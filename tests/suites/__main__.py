@@ -25,10 +25,13 @@ def emulate(job: Job, retry: bool) -> bool:
     command = [sys.executable, "-m", "fastgcn", "exec", *options, "--", *inside]
     job.journal.parent.mkdir(exist_ok=True)
     with (log := job.journal.with_suffix(".log")).open("a") as errors:
-        orders = pickle.dumps((tuple(job), retry))
-        status = subprocess.run(
-            command, input=orders, stderr=errors, cwd=Path(__file__).parents[2]
-        ).returncode
+        emulator = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stderr=errors, cwd=Path(__file__).parents[2]
+        )
+        try:
+            emulator.communicate(pickle.dumps((tuple(job), retry)))
+        finally:
+            status = emulator.wait()  # after Ctrl-C, it has yet to tell its findings
     if status:
         print(f"{job.suite} on {job.target} {'has findings or ' * bool(job.check)}did not end: see {log}")
     return not status
