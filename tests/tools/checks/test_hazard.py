@@ -125,6 +125,16 @@ def test_assembly_may_come_as_close_as_amds(target, first, second, count):
     expect(f"{first}\n{useful(count - 1)}{second}  ; wait-states", target, check="hazard")
 
 
+def test_a_taken_branch_gives_a_matrix_result_more_time():
+    code = f"""v_mfma_f32_32x32x8_bf16 v[32:47], v[2:3], v[2:3], 0
+    {useful(2)}s_cmp_eq_u32 0, 0
+    s_cbranch_scc{{}} 1f
+    {{}}
+    1: v_mov_b32 v1, v32"""
+    expect(code.format(1, useful(1)), "gfx942", check="hazard")
+    expect(code.format(0, useful(1)) + "  ; wait-states", "gfx942", check="hazard")
+
+
 @pytest.mark.parametrize(
     ("target", "first", "second"),
     [("gfx900", "v_mov_b32 v1, 0", DPP), ("gfx942", "v_mov_b32 v2, 0", SMALL_MFMA.format(8))],

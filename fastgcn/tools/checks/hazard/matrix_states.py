@@ -10,7 +10,7 @@ from fastgcn.tools.checks.hazard.operands import EXEC, VECTORS, Hazard, Issued, 
 
 _READ, _WRITE = "v_accvgpr_read_b32", "v_accvgpr_write_b32"
 _PASSES = {4: 2, 16: 8, 32: 16}  # by the rows of the result
-_EARLY_RESULT = Slack("cdna3", 4)
+_EARLY_RESULT = Slack("cdna3", 4, with_jump=3)
 _FORMATS_OF_8_BITS = (0, 1)  # in `cbsz` and `blgp`
 
 

@@ -103,6 +103,7 @@ class Slack(NamedTuple):
 
     targets: str
     states: int
+    with_jump: int = 0  # how many more, across a branch that is taken
 
 
 class Hazard(NamedTuple):

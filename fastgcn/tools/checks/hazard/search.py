@@ -4,6 +4,7 @@ which blocks followed which, and the search goes back along those edges afterwar
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
+from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
@@ -60,28 +61,31 @@ class _Wait(NamedTuple):
         needed = hazard.exactly(first, second) if hazard.exactly else hazard.states
         if given < needed and (not hazard.across or any(map(hazard.across, between))):
             passed = tuple(each.address for each in between)
-            is_strict = hazard.is_strict or _is_left_out_by_amd(hazard, first, touched, between, needed)
+            is_strict = hazard.is_strict or _is_left_out_by_amd(
+                hazard, (first, *between, second), touched, needed
+            )
             yield Shortfall(hazard, first.address, second.address, is_strict, needed, given, passed)
 
 
-def _is_left_out_by_amd(
-    hazard: Hazard, first: Issued, touched: int, between: Sequence[Issued], needed: int
-) -> bool:
-    """LLVM counts one state for each instruction, but some wait for `first` themselves."""
+def _is_left_out_by_amd(hazard: Hazard, path: Sequence[Issued], touched: int, needed: int) -> bool:
+    """LLVM counts one state for each instruction, but some wait for the first themselves."""
+    first, *between, _ = path
     given = sum(
         matrix_states.states_in_practice(each) if first.is_matrix else each.states for each in between
     )
     rewritten = reduce(or_, (each.writes for each in between if each.unit == "salu"), 0)
     is_hidden = not touched & ~(first.writes & rewritten)
-    return is_hidden or given >= needed - min(_slack(hazard, first, between), needed // 2)
+    return is_hidden or given >= needed - _slack(hazard, path, needed)
 
 
-def _slack(hazard: Hazard, first: Issued, between: Sequence[Issued]) -> int:
+def _slack(hazard: Hazard, path: Sequence[Issued], needed: int) -> int:
     """Whoever pads is counting states, as a compiler always is, and so is held to the count."""
-    is_counted = first.shape.is_compiled or any(each.name == "s_nop" for each in between)
-    if is_counted or not hazard.slack or not first.shape.target.matches(hazard.slack.targets):
+    shape, slack = path[0].shape, hazard.slack
+    is_counted = shape.is_compiled or any(each.name == "s_nop" for each in path)
+    if is_counted or not slack or not shape.target.matches(slack.targets):
         return 0
-    return hazard.slack.states
+    has_jump = any(each.instruction.branch_target == later.address for each, later in pairwise(path))
+    return min(slack.states, needed // 2) + slack.with_jump * has_jump
 
 
 class _Trace(NamedTuple):
