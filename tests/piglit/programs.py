@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fastgcn.loaders import toolchain, tools
 from tests import external
 
-TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942")
+TARGETS = ("gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950")
 _FOLDERS = ("tests/cl/program/execute", "generated_tests/cl")
 
 
@@ -63,6 +63,7 @@ def compiled(program, target):
     """The path of its code object, which is built once for each compiler."""
     standard = "CL2.0" if program.settings.get("clc_version_min") == "20" else "CL1.2"
     options = ["-g0", f"-cl-std={standard}", *shlex.split(program.settings.get("build_options", ""))]
+    options.append("-Wno-incompatible-pointer-types")  # newer clangs refuse some of the generated tests
     if program.path.name == "calls.cl" and target < "gfx8":
         options.append("-D__gfx703__")  # the file's own switch for chips without v_lshlrev_b64
     source = toolchain.Source(program.source.read_bytes(), program.source)

@@ -13,7 +13,7 @@ FILES_PER_TARGET = 5
 
 
 @pytest.mark.parametrize(
-    "target", [swept_if(each in ("gfx900", "gfx908", "gfx90a"), each) for each in programs.TARGETS]
+    "target", [swept_if(each in ("gfx900", "gfx908", "gfx90a", "gfx950"), each) for each in programs.TARGETS]
 )
 def test_programs_give_what_piglit_expects(target, request):
     paths = programs.paths()
