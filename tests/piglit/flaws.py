@@ -36,6 +36,24 @@ FLAWS = (
         tests="Conditional call.*",
     ),
     Flaw(
+        r"call-clobbers-amdgcn\.cl",
+        "takes s40 for callee-saved, which it is not for the LLVM that knows this target",
+        tests="callee saved sgpr",
+        targets="gfx950",
+    ),
+    Flaw(
+        r"vstorea_half-double-local\.cl",
+        "ROCm's vstorea_half3 stores a fourth half, and the LLVM that knows this target keeps that store",
+        tests=".*offset double3",
+        targets="gfx950",
+    ),
+    Flaw(
+        r"builtin-float-(lgamma_r|remquo|sincos)-.*",
+        "its work-items share one local variable, which only older LLVMs optimise away",
+        tests=r".*_local float(8|16)|lgamma_r_local float4",
+        targets="gfx950",
+    ),
+    Flaw(
         r"vstorea_half-.*-(global|private)\.cl",
         "ROCm's vstorea_half3 stores a fourth half: over a guard value, or past a private array, where LLVM "
         "then removes the whole store",
