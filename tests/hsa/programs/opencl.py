@@ -11,7 +11,7 @@ kernel void saxpy(global float *y, global const float *x, float a) {
 kernel void reverse_and_total(global int *x, local int *shared, global int *total) {
     int own = get_local_id(0);
     atomic_add(total, shared[own] = x[get_global_id(0)]);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(1);  // CLK_LOCAL_MEM_FENCE, for which Debian's compiler would open a header in /usr
     x[get_global_id(0)] = shared[get_local_size(0) - 1 - own];
 }
 kernel void between(read_only image2d_t in, sampler_t sampler, write_only image3d_t out) {
