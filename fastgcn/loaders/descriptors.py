@@ -96,6 +96,7 @@ def _from_registers(
         vgprs=vgprs,
         agprs=agprs,
         accum_offset=accum_offset,
+        tg_split=bool(accum_offset and bits(rsrc3, 16)),
         sgprs=aligned((bits(rsrc1, 6, 4) + 1) * 8, 16 if target.generation in (8, 9) else 8),
         mode=mode | exceptions << 12 | fp16_overflow << 23,
         initial_sgprs=placed(user) + system_sgprs(rsrc2, target),

@@ -130,6 +130,7 @@ class KernelInfo:
     is_compiled: bool = False  # its metadata is a compiler's
     agprs: int = 0
     accum_offset: int = 0  # where a0 lies in a unified register file; 0 on other targets
+    tg_split: bool = False  # a workgroup's wavefronts may be on different compute units
     lds_bytes: int = 0  # static
     default_lds_bytes: int = 0  # the LDS of a launch that asks for none, where the code does not declare it
     scratch_bytes: int = 0  # per lane

@@ -22,6 +22,7 @@ class Level(IntEnum):
     # These two hold only within a compute unit: it was ordered before an invalidate of that cache.
     VECTOR_CACHE = 4
     SCALAR_CACHE = 5
+    OWN_CACHE = 6  # under `tg_split`, the same for the wavefront's L1, which it shares with no other
 
 
 class Manner(IntEnum):
@@ -31,6 +32,7 @@ class Manner(IntEnum):
     IDLES_ON_ZERO = 8  # an atomic that then only reads
     ONE_ADDRESS = 16  # the base
     LOADS_DATA = 32  # a load that is no poll of a flag, nor the start of a compare-and-swap loop
+    OWN_CACHE = 64  # under `tg_split`, a load that may hit in the L1
 
 
 @laid_out
@@ -101,6 +103,7 @@ FAR_TREES, CACHE_TREES, ALL_TREES = (
     0b110,
     0b111,
 )  # only the first holds on another compute unit
+OWN_TREE = 0b1000  # it is never passed on
 
 
 class Writers(IntEnum):
@@ -113,7 +116,7 @@ class Writers(IntEnum):
 class Clock(Struct):
     """It fits in a node. Each cache's tree is the first one, as that was at the last invalidate."""
 
-    trees: Annotated[Array[Word], 4]  # the last is spare
+    trees: Annotated[Array[Word], 4]
     writer: int  # of a release: the last
     writers: int
     lock: int
@@ -251,6 +254,7 @@ class RaceState(Struct):
     last_time: int
     barrier_completes: int  # see `MemoryModel`
     is_cooperative: int
+    tg_split: int
     listens: int  # a bit for each space in which the kernel can acquire
     has_flags: int
     is_lds_private: int  # to one wavefront, whose accesses keep their order: only lanes can conflict

@@ -51,7 +51,7 @@ class Survey:
         self.defined = {*initial_scalars(info, shape.target), *ids}
         """The registers that a wavefront starts with."""
         self.hazards, self.sites = HazardFinder(), Sites()
-        self.polls = Polls(program.code, self._allocation)
+        self.polls = Polls(program.code, self._allocation, info.tg_split)
         self.vector_stores: set[int] = set()  # the addresses of those that store several dwords for a lane
         self.named_vgprs: set[int] = set()  # in a unified register file, AGPRs may be among them
         self._steps: dict[tuple[int, int], list[Step]] = {}

@@ -38,7 +38,7 @@ def has_scope_bit(instruction: Instruction, model: MemoryModel) -> bool:
 
 
 def level_reached(instruction: Instruction) -> Level | None:
-    """By an instruction that controls a cache, at the scope of the device or wider."""
+    """By an instruction that controls a cache."""
     name = instruction.opcode.operation if instruction.opcode else ""
     if not name.startswith(("s_dcache_", "buffer_wb", "buffer_inv")):
         return None
@@ -51,4 +51,4 @@ def level_reached(instruction: Instruction) -> Level | None:
         is_meant = operation and name.startswith(operation.removesuffix("_vol"))
         if is_meant and (not bit or has_scope_bit(instruction, model)):
             return level
-    return None
+    return Level.OWN_CACHE if name == "buffer_inv" and instruction.fields["glc"] else None

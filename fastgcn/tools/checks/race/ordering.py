@@ -50,6 +50,7 @@ def release_into(state: CheckState, clock: Clock, space: int) -> None:
     if race.wave.has_clock:
         join_clock(race, clock, clock_of(race), ALL_TREES)
     mate, end = first_mate(race), first_mate(race) + state.worker.group.waves
+    may_skip_wait = space != Space.LDS and not race.tg_split
     while mate < end:
         ordered = known_time(state, Level.ORDERED, mate)
         landed, counted = known_time(state, Level.VMCNT, mate), known_time(state, Level.LGKMCNT, mate)
@@ -57,9 +58,9 @@ def release_into(state: CheckState, clock: Clock, space: int) -> None:
             # The present access has no ticket yet. A wavefront's LDS accesses keep their order.
             landed = smaller(landed, ordered - 1)
             counted = ordered if space == Space.LDS else smaller(counted, ordered - 1)
-        elif space != Space.LDS and race.barrier_completes:
+        elif may_skip_wait and race.barrier_completes:
             landed = ordered
-        elif space != Space.LDS and race.wave.has_clock:
+        elif may_skip_wait and race.wave.has_clock:
             # LLVM's release at workgroup scope has no wait for `vmcnt`, and a wider one builds on it.
             landed = larger(landed, time_in(race, clock_of(race), Level.ORDERED, mate))
         if ordered:
@@ -77,11 +78,12 @@ def collect(state: CheckState, release: Clock) -> None:
     if release.writers == Writers.ONE_WAVE and release.writer == race.me:
         return
     is_beside = is_near(race, release.writer)
+    is_local = (
+        is_beside and release.writers != Writers.ANY and not (race.tg_split and race.space != Space.LDS)
+    )
     if is_beside:
-        join_clock(
-            race, open_clock(race), release, CACHE_TREES if release.writers == Writers.ANY else ALL_TREES
-        )
-    if is_beside and release.writers != Writers.ANY:
+        join_clock(race, open_clock(race), release, ALL_TREES if is_local else CACHE_TREES)
+    if is_local:
         return
     queue = Queue.SCALAR if race.site.manner & Manner.SCALAR else race.site.queue
     race.group.has_far_news = 1
@@ -100,6 +102,8 @@ def learn_from_afar(race: RaceState, news: Clock) -> None:
     join_clock(race, clock, news, FAR_TREES)
     if race.wave.is_fenced:
         join_tree(race, root_of(clock, Level.VECTOR_CACHE), news.trees[0])
+    if race.wave.is_fenced and race.tg_split:
+        join_tree(race, root_of(clock, Level.OWN_CACHE), news.trees[0])
 
 
 @inlined
@@ -132,7 +136,7 @@ def catch_up(state: CheckState) -> None:
 
 
 @native
-def control_cache(state: CheckState, level: int, queue: int) -> None:
+def reach_level(state: CheckState, level: int, queue: int) -> None:
     """A write-back or an invalidate covers all that is ordered before it, whichever wavefront did it."""
     race, wave, number = state.race, state.race.wave, 0
     if level == Level.WRITTEN_BACK:
@@ -148,6 +152,14 @@ def control_cache(state: CheckState, level: int, queue: int) -> None:
         else:
             advance_entry(race, clock_of(race), level, first_mate(race) + number, time)
         number += 1
+
+
+@inlined
+def control_cache(state: CheckState, level: int, queue: int) -> None:
+    if level != Level.OWN_CACHE:
+        reach_level(state, level, queue)
+    if state.race.tg_split and (level == Level.VECTOR_CACHE or level == Level.OWN_CACHE):
+        reach_level(state, Level.OWN_CACHE, queue)
 
 
 @inlined

@@ -25,8 +25,9 @@ _EVERY_SPACE = frozenset((Space.LDS, Space.GDS, Space.GLOBAL))
 
 
 class Polls:
-    def __init__(self, code: MachineCode | ShaderCode, allocation: Allocation) -> None:
+    def __init__(self, code: MachineCode | ShaderCode, allocation: Allocation, tg_split: bool) -> None:
         self._code, self._allocation, self.model = code, allocation, model_of(allocation.target)
+        self.tg_split = tg_split
         self._issued: dict[int, Issued] = {}
         self.usages: dict[int, Usage] = {}
         """By address, of the instructions that have been lifted."""

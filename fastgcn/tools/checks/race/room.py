@@ -54,7 +54,7 @@ class RaceRoom:
         race = self._race = RaceState.from_address(self._states)
         race.launch, race.sites, race.workers = addressof(self._order), addressof(touches.table), self._states  # type: ignore[assignment]
         race.is_shared, race.barrier_completes = launch.threads > 1, touches.polls.model.barrier_completes
-        race.is_cooperative = run.dispatch.cooperative
+        race.is_cooperative, race.tg_split = run.dispatch.cooperative, touches.polls.tg_split
         race.listens = sum(1 << space for space in touches.polls.acquiring_spaces)
         race.group_shift = (launch.group_waves - 1).bit_length()
         wave_bits = (launch.groups - 1).bit_length() + race.group_shift

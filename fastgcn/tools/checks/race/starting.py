@@ -13,7 +13,14 @@ from fastgcn.tools.checks.race.history import lds_history, lines_in, releases_of
 from fastgcn.tools.checks.race.ordering import bring_news, catch_up
 from fastgcn.tools.checks.race.releases import drop_releases
 from fastgcn.tools.checks.race.stamps import in_group
-from fastgcn.tools.checks.race_layouts import ALL_TREES, CELL_BYTES, NODES_AT_ONCE, GroupOrder, WaveOrder
+from fastgcn.tools.checks.race_layouts import (
+    ALL_TREES,
+    CELL_BYTES,
+    NODES_AT_ONCE,
+    OWN_TREE,
+    GroupOrder,
+    WaveOrder,
+)
 from fastgcn.tools.checks.views import as_group_order, as_wave_order
 
 _WAVE_BYTES, _GROUP_BYTES = size_of(WaveOrder), size_of(GroupOrder)
@@ -66,7 +73,7 @@ def end_order(state: CheckState) -> None:
     number = 0
     while number < group.waves:
         clocks = order_of(state, state.worker.launch, group, number).clocks
-        forget(race, clocks[0], ALL_TREES)
+        forget(race, clocks[0], ALL_TREES | OWN_TREE)
         forget(race, clocks[1], ALL_TREES)
         forget(race, clocks[2], ALL_TREES)
         number += 1

@@ -101,7 +101,11 @@ class Touches:
         model = SCALAR_MODEL if is_scalar else self.polls.model
         if site.space >= Space.GLOBAL and not has_scope_bit(each.instruction, model):
             cache = Level.SCALAR_CACHE if is_scalar else Level.VECTOR_CACHE
-            site.cache = cache if is_load and cache not in (self.polls.spin_at(each.address) or ()) else 0
+            invalidated = (is_load and self.polls.spin_at(each.address)) or set()
+            site.cache = cache if is_load and cache not in invalidated else 0
+            passes_l1 = each.fields.get("glc") or Level.OWN_CACHE in invalidated
+            if self.polls.tg_split and site.cache == Level.VECTOR_CACHE and not passes_l1:
+                site.manner |= Manner.OWN_CACHE
             site.manner |= Manner.DIRTIES if site.touch == Touch.WRITE and model.write_back else 0
 
     def _number(self, site: AccessSite, address: int, role: str) -> int:

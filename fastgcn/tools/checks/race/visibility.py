@@ -41,16 +41,21 @@ def missing_in_lds(state: CheckState, stamp: int, other: AccessSite, author: int
 @inlined
 def missing_in_memory(state: CheckState, stamp: int, other: AccessSite, author: int, time: int) -> int:
     site, is_local = state.race.site, is_near(state.race, author)
-    if is_local and not (site.manner ^ other.manner) & Manner.SCALAR:
+    is_split = state.race.tg_split and author != state.race.me
+    if is_local and not is_split and not (site.manner ^ other.manner) & Manner.SCALAR:
         return 0  # they share a cache, and it keeps their order
     if time > known_time(state, other.level, author) and not stamp & SEEN:
         return Rule.UNFINISHED_ACCESS
     is_dirty = other.manner & Manner.DIRTIES and (other.manner & Manner.SCALAR or not is_local)
     if is_dirty and not stamp & SEEN and time > known_time(state, Level.WRITTEN_BACK, author):
         return Rule.MISSING_WRITE_BACK
-    if stamp & WRITES and site.cache and time > known_time(state, site.cache, author):
+    if not (stamp & WRITES and site.cache):
+        return 0
+    if is_split and site.manner & Manner.OWN_CACHE and time > known_time(state, Level.OWN_CACHE, author):
         return Rule.STALE_READ
-    return 0
+    if is_local and not (site.manner | other.manner) & Manner.SCALAR:
+        return 0  # they share an L2 cache
+    return Rule.STALE_READ if time > known_time(state, site.cache, author) else 0
 
 
 @native
@@ -71,7 +76,9 @@ def broken_by_atomic(state: CheckState, atomic: AccessSite, write: int, missing:
     """For a poll, a swap or a compare-and-swap, and the stamp of a write, whichever came first."""
     writer = site_of(state.race, write)
     is_unordered = missing == Rule.DATA_RACE or missing == Rule.UNFINISHED_ACQUIRE
-    is_cached = is_far and (atomic.cache or writer.manner & Manner.DIRTIES)
+    is_cached = (
+        (atomic.cache or writer.manner & Manner.DIRTIES) if is_far else atomic.manner & Manner.OWN_CACHE
+    )
     if atomic.manner & Manner.TESTED:
         # A flag speaks for itself, whenever it arrives, so long as it does.
         if is_unordered:

@@ -123,7 +123,7 @@ def _narrow_scope(pair: Pair, names: Names, model: MemoryModel) -> Words:
     culprit = load if load.site.cache else write
     place = names.place(pair.space, pair.record.subject)
     return Words(
-        f"a wavefront waits for another workgroup to write {place}, "
+        f"a wavefront waits for another{'' if pair.is_in_one_group else ' workgroup'} to write {place}, "
         f"but the {_noun(culprit)} reaches only a cache that they do not share",
         f"give the {_noun(culprit)} `{_model(culprit, model).scope_bit}`: make it atomic at device scope",
         _other(pair, names),

@@ -14,8 +14,10 @@ SOURCE = Path(__file__).with_name("fences.cl")
 TARGETS = "gfx700", "gfx900", "gfx90a", "gfx942"  # gfx6 has no OpenCL C 2.0
 
 
-def built(target):
-    job = toolchain.Job(toolchain.Source(SOURCE.read_bytes(), SOURCE), target, ["-g0", "-cl-std=CL2.0"])
+def built(target, *options, source=SOURCE):
+    job = toolchain.Job(
+        toolchain.Source(source.read_bytes(), source), target, ["-g0", "-cl-std=CL2.0", *options]
+    )
     return lld.shared_object(toolchain.compile_opencl(job).file.blob.read())
 
 
