@@ -27,6 +27,16 @@ LDS_POINTER = "v_mov_b32 v2, v0\ns_mov_b64 s[8:9], src_shared_base\nv_mov_b32 v3
         s_load_dword s8, s[4:5], 0
         v_mad_u32_u24 v3, v1, v2, s8  ; early-read: `s_waitcnt vmcnt(0) lgkmcnt(0)`""",
     ),
+    cdna3s_cache_instructions_count=(
+        "gfx942",
+        f"""{LOAD.format(1)}
+        {LOAD.format(2)}
+        buffer_wbl2 sc1
+        buffer_inv sc0
+        s_waitcnt vmcnt(3)
+        v_mov_b32 v3, v1
+        v_mov_b32 v3, v2  ; early-read: `s_waitcnt vmcnt(2)`""",
+    ),
     overwriting=("gfx803", f"{LOAD.format(1)}\nv_mov_b32 v1, 0  ; early-overwrite: vmcnt(0)"),
     a_load_may_follow_one_of_its_class=(
         "gfx803",

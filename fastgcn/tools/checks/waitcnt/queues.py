@@ -20,7 +20,7 @@ _QUEUES = {
     Format.SCRATCH: Queue.VECTOR,
     Format.FLAT: Queue.FLAT_LDS,  # or VECTOR, if no lane turns out to touch LDS
 }
-_UNCOUNTED = ("buffer_wbinvl1", "buffer_inv")
+_UNCOUNTED = ("buffer_wbinvl1", "buffer_invl2")  # as in LLVM, which does count `buffer_inv`
 COUNTERS = {
     Queue.VECTOR: ("vmcnt",),
     Queue.LDS: ("lgkmcnt",),
