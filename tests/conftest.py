@@ -1,5 +1,6 @@
 """Options and the native-code cache that all tests share."""
 
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -35,6 +36,15 @@ def pytest_configure(config):
         folder = scratch.name
     os.environ["FASTGCN_CACHE_DIR"] = str(folder)
     os.environ["FASTGCN_VERIFY_IR"] = "1"
+    gc.set_threshold(20_000)  # by default, collecting takes a seventh of the suite's time
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # or Triton's bindings complain of leaks
 
 
 @pytest.fixture(autouse=True)
