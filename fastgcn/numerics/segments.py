@@ -14,7 +14,7 @@ from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import I32, U32, Bit, select
 from fastgcn.machine import cubics
 from fastgcn.numerics.elementary import ROUNDER, to_nearest
-from fastgcn.numerics.floats import F32, without_denormals
+from fastgcn.numerics.floats import F32, F, without_denormals
 
 _PLACES = F32.fraction_bits
 _LEAST_NORMAL, _ONE = 1 << _PLACES, F32.bias << _PLACES
@@ -78,7 +78,7 @@ def _is_tiny(x: F32) -> Bit:
     return x.bits & F32.infinity_bits == 0
 
 
-def _unless_nan(x: F32, result: F32) -> F32:
+def unless_nan(x: F, result: F) -> F:
     approximates()
     return select(x.is_nan(), x.quieted(), result).known_quiet()
 
@@ -86,40 +86,60 @@ def _unless_nan(x: F32, result: F32) -> F32:
 def _where_positive(x: F32, result: F32, at_zero: F32, at_infinity: float) -> F32:
     special = select(_is_tiny(x), at_zero, select(x.sign(), F32.default_nan(), at_infinity))
     is_ordinary = U32(x) - _LEAST_NORMAL < F32.infinity_bits - _LEAST_NORMAL
-    return select(is_ordinary, result, _unless_nan(x, special)).known_quiet()
+    return select(is_ordinary, result, unless_nan(x, special)).known_quiet()
+
+
+class Terms(NamedTuple):
+    """Of a reciprocal or a root from 1 to 2."""
+
+    line: I32  # Q28
+    curvature: I32
+    places: int  # that it has more
 
 
 def _curvature(row: _Row, offset: I32, cubic_places: int, quadratic_places: int) -> I32:
-    """The last two terms for a reciprocal or a root, from an offset of 24 bits."""
     factor, upper = _factor(row, ~(offset >> 4), cubic_places, quadratic_places), offset >> 7 << 11
     return _product(factor, _upper_product(upper, upper), 23)
 
 
+def reciprocal_terms(operand: I32) -> Terms:
+    """The operand has a segment's number above 24 bits of offset, as for the next two."""
+    row, offset = _row(cubics.RECIPROCAL, operand >> 24), operand & _OFFSET
+    line = (row.constant << 3) + (-_product(row.linear, offset, 20) >> 1)
+    return Terms(line, _curvature(row, offset, 12, 8), 6)
+
+
+def reciprocal_root_terms(operand: I32) -> Terms:
+    row, offset = _row(cubics.RECIPROCAL_ROOT, operand >> 24), operand & _OFFSET
+    seen = select(operand >> 24 & 31 == 31, offset & ~0x30, offset)  # only an f64 has those two bits
+    line = (row.constant << 3) + (-_product(row.linear, seen, 19) >> 2)
+    return Terms(line, _curvature(row, offset, 11, 9), 7)
+
+
+def square_root_terms(operand: I32) -> Terms:
+    row, offset = _row(cubics.SQUARE_ROOT, operand >> 24), operand & _OFFSET
+    line = (row.constant << 3) + (_product(row.linear, offset, 21) >> 1) + (1 << 28)
+    return Terms(line, -_curvature(row, offset, 11, 8), 7)
+
+
 def reciprocal(x: F32) -> F32:
-    bits = I32(x)
-    row, offset = _row(cubics.RECIPROCAL, bits >> 18), bits << 6 & _OFFSET
     with without_denormals():
-        line = (row.constant << 3) + (-_product(row.linear, offset, 20) >> 1)
-        result = _sum(line, _curvature(row, offset, 12, 8), 6, F32.bias - 1 - x.exponent_field())
+        result = _sum(*reciprocal_terms(I32(x) << 6), F32.bias - 1 - x.exponent_field())
     magnitude = select(_is_tiny(x), math.inf, F32(select(result < _LEAST_NORMAL, 0, result)))
-    return _unless_nan(x, magnitude.with_sign_of(x))
+    return unless_nan(x, magnitude.with_sign_of(x))
 
 
 def reciprocal_root(x: F32) -> F32:
     bits = I32(x) - _ONE
-    row, offset = _row(cubics.RECIPROCAL_ROOT, bits >> 18), bits << 6 & _OFFSET
     with without_denormals():
-        line = (row.constant << 3) + (-_product(row.linear, offset, 19) >> 2)
-        result = _sum(line, _curvature(row, offset, 11, 9), 7, ~(bits >> 24))
+        result = _sum(*reciprocal_root_terms(bits << 6), ~(bits >> 24))
     return _where_positive(x, F32(result), F32(math.inf).with_sign_of(x), 0.0)
 
 
 def square_root(x: F32) -> F32:
     bits = I32(x) - _ONE
-    row, offset = _row(cubics.SQUARE_ROOT, bits >> 19), bits << 5 & _OFFSET
     with without_denormals():
-        line = (row.constant << 3) + (_product(row.linear, offset, 21) >> 1) + (1 << 28)
-        result = _sum(line, -_curvature(row, offset, 11, 8), 7, bits >> 24)
+        result = _sum(*square_root_terms(bits << 5), bits >> 24)
     return _where_positive(x, F32(result), F32(0.0).with_sign_of(x), math.inf)
 
 
@@ -139,7 +159,7 @@ def exponential(x: F32, to_odd: bool = False) -> F32:
         curvature = _product(factor, _upper_product(upper, upper), 23)
         result = _sum(line, curvature, 8, whole.to_i32() ^ sign, to_odd)
         finite = select(abs(x) < 2.0**-24, 1.0, select(x < -126.0, 0.0, F32(result)))
-        return _unless_nan(x, select(x < 128.0, finite, math.inf))
+        return unless_nan(x, select(x < 128.0, finite, math.inf))
 
 
 def logarithm(x: F32) -> F32:
@@ -207,7 +227,7 @@ def _wave(turns: F32, quarters: int, sign: I32) -> F32:
         angle = select(is_mirrored, ~phase, phase) & (1 << 28) - 1
         magnitude = _octant(angle, is_mirrored, phase.bit(29) ^ is_mirrored)
     result = select(phase << 2 == 0, 0.0, magnitude.with_sign_of(F32(phase << 1 ^ sign)))
-    return _unless_nan(turns, select(abs(turns).bits == F32.infinity_bits, F32.default_nan(), result))
+    return unless_nan(turns, select(abs(turns).bits == F32.infinity_bits, F32.default_nan(), result))
 
 
 def sine(turns: F32) -> F32:

@@ -86,6 +86,20 @@ def test_digests_of_every_significand(name, published, engine):
     assert [digest(np.concatenate(results(inputs))) for inputs in sweeps()] == published(test, DIGEST)
 
 
+def test_captured_doubles(checkout, engine):
+    path = checkout("rocm-systems") / "emulation/rocjitsu/lib/arith/tests/fp/trans_f64_goldens.h"
+    if not path.exists():
+        pytest.skip(f"this revision has no {path.name}")
+    words = [int(word, 16) for word in re.findall(r"0x[\da-f]{16}", path.read_text())]
+    inputs, *expected = np.uint64(words).reshape(4, -1)
+    snippets = [lanes.instruction(f"v_{name}_f64", np.float64, 1) for name in ("rcp", "rsq", "sqrt")]
+    exact.assert_same(
+        lanes.run(snippets, [inputs], np.uint64, engine, "gfx950").ravel(),
+        np.ravel(expected),
+        [np.tile(inputs, 3)],
+    )
+
+
 def test_digests_of_every_f16(published, engine):
     got = []
     for denormals, saturates in itertools.product(exact.DENORMAL_MODES, (False, True)):

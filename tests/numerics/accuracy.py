@@ -61,11 +61,11 @@ def largest_errors(inputs, engine, rules=None, target="gfx900"):
 
 
 @mpmath.workprec(120)
-def largest_double_errors(count, engine):
+def largest_double_errors(count, engine, target="gfx900"):
     inputs = np.abs(exact.random_floats(np.random.default_rng(64), np.float64, count))
     inputs = inputs[np.isfinite(inputs) & (inputs > 2.0**-1023)]
     snippets = [lanes.instruction(f"v_{name}_f64", np.float64, 1) for name in DOUBLE_REFERENCES]
-    results, worst = lanes.run(snippets, [inputs], np.float64, engine), {}
+    results, worst = lanes.run(snippets, [inputs], np.float64, engine, target), {}
     for (name, reference), got in zip(DOUBLE_REFERENCES.items(), results, strict=True):
         rows = zip(inputs.tolist(), got.tolist(), np.spacing(got).tolist(), strict=True)
         worst[name] = max((float(abs(reference(mpmath.mpf(x)) - y) / unit), x) for x, y, unit in rows)
@@ -83,7 +83,7 @@ def main(target="gfx900"):
         for name, found in largest_errors(inputs.view(np.float32), "jit", target=target).items():
             worst[name] = max(worst.get(name, found), found)
     halves = largest_errors(every_half(), "jit", target=target)
-    for size, table in {16: halves, 32: worst, 64: largest_double_errors(100_000, "jit")}.items():
+    for size, table in {16: halves, 32: worst, 64: largest_double_errors(100_000, "jit", target)}.items():
         for name, (error, at) in table.items():
             print(f"v_{name}_f{size}\t{error:.4f} ULP at {at!r}")
 

@@ -67,6 +67,13 @@ def test_f64_is_about_as_coarse_as_hardware_may_be():
     assert len(over(2**28, errors)) == len(errors)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_gfx950s_f64_has_about_the_precision_of_an_f32(engine):
+    errors = accuracy.largest_double_errors(2000, engine, "gfx950")
+    assert not over(2**29, errors)
+    assert len(over(2**26, errors)) == len(errors)
+
+
 def test_a_missing_newton_step_shows():
     x = np.random.default_rng(0).uniform(1, 2, 256)
     estimate = "v_rcp_f64 v[10:11], v[2:3]"

@@ -134,12 +134,16 @@ def roots_next_to_ties():
                 yield float(square)
 
 
+@pytest.mark.parametrize("target", ["gfx900", "gfx950"])
 @pytest.mark.parametrize("options", [{"engine": "interpreter"}, {"engine": "jit"}, {"check": "bounds"}])
-def test_roots_next_to_ties(options, tmp_path):
+def test_roots_next_to_ties(options, target, tmp_path):
     x = np.ldexp(np.resize([*roots_next_to_ties()], 1536), [[-1100], [-872], [-106], [916]]).ravel()
     root = x.copy()
-    compiled(tmp_path, "gfx900")[len(x) // 64, 64](x.copy(), root, **options)
+    kernel = compiled(tmp_path, target)
+    kernel[len(x) // 64, 64](x.copy(), root, **options)
     exact.assert_same(root, np.sqrt(x), [x], "root")
+    if options.get("engine") == "jit":
+        assert "look_up(" not in kernel.python()  # gfx950's estimates have gone with their sequences
 
 
 def sequence(dtype, denormals, before_fixup):
@@ -169,7 +173,7 @@ def sequence(dtype, denormals, before_fixup):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("dtype", "denormals", "target"),
-    [*((*each, "gfx900") for each in FORMATS), *((*each, "gfx950") for each in FORMATS[:2])],
+    [(*each, target) for target in ("gfx900", "gfx950") for each in FORMATS],
 )
 def test_sequence_whole_and_step_by_step(dtype, denormals, target, engine, count):
     """A branch keeps the sequence from being replaced with one division."""

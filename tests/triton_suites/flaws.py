@@ -18,6 +18,12 @@ FLAWS = [
     ),
     Flaw(
         "language",
+        r"test_scaled_dot\[128-128-128-False-False-True-e5m2-e5m2-",
+        "Mismatched elements: 1 / 16384",
+        "two huge products cancel in one element, where the CPU's reference errs more than the kernel",
+    ),
+    Flaw(
+        "language",
         "test_compile_only_ws_cluster",
         "40 == 24",
         "it only compiles, for NVIDIA, and fails without fastgcn too",

@@ -13,10 +13,11 @@ from fastgcn.ir.nodes import Node
 from fastgcn.ir.simplify import FOLDS
 from fastgcn.ir.values import U32, Bit
 from fastgcn.jit.opt.predictions import Predictor
+from fastgcn.numerics import double_segments
 from fastgcn.numerics.elementary import square_root
 from fastgcn.numerics.floats import F32, F64, Float
 from fastgcn.semantics.valu.compares import in_classes
-from fastgcn.semantics.valu.transcendental import v_rsq_f64
+from fastgcn.semantics.valu.transcendental import coarse_reciprocal_root
 
 
 class _Scaling(NamedTuple):
@@ -29,10 +30,11 @@ _SCALINGS = {32: _Scaling(F32, 2.0**-126, 32), 64: _Scaling(F64, 2.0**-767, 256)
 _SCALE = (ops.FMUL, ops.LDEXP)
 _ZEROS_AND_INFINITY = 0x260
 _SEARCH_DEPTH = 6
+# From gfx950's, the steps can only miss a root within 2**-48 ULPs of a tie. A test tries all of those.
+_ESTIMATES = coarse_reciprocal_root, double_segments.reciprocal_root
 
 
-def _refined_root(x: F64) -> F64:
-    estimate = v_rsq_f64(x)
+def _refined_root(x: F64, estimate: F64) -> F64:
     root, half = x * estimate, estimate * 0.5
     error = (-half).fma(root, 0.5)
     root, half = root.fma(error, root), half.fma(error, half)
@@ -68,8 +70,9 @@ class Roots:
     def _double(self, is_special: Node, scaled: Node, result: Node) -> Node | None:
         if not (x := self._unscaled(scaled, result)):
             return None
-        is_root = result.args[0] is _refined_root(F64.of(scaled)).node
-        if not is_root or is_special is not in_classes(F64.of(scaled), U32(_ZEROS_AND_INFINITY)).node:
+        operand = F64.of(scaled)
+        is_root = any(result.args[0] is _refined_root(operand, each(operand)).node for each in _ESTIMATES)
+        if not is_root or is_special is not in_classes(operand, U32(_ZEROS_AND_INFINITY)).node:
             return None
         return F64.of(x).sqrt().node
 

@@ -12,7 +12,7 @@ from fastgcn.ir.values import I32, Bit, ballot, lanes, select
 from fastgcn.numerics.floats import F32, F64, F, float_rules
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
-from fastgcn.semantics.valu.transcendental import reciprocal, v_rcp_f64
+from fastgcn.semantics.valu.transcendental import double_reciprocal, reciprocal
 
 
 class _Scaling(NamedTuple):
@@ -90,7 +90,7 @@ def _compiled_quotient(ctx: LiftContext, denominator: F, numerator: F) -> tuple[
         n_top, d_top = _top_compared_with(n, numerator), _top_compared_with(d, denominator)
         flags = ballot((n_top == n.top) & active) ^ ballot((d_top == d.top) & active)
         is_amiss = ~((n_top == numerator.top) & (d_top == denominator.top))
-    inverse: Any = reciprocal(ctx, F32(d)) if d.size == 32 else v_rcp_f64(F64(d))
+    inverse: Any = reciprocal(ctx, F32(d)) if d.size == 32 else double_reciprocal(ctx, F64(d))
     with float_rules(type(d), flush_inputs=False, flush_outputs=False):
         for _round in range(1 if d.size == 32 else 2):
             inverse = (-d).fma(inverse, 1.0).fma(inverse, inverse)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from fastgcn.ir.effects import approximates
 from fastgcn.ir.values import select
-from fastgcn.numerics import elementary, segments
+from fastgcn.numerics import double_segments, elementary, segments
 from fastgcn.numerics.elementary import cosine_of_turns, sine_of_turns, to_nearest
 from fastgcn.numerics.floats import F32, F64, F
 from fastgcn.numerics.half import F16
 from fastgcn.semantics.context import LiftContext
 from fastgcn.semantics.valu.per_lane import valu
 
-# AMD allows f64 results an error of 2**29 ULPs. They get that, so that a missing Newton step shows. The
-# lowest bits stay, since no such step finds a reciprocal that lies just above a power of two.
+# AMD allows f64 results an error of 2**29 ULPs. Where none were measured they get that, so that a missing
+# Newton step shows. The lowest bits stay, since no such step finds a reciprocal just above a power of two.
 _LOST_BITS = (1 << 29) - (1 << 8)
 _NEAR_TIE = 2.0**-41  # in ULPs; LLVM's steps from a coarse estimate leave a root up to 2**-46 off
 
@@ -29,9 +29,11 @@ def _with_measured_nan(ctx: LiftContext, x: F, result: F) -> F:
     return result if ctx.mode.ieee else select(x.is_nan(), x, result)
 
 
-def _either(measured: Callable[[F32], F32], bounded: Callable[[F32], F32], *operations: str) -> _Function:
+def _either(
+    measured: Callable[[F], F], bounded: Callable[[F], F], *operations: str
+) -> Callable[[LiftContext, F], F]:
     @valu(*operations)
-    def function(ctx: LiftContext, x: F32) -> F32:
+    def function(ctx: LiftContext, x: F) -> F:
         return _with_measured_nan(ctx, x, measured(x)) if _is_measured(ctx) else bounded(x)
 
     return function
@@ -74,18 +76,15 @@ def _coarse(function: Callable[[], F64]) -> F64:
     return select(result.is_nan(), result, F64.from_bits(result.bits & ~_LOST_BITS)).known_quiet()
 
 
-@valu()
-def v_rcp_f64(x: F64) -> F64:
+def _coarse_reciprocal(x: F64) -> F64:
     return _coarse(lambda: 1.0 / x)
 
 
-@valu()
-def v_sqrt_f64(x: F64) -> F64:
+def _coarse_root(x: F64) -> F64:
     return _coarse(x.sqrt)
 
 
-@valu()
-def v_rsq_f64(x: F64) -> F64:
+def coarse_reciprocal_root(x: F64) -> F64:
     """It keeps all bits where the root is next to a tie, so that LLVM's steps round every root correctly."""
     with to_nearest(F64):
         root = x.sqrt()
@@ -93,6 +92,11 @@ def v_rsq_f64(x: F64) -> F64:
         residue = (-root).fma(root, x)
         is_clear_of_tie = residue.fma(inverse * (0.5 + _NEAR_TIE), root) == root
     return select(is_clear_of_tie, _coarse(lambda: inverse), inverse).known_quiet()
+
+
+double_reciprocal = _either(double_segments.reciprocal, _coarse_reciprocal, "v_rcp_f64")
+_either(double_segments.square_root, _coarse_root, "v_sqrt_f64")
+_either(double_segments.reciprocal_root, coarse_reciprocal_root, "v_rsq_f64")
 
 
 def _for_halves(operation: str, function: _Function) -> None:
@@ -133,8 +137,8 @@ def _replacing_infinity(operation: str, function: Callable[[F], F], magnitude: i
 
 _replacing_infinity("v_rcp_clamp_f32", elementary.reciprocal, F32.infinity_bits - 1)
 _replacing_infinity("v_rsq_clamp_f32", elementary.reciprocal_root, F32.infinity_bits - 1)
-_replacing_infinity("v_rcp_clamp_f64", v_rcp_f64, F64.infinity_bits - 1)
-_replacing_infinity("v_rsq_clamp_f64", v_rsq_f64, F64.infinity_bits - 1)
+_replacing_infinity("v_rcp_clamp_f64", _coarse_reciprocal, F64.infinity_bits - 1)
+_replacing_infinity("v_rsq_clamp_f64", coarse_reciprocal_root, F64.infinity_bits - 1)
 _replacing_infinity("v_rcp_legacy_f32", elementary.reciprocal, 0)
 _replacing_infinity("v_rsq_legacy_f32", elementary.reciprocal_root, 0)
 
