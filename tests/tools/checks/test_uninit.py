@@ -11,6 +11,19 @@ SCRATCH = {
         GCN,
         f"v_mul_f32 v2, 2.0, v1\nv_mov_b32 v3, v2\n{STORE.format(3)}  ; undefined-store: on v1, which",
     ),
+    an_integer_product_with_zero=(
+        "gfx900",
+        f"""v_mul_lo_u32 v2, v1, s6
+        {STORE.format(2)}
+        s_mul_i32 s8, s6, s9
+        v_mov_b32 v2, s8
+        {STORE.format(2)}
+        v_mul_lo_u32 v2, v0, v3
+        s_mov_b64 exec, 1
+        {STORE.format(2)}
+        s_mov_b64 exec, 2
+        {STORE.format(2)}  ; undefined-store: v3""",
+    ),
     an_address=("gfx900", "buffer_load_dword v1, v9, s[0:3], 0 offen  ; undefined-address: v9"),
     a_buffer_that_is_switched_off=(
         "gfx900",

@@ -166,12 +166,23 @@ class Shadows:
             moved = _blanket(value.causes, bits & _ones(width))
         return self._union(width, moved, self._opaque(node, self.within(count, width - 1)))
 
-    @_rule(ops.ADD, ops.SUB, ops.MUL)
+    @_rule(ops.ADD, ops.SUB)
     def _upwards(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
         build, both = self._build, self._union(node.width, a, b)
         if isinstance(both, Blanket):
             return _blanket(both.causes, (both.bits | -both.bits) & _ones(node.width))
         return build.apply(ops.OR, both, build.apply(ops.SUB, build.const(node.width, 0), both))
+
+    @_rule(ops.MUL)
+    def _multiplied(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
+        """Hand-written code picks one of two values by multiplying the other by zero."""
+        build, (left, right), shadow = self._build, self._operands(node), self._upwards(node, a, b)
+        if right.op is CONST and right.imm:
+            return shadow
+        has_no_zero = build.apply(ops.AND, self.anywhere(left, a), self.anywhere(right, b))
+        if isinstance(shadow, Blanket):
+            return _blanket([build.apply(ops.AND, self.anywhere(shadow), has_no_zero)], shadow.bits)
+        return build.apply(ops.SELECT, has_no_zero, shadow, build.const(node.width, 0))
 
     @_rule(ops.EQ, ops.NE)
     def _compared(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
