@@ -273,8 +273,39 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         for name, inside, after, mark in (
             ("a_replica_may_branch_to_compute", "v_mov_b32 v3, 2", "", ""),
             ("or_go_out_of_line", "s_branch 3f\n2: s_branch 1f\n3: v_mov_b32 v3, 2\ns_branch 2b", "", ""),
+            ("or_to_load", "v_mov_b32 v2, 0\nbuffer_load_dword v3, v2, s[0:3], 0 offen offset:2048", "", ""),
+            (
+                "but_not_from_where_it_points",
+                "buffer_load_dword v3, v2, s[0:3], 0 offen offset:2048",
+                "",
+                "; data-race",
+            ),
             ("but_not_to_store", "ds_write_b32 v0, v0", "", "; data-race"),
             ("nor_keep_what_it_computed", "v_mov_b32 v3, 2", "ds_write_b32 v0, v3", "; data-race"),
+        )
+    },
+    **{
+        name: (
+            "gfx900",
+            f"""{NEIGHBOUR}
+            ds_write_b32 v0, v0  {mark}
+            ds_read_b32 v2, v1
+            s_waitcnt 0
+            v_cmp_eq_u32 vcc, 0, v0
+            s_and_saveexec_b64 s[8:9], vcc
+            v_mov_b32 v2, 0
+            {between}
+            {use("v2")}""",
+            TWO_WAVES,
+        )
+        for name, between, mark in (
+            ("lanes_that_overwrite_a_value_may_use_its_register", "", ""),
+            ("but_not_the_other_lanes", "s_or_b64 exec, exec, s[8:9]", "; data-race"),
+            (
+                "nor_may_it_be_fetched_from_those",
+                "v_readlane_b32 s10, v2, 63\nv_mov_b32 v2, s10",
+                "; data-race",
+            ),
         )
     },
     a_value_that_is_added_to=(

@@ -11,6 +11,7 @@ from fastgcn.tools.checks.usage import Usage
 _STEPS_TO_A_TEST = 24
 _SIGNALS = re.compile("s_(barrier|sendmsg|trap)")
 _TO_ELSE = ("s_xor_b64", "s_or_saveexec_b64", "s_andn2_saveexec_b64")
+_NARROWS = re.compile("s_and_saveexec|v_cmpx")
 _MOST_NARROWINGS = 3  # that are told apart
 _COMPARES = re.compile(r"[sv]_(bit)?cmp")
 
@@ -49,11 +50,11 @@ class Effect(NamedTuple):
             steers=flow is Flow.BRANCH or bool(writes & EXEC),
         )
 
-    def spread(self, held: int, has_all_lanes: bool = True) -> int:
+    def spread(self, held: int) -> int:
         """The registers that depend on the value afterwards."""
         if self.reads & held:
             return held | self.writes
-        return held & ~(self.replaces if has_all_lanes else self.replaces & ~VECTORS)
+        return held & ~self.replaces
 
 
 EffectAt = Callable[[int], Effect]
@@ -90,8 +91,23 @@ def _narrowings(effect: Effect, before: int) -> int:
     return before - 1 if name == "s_or_b64" else max(before, 1) if name in _TO_ELSE else before + 1
 
 
-def _past_conditional(start: int, effect_at: EffectAt) -> tuple[int, int] | None:
-    """Where its ways meet again and what they write, if they only compute."""
+def _reaches_inactive_lanes(effect: Effect) -> bool:
+    each = effect.issued
+    return (
+        each.is_matrix or "lane" in each.name or bool(effect.writes & EXEC and not _NARROWS.match(each.name))
+    )
+
+
+def _is_plain_load(each: Issued) -> bool:
+    is_coherent = each.fields.get("glc") or each.fields.get("scc")
+    return each.unit == "vmem" and "_load_" in each.name and bool(each.writes) and not is_coherent
+
+
+def _past_conditional(start: int, load: Issued, held: int, effect_at: EffectAt) -> tuple[int, int] | None:
+    """Where its ways meet again and what they write, if they only compute, and make other loads.
+
+    The addresses of those must not be made from the value, which is in the registers that are `held`.
+    """
     pending, seen, written = {(0, start)}, set[tuple[int, int]](), 0
     while pending:
         narrowings, address = place = min(pending, key=lambda place: (-place[0], place[1]))
@@ -100,36 +116,43 @@ def _past_conditional(start: int, effect_at: EffectAt) -> tuple[int, int] | None
         seen.add(place)
         effect = effect_at(address)
         narrowings, written = _narrowings(effect, narrowings), written | effect.writes
-        if effect.is_opaque or effect.is_visible or not 0 <= narrowings <= _MOST_NARROWINGS:
+        is_other_load = _is_plain_load(effect.issued) and address != load.address and not effect.reads & held
+        is_visible = effect.is_visible and not is_other_load
+        if effect.is_opaque or is_visible or not 0 <= narrowings <= _MOST_NARROWINGS:
             return None
+        held = effect.spread(held) & ~EXEC
         pending = (pending | {(narrowings, way) for way in ways_on(effect.issued.instruction)}) - seen
     return None
 
 
 def is_discarded(load: Issued, effect_at: EffectAt, idle_operands: Callable[[Issued], int]) -> bool:
-    """Whether on every path the value is overwritten or left, and reaches no access and decides none.
+    """Whether on every path the value is overwritten or left, reaches no access, and decides none but loads.
 
     `idle_operands` are those that an instruction made no use of, in any lane.
     """
-    pending, seen = [(way, 0, load.writes) for way in ways_on(load.instruction)], dict[tuple[int, int], int]()
+    pending = [(way, 0, load.writes, 0) for way in ways_on(load.instruction)]
+    seen: dict[tuple[int, int], tuple[int, int]] = {}
     while pending:
-        address, narrowings, held = pending.pop()
-        held &= ~seen.get((address, narrowings), 0)
-        if not held:
+        address, narrowings, held, hidden = pending.pop()  # the last have it only in inactive lanes
+        old_held, old_hidden = seen.get((address, narrowings), (0, 0))
+        held, hidden = held & ~old_held, hidden & ~old_hidden
+        if not held | hidden:
             continue
-        seen[address, narrowings] = held | seen.get((address, narrowings), 0)
+        seen[address, narrowings] = held | old_held, hidden | old_hidden
         effect = effect_at(address)
+        if _reaches_inactive_lanes(effect):
+            held, hidden = held | hidden, 0
         idle = idle_operands(effect.issued) & effect.reads if effect.reads & held else 0
         is_used = effect.reads & held & ~idle
         if effect.is_opaque or (is_used and effect.is_visible):
             return False
         if is_used and effect.steers:
-            if not (past := _past_conditional(address, effect_at)):
+            if not (past := _past_conditional(address, load, held, effect_at)):
                 return False
-            pending.append((past[0], narrowings, held | past[1]))
+            pending.append((past[0], narrowings, held | hidden | past[1], 0))
             continue
-        kept = held & idle & ~(0 if narrowings else effect.replaces)
-        held = effect.spread(held & ~idle, not narrowings) | kept
+        hidden |= held & effect.replaces & VECTORS if narrowings else 0
+        held = effect.spread(held & ~idle) | held & idle & ~effect.replaces
         narrowings = min(max(_narrowings(effect, narrowings), 0), _MOST_NARROWINGS)
-        pending += [(way, narrowings, held) for way in ways_on(effect.issued.instruction)]
+        pending += [(way, narrowings, held, hidden) for way in ways_on(effect.issued.instruction)]
     return bool(load.writes)
