@@ -9,7 +9,9 @@ from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import report
 
-_MASKED = 1 << 31  # Tensile gives this address, plus an offset, to the lanes that it leaves out
+# Tensile gives the first address, plus an offset, to the lanes that it leaves out, and reads zeros
+# from the second.
+_MASKED, _ZEROS = 1 << 31, 0xF00000
 
 
 @inlined
@@ -27,6 +29,7 @@ def check_bounds(worker: Worker, state: CheckState, space: int, size: int, base:
     if dropped:
         low = address(worker.low)
         dropped &= ~lanes_above(low, base, _MASKED - 1) | lanes_above(low, base, _MASKED + allocated)
+        dropped &= ~lanes_above(low, base, _ZEROS - 1) | lanes_above(low, base, _ZEROS)
     if dropped:
         lane, detail = lowest_bit(dropped), end << 8 | (16 if limit < allocated else 0) | space
         report(

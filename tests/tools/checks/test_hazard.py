@@ -108,13 +108,14 @@ def useful(count):
     return "v_mov_b32 v20, 0\n" * count
 
 
-# As in aiter's kernels: the first and second instructions, and how many lie between.
+# As in aiter's and Tensile's kernels: the first and second instructions, and how many lie between.
 SHIPPED = [
     ("gfx942", SMALL_MFMA.format(8), "v_fma_f32 v1, v8, v0, v1", 4),
     ("gfx950", SMALL_MFMA.format(8), "v_fma_f32 v1, v8, v0, v1", 4),
     ("gfx942", "v_mfma_f32_32x32x8_bf16 v[32:47], v[2:3], v[2:3], 0", "v_cndmask_b32 v32, v0, v32, vcc", 7),
     ("gfx942", "v_mov_b32 v1, 0", DPP, 1),
     ("gfx950", "v_mov_b32 v2, 0", SMALL_MFMA.format(8), 1),
+    ("gfx90a", "v_add_f32 v2, -v1, 0", "v_mfma_f32_16x16x4f32 a[0:3], v2, v3, a[0:3]", 1),
 ]
 
 

@@ -153,7 +153,7 @@ HAZARDS = [
         "a VALU write of a VGPR, then a matrix instruction that reads it",
         lambda each: not _by_dot(each) and _by_plain_valu(each),
         lambda each: each.is_matrix and each.reads | _accumulator(each),
-        slack=Slack("cdna4", 1),
+        slack=Slack("gfx90a gfx950", 1),
     ),
     Hazard(
         "cdna1",

@@ -101,7 +101,7 @@ IssuedAt = Callable[[int], Issued]
 class Slack(NamedTuple):
     """How far short of a row AMD's assembly falls, where it has only useful instructions between the two."""
 
-    targets: str
+    targets: str  # any of these words
     states: int
     with_jump: int = 0  # how many more, across a branch that is taken
 

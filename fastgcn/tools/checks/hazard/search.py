@@ -82,7 +82,7 @@ def _slack(hazard: Hazard, path: Sequence[Issued], needed: int) -> int:
     """Whoever pads is counting states, as a compiler always is, and so is held to the count."""
     shape, slack = path[0].shape, hazard.slack
     is_counted = shape.is_compiled or any(each.name == "s_nop" for each in path)
-    if is_counted or not slack or not shape.target.matches(slack.targets):
+    if is_counted or not slack or not any(map(shape.target.matches, slack.targets.split())):
         return 0
     has_jump = any(each.instruction.branch_target == later.address for each, later in pairwise(path))
     return min(slack.states, needed // 2) + slack.with_jump * has_jump
