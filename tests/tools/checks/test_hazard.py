@@ -116,6 +116,7 @@ SHIPPED = [
     ("gfx942", "v_mov_b32 v1, 0", DPP, 1),
     ("gfx950", "v_mov_b32 v2, 0", SMALL_MFMA.format(8), 1),
     ("gfx90a", "v_add_f32 v2, -v1, 0", "v_mfma_f32_16x16x4f32 a[0:3], v2, v3, a[0:3]", 1),
+    ("gfx90a", "v_mfma_f32_32x32x2f32 a[0:15], v2, v3, a[0:15]", "v_accvgpr_read_b32 v8, a0", 18),
 ]
 
 

@@ -153,7 +153,7 @@ HAZARDS = [
         "a VALU write of a VGPR, then a matrix instruction that reads it",
         lambda each: not _by_dot(each) and _by_plain_valu(each),
         lambda each: each.is_matrix and each.reads | _accumulator(each),
-        slack=Slack("gfx90a gfx950", 1),
+        slacks=(Slack("gfx90a", 1), Slack("cdna4", 1)),
     ),
     Hazard(
         "cdna1",
@@ -278,7 +278,7 @@ HAZARDS = [
         _result,
         _plain_reads,
         _before_reading,
-        slack=_EARLY_RESULT,
+        slacks=(_EARLY_RESULT, Slack("gfx90a", 1)),
     ),
     Hazard(
         "cdna2",
@@ -287,7 +287,7 @@ HAZARDS = [
         _result,
         _plain_writes,
         _before_overwriting,
-        slack=_EARLY_RESULT,
+        slacks=(_EARLY_RESULT,),
     ),
     Hazard(
         "cdna2",

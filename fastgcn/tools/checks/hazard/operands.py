@@ -101,7 +101,7 @@ IssuedAt = Callable[[int], Issued]
 class Slack(NamedTuple):
     """How far short of a row AMD's assembly falls, where it has only useful instructions between the two."""
 
-    targets: str  # any of these words
+    targets: str
     states: int
     with_jump: int = 0  # how many more, across a branch that is taken
 
@@ -119,7 +119,7 @@ class Hazard(NamedTuple):
     """It arises only if such an instruction lies between the two."""
     is_strict: bool = False
     """LLVM pads it, but kernels that AMD ships do not."""
-    slack: Slack | None = None
+    slacks: tuple[Slack, ...] = ()
 
 
 def by_valu(each: Issued) -> int:

@@ -80,9 +80,10 @@ def _is_left_out_by_amd(hazard: Hazard, path: Sequence[Issued], touched: int, ne
 
 def _slack(hazard: Hazard, path: Sequence[Issued], needed: int) -> int:
     """Whoever pads is counting states, as a compiler always is, and so is held to the count."""
-    shape, slack = path[0].shape, hazard.slack
+    shape = path[0].shape
+    slack = next((each for each in hazard.slacks if shape.target.matches(each.targets)), None)
     is_counted = shape.is_compiled or any(each.name == "s_nop" for each in path)
-    if is_counted or not slack or not any(map(shape.target.matches, slack.targets.split())):
+    if is_counted or not slack:
         return 0
     has_jump = any(each.instruction.branch_target == later.address for each, later in pairwise(path))
     return min(slack.states, needed // 2) + slack.with_jump * has_jump

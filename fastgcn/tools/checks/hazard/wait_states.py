@@ -221,7 +221,7 @@ HAZARDS = [
         "a VALU write of a VGPR, then DPP that takes it from other lanes",
         by_valu,
         lambda each: _is_dpp(each) and each.registers("src0"),
-        slack=Slack("cdna3", 1),
+        slacks=(Slack("cdna3", 1),),
     ),
     Hazard(
         "gfx8-9",
