@@ -24,6 +24,16 @@ SCRATCH = {
         s_mov_b64 exec, 2
         {STORE.format(2)}  ; undefined-store: v3""",
     ),
+    bits_that_are_inserted_over_undefined_ones=(
+        "gfx900",
+        """s_mov_b32 s8, 0xffff
+        v_bfi_b32 v2, s8, v0, v1
+        buffer_store_short v2, v0, s[0:3], 0 offen
+        v_bfi_b32 v2, s8, v0, v3
+        buffer_store_short_d16_hi v2, v0, s[0:3], 0 offen  ; undefined-store: v3
+        v_bfi_b32 v2, s8, v7, v9
+        buffer_store_short v2, v0, s[0:3], 0 offen  ; undefined-store""",
+    ),
     an_address=("gfx900", "buffer_load_dword v1, v9, s[0:3], 0 offen  ; undefined-address: v9"),
     a_buffer_that_is_switched_off=(
         "gfx900",

@@ -7,6 +7,7 @@ that case is kept symbolic, as a Blanket, and costs nothing until a register or 
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple
 
 from fastgcn.ir import ops
@@ -38,6 +39,21 @@ def _ones(width: int) -> int:
 def _blanket(causes: Iterable[Node], bits: int) -> Blanket:
     distinct = tuple(dict.fromkeys(causes))
     return Blanket(distinct, bits) if distinct and bits else CLEAN
+
+
+class _Blend(NamedTuple):
+    mask: Node
+    inserted: Node
+    base: Node
+
+
+def _blend_in(node: Node) -> _Blend | None:
+    """If it is `(inserted ^ base) & mask ^ base`."""
+    for masked, base in permutations(node.args):
+        for difference, mask in permutations(masked.args) if masked.op is ops.AND else ():
+            if difference.op is ops.XOR and base in difference.args:
+                return _Blend(mask, difference.args[difference.args[0] is base], base)
+    return None
 
 
 def _rule(*operations: Op) -> Callable[[_Rule], _Rule]:
@@ -140,7 +156,13 @@ class Shadows:
 
     @_rule(ops.XOR)
     def _either(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
-        return self._union(node.width, a, b)
+        """In a blend, the bits of the base that are replaced cancel out."""
+        if not (blend := _blend_in(node)) or self.of(blend.base) is CLEAN:
+            return self._union(node.width, a, b)
+        build, mask = self._build, self._values[blend.mask]
+        of_mask, inserted, base = (self.exact(self.of(each), node.width) for each in blend)
+        chosen = build.apply(ops.AND, inserted, mask), build.apply(ops.AND, base, self._inverse(mask))
+        return build.apply(ops.OR, build.apply(ops.OR, *chosen), of_mask)
 
     @_rule(ops.AND, ops.OR)
     def _masked(self, node: Node, a: Shadow, b: Shadow) -> Shadow:
