@@ -48,8 +48,10 @@ def reciprocal(x: F64) -> F64:
 def reciprocal_root(x: F64) -> F64:
     normal, field, is_zero = normalised(x)
     operand = _leading(normal, 29)
+    segment = operand >> 24 & 31
     with without_denormals():
-        cubic = _sum(segments.reciprocal_root_terms(operand), operand >> 24 & 31 != 0)
+        terms = segments.reciprocal_root_terms(operand, unseen=select(segment == 31, I32(0x30), 0))
+        cubic = _sum(terms, segment != 0)
         step = -I32(normal.bits & _FRACTION != 0)
         beside_two = F64(pack(step, F64(2.0).top + step))  # in halves, as the JIT looks for it
         result = select(operand == 0, beside_two, cubic) * F64.power_of_two(~(field - F64.bias >> 1))

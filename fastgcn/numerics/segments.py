@@ -109,10 +109,10 @@ def reciprocal_terms(operand: I32) -> Terms:
     return Terms(line, _curvature(row, offset, 12, 8), 6)
 
 
-def reciprocal_root_terms(operand: I32) -> Terms:
+def reciprocal_root_terms(operand: I32, unseen: I32 | int = 0) -> Terms:
+    """The linear term leaves out the `unseen` bits of the offset."""
     row, offset = _row(cubics.RECIPROCAL_ROOT, operand >> 24), operand & _OFFSET
-    seen = select(operand >> 24 & 31 == 31, offset & ~0x30, offset)  # only an f64 has those two bits
-    line = (row.constant << 3) + (-_product(row.linear, seen, 19) >> 2)
+    line = (row.constant << 3) + (-_product(row.linear, offset & ~unseen, 19) >> 2)
     return Terms(line, _curvature(row, offset, 11, 9), 7)
 
 

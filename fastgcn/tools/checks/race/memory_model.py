@@ -37,6 +37,11 @@ def has_scope_bit(instruction: Instruction, model: MemoryModel) -> bool:
     return bool(instruction.fields.get(_FIELDS[model.scope_bit]))
 
 
+def is_coherent(instruction: Instruction) -> bool:
+    """At any scope."""
+    return any(map(instruction.fields.get, _FIELDS.values()))
+
+
 def level_reached(instruction: Instruction) -> Level | None:
     """By an instruction that controls a cache."""
     name = instruction.opcode.operation if instruction.opcode else ""

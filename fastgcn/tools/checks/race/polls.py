@@ -13,7 +13,7 @@ from fastgcn.machine.keys import make_key
 from fastgcn.machine.memory import Space
 from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
-from fastgcn.tools.checks.race.memory_model import model_of
+from fastgcn.tools.checks.race.memory_model import is_coherent, model_of
 from fastgcn.tools.checks.race.spins import operation_of, spinning_loads
 from fastgcn.tools.checks.race.values import Effect, is_tested, ways_on
 from fastgcn.tools.checks.race_layouts import Level
@@ -127,7 +127,6 @@ class Polls:
 
     def _acquires(self) -> Iterator[Instruction]:
         for each in self._instructions:
-            is_coherent = each.fields.get("glc") or each.fields.get("scc")
-            pattern = _READS_MEMORY if is_coherent else _RETURNS_FROM_DS
+            pattern = _READS_MEMORY if is_coherent(each) else _RETURNS_FROM_DS
             if pattern.search(operation_of(each)) or self.spin_at(each.address) is not None:
                 yield each

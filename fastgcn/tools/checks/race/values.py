@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fastgcn.isa.instruction import Flow, Format, Instruction
 from fastgcn.tools.checks.hazard.operands import EXEC, M0, VECTORS, Issued
+from fastgcn.tools.checks.race.memory_model import is_coherent
 from fastgcn.tools.checks.usage import Usage
 
 _STEPS_TO_A_TEST = 24
@@ -99,8 +100,8 @@ def _reaches_inactive_lanes(effect: Effect) -> bool:
 
 
 def _is_plain_load(each: Issued) -> bool:
-    is_coherent = each.fields.get("glc") or each.fields.get("scc")
-    return each.unit == "vmem" and "_load_" in each.name and bool(each.writes) and not is_coherent
+    is_load = each.unit == "vmem" and "_load_" in each.name and bool(each.writes)
+    return is_load and not is_coherent(each.instruction)
 
 
 def _past_conditional(start: int, load: Issued, held: int, effect_at: EffectAt) -> tuple[int, int] | None:
