@@ -21,7 +21,7 @@ from fastgcn.machine.registers import Register
 
 _WORTH_COPYING = 32  # instructions
 _BEFORE_A_GUARD = (ops.LOAD, ops.SCALAR_LOAD, ops.PROBE, ops.COUNT, ops.LEAVE)
-_BEFORE_THE_END = (*_BEFORE_A_GUARD, ops.STORE, ops.ATOMIC, ops.FENCE, ops.TALLY)
+_BEFORE_THE_END = (*_BEFORE_A_GUARD, ops.STORE, ops.ATOMIC, ops.FENCE)
 
 
 def _has_only(blocks: Sequence[Block], *effects: ops.Op) -> bool:

@@ -240,7 +240,6 @@ class CheckState(Struct):
     at: int
     serial: int  # differs from one pass of a wavefront through a block to the next
     race: RaceState
-    stores: int  # 1 from the probe of a store to global memory until it has been made
     records: int
     index: Annotated[Array[Word], INDEX_SLOTS]  # a hash table of records' numbers, plus one
     log: Annotated[Array[Record], MAX_RECORDS]

@@ -98,11 +98,8 @@ NODE_BYTES = 4 * NODE_WORDS
 NODES_AT_ONCE = 64  # that a worker takes. None gets the first of these
 COMMON = 1  # in place of the node of a dword's release
 TREE_LEVELS = int(Level.VECTOR_CACHE)  # a tree has a time for each of these, for each wavefront
-FAR_TREES, CACHE_TREES, ALL_TREES = (
-    0b001,
-    0b110,
-    0b111,
-)  # only the first holds on another compute unit
+FAR_TREES, CACHE_TREES = 0b001, 0b110  # only the first holds on another compute unit
+SHARED_TREES = FAR_TREES | CACHE_TREES
 OWN_TREE = 0b1000  # it is never passed on
 
 
@@ -234,6 +231,21 @@ class LaunchOrder(Struct):
 
 
 @laid_out
+class LastStore(Struct):
+    """A thread's, to global memory."""
+
+    lock: int
+    stamp: int
+    base: int
+    lanes: int
+    size: int
+    compared_lane: int
+    low: Annotated[Array[Word], LANES]
+    high: Annotated[Array[Word], LANES]
+    data: Annotated[Array[Word], 8 * LANES]
+
+
+@laid_out
 class RaceState(Struct):
     """One worker's."""
 
@@ -278,8 +290,6 @@ class RaceState(Struct):
     stamp: int  # with no bytes
     base: int
     active: int
-    storing: int  # the stamp of its last store to global memory
-    stores: int  # the address of its `CheckState.stores`
     is_scattered: int
     released: int  # the node of its last release, and of the one that it added to
     released_over: int
@@ -308,6 +318,7 @@ class RaceState(Struct):
     kept: Annotated[Array[int], 2 * MOST_STAMPS + 1]
     windows: Annotated[Array[History], WINDOWS]
     no_history: Annotated[Array[History], 1]
+    last_store: Annotated[Array[LastStore], 1]
     no_leaf: Annotated[Array[Word], NODE_WORDS]  # written to once there is no room for a node
     users: Annotated[Array[Word], MAX_SITES]  # for each site, a bit for each wavefront that had lanes there
 

@@ -90,7 +90,7 @@ class _BlockRewriter:
                 prober, survey.suspects(probing.has_lds), kernel.footprints, self._steps
             )
         if kernel.touches:
-            self._races = RaceProbes(prober, kernel.touches, kernel.slot, self._steps, self._may_race)
+            self._races = RaceProbes(prober, kernel.touches, self._steps, self._may_race)
 
     def nodes(self) -> list[Node]:
         prober, is_cut = self._prober, self._survey.is_cut(self._block)

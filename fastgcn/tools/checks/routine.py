@@ -98,7 +98,7 @@ def enter_block(state: CheckState) -> None:
 def answer_access(worker: Worker, state: CheckState, detail: int, base: int, mask: int, site: int) -> None:
     space, touch = detail & 7, detail >> TOUCH_SHIFT & 7
     if space < WINDOWS:
-        check_bounds(worker, state, space, detail >> SIZE_SHIFT & 0xFF, base, mask)
+        check_bounds(state, space, touch, detail >> SIZE_SHIFT & 0xFF, base, mask)
     if space == Space.LDS and state.finds_early_uses:
         note_lds_access(state.wave, touch, mask)
     elif space == Space.FLAT:

@@ -18,6 +18,11 @@ SHIFTED = "v_or_b32 v1, 2, v0"
     tensile_masks_lanes_with_the_top_bit=("gfx900", "v_bfrev_b32 v1, 1\nds_read_b32 v1, v1 offset:8"),
     and_reads_zeros_far_past_the_end=("gfx900", "v_mov_b32 v1, 0xf00000\nds_read_b32 v1, v1"),
     but_only_there=("gfx900", "v_mov_b32 v1, 0xf00004\nds_read_b32 v1, v1  ; dropped-access"),
+    and_never_writes_there=("gfx900", "v_mov_b32 v1, 0xf00000\nds_write_b32 v1, v1  ; dropped-access"),
+    nor_masks_lanes_in_gds=(
+        "gfx700",
+        "s_mov_b32 m0, 128\nv_bfrev_b32 v1, 1\nds_read_b32 v1, v1 gds  ; dropped-access",
+    ),
     a_negative_index=("gfx900", "v_mov_b32 v1, -4\nds_read_b32 v1, v1  ; dropped-access"),
     inactive_lanes=("gfx900", "s_mov_b64 exec, 1\nds_read_b32 v1, v0 offset:1020"),
     realigned_lds=(GCN[:3], f"{M0}\n{SHIFTED}\nds_read_b32 v2, v1  ; realigned-access: multiple of 4"),

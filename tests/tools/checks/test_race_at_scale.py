@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.sampling import swept_if
-from tests.tools.checks.marked import expect, use
+from tests.tools.checks.marked import expect, kernel_of, launch, use
 
 WAIT, ACQUIRE = "s_waitcnt vmcnt(0)", "buffer_wbinvl1_vol"
 GROUPS = 2048
@@ -149,3 +149,29 @@ def test_wavefronts_that_all_raise_the_flag(is_faulty, run):
         v_cmpx_eq_u32 vcc, 0, v3""",
         waves=2,
     )
+
+
+@pytest.mark.parametrize(("value", "races"), [("s6", 1), ("s8", 0)], ids=["different", "equal"])
+def test_threads_that_store_at_the_same_instant(value, races):
+    """Two workgroups meet before each store, to new memory. Every round must get its verdict."""
+    rounds = 2000
+    code = f"""s_mov_b32 s8, 0
+        v_mov_b32 v1, 1
+        v_lshlrev_b32 v3, 4, v0
+        1: s_add_u32 s8, s8, 1
+        s_lshl_b32 s9, s8, 12
+        s_lshl_b32 s10, s8, 1
+        v_mov_b32 v4, {value}
+        s_mov_b64 exec, 1
+        buffer_atomic_add v1, off, s[0:3], 0
+        2: buffer_load_dword v2, off, s[0:3], 0 glc
+        {WAIT}
+        v_cmp_gt_u32 vcc, s10, v2
+        s_cbranch_vccnz 2b
+        s_mov_b64 exec, -1
+        buffer_store_dword v4, v3, s[0:3], s9 offen
+        {WAIT}
+        s_cmp_lt_u32 s8, {rounds}
+        s_cbranch_scc1 1b"""
+    result = launch(kernel_of(code, "gfx900"), 2, check="race", dwords=(rounds + 1) << 10, threads=2)
+    assert [(each.rule, each.count >= rounds) for each in result.findings] == [("data-race", True)] * races

@@ -9,12 +9,13 @@ from fastgcn.memory.lookup import mapping_at
 from fastgcn.memory.rows import lanes_above
 from fastgcn.memory.slow_path import lane_address
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import lowest_bit, smaller, write64
+from fastgcn.native.primitives import lowest_bit, smaller
 from fastgcn.native.references import address
 from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
 from fastgcn.tools.checks.race.history import history_of, lds_history, touch_stretch
+from fastgcn.tools.checks.race.last_stores import publish_store
 from fastgcn.tools.checks.race.ordering import tick
 from fastgcn.tools.checks.race.releases import acquire_stretch, end_release, release_stretch
 from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
@@ -141,9 +142,8 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
     if touch == Touch.POLL or not lanes:
         return
     take_up(state, number, base, lanes, touch)
-    if touch == Touch.WRITE and site.space >= WINDOWS:
-        race.storing = race.stamp
-        write64(race.stores, 1)
+    if race.is_shared and touch == Touch.WRITE and site.space >= WINDOWS:
+        publish_store(state)
     is_lds_update = touch == Touch.UPDATE and site.lds_level == Level.LGKMCNT and site.size == 4
     if is_lds_update and not (race.listens >> Space.LDS & 1 or race.wave.has_clock):
         race.active = unusual_updates(state, window_end(state, Space.LDS))
@@ -164,7 +164,7 @@ def after_reads(state: CheckState, number: int, offsets: int, lanes: int) -> Non
         note_use(race, number)
         if not is_waiting:
             state.at = site.at
-            check_bounds(state.worker, state, Space.LDS, site.size, site.offset, lanes)
+            check_bounds(state, Space.LDS, Touch.READ, site.size, site.offset, lanes)
             before_access(state, number, site.offset, lanes)
         number = site.next
 

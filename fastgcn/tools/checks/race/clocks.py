@@ -11,9 +11,9 @@ from fastgcn.tools.checks.layouts import CheckState, Queue
 from fastgcn.tools.checks.race.stamps import in_group, is_near
 from fastgcn.tools.checks.race.trees import drop, join_tree, own_word, time_at
 from fastgcn.tools.checks.race_layouts import (
-    ALL_TREES,
     GROUP_WAVES,
     IN_FLIGHT,
+    SHARED_TREES,
     TREE_LEVELS,
     Clock,
     Flight,
@@ -68,8 +68,8 @@ def forget(race: RaceState, clock: Clock, trees: int) -> None:
 
 @inlined
 def copy_clock(race: RaceState, clock: Clock, other: Clock) -> None:
-    forget(race, clock, ALL_TREES)
-    join_clock(race, clock, other, ALL_TREES)
+    forget(race, clock, SHARED_TREES)
+    join_clock(race, clock, other, SHARED_TREES)
 
 
 @inlined

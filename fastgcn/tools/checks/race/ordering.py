@@ -24,11 +24,11 @@ from fastgcn.tools.checks.race.clocks import (
 from fastgcn.tools.checks.race.stamps import in_group, is_near
 from fastgcn.tools.checks.race.trees import join_tree, own_word
 from fastgcn.tools.checks.race_layouts import (
-    ALL_TREES,
     ARRIVAL_ROWS,
     CACHE_TREES,
     FAR_TREES,
     GROUP_WAVES,
+    SHARED_TREES,
     Clock,
     Level,
     Manner,
@@ -48,7 +48,7 @@ def release_into(state: CheckState, clock: Clock, space: int) -> None:
     """For a flag in that space."""
     race = state.race
     if race.wave.has_clock:
-        join_clock(race, clock, clock_of(race), ALL_TREES)
+        join_clock(race, clock, clock_of(race), SHARED_TREES)
     mate, end = first_mate(race), first_mate(race) + state.worker.group.waves
     may_skip_wait = space != Space.LDS and not race.tg_split
     while mate < end:
@@ -82,7 +82,7 @@ def collect(state: CheckState, release: Clock) -> None:
         is_beside and release.writers != Writers.ANY and not (race.tg_split and race.space != Space.LDS)
     )
     if is_beside:
-        join_clock(race, open_clock(race), release, ALL_TREES if is_local else CACHE_TREES)
+        join_clock(race, open_clock(race), release, SHARED_TREES if is_local else CACHE_TREES)
     if is_local:
         return
     queue = Queue.SCALAR if race.site.manner & Manner.SCALAR else race.site.queue
@@ -176,7 +176,7 @@ def tick(state: CheckState, queue: int) -> None:
 @inlined
 def bring_news(race: RaceState, wave: WaveOrder) -> None:
     if wave.has_news:
-        join_clock(race, race.group.clocks[0], wave.clocks[0], ALL_TREES)
+        join_clock(race, race.group.clocks[0], wave.clocks[0], SHARED_TREES)
         race.group.arrived_news += 1
         wave.has_news = 0
 
@@ -208,5 +208,5 @@ def open_barrier(race: RaceState) -> None:
 @inlined
 def hear_group(race: RaceState) -> None:
     if race.wave.group_news != race.group.news:
-        join_clock(race, open_clock(race), race.group.clocks[1], ALL_TREES)
+        join_clock(race, open_clock(race), race.group.clocks[1], SHARED_TREES)
         race.wave.group_news, race.wave.has_news = race.group.news, 0

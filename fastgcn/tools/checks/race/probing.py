@@ -8,9 +8,8 @@ from operator import or_
 from fastgcn.ir import ops
 from fastgcn.ir.nodes import Node
 from fastgcn.ir.values import U32, U64, Bit, ballot, pack
-from fastgcn.machine.memory import WINDOWS
 from fastgcn.machine.registers import Register
-from fastgcn.tools.checks.layouts import CheckState, Event, Queue, Touch
+from fastgcn.tools.checks.layouts import Event, Queue, Touch
 from fastgcn.tools.checks.probes import Prober, parts_of
 from fastgcn.tools.checks.race.hoisted import SOURCES, is_select, selects_of
 from fastgcn.tools.checks.race.memory_model import level_reached
@@ -20,7 +19,6 @@ from fastgcn.tools.checks.waitcnt.queues import awaited_counts
 from fastgcn.tools.checks.waitcnt.suspects import Step
 
 _WORD = 0xFFFFFFFF
-_STORES = CheckState.layout["stores"].offset // 8
 
 
 def _is_lds_read(step: Step) -> bool:
@@ -45,14 +43,9 @@ class RaceProbes:
     """Settled reads that differ only in their offsets are gathered, and share one probe."""
 
     def __init__(
-        self,
-        prober: Prober,
-        touches: Touches,
-        slot: int,
-        steps: Sequence[Step],
-        may_race: Callable[[Node], bool],
+        self, prober: Prober, touches: Touches, steps: Sequence[Step], may_race: Callable[[Node], bool]
     ) -> None:
-        self._prober, self._touches, self._slot, self._may_race = prober, touches, slot, may_race
+        self._prober, self._touches, self._may_race = prober, touches, may_race
         self._loaded = 0  # the registers that depend on this block's vector loads
         self._settled = set(_settled_reads(steps, may_race) if prober.batch else ())
         self._addresses = [step.instruction.address for step in steps]
@@ -90,8 +83,6 @@ class RaceProbes:
             prober.copy(each)
         if site.touch == Touch.POLL or (node.op is ops.ATOMIC and parts):
             prober.probe_access(node, Event.ACQUIRE, number)
-        elif site.touch == Touch.WRITE and site.space >= WINDOWS:
-            prober.perform(ops.TALLY, *(U32(number).node for number in (self._slot, _STORES, 1)))
 
     def probe_gathered_reads(self) -> None:
         for (low, high, mask), gathered in self._gathered.items():

@@ -18,13 +18,13 @@ from fastgcn.tools.checks.race.stamps import is_near
 from fastgcn.tools.checks.race.stored_values import matches_memory
 from fastgcn.tools.checks.race.trees import hold, new_node, node_at, recycle
 from fastgcn.tools.checks.race_layouts import (
-    ALL_TREES,
     BYTES,
     CACHE_TREES,
     COMMON,
     FAR_TREES,
     LINE_BYTES,
     NARROW,
+    SHARED_TREES,
     Clock,
     History,
     RaceState,
@@ -44,7 +44,7 @@ def release_at(race: RaceState, node: int) -> Clock:
 @native
 def drop_release(race: RaceState, node: int, times: int) -> None:
     if node != COMMON and hold(race, node, -times) == times:
-        forget(race, release_at(race, node), ALL_TREES)
+        forget(race, release_at(race, node), SHARED_TREES)
         recycle(race, node)
 
 
@@ -52,7 +52,7 @@ def drop_release(race: RaceState, node: int, times: int) -> None:
 def add_release(race: RaceState, clock: Clock, other: Clock) -> None:
     """What has been invalidated is kept only for the workgroup of the clock's own writer."""
     is_one_group = not (clock.writer ^ other.writer) >> race.group_shift
-    join_clock(race, clock, other, ALL_TREES if is_one_group else FAR_TREES)
+    join_clock(race, clock, other, SHARED_TREES if is_one_group else FAR_TREES)
     if clock.writer != other.writer:
         clock.writers = larger(clock.writers, Writers.ONE_GROUP if is_one_group else Writers.ANY)
     clock.writers = larger(clock.writers, other.writers)

@@ -84,7 +84,7 @@ class RaceRoom:
         ]
         for race, state in zip(self._workers, states, strict=True):
             memmove(addressof(race), self._states, RaceState.layout["users"].offset)
-            state.race, race.stores = addressof(race), addressof(state) + CheckState.layout["stores"].offset  # type: ignore[assignment]
+            state.race = addressof(race)  # type: ignore[assignment]
 
     def require_complete(self) -> None:
         kernel = self._run.dispatch.program.info.name

@@ -14,10 +14,10 @@ from fastgcn.tools.checks.race.ordering import bring_news, catch_up
 from fastgcn.tools.checks.race.releases import drop_releases
 from fastgcn.tools.checks.race.stamps import in_group
 from fastgcn.tools.checks.race_layouts import (
-    ALL_TREES,
     CELL_BYTES,
     NODES_AT_ONCE,
     OWN_TREE,
+    SHARED_TREES,
     GroupOrder,
     WaveOrder,
 )
@@ -73,12 +73,12 @@ def end_order(state: CheckState) -> None:
     number = 0
     while number < group.waves:
         clocks = order_of(state, state.worker.launch, group, number).clocks
-        forget(race, clocks[0], ALL_TREES | OWN_TREE)
-        forget(race, clocks[1], ALL_TREES)
-        forget(race, clocks[2], ALL_TREES)
+        forget(race, clocks[0], SHARED_TREES | OWN_TREE)
+        forget(race, clocks[1], SHARED_TREES)
+        forget(race, clocks[2], SHARED_TREES)
         number += 1
-    forget(race, order.clocks[0], ALL_TREES)
-    forget(race, order.clocks[1], ALL_TREES)
-    forget(race, order.common[0], ALL_TREES)
+    forget(race, order.clocks[0], SHARED_TREES)
+    forget(race, order.clocks[1], SHARED_TREES)
+    forget(race, order.common[0], SHARED_TREES)
     if race.listens >> Space.LDS & 1:
         drop_releases(race, lds_history(race, order))

@@ -2,18 +2,18 @@
 
 from fastgcn.machine.memory import WINDOWS, Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
-from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read8, read32, read_shared, smaller
+from fastgcn.native.primitives import larger, read8, read32, smaller
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Rule
 from fastgcn.tools.checks.log import lane_pair, report
 from fastgcn.tools.checks.race.clocks import known_time
+from fastgcn.tools.checks.race.last_stores import last_stored_byte, lock_last_store
+from fastgcn.tools.checks.race.locks import unlock_word
 from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
-from fastgcn.tools.checks.race_layouts import BYTES, SITE_SHIFT, Level, Manner, RaceState, Repeats
+from fastgcn.tools.checks.race_layouts import BYTES, LastStore, Level, Manner, RaceState, Repeats
 
-_STATE_BYTES = aligned(size_of(RaceState))
-as_race_state = viewer(RaceState)
+as_last_store = viewer(LastStore)
 
 
 @inlined
@@ -48,18 +48,6 @@ def stored_byte(state: CheckState, lane: int, location: int) -> int:
 
 
 @inlined
-def is_under_way(state: CheckState, stamp: int) -> int:
-    """Whether another thread has stamped that store and is yet to make it."""
-    number = 0
-    while number < state.worker.launch.threads:
-        other = as_race_state(state.race.workers + number * _STATE_BYTES)
-        if other.storing >> SITE_SHIFT == stamp >> SITE_SHIFT and read_shared(other.stores) == 1:
-            return 1
-        number += 1
-    return 0
-
-
-@inlined
 def next_lane_at(state: CheckState, location: int) -> int:
     """As `lane_at`, but quick if the bytes are asked for in order."""
     race, lane = state.race, state.race.compared_lane
@@ -86,14 +74,28 @@ def matches_memory(state: CheckState, touched: int, location: int, size: int) ->
     return 1
 
 
+@inlined
+def matches_store(state: CheckState, other: LastStore, touched: int, location: int, size: int) -> int:
+    end = location + size
+    while location < end:
+        if touched >> (location & 3) & 1:
+            own = stored_byte(state, next_lane_at(state, location), location)
+            if own != last_stored_byte(other, location):
+                return 0
+        location += 1
+    return 1
+
+
 @native
 def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
     """Whether it leaves them as that earlier store did. The plan in hand then depends on that."""
     race = state.race
     is_far = race.is_shared and race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp))
-    if is_far and is_under_way(state, stamp):
-        race.old_bytes = 0
-        return 1
+    other = lock_last_store(state, stamp) if is_far else 0
+    if other:
+        race.old_bytes, is_equal = 0, matches_store(state, as_last_store(other), touched, location, size)
+        unlock_word(other)
+        return is_equal
     if race.compared != touched:
         race.old_bytes = 0 if race.compared else race.old_bytes
         race.compared, race.was_equal = touched, matches_memory(state, touched, location, size)
