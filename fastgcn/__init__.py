@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fastgcn.errors import ArgumentError as ArgumentError
     from fastgcn.errors import Deadlock as Deadlock
     from fastgcn.errors import Error as Error
+    from fastgcn.errors import IncompleteCheck as IncompleteCheck
     from fastgcn.errors import LoadError as LoadError
     from fastgcn.errors import MemoryFault as MemoryFault
     from fastgcn.errors import Timeout as Timeout
@@ -48,7 +49,8 @@ _NAMES = {
     "cases.suite.runner": "run_suite",
     "cases.verdict": "run_case",
     "device.result": "Finding Result",
-    "errors": "ArgumentError Deadlock Error LoadError MemoryFault Timeout UnsupportedInstruction",
+    "errors": "ArgumentError Deadlock Error IncompleteCheck LoadError MemoryFault Timeout "
+    "UnsupportedInstruction",
     "isa": "disassemble",
     "triton.kernel": "TritonKernel",
 }

@@ -37,3 +37,7 @@ class Deadlock(Error):
 
 class Timeout(Error):
     """A launch ran past its time limit."""
+
+
+class IncompleteCheck(UserWarning):
+    """A launch outgrew the race check's history in a way that could hide a race."""

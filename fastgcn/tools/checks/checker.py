@@ -1,5 +1,6 @@
 """Sets a launch up for checking, and collects its findings."""
 
+import warnings
 from collections.abc import Sequence
 from ctypes import addressof, memmove
 from operator import attrgetter
@@ -7,12 +8,13 @@ from operator import attrgetter
 from fastgcn.device.completion import Completion
 from fastgcn.device.dispatch import Dispatch
 from fastgcn.device.instruments import Instrument
-from fastgcn.errors import Error
+from fastgcn.errors import Error, IncompleteCheck
 from fastgcn.machine.layouts import Launch, register_offset
 from fastgcn.machine.registers import VECTOR
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.memory.arrays import host_address
 from fastgcn.native.code_loader import TRANSLATION
+from fastgcn.tools.checks.identity import location_of
 from fastgcn.tools.checks.layouts import (
     MAX_RECORDS,
     CheckState,
@@ -120,3 +122,12 @@ class Checker(Instrument):
             raise Error(f"{kernel} has more than {MAX_RECORDS:,} findings and branches; the log is full")
         if self._races:
             self._races.require_complete()
+        if self._races and "race" in self._checks and (doubts := self._races.doubts()):
+            with TRANSLATION:
+                place = location_of(run.dispatch.program, "at", doubts[0])
+            warnings.warn(
+                f"{kernel} is too large for `race` to keep all of its history, so a race {place} or after it "
+                "may have been missed; check a smaller launch too",
+                IncompleteCheck,
+                stacklevel=1,
+            )

@@ -72,13 +72,18 @@ class Cell(Struct):
 
 
 MOST_STAMPS = 32  # of a dword; see `keeping.py`
-SPILL_BYTES_AT_ONCE = 1 << 12  # that a worker takes
 
 LINE_SHIFT = 6
 LINE_BYTES = 1 << LINE_SHIFT
 LINE_CELLS = LINE_BYTES // 4
 CELL_BYTES = 16
 LINE_HISTORY_BYTES = LINE_CELLS * CELL_BYTES + LINE_BYTES
+
+
+class Lost(IntEnum):
+    LOADS = 1  # of what had not been written
+    STORES = 2
+    OVERWRITTEN = 4
 
 
 @laid_out
@@ -88,7 +93,7 @@ class History(Struct):
     start: int
     end: int
     heads: int  # the lines' other cells follow them, and then a word for each dword's release
-    has_lost_stores: int  # some cell had no room for one
+    lost: int  # what some cell had no room for
     has_repeats: int  # of a value that another had stored
 
 
@@ -107,6 +112,7 @@ class Writers(IntEnum):
     ONE_WAVE = 0
     ONE_GROUP = 1
     ANY = 2
+    BY_BYTE = 3  # it is no clock, and has a release for each byte of a dword in place of its trees
 
 
 @laid_out
@@ -189,6 +195,8 @@ class GroupOrder(Struct):
     rereaders: int  # those with a read in the list that meets their own span in `written`
     direct_loaders: int  # those with loads into LDS in flight
     has_far_news: int  # its clocks may tell of other workgroups
+    has_common_news: int  # since the last barrier, a wavefront has acquired `common`
+    has_spills: int  # in LDS
     clocks: Annotated[Array[Clock], 2]  # what has arrived at the barrier, and what has passed it
     common: Annotated[Array[Clock], 1]  # for LDS; see `releases.py`
     repeats: Annotated[Array[Repeats], 2 * GROUP_WAVES]  # in LDS, and elsewhere
@@ -225,7 +233,9 @@ class LaunchOrder(Struct):
     history_end: int
     is_out_of_time: int
     nodes_taken: int
-    spilled: Annotated[Array[int], 2]  # bytes in all, and those of minor worth
+    spilled: int  # the nodes that lists of stamps hold, but for the workers' own counts
+    has_common_news: int  # a wavefront may have learnt from a shared release what its flag would not tell
+    has_mixed_sites: int  # a bit for each space in which a load has come to stand for another instruction's
     common: Annotated[Array[Clock], 1]
     resources: Annotated[Array[ResourceOrder], RESOURCES + ORDERED_COUNTERS]
 
@@ -261,6 +271,7 @@ class RaceState(Struct):
     free_node: int  # the first of a list
     fresh_node: int
     merges_left: int  # of nodes. While this is negative, no release gets a clock of its own either
+    scatters_left: int  # the same, of releases by scattered writes
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
     last_time: int
@@ -270,10 +281,10 @@ class RaceState(Struct):
     listens: int  # a bit for each space in which the kernel can acquire
     has_flags: int
     is_lds_private: int  # to one wavefront, whose accesses keep their order: only lanes can conflict
-    spills: int
-    spill_room: int
-    next_spill: int  # these two are offsets
-    spill_end: int
+    spill_room: int  # in nodes, like the next
+    spilled: int
+    steps_left: int  # through bundles
+    doubted_site: int  # see `doubts.py`
     histories: int  # a hash table with a History for each allocation that has been touched
     history_mask: int
     wave_offset: int  # from its WaveCheck
@@ -293,6 +304,9 @@ class RaceState(Struct):
     is_scattered: int
     released: int  # the node of its last release, and of the one that it added to
     released_over: int
+    parted: int  # the same for the last release by byte, with the bytes that were written
+    parted_over: int
+    parted_bytes: int
     is_in_common: int
     heard: int  # the node of the last release that it acquired
     # The run of lanes in hand.

@@ -195,6 +195,18 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         f"{NEIGHBOUR}\nds_write_b32 v0, v0\nds_read_b32 v2, v1\ns_waitcnt 0\nv_mov_b32 v2, 0\n{use('v2')}",
         TWO_WAVES,
     ),
+    but_not_an_earlier_load_of_the_same=(
+        "gfx900",
+        f"""{LANE}
+        s_cmp_eq_u32 s6, 0
+        s_cbranch_scc0 1f
+        buffer_load_dword v2, v1, s[0:3], 0 offen  ; data-race
+        buffer_load_dword v3, v1, s[0:3], 0 offen
+        {use("v2")}
+        s_endpgm
+        1: buffer_store_dword v1, v1, s[0:3], 0 offen""",
+        TWO_GROUPS,
+    ),
     only_in_some_lanes=(
         "gfx900",
         f"""{NEIGHBOUR}

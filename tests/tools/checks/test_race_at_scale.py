@@ -4,6 +4,8 @@ from functools import partial
 
 import pytest
 
+import fastgcn
+from fastgcn.tools.checks.race import room
 from tests.sampling import swept_if
 from tests.tools.checks.marked import expect, kernel_of, launch, use
 
@@ -175,3 +177,102 @@ def test_threads_that_store_at_the_same_instant(value, races):
         s_cbranch_scc1 1b"""
     result = launch(kernel_of(code, "gfx900"), 2, check="race", dwords=(rounds + 1) << 10, threads=2)
     assert [(each.rule, each.count >= rounds) for each in result.findings] == [("data-race", True)] * races
+
+
+def counted_in(last):
+    """All but the last of so many workgroups end here."""
+    return f"""{WAIT}
+        v_mov_b32 v2, 1
+        buffer_atomic_add v2, off, s[0:3], 0 glc
+        {WAIT}
+        v_cmp_eq_u32 vcc, {last}, v2
+        s_cbranch_vccz 9f
+        {ACQUIRE}"""
+
+
+ACCESSES = {
+    "load": f"buffer_load_dword v3, off, s[0:3], 0 offset:256  MARK\n{use('v3')}",
+    "store": "buffer_store_dword v1, off, s[0:3], 0 offset:256  MARK",
+    "atomic": "buffer_atomic_add v1, off, s[0:3], 0 offset:256  MARK",
+}
+
+
+@either_way
+@pytest.mark.parametrize("access", ACCESSES)
+def test_one_of_thousands_that_is_not_counted_in(access, is_faulty, run):
+    """All use one dword, which the last then clears."""
+    run(f"""s_mov_b64 exec, 1
+        v_mov_b32 v1, 1
+        {ACCESSES[access].replace("MARK", "; data-race" * is_faulty)}
+        s_cmp_eq_u32 s6, {700 if is_faulty else -1}
+        s_cbranch_scc1 9f
+        {counted_in(GROUPS - 1 - is_faulty)}
+        buffer_store_dword v0, off, s[0:3], 0 offset:256""")
+
+
+@either_way
+def test_flags_that_are_bytes_of_one_dword(is_faulty, run):
+    run(f"""s_mov_b64 exec, 1
+        v_mov_b32 v1, 1
+        {place_of("s6")}
+        buffer_store_dword v1, off, {DATA}  {"; data-race" * is_faulty}
+        {WAIT}
+        buffer_store_byte v1, off, s[0:3], s6
+        s_cmp_eq_u32 s6, {GROUPS - 1}
+        s_cbranch_scc0 9f
+        s_movk_i32 s8, 1502
+        {awaited().replace("dword", "ubyte")}
+        {place_of(1502 - is_faulty)}
+        buffer_load_dword v3, off, {DATA}
+        {use("v3")}""")
+
+
+def pairs_of_lanes(is_faulty):
+    """As in a tree that is built upwards. Each lane counts itself in, and the second reads the first's data.
+
+    The faulty ones read those of the pair before."""
+    return f"""v_lshlrev_b32 v4, 1, v0
+        v_mov_b32 v2, 1
+        s_lshr_b32 s10, s6, 1
+        s_lshl_b32 s11, s10, 9
+        {place_of("s6")}
+        buffer_store_dword v2, v0, {DATA} offen  {"; data-race" * is_faulty}
+        {WAIT}
+        buffer_atomic_add v2, v4, s[0:3], s11 offen glc
+        {WAIT}
+        v_cmpx_eq_u32 vcc, 1, v2
+        s_cbranch_execz 9f
+        {ACQUIRE}
+        s_xor_b32 s10, s6, 1
+        {"s_and_b32 s10, s10, -3" * is_faulty}
+        {place_of("s10")}
+        buffer_load_dword v3, v0, {DATA} offen
+        {use("v3")}"""
+
+
+@either_way
+def test_counters_that_lanes_scatter_to(is_faulty, run):
+    run(pairs_of_lanes(is_faulty), groups=64)
+
+
+def test_a_launch_with_too_many_of_those_says_so(monkeypatch):
+    monkeypatch.setattr(room, "_SCATTERED_RELEASES", 0)
+    kernel = kernel_of(pairs_of_lanes(False), "gfx900")
+    with pytest.warns(fastgcn.IncompleteCheck, match="a race at `buffer_load_dword v3"):
+        assert launch(kernel, 64, check="race", dwords=DATA_START).findings == []
+
+
+def test_the_history_of_lds_gives_its_room_back(monkeypatch, run):
+    """There is room for a few workgroups' bytes at a time, and the last workgroup has the race."""
+    monkeypatch.setattr(room, "_SPILL_SHARE", 2e-4)
+    writes = "\n".join(f"ds_write_b8 v0, v0 offset:{at}" for at in range(1, 4))
+    run(
+        f"""ds_write_b8 v0, v0  ; data-race
+        {writes}
+        s_cmp_eq_u32 s6, {GROUPS - 1}
+        s_cbranch_scc0 9f
+        v_xor_b32 v1, 256, v0
+        ds_read_u8 v2, v1
+        {use("v2")}""",
+        waves=2,
+    )

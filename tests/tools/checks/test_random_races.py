@@ -1,11 +1,13 @@
 """Random accesses to a dword for each lane, against the definition of a race, in several orders."""
 
 import random
+import warnings
 from itertools import count, permutations
 from typing import NamedTuple
 
 import pytest
 
+import fastgcn
 from fastgcn.tools.checks.race import room
 from tests.sampling import swept_if
 from tests.tools.checks.marked import kernel_of, launch
@@ -62,9 +64,11 @@ def has_race(accesses, only_harmful=False):
 class Program:
     """Its steps are made in an order in which they could run. One of them may bring a race."""
 
+    SHAPES = (1, 2), (1, 4), (1, 4), (4, 1), (2, 2), (2, 3)
+
     def __init__(self, seed, may_race=True, repeats=True):
         self._random = chance = random.Random(seed)
-        self.groups, self.waves = chance.choice([(1, 2), (1, 4), (1, 4), (4, 1), (2, 2), (2, 3)])
+        self.groups, self.waves = chance.choice(self.SHAPES)
         self._forms = chance.choice([IN_LDS, IN_MEMORY]) if self.groups == 1 else IN_MEMORY
         self._sizes = chance.choice([[4], [4], [1, 2, 4], [1]])
         self._lanes = chance.choice([1, -1])
@@ -72,6 +76,10 @@ class Program:
         self._lines = [[] for _ in range(self.groups * self.waves)]
         self._known = [frozenset() for _ in self._lines]
         self.accesses, self._flags = [], 0
+        self._make_steps(may_race)
+
+    def _make_steps(self, may_race):
+        chance = self._random
         orders = chance.choice([[], [self._barrier], [self._flag], [self._barrier, self._flag]])
         faulty_from = chance.choice([chance.randrange(30), 99]) if may_race else 99
         for step in range(40):
@@ -85,19 +93,20 @@ class Program:
         wave, kind = chance.randrange(len(self._lines)), chance.choice(["load", "store"] * 4 + ["atomic"])
         size = 4 if kind == "atomic" else chance.choice(self._sizes)
         offset, value = chance.randrange(0, 4, size), 16 if kind == "atomic" else next(self._values)
-        access = Access(kind, range(offset, offset + size), value, self._known[wave])
-        trial = [*self.accesses, access]
-        if has_race(trial) and not (may_race and has_race(trial, only_harmful=True)):
-            return
-        self._known[wave] |= {len(self.accesses)}
-        self.accesses.append(access)
+        trial = [*self.accesses, Access(kind, range(offset, offset + size), value, self._known[wave])]
+        if not has_race(trial) or (may_race and has_race(trial, only_harmful=True)):
+            self._add(wave, kind, offset, size, value)
+
+    def _add(self, wave, kind, offset, size, value):
+        self.accesses.append(Access(kind, range(offset, offset + size), value, self._known[wave]))
+        self._known[wave] |= {len(self.accesses) - 1}
         names = dict(zip(("load", "load_name", "store_name"), NAMES[size], strict=True))
         self._lines[wave] += [
             f"v_mov_b32 v3, {value * 0x01010101}",
             self._forms[kind].format(offset=offset, bits=8 * size, **names),
             WAIT,
             "v_cmpx_ne_u32 vcc, -5, v2" * (kind == "load"),
-            "s_sleep 1" * chance.randrange(2),
+            "s_sleep 1" * self._random.randrange(2),
         ]
 
     def _barrier(self):
@@ -108,7 +117,9 @@ class Program:
             self._known[wave] = known
 
     def _flag(self):
-        sender, receiver = self._random.sample(range(len(self._lines)), 2)
+        self._signal(*self._random.sample(range(len(self._lines)), 2))
+
+    def _signal(self, sender, receiver):
         self._flags += 1
         raised, poll = (self._forms[step].format(offset=256 + 4 * self._flags) for step in ("raise", "poll"))
         self._lines[sender] += [raised, WAIT]
@@ -125,12 +136,35 @@ class Program:
         return "\n".join(lines)
 
 
-def verdicts(program):
-    kernel = kernel_of(str(program), "gfx900")
-    return {
-        bool(launch(kernel, program.groups, program.waves, "race", seed=seed).findings)
-        for seed in (None, 1, 2, 3, 4)
-    }
+class Crowd(Program):
+    """Dozens of wavefronts load, add or store alike, and then all meet by flags. One flag may be left out."""
+
+    SHAPES = (48, 1), (24, 2), (12, 4)
+
+    def _make_steps(self, may_race):
+        chance, waves = self._random, range(len(self._lines))
+        faulty_phase = chance.randrange(5) if may_race else None
+        for phase in range(4):
+            kind, value = chance.choice(["load", "load", "store", "store", "atomic"]), 2 + phase
+            for wave in chance.sample(waves, chance.choice([1, 12, 44, 48])):
+                size = 4 if kind == "atomic" else chance.choice(self._sizes[-2:])
+                self._add(wave, kind, chance.randrange(0, 4, size), size, 16 if kind == "atomic" else value)
+            leader, *others = chance.sample(waves, len(waves))
+            for wave in others[phase == faulty_phase :]:
+                self._signal(wave, leader)
+            for wave in others:
+                self._signal(leader, wave)
+
+
+def verdicts(program, threads=None):
+    """None stands for a launch with no finding that warns of what it may have missed."""
+    kernel, verdicts = kernel_of(str(program), "gfx900"), set()
+    for seed in [None] if threads else [None, 1, 2, 3, 4]:
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always", fastgcn.IncompleteCheck)
+            result = launch(kernel, program.groups, program.waves, "race", seed=seed, threads=threads)
+        verdicts.add(True if result.findings else None if warned else False)
+    return verdicts
 
 
 @pytest.mark.parametrize("number", [*(swept_if(number >= 4, number) for number in range(600)), 677, 1261])
@@ -139,10 +173,17 @@ def test_random_programs(number):
     assert verdicts(program) == {has_race(program.accesses)}, str(program)
 
 
-@pytest.mark.parametrize("number", [swept_if(number >= 3, number) for number in range(300)])
-def test_no_false_alarm_once_there_is_no_room(number, monkeypatch):
+@pytest.mark.parametrize("number", [swept_if(number != 2, number) for number in range(40)])
+def test_random_crowds(number):
+    program = Crowd(number)
+    assert verdicts(program) | verdicts(program, threads=3) == {has_race(program.accesses)}, str(program)
+
+
+@pytest.mark.parametrize("number", [swept_if(number >= 3, number) for number in range(330)])
+def test_with_no_room_a_verdict_is_right_or_doubted(number, monkeypatch):
     """For spills or for releases. Shared releases order more, and an ordered store is no repeat."""
-    name, size = [("_SPILL_BYTES", 0), ("_SPILL_BYTES", 4096), ("_FIRST_MERGES", -1 << 40)][number % 3]
+    name, size = [("_SPILL_SHARE", 0), ("_SPILL_SHARE", 2e-6), ("_FIRST_MERGES", -1 << 40)][number % 3]
     monkeypatch.setattr(room, name, size)
-    program = Program(number, may_race=False, repeats=name == "_SPILL_BYTES")
-    assert verdicts(program) == {False}, str(program)
+    kind = Program if number < 300 else Crowd
+    program = kind(number, may_race=number % 2, repeats=name == "_SPILL_SHARE")
+    assert verdicts(program) <= {has_race(program.accesses), None}, str(program)

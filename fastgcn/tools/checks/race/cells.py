@@ -8,15 +8,20 @@ from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CheckState, Rule, Touch
 from fastgcn.tools.checks.log import is_new, tally
+from fastgcn.tools.checks.race.bundles import find_member, latest_of, speaker_of
 from fastgcn.tools.checks.race.clocks import awaited_queue, knows_only_barriers, passed_time, weakest_count
+from fastgcn.tools.checks.race.doubts import doubt, mix_sites
 from fastgcn.tools.checks.race.keeping import (
+    Need,
     crowd_flags,
+    has_room,
+    is_far,
     is_recent,
     keep_stamp,
     kind_of,
     pack_stamps,
-    unpack_stamps,
 )
+from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, unpack_stamps
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
@@ -50,19 +55,23 @@ from fastgcn.tools.checks.race_layouts import (
     SITE_SHIFT,
     SPLIT,
     Level,
+    Lost,
     Manner,
     RaceState,
 )
 
 
 @native
-def report_pair(state: CheckState, rule: int, stamp: int, location: int, is_named: int) -> None:
-    """There is a record for each wavefront that reads, since some may discard the value."""
-    race, other = state.race, site_of(state.race, stamp)
+def report_pair(state: CheckState, rule: int, word: int, stamp: int, location: int) -> None:
+    """There is a record for each wavefront that reads, since some may discard the value.
+
+    The stamp speaks for the word. With no word, the race is with one of the crowd that it stands for.
+    """
+    race, other, is_named = state.race, site_of(state.race, stamp), word != 0
     author = author_of(race, stamp)
     reader = in_group(race, race.me if race.touch < Touch.WRITE else author)
-    if race.touch >= Touch.WRITE and not is_named:
-        reader = ANY_WAVE if stamp & FOREIGN else OTHER_WAVES
+    if race.touch >= Touch.WRITE and word <= 0:
+        reader = ANY_WAVE if word or stamp & FOREIGN else OTHER_WAVES
     record = tally(state, rule, (reader << ADDRESS_BITS | other.at) << ADDRESS_BITS | state.at)
     if is_new(record):
         record.other_at, record.other_wave = other.at, name_of(race, author) if is_named else -1
@@ -103,9 +112,27 @@ def check_crowd(state: CheckState, stamp: int, location: int) -> None:
     race = state.race
     if race.has_rival or not touches_conflict(race.touch, site_of(race, stamp).touch):
         return
-    is_crowded = stamp & CROWD and is_recent(race, stamp) and knows_only_barriers(state)
-    if is_crowded or (stamp & FOREIGN and not race.group.has_far_news):
-        report_pair(state, Rule.DATA_RACE, stamp, location, 0)
+    has_mates = stamp & CROWD and is_near(race, author_of(race, stamp))
+    is_crowded = has_mates and is_recent(race, stamp)
+    if (is_crowded and knows_only_barriers(state)) or (stamp & FOREIGN and not race.group.has_far_news):
+        report_pair(state, Rule.DATA_RACE, 0, stamp, location)
+    elif is_crowded or stamp & FOREIGN or not has_mates:
+        doubt(race)
+
+
+@inlined
+def check_order(state: CheckState, stamp: int, missing: int) -> int:
+    """Gives the rule that the two accesses break. A shared release may have ordered them wrongly."""
+    race = state.race
+    if missing:
+        return broken_rule(state, stamp, missing)
+    if race.launch.has_common_news | race.group.has_common_news and author_of(race, stamp) != race.me:
+        is_at_risk = (
+            is_recent(race, stamp) if is_near(race, author_of(race, stamp)) else race.launch.has_common_news
+        )
+        if is_at_risk and broken_rule(state, stamp, Rule.DATA_RACE):
+            doubt(race)
+    return 0
 
 
 @inlined
@@ -116,15 +143,15 @@ def find_repeats(state: CheckState, touched: int, location: int, size: int) -> i
     """
     race, at, same = state.race, 0, 0
     while at < race.count:
-        stamp = race.stamps[at]
+        stamp = latest_of(race, race.stamps[at])
         shared = stamp & touched
         if shared and is_store(race, stamp) and repeats_memory(state, stamp, shared, location, size):
-            missing = missing_order(state, stamp)
+            missing = missing_order(state, speaker_of(state, race.stamps[at]))
             if missing != Rule.EARLY_LDS_WRITE:
                 same |= shared
                 race.repeated |= shared if missing or stamp & (CROWD | FOREIGN) else 0
         at += 1
-    if race.history.has_lost_stores and touched & ~race.repeated:
+    if race.history.lost & Lost.STORES and touched & ~race.repeated:
         race.old_bytes = 0
         byte = 1
         while byte <= touched:
@@ -139,7 +166,7 @@ def is_safe_from_repeats(state: CheckState, load: int, missing: int) -> int:
     """It is, if it follows a store of that value which the one in hand does not."""
     if (
         missing != Rule.DATA_RACE
-        or state.race.history.has_lost_stores
+        or state.race.history.lost & Lost.STORES
         or load & AMONG_STORES
         or not is_near(state.race, author_of(state.race, load))
     ):
@@ -157,8 +184,9 @@ def may_excuse_deferred(race: RaceState, store: int) -> int:
 
 
 @inlined
-def store_over(state: CheckState, stamp: int, touched: int, same: int, location: int) -> None:
-    race, missing, other = state.race, missing_order(state, stamp), site_of(state.race, stamp)
+def store_over(state: CheckState, word: int, touched: int, same: int, location: int) -> None:
+    race, stamp = state.race, speaker_of(state, word)
+    missing, other = missing_order(state, stamp), site_of(race, stamp)
     harmless = lasting = 0
     if stamp & OVERWRITTEN:
         harmless, lasting = ~race.repeated if missing == Rule.DATA_RACE else BYTES, same
@@ -170,14 +198,14 @@ def store_over(state: CheckState, stamp: int, touched: int, same: int, location:
         harmless = race.repeated if race.repeated and is_safe_from_repeats(state, stamp, missing) else 0
         lasting = harmless if missing else same
     at_stake = stamp & touched & ~harmless
-    rule = broken_rule(state, stamp, missing) if missing and at_stake else 0
+    rule = check_order(state, stamp, missing) if at_stake else 0
     if rule:
-        report_pair(state, rule, stamp, location, 1)
+        report_pair(state, rule, word, stamp, location)
     elif at_stake and stamp & (CROWD | FOREIGN):
         check_crowd(state, stamp, location)
-    keep_stamp(race, stamp & ~(touched & ~lasting))
+    keep_stamp(race, word & ~(touched & ~lasting))
     if not (missing or stamp & OVERWRITTEN) and touches_conflict(Touch.WRITE, other.touch):
-        keep_stamp(race, stamp & (at_stake & ~lasting | ~BYTES) | OVERWRITTEN)
+        keep_stamp(race, word & (at_stake & ~lasting | ~BYTES) | OVERWRITTEN)
 
 
 @native
@@ -193,6 +221,8 @@ def plan_store(state: CheckState, touched: int, location: int, size: int) -> Non
     same = find_repeats(state, touched, location, size)
     if race.repeated:
         note_repeat(race, location, size)
+    if race.repeated and race.history.lost & Lost.OVERWRITTEN:
+        doubt(race)
     while at < race.count:
         stamp = race.stamps[at]
         if is_own(race, stamp):
@@ -213,44 +243,60 @@ def has_replica_behind(state: CheckState, store: int, touched: int, location: in
         stamp = race.stamps[at]
         if stamp & store & BYTES and is_store(race, stamp):
             crowds |= stamp & (CROWD | FOREIGN)
-            touched &= BYTES if missing_order(state, stamp) else ~stamp
+            is_behind = find_member(state, stamp, 0) if stamp < 0 else 0 if missing_order(state, stamp) else 1
+            touched &= ~stamp if is_behind else BYTES
         at += 1
-    if not touched or race.history.has_lost_stores & race.history.has_repeats:
+    if not touched or (race.history.lost & Lost.STORES and race.history.has_repeats):
         return 1
     if not crowds:
         return 0
     race.old_bytes = 0
-    return 1 if race.group.has_far_news or not knows_only_barriers(state) else follows_repeat(state, location)
+    if race.group.has_far_news or not knows_only_barriers(state) or follows_repeat(state, location):
+        doubt(race)
+        return 1
+    return 0
 
 
 @inlined
-def meet_stamp(state: CheckState, stamp: int, touched: int, location: int) -> int:
-    """For any access but a store. Reports what is wrong, and gives what is left of the stamp."""
-    race, missing = state.race, missing_order(state, stamp)
-    rule = broken_rule(state, stamp, missing) if missing else 0
+def cover_stamp(race: RaceState, word: int, stamp: int, touched: int) -> int:
+    """By a later access of its kind. A load of another instruction stays, as this one's may be discarded."""
+    is_other_load = race.touch < Touch.WRITE and site_number(stamp ^ race.stamp)
+    if is_other_load and race.count <= NODE_STAMPS and has_room(race, Need.SELDOM):
+        return word
+    mix_sites(race, race.stamp, stamp)
+    if stamp & touched == touched and stamp & (CROWD | FOREIGN):
+        race.inherited |= crowd_flags(race, race.stamp, stamp)
+    return word & ~touched
+
+
+@inlined
+def meet_stamp(state: CheckState, word: int, touched: int, location: int) -> int:
+    """For any access but a store. Reports what is wrong, and gives what is left of the word."""
+    race, stamp = state.race, speaker_of(state, word)
+    missing = missing_order(state, stamp)
+    rule = check_order(state, stamp, missing)
     author, is_load_of_store = author_of(race, stamp), race.touch < Touch.WRITE and is_store(race, stamp)
     if author == race.me and time_of(race, stamp) > time_of(race, race.stamp):  # a deferred read comes late
         is_covered = is_load_of_store and stamp & touched == touched and not race.inherited & AMONG_STORES
         race.inherited |= OVERWRITTEN if is_covered else 0
         if not rule:
-            return stamp
+            return word
     if not is_load_of_store:
         if rule:
-            report_pair(state, rule, stamp, location, 1)
+            report_pair(state, rule, word, stamp, location)
         elif stamp & (CROWD | FOREIGN):
             check_crowd(state, stamp, location)
     else:
-        is_behind_group = is_near(race, author) and not (stamp & FOREIGN or is_recent(race, stamp))
-        race.inherited |= 0 if is_behind_group else AMONG_STORES
+        race.inherited |= (
+            AMONG_STORES if is_far(race, word) or stamp & FOREIGN or is_recent(race, stamp) else 0
+        )
         if rule and (
             rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, stamp & touched, location)
         ):
-            report_pair(state, rule, stamp, location, 1)
+            report_pair(state, rule, word, stamp, location)
     if missing or kind_of(race, stamp) != kind_of(race, race.stamp):
-        return stamp
-    if stamp & touched == touched and stamp & (CROWD | FOREIGN):
-        race.inherited |= crowd_flags(race, race.stamp, stamp)
-    return stamp & ~touched
+        return word
+    return cover_stamp(race, word, stamp, touched)
 
 
 @inlined
@@ -285,9 +331,33 @@ def drop_settled(race: RaceState) -> None:
 
 
 @native
+def drop_plan(race: RaceState) -> None:
+    drop_list(race, race.old_first)
+    drop_list(race, race.old_second)
+    drop_list(race, race.new_first)
+    drop_list(race, race.new_second)
+
+
+@native
+def hold_plan(race: RaceState) -> None:
+    """While it lasts, no other list can get the same node and be taken for one of these."""
+    hold_list(race, race.old_first, 1)
+    hold_list(race, race.old_second, 1)
+    hold_list(race, race.new_first, 1)
+    hold_list(race, race.new_second, 1)
+
+
+@inlined
+def has_lists(race: RaceState) -> int:
+    return 1 if race.old_first | race.old_second | race.new_first | race.new_second < 0 else 0
+
+
+@native
 def plan_change(state: CheckState, first: int, second: int, touched: int, location: int, size: int) -> None:
     """For cells with those words, in the `size` bytes from `location`. The outcome is left in the state."""
     race = state.race
+    if has_lists(race):
+        drop_plan(race)
     race.old_first, race.old_second, race.old_bytes = first, second & ~LOCKED, touched
     race.inherited = race.has_rival = race.kept_count = race.compared = race.repeated = 0
     unpack_stamps(race, first, second)
@@ -308,3 +378,5 @@ def plan_change(state: CheckState, first: int, second: int, touched: int, locati
     else:
         pack_stamps(race)
         race.new_second |= second & SPLIT
+    if has_lists(race):
+        hold_plan(race)

@@ -6,14 +6,14 @@ A cell for each dword is four times the memory. While a line is touched only as 
 from fastgcn.machine.layouts import Mapping
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import larger, read64, read_shared, smaller, write64, write_shared
+from fastgcn.native.primitives import larger, read_shared, smaller, write_shared
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
-from fastgcn.tools.checks.race.keeping import spill_of
+from fastgcn.tools.checks.race.doubts import doubt, mix_sites
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.stamps import site_number
+from fastgcn.tools.checks.race.spills import as_seen, drop_list, hold_list, is_spill, mark_spill_seen
 from fastgcn.tools.checks.race.stored_values import compares_alike
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
@@ -24,12 +24,12 @@ from fastgcn.tools.checks.race_layouts import (
     LINE_HISTORY_BYTES,
     LINE_SHIFT,
     LOCKED,
-    SEEN,
     SPLIT,
     WRITES,
     Cell,
     GroupOrder,
     History,
+    Lost,
     RaceState,
 )
 
@@ -115,6 +115,7 @@ def must_change(state: CheckState, first: int, second: int, touched: int, locati
     if not is_planned or (race.compared and not compares_alike(state, location, size)):
         is_crowded_already = second & (FOREIGN | BYTES) == FOREIGN | BYTES and not (first | second) & WRITES
         if is_crowded_already and not race.stamp & WRITES:
+            mix_sites(race, second, race.stamp)
             return 0
         plan_change(state, first, second, touched, location, size)
     return 1 if first != race.new_first or second != race.new_second else 0
@@ -122,14 +123,20 @@ def must_change(state: CheckState, first: int, second: int, touched: int, locati
 
 @inlined
 def change(race: RaceState, cell: Cell) -> None:
+    hold_list(race, race.new_first, 1)
+    hold_list(race, race.new_second, 1)
+    hold_list(race, race.old_first, -1)  # the plan still holds these two
+    hold_list(race, race.old_second, -1)
     cell.first = race.new_first
     write_shared(address(cell) + _SECOND, race.new_second | cell.second & LOCKED)
 
 
 @native
-def split_line(history: History, offset: int) -> None:
+def split_line(race: RaceState, history: History, offset: int) -> None:
     head, cell = head_of(history, offset), address(cell_of(history, offset & -LINE_BYTES | 4))
     end = cell + (LINE_CELLS - 1) * CELL_BYTES
+    hold_list(race, head.first, LINE_CELLS - 1)
+    hold_list(race, head.second, LINE_CELLS - 1)
     while cell < end:
         as_cell(cell).first, as_cell(cell).second = head.first, head.second & ~LOCKED | SPLIT
         cell += CELL_BYTES
@@ -138,10 +145,15 @@ def split_line(history: History, offset: int) -> None:
 
 @inlined
 def touch_line(state: CheckState, history: History, offset: int, end: int, may_change: int) -> int:
-    """Takes the access from `offset` to `end`, within one line. Gives where it first had to stop."""
+    """Takes the access from `offset` to `end`, within one line. Gives where it first had to stop.
+
+    Without the lock it reads no list, which another thread might free.
+    """
     race, head, start = state.race, head_of(history, offset), history.start
     first, second = read_shared(address(head)), read_shared(address(head) + _SECOND)
     if not second & SPLIT:
+        if first | second < 0 and not may_change:
+            return offset
         is_whole = end - offset == LINE_BYTES
         may_share = is_whole or not (race.stamp & WRITES or (offset | end) & 3)
         if may_share and not must_change(state, first, second, BYTES, start + offset, end - offset):
@@ -151,12 +163,14 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
         if is_whole:
             change(race, head)
             return end
-        split_line(history, offset)
+        split_line(race, history, offset)
     while offset < end:
         following = smaller(end, (offset | 3) + 1)
         cell, touched = cell_of(history, offset), (1 << following - offset) - 1 << (offset & 3)
-        second = read_shared(address(cell) + _SECOND)
-        if must_change(state, cell.first, second, touched, start + (offset & ~3), 4):
+        second, first = read_shared(address(cell) + _SECOND), read_shared(address(cell))
+        if first | second < 0 and not may_change:
+            return offset
+        if must_change(state, first, second, touched, start + (offset & ~3), 4):
             if not may_change:
                 return offset
             change(race, cell)
@@ -168,7 +182,10 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
 def touch_stretch(state: CheckState, history: History, location: int, end: int, is_shared: int) -> None:
     """Threads lock a line only to change it, so that many can read the same at once."""
     race, start = state.race, history.start
-    race.history = history
+    if address(history) != address(race.history):
+        race.history, race.old_bytes = history, 0
+    if history.lost & Lost.LOADS and race.stamp & WRITES:
+        doubt(race)
     offset, end = larger(location, start) - start, smaller(end, history.end) - start
     has_lock = 0
     while offset < end:
@@ -192,10 +209,16 @@ def mark_seen(race: RaceState, history: History, offset: int, end: int) -> None:
     is_split = head_of(history, offset).second & SPLIT
     while offset < end:
         cell = cell_of(history, offset) if is_split else head_of(history, offset)
-        cell.first |= SEEN if cell.first & WRITES else 0
-        cell.second |= SEEN if cell.second & WRITES else 0
-        spill = word = spill_of(race, cell.second)
-        while spill and word < spill + 8 * site_number(cell.second):
-            write64(word, read64(word) | (SEEN if read64(word) & WRITES else 0))
-            word += 8
+        cell.first, cell.second = as_seen(cell.first), as_seen(cell.second)
+        if is_spill(cell.second):
+            mark_spill_seen(race, cell.second)
         offset = offset + 4 if is_split else end
+
+
+@native
+def drop_spills(race: RaceState, history: History) -> None:
+    offset = 0
+    while offset < history.end - history.start:
+        is_split = head_of(history, offset).second & SPLIT
+        drop_list(race, cell_of(history, offset).second)
+        offset += 4 if is_split else LINE_BYTES

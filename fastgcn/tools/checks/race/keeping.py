@@ -1,51 +1,40 @@
 """Keeps the stamps that no later one covers: two in the cell, and any others in a spill.
 
-A spill keeps its stamps and is never freed, so cells can share it and threads need no lock to read it. Where
-two stamps will do, or spills have used up their room, a flag on one stamp says that there were more like it.
+Where two stamps will do, or spills have used up their room, a flag on one stamp says that there were more
+like it. Whatever is lost beyond that is noted, so that no verdict rests on it in silence.
 """
+
+from enum import IntEnum
 
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import fetch_add64, read64, write64
-from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import Touch
-from fastgcn.tools.checks.race.stamps import author_of, is_store, site_number, site_of, time_of
+from fastgcn.tools.checks.race.bundles import latest_of, may_join, with_member
+from fastgcn.tools.checks.race.doubts import doubt, mix_sites
+from fastgcn.tools.checks.race.spills import NODE_STAMPS, spill_stamps
+from fastgcn.tools.checks.race.stamps import author_of, is_near, is_store, site_number, site_of, time_of
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CROWD,
     FOREIGN,
-    LOCKED,
     MOST_STAMPS,
     NARROW,
     OVERWRITTEN,
-    SITE_SHIFT,
-    SPILL_BYTES_AT_ONCE,
-    SPLIT,
-    TIME_SHIFT,
     WRITES,
-    Manner,
+    Lost,
     RaceState,
 )
 
-# In-place updates would soon use up all the room on what seldom matters, so that gets only a share.
-_MINOR_SHARE = 64
 _MOST_WORTH = 4
 
 
-@inlined
-def spill_of(race: RaceState, second: int) -> int:
-    """In place of a cell's second stamp, one with no bytes has a count for a site, and then an offset."""
-    return 0 if second & BYTES or not second >> SITE_SHIFT else race.spills + (second >> TIME_SHIFT)
+class Need(IntEnum):
+    """For more than two stamps. Each gets twice the room of the one before it."""
 
-
-@inlined
-def unpack_stamps(race: RaceState, first: int, second: int) -> None:
-    """The oldest comes first."""
-    race.stamps[0], race.stamps[1] = first, second & ~(SPLIT | LOCKED)
-    race.count, spill = 2 if second & BYTES else 1 if first else 0, spill_of(race, second)
-    while spill and race.count <= site_number(second):
-        race.stamps[race.count] = read64(spill + 8 * (race.count - 1))
-        race.count += 1
+    NONE = 0
+    SELDOM = 1  # only against a store that repeats another, or if a load's value is discarded
+    ONCE_WRITTEN = 2
+    NOW = 3
 
 
 @inlined
@@ -87,16 +76,50 @@ def remove_stamp(race: RaceState, at: int) -> None:
 
 
 @inlined
+def has_room(race: RaceState, need: int) -> int:
+    launch = race.launch
+    has_share = launch.spilled + race.spilled < race.spill_room >> Need.NOW - need
+    return 1 if need and has_share and launch.nodes_taken < race.exact_nodes else 0
+
+
+@inlined
+def is_far(race: RaceState, word: int) -> int:
+    return 1 if word < 0 or not is_near(race, author_of(race, word)) else 0
+
+
+@native
+def bundle_stamps(race: RaceState, is_pressed: int) -> None:
+    """Unless it is pressed, only those of other workgroups and of one instruction: reports name the rest."""
+    at = 1
+    while at < race.kept_count - 1:
+        stamp, earlier = race.kept[at], 0 if is_pressed or is_far(race, race.kept[at]) else at
+        while earlier < at:
+            other = race.kept[earlier]
+            is_free = is_far(race, other) and not site_number(stamp ^ other)
+            if (is_free or is_pressed) and may_join(race, other, stamp):
+                break
+            earlier += 1
+        if earlier < at:
+            mix_sites(race, race.kept[earlier], stamp)
+            race.kept[earlier] = with_member(race, race.kept[earlier], stamp)
+            remove_stamp(race, at)
+        else:
+            at += 1
+
+
+@inlined
 def absorb_stamp(race: RaceState, at: int) -> None:
     """Into another wavefront's that is like it and earlier, so that many readers change nothing."""
     stamp, earlier = race.kept[at], at
-    while earlier:
+    while earlier and stamp > 0:
         earlier -= 1
-        other = race.kept[earlier]
+        other = latest_of(race, race.kept[earlier])
         is_alike = not (stamp ^ other) & (BYTES | OVERWRITTEN) and kind_of(race, stamp) == kind_of(
             race, other
         )
-        if is_alike and author_of(race, stamp) != author_of(race, other):
+        is_past = is_near(race, author_of(race, other)) and is_recent(race, other) < is_recent(race, stamp)
+        if is_alike and not is_past and author_of(race, stamp) != author_of(race, other):
+            mix_sites(race, other, stamp)
             race.kept[earlier] |= crowd_flags(race, other, stamp)
             remove_stamp(race, at)
             return
@@ -114,8 +137,14 @@ def worth(race: RaceState, stamp: int, is_last: int) -> int:
 
 
 @inlined
-def evict_stamp(race: RaceState) -> None:
-    """A store that an atomic has built on is no loss, since no other can repeat it."""
+def lose(race: RaceState, lost: int) -> None:
+    if lost & ~race.history.lost:
+        race.history.lost |= lost
+
+
+@inlined
+def evict_stamp(race: RaceState, need: int) -> None:
+    """A store that an atomic has built on is no loss to repeats, since no other can repeat it."""
     at, least, least_worth, updated = race.kept_count, 0, _MOST_WORTH + 1, 0
     while at:
         at -= 1
@@ -125,61 +154,32 @@ def evict_stamp(race: RaceState) -> None:
         if own_worth < least_worth:
             least, least_worth = at, own_worth
     victim = race.kept[least]
-    if is_store(race, victim) and victim & BYTES & ~updated and not race.history.has_lost_stores:
-        race.history.has_lost_stores = 1
+    if victim & OVERWRITTEN:
+        lose(race, Lost.OVERWRITTEN)
+    elif need == Need.ONCE_WRITTEN and race.space == Space.GLOBAL:
+        lose(race, Lost.LOADS)
+    elif need > Need.SELDOM:
+        doubt(race)
+    if is_store(race, victim) and victim & BYTES & ~updated:
+        lose(race, Lost.STORES)
+    mix_sites(race, race.stamp, victim)
     remove_stamp(race, least)
 
 
 @inlined
-def spill_limit(race: RaceState) -> int:
-    """How much of the room these stamps are worth.
-
-    Where only barriers order accesses of whole dwords, and one stores, two stamps and their flags suffice.
-    """
+def need_of(race: RaceState) -> int:
+    """Two with their flags suffice where only barriers order accesses of whole dwords, and one stores."""
     at = stores = every = parts = sites = 0
     while at < race.kept_count:
         stamp = race.kept[at]
-        every, stores = every | stamp, stores + is_store(race, stamp)
+        every, stores = every | stamp, stores + (is_store(race, stamp) << (stamp < 0))
         parts |= 0 if stamp & OVERWRITTEN else ~stamp & BYTES
-        sites |= 0 if stamp & WRITES else site_number(stamp ^ race.stamp)
+        sites |= 0 if stamp & WRITES else site_number(stamp ^ race.stamp) | (race.space == Space.LDS)
         at += 1
     has_flags = race.has_flags and (race.space != Space.LDS or race.listens >> Space.LDS & 1)
-    if race.site.manner & Manner.TESTED:
-        return 0
-    if every & WRITES and (has_flags or parts or stores > 1):
-        return race.spill_room
-    return race.spill_room // _MINOR_SHARE if has_flags or parts or sites or every & OVERWRITTEN else 0
-
-
-@inlined
-def spill_stamps(race: RaceState, is_minor: int) -> int:
-    """All but the first. Gives what stands for them."""
-    launch, at, size = race.launch, 1, 8 * (race.kept_count - 1)
-    if race.next_spill + size > race.spill_end:
-        race.next_spill = fetch_add64(address(launch.spilled), SPILL_BYTES_AT_ONCE)
-        race.spill_end = race.next_spill + SPILL_BYTES_AT_ONCE
-    if is_minor:
-        launch.spilled[1] += size  # it need not be exact
-    while at < race.kept_count:
-        write64(race.spills + race.next_spill + 8 * (at - 1), race.kept[at])
-        at += 1
-    race.next_spill += size
-    return race.next_spill - size << TIME_SHIFT | race.kept_count - 1 << SITE_SHIFT
-
-
-@native
-def fit_stamps(race: RaceState) -> int:
-    """Of more than two. Gives the cell's second word."""
-    limit = spill_limit(race) if race.launch.spilled[0] < race.spill_room else 0
-    is_minor = 0 if limit and limit == race.spill_room else 1
-    room = 2 if is_minor and race.launch.spilled[1] >= limit else MOST_STAMPS
-    at = race.kept_count - (1 if room == 2 else 2)  # the latest is the likeliest to lack an order
-    while race.kept_count > room and at:
-        absorb_stamp(race, at)
-        at -= 1
-    while race.kept_count > room:
-        evict_stamp(race)
-    return race.kept[1] if room == 2 else spill_stamps(race, is_minor)
+    if has_flags or parts or stores > 1:
+        return Need.NOW if every & WRITES else Need.ONCE_WRITTEN
+    return Need.SELDOM if sites or every & OVERWRITTEN else Need.NONE
 
 
 @inlined
@@ -187,16 +187,35 @@ def drop_overwritten(race: RaceState, writes: int) -> None:
     at = 0
     while race.kept_count > 2 and at < race.kept_count:
         if race.kept[at] & (OVERWRITTEN | WRITES) == OVERWRITTEN | writes:
+            lose(race, Lost.OVERWRITTEN)
             remove_stamp(race, at)
         else:
             at += 1
 
 
-@inlined
-def pack_stamps(race: RaceState) -> None:
-    if race.kept_count > 2 and race.launch.spilled[1] >= race.spill_room // _MINOR_SHARE:
+@native
+def fit_stamps(race: RaceState) -> int:
+    """Of more than two. Gives the cell's second word."""
+    if not has_room(race, Need.SELDOM):
         drop_overwritten(race, WRITES)
         drop_overwritten(race, 0)
+    need = need_of(race)
+    room = MOST_STAMPS if has_room(race, need) else 2
+    if room > 2 and race.space != Space.LDS and race.kept_count > NODE_STAMPS + 1:
+        bundle_stamps(race, 0)
+        if race.kept_count > room:
+            bundle_stamps(race, 1)
+    at = race.kept_count - (1 if room == 2 else 2)  # the latest is the likeliest to lack an order
+    while race.kept_count > room and at:
+        absorb_stamp(race, at)
+        at -= 1
+    while race.kept_count > room:
+        evict_stamp(race, need)
+    return race.kept[1] if race.kept_count == 2 else spill_stamps(race)
+
+
+@inlined
+def pack_stamps(race: RaceState) -> None:
     count = race.kept_count
     race.new_second = fit_stamps(race) if count > 2 else race.kept[1] if count == 2 else 0
     race.new_first = race.kept[0] if count else 0

@@ -37,6 +37,8 @@ from fastgcn.tools.checks.race_layouts import (
     Writers,
 )
 
+_STEPS_PER_ACCESS = 256  # through bundles, on average. With no limit they could grow as the grid's square
+
 
 @inlined
 def first_mate(race: RaceState) -> int:
@@ -165,6 +167,7 @@ def control_cache(state: CheckState, level: int, queue: int) -> None:
 @inlined
 def tick(state: CheckState, queue: int) -> None:
     race = state.race
+    race.steps_left += _STEPS_PER_ACCESS
     if queue:
         note_ticket(state, queue)
     if race.group.now < race.last_time:
@@ -198,7 +201,7 @@ def tell_group(state: CheckState, has_ended: int) -> None:
 def open_barrier(race: RaceState) -> None:
     """The first to leave settles what all learn, before any can arrive at the next."""
     group = race.group
-    group.barrier_time = group.now
+    group.barrier_time, group.has_common_news = group.now, 0
     copy_bytes(address(group.passed), address(group.arrived), 4 * ARRIVAL_ROWS * GROUP_WAVES)
     if group.news != group.arrived_news:
         group.news = group.arrived_news

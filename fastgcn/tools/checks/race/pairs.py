@@ -1,6 +1,6 @@
 """Reads the log's records of two accesses, drops those of discarded values, and groups the rest by cause."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -70,10 +70,8 @@ class Pair(NamedTuple):
         return self._replace(own=self.other, other=self.own) if is_backwards else self
 
 
-def without_discarded(
-    pairs: Iterable[Pair], touches: Touches, users: Sequence[Array[Word]]
-) -> Iterator[Pair]:
-    """`users` are those of each worker's RaceState."""
+def discarding(touches: Touches, users: Sequence[Array[Word]]) -> Callable[[Pair], bool]:
+    """Tells whether a pair has a load whose value is discarded. `users` are those of each RaceState."""
 
     @cache
     def idle_operands(waves: int, each: Issued) -> int:
@@ -95,13 +93,14 @@ def without_discarded(
             touches.polls.issued_at(address), touches.polls.effect_at, partial(idle_operands, waves)
         )
 
-    for pair in pairs:
+    def has_discarded_load(pair: Pair) -> bool:
         own = 1 << pair.record.wave % GROUP_WAVES
         waves = {OTHER_WAVES: 0xFFFF & ~own, ANY_WAVE: 0xFFFF}.get(pair.reader, 1 << pair.reader)
-        if not any(
+        return any(
             side.site.touch < Touch.WRITE and discards(side.address, waves) for side in (pair.own, pair.other)
-        ):
-            yield pair
+        )
+
+    return has_discarded_load
 
 
 def _causes(pairs: Sequence[Pair]) -> Iterator[set[Hashable]]:

@@ -1,4 +1,4 @@
-"""What each dword was last written with: the clock that a poll of it acquires.
+"""What each dword or byte was last written with: the clock that a poll of it acquires.
 
 Machine code does not say which store is a release, so in a kernel that can acquire, every write is one. A
 store replaces what the dword had, and an atomic adds to it. Where a clock for each dword would cost too much,
@@ -10,13 +10,14 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read32, smaller, write32
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState, Touch
-from fastgcn.tools.checks.race.clocks import forget, join_clock
+from fastgcn.tools.checks.race.clocks import clock_of, forget, join_clock
 from fastgcn.tools.checks.race.history import lock_of, mark_seen, releases_of
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.nodes import hold, new_node, node_at, recycle
 from fastgcn.tools.checks.race.ordering import collect, release_into
 from fastgcn.tools.checks.race.stamps import is_near
 from fastgcn.tools.checks.race.stored_values import matches_memory
-from fastgcn.tools.checks.race.trees import hold, new_node, node_at, recycle
+from fastgcn.tools.checks.race.trees import includes
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CACHE_TREES,
@@ -41,11 +42,37 @@ def release_at(race: RaceState, node: int) -> Clock:
     return as_clock(node_at(race, node))
 
 
-@native
+@inlined
+def is_by_byte(race: RaceState, node: int) -> int:
+    return 1 if release_at(race, node).writers == Writers.BY_BYTE else 0
+
+
+@inlined
+def release_of_byte(race: RaceState, node: int, byte: int) -> int:
+    return release_at(race, node).trees[byte] if is_by_byte(race, node) else node
+
+
+@inlined
+def hold_release(race: RaceState, node: int, times: int) -> None:
+    hold(race, 0 if node == COMMON else node, times)
+
+
+@inlined
 def drop_release(race: RaceState, node: int, times: int) -> None:
-    if node != COMMON and hold(race, node, -times) == times:
-        forget(race, release_at(race, node), SHARED_TREES)
-        recycle(race, node)
+    if node > COMMON and hold(race, node, -times) == times:
+        free_release(race, node)
+
+
+@native
+def free_release(race: RaceState, node: int) -> None:
+    clock, byte = release_at(race, node), 0
+    if is_by_byte(race, node):
+        while byte < 4:
+            drop_release(race, clock.trees[byte], 1)
+            byte += 1
+    else:
+        forget(race, clock, SHARED_TREES)
+    recycle(race, node)
 
 
 @native
@@ -80,12 +107,43 @@ def release_in_common(state: CheckState, old: int) -> int:
     return COMMON
 
 
-@native
-def end_release(race: RaceState) -> None:
+@inlined
+def replace_last(race: RaceState, node: int, old: int) -> None:
+    hold_release(race, node, 1)
+    hold_release(race, old, 1)
     drop_release(race, race.released, 1)
     drop_release(race, race.released_over, 1)
-    race.released = race.released_over = race.is_in_common = 0
+    race.released, race.released_over, race.is_in_common = node, old, 0
     race.merges_left += _MERGES_PER_RELEASE
+
+
+@inlined
+def replace_parted(race: RaceState, node: int, old: int, written: int) -> None:
+    hold_release(race, node, 1)
+    hold_release(race, old, 1)
+    drop_release(race, race.parted, 1)
+    drop_release(race, race.parted_over, 1)
+    race.parted, race.parted_over, race.parted_bytes = node, old, written
+
+
+@native
+def end_release(race: RaceState) -> None:
+    replace_last(race, 0, 0)
+    replace_parted(race, 0, 0, 0)
+
+
+@inlined
+def new_release(race: RaceState, is_one_of_many: int) -> int:
+    """Or 0, if it cannot be afforded. What may be a flag comes first."""
+    budget = race.exact_nodes - (0 if race.stamp & NARROW else race.exact_nodes >> 2)
+    if (
+        race.launch.nodes_taken >= budget
+        or race.merges_left < 0
+        or (is_one_of_many and not race.scatters_left)
+    ):
+        return 0
+    race.scatters_left -= is_one_of_many
+    return new_node(race, 0)
 
 
 @native
@@ -94,9 +152,8 @@ def release_over(state: CheckState, old: int) -> int:
     race = state.race
     if race.released and (old == race.released_over or old == race.released):
         return race.released
-    budget = race.exact_nodes if race.stamp & NARROW else race.exact_nodes >> 1
-    is_affordable = race.launch.nodes_taken < budget and race.merges_left >= 0
-    node = new_node(race, 0) if is_affordable and old != COMMON else 0
+    is_one_of_many = race.is_scattered if old or race.touch != Touch.WRITE else 0
+    node = new_release(race, is_one_of_many) if old != COMMON else 0
     if not node:
         return release_in_common(state, old)
     clock = release_at(race, node)
@@ -104,22 +161,49 @@ def release_over(state: CheckState, old: int) -> int:
     if old:
         add_release(race, clock, release_at(race, old))
     release_into(state, clock, race.space)
-    hold(race, node, 1)
-    hold(race, old, 1)
-    end_release(race)
-    race.released, race.released_over = node, old
+    replace_last(race, node, old)
     return node
 
 
 @inlined
-def release_after(state: CheckState, old: int, location: int, is_whole: int) -> int:
+def replaces(state: CheckState, location: int, written: int) -> int:
     """A flag that changes keeps its old release, which a poll on another thread may be about to look for."""
-    race = state.race
-    if race.touch == Touch.WRITE and (
-        not old or (is_whole and (not race.stamp & NARROW or matches_memory(state, BYTES, location, 4)))
-    ):
-        return release_over(state, 0)
-    return release_in_common(state, old) if race.is_scattered else release_over(state, old)
+    if state.race.touch != Touch.WRITE:
+        return 0
+    return matches_memory(state, written, location, 4) if state.race.stamp & NARROW else 1
+
+
+@native
+def release_bytes(state: CheckState, old: int, written: int, is_replaced: int) -> int:
+    race, byte = state.race, 0
+    if old == race.parted_over and written == race.parted_bytes and not race.stamp & NARROW:
+        return race.parted
+    node = new_release(race, race.is_scattered)
+    while byte < 4:
+        part = release_of_byte(race, old, byte)
+        if not node:
+            release_in_common(state, part)
+        else:
+            part = release_over(state, 0 if is_replaced else part) if written >> byte & 1 else part
+            hold_release(race, part, 1)
+            release_at(race, node).trees[byte], release_at(race, node).writers = part, Writers.BY_BYTE
+        byte += 1
+    replace_parted(race, node if node else COMMON, old, written)
+    return race.parted
+
+
+@inlined
+def release_after(state: CheckState, old: int, location: int, written: int) -> int:
+    is_replaced = replaces(state, location, written) if old else 1
+    if written != BYTES or (not is_replaced and is_by_byte(state.race, old)):
+        return release_bytes(state, old, written, is_replaced)
+    return release_over(state, 0 if is_replaced else old)
+
+
+@inlined
+def bytes_within(offset: int, start: int, end: int) -> int:
+    """Of the dword at that offset."""
+    return (1 << smaller(end - offset, 4)) - (1 << larger(start - offset, 0))
 
 
 @native
@@ -127,48 +211,60 @@ def release_stretch(state: CheckState, history: History, location: int, end: int
     race, start, words = state.race, history.start, releases_of(history)
     first, end = larger(location, start) - start, smaller(end, history.end) - start
     offset = first & ~3
+    if race.group.has_common_news and race.space != Space.LDS:
+        race.launch.has_common_news = 1
     while offset < end:
         lock, line_end = lock_of(history, offset), smaller(end, (offset | LINE_BYTES - 1) + 1)
         lock_word(race, lock)
         while offset < line_end:
-            old, is_whole, count = read32(words + offset), 1 if first <= offset <= end - 4 else 0, 1
-            new = release_after(state, old, start + offset, is_whole)
+            old, written, count = read32(words + offset), bytes_within(offset, first, end), 1
+            new = release_after(state, old, start + offset, written)
             write32(words + offset, new)
             offset += 4
-            while is_whole and offset + 4 <= line_end and read32(words + offset) == old:
+            while written == BYTES and offset + 4 <= line_end and read32(words + offset) == old:
                 if race.stamp & NARROW:
                     break
                 write32(words + offset, new)
                 offset, count = offset + 4, count + 1
-            hold(race, 0 if new == COMMON else new, count)
+            hold_release(race, new, count)
             drop_release(race, old, count)
         unlock_word(lock)
 
 
+@native
+def acquire_common(state: CheckState) -> None:
+    race, clock = state.race, common_clock(state.race)
+    lock_word(race, address(clock) + _LOCK)
+    if race.space == Space.LDS:
+        race.group.has_common_news = 1
+    elif not race.launch.has_common_news and not includes(race, clock_of(race).trees[0], clock.trees[0]):
+        race.launch.has_common_news = 1
+    collect(state, clock)
+    unlock_word(address(clock) + _LOCK)
+
+
 @inlined
 def acquire(state: CheckState, node: int) -> None:
-    if node == COMMON:
-        clock = common_clock(state.race)
-        lock_word(state.race, address(clock) + _LOCK)
-        collect(state, clock)
-        unlock_word(address(clock) + _LOCK)
-    elif node:
-        collect(state, release_at(state.race, node))
+    race = state.race
+    if node == COMMON and race.heard != node:
+        acquire_common(state)
+    elif node and race.heard != node:
+        collect(state, release_at(race, node))
+    race.heard = node
 
 
 @native
 def acquire_stretch(state: CheckState, history: History, location: int, end: int) -> None:
     race, start, words = state.race, history.start, releases_of(history)
-    offset, end = larger(location, start) - start & ~3, smaller(end, history.end) - start
+    offset, end = larger(location, start) - start, smaller(end, history.end) - start
     while offset < end:
         lock, line_end = lock_of(history, offset), smaller(end, (offset | LINE_BYTES - 1) + 1)
         lock_word(race, lock)
-        mark_seen(race, history, offset, line_end)
+        mark_seen(race, history, offset & ~3, line_end)
         while offset < line_end:
-            node = read32(words + offset) if race.listens >> race.space & 1 else 0
-            if node != race.heard:
-                acquire(state, node)
-            race.heard, offset = node, offset + 4
+            node = read32(words + (offset & ~3)) if race.listens >> race.space & 1 else 0
+            acquire(state, release_of_byte(race, node, offset & 3))
+            offset = offset + 1 if is_by_byte(race, node) else (offset | 3) + 1
         unlock_word(lock)
         if race.is_shared and race.heard != COMMON:
             race.heard = 0  # another thread may now free that node, and use it again
@@ -179,6 +275,5 @@ def drop_releases(race: RaceState, history: History) -> None:
     word = releases_of(history)
     end = word + history.end - history.start
     while word < end:
-        if read32(word) > COMMON:
-            drop_release(race, read32(word), 1)
+        drop_release(race, read32(word), 1)
         word += 4

@@ -1,6 +1,6 @@
 """Gives a launch the memory that its race check needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from ctypes import addressof, memmove
 
 from fastgcn.device.completion import Completion
@@ -9,7 +9,7 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.structs import Word, aligned, size_of
 from fastgcn.scheduler.workspace import SPARE_GDS_BYTES, Pages
 from fastgcn.tools.checks.layouts import CheckState, Record
-from fastgcn.tools.checks.race.pairs import Pair, without_discarded
+from fastgcn.tools.checks.race.pairs import Pair, discarding
 from fastgcn.tools.checks.race.touches import Touches
 from fastgcn.tools.checks.race_layouts import (
     CELL_BYTES,
@@ -20,7 +20,6 @@ from fastgcn.tools.checks.race_layouts import (
     NODE_BITS,
     NODE_BYTES,
     NODES_AT_ONCE,
-    SPILL_BYTES_AT_ONCE,
     STAMP_BITS,
     TIME_SHIFT,
     TREE_LEVELS,
@@ -37,7 +36,9 @@ _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while 
 _EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write
 _FIRST_MERGES = 1 << 24
 _SPARE_NODES = 1 << 22  # for the clocks of wavefronts, once releases take no more
-_SPILL_BYTES = 1 << 24
+_SPILL_SHARE = 0.5  # of those bytes
+_FIRST_STEPS = 1 << 26
+_SCATTERED_RELEASES = 1 << 15
 _LONGEST_TIME = 32  # bits
 
 
@@ -48,7 +49,7 @@ def _history_bytes(size: int, has_releases: bool = True) -> int:
 class RaceRoom:
     def __init__(self, run: Completion, touches: Touches) -> None:
         self._run, self._pages, launch = run, list[Pages](), run.launch
-        self.touches = touches
+        self.touches, self._doubted_loads = touches, list[int]()
         self._states = self._reserve(launch.threads * aligned(size_of(RaceState)))
         self._order = LaunchOrder.from_address(self._reserve(size_of(LaunchOrder)))
         race = self._race = RaceState.from_address(self._states)
@@ -70,8 +71,6 @@ class RaceRoom:
         )
         race.has_flags = touches.polls.has_flags
         race.is_lds_private = launch.group_waves == 1 and not touches.polls.may_copy_with_lds
-        race.spill_room = _SPILL_BYTES
-        race.spills = self._reserve(_SPILL_BYTES + (launch.threads + 1) * SPILL_BYTES_AT_ONCE)
         self._reserve_nodes()
         self._reserve_histories()
 
@@ -103,7 +102,20 @@ class RaceRoom:
         pairs = (Pair.of(record, self.touches) for record in records)
         if self._run.failure or self._run.dispatch.program.image.code.shader:
             return pairs
-        return without_discarded(pairs, self.touches, [race.users for race in self._workers])
+        return self._without_discarded(pairs)
+
+    def doubts(self) -> list[int]:
+        """The addresses of accesses whose verdicts may rest on what the history had to simplify."""
+        sites = (self.touches.table[race.doubted_site] for race in self._workers if race.doubted_site)
+        return sorted([*self._doubted_loads, *(self.touches.address_of(site) for site in sites)])
+
+    def _without_discarded(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
+        is_discarded = discarding(self.touches, [race.users for race in self._workers])
+        for pair in pairs:
+            if not is_discarded(pair):
+                yield pair
+            elif self._order.has_mixed_sites >> pair.space & 1:
+                self._doubted_loads.append(pair.own.address)
 
     def _reserve(self, size: int) -> int:
         self._pages.append(Pages(size, sparse=True))
@@ -113,6 +125,8 @@ class RaceRoom:
         race, self._order.nodes_taken = self._race, NODES_AT_ONCE
         race.exact_nodes = min((_EXACT_BYTES + self._run.table.writable_bytes) // NODE_BYTES, 1 << 31)
         race.most_nodes, race.merges_left = race.exact_nodes + _SPARE_NODES, _FIRST_MERGES
+        race.spill_room, race.steps_left = int(race.exact_nodes * _SPILL_SHARE), _FIRST_STEPS
+        race.scatters_left = _SCATTERED_RELEASES
         race.nodes = self._reserve(race.most_nodes * (NODE_BYTES + size_of(Word)))
         race.holders = race.nodes + race.most_nodes * NODE_BYTES
 

@@ -9,7 +9,7 @@ from fastgcn.native.references import address
 from fastgcn.scheduler.native.groups import wave_of
 from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.clocks import forget
-from fastgcn.tools.checks.race.history import lds_history, lines_in, releases_of
+from fastgcn.tools.checks.race.history import drop_spills, lds_history, lines_in, releases_of
 from fastgcn.tools.checks.race.ordering import bring_news, catch_up
 from fastgcn.tools.checks.race.releases import drop_releases
 from fastgcn.tools.checks.race.stamps import in_group
@@ -65,7 +65,7 @@ def hear_ended(state: CheckState) -> None:
 
 @native
 def end_order(state: CheckState) -> None:
-    """At a wavefront's end. The last of a workgroup frees all its clocks."""
+    """At a wavefront's end. The last of a workgroup frees all its nodes."""
     race, order, group = state.race, state.race.group, state.worker.group
     order.ended_waves |= 1 << in_group(race, race.me)
     if order.ended_waves + 1 != 1 << group.waves or race.launch.nodes_taken == NODES_AT_ONCE:
@@ -80,5 +80,7 @@ def end_order(state: CheckState) -> None:
     forget(race, order.clocks[0], SHARED_TREES)
     forget(race, order.clocks[1], SHARED_TREES)
     forget(race, order.common[0], SHARED_TREES)
+    if order.has_spills:
+        drop_spills(race, lds_history(race, order))
     if race.listens >> Space.LDS & 1:
         drop_releases(race, lds_history(race, order))

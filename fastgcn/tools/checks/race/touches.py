@@ -68,6 +68,9 @@ class Touches:
         site.queue, site.offset, site.next = Queue.NONE, offset, following
         return self._number(site, address, "")
 
+    def address_of(self, site: AccessSite) -> int:
+        return self._sites.address_of(site.at)
+
     def of_choice(self, address: int, role: str) -> int:
         """For one of the two sources of a `v_cndmask_b32`."""
         return self._number(AccessSite(at=self._sites.at(address)), address, role)

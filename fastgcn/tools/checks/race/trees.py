@@ -1,8 +1,8 @@
 """Sparse arrays of times, as trees that share their nodes.
 
-A node is 16 words: times in a leaf, and above that the numbers of its children. Node 0 is all zeros. A node
-counts its holders, and is copied before a change unless it has only one. So a copy of a tree costs nothing,
-and a union visits only the nodes in which two trees differ.
+A node is 16 words: times in a leaf, and above that the numbers of its children. It is copied before a change
+unless it has only one holder. So a copy of a tree costs nothing, and a union visits only the nodes in which
+two trees differ.
 """
 
 from typing import Any
@@ -11,20 +11,16 @@ from llvmlite import ir
 
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.llvm import I32, call
-from fastgcn.native.primitives import copier, fetch_add32, fetch_add64, lowest_bit, primitive, read32, write32
+from fastgcn.native.primitives import lowest_bit, primitive, read32, write32
 from fastgcn.native.references import address
+from fastgcn.tools.checks.race.nodes import hold, new_node, node_at, recycle
 from fastgcn.tools.checks.race_layouts import (
     NODE_BITS,
-    NODE_BYTES,
     NODE_WORDS,
-    NODES_AT_ONCE,
-    LaunchOrder,
     RaceState,
 )
 
 _NODE = ir.VectorType(I32, NODE_WORDS)
-_NODES_TAKEN = LaunchOrder.layout["nodes_taken"].offset
-copy_node = copier(NODE_BYTES)
 
 
 def _words(build: Any, node: Any) -> Any:
@@ -41,47 +37,6 @@ def differing_words(build: Any, node: Any, other: Any) -> Any:
 def take_later(build: Any, node: Any, other: Any) -> None:
     later = call(build, f"llvm.umax.v{NODE_WORDS}i32", _NODE, _words(build, node), _words(build, other))
     build.store(later, build.inttoptr(node, _NODE.as_pointer()), align=4)
-
-
-@inlined
-def node_at(race: RaceState, node: int) -> int:
-    return race.nodes + node * NODE_BYTES
-
-
-@inlined
-def hold(race: RaceState, node: int, times: int) -> int:
-    """Gives how many held it before."""
-    count = race.holders + 4 * node
-    if not node:
-        return 0
-    if race.is_shared:
-        return fetch_add32(count, times)
-    before = read32(count)
-    write32(count, before + times)
-    return before
-
-
-@native
-def new_node(race: RaceState, like: int) -> int:
-    """A copy that nothing holds yet, or 0 if there is no room."""
-    node = race.free_node
-    if node:
-        race.free_node = read32(node_at(race, node))
-    else:
-        if not race.fresh_node & NODES_AT_ONCE - 1:
-            race.fresh_node = fetch_add64(address(race.launch) + _NODES_TAKEN, NODES_AT_ONCE)
-        if race.fresh_node >= race.most_nodes:
-            return 0
-        node = race.fresh_node
-        race.fresh_node += 1
-    copy_node(node_at(race, node), node_at(race, like))
-    return node
-
-
-@inlined
-def recycle(race: RaceState, node: int) -> None:
-    write32(node_at(race, node), race.free_node)
-    race.free_node = node
 
 
 @native
@@ -179,3 +134,12 @@ def own_word(race: RaceState, root: int, index: int) -> int:
         word = word_in(race, node, index, height)
         height -= 1
     return word
+
+
+@native
+def includes(race: RaceState, own: int, other: int) -> int:
+    """Whether no time of the other tree is later."""
+    both = union(race, own, other, race.height)
+    hold(race, both, 1)
+    drop(race, both, race.height)
+    return 1 if both == own else 0
