@@ -271,7 +271,8 @@ class RaceState(Struct):
     free_node: int  # the first of a list
     fresh_node: int
     merges_left: int  # of nodes. While this is negative, no release gets a clock of its own either
-    scatters_left: int  # the same, of releases by scattered writes
+    kept_merges: int  # scattered writes leave so many for flags
+    tallies_left: int  # that may still get releases of their own; see `releases.py`
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
     last_time: int

@@ -256,7 +256,7 @@ def test_counters_that_lanes_scatter_to(is_faulty, run):
 
 
 def test_a_launch_with_too_many_of_those_says_so(monkeypatch):
-    monkeypatch.setattr(room, "_SCATTERED_RELEASES", 0)
+    monkeypatch.setattr(room, "_SCATTERED_MERGES", -1 << 40)
     kernel = kernel_of(pairs_of_lanes(False), "gfx900")
     with pytest.warns(fastgcn.IncompleteCheck, match="a race at `buffer_load_dword v3"):
         assert launch(kernel, 64, check="race", dwords=DATA_START).findings == []

@@ -28,12 +28,14 @@ from fastgcn.tools.checks.race_layouts import (
     SHARED_TREES,
     Clock,
     History,
+    Manner,
     RaceState,
     Writers,
 )
 
 _LOCK = Clock.layout["lock"].offset
-_MERGES_PER_RELEASE = 128  # on average. Atomics at random places would make it grow with the grid
+# On average. Atomics at random places would make them grow with the grid.
+_MERGES_PER_WRITE, _MERGES_PER_LANE = 256, 8
 as_clock = viewer(Clock)
 
 
@@ -114,7 +116,6 @@ def replace_last(race: RaceState, node: int, old: int) -> None:
     drop_release(race, race.released, 1)
     drop_release(race, race.released_over, 1)
     race.released, race.released_over, race.is_in_common = node, old, 0
-    race.merges_left += _MERGES_PER_RELEASE
 
 
 @inlined
@@ -130,19 +131,23 @@ def replace_parted(race: RaceState, node: int, old: int, written: int) -> None:
 def end_release(race: RaceState) -> None:
     replace_last(race, 0, 0)
     replace_parted(race, 0, 0, 0)
+    race.merges_left += _MERGES_PER_WRITE
 
 
 @inlined
 def new_release(race: RaceState, is_one_of_many: int) -> int:
-    """Or 0, if it cannot be afforded. What may be a flag comes first."""
+    """Or 0, if it cannot be afforded. Flags come first, and a histogram's or a counting sort's tallies last."""
+    is_tally = race.touch == Touch.UPDATE or (
+        race.touch == Touch.FETCH and not race.site.manner & Manner.TESTED
+    )
+    if is_one_of_many and is_tally:
+        if not race.tallies_left:
+            return 0
+        race.tallies_left -= 1
     budget = race.exact_nodes - (0 if race.stamp & NARROW else race.exact_nodes >> 2)
-    if (
-        race.launch.nodes_taken >= budget
-        or race.merges_left < 0
-        or (is_one_of_many and not race.scatters_left)
-    ):
+    if race.launch.nodes_taken >= budget or race.merges_left < (race.kept_merges if is_one_of_many else 0):
         return 0
-    race.scatters_left -= is_one_of_many
+    race.merges_left += _MERGES_PER_LANE if is_one_of_many else 0
     return new_node(race, 0)
 
 

@@ -34,11 +34,11 @@ from fastgcn.tools.checks.race_layouts import (
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
 _EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write
-_FIRST_MERGES = 1 << 24
+_FIRST_MERGES, _SCATTERED_MERGES = 1 << 24, 1 << 20
 _SPARE_NODES = 1 << 22  # for the clocks of wavefronts, once releases take no more
-_SPILL_SHARE = 0.5  # of those bytes
+_SPILL_SHARE = 0.5  # of the exact bytes
 _FIRST_STEPS = 1 << 26
-_SCATTERED_RELEASES = 1 << 15
+_EXACT_TALLIES = 1 << 15
 _LONGEST_TIME = 32  # bits
 
 
@@ -126,7 +126,7 @@ class RaceRoom:
         race.exact_nodes = min((_EXACT_BYTES + self._run.table.writable_bytes) // NODE_BYTES, 1 << 31)
         race.most_nodes, race.merges_left = race.exact_nodes + _SPARE_NODES, _FIRST_MERGES
         race.spill_room, race.steps_left = int(race.exact_nodes * _SPILL_SHARE), _FIRST_STEPS
-        race.scatters_left = _SCATTERED_RELEASES
+        race.kept_merges, race.tallies_left = _FIRST_MERGES - _SCATTERED_MERGES, _EXACT_TALLIES
         race.nodes = self._reserve(race.most_nodes * (NODE_BYTES + size_of(Word)))
         race.holders = race.nodes + race.most_nodes * NODE_BYTES
 
