@@ -1,6 +1,7 @@
 """`fastgcn check`."""
 
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -16,7 +17,7 @@ from fastgcn.cli.run_case import run_and_save_case
 from fastgcn.cli.status import FAILED, report_failure
 from fastgcn.cli.terminal import AsJson, print_json, progress_bar
 from fastgcn.device.result import Finding
-from fastgcn.errors import ArgumentError, Error, LoadError
+from fastgcn.errors import ArgumentError, Error, IncompleteCheck, LoadError
 from fastgcn.tools.checks.names import CHECKS, ON_REQUEST, checks_named
 
 Suppress = Annotated[
@@ -92,16 +93,19 @@ def _check(
     outputs = Outputs(filter(None, [*request.files, suppressions]))
     outputs.reserve(sarif, SARIF_LOG)
     destination = Destination(output, overwrite, outputs)
-    if isinstance(request, Request):
-        outcome = _checked_launch(request, checks, destination)
-    else:
-        outcome = _checked_case(request, checks, destination)
+    with warnings.catch_warnings(record=True, action="always", category=IncompleteCheck) as warned:
+        if isinstance(request, Request):
+            outcome = _checked_launch(request, checks, destination)
+        else:
+            outcome = _checked_case(request, checks, destination)
     shown = [finding for finding in outcome.findings if not chosen.cover(finding)]
     hidden = [finding for finding in outcome.findings if chosen.cover(finding)]
     if sarif:
         write_sarif(sarif, Path(context.params["file"]), shown, hidden, outcome.error)
-    for name in chosen.unused(outcome.findings):
-        print(f"fastgcn: warning: no finding matches the suppression {name}", file=sys.stderr)
+    cautions = [*dict.fromkeys(str(each.message) for each in warned)]
+    cautions += [f"no finding matches the suppression {name}" for name in chosen.unused(outcome.findings)]
+    for caution in cautions:
+        print(f"fastgcn: warning: {caution}", file=sys.stderr)
 
     report = {
         "target": outcome.target,
@@ -110,6 +114,7 @@ def _check(
         "findings": list(map(finding_fields, shown)),
         "suppressed": list(map(finding_fields, hidden)),
         "problems": outcome.wrong,
+        "warnings": cautions,
     }
     if not as_json:
         _show(outcome, shown, len(hidden))

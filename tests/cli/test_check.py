@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fastgcn.tools.checks.race import room
+
 ROOT = Path(__file__).parents[2]
 QUESTIONS = ROOT / "kernels" / "questions"
 VECTOR = ("check", QUESTIONS / "stores" / "vector.il", "zeros:uint:4", "-g", 64)
@@ -74,3 +76,14 @@ def test_a_case_with_a_wrong_output_fails(cli):
     )
     outcome = cli("check", "case.toml", "--json", "--check", "all,range")
     assert (outcome.status, outcome.json["findings"], len(outcome.json["problems"])) == (1, [], 1)
+
+
+def test_a_history_that_was_too_small_is_a_warning(cli, monkeypatch):
+    monkeypatch.setattr(room, "_SPILL_SHARE", 0)
+    Path("k.cl").write_text(
+        "kernel void k(global volatile char *a) { for (int i = 0; i < 4; i++) a[4 * get_local_id(0) + i] = i; }"
+    )
+    outcome = cli("check", "k.cl", "zeros:char:256", "-g", 64, "--json")
+    (warning,) = outcome.json["warnings"]
+    assert (outcome.status, outcome.err) == (0, f"fastgcn: warning: {warning}\n")
+    assert "a race at `global_store_byte" in warning

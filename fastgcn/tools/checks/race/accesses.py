@@ -13,11 +13,12 @@ from fastgcn.native.primitives import lowest_bit, smaller
 from fastgcn.native.references import address
 from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
+from fastgcn.tools.checks.race.acquires import acquire_stretch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
 from fastgcn.tools.checks.race.history import history_of, lds_history, touch_stretch
 from fastgcn.tools.checks.race.last_stores import publish_store
 from fastgcn.tools.checks.race.ordering import tick
-from fastgcn.tools.checks.race.releases import acquire_stretch, end_release, release_stretch
+from fastgcn.tools.checks.race.releases import end_release, release_stretch
 from fastgcn.tools.checks.race.runs import count_bits, lanes_stepping, last_of_run
 from fastgcn.tools.checks.race.shared_registers import check_shared_register
 from fastgcn.tools.checks.race.stamps import as_sites, in_group, present

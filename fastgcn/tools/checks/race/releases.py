@@ -8,16 +8,24 @@ they share one, which can take a race for ordered but never the reverse.
 from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read32, smaller, write32
-from fastgcn.native.references import address, viewer
+from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Touch
-from fastgcn.tools.checks.race.clocks import clock_of, forget, join_clock
-from fastgcn.tools.checks.race.history import lock_of, mark_seen, releases_of
+from fastgcn.tools.checks.race.clocks import forget, join_clock
+from fastgcn.tools.checks.race.history import lock_of, releases_of
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.nodes import hold, new_node, node_at, recycle
-from fastgcn.tools.checks.race.ordering import collect, release_into
+from fastgcn.tools.checks.race.nodes import new_node
+from fastgcn.tools.checks.race.ordering import release_into
+from fastgcn.tools.checks.race.release_nodes import (
+    CLOCK_LOCK,
+    common_clock,
+    drop_release,
+    hold_release,
+    is_by_byte,
+    release_at,
+    release_of_byte,
+)
 from fastgcn.tools.checks.race.stamps import is_near
 from fastgcn.tools.checks.race.stored_values import matches_memory
-from fastgcn.tools.checks.race.trees import includes
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CACHE_TREES,
@@ -33,48 +41,8 @@ from fastgcn.tools.checks.race_layouts import (
     Writers,
 )
 
-_LOCK = Clock.layout["lock"].offset
 # On average. Atomics at random places would make them grow with the grid.
 _MERGES_PER_WRITE, _MERGES_PER_LANE = 256, 8
-as_clock = viewer(Clock)
-
-
-@inlined
-def release_at(race: RaceState, node: int) -> Clock:
-    return as_clock(node_at(race, node))
-
-
-@inlined
-def is_by_byte(race: RaceState, node: int) -> int:
-    return 1 if release_at(race, node).writers == Writers.BY_BYTE else 0
-
-
-@inlined
-def release_of_byte(race: RaceState, node: int, byte: int) -> int:
-    return release_at(race, node).trees[byte] if is_by_byte(race, node) else node
-
-
-@inlined
-def hold_release(race: RaceState, node: int, times: int) -> None:
-    hold(race, 0 if node == COMMON else node, times)
-
-
-@inlined
-def drop_release(race: RaceState, node: int, times: int) -> None:
-    if node > COMMON and hold(race, node, -times) == times:
-        free_release(race, node)
-
-
-@native
-def free_release(race: RaceState, node: int) -> None:
-    clock, byte = release_at(race, node), 0
-    if is_by_byte(race, node):
-        while byte < 4:
-            drop_release(race, clock.trees[byte], 1)
-            byte += 1
-    else:
-        forget(race, clock, SHARED_TREES)
-    recycle(race, node)
 
 
 @native
@@ -87,16 +55,11 @@ def add_release(race: RaceState, clock: Clock, other: Clock) -> None:
     clock.writers = larger(clock.writers, other.writers)
 
 
-@inlined
-def common_clock(race: RaceState) -> Clock:
-    return race.group.common[0] if race.space == Space.LDS else race.launch.common[0]
-
-
 @native
 def release_in_common(state: CheckState, old: int) -> int:
     race, clock = state.race, common_clock(state.race)
     if old > COMMON or not race.is_in_common:
-        lock_word(race, address(clock) + _LOCK)
+        lock_word(race, address(clock) + CLOCK_LOCK)
         if not is_near(race, clock.writer):
             forget(race, clock, CACHE_TREES)
         clock.writer, clock.writers = race.me, Writers.ONE_GROUP if race.space == Space.LDS else Writers.ANY
@@ -104,7 +67,7 @@ def release_in_common(state: CheckState, old: int) -> int:
             add_release(race, clock, release_at(race, old))
         if not race.is_in_common:
             release_into(state, clock, race.space)
-        unlock_word(address(clock) + _LOCK)
+        unlock_word(address(clock) + CLOCK_LOCK)
     race.is_in_common = 1
     return COMMON
 
@@ -136,7 +99,7 @@ def end_release(race: RaceState) -> None:
 
 @inlined
 def new_release(race: RaceState, is_one_of_many: int) -> int:
-    """Or 0, if it cannot be afforded. Flags come first, and a histogram's or a counting sort's tallies last."""
+    """Or 0, if it cannot be afforded. Flags come first, and tallies such as a histogram's last."""
     is_tally = race.touch == Touch.UPDATE or (
         race.touch == Touch.FETCH and not race.site.manner & Manner.TESTED
     )
@@ -234,51 +197,3 @@ def release_stretch(state: CheckState, history: History, location: int, end: int
             hold_release(race, new, count)
             drop_release(race, old, count)
         unlock_word(lock)
-
-
-@native
-def acquire_common(state: CheckState) -> None:
-    race, clock = state.race, common_clock(state.race)
-    lock_word(race, address(clock) + _LOCK)
-    if race.space == Space.LDS:
-        race.group.has_common_news = 1
-    elif not race.launch.has_common_news and not includes(race, clock_of(race).trees[0], clock.trees[0]):
-        race.launch.has_common_news = 1
-    collect(state, clock)
-    unlock_word(address(clock) + _LOCK)
-
-
-@inlined
-def acquire(state: CheckState, node: int) -> None:
-    race = state.race
-    if node == COMMON and race.heard != node:
-        acquire_common(state)
-    elif node and race.heard != node:
-        collect(state, release_at(race, node))
-    race.heard = node
-
-
-@native
-def acquire_stretch(state: CheckState, history: History, location: int, end: int) -> None:
-    race, start, words = state.race, history.start, releases_of(history)
-    offset, end = larger(location, start) - start, smaller(end, history.end) - start
-    while offset < end:
-        lock, line_end = lock_of(history, offset), smaller(end, (offset | LINE_BYTES - 1) + 1)
-        lock_word(race, lock)
-        mark_seen(race, history, offset & ~3, line_end)
-        while offset < line_end:
-            node = read32(words + (offset & ~3)) if race.listens >> race.space & 1 else 0
-            acquire(state, release_of_byte(race, node, offset & 3))
-            offset = offset + 1 if is_by_byte(race, node) else (offset | 3) + 1
-        unlock_word(lock)
-        if race.is_shared and race.heard != COMMON:
-            race.heard = 0  # another thread may now free that node, and use it again
-
-
-@native
-def drop_releases(race: RaceState, history: History) -> None:
-    word = releases_of(history)
-    end = word + history.end - history.start
-    while word < end:
-        drop_release(race, read32(word), 1)
-        word += 4

@@ -22,6 +22,12 @@ def present(race: RaceState) -> int:
 
 
 @inlined
+def is_own(race: RaceState, stamp: int) -> int:
+    """Whether another lane of the access in hand left it."""
+    return 1 if stamp >> SITE_SHIFT == race.stamp >> SITE_SHIFT else 0
+
+
+@inlined
 def site_number(stamp: int) -> int:
     return stamp >> SITE_SHIFT & MAX_SITES - 1
 

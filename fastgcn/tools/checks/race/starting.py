@@ -11,7 +11,7 @@ from fastgcn.tools.checks.layouts import WAVE_BITS, CheckState
 from fastgcn.tools.checks.race.clocks import forget
 from fastgcn.tools.checks.race.history import drop_spills, lds_history, lines_in, releases_of
 from fastgcn.tools.checks.race.ordering import bring_news, catch_up
-from fastgcn.tools.checks.race.releases import drop_releases
+from fastgcn.tools.checks.race.release_nodes import drop_releases
 from fastgcn.tools.checks.race.stamps import in_group
 from fastgcn.tools.checks.race_layouts import (
     CELL_BYTES,
