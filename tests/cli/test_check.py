@@ -80,10 +80,9 @@ def test_a_case_with_a_wrong_output_fails(cli):
 
 def test_a_history_that_was_too_small_is_a_warning(cli, monkeypatch):
     monkeypatch.setattr(room, "_SPILL_SHARE", 0)
-    Path("k.cl").write_text(
-        "kernel void k(global volatile char *a) { for (int i = 0; i < 4; i++) a[4 * get_local_id(0) + i] = i; }"
-    )
-    outcome = cli("check", "k.cl", "zeros:char:256", "-g", 64, "--json")
+    stores = "".join(f"a[4 * get_local_id(0) + {at}] = {at};" for at in range(4))
+    Path("k.cl").write_text(f"kernel void k(global volatile char *a) {{ {stores} }}")
+    outcome = cli("check", "k.cl", "zeros:char:256", "-g", 64, "--arch", "gfx900", "--json")
     (warning,) = outcome.json["warnings"]
     assert (outcome.status, outcome.err) == (0, f"fastgcn: warning: {warning}\n")
     assert "a race at `global_store_byte" in warning

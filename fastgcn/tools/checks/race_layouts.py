@@ -10,6 +10,7 @@ from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 
 GROUP_WAVES = 16  # at most
 OTHER_WAVES, ANY_WAVE = GROUP_WAVES, GROUP_WAVES + 1  # for a reader whose number has not been kept
+STANDS_FOR_OTHERS = 1 << GROUP_WAVES  # beside a site's users; see `doubts.py`
 
 
 class Level(IntEnum):
@@ -235,20 +236,20 @@ class LaunchOrder(Struct):
     nodes_taken: int
     spilled: int  # the nodes that lists of stamps hold, but for the workers' own counts
     has_common_news: int  # a wavefront may have learnt from a shared release what its flag would not tell
-    has_mixed_sites: int  # a bit for each space in which a load has come to stand for another instruction's
     common: Annotated[Array[Clock], 1]
     resources: Annotated[Array[ResourceOrder], RESOURCES + ORDERED_COUNTERS]
 
 
 @laid_out
 class LastStore(Struct):
-    """A thread's, to global memory."""
+    """A thread's, to global memory or GDS."""
 
     lock: int
     stamp: int
     base: int
     lanes: int
     size: int
+    is_to_gds: int
     compared_lane: int
     low: Annotated[Array[Word], LANES]
     high: Annotated[Array[Word], LANES]

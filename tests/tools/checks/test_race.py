@@ -207,6 +207,53 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         1: buffer_store_dword v1, v1, s[0:3], 0 offen""",
         TWO_GROUPS,
     ),
+    nor_an_earlier_store=(
+        "gfx900",
+        f"""{FIRST_LANE}
+        {BY_WAVEFRONT}
+        buffer_store_dword v1, off, s[0:3], 0  ; data-race
+        buffer_atomic_add v1, off, s[0:3], 0
+        buffer_load_dword v3, off, s[0:3], 0
+        s_endpgm
+        1: buffer_atomic_add v1, off, s[0:3], 0""",
+        TWO_WAVES,
+    ),
+    **{
+        f"nor_the_load_of_wavefront_{user}": (
+            "gfx900",
+            f"""v_readfirstlane_b32 s8, v0
+            {FIRST_LANE}
+            s_cmp_eq_u32 s8, 768
+            s_cbranch_scc1 1f
+            buffer_load_dword v3, off, s[0:3], 0  ; data-race
+            s_cmp_eq_u32 s8, {256 * user}
+            s_cselect_b64 exec, 1, 0
+            {use("v3")}
+            s_endpgm
+            1: buffer_store_dword v1, off, s[0:3], 0""",
+            {"waves": 4, "setup": {"lds_bytes": 2048}},
+        )
+        for user in (0, 2)
+    },
+    a_poll_shows_that_only_its_own_dword_has_landed=(
+        "gfx900",
+        f"""v_mov_b32 v1, 1
+        s_cmp_eq_u32 s6, 0
+        s_cbranch_scc0 1f
+        buffer_load_dword v2, v0, s[0:3], 0 offen
+        buffer_load_dword v3, v0, s[0:3], 0 offen
+        s_waitcnt 0
+        buffer_store_dword v1, v0, s[0:3], 0 offen
+        s_endpgm
+        1: buffer_load_dword v2, off, s[0:3], 0 glc
+        s_waitcnt 0
+        v_cmp_eq_u32 vcc, 0, v2
+        s_cbranch_vccnz 1b
+        buffer_wbinvl1_vol
+        buffer_load_dword v3, off, s[0:3], 0 offset:160  ; unfinished-access
+        {use("v3")}""",
+        TWO_GROUPS,
+    ),
     only_in_some_lanes=(
         "gfx900",
         f"""{NEIGHBOUR}

@@ -153,10 +153,22 @@ def test_wavefronts_that_all_raise_the_flag(is_faulty, run):
     )
 
 
+def meeting(counter):
+    return f"""s_mov_b64 exec, 1
+        buffer_atomic_add v1, off, s[0:3], {counter}
+        2: buffer_load_dword v2, off, s[0:3], {counter} glc
+        {WAIT}
+        v_cmp_gt_u32 vcc, s10, v2
+        s_cbranch_vccnz 2b"""
+
+
 @pytest.mark.parametrize(("value", "races"), [("s6", 1), ("s8", 0)], ids=["different", "equal"])
-def test_threads_that_store_at_the_same_instant(value, races):
-    """Two workgroups meet before each store, to new memory. Every round must get its verdict."""
-    rounds = 2000
+@pytest.mark.parametrize("is_gds", [False, True], ids=["memory", "gds"])
+def test_threads_that_store_at_the_same_instant(is_gds, value, races):
+    """Two workgroups meet before and after each store, to new memory. Every round must get its verdict."""
+    rounds, store = 2000, "s_mov_b64 exec, -1\nbuffer_store_dword v4, v3, s[0:3], s9 offen"
+    if is_gds:
+        store = "s_mov_b32 m0, 0xffff\nv_lshlrev_b32 v3, 2, s8\nds_write_b32 v3, v4 gds"
     code = f"""s_mov_b32 s8, 0
         v_mov_b32 v1, 1
         v_lshlrev_b32 v3, 4, v0
@@ -164,19 +176,14 @@ def test_threads_that_store_at_the_same_instant(value, races):
         s_lshl_b32 s9, s8, 12
         s_lshl_b32 s10, s8, 1
         v_mov_b32 v4, {value}
-        s_mov_b64 exec, 1
-        buffer_atomic_add v1, off, s[0:3], 0
-        2: buffer_load_dword v2, off, s[0:3], 0 glc
-        {WAIT}
-        v_cmp_gt_u32 vcc, s10, v2
-        s_cbranch_vccnz 2b
-        s_mov_b64 exec, -1
-        buffer_store_dword v4, v3, s[0:3], s9 offen
-        {WAIT}
+        {meeting(0)}
+        {store}
+        s_waitcnt 0
+        {meeting(4)}
         s_cmp_lt_u32 s8, {rounds}
         s_cbranch_scc1 1b"""
     result = launch(kernel_of(code, "gfx900"), 2, check="race", dwords=(rounds + 1) << 10, threads=2)
-    assert [(each.rule, each.count >= rounds) for each in result.findings] == [("data-race", True)] * races
+    assert [(each.rule, each.count) for each in result.findings] == [("data-race", rounds)] * races
 
 
 def counted_in(last):
@@ -276,3 +283,34 @@ def test_the_history_of_lds_gives_its_room_back(monkeypatch, run):
         {use("v2")}""",
         waves=2,
     )
+
+
+def test_every_wavefront_may_raise_a_flag_and_read_it_back(run):
+    store, load = "buffer_store_dword v1, off, s[0:3], 0", "buffer_load_dword v3, off, s[0:3], 0"
+    run(f"s_mov_b64 exec, 1\nv_mov_b32 v1, 1\n{store}\n{load}\n{use('v3')}", groups=8192, waves=2)
+
+
+def test_a_shared_release_does_not_hide_an_atomic_in_silence(monkeypatch):
+    """Both workgroups add to a dword and tally in bins of their own. The second then reads that dword."""
+    add, tally = "buffer_atomic_add v1, off, s[0:3], 0", "buffer_atomic_add v2, v4, s[0:3], s9 offen glc"
+    code = f"""v_mov_b32 v1, 1
+        v_lshlrev_b32 v4, 1, v0
+        s_lshl_b32 s9, 1024, s6
+        s_cmp_eq_u32 s6, 1
+        s_cbranch_scc1 1f
+        {add}
+        {WAIT}
+        {tally}
+        s_endpgm
+        1: {tally}
+        {WAIT}
+        {add}
+        {WAIT}
+        {ACQUIRE}
+        buffer_load_dword v3, off, s[0:3], 0
+        {use("v3")}"""
+    kernel = kernel_of(code, "gfx900")
+    assert [each.rule for each in launch(kernel, 2, check="race", threads=1).findings] == ["data-race"]
+    monkeypatch.setattr(room, "_EXACT_TALLIES", 0)
+    with pytest.warns(fastgcn.IncompleteCheck):
+        launch(kernel, 2, check="race", threads=1)

@@ -143,7 +143,7 @@ def before_access(state: CheckState, number: int, base: int, lanes: int) -> None
     if touch == Touch.POLL or not lanes:
         return
     take_up(state, number, base, lanes, touch)
-    if race.is_shared and touch == Touch.WRITE and site.space >= WINDOWS:
+    if race.is_shared and touch == Touch.WRITE and (site.space >= WINDOWS or site.space == Space.GDS):
         publish_store(state)
     is_lds_update = touch == Touch.UPDATE and site.lds_level == Level.LGKMCNT and site.size == 4
     if is_lds_update and not (race.listens >> Space.LDS & 1 or race.wave.has_clock):

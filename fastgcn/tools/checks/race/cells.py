@@ -8,8 +8,14 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
 from fastgcn.tools.checks.race.bundles import find_member, speaker_of
 from fastgcn.tools.checks.race.clocks import knows_only_barriers, passed_time
-from fastgcn.tools.checks.race.conflicts import check_crowd, check_order, report_pair
-from fastgcn.tools.checks.race.doubts import doubt, mix_sites
+from fastgcn.tools.checks.race.conflicts import (
+    check_crowd,
+    check_order,
+    is_order_unsure,
+    may_conflict,
+    report_pair,
+)
+from fastgcn.tools.checks.race.doubts import doubt, stand_for_others
 from fastgcn.tools.checks.race.keeping import (
     Need,
     crowd_flags,
@@ -17,12 +23,12 @@ from fastgcn.tools.checks.race.keeping import (
     is_far,
     is_recent,
     keep_stamp,
-    kind_of,
     pack_stamps,
 )
 from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, unpack_stamps
 from fastgcn.tools.checks.race.stamps import (
     author_of,
+    in_group,
     is_own,
     is_store,
     site_number,
@@ -40,6 +46,7 @@ from fastgcn.tools.checks.race_layouts import (
     CROWD,
     FOREIGN,
     LOCKED,
+    MOST_STAMPS,
     OVERWRITTEN,
     SPLIT,
     Level,
@@ -59,14 +66,14 @@ def is_settled(race: RaceState, stamp: int) -> int:
 @native
 def has_replica_behind(state: CheckState, store: int, touched: int, location: int) -> int:
     """A load may race with a store, if the same value has already been stored safely."""
-    race, at, crowds = state.race, 0, 0
-    while at < race.count:
+    race, at, crowds = state.race, state.race.count, 0
+    while at and touched:
+        at -= 1
         stamp = race.stamps[at]
         if stamp & store & BYTES and is_store(race, stamp):
             crowds |= stamp & (CROWD | FOREIGN)
             is_behind = find_member(state, stamp, 0) if stamp < 0 else 0 if missing_order(state, stamp) else 1
             touched &= ~stamp if is_behind else BYTES
-        at += 1
     if not touched or (race.history.lost & Lost.STORES and race.history.has_repeats):
         return 1
     if not crowds:
@@ -80,11 +87,14 @@ def has_replica_behind(state: CheckState, store: int, touched: int, location: in
 
 @inlined
 def cover_stamp(race: RaceState, word: int, stamp: int, touched: int) -> int:
-    """By a later access of its kind. A load of another instruction stays, as this one's may be discarded."""
-    is_other_load = race.touch < Touch.WRITE and site_number(stamp ^ race.stamp)
-    if is_other_load and race.count <= NODE_STAMPS and has_room(race, Need.SELDOM):
-        return word
-    mix_sites(race, race.stamp, stamp)
+    """By a later access of its kind. Another's load stays if it can, as this one's value may be discarded."""
+    if race.touch < Touch.WRITE and (
+        word < 0 or site_number(stamp ^ race.stamp) or in_group(race, author_of(race, stamp ^ race.stamp))
+    ):
+        most = MOST_STAMPS - NODE_STAMPS if race.space == Space.LDS else NODE_STAMPS
+        if word > 0 and race.count <= most and has_room(race, Need.SELDOM):
+            return word
+        stand_for_others(race, race.stamp)
     if stamp & touched == touched and stamp & (CROWD | FOREIGN):
         race.inherited |= crowd_flags(race, race.stamp, stamp)
     return word & ~touched
@@ -93,7 +103,10 @@ def cover_stamp(race: RaceState, word: int, stamp: int, touched: int) -> int:
 @inlined
 def meet_stamp(state: CheckState, word: int, touched: int, location: int) -> int:
     """For any access but a store. Reports what is wrong, and gives what is left of the word."""
-    race, stamp = state.race, speaker_of(state, word)
+    race, is_alike = state.race, site_of(state.race, word).touch == state.race.site.touch
+    if word < 0 and (race.launch.has_common_news or not is_alike) and not may_conflict(state, word):
+        return word
+    stamp = speaker_of(state, word)
     missing = missing_order(state, stamp)
     rule = check_order(state, stamp, missing)
     author, is_load_of_store = author_of(race, stamp), race.touch < Touch.WRITE and is_store(race, stamp)
@@ -115,7 +128,7 @@ def meet_stamp(state: CheckState, word: int, touched: int, location: int) -> int
             rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, stamp & touched, location)
         ):
             report_pair(state, rule, word, stamp, location)
-    if missing or kind_of(race, stamp) != kind_of(race, race.stamp):
+    if missing or not is_alike or is_order_unsure(race, stamp):
         return word
     return cover_stamp(race, word, stamp, touched)
 

@@ -3,6 +3,7 @@
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import ADDRESS_BITS, CheckState, Rule, Touch
 from fastgcn.tools.checks.log import is_new, tally
+from fastgcn.tools.checks.race.bundles import latest_of
 from fastgcn.tools.checks.race.clocks import awaited_queue, knows_only_barriers, passed_time, weakest_count
 from fastgcn.tools.checks.race.doubts import doubt
 from fastgcn.tools.checks.race.keeping import (
@@ -28,7 +29,9 @@ from fastgcn.tools.checks.race_layouts import (
     FOREIGN,
     MAX_SITES,
     OTHER_WAVES,
+    WRITES,
     Level,
+    RaceState,
 )
 
 
@@ -41,8 +44,8 @@ def report_pair(state: CheckState, rule: int, word: int, stamp: int, location: i
     race, other, is_named = state.race, site_of(state.race, stamp), word != 0
     author = author_of(race, stamp)
     reader = in_group(race, race.me if race.touch < Touch.WRITE else author)
-    if race.touch >= Touch.WRITE and word <= 0:
-        reader = ANY_WAVE if word or stamp & FOREIGN else OTHER_WAVES
+    if race.touch >= Touch.WRITE and (word < 0 or stamp & (CROWD | FOREIGN)):
+        reader = ANY_WAVE if word < 0 or stamp & FOREIGN or not is_near(race, author) else OTHER_WAVES
     record = tally(state, rule, (reader << ADDRESS_BITS | other.at) << ADDRESS_BITS | state.at)
     if is_new(record):
         record.other_at, record.other_wave = other.at, name_of(race, author) if is_named else -1
@@ -68,26 +71,39 @@ def report_pair(state: CheckState, rule: int, word: int, stamp: int, location: i
 def check_crowd(state: CheckState, stamp: int, location: int) -> None:
     """Only flags can order a wavefront after those that the stamp stands for."""
     race = state.race
-    if race.has_rival or not touches_conflict(race.touch, site_of(race, stamp).touch):
+    if (race.has_rival and stamp & WRITES) or not broken_rule(state, stamp, Rule.DATA_RACE):
         return
     has_mates = stamp & CROWD and is_near(race, author_of(race, stamp))
     is_crowded = has_mates and is_recent(race, stamp)
-    if (is_crowded and knows_only_barriers(state)) or (stamp & FOREIGN and not race.group.has_far_news):
+    is_unordered = (is_crowded and knows_only_barriers(state)) or (
+        stamp & FOREIGN and not race.group.has_far_news
+    )
+    if is_unordered and touches_conflict(race.touch, site_of(race, stamp).touch):
         report_pair(state, Rule.DATA_RACE, 0, stamp, location)
     elif is_crowded or stamp & FOREIGN or not has_mates:
         doubt(race)
 
 
 @inlined
+def is_order_unsure(race: RaceState, stamp: int) -> int:
+    """Whether a shared release may be all that puts it before the access in hand."""
+    author = author_of(race, stamp)
+    if not race.launch.has_common_news | race.group.has_common_news or author == race.me:
+        return 0
+    return is_recent(race, stamp) if is_near(race, author) else race.launch.has_common_news
+
+
+@inlined
 def check_order(state: CheckState, stamp: int, missing: int) -> int:
-    """Gives the rule that the two accesses break. A shared release may have ordered them wrongly."""
-    race = state.race
+    """Gives the rule that the two accesses break."""
     if missing:
         return broken_rule(state, stamp, missing)
-    if race.launch.has_common_news | race.group.has_common_news and author_of(race, stamp) != race.me:
-        is_at_risk = (
-            is_recent(race, stamp) if is_near(race, author_of(race, stamp)) else race.launch.has_common_news
-        )
-        if is_at_risk and broken_rule(state, stamp, Rule.DATA_RACE):
-            doubt(race)
+    if is_order_unsure(state.race, stamp) and broken_rule(state, stamp, Rule.DATA_RACE):
+        doubt(state.race)
     return 0
+
+
+@inlined
+def may_conflict(state: CheckState, bundle: int) -> int:
+    stamp = latest_of(state.race, bundle)
+    return broken_rule(state, stamp, Rule.DATA_RACE) | broken_rule(state, stamp, Rule.STALE_READ)

@@ -2,7 +2,7 @@
 
 from fastgcn.native.compiler import inlined
 from fastgcn.tools.checks.race.stamps import site_number
-from fastgcn.tools.checks.race_layouts import WRITES, RaceState
+from fastgcn.tools.checks.race_layouts import STANDS_FOR_OTHERS, WRITES, RaceState
 
 
 @inlined
@@ -12,8 +12,13 @@ def doubt(race: RaceState) -> None:
 
 
 @inlined
-def mix_sites(race: RaceState, stamp: int, load: int) -> None:
-    """The stamp comes to stand for the load. That matters if only one of their values is discarded."""
-    launch = race.launch
-    if not load & WRITES and site_number(stamp ^ load) and not launch.has_mixed_sites >> race.space & 1:
-        launch.has_mixed_sites |= 1 << race.space
+def stand_for_others(race: RaceState, stamp: int) -> None:
+    """If that load races and its value is discarded, those of the loads that it stands for may not be."""
+    race.users[site_number(stamp)] |= STANDS_FOR_OTHERS
+
+
+@inlined
+def mix_sites(race: RaceState, stamp: int, other: int) -> None:
+    if not other & WRITES and site_number(stamp ^ other):
+        stand_for_others(race, stamp)
+        stand_for_others(race, other)

@@ -13,7 +13,8 @@ from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
 from fastgcn.tools.checks.race.doubts import doubt, mix_sites
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
-from fastgcn.tools.checks.race.spills import as_seen, drop_list, hold_list, is_spill, mark_spill_seen
+from fastgcn.tools.checks.race.spills import as_seen, drop_list, hold_list, is_spill, seen_spill
+from fastgcn.tools.checks.race.stamps import site_of
 from fastgcn.tools.checks.race.stored_values import compares_alike
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
@@ -114,7 +115,7 @@ def must_change(state: CheckState, first: int, second: int, touched: int, locati
     is_planned = first == race.old_first and second == race.old_second and touched == race.old_bytes
     if not is_planned or (race.compared and not compares_alike(state, location, size)):
         is_crowded_already = second & (FOREIGN | BYTES) == FOREIGN | BYTES and not (first | second) & WRITES
-        if is_crowded_already and not race.stamp & WRITES:
+        if is_crowded_already and site_of(race, second).touch == race.site.touch:
             mix_sites(race, second, race.stamp)
             return 0
         plan_change(state, first, second, touched, location, size)
@@ -206,12 +207,18 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
 @inlined
 def mark_seen(race: RaceState, history: History, offset: int, end: int) -> None:
     """Within one line, which is locked."""
-    is_split = head_of(history, offset).second & SPLIT
+    is_split, unseen, seen = head_of(history, offset).second & SPLIT, 0, 0
     while offset < end:
         cell = cell_of(history, offset) if is_split else head_of(history, offset)
         cell.first, cell.second = as_seen(cell.first), as_seen(cell.second)
         if is_spill(cell.second):
-            mark_spill_seen(race, cell.second)
+            spill = cell.second & ~(SPLIT | LOCKED)
+            if spill != unseen:
+                unseen, seen = spill, seen_spill(race, spill)
+            if seen != spill:
+                hold_list(race, seen, 1)
+                write_shared(address(cell) + _SECOND, seen | cell.second & (SPLIT | LOCKED))
+                drop_list(race, spill)
         offset = offset + 4 if is_split else end
 
 

@@ -10,8 +10,9 @@ from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import Touch
 from fastgcn.tools.checks.race.bundles import latest_of, may_join, with_member
-from fastgcn.tools.checks.race.doubts import doubt, mix_sites
-from fastgcn.tools.checks.race.spills import NODE_STAMPS, spill_stamps
+from fastgcn.tools.checks.race.doubts import doubt, mix_sites, stand_for_others
+from fastgcn.tools.checks.race.runs import count_bits
+from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, spill_stamps
 from fastgcn.tools.checks.race.stamps import author_of, is_near, is_store, site_number, site_of, time_of
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
@@ -114,8 +115,9 @@ def absorb_stamp(race: RaceState, at: int) -> None:
     while earlier and stamp > 0:
         earlier -= 1
         other = latest_of(race, race.kept[earlier])
-        is_alike = not (stamp ^ other) & (BYTES | OVERWRITTEN) and kind_of(race, stamp) == kind_of(
-            race, other
+        is_alike = (
+            not (stamp ^ other) & (BYTES | OVERWRITTEN)
+            and site_of(race, stamp).touch == site_of(race, other).touch
         )
         is_past = is_near(race, author_of(race, other)) and is_recent(race, other) < is_recent(race, stamp)
         if is_alike and not is_past and author_of(race, stamp) != author_of(race, other):
@@ -162,24 +164,30 @@ def evict_stamp(race: RaceState, need: int) -> None:
         doubt(race)
     if is_store(race, victim) and victim & BYTES & ~updated:
         lose(race, Lost.STORES)
-    mix_sites(race, race.stamp, victim)
+    if not victim & (WRITES | OVERWRITTEN):
+        stand_for_others(race, race.stamp)
+    hold_list(race, victim, 1)  # which frees a bundle that nothing holds yet
+    drop_list(race, victim)
     remove_stamp(race, least)
 
 
 @inlined
 def need_of(race: RaceState) -> int:
-    """Two with their flags suffice where only barriers order accesses of whole dwords, and one stores."""
-    at = stores = every = parts = sites = 0
+    """Two with their flags suffice where only barriers order two kinds of access to whole dwords."""
+    at = stores = every = parts = touches = loads_differ = 0
     while at < race.kept_count:
-        stamp = race.kept[at]
-        every, stores = every | stamp, stores + (is_store(race, stamp) << (stamp < 0))
-        parts |= 0 if stamp & OVERWRITTEN else ~stamp & BYTES
-        sites |= 0 if stamp & WRITES else site_number(stamp ^ race.stamp) | (race.space == Space.LDS)
+        word = race.kept[at]
+        every, stores = every | word, stores + (is_store(race, word) << (word < 0))
+        if not word & OVERWRITTEN:
+            parts, touches = parts | ~word & BYTES, touches | 1 << site_of(race, word).touch
+        if not word & WRITES:
+            is_past = not (is_far(race, word) or is_recent(race, word))
+            loads_differ |= 1 if site_number(word ^ race.stamp) or is_past or race.space == Space.LDS else 0
         at += 1
     has_flags = race.has_flags and (race.space != Space.LDS or race.listens >> Space.LDS & 1)
-    if has_flags or parts or stores > 1:
+    if has_flags or parts or stores > 1 or count_bits(touches) > 2:
         return Need.NOW if every & WRITES else Need.ONCE_WRITTEN
-    return Need.SELDOM if sites or every & OVERWRITTEN else Need.NONE
+    return Need.SELDOM if loads_differ or every & OVERWRITTEN else Need.NONE
 
 
 @inlined

@@ -1,5 +1,6 @@
 """A store is stamped before it is made. Each thread keeps a copy of its last, for others to compare with."""
 
+from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
@@ -20,6 +21,7 @@ def publish_store(state: CheckState) -> None:
     lock_word(race, address(last))
     write_shared(address(last) + _STAMP, race.stamp)
     last.base, last.lanes, last.size = race.base, race.active, race.site.size
+    last.is_to_gds = race.site.space == Space.GDS
     copy_lanes(address(last.low), address(worker.low))
     copy_lanes(address(last.high), address(worker.high))
     while offset < last.size * LANES:
@@ -55,6 +57,7 @@ def last_stored_byte(last: LastStore, location: int) -> int:
     while tries < LANES:
         lane = last.compared_lane
         byte = location - last.base - (last.high[lane] << 32 | last.low[lane])
+        byte &= 0xFFFFFFFF if last.is_to_gds else -1  # there `high` is a limit
         if last.lanes >> lane & 1 and 0 <= byte < last.size:
             return read8(address(last.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3))
         last.compared_lane, tries = lane + 1 & LANES - 1, tries + 1

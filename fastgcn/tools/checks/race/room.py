@@ -21,6 +21,7 @@ from fastgcn.tools.checks.race_layouts import (
     NODE_BYTES,
     NODES_AT_ONCE,
     STAMP_BITS,
+    STANDS_FOR_OTHERS,
     TIME_SHIFT,
     TREE_LEVELS,
     DeferredRead,
@@ -114,8 +115,11 @@ class RaceRoom:
         for pair in pairs:
             if not is_discarded(pair):
                 yield pair
-            elif self._order.has_mixed_sites >> pair.space & 1:
-                self._doubted_loads.append(pair.own.address)
+                continue
+            for side in (pair.own, pair.other):
+                sites = self.touches.by_operand[side.address, ""]
+                if any(race.users[site] & STANDS_FOR_OTHERS for site in sites for race in self._workers):
+                    self._doubted_loads.append(side.address)
 
     def _reserve(self, size: int) -> int:
         self._pages.append(Pages(size, sparse=True))

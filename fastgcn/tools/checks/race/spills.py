@@ -129,10 +129,12 @@ def as_seen(stamp: int) -> int:
     return stamp | SEEN if stamp & WRITES else stamp
 
 
-@inlined
-def mark_spill_seen(race: RaceState, spill: int) -> None:
-    """This is the one change that a held node takes. It holds for every cell that has those writes."""
-    place = list_start(race, spill)
+@native
+def seen_spill(race: RaceState, spill: int) -> int:
+    """One like it, but with all its writes seen."""
+    place, changes, race.kept_count = list_start(race, spill), 0, 1
     while read64(place):
-        write64(place, as_seen(read64(place)))
-        place = next_in_list(race, place)
+        race.kept[race.kept_count] = as_seen(read64(place))
+        changes |= race.kept[race.kept_count] ^ read64(place)
+        race.kept_count, place = race.kept_count + 1, next_in_list(race, place)
+    return spill_stamps(race) if changes else spill

@@ -90,7 +90,7 @@ def matches_store(state: CheckState, other: LastStore, touched: int, location: i
 def repeats_memory(state: CheckState, stamp: int, touched: int, location: int, size: int) -> int:
     """Whether it leaves them as that earlier store did. The plan in hand then depends on that."""
     race = state.race
-    is_far = race.is_shared and race.space == Space.GLOBAL and not is_near(race, author_of(race, stamp))
+    is_far = race.is_shared and not is_near(race, author_of(race, stamp))
     other = lock_last_store(state, stamp) if is_far else 0
     if other:
         race.old_bytes, is_equal = 0, matches_store(state, as_last_store(other), touched, location, size)

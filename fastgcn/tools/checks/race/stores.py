@@ -8,7 +8,7 @@ from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import CheckState, Rule, Touch
 from fastgcn.tools.checks.race.bundles import latest_of, speaker_of
 from fastgcn.tools.checks.race.clocks import knows_only_barriers
-from fastgcn.tools.checks.race.conflicts import check_crowd, check_order, report_pair
+from fastgcn.tools.checks.race.conflicts import check_crowd, check_order, is_order_unsure, report_pair
 from fastgcn.tools.checks.race.doubts import doubt
 from fastgcn.tools.checks.race.keeping import (
     crowd_flags,
@@ -96,7 +96,10 @@ def store_over(state: CheckState, word: int, touched: int, same: int, location: 
     if stamp & OVERWRITTEN:
         harmless, lasting = ~race.repeated if missing == Rule.DATA_RACE else BYTES, same
     elif other.touch == Touch.WRITE and missing != Rule.EARLY_LDS_WRITE:
-        harmless, lasting = same, same if missing or may_excuse_deferred(race, stamp) else 0
+        harmless, lasting = (
+            same,
+            same if missing or is_order_unsure(race, stamp) or may_excuse_deferred(race, stamp) else 0,
+        )
         if stamp & same and not missing and stamp & (CROWD | FOREIGN):
             race.inherited |= crowd_flags(race, race.stamp, stamp)
     elif other.touch < Touch.WRITE:
