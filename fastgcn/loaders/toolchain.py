@@ -13,6 +13,7 @@ from fastgcn.isa.targets import target_named
 from fastgcn.loaders import code_object, dependencies, tools
 from fastgcn.loaders.architectures import settings_of
 from fastgcn.loaders.blob import Blob
+from fastgcn.loaders.generic_pointers import with_newer_names
 from fastgcn.loaders.linking import BITCODE_MAGIC, Linked, UndefinedSymbol
 from fastgcn.loaders.tools import Clang, MissingTool
 
@@ -186,11 +187,19 @@ def compile_hip(job: Job) -> Linked:
 def _compile_with_libraries(job: Job, flags: list[str]) -> Linked:
     """Without the device libraries, source that calls no built-in function still compiles."""
     libraries = tools.device_libraries()
-    library_flag = f"--rocm-device-lib-path={libraries}" if libraries else "-nogpulib"
-
     content = (job.source.line_marker(1) + job.source.text).encode(errors="replace")
 
     def attempt(job: Job, clang: Clang) -> Linked:
+        try:
+            return link_with(job, clang, libraries)
+        except UndefinedSymbol as error:
+            if not (libraries and "cl" in flags and clang.version >= 20 and error.symbol.startswith("_Z")):
+                raise
+        with with_newer_names(libraries) as renamed:
+            return link_with(job, clang, renamed)
+
+    def link_with(job: Job, clang: Clang, folder: Path | None) -> Linked:
+        library_flag = f"--rocm-device-lib-path={folder}" if folder else "-nogpulib"
         guard = ["-include", str(_HEADERS / "no_printf.h")] if clang.version == 15 and "cl" in flags else []
         # Otherwise it would link HIP, and ziglang's clang finds no linker.
         unlinked = ["-fhip-emit-relocatable"] if clang.header_flags and "hip" in flags else []

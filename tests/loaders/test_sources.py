@@ -3,8 +3,10 @@
 import importlib.util
 import sys
 
+import numpy as np
 import pytest
 
+import fastgcn
 from fastgcn.errors import LoadError
 from fastgcn.loaders import read, tools
 from fastgcn.loaders.model import ParameterKind, PrintfFormat, Supply
@@ -298,3 +300,15 @@ def test_raw_code_needs_an_arch_and_whole_words():
         read(S_ENDPGM)
     with pytest.raises(LoadError, match="4-byte words"):
         read(S_ENDPGM + b"\0", "gfx900", vgprs=4)
+
+
+@needs_opencl
+def test_built_in_functions_on_generic_pointers_with_a_newer_clang():
+    source = b"""kernel void k(global atomic_int *count, global float4 *out) {
+        atomic_fetch_add_explicit(count, 2, memory_order_relaxed, memory_scope_device);
+        float4 whole;
+        out[0] = fract(vload4(0, (const float *)out), &whole), out[1] = whole;
+    }"""
+    count, out = np.zeros(1, np.int32), np.float32([1.25, 2.5, -0.25, 7, 0, 0, 0, 0])
+    fastgcn.load(source, "gfx950", ["-cl-std=CL2.0"])["k"][1, 1](count, out)
+    assert (count[0], *out) == (2, 0.25, 0.5, 0.75, 0, 1, 2, -1, 7)
