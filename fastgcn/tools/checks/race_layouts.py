@@ -34,6 +34,7 @@ class Manner(IntEnum):
     ONE_ADDRESS = 16  # the base
     LOADS_DATA = 32  # a load that is no poll of a flag, nor the start of a compare-and-swap loop
     OWN_CACHE = 64  # under `tg_split`, a load that may hit in the L1
+    WRITTEN_BACK = 128  # a store that dirties, with a write-back before its wavefront can wait or end
 
 
 @laid_out
@@ -281,7 +282,7 @@ class RaceState(Struct):
     is_cooperative: int
     tg_split: int
     listens: int  # a bit for each space in which the kernel can acquire
-    has_flags: int
+    may_order: int  # by more than barriers
     is_lds_private: int  # to one wavefront, whose accesses keep their order: only lanes can conflict
     spill_room: int  # in nodes, like the next
     spilled: int

@@ -8,6 +8,7 @@ WAIT, TWO_GROUPS = "s_waitcnt vmcnt(0)", {"groups": 2}
 FIRST_LANE = "s_mov_b64 exec, 1\nv_mov_b32 v1, 1"
 VECTOR_LOAD = "buffer_load_dword v3, off, s[0:3], 0 offset:64"
 SCALAR_LOAD = "s_buffer_load_dword s8, s[0:3], 64"
+LARGER = f"{WAIT}\nv_cmp_gt_u32 vcc, v3, v1\nv_cndmask_b32 v3, v1, v3, vcc"
 GFX9 = {"release": WAIT, "poll": "glc", "acquire": "buffer_wbinvl1_vol"}
 SEQUENCES = {
     "gfx600": GFX9 | {"acquire": "buffer_wbinvl1"},
@@ -124,6 +125,13 @@ def lock(acquire, mark=""):
     a_cached_poll=message("gfx803", poll="; narrow-scope: give the load `glc`"),
     a_poll_at_workgroup_scope=message("gfx942", poll="sc0  ; narrow-scope: give the load `sc1`"),
     a_plain_flag=message("gfx942", flag="", poll="sc1  ; narrow-scope: give the store `sc1`"),
+    unless_it_is_written_back=message("gfx942", flag="", late="buffer_wbl2 sc1"),
+    on_every_path=message(
+        "gfx942", flag="", late="s_cbranch_scc0 9f\nbuffer_wbl2 sc1", poll="sc1  ; narrow-scope"
+    ),
+    data_that_is_compared_is_no_flag=message(
+        "gfx803", release="", load=f"{VECTOR_LOAD} glc  ; unfinished-access\n{LARGER}"
+    ),
     a_store_after_the_flag=message(
         "gfx803", late="buffer_store_dword v0, off, s[0:3], 0 offset:64  ; data-race"
     ),

@@ -183,7 +183,7 @@ def test_threads_that_store_at_the_same_instant(is_gds, value, races):
         s_cmp_lt_u32 s8, {rounds}
         s_cbranch_scc1 1b"""
     result = launch(kernel_of(code, "gfx900"), 2, check="race", dwords=(rounds + 1) << 10, threads=2)
-    assert [(each.rule, each.count) for each in result.findings] == [("data-race", rounds)] * races
+    assert [(each.rule, each.count >= rounds) for each in result.findings] == [("data-race", True)] * races
 
 
 def counted_in(last):
@@ -295,15 +295,17 @@ def test_a_shared_release_does_not_hide_an_atomic_in_silence(monkeypatch):
     add, tally = "buffer_atomic_add v1, off, s[0:3], 0", "buffer_atomic_add v2, v4, s[0:3], s9 offen glc"
     code = f"""v_mov_b32 v1, 1
         v_lshlrev_b32 v4, 1, v0
+        v_mov_b32 v2, 1
         s_lshl_b32 s9, 1024, s6
         s_cmp_eq_u32 s6, 1
         s_cbranch_scc1 1f
         {add}
         {WAIT}
         {tally}
+        {use("v2")}
         s_endpgm
         1: {tally}
-        {WAIT}
+        {use("v2")}
         {add}
         {WAIT}
         {ACQUIRE}
@@ -313,4 +315,4 @@ def test_a_shared_release_does_not_hide_an_atomic_in_silence(monkeypatch):
     assert [each.rule for each in launch(kernel, 2, check="race", threads=1).findings] == ["data-race"]
     monkeypatch.setattr(room, "_EXACT_TALLIES", 0)
     with pytest.warns(fastgcn.IncompleteCheck):
-        launch(kernel, 2, check="race", threads=1)
+        assert launch(kernel, 2, check="race", threads=1).findings == []

@@ -13,7 +13,7 @@ from fastgcn.machine.keys import make_key
 from fastgcn.machine.memory import Space
 from fastgcn.semantics.machine_code import MachineCode, jumps_anywhere
 from fastgcn.tools.checks.hazard.operands import Allocation, Issued
-from fastgcn.tools.checks.race.memory_model import is_coherent, model_of
+from fastgcn.tools.checks.race.memory_model import is_coherent, level_reached, model_of
 from fastgcn.tools.checks.race.spins import operation_of, spinning_loads
 from fastgcn.tools.checks.race.values import Effect, is_tested, ways_on
 from fastgcn.tools.checks.race_layouts import Level
@@ -21,6 +21,7 @@ from fastgcn.tools.checks.usage import Usage, usage_of
 
 _READS_MEMORY, _RETURNS_FROM_DS = re.compile("_load|_atomic"), re.compile(r"^ds_\w*(_rtn_|append|consume)")
 _COMPARE_SWAPS = re.compile("cmpswap|ds_cmpst")
+_STEPS_TO_A_WRITE_BACK = 48
 _EVERY_SPACE = frozenset((Space.LDS, Space.GDS, Space.GLOBAL))
 
 
@@ -94,6 +95,28 @@ class Polls:
         return any(operation_of(each).startswith("ds_gws") for each in self._instructions) or any(
             is_tested(self.issued(each), self.effect_at) for each in self._acquires()
         )
+
+    @lazy_property
+    def has_fences(self) -> bool:
+        """They give flags away whose tests are out of sight, as at -O0."""
+        return bool(self.acquiring_spaces) and any(map(level_reached, self._instructions))
+
+    def is_written_back(self, store: Issued) -> bool:
+        """Soon, on every path. A skip for want of lanes does not count: another wavefront has some."""
+        pending, seen = [*ways_on(store.instruction)], set[int]()
+        while pending:
+            if (address := pending.pop()) in seen:
+                continue
+            each = self.issued_at(address)
+            if level_reached(each.instruction) is Level.WRITTEN_BACK and each.unit == store.unit:
+                continue
+            seen.add(address)
+            ways = [*ways_on(each.instruction)]
+            is_poll = each.writes and _READS_MEMORY.search(each.name) and is_coherent(each.instruction)
+            if not ways or is_poll or len(seen) > _STEPS_TO_A_WRITE_BACK:
+                return False
+            pending += ways[-1:] if each.name == "s_cbranch_execz" else ways
+        return True
 
     @lazy_property
     def may_copy_with_lds(self) -> bool:

@@ -35,7 +35,7 @@ from fastgcn.tools.checks.race_layouts import (
 
 _SPARE_ALLOCATIONS, _SPARE_BYTES = 1 << 14, 1 << 28  # for what is mapped while it runs
 _EXACT_BYTES = 1 << 27  # of clocks, besides as much as the launch can write
-_FIRST_MERGES, _SCATTERED_MERGES = 1 << 24, 1 << 20
+_FIRST_MERGES, _SCATTERED_MERGES = 1 << 24, 1 << 22
 _SPARE_NODES = 1 << 22  # for the clocks of wavefronts, once releases take no more
 _SPILL_SHARE = 0.5  # of the exact bytes
 _FIRST_STEPS = 1 << 26
@@ -70,7 +70,7 @@ class RaceRoom:
         self.group_bytes = race.deferred_offset + DEFERRED_READS * size_of(DeferredRead) * (
             launch.lds_bytes > 0
         )
-        race.has_flags = touches.polls.has_flags
+        race.may_order = touches.polls.has_flags or touches.polls.has_fences
         race.is_lds_private = launch.group_waves == 1 and not touches.polls.may_copy_with_lds
         self._reserve_nodes()
         self._reserve_histories()

@@ -14,7 +14,7 @@ from fastgcn.tools.checks.layouts import Queue, Touch
 from fastgcn.tools.checks.probes import parts_of
 from fastgcn.tools.checks.race.memory_model import SCALAR_MODEL, has_scope_bit
 from fastgcn.tools.checks.race.polls import Polls
-from fastgcn.tools.checks.race.values import is_tested
+from fastgcn.tools.checks.race.values import guards_accesses, is_tested
 from fastgcn.tools.checks.race_layouts import MAX_SITES, AccessSite, Level, Manner
 from fastgcn.tools.checks.sites import Sites
 
@@ -78,12 +78,14 @@ class Touches:
     def _classify(self, site: AccessSite, each: Issued) -> None:
         """Whether it reads a flag or data."""
         is_load = site.touch < Touch.WRITE
-        if is_load and self.polls.spin_at(each.address) is not None:
+        spins = is_load and self.polls.spin_at(each.address) is not None
+        if spins:
             site.touch = Touch.POLL
         elif each.unit == "vmem" and site.space == Space.LDS and is_load:
             site.touch = Touch.READ
         is_atomic = site.touch not in (Touch.READ, Touch.WRITE)
-        if is_atomic and each.writes and is_tested(each, self.polls.effect_at):
+        is_flag = is_atomic and each.writes and is_tested(each, self.polls.effect_at)
+        if is_flag and (spins or not is_load or guards_accesses(each, self.polls.effect_at)):
             site.manner |= Manner.TESTED
         elif site.touch == Touch.POLL and self.polls.has_flags:
             site.manner |= Manner.LOADS_DATA
@@ -109,7 +111,8 @@ class Touches:
             passes_l1 = each.fields.get("glc") or Level.OWN_CACHE in invalidated
             if self.polls.tg_split and site.cache == Level.VECTOR_CACHE and not passes_l1:
                 site.manner |= Manner.OWN_CACHE
-            site.manner |= Manner.DIRTIES if site.touch == Touch.WRITE and model.write_back else 0
+            if site.touch == Touch.WRITE and model.write_back:
+                site.manner |= Manner.DIRTIES | Manner.WRITTEN_BACK * self.polls.is_written_back(each)
 
     def _number(self, site: AccessSite, address: int, role: str) -> int:
         number = self._numbers.setdefault((bytes(site), role), len(self._numbers) + 1)

@@ -104,7 +104,9 @@ def _is_plain_load(each: Issued) -> bool:
     return is_load and not is_coherent(each.instruction)
 
 
-def _past_conditional(start: int, load: Issued, held: int, effect_at: EffectAt) -> tuple[int, int] | None:
+def _past_conditional(
+    start: int, load: Issued, held: int, effect_at: EffectAt, may_load: bool = True
+) -> tuple[int, int] | None:
     """Where its ways meet again and what they write, if they only compute, and make other loads.
 
     The addresses of those must not be made from the value, which is in the registers that are `held`.
@@ -118,12 +120,44 @@ def _past_conditional(start: int, load: Issued, held: int, effect_at: EffectAt) 
         effect = effect_at(address)
         narrowings, written = _narrowings(effect, narrowings), written | effect.writes
         is_other_load = _is_plain_load(effect.issued) and address != load.address and not effect.reads & held
-        is_visible = effect.is_visible and not is_other_load
+        is_visible = effect.is_visible and not (may_load and is_other_load)
         if effect.is_opaque or is_visible or not 0 <= narrowings <= _MOST_NARROWINGS:
             return None
         held = effect.spread(held) & ~EXEC
         pending = (pending | {(narrowings, way) for way in ways_on(effect.issued.instruction)}) - seen
     return None
+
+
+def _picks_by(effect: Effect, held: int) -> bool:
+    """Whether it is a select on the value, and no mere copy of the condition into a vector register."""
+    each = effect.issued
+    if (
+        each.name not in ("v_cndmask_b32", "s_cselect_b32")
+        or not effect.reads & ~each.registers("src0", "src1") & held
+    ):
+        return False
+    return bool(each.registers("src0", "src1"))
+
+
+def guards_accesses(load: Issued, effect_at: EffectAt) -> bool:
+    """Whether its value decides if one is made. A flag's does; data that is compared picks among values."""
+    pending, seen = [(way, load.writes) for way in ways_on(load.instruction)], dict[int, int]()
+    while pending:
+        address, held = pending.pop()
+        if not held & ~seen.get(address, 0):
+            continue
+        held = seen[address] = held | seen.get(address, 0)
+        effect = effect_at(address)
+        if effect.is_opaque:
+            return True
+        if effect.steers and effect.reads & held:
+            if not (past := _past_conditional(address, load, held, effect_at, may_load=False)):
+                return True
+            pending.append((past[0], held & ~past[1]))
+            continue
+        held = held & ~effect.replaces if _picks_by(effect, held) else effect.spread(held)
+        pending += [(way, held) for way in ways_on(effect.issued.instruction)]
+    return not load.writes
 
 
 def is_discarded(load: Issued, effect_at: EffectAt, idle_operands: Callable[[Issued], int]) -> bool:

@@ -81,6 +81,7 @@ def broken_by_atomic(state: CheckState, atomic: AccessSite, write: int, missing:
     )
     if atomic.manner & Manner.TESTED:
         # A flag speaks for itself, whenever it arrives, so long as it does.
+        is_cached = atomic.cache if is_far and writer.manner & Manner.WRITTEN_BACK else is_cached
         if is_unordered:
             return Rule.NARROW_SCOPE if is_cached else 0
         return missing if is_cached and missing != Rule.UNFINISHED_ACCESS else 0
