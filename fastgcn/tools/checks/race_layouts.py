@@ -324,6 +324,7 @@ class RaceState(Struct):
     old_second: int
     new_first: int
     new_second: int
+    has_lists: int  # among those four
     inherited: int  # flags
     compared: int  # the bytes of a store that were compared with memory, if it depends on that
     was_equal: int

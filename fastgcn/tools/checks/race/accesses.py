@@ -15,6 +15,7 @@ from fastgcn.tools.checks.bounds import check_bounds
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.acquires import acquire_stretch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write, is_deferred
+from fastgcn.tools.checks.race.doubts import doubt
 from fastgcn.tools.checks.race.history import history_of, lds_history, touch_stretch
 from fastgcn.tools.checks.race.last_stores import publish_store
 from fastgcn.tools.checks.race.ordering import tick
@@ -30,6 +31,7 @@ from fastgcn.tools.checks.race_layouts import (
     SITE_SHIFT,
     WRITES,
     Level,
+    Lost,
     Manner,
     RaceState,
 )
@@ -107,6 +109,9 @@ def follow_runs(state: CheckState, steps: int) -> None:
         elif not history.start <= location < history.end:
             mapping = mapping_at(worker, location)
             history, race.to_host = history_of(race, mapping), mapping.to_host
+            race.old_bytes = 0
+            if history.lost & Lost.LOADS and race.stamp & WRITES:
+                doubt(race)
         if space == Space.SHARED_REGISTERS:
             check_shared_register(state, location, lane)
         elif location < end and history.end:

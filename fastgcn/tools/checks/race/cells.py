@@ -181,16 +181,11 @@ def hold_plan(race: RaceState) -> None:
     hold_list(race, race.new_second, 1)
 
 
-@inlined
-def has_lists(race: RaceState) -> int:
-    return 1 if race.old_first | race.old_second | race.new_first | race.new_second < 0 else 0
-
-
 @native
 def plan_change(state: CheckState, first: int, second: int, touched: int, location: int, size: int) -> None:
     """For cells with those words, in the `size` bytes from `location`. The outcome is left in the state."""
     race = state.race
-    if has_lists(race):
+    if race.has_lists:
         drop_plan(race)
     race.old_first, race.old_second, race.old_bytes = first, second & ~LOCKED, touched
     race.inherited = race.has_rival = race.kept_count = race.compared = race.repeated = 0
@@ -212,5 +207,6 @@ def plan_change(state: CheckState, first: int, second: int, touched: int, locati
     else:
         pack_stamps(race)
         race.new_second |= second & SPLIT
-    if has_lists(race):
+    race.has_lists = 1 if first | second | race.new_first | race.new_second < 0 else 0
+    if race.has_lists:
         hold_plan(race)

@@ -11,7 +11,7 @@ from fastgcn.native.references import Elements, address, viewer
 from fastgcn.scheduler.block_table import HASH_FACTOR, HASH_SHIFT
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.cells import plan_change
-from fastgcn.tools.checks.race.doubts import doubt, mix_sites
+from fastgcn.tools.checks.race.doubts import mix_sites
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
 from fastgcn.tools.checks.race.spills import as_seen, drop_list, hold_list, is_spill, seen_spill
 from fastgcn.tools.checks.race.stamps import site_of
@@ -30,7 +30,6 @@ from fastgcn.tools.checks.race_layouts import (
     Cell,
     GroupOrder,
     History,
-    Lost,
     RaceState,
 )
 
@@ -122,12 +121,18 @@ def must_change(state: CheckState, first: int, second: int, touched: int, locati
     return 1 if first != race.new_first or second != race.new_second else 0
 
 
-@inlined
-def change(race: RaceState, cell: Cell) -> None:
+@native
+def move_holds(race: RaceState) -> None:
     hold_list(race, race.new_first, 1)
     hold_list(race, race.new_second, 1)
     hold_list(race, race.old_first, -1)  # the plan still holds these two
     hold_list(race, race.old_second, -1)
+
+
+@inlined
+def change(race: RaceState, cell: Cell) -> None:
+    if race.has_lists:
+        move_holds(race)
     cell.first = race.new_first
     write_shared(address(cell) + _SECOND, race.new_second | cell.second & LOCKED)
 
@@ -153,7 +158,7 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
     race, head, start = state.race, head_of(history, offset), history.start
     first, second = read_shared(address(head)), read_shared(address(head) + _SECOND)
     if not second & SPLIT:
-        if first | second < 0 and not may_change:
+        if not may_change and first | second < 0:
             return offset
         is_whole = end - offset == LINE_BYTES
         may_share = is_whole or not (race.stamp & WRITES or (offset | end) & 3)
@@ -169,7 +174,7 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
         following = smaller(end, (offset | 3) + 1)
         cell, touched = cell_of(history, offset), (1 << following - offset) - 1 << (offset & 3)
         second, first = read_shared(address(cell) + _SECOND), read_shared(address(cell))
-        if first | second < 0 and not may_change:
+        if not may_change and first | second < 0:
             return offset
         if must_change(state, first, second, touched, start + (offset & ~3), 4):
             if not may_change:
@@ -183,10 +188,7 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
 def touch_stretch(state: CheckState, history: History, location: int, end: int, is_shared: int) -> None:
     """Threads lock a line only to change it, so that many can read the same at once."""
     race, start = state.race, history.start
-    if address(history) != address(race.history):
-        race.history, race.old_bytes = history, 0
-    if history.lost & Lost.LOADS and race.stamp & WRITES:
-        doubt(race)
+    race.history = history
     offset, end = larger(location, start) - start, smaller(end, history.end) - start
     has_lock = 0
     while offset < end:
