@@ -235,6 +235,7 @@ class LaunchOrder(Struct):
     history_end: int
     is_out_of_time: int
     nodes_taken: int
+    tallies_left: int  # that may still get releases of their own; see `releases.py`
     spilled: int  # the nodes that lists of stamps hold, but for the workers' own counts
     has_common_news: int  # a wavefront may have learnt from a shared release what its flag would not tell
     common: Annotated[Array[Clock], 1]
@@ -274,7 +275,6 @@ class RaceState(Struct):
     fresh_node: int
     merges_left: int  # of nodes. While this is negative, no release gets a clock of its own either
     kept_merges: int  # scattered writes leave so many for flags
-    tallies_left: int  # that may still get releases of their own; see `releases.py`
     group_shift: int  # of a wavefront's number
     wave_shift: int  # of a stamp
     last_time: int
@@ -312,6 +312,9 @@ class RaceState(Struct):
     parted_bytes: int
     is_in_common: int
     heard: int  # the node of the last release that it acquired
+    unseen: int  # the last spill in which it saw those bytes written, and what that became
+    seen_bytes: int
+    seen: int
     # The run of lanes in hand.
     history: History
     space: int

@@ -269,6 +269,18 @@ def test_a_launch_with_too_many_of_those_says_so(monkeypatch):
         assert launch(kernel, 64, check="race", dwords=DATA_START).findings == []
 
 
+def test_bytes_that_are_updated_in_place_share_their_history(monkeypatch, run):
+    """There is room for a few lists for each wavefront, but not for one for each dword."""
+    monkeypatch.setattr(room, "_SPILL_SHARE", 0.01)
+    steps = (
+        f"""buffer_store_byte v0, v0, {FLAGS} offen offset:{at}
+        buffer_load_ubyte v2, v0, {FLAGS} offen offset:{at} glc
+        {use("v2")}"""
+        for at in range(4)
+    )
+    run("\n".join([place_of("s6"), *steps]))
+
+
 def test_the_history_of_lds_gives_its_room_back(monkeypatch, run):
     """There is room for a few workgroups' bytes at a time, and the last workgroup has the race."""
     monkeypatch.setattr(room, "_SPILL_SHARE", 2e-4)

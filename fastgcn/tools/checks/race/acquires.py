@@ -53,7 +53,7 @@ def acquire_stretch(state: CheckState, history: History, location: int, end: int
     while offset < end:
         lock, line_end = lock_of(history, offset), smaller(end, (offset | LINE_BYTES - 1) + 1)
         lock_word(race, lock)
-        mark_seen(race, history, offset & ~3, line_end)
+        mark_seen(race, history, offset, line_end)
         while offset < line_end:
             node = read32(words + (offset & ~3)) if race.listens >> race.space & 1 else 0
             acquire(state, release_of_byte(race, node, offset & 3))

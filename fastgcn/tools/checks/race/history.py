@@ -207,20 +207,25 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
 
 
 @inlined
-def mark_seen(race: RaceState, history: History, offset: int, end: int) -> None:
+def bytes_within(offset: int, start: int, end: int) -> int:
+    """Of the dword at that offset."""
+    return (1 << smaller(end - offset, 4)) - (1 << larger(start - offset, 0))
+
+
+@inlined
+def mark_seen(race: RaceState, history: History, start: int, end: int) -> None:
     """Within one line, which is locked."""
-    is_split, unseen, seen = head_of(history, offset).second & SPLIT, 0, 0
+    is_split, offset = head_of(history, start).second & SPLIT, start & ~3
     while offset < end:
         cell = cell_of(history, offset) if is_split else head_of(history, offset)
-        cell.first, cell.second = as_seen(cell.first), as_seen(cell.second)
-        if is_spill(cell.second):
-            spill = cell.second & ~(SPLIT | LOCKED)
-            if spill != unseen:
-                unseen, seen = spill, seen_spill(race, spill)
-            if seen != spill:
-                hold_list(race, seen, 1)
-                write_shared(address(cell) + _SECOND, seen | cell.second & (SPLIT | LOCKED))
-                drop_list(race, spill)
+        polled = bytes_within(offset, start, end)
+        cell.first, second = as_seen(cell.first, polled), as_seen(cell.second, polled)
+        spill = second & ~(SPLIT | LOCKED)
+        seen = seen_spill(race, spill, polled) if is_spill(spill) else spill
+        write_shared(address(cell) + _SECOND, seen | second & (SPLIT | LOCKED))
+        if seen != spill:
+            hold_list(race, seen, 1)
+            drop_list(race, spill)
         offset = offset + 4 if is_split else end
 
 

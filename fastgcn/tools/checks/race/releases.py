@@ -11,7 +11,7 @@ from fastgcn.native.primitives import larger, read32, smaller, write32
 from fastgcn.native.references import address
 from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.clocks import forget, join_clock
-from fastgcn.tools.checks.race.history import lock_of, releases_of
+from fastgcn.tools.checks.race.history import bytes_within, lock_of, releases_of
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
 from fastgcn.tools.checks.race.nodes import new_node
 from fastgcn.tools.checks.race.ordering import release_into
@@ -104,9 +104,9 @@ def new_release(race: RaceState, is_one_of_many: int) -> int:
         race.touch == Touch.FETCH and not race.site.manner & Manner.TESTED
     )
     if is_one_of_many and is_tally:
-        if not race.tallies_left:
+        if race.launch.tallies_left <= 0:
             return 0
-        race.tallies_left -= 1
+        race.launch.tallies_left -= 1  # it need not be exact
     budget = race.exact_nodes - (0 if race.stamp & NARROW else race.exact_nodes >> 2)
     if race.launch.nodes_taken >= budget or race.merges_left < (race.kept_merges if is_one_of_many else 0):
         return 0
@@ -166,12 +166,6 @@ def release_after(state: CheckState, old: int, location: int, written: int) -> i
     if written != BYTES or (not is_replaced and is_by_byte(state.race, old)):
         return release_bytes(state, old, written, is_replaced)
     return release_over(state, 0 if is_replaced else old)
-
-
-@inlined
-def bytes_within(offset: int, start: int, end: int) -> int:
-    """Of the dword at that offset."""
-    return (1 << smaller(end - offset, 4)) - (1 << larger(start - offset, 0))
 
 
 @native

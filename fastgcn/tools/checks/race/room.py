@@ -130,7 +130,7 @@ class RaceRoom:
         race.exact_nodes = min((_EXACT_BYTES + self._run.table.writable_bytes) // NODE_BYTES, 1 << 31)
         race.most_nodes, race.merges_left = race.exact_nodes + _SPARE_NODES, _FIRST_MERGES
         race.spill_room, race.steps_left = int(race.exact_nodes * _SPILL_SHARE), _FIRST_STEPS
-        race.kept_merges, race.tallies_left = _FIRST_MERGES - _SCATTERED_MERGES, _EXACT_TALLIES
+        race.kept_merges, self._order.tallies_left = _FIRST_MERGES - _SCATTERED_MERGES, _EXACT_TALLIES
         race.nodes = self._reserve(race.most_nodes * (NODE_BYTES + size_of(Word)))
         race.holders = race.nodes + race.most_nodes * NODE_BYTES
 

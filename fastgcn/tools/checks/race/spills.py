@@ -125,16 +125,25 @@ def spill_stamps(race: RaceState) -> int:
 
 
 @inlined
-def as_seen(stamp: int) -> int:
-    return stamp | SEEN if stamp & WRITES else stamp
+def as_seen(stamp: int, polled: int) -> int:
+    return stamp | SEEN if stamp & WRITES and stamp & polled else stamp
 
 
 @native
-def seen_spill(race: RaceState, spill: int) -> int:
-    """One like it, but with all its writes seen."""
+def seen_spill(race: RaceState, spill: int, polled: int) -> int:
+    """One like it, in which the writes of those bytes are seen. Most often the next dword needs the same."""
+    if spill == race.unseen and polled == race.seen_bytes:
+        return race.seen
     place, changes, race.kept_count = list_start(race, spill), 0, 1
     while read64(place):
-        race.kept[race.kept_count] = as_seen(read64(place))
+        race.kept[race.kept_count] = as_seen(read64(place), polled)
         changes |= race.kept[race.kept_count] ^ read64(place)
         race.kept_count, place = race.kept_count + 1, next_in_list(race, place)
-    return spill_stamps(race) if changes else spill
+    if not changes:
+        return spill
+    drop_list(race, race.unseen)
+    drop_list(race, race.seen)
+    race.unseen, race.seen_bytes, race.seen = spill, polled, spill_stamps(race)
+    hold_list(race, race.unseen, 1)
+    hold_list(race, race.seen, 1)
+    return race.seen
