@@ -184,8 +184,8 @@ def need_of(race: RaceState) -> int:
             is_past = not (is_far(race, word) or is_recent(race, word))
             loads_differ |= 1 if site_number(word ^ race.stamp) or is_past or race.space == Space.LDS else 0
         at += 1
-    has_flags = race.may_order and (race.space != Space.LDS or race.listens >> Space.LDS & 1)
-    if has_flags or parts or stores > 1 or count_bits(touches) > 2:
+    may_order = race.may_order and (race.space != Space.LDS or race.listens >> Space.LDS & 1)
+    if may_order or parts or stores > 1 or count_bits(touches) > 2:
         return Need.NOW if every & WRITES else Need.ONCE_WRITTEN
     return Need.SELDOM if loads_differ or every & OVERWRITTEN else Need.NONE
 

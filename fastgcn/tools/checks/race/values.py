@@ -9,7 +9,7 @@ from fastgcn.tools.checks.hazard.operands import EXEC, M0, VECTORS, Issued
 from fastgcn.tools.checks.race.memory_model import is_coherent
 from fastgcn.tools.checks.usage import Usage
 
-_STEPS_TO_A_TEST = 24
+_STEPS_TO_A_TEST, _STEPS_TO_A_GUARD = 24, 512
 _SIGNALS = re.compile("s_(barrier|sendmsg|trap)")
 _TO_ELSE = ("s_xor_b64", "s_or_saveexec_b64", "s_andn2_saveexec_b64")
 _NARROWS = re.compile("s_and_saveexec|v_cmpx")
@@ -148,7 +148,7 @@ def guards_accesses(load: Issued, effect_at: EffectAt) -> bool:
             continue
         held = seen[address] = held | seen.get(address, 0)
         effect = effect_at(address)
-        if effect.is_opaque:
+        if effect.is_opaque or len(seen) > _STEPS_TO_A_GUARD:
             return True
         if effect.steers and effect.reads & held:
             if not (past := _past_conditional(address, load, held, effect_at, may_load=False)):
