@@ -38,6 +38,8 @@ from fastgcn.tools.checks.race_layouts import (
 
 _FLAG_DWORDS = 8  # at most
 _TOUCH, _ACQUIRE = 1, 2
+# Merges of clocks, and steps through bundles. With no limit, either could grow as the square of the grid.
+_WORK_PER_ACCESS = 256
 
 
 @inlined
@@ -134,6 +136,10 @@ def take_up(state: CheckState, number: int, base: int, lanes: int, touch: int) -
         tick(state, race.site.queue)
     race.base, race.active, race.touch = base, lanes, touch
     race.stamp = present(race) | number << SITE_SHIFT | (WRITES if touch >= Touch.WRITE else 0)
+    race.merges_left, race.steps_left = (
+        race.merges_left + _WORK_PER_ACCESS,
+        race.steps_left + _WORK_PER_ACCESS,
+    )
     lds_history(race, race.group)
     note_use(race, number)
 

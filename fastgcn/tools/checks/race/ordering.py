@@ -37,8 +37,6 @@ from fastgcn.tools.checks.race_layouts import (
     Writers,
 )
 
-_STEPS_PER_ACCESS = 256  # through bundles, on average. With no limit they could grow as the grid's square
-
 
 @inlined
 def first_mate(race: RaceState) -> int:
@@ -167,7 +165,6 @@ def control_cache(state: CheckState, level: int, queue: int) -> None:
 @inlined
 def tick(state: CheckState, queue: int) -> None:
     race = state.race
-    race.steps_left += _STEPS_PER_ACCESS
     if queue:
         note_ticket(state, queue)
     if race.group.now < race.last_time:

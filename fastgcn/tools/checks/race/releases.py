@@ -41,8 +41,7 @@ from fastgcn.tools.checks.race_layouts import (
     Writers,
 )
 
-# On average. Atomics at random places would make them grow with the grid.
-_MERGES_PER_WRITE, _MERGES_PER_LANE = 256, 8
+_MERGES_PER_LANE = 8
 
 
 @native
@@ -94,7 +93,6 @@ def replace_parted(race: RaceState, node: int, old: int, written: int) -> None:
 def end_release(race: RaceState) -> None:
     replace_last(race, 0, 0)
     replace_parted(race, 0, 0, 0)
-    race.merges_left += _MERGES_PER_WRITE
 
 
 @inlined
