@@ -328,3 +328,31 @@ def test_a_shared_release_does_not_hide_an_atomic_in_silence(monkeypatch):
     monkeypatch.setattr(room, "_EXACT_TALLIES", 0)
     with pytest.warns(fastgcn.IncompleteCheck):
         assert launch(kernel, 2, check="race", threads=1).findings == []
+
+
+def test_a_long_spin_does_not_use_up_the_merges(monkeypatch):
+    """The third workgroup polls two flags in turn, many times, before it passes data to the fourth."""
+    monkeypatch.setattr(room, "_FIRST_MERGES", 0)
+    code = f"""s_mov_b64 exec, 1
+        v_mov_b32 v1, 1
+        s_cmp_eq_u32 s6, 3
+        s_cbranch_scc1 3f
+        s_cmp_eq_u32 s6, 2
+        s_cbranch_scc0 1f
+        s_mov_b32 s10, 0
+        4: s_and_b32 s11, s10, 1
+        {place_of("s11")}
+        {awaited()}
+        s_add_u32 s10, s10, 1
+        s_cmp_lt_u32 s10, 5000
+        s_cbranch_scc1 4b
+        1: {place_of("s6")}
+        buffer_store_dword v1, off, {DATA}
+        {WAIT}
+        buffer_store_dword v1, off, {FLAGS}
+        s_endpgm
+        3: {place_of(2)}
+        {awaited()}
+        buffer_load_dword v3, off, {DATA}
+        {use("v3")}"""
+    expect(code, groups=4, check="race", dwords=DATA_START, threads=1)
