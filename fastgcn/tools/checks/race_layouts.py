@@ -10,7 +10,7 @@ from fastgcn.machine.sync import ORDERED_COUNTERS, RESOURCES
 
 GROUP_WAVES = 16  # at most
 OTHER_WAVES, ANY_WAVE = GROUP_WAVES, GROUP_WAVES + 1  # for a reader whose number has not been kept
-STANDS_FOR_OTHERS = 1 << GROUP_WAVES  # beside a site's users; see `doubts.py`
+STANDS_FOR_OTHERS, STANDS_FOR_PAST = 1 << GROUP_WAVES, 2 << GROUP_WAVES  # beside users; see `doubts.py`
 
 
 class Level(IntEnum):

@@ -277,6 +277,18 @@ CLEAR_COUNTER = f"v_mov_b32 v4, 1020\nv_mov_b32 v5, 0\nds_write_b32 v4, v5\n{BAR
         buffer_store_dword v2, v1, s[0:3], 0 offen""",
         {"waves": 4},
     ),
+    after_a_pass_that_all_make=(
+        "gfx942",
+        f"""{LANE}
+        buffer_load_dword v3, v1, s[0:3], 0 offen
+        {use("v3")}
+        {BARRIER}
+        buffer_load_dword v2, v1, s[0:3], 0 offen
+        s_waitcnt 0
+        v_cmpx_gt_u32 vcc, 256, v0
+        buffer_store_dword v2, v1, s[0:3], 0 offen""",
+        {"waves": 16, "setup": {"lds_bytes": 8192}},
+    ),
     **{
         name: (
             "gfx900",

@@ -15,21 +15,14 @@ from fastgcn.tools.checks.race.conflicts import (
     may_conflict,
     report_pair,
 )
-from fastgcn.tools.checks.race.doubts import doubt, stand_for_others
-from fastgcn.tools.checks.race.keeping import (
-    Need,
-    crowd_flags,
-    has_room,
-    is_far,
-    is_recent,
-    keep_stamp,
-    pack_stamps,
-)
+from fastgcn.tools.checks.race.doubts import doubt, stand_for
+from fastgcn.tools.checks.race.keeping import Need, crowd_flags, has_room, is_far, keep_stamp, pack_stamps
 from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, unpack_stamps
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
     is_own,
+    is_recent,
     is_store,
     site_number,
     site_of,
@@ -94,7 +87,7 @@ def cover_stamp(race: RaceState, word: int, stamp: int, touched: int) -> int:
         most = MOST_STAMPS - NODE_STAMPS if race.space == Space.LDS else NODE_STAMPS
         if word > 0 and race.count <= most and has_room(race, Need.SELDOM):
             return word
-        stand_for_others(race, race.stamp)
+        stand_for(race, race.stamp, word)
     if stamp & touched == touched and stamp & (CROWD | FOREIGN):
         race.inherited |= crowd_flags(race, race.stamp, stamp)
     return word & ~touched

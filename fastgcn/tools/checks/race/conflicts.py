@@ -6,13 +6,11 @@ from fastgcn.tools.checks.log import is_new, tally
 from fastgcn.tools.checks.race.bundles import latest_of
 from fastgcn.tools.checks.race.clocks import awaited_queue, knows_only_barriers, passed_time, weakest_count
 from fastgcn.tools.checks.race.doubts import doubt
-from fastgcn.tools.checks.race.keeping import (
-    is_recent,
-)
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
     is_near,
+    is_recent,
     name_of,
     site_number,
     site_of,

@@ -1,8 +1,8 @@
 """Where the history has had to simplify, notes the first access whose verdict may depend on that."""
 
 from fastgcn.native.compiler import inlined
-from fastgcn.tools.checks.race.stamps import site_number
-from fastgcn.tools.checks.race_layouts import STANDS_FOR_OTHERS, WRITES, RaceState
+from fastgcn.tools.checks.race.stamps import author_of, is_near, is_recent, site_number
+from fastgcn.tools.checks.race_layouts import STANDS_FOR_OTHERS, STANDS_FOR_PAST, WRITES, RaceState
 
 
 @inlined
@@ -12,13 +12,17 @@ def doubt(race: RaceState) -> None:
 
 
 @inlined
-def stand_for_others(race: RaceState, stamp: int) -> None:
-    """If that load races and its value is discarded, those of the loads that it stands for may not be."""
-    race.users[site_number(stamp)] |= STANDS_FOR_OTHERS
+def stand_for(race: RaceState, stamp: int, load: int) -> None:
+    """If the stamp's load races and its value is discarded, that of the other may not be.
+
+    One from before a barrier can race only with other workgroups.
+    """
+    is_past = load > 0 and is_near(race, author_of(race, load)) and not is_recent(race, load)
+    race.users[site_number(stamp)] |= STANDS_FOR_PAST if is_past and not race.tg_split else STANDS_FOR_OTHERS
 
 
 @inlined
 def mix_sites(race: RaceState, stamp: int, other: int) -> None:
     if not other & WRITES and site_number(stamp ^ other):
-        stand_for_others(race, stamp)
-        stand_for_others(race, other)
+        race.users[site_number(stamp)] |= STANDS_FOR_OTHERS
+        race.users[site_number(other)] |= STANDS_FOR_OTHERS

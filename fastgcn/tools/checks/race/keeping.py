@@ -10,10 +10,17 @@ from fastgcn.machine.memory import Space
 from fastgcn.native.compiler import inlined, native
 from fastgcn.tools.checks.layouts import Touch
 from fastgcn.tools.checks.race.bundles import latest_of, may_join, with_member
-from fastgcn.tools.checks.race.doubts import doubt, mix_sites, stand_for_others
+from fastgcn.tools.checks.race.doubts import doubt, mix_sites, stand_for
 from fastgcn.tools.checks.race.runs import count_bits
 from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, spill_stamps
-from fastgcn.tools.checks.race.stamps import author_of, is_near, is_store, site_number, site_of, time_of
+from fastgcn.tools.checks.race.stamps import (
+    author_of,
+    is_near,
+    is_recent,
+    is_store,
+    site_number,
+    site_of,
+)
 from fastgcn.tools.checks.race_layouts import (
     BYTES,
     CROWD,
@@ -49,12 +56,6 @@ def kind_of(race: RaceState, stamp: int) -> int:
     """All atomics are of one."""
     touch = site_of(race, stamp).touch
     return touch if touch <= Touch.WRITE else Touch.UPDATE
-
-
-@inlined
-def is_recent(race: RaceState, stamp: int) -> int:
-    """For one of this workgroup: whether it came after the last barrier."""
-    return 1 if time_of(race, stamp) > race.group.barrier_time else 0
 
 
 @native
@@ -165,7 +166,7 @@ def evict_stamp(race: RaceState, need: int) -> None:
     if is_store(race, victim) and victim & BYTES & ~updated:
         lose(race, Lost.STORES)
     if not victim & (WRITES | OVERWRITTEN):
-        stand_for_others(race, race.stamp)
+        stand_for(race, race.stamp, victim)
     hold_list(race, victim, 1)  # which frees a bundle that nothing holds yet
     drop_list(race, victim)
     remove_stamp(race, least)

@@ -22,6 +22,7 @@ from fastgcn.tools.checks.race_layouts import (
     NODES_AT_ONCE,
     STAMP_BITS,
     STANDS_FOR_OTHERS,
+    STANDS_FOR_PAST,
     TIME_SHIFT,
     TREE_LEVELS,
     DeferredRead,
@@ -116,9 +117,10 @@ class RaceRoom:
             if not is_discarded(pair):
                 yield pair
                 continue
+            marks = STANDS_FOR_OTHERS | (0 if pair.is_in_one_group else STANDS_FOR_PAST)
             for side in (pair.own, pair.other):
                 sites = self.touches.by_operand[side.address, ""]
-                if any(race.users[site] & STANDS_FOR_OTHERS for site in sites for race in self._workers):
+                if any(race.users[site] & marks for site in sites for race in self._workers):
                     self._doubted_loads.append(side.address)
 
     def _reserve(self, size: int) -> int:

@@ -49,6 +49,12 @@ def time_of(race: RaceState, stamp: int) -> int:
 
 
 @inlined
+def is_recent(race: RaceState, stamp: int) -> int:
+    """For one of this workgroup: whether it came after the last barrier."""
+    return 1 if time_of(race, stamp) > race.group.barrier_time else 0
+
+
+@inlined
 def author_of(race: RaceState, stamp: int) -> int:
     return stamp >> race.wave_shift
 
