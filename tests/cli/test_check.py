@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fastgcn.tools.checks.race import room
+from tests.loaders.samples import needs_opencl
 
 ROOT = Path(__file__).parents[2]
 QUESTIONS = ROOT / "kernels" / "questions"
@@ -78,6 +79,7 @@ def test_a_case_with_a_wrong_output_fails(cli):
     assert (outcome.status, outcome.json["findings"], len(outcome.json["problems"])) == (1, [], 1)
 
 
+@needs_opencl
 def test_a_history_that_was_too_small_is_a_warning(cli, monkeypatch):
     monkeypatch.setattr(room, "_SPILL_SHARE", 0)
     stores = "".join(f"a[4 * get_local_id(0) + {at}] = {at};" for at in range(4))
