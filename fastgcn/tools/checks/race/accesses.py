@@ -136,10 +136,8 @@ def take_up(state: CheckState, number: int, base: int, lanes: int, touch: int) -
         tick(state, race.site.queue)
     race.base, race.active, race.touch = base, lanes, touch
     race.stamp = present(race) | number << SITE_SHIFT | (WRITES if touch >= Touch.WRITE else 0)
-    race.merges_left, race.steps_left = (
-        race.merges_left + _WORK_PER_ACCESS,
-        race.steps_left + _WORK_PER_ACCESS,
-    )
+    race.merges_left += _WORK_PER_ACCESS
+    race.steps_left += _WORK_PER_ACCESS
     lds_history(race, race.group)
     note_use(race, number)
 

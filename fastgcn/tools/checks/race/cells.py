@@ -16,12 +16,13 @@ from fastgcn.tools.checks.race.conflicts import (
     report_pair,
 )
 from fastgcn.tools.checks.race.doubts import doubt, stand_for
-from fastgcn.tools.checks.race.keeping import Need, crowd_flags, has_room, is_far, keep_stamp, pack_stamps
+from fastgcn.tools.checks.race.keeping import Need, crowd_flags, has_room, keep_stamp, pack_stamps
 from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, unpack_stamps
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     in_group,
     is_own,
+    is_past,
     is_recent,
     is_store,
     site_number,
@@ -114,9 +115,7 @@ def meet_stamp(state: CheckState, word: int, touched: int, location: int) -> int
         elif stamp & (CROWD | FOREIGN):
             check_crowd(state, stamp, location)
     else:
-        race.inherited |= (
-            AMONG_STORES if is_far(race, word) or stamp & FOREIGN or is_recent(race, stamp) else 0
-        )
+        race.inherited |= AMONG_STORES if stamp & FOREIGN or not is_past(race, word) else 0
         if rule and (
             rule == Rule.EARLY_LDS_READ or not has_replica_behind(state, stamp, stamp & touched, location)
         ):

@@ -5,14 +5,13 @@ history at once if it meets another's span, and the whole list does before a wri
 """
 
 from fastgcn.machine.memory import Space
-from fastgcn.machine.registers import ROW_BYTES
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copier, larger, lowest_bit, smaller
+from fastgcn.native.primitives import larger, lowest_bit, smaller
 from fastgcn.native.references import Elements, address, viewer
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.clocks import passed_time
 from fastgcn.tools.checks.race.history import touch_stretch
-from fastgcn.tools.checks.race.runs import greatest_word, lanes_stepping, last_of_run, least_word
+from fastgcn.tools.checks.race.runs import copy_row, greatest_word, lanes_stepping, last_of_run, least_word
 from fastgcn.tools.checks.race.stamps import as_sites, author_of, in_group, site_number, site_of, time_of
 from fastgcn.tools.checks.race_layouts import (
     DEFERRED_READS,
@@ -26,7 +25,6 @@ from fastgcn.tools.checks.race_layouts import (
 from fastgcn.tools.checks.views import as_wave_check, as_wave_order
 
 as_reads, as_spans = viewer(Elements(DeferredRead)), viewer(Elements(Span))
-copy_row = copier(ROW_BYTES)
 
 
 @inlined

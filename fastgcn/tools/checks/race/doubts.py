@@ -1,7 +1,7 @@
 """Where the history has had to simplify, notes the first access whose verdict may depend on that."""
 
 from fastgcn.native.compiler import inlined
-from fastgcn.tools.checks.race.stamps import author_of, is_near, is_recent, site_number
+from fastgcn.tools.checks.race.stamps import is_past, site_number
 from fastgcn.tools.checks.race_layouts import STANDS_FOR_OTHERS, STANDS_FOR_PAST, WRITES, RaceState
 
 
@@ -17,8 +17,8 @@ def stand_for(race: RaceState, stamp: int, load: int) -> None:
 
     One from before a barrier can race only with other workgroups.
     """
-    is_past = load > 0 and is_near(race, author_of(race, load)) and not is_recent(race, load)
-    race.users[site_number(stamp)] |= STANDS_FOR_PAST if is_past and not race.tg_split else STANDS_FOR_OTHERS
+    is_behind_group = is_past(race, load) and not race.tg_split
+    race.users[site_number(stamp)] |= STANDS_FOR_PAST if is_behind_group else STANDS_FOR_OTHERS
 
 
 @inlined

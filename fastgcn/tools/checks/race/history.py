@@ -109,6 +109,12 @@ def releases_of(history: History) -> int:
 
 
 @inlined
+def bytes_within(offset: int, start: int, end: int) -> int:
+    """Of the dword at that offset."""
+    return (1 << smaller(end - offset, 4)) - (1 << larger(start - offset, 0))
+
+
+@inlined
 def must_change(state: CheckState, first: int, second: int, touched: int, location: int, size: int) -> int:
     race, second = state.race, second & ~LOCKED
     is_planned = first == race.old_first and second == race.old_second and touched == race.old_bytes
@@ -172,7 +178,7 @@ def touch_line(state: CheckState, history: History, offset: int, end: int, may_c
         split_line(race, history, offset)
     while offset < end:
         following = smaller(end, (offset | 3) + 1)
-        cell, touched = cell_of(history, offset), (1 << following - offset) - 1 << (offset & 3)
+        cell, touched = cell_of(history, offset), bytes_within(offset & ~3, offset, end)
         second, first = read_shared(address(cell) + _SECOND), read_shared(address(cell))
         if not may_change and first | second < 0:
             return offset
@@ -204,12 +210,6 @@ def touch_stretch(state: CheckState, history: History, location: int, end: int, 
         elif offset < line_end:
             lock_word(race, lock)
             has_lock = 1
-
-
-@inlined
-def bytes_within(offset: int, start: int, end: int) -> int:
-    """Of the dword at that offset."""
-    return (1 << smaller(end - offset, 4)) - (1 << larger(start - offset, 0))
 
 
 @inlined

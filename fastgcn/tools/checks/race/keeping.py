@@ -16,6 +16,7 @@ from fastgcn.tools.checks.race.spills import NODE_STAMPS, drop_list, hold_list, 
 from fastgcn.tools.checks.race.stamps import (
     author_of,
     is_near,
+    is_past,
     is_recent,
     is_store,
     site_number,
@@ -120,8 +121,8 @@ def absorb_stamp(race: RaceState, at: int) -> None:
             not (stamp ^ other) & (BYTES | OVERWRITTEN)
             and site_of(race, stamp).touch == site_of(race, other).touch
         )
-        is_past = is_near(race, author_of(race, other)) and is_recent(race, other) < is_recent(race, stamp)
-        if is_alike and not is_past and author_of(race, stamp) != author_of(race, other):
+        has_barrier_between = is_past(race, other) and is_recent(race, stamp)
+        if is_alike and not has_barrier_between and author_of(race, stamp) != author_of(race, other):
             mix_sites(race, other, stamp)
             race.kept[earlier] |= crowd_flags(race, other, stamp)
             remove_stamp(race, at)
@@ -182,8 +183,7 @@ def need_of(race: RaceState) -> int:
         if not word & OVERWRITTEN:
             parts, touches = parts | ~word & BYTES, touches | 1 << site_of(race, word).touch
         if not word & WRITES:
-            is_past = not (is_far(race, word) or is_recent(race, word))
-            loads_differ |= 1 if site_number(word ^ race.stamp) or is_past or race.space == Space.LDS else 0
+            loads_differ |= site_number(word ^ race.stamp) | is_past(race, word) | (race.space == Space.LDS)
         at += 1
     may_order = race.may_order and (race.space != Space.LDS or race.listens >> Space.LDS & 1)
     if may_order or parts or stores > 1 or count_bits(touches) > 2:

@@ -4,15 +4,16 @@ from fastgcn.machine.memory import Space
 from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.machine.structs import aligned, size_of
 from fastgcn.native.compiler import inlined, native
-from fastgcn.native.primitives import copier, read8, read_shared, write_shared
+from fastgcn.native.primitives import read8, read_shared, write_shared
 from fastgcn.native.references import address, viewer
 from fastgcn.tools.checks.layouts import CheckState
 from fastgcn.tools.checks.race.locks import lock_word, unlock_word
+from fastgcn.tools.checks.race.runs import copy_row, place_in_rows
 from fastgcn.tools.checks.race_layouts import SITE_SHIFT, LastStore, RaceState
 
 _STATE_BYTES = aligned(size_of(RaceState))
 _STAMP = LastStore.layout["stamp"].offset
-as_race_state, copy_lanes = viewer(RaceState), copier(ROW_BYTES)
+as_race_state = viewer(RaceState)
 
 
 @native
@@ -22,10 +23,10 @@ def publish_store(state: CheckState) -> None:
     write_shared(address(last) + _STAMP, race.stamp)
     last.base, last.lanes, last.size = race.base, race.active, race.site.size
     last.is_to_gds = race.site.space == Space.GDS
-    copy_lanes(address(last.low), address(worker.low))
-    copy_lanes(address(last.high), address(worker.high))
+    copy_row(address(last.low), address(worker.low))
+    copy_row(address(last.high), address(worker.high))
     while offset < last.size * LANES:
-        copy_lanes(address(last.data) + offset, address(worker.data) + offset)
+        copy_row(address(last.data) + offset, address(worker.data) + offset)
         offset += ROW_BYTES
     unlock_word(address(last))
 
@@ -59,6 +60,6 @@ def last_stored_byte(last: LastStore, location: int) -> int:
         byte = location - last.base - (last.high[lane] << 32 | last.low[lane])
         byte &= 0xFFFFFFFF if last.is_to_gds else -1  # there `high` is a limit
         if last.lanes >> lane & 1 and 0 <= byte < last.size:
-            return read8(address(last.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3))
+            return read8(address(last.data) + place_in_rows(lane, byte))
         last.compared_lane, tries = lane + 1 & LANES - 1, tries + 1
     return -1

@@ -4,11 +4,11 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastgcn.machine.registers import LANES
+from fastgcn.machine.registers import LANES, ROW_BYTES
 from fastgcn.memory.rows import row_at, spread
 from fastgcn.native.compiler import inlined
 from fastgcn.native.llvm import I1, I32, I64, call, constant, shuffle
-from fastgcn.native.primitives import lowest_bit, primitive
+from fastgcn.native.primitives import copier, lowest_bit, primitive
 
 
 @primitive
@@ -30,6 +30,7 @@ def _extreme(name: str, neutral: int) -> Any:
     return primitive(reduce)
 
 
+copy_row = copier(ROW_BYTES)
 least_word, greatest_word = _extreme("umin", -1), _extreme("umax", 0)
 
 
@@ -42,3 +43,9 @@ def count_bits(build: Any, mask: Any) -> Any:
 def last_of_run(first: int, followers: int) -> int:
     """`followers` are the lanes that go on from the lane before them."""
     return first + lowest_bit(~(followers >> first >> 1 & (1 << LANES - 1 - first) - 1))
+
+
+@inlined
+def place_in_rows(lane: int, byte: int) -> int:
+    """Of that byte of a lane's data."""
+    return (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3)

@@ -72,6 +72,12 @@ def is_near(race: RaceState, wave: int) -> int:
 
 
 @inlined
+def is_past(race: RaceState, word: int) -> int:
+    """Whether it is a stamp of this workgroup from before the last barrier."""
+    return 1 if word > 0 and is_near(race, author_of(race, word)) and not is_recent(race, word) else 0
+
+
+@inlined
 def name_of(race: RaceState, wave: int) -> int:
     """As the log has it."""
     return wave >> race.group_shift << WAVE_BITS | in_group(race, wave)

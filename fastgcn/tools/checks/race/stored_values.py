@@ -1,7 +1,7 @@
 """Stores that meet are harmless if they agree, so here their values are compared."""
 
 from fastgcn.machine.memory import WINDOWS, Space
-from fastgcn.machine.registers import LANES, ROW_BYTES
+from fastgcn.machine.registers import LANES
 from fastgcn.native.compiler import inlined, native
 from fastgcn.native.primitives import larger, read8, read32, smaller
 from fastgcn.native.references import address, viewer
@@ -10,6 +10,7 @@ from fastgcn.tools.checks.log import lane_pair, report
 from fastgcn.tools.checks.race.clocks import known_time
 from fastgcn.tools.checks.race.last_stores import last_stored_byte, lock_last_store
 from fastgcn.tools.checks.race.locks import unlock_word
+from fastgcn.tools.checks.race.runs import place_in_rows
 from fastgcn.tools.checks.race.stamps import author_of, in_group, is_near
 from fastgcn.tools.checks.race_layouts import BYTES, LastStore, Level, Manner, RaceState, Repeats
 
@@ -39,7 +40,7 @@ def lane_at(state: CheckState, location: int) -> int:
 @inlined
 def stored_at(state: CheckState, lane: int, location: int) -> int:
     byte = byte_in_lane(state, lane, location)
-    return address(state.worker.data) + (byte >> 2) * ROW_BYTES + 4 * lane + (byte & 3)
+    return address(state.worker.data) + place_in_rows(lane, byte)
 
 
 @inlined

@@ -11,18 +11,14 @@ from fastgcn.tools.checks.layouts import CheckState, Touch
 from fastgcn.tools.checks.race.deferred_reads import before_lds_write
 from fastgcn.tools.checks.race.history import cell_of, head_of
 from fastgcn.tools.checks.race.runs import greatest_word, least_word
-from fastgcn.tools.checks.race.stamps import author_of, site_of, time_of
+from fastgcn.tools.checks.race.stamps import author_of, is_recent, site_of
 from fastgcn.tools.checks.race_layouts import BYTES, CROWD, OVERWRITTEN, SPLIT, Cell, RaceState
 
 
 @inlined
 def is_recent_update(race: RaceState, stamp: int) -> int:
-    is_recent = time_of(race, stamp) > race.group.barrier_time
-    return (
-        1
-        if is_recent & (stamp & (BYTES | OVERWRITTEN) == BYTES) & (site_of(race, stamp).touch == Touch.UPDATE)
-        else 0
-    )
+    is_whole = stamp & (BYTES | OVERWRITTEN) == BYTES
+    return is_recent(race, stamp) & is_whole & (site_of(race, stamp).touch == Touch.UPDATE)
 
 
 @inlined
